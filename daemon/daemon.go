@@ -78,7 +78,8 @@ func Serve(ctx context.Context, dirs socket.Dirs) error {
 	grpc_health_v1.RegisterHealthServer(rpc, healthy)
 
 	failed := make(chan error, 1)
-	go func() { failed <- rpc.Serve(takingTurns(ownUserOnly{listener})) }()
+	direct := answerDirectly(ownUserOnly{listener}, s.Hook)
+	go func() { failed <- rpc.Serve(takingTurns(direct)) }()
 	dirs.Started()
 	_, _ = systemd.SdNotify(true, systemd.SdNotifyReady)
 	slog.Info("guardrailsd is ready", "version", version.Name, "socket", dirs.Socket())
@@ -93,7 +94,11 @@ func Serve(ctx context.Context, dirs socket.Dirs) error {
 	}
 	healthy.Shutdown()
 	stopped := make(chan struct{})
-	go func() { rpc.GracefulStop(); close(stopped) }()
+	go func() {
+		rpc.GracefulStop()
+		direct.wait()
+		close(stopped)
+	}()
 	select {
 	case <-stopped:
 	case <-time.After(stopPatience):

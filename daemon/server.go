@@ -74,15 +74,18 @@ func (s *server) Hook(ctx context.Context, request *pb.HookRequest) (*pb.HookRes
 	return response, nil
 }
 
-// recovered keeps a panic outside the checks from ending the daemon, which gRPC would let it do.
+// recovered is the interceptor for recoverRequest.
 func recovered(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			slog.Error("a request panicked", "method", info.FullMethod, "cause", textutil.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
-			response, err = nil, status.Error(codes.Internal, "the request failed")
-		}
-	}()
+	defer recoverRequest(info.FullMethod, &err)
 	return handler(ctx, request)
+}
+
+// recoverRequest, when deferred, keeps a panic outside the checks from ending the daemon.
+func recoverRequest(method string, err *error) {
+	if cause := recover(); cause != nil {
+		slog.Error("a request panicked", "method", method, "cause", textutil.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
+		*err = status.Error(codes.Internal, "the request failed")
+	}
 }
 
 func (s *server) Status(_ context.Context, request *pb.StatusRequest) (*pb.StatusResponse, error) {

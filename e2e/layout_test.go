@@ -19,7 +19,7 @@ type importBan struct {
 
 var importBans = []importBan{
 	{from: "proto", banned: []string{"guardrails"}, but: []string{"guardrails/proto"}, why: "everything else builds on it"},
-	{from: "shim", banned: []string{"guardrails"}, but: []string{"guardrails/internal/socket", "guardrails/internal/variable"}, why: "the shim needs to know only where the socket is, and which variables to send"},
+	{from: "shim", banned: []string{"guardrails"}, but: []string{"guardrails/internal/socket", "guardrails/internal/hookwire", "guardrails/internal/variable"}, why: "the shim needs to know only where the socket is, how to call, and which variables to send"},
 	{
 		from: "cmd/guardrails-shim", banned: []string{"net", "fmt", "encoding/json", "regexp", "os/exec", "crypto", "runtime/cgo", "google.golang.org", "github.com"},
 		why: "the shim starts for every event, and pays each time for all that it links",

@@ -10,6 +10,9 @@ import (
 	"guardrails/internal/socket"
 )
 
+// firstBuffer is the size that every buffer starts at. Buffers of one size share their pages, and each new page costs a fault.
+const firstBuffer = 2 << 10
+
 // dial connects to the daemon, and refuses a socket that another user planted.
 func dial(path string) (int, error) {
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
@@ -59,7 +62,7 @@ func readSome(fd int, buffer []byte, deadline time.Time) (int, error) {
 func readMore(fd int, data []byte, deadline time.Time) (grown []byte, ended bool, err error) {
 	if len(data) == cap(data) {
 		// Untouched pages cost nothing, so few large steps beat many copies.
-		data = append(make([]byte, 0, min(max(16*len(data), 8<<10), len(data)+maxPayload)), data...)
+		data = append(make([]byte, 0, min(max(16*len(data), firstBuffer), len(data)+maxPayload)), data...)
 	}
 	n, err := readSome(fd, data[len(data):cap(data)], deadline)
 	return data[:len(data)+n], n == 0, err

@@ -4,41 +4,15 @@ import (
 	"encoding/binary"
 	"errors"
 	"time"
+
+	"guardrails/internal/hookwire"
 )
 
-// One unary gRPC call over HTTP/2 (RFC 9113), on stream 1 of a fresh connection.
-
-const (
-	preface    = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-	hookMethod = "/guardrails.v1.GuardrailsService/Hook"
-
-	frameData         = 0
-	frameHeaders      = 1
-	frameReset        = 3
-	frameSettings     = 4
-	framePing         = 6
-	frameGoAway       = 7
-	frameWindowUpdate = 8
-
-	flagEndStream  = 1
-	flagAck        = 1
-	flagEndHeaders = 4
-	flagPadded     = 8
-
-	settingInitialWindow = 4
-
-	frameHeaderSize = 9
-	maxFrameSize    = 16 << 10
-	defaultWindow   = 1<<16 - 1
-	// receiveWindow is larger than any reply, so it never has to be topped up.
-	receiveWindow = 1 << 30
-	// messagePrefix is gRPC's compression flag and length.
-	messagePrefix = 5
-	writeBatch    = 256 << 10
-)
+const writeBatch = 256 << 10
 
 var errNoVerdict = errors.New("the daemon ended the call without an answer")
 
+// exchange is one unary gRPC call. The response's headers are never decoded: a whole message is success, and anything else is not.
 type exchange struct {
 	fd                 int
 	out, in, response  []byte
@@ -50,15 +24,12 @@ type exchange struct {
 
 // call sends the request without waiting for the server's greeting, which saves a round trip.
 func call(fd int, m message, greetBy, deadline time.Time) ([]byte, error) {
-	head := binary.BigEndian.AppendUint32([]byte{0}, uint32(len(m.head)+len(m.payload)))
+	head := hookwire.AppendPrefix(make([]byte, 0, firstBuffer), len(m.head)+len(m.payload))
 	x := exchange{
 		fd: fd, unsent: [2][]byte{append(head, m.head...), m.payload},
-		connWindow: defaultWindow, window: defaultWindow, initialWindow: defaultWindow,
+		connWindow: hookwire.DefaultWindow, window: hookwire.DefaultWindow, initialWindow: hookwire.DefaultWindow,
 	}
-	x.out = append(make([]byte, 0, 1024+min(len(m.payload), writeBatch)), preface...)
-	x.queue(frameSettings, 0, 0, binary.BigEndian.AppendUint32([]byte{0, settingInitialWindow}, receiveWindow))
-	x.queue(frameWindowUpdate, 0, 0, binary.BigEndian.AppendUint32(nil, receiveWindow))
-	x.queue(frameHeaders, flagEndHeaders, 1, requestHeaders())
+	x.out = hookwire.AppendOpening(make([]byte, 0, max(firstBuffer, 1024+min(len(m.payload), writeBatch))))
 	for {
 		limit := deadline
 		if !x.greeted {
@@ -67,32 +38,16 @@ func call(fd int, m message, greetBy, deadline time.Time) ([]byte, error) {
 		if err := x.send(limit); err != nil {
 			return nil, err
 		}
-		if err := x.receive(limit); x.complete() {
-			return x.response[messagePrefix:], nil
+		err := x.receive(limit)
+		if response, whole := hookwire.Message(x.response); whole {
+			return response, nil
 		} else if err != nil {
 			return nil, err
 		}
 	}
 }
 
-// requestHeaders are HPACK literals (RFC 7541, 6.2.2), which need no table and no Huffman code.
-// The response's headers are never decoded: a whole message is success, and anything else is not.
-func requestHeaders() []byte {
-	block := make([]byte, 0, 192)
-	for _, header := range [...][2]string{
-		{":method", "POST"}, {":scheme", "http"}, {":path", hookMethod}, {":authority", "localhost"},
-		{"content-type", "application/grpc"}, {"te", "trailers"},
-	} {
-		block = append(append(block, 0, byte(len(header[0]))), header[0]...)
-		block = append(append(block, byte(len(header[1]))), header[1]...)
-	}
-	return block
-}
-
-func (x *exchange) queue(kind, flags byte, stream uint32, body []byte) {
-	x.out = append(x.out, byte(len(body)>>16), byte(len(body)>>8), byte(len(body)), kind, flags)
-	x.out = append(binary.BigEndian.AppendUint32(x.out, stream), body...)
-}
+func (x *exchange) queue(frame hookwire.Frame) { x.out = frame.AppendTo(x.out) }
 
 // send writes as much of the request as flow control allows. Acknowledgements go out only
 // with data: once the request is sent they would wake the server for nothing.
@@ -100,14 +55,15 @@ func (x *exchange) send(deadline time.Time) error {
 	queued := false
 	for i := range x.unsent {
 		for len(x.unsent[i]) > 0 && min(x.connWindow, x.window) > 0 {
-			n := min(len(x.unsent[i]), x.connWindow, x.window, maxFrameSize)
-			var flags byte
+			n := min(len(x.unsent[i]), x.connWindow, x.window, hookwire.MaxFrameSize)
+			frame := hookwire.Frame{Kind: hookwire.Data, Stream: hookwire.CallStream, Body: x.unsent[i][:n]}
 			if n == len(x.unsent[0])+len(x.unsent[1]) {
-				flags = flagEndStream
+				frame.Flags = hookwire.EndStream
 			}
-			x.queue(frameData, flags, 1, x.unsent[i][:n])
+			x.queue(frame)
+			queued = true
 			x.unsent[i], x.connWindow, x.window = x.unsent[i][n:], x.connWindow-n, x.window-n
-			if queued = true; len(x.out) >= writeBatch {
+			if len(x.out) >= writeBatch {
 				if err := x.flush(deadline); err != nil {
 					return err
 				}
@@ -134,52 +90,45 @@ func (x *exchange) receive(deadline time.Time) error {
 	} else if ended {
 		return errNoVerdict
 	}
-	rest := in
-	for len(rest) >= frameHeaderSize {
-		size := int(binary.BigEndian.Uint32(rest) >> 8)
-		if size > maxFrameSize {
-			return errBadResponse
-		} else if len(rest) < frameHeaderSize+size {
-			break
-		}
-		body := rest[frameHeaderSize : frameHeaderSize+size]
-		if err := x.handle(rest[3], rest[4], binary.BigEndian.Uint32(rest[5:]), body); err != nil {
+	for unread := in; ; {
+		frame, rest, err := hookwire.CutFrame(unread)
+		if errors.Is(err, hookwire.ErrPartialFrame) {
+			x.in = in[:copy(in, rest)]
+			return nil
+		} else if err != nil {
 			return err
 		}
-		rest = rest[frameHeaderSize+size:]
+		if err := x.handle(frame); err != nil {
+			return err
+		}
+		unread = rest
 	}
-	x.in = in[:copy(in, rest)]
-	return nil
 }
 
-func (x *exchange) handle(kind, flags byte, stream uint32, body []byte) error {
+func (x *exchange) handle(frame hookwire.Frame) error {
+	kind, body := frame.Kind, frame.Body
 	switch {
-	case kind == frameSettings && flags&flagAck == 0:
+	case kind == hookwire.Settings && !frame.Has(hookwire.Ack):
 		x.greeted = true
 		for ; len(body) >= 6; body = body[6:] {
-			if binary.BigEndian.Uint16(body) == settingInitialWindow {
+			if binary.BigEndian.Uint16(body) == hookwire.SettingInitialWindow {
 				initial := int(binary.BigEndian.Uint32(body[2:]))
 				x.window, x.initialWindow = x.window+initial-x.initialWindow, initial
 			}
 		}
-		x.queue(frameSettings, flagAck, 0, nil)
-	case kind == framePing && flags&flagAck == 0:
-		x.queue(framePing, flagAck, 0, body)
-	case kind == frameWindowUpdate && len(body) == 4 && stream == 0:
+		x.queue(hookwire.Frame{Kind: hookwire.Settings, Flags: hookwire.Ack})
+	case kind == hookwire.Ping && !frame.Has(hookwire.Ack):
+		x.queue(hookwire.Frame{Kind: hookwire.Ping, Flags: hookwire.Ack, Body: body})
+	case kind == hookwire.WindowUpdate && len(body) == 4 && frame.Stream == 0:
 		x.connWindow += int(binary.BigEndian.Uint32(body))
-	case kind == frameWindowUpdate && len(body) == 4:
+	case kind == hookwire.WindowUpdate && len(body) == 4:
 		x.window += int(binary.BigEndian.Uint32(body))
-	case kind == frameData && flags&flagPadded == 0:
+	case kind == hookwire.Data && !frame.Has(hookwire.Padded):
 		x.response = append(x.response, body...)
-	case kind == frameGoAway && len(body) >= 4 && binary.BigEndian.Uint32(body) > 0:
+	case kind == hookwire.GoAway && len(body) >= 4 && binary.BigEndian.Uint32(body) > 0:
 		// A daemon that is stopping still finishes the streams that it names.
-	case kind == frameData, kind == frameReset, kind == frameGoAway, kind == frameHeaders && flags&flagEndStream != 0:
+	case kind == hookwire.Data, kind == hookwire.Reset, kind == hookwire.GoAway, kind == hookwire.Headers && frame.Has(hookwire.EndStream):
 		return errNoVerdict
 	}
 	return nil
-}
-
-func (x *exchange) complete() bool {
-	return len(x.response) >= messagePrefix && x.response[0] == 0 &&
-		len(x.response) == messagePrefix+int(binary.BigEndian.Uint32(x.response[1:]))
 }

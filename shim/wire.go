@@ -25,7 +25,7 @@ var (
 type message struct{ head, payload []byte }
 
 func (r *request) encode(deadline time.Time) message {
-	head := make([]byte, 0, 512)
+	head := make([]byte, 0, firstBuffer)
 	for _, variable := range r.environment {
 		head = binary.AppendUvarint(append(head, 2<<3|wireBytes), uint64(len(variable)))
 		head = append(head, variable...)

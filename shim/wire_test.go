@@ -16,9 +16,6 @@ import (
 )
 
 func TestRequestIsWhatTheGeneratedCodeReads(t *testing.T) {
-	if hookMethod != pb.GuardrailsService_Hook_FullMethodName {
-		t.Errorf("the method is %s", pb.GuardrailsService_Hook_FullMethodName)
-	}
 	long, deadline := "B="+strings.Repeat("\xff", 300), time.Now()
 	for cut, want := range map[uint64]pb.Cut{0: pb.Cut_CUT_UNSPECIFIED, cutTooLarge: pb.Cut_CUT_TOO_LARGE, cutUnfinished: pb.Cut_CUT_UNFINISHED} {
 		m := (&request{payload: []byte("{\xff}"), environment: []string{"A=1", long}, cut: cut}).encode(deadline)

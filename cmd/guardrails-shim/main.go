@@ -1,4 +1,7 @@
 // Command guardrails-shim is the program that Claude Code starts for each hook event.
+// The runtime would start a goroutine to follow changes in the CPU limit, which a hook does not live to see.
+//
+//go:debug updatemaxprocs=0
 package main
 
 import (
