@@ -30,31 +30,48 @@ var folderListings = sync.OnceValue(func() *lru.Cache[string, *folderListing] {
 
 // Dotenvs lists the .env files below a folder, the nearest first.
 func (d disk) Dotenvs(dir string, depth int) []string {
-	var files []string
-	level, left := []string{dir}, mostFoldersSearched
-	for ; depth >= 0 && d.ctx.Err() == nil; depth-- {
+	tree := searchedTree{dir, depth}
+	world, canWatch := d.World.(watcher)
+	if watched, ok := watchedTrees().Get(tree); ok && canWatch {
+		return watched.dotenvs(d, world)
+	}
+	folders := 0
+	files, _ := d.findDotenvs(tree, func(string) { folders++ })
+	if folders > manyFolders && canWatch {
+		watchedTrees().Add(tree, &watchedTree{searchedTree: tree})
+	}
+	return files
+}
+
+// findDotenvs calls enter for each folder, before it looks into it. It reports whether it could read them all.
+func (d disk) findDotenvs(tree searchedTree, enter func(folder string)) (files []string, complete bool) {
+	complete = true
+	level, left := []string{tree.dir}, mostFoldersSearched
+	for depth := 0; depth <= tree.depth && d.ctx.Err() == nil; depth++ {
 		var next []string
 		level = level[:min(len(level), left)]
 		left -= len(level)
 		for _, folder := range level {
-			listing := d.listingOf(folder)
+			enter(folder)
+			listing, err := d.listingOf(folder)
+			complete = complete && err == nil
 			files = append(files, listing.dotenvs...)
 			next = append(next, listing.folders...)
 		}
 		level = next
 	}
-	return files
+	return files, complete && d.ctx.Err() == nil
 }
 
-// listingOf reads a folder only if it has changed.
-func (d disk) listingOf(folder string) *folderListing {
+// listingOf reads a folder only if it has changed. With an error, the listing has what could be read.
+func (d disk) listingOf(folder string) (*folderListing, error) {
 	// The final dot follows a link.
 	info, err := d.World.Lstat(folder + "/.")
 	if err != nil {
-		return &folderListing{}
+		return &folderListing{}, err
 	}
 	if known, ok := folderListings().Get(folder); ok && known.modified.Equal(info.ModTime()) {
-		return known
+		return known, nil
 	}
 	listing := &folderListing{modified: info.ModTime()}
 	entries, err := d.World.ReadDir(folder)
@@ -69,5 +86,5 @@ func (d disk) listingOf(folder string) *folderListing {
 	if err == nil && time.Since(listing.modified) > clockTick {
 		folderListings().Add(folder, listing)
 	}
-	return listing
+	return listing, err
 }

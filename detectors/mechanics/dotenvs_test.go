@@ -1,6 +1,10 @@
 package mechanics_test
 
-import "testing"
+import (
+	"fmt"
+	"os"
+	"testing"
+)
 
 func TestASearchSeesADotenvThatIsNewInAKnownFolder(t *testing.T) {
 	const search = "grep -rn SIGNING_KEY services"
@@ -11,4 +15,36 @@ func TestASearchSeesADotenvThatIsNewInAKnownFolder(t *testing.T) {
 	f.expect("", search)
 	f.write("services/api/.env", "SIGNING_KEY=plum7-Orchard9-lantern\n")
 	f.expect("credential-read", search)
+}
+
+func TestARepeatedSearchOfManyFoldersSeesEachChange(t *testing.T) {
+	const search, setting = "grep -rn SIGNING_KEY services", "SIGNING_KEY=plum7-Orchard9-lantern\n"
+	f := newFixture(t, true)
+	for n := range 40 {
+		f.write(fmt.Sprintf("services/team/api%d/main.go", n), "package main\n")
+	}
+	rename := func(from, to string) { f.must(os.Rename(f.root+"/"+from, f.root+"/"+to)) }
+	for _, step := range []struct {
+		name, rule string
+		change     func()
+	}{
+		{"no change", "", func() {}},
+		{"a new file", "credential-read", func() { f.write("services/team/api39/.env", setting) }},
+		{"its secret is taken out", "", func() { f.write("services/team/api39/.env", "PORT=80\n") }},
+		{"and put back", "credential-read", func() { f.write("services/team/api39/.env", setting) }},
+		{"its folder moves out", "", func() { rename("services/team/api39", "aside") }},
+		{"and in again", "credential-read", func() { rename("aside", "services/team/api7b") }},
+		{"a rename in the new folder", "", func() { rename("services/team/api7b/.env", "services/team/api7b/settings") }},
+		{"another folder takes the name", "credential-read", func() {
+			rename("services", "old")
+			f.write("services/web/.env", setting)
+		}},
+	} {
+		t.Log(step.name)
+		step.change()
+		// The first search finds the folders, the second watches them, and the third relies on that.
+		for range 3 {
+			f.expect(step.rule, search)
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"guardrails/internal/dirwatch"
 	"guardrails/internal/files"
 	"guardrails/internal/git"
 	"guardrails/internal/pathutil"
@@ -22,6 +23,13 @@ type Machine struct {
 
 // Real follows the symlinks in as much of a path as exists, and a last one that leads nowhere.
 func (Machine) Real(path string) string {
+	if filepath.IsAbs(path) && surelyHasNoLink(path) {
+		return filepath.Clean(path)
+	}
+	return followLinks(path)
+}
+
+func followLinks(path string) string {
 	const mostLinks = 40
 	real, pending := "", path
 	for links := 0; pending != ""; {
@@ -49,6 +57,9 @@ func (Machine) Real(path string) string {
 	}
 	return filepath.Clean("/" + real)
 }
+
+// Watch is dirwatch.New.
+func (Machine) Watch() (*dirwatch.Watch, error) { return dirwatch.New() }
 
 // ReadFile is files.Read.
 func (Machine) ReadFile(path string, limit int) ([]byte, error) { return files.Read(path, limit) }

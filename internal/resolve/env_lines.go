@@ -198,7 +198,7 @@ const searchDepth = 2
 // searchEnvFiles returns what the .env files below a folder hold, if a recursive search would print a secret of theirs.
 func (c *call) searchEnvFiles(dir, pattern string) string {
 	full := c.absolute(dir)
-	if c.remote || !known(full) {
+	if c.remote || !known(full) || c.skipsIgnoredFiles() {
 		return ""
 	}
 	var content string
@@ -215,7 +215,17 @@ func (c *call) searchEnvFiles(dir, pattern string) string {
 	return content
 }
 
-// searchesFile reports whether a recursive search looks into a .env file, which is hidden and which git ignores.
+// skipsIgnoredFiles reports whether a recursive search passes over every .env file, as one is hidden and git ignores it.
+func (c *call) skipsIgnoredFiles() bool {
+	namesFiles := slices.ContainsFunc(c.values("include"), func(glob string) bool { return !strings.HasPrefix(glob, "!") })
+	if c.name != "rg" && c.name != "ag" || namesFiles {
+		return false
+	}
+	searchesAll := len(c.values("unrestricted")) > 1 || c.has("hidden") && c.has("no-ignore", "no-ignore-vcs", "unrestricted")
+	return c.has("type") || !searchesAll
+}
+
+// searchesFile reports whether a recursive search's globs let it look into a file.
 func (c *call) searchesFile(relative string) bool {
 	var included, excluded []string
 	for _, glob := range c.values("include") {
@@ -225,13 +235,8 @@ func (c *call) searchesFile(relative string) bool {
 			included = append(included, path.Base(glob))
 		}
 	}
-	switch {
-	case matchesPart(slices.Concat(excluded, c.values("exclude", "exclude-dir")), relative):
+	if matchesPart(slices.Concat(excluded, c.values("exclude", "exclude-dir")), relative) {
 		return false
-	case len(included) > 0:
-		return matchesPart(included, path.Base(relative))
-	case c.name == "rg" || c.name == "ag":
-		return !c.has("type") && (len(c.values("unrestricted")) > 1 || c.has("hidden") && c.has("no-ignore", "no-ignore-vcs", "unrestricted"))
 	}
-	return true
+	return len(included) == 0 || matchesPart(included, path.Base(relative))
 }
