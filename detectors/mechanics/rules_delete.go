@@ -106,7 +106,7 @@ var deleteWorkRule = &Rule{
 		"or the session's own work. Also deleting several such files by a glob or a loop, deleting or emptying one that is too large to save, " +
 		"and any delete of a credential or a hidden file at the top of the home.",
 	Safer:      "Commit or move what is worth keeping first.",
-	Hits:       []string{"rm -rf notes", "rm -rf src", "rm -rf ~/Documents", "find . -name '*.md' -delete", "rm src/app.* notes/*.md", "rm ~/.ssh/id_ed25519", "mv notes /tmp/x && rm -rf /tmp/x"},
+	Hits:       []string{"rm -rf notes", "rm -rf src", "rm -rf ~/Documents", "find . -name '*.md' -delete", "rm src/app.* notes/*.md", "rm ~/.ssh/id_ed25519", "mv notes /tmp/old-notes && rm -rf /tmp/old-notes"},
 	Misses:     []string{"rm -rf node_modules dist", "rm -rf docs", "find . -name '*.pyc' -delete", "rm -rf no-such-folder", "rm notes/plan.md"},
 	exemptible: true, namesLoss: true,
 	checks: checks{on(func(t *trial, e *effects.Effect, _ effects.Delete) string {
