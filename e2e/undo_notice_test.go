@@ -23,6 +23,10 @@ func TestLosingNobodyElsesWorkIsSilent(t *testing.T) {
 		"make clean":                {setup: built + `; printf 'clean:\n\trm -f app\n' >Makefile; git add -A; git commit -qm Make`, calls: []string{"make clean"}},
 		"compressed":                {setup: "echo notes >notes.md", calls: []string{"gzip notes.md"}},
 		"decompressed":              {setup: "echo notes | gzip >notes.md.gz", calls: []string{"gunzip notes.md.gz"}},
+		"compressed by force":       {setup: "echo notes >notes.md", calls: []string{"gzip -f notes.md"}},
+		"set aside and moved back":  {setup: "echo notes >notes.md", calls: []string{"mkdir ../k; mv notes.md ../k; mv ../k/* .; rm -r ../k"}},
+		"set aside and copied back": {setup: "echo notes >notes.md", calls: []string{"mkdir ../k; mv notes.md ../k; cp -r ../k/. .; rm -r ../k"}},
+		"moved by way of a folder":  {setup: "echo notes >notes.md", calls: []string{"mkdir k; mv notes.md k; mv k/* src; rm -r k"}},
 		"a virtual environment":     {setup: "mkdir -p py/bin py/lib; echo x | tee py/pyvenv.cfg py/bin/pip >py/lib/x.py", calls: []string{"rm -r py"}},
 		"a branch moved forward":    {setup: "git checkout -qb work; git commit -q --allow-empty -m Work", calls: []string{"git checkout -qB work"}},
 	} {
@@ -52,6 +56,8 @@ func TestLossesThatLookOrdinaryAreTold(t *testing.T) {
 		"an ignored script":      {setup: `echo run >>.git/info/exclude; printf '#!/bin/sh\n' >run; chmod +x run`, hidden: "rm run", want: "run"},
 		"staged work":            {setup: "echo one >>src/pay.py; git add -A; echo two >>src/pay.py", hidden: "git reset -q", want: "src/pay.py"},
 		"work that was popped":   {setup: "echo mine >>src/pay.py", earlier: "git stash -q", call: "git stash pop -q", hidden: "git checkout -q .", want: "src/pay.py"},
+		"moved in, then deleted": {setup: "mkdir notes; echo mine >notes/plan.md", call: "mkdir bin; mv notes bin; rm -r bin", want: "[delete-work]"},
+		"left behind in a move":  {setup: "echo mine | tee .notes >b.md", call: "mkdir ../k; mv .notes b.md ../k; mv ../k/* .; rm -r ../k", want: "1 file (.notes)"},
 		"a stash with both work": {setup: "echo mine >>src/pay.py", earlier: "echo own >>src/pay.py", call: "git stash -q; git stash drop -q", want: "src/pay.py"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -183,6 +183,63 @@ func TestUndoRestoresADatabaseThatInlineCodeNames(t *testing.T) {
 	w.looksLike(before)
 }
 
+func TestUndoCoversTheFilesOfAFolderOutsideThatACallWorksThrough(t *testing.T) {
+	const setup = `mkdir -p ~/lib/sub; echo old >~/lib/sub/a.txt; echo new | gzip >~/lib/sub/a.txt.gz
+		printf '#!/bin/sh\nfor f in $(find ~/lib -name "*.txt"); do echo new >$f; done' >~/black; chmod +x ~/black; cp ~/black ~/tool; cp ~/black ~/patch`
+	for _, command := range []string{
+		"find ~/lib -name '*.txt' -exec sed -i.bak s/old/new/ {} +",
+		"grep -rl old ~/lib | xargs sed -i.bak s/old/new/",
+		`awk 'BEGIN { print "new" > "../lib/sub/a.txt" }'`,
+		"gunzip -f ~/lib/sub/a.txt.gz",
+		"~/tool ~/lib/*/*.txt",
+		`~/tool -e "Dir.each('~/lib') { File.write(it, 'new') }"`,
+		"~/black ~/lib",
+		"cd ~/lib && ~/patch -p1",
+	} {
+		t.Run(command, func(t *testing.T) {
+			w := newWorkspace(t, setup)
+			w.bash(command)
+			w.holds(w.Home.Home+"/lib/sub/a.txt", "new\n")
+			w.ctl("undo", "--session", w.session)
+			w.holds(w.Home.Home+"/lib/sub/a.txt", "old\n")
+		})
+	}
+}
+
+func TestUndoRestoresADatabaseThatAProgramReset(t *testing.T) {
+	const header = `printf 'SQLite format 3\0'`
+	for name, c := range map[string]struct {
+		change   string
+		restored bool
+	}{
+		"made anew":       {"rm dev.sqlite; (" + header + "; seq 90) >dev.sqlite", true},
+		"its rows gone":   {header + " >dev.sqlite", true},
+		"only written to": {"echo 101 >>dev.sqlite", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorkspace(t, "("+header+"; seq 100) >dev.sqlite; sleep 0.1")
+			want := w.picture()
+			w.hidden(c.change)
+			if !c.restored {
+				want = w.picture()
+			}
+			if listed := len(w.losses()) > 0; listed != c.restored {
+				t.Errorf("listed as a loss: %v", listed)
+			}
+			w.ctl("undo", "--session", w.session)
+			w.looksLike(want)
+		})
+	}
+}
+
+func TestUndoRestoresEachNameOfAHardLinkedFile(t *testing.T) {
+	w := newWorkspace(t, "echo mine >a.txt; ln a.txt b.txt")
+	before := w.picture()
+	w.bash("echo new >a.txt")
+	w.ctl("undo", "--session", w.session)
+	w.looksLike(before)
+}
+
 func TestUndoOfNamedPathsWorksWithNoDaemon(t *testing.T) {
 	t.Parallel()
 	w := idleWorkspace(t, newHome(t))

@@ -11,6 +11,7 @@ import (
 	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
 	"guardrails/internal/pathutil"
+	"guardrails/internal/textutil"
 )
 
 const (
@@ -20,11 +21,21 @@ const (
 )
 
 var (
+	// unpackers write files that their input names, below the working folder or one that they are given.
 	unpackers = effects.NewUses(effects.Uses{
-		"tar bsdtar": {"x*", "-x*|-zx*|--extract"}, "unzip": {"!-l|-p|-t|-Z"}, "7z 7za 7zz": {"x|e"},
+		"tar bsdtar": {"x*", "-x*|-zx*|--extract"}, "unzip": {"!-l|-p|-t|-Z"}, "7z 7za 7zz": {"x|e"}, "python python3": {"zipfile|tarfile -e|--extract"},
+		"patch": {"!--dry-run"},
+	})
+	// formatters rewrite the folders that they are given, with no option that says so.
+	formatters = effects.NewUses(effects.Uses{
+		"black isort": {"!--check|--diff"}, "ruff dart deno terraform tofu": {"format|fmt !--check|-check"}, "gofmt goimports gofumpt prettier shfmt": {"-w"},
 	})
 	quotedDatabase = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`['"]([^'"\s]+\.(?:db3?|sqlite3?|duckdb))['"]`)
+	})
+	// quotedOutsidePath fits a string that starts at the root, the home or a parent folder, also after the > of Perl's open.
+	quotedOutsidePath = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`['"]>*((?:~|\.\.)?/[^'"\n]+)['"]`)
 	})
 )
 
@@ -33,55 +44,105 @@ func (p *planner) mentions(ctx context.Context, run effects.Run) {
 	if isUnderstood(run) || !path.IsAbs(run.Dir) {
 		return
 	}
-	names := slices.Concat(run.Args, databasesInCode(run))
+	args := slices.Concat(run.Args, p.pathsInCode(run))
 	unpacks := unpackers().Has(run)
 	if unpacks {
-		names = append(names, ".")
+		args = append(args, ".")
 	}
-	rewritesFolders := unpacks || run.Fits("--write|--fix|--in-place")
-	for _, name := range names[:min(len(names), mostMentions)] {
-		if name = p.existingPath(run.Dir, name); name == "" {
-			continue
-		}
-		p.mention(name)
-		// A scan sees what changes in the project's own folders.
-		if rewritesFolders && pathutil.Inside(name, p.Home) && !pathutil.Inside(name, p.Root) {
-			for _, suffix := range p.below(ctx, name, mostInFolder)[1:] {
-				p.mention(name + suffix)
+	rewritesFolders := unpacks || formatters().Has(run) || run.Fits("--write|--fix|--in-place") || slices.ContainsFunc(inlineCode(run), changesFiles)
+	for _, arg := range args[:min(len(args), mostMentions)] {
+		for _, name := range p.existingPaths(ctx, run.Dir, arg) {
+			p.mention(name)
+			if rewritesFolders {
+				p.mentionBelow(ctx, name, nil)
 			}
 		}
 	}
 }
 
-// databasesInCode finds the database files that inline code opens. An undo leaves a database alone unless the call named it.
-func databasesInCode(run effects.Run) []string {
-	var names []string
-	for _, code := range slices.Concat(run.Args, []string{run.Input}) {
-		if !strings.Contains(code, "(") {
-			continue
+// searched covers a folder that the call reads, if what it changes may be the files found there, as in `grep -rl … | xargs sed -i`.
+func (p *planner) searched(ctx context.Context, e *effects.Effect) {
+	if !p.changesUnknownPaths {
+		return
+	}
+	for _, target := range p.Targets(ctx, e) {
+		p.mentionBelow(ctx, target, nil)
+	}
+}
+
+// mentionBelow covers a folder outside the project. A scan sees what changes in the project's own.
+func (p *planner) mentionBelow(ctx context.Context, folder string, filter *effects.Filter) {
+	if !p.isOutsideProject(folder) {
+		return
+	}
+	for _, suffix := range p.below(ctx, folder, mostInFolder)[1:] {
+		if filter.Admits(folder, folder+suffix) {
+			p.mention(folder + suffix)
 		}
+	}
+}
+
+func (p *planner) isOutsideProject(name string) bool {
+	return pathutil.Inside(name, p.Home) && !pathutil.Inside(name, p.Root)
+}
+
+func inlineCode(run effects.Run) []string {
+	return slices.DeleteFunc(slices.Concat(run.Args, []string{run.Input}), func(text string) bool { return !strings.ContainsAny(text, "({") })
+}
+
+// changesFiles is a guess, for code whose paths the resolver can't follow. A wrong one costs only some copies.
+func changesFiles(code string) bool {
+	return textutil.Mentions(code, "write_text(", "write_bytes(", "writeFile", "File.write(", `'w')`, `"w")`, "unlink", "remove(", "rename")
+}
+
+// pathsInCode finds the files in inline code that need a name to be undone: those that no scan sees, and databases.
+func (p *planner) pathsInCode(run effects.Run) []string {
+	var names []string
+	for _, code := range inlineCode(run) {
 		for _, match := range quotedDatabase().FindAllStringSubmatch(code, mostMentions) {
 			names = append(names, match[1])
+		}
+		for _, match := range quotedOutsidePath().FindAllStringSubmatch(code, mostMentions) {
+			name := match[1]
+			if rest, inHome := strings.CutPrefix(name, "~"); inHome {
+				name = p.Home + rest
+			}
+			if name = absolute(run.Dir, name); p.isOutsideProject(name) {
+				names = append(names, name)
+			}
 		}
 	}
 	return names
 }
 
-// existingPath is the real path that an argument names, or "".
-func (p *planner) existingPath(dir, arg string) string {
+func absolute(dir, name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return path.Join(dir, name)
+}
+
+// existingPaths are the real paths that an argument names.
+func (p *planner) existingPaths(ctx context.Context, dir, arg string) []string {
 	if strings.HasPrefix(arg, "-") {
 		_, arg, _ = strings.Cut(arg, "=")
 	}
 	if arg == "" || strings.Contains(arg, "\n") {
-		return ""
+		return nil
 	}
-	if !path.IsAbs(arg) {
-		arg = path.Join(dir, arg)
+	name := absolute(dir, arg)
+	if pathutil.Exists(p.world, name) {
+		return []string{p.world.Real(name)}
 	}
-	if !pathutil.Exists(p.world, arg) {
-		return ""
+	if !pathutil.IsGlob(arg) || !p.isOutsideProject(name) {
+		return nil
 	}
-	return p.world.Real(arg)
+	matches := pathutil.Expand(ctx, p.world, name)
+	var names []string
+	for _, match := range matches[:min(len(matches), mostInFolder)] {
+		names = append(names, p.world.Real(match))
+	}
+	return names
 }
 
 // mention leaves credentials out, as programs are mostly given those to log in with.

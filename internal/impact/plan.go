@@ -91,16 +91,21 @@ type planner struct {
 	plan     Plan
 	position map[string]int
 	inScript bool
+	// later are the effects that follow the one being planned.
+	later []effects.Effect
+	// changesUnknownPaths says that the call changes files whose names it works out as it runs.
+	changesUnknownPaths bool
 }
 
 // Plan lists what the call would change.
 func (a *Assessor) Plan(ctx context.Context) Plan {
 	p := planner{Assessor: a, position: map[string]int{}}
+	p.changesUnknownPaths = slices.ContainsFunc(a.effects, func(e effects.Effect) bool { return e.ChangesPath() && e.Unknown != "" && !e.Remote })
 	p.plan.OnlyDestroys = !slices.ContainsFunc(a.effects, mayWrite)
 	for i := range a.effects {
 		e := &a.effects[i]
 		p.plan.Opaque = p.plan.Opaque || isOpaque(e)
-		p.inScript = e.Origin.File != ""
+		p.inScript, p.later = e.Origin.File != "", a.effects[i+1:]
 		// What a project's own scripts write in it is mostly output, and a scan sees the rest.
 		isBuildStep := e.Origin.Trusted && (effects.Is[effects.Run](e) || effects.Is[effects.Write](e) && pathutil.Inside(e.Path, a.Root))
 		if !e.Remote && !isBuildStep && !strings.HasPrefix(e.Path, "/dev/") {
@@ -120,13 +125,15 @@ func (p *planner) effect(ctx context.Context, e *effects.Effect) {
 	switch what := e.What.(type) {
 	case effects.Run:
 		p.mentions(ctx, what)
+	case effects.Read:
+		p.searched(ctx, e)
 	case effects.Write:
 		p.write(ctx, e, what)
 	case effects.Delete:
 		p.delete(ctx, e)
 	case effects.Move:
 		for _, target := range p.Targets(ctx, e) {
-			p.addTree(ctx, target, Moves, mostMapped)
+			p.addTree(ctx, target, p.stepOfMove(what), mostMapped)
 		}
 	case effects.Permit:
 		for _, target := range p.Targets(ctx, e) {
@@ -147,6 +154,16 @@ func (p *planner) effect(ctx context.Context, e *effects.Effect) {
 			p.plan.Refs = append(p.plan.Refs, Ref{Tree: tree, Branch: what.Name, Reset: what.Reset})
 		}
 	}
+}
+
+// stepOfMove counts a move into a folder that the call deletes as a delete. If the files are taken out in time, the call's end shows that.
+func (p *planner) stepOfMove(move effects.Move) Step {
+	for _, e := range p.later {
+		if effects.Is[effects.Delete](&e) && e.Recursive && e.Filter == nil && e.Unknown == "" && !e.Remote && pathutil.CanHold(e.Path, move.To) {
+			return Deletes
+		}
+	}
+	return Moves
 }
 
 func (p *planner) treeOf(e *effects.Effect) string {
@@ -260,6 +277,12 @@ func (p *planner) write(ctx context.Context, e *effects.Effect, write effects.Wr
 	for _, target := range p.Targets(ctx, e) {
 		p.add(Planned{File: File{Path: target}, Step: step, Content: write.Content, Known: write.Exact && step == Overwrites})
 		p.addMissingFolders(target)
+		if e.Recursive {
+			p.mentionBelow(ctx, target, e.Filter)
+		}
+		if info, err := p.world.Lstat(target); err == nil && pathutil.IsHardLinked(info) {
+			p.plan.Opaque = true
+		}
 	}
 }
 

@@ -12,8 +12,14 @@ const ClockSlack = 20 * time.Millisecond
 
 // BornBefore reports whether a file is known to have existed at some time, under any name.
 func BornBefore(name string, when time.Time) bool {
-	born, ok := birthTime(name)
-	return ok && born.Before(when.Add(-ClockSlack))
+	born, _ := birthTime(name)
+	return !born.IsZero() && born.Before(when.Add(-ClockSlack))
+}
+
+// BornSince reports whether a file is known to have been created since some time.
+func BornSince(name string, when time.Time) bool {
+	born, exact := birthTime(name)
+	return exact && !born.Before(when.Add(-ClockSlack))
 }
 
 // Signature changes with any write, replacement or change of mode, even one that sets the file's time back.
@@ -29,6 +35,12 @@ func Signature(info fs.FileInfo) uint64 {
 		sum = bits.RotateLeft64((sum^part)*0x9E3779B97F4A7C15, 29)
 	}
 	return sum | 1
+}
+
+// IsHardLinked reports whether a file has other names, under which a write to it shows too.
+func IsHardLinked(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && info.Mode().IsRegular() && stat.Nlink > 1
 }
 
 // ChangeTime is when a file was last written, renamed or given another mode.

@@ -7,10 +7,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func birthTime(name string) (time.Time, bool) {
+func birthTime(name string) (born time.Time, exact bool) {
 	var stat unix.Stat_t
-	err := unix.Lstat(name, &stat)
-	return time.Unix(stat.Btim.Unix()), err == nil
+	if unix.Lstat(name, &stat) != nil {
+		return time.Time{}, false
+	}
+	return time.Unix(stat.Btim.Unix()), true
 }
 
 func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctimespec.Unix()) }

@@ -7,15 +7,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// birthTime is the time of the last write on a file system that keeps no other.
-func birthTime(name string) (time.Time, bool) {
+// birthTime is zero if it can't be read. On a file system that keeps none it is the time of the last write, and not exact.
+func birthTime(name string) (born time.Time, exact bool) {
 	var stat unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME|unix.STATX_MTIME, &stat)
-	born := stat.Btime
-	if stat.Mask&unix.STATX_BTIME == 0 {
-		born = stat.Mtime
+	if unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME|unix.STATX_MTIME, &stat) != nil {
+		return time.Time{}, false
 	}
-	return time.Unix(born.Sec, int64(born.Nsec)), err == nil
+	if stat.Mask&unix.STATX_BTIME == 0 {
+		return time.Unix(stat.Mtime.Sec, int64(stat.Mtime.Nsec)), false
+	}
+	return time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)), true
 }
 
 func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctim.Unix()) }

@@ -139,7 +139,10 @@ func compress(c *call) string {
 		if expands {
 			result = strings.TrimSuffix(name, path.Ext(name))
 		}
-		if content := c.read(name); c.taintOf(content).secret != "" && !c.has("list", "test") {
+		content := c.read(name)
+		// Without --force it writes over no file.
+		matters := c.has("force") || c.taintOf(content).secret != ""
+		if matters && !c.has("list", "test") {
 			c.write(cmp.Or(c.value("output"), result), c.output(content), effects.Overwrite)
 		}
 	}

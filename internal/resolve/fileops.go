@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/pathutil"
 )
 
 func remove(c *call) string {
@@ -146,6 +147,29 @@ func (sh *shell) move(source, target string) {
 	if h := sh.only(content); h != nil && h.moved {
 		put(&sh.files, to, moved)
 		put(&sh.aliases, to, sh.unalias(from, true))
+	}
+}
+
+// deleteMovedInto extends the delete of a folder to what the command has moved into it.
+// Once anything is moved or copied out again, what is left can't be told.
+func (sh *shell) deleteMovedInto(folder string) {
+	if len(sh.aliases) == 0 {
+		return
+	}
+	sh.steps += len(sh.found)
+	var sources []effects.Target
+	for _, e := range sh.found {
+		move, isMove := e.What.(effects.Move)
+		isInFolder := pathutil.CanHold(folder, e.Path) || slices.ContainsFunc(sources, func(source effects.Target) bool { return pathutil.CanHold(source.Path, e.Path) })
+		if isInFolder && (isMove || effects.Is[effects.Read](&e)) {
+			sources = nil
+		} else if isMove && pathutil.CanHold(folder, move.To) {
+			sources = append(sources, e.Target)
+		}
+	}
+	for _, source := range sources {
+		source.Recursive = true
+		sh.record(effects.Effect{What: effects.Delete{}, Target: source})
 	}
 }
 

@@ -83,6 +83,9 @@ func (sh *shell) emitOn(name string, extent effects.Target, what effects.What) {
 			e.Path = sh.place.Files.Real(e.Path)
 		}
 		sh.record(e)
+		if deletes && e.Recursive && e.Unknown == "" {
+			sh.deleteMovedInto(e.Path)
+		}
 	}
 }
 
@@ -221,7 +224,13 @@ func (sh *shell) readTree(name string) string {
 			content += sh.hole(hole{label: full, taint: taint{secret: sh.short(full), form: wholeFile}})
 		}
 		for file, written := range sh.files {
-			if sh.step(); strings.HasPrefix(file, full+"/") && sh.taintOf(written).secret != "" {
+			if sh.step(); !strings.HasPrefix(file, full+"/") {
+				continue
+			}
+			if written == moved {
+				written = sh.readPath(file)
+			}
+			if sh.taintOf(written).secret != "" {
 				content += written
 			}
 		}

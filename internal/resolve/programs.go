@@ -117,7 +117,7 @@ func programTable() []program {
 		{names: "head tail", does: excerpt, options: "n,lines= c,bytes="},
 		{names: "sort uniq tac shuf", does: excerpt, options: "k,key= t= n o,output="},
 		{names: "nl fold fmt column paste pr expand strings od hexdump iconv diff sdiff comm join envsubst vi vim nvim view nano colordiff pygmentize hexyl hd look", does: transform},
-		{names: "gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd brotli", does: compress, options: "c,to-stdout,stdout d,decompress o,output= S,suffix= l,list t,test T,threads="},
+		{names: "gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd brotli", does: compress, options: "c,to-stdout,stdout d,decompress f,force o,output= S,suffix= l,list t,test T,threads="},
 		{names: "tr rev", does: translate},
 		{names: "base64 base32 basenc xxd uudecode", does: recode, options: "d,D,r,revert,decode w,wrap= i,input? o,output="},
 		{names: "openssl", does: openssl},

@@ -169,7 +169,7 @@ func (r *Recorder) lookAgainAt(ctx context.Context, c *call, change *checkpoint.
 	change.After, change.Seen = &after, time.Now().UnixNano()
 	step := c.planned[name].Step
 	expected := change.Harm
-	change.Harm = r.harmOf(change, before.committed)
+	change.Harm = r.harmOf(c, change, before.committed)
 	isMoved := step == impact.Moves && change.Harm == checkpoint.Deleted
 	// An edit tool's change is an edit, however much it changed.
 	isEdit := step == impact.Edits && after.Kind == checkpoint.File && change.Before.Kind == checkpoint.File && after.Size > 0

@@ -16,7 +16,7 @@ func (r *Recorder) classifyChange(t *tree, c *call, s sighting) checkpoint.Chang
 	change := s.change
 	change.Own, change.Scratch = c.owns(&s.before), c.owns(&s.before) && s.before.scratch
 	if !change.Staged {
-		change.Harm = r.harmOf(&change, s.after.committed)
+		change.Harm = r.harmOf(c, &change, s.after.committed)
 	}
 	t.mu.Lock()
 	// While a prompt may still be open, the change may be the person's.
@@ -55,7 +55,7 @@ func (t *tree) passOwnership(c *call, name string, before node) {
 }
 
 // harmOf says how a change lost something. committed is the id of the path's content in HEAD afterwards.
-func (r *Recorder) harmOf(change *checkpoint.Change, committed string) checkpoint.Harm {
+func (r *Recorder) harmOf(c *call, change *checkpoint.Change, committed string) checkpoint.Harm {
 	before, after := change.Before, *change.After
 	followsHead := after.ID == committed && (committed != "" || after.Kind == checkpoint.Absent)
 	switch {
@@ -72,6 +72,8 @@ func (r *Recorder) harmOf(change *checkpoint.Change, committed string) checkpoin
 		return ""
 	case after.Size == 0:
 		return checkpoint.Emptied
+	case change.Database && r.wasReset(c, change):
+		return checkpoint.Replaced
 	case change.Database:
 		return ""
 	case change.Work && followsHead:
@@ -80,6 +82,15 @@ func (r *Recorder) harmOf(change *checkpoint.Change, committed string) checkpoin
 		return checkpoint.Replaced
 	}
 	return ""
+}
+
+// wasReset reports whether a call made a database anew, or left little of what was in it. Its log files come and go all the time.
+func (r *Recorder) wasReset(c *call, change *checkpoint.Change) bool {
+	if change.Path != change.Unit {
+		return false
+	}
+	madeAnew := !c.started.IsZero() && pathutil.BornSince(string(change.Path), c.started)
+	return madeAnew || r.hasLittleInCommon(change.Before, *change.After)
 }
 
 // hasLittleInCommon compares the words of two versions, so that a formatter's work is no replacement.

@@ -181,7 +181,7 @@ func (r *Recorder) adoptLateSaves(c *call) {
 		}
 		others = append(others, checkpoint.Change{Path: change.Path, Before: change.Before, After: &saved, Work: change.Work, Seen: change.Seen - 1})
 		change.Before, change.Work, change.Own, change.Scratch = saved, true, false, false
-		change.Harm = r.harmOf(change, change.After.ID)
+		change.Harm = r.harmOf(c, change, change.After.ID)
 	}
 	// The rest were created during the prompt, in a folder that no scan covers.
 	for name, versions := range late {

@@ -298,7 +298,7 @@ func (p *planner) removes(creation historyItem) bool {
 func (p *planner) restoresDatabase(database checkpoint.Name) bool {
 	return slices.Contains(p.Paths, string(database)) || slices.ContainsFunc(p.undone(), func(entry *checkpoint.Entry) bool {
 		return entry.Cause == checkpoint.ByUndo || slices.ContainsFunc(entry.Changes, func(change checkpoint.Change) bool {
-			destroyed := change.Path == database && (change.Harm == checkpoint.Deleted || change.Harm == checkpoint.Emptied)
+			destroyed := change.Path == database && change.Harm != ""
 			return change.Unit == database && (change.Named || destroyed)
 		})
 	})
