@@ -67,7 +67,7 @@ func Serve(ctx context.Context, dirs socket.Dirs) error {
 	}
 	rpc := grpc.NewServer(
 		grpc.MaxRecvMsgSize(maxRequest), grpc.StaticStreamWindowSize(flowWindow), grpc.StaticConnWindowSize(flowWindow),
-		// Most connections carry one small call, and buffers would be most of its cost.
+		// A connection mostly carries one call, and the default buffers would be much of its cost.
 		grpc.ReadBufferSize(4<<10), grpc.WriteBufferSize(4<<10), grpc.NumStreamWorkers(streamWorkers),
 		grpc.ChainUnaryInterceptor(recovered, endTurn),
 	)
