@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"guardrails/e2e/harness"
 )
 
 const awkwardFiles = `mkdir -p notes/empty 'notes/[id]'; printf 'one\r\ntwo' >notes/plan.md; printf '\0\377\376' >notes/data.bin; chmod 750 notes/data.bin
@@ -206,18 +209,38 @@ func TestUndoCoversTheFilesOfAFolderOutsideThatACallWorksThrough(t *testing.T) {
 	}
 }
 
+func TestUndoLeavesAloneWhatOthersChangeInAFolderThatACallOnlyReads(t *testing.T) {
+	for _, command := range []string{
+		`grep -rl TODO ~/notes; make test >"$LOG"`,
+		`python3 -c "import os, json; json.dump(os.listdir('../notes'), open('list.json', 'w'))"`,
+	} {
+		t.Run(command, func(t *testing.T) {
+			w := newWorkspace(t, "mkdir ~/notes; echo TODO >~/notes/a.md")
+			notes := w.Home.Home + "/notes/a.md"
+			w.call("Bash", harness.Input{Command: command}, func() error { return w.Write(notes, "done\n") })
+			w.bash("echo other >other.txt")
+			w.ctl("undo", "--session", w.session)
+			w.holds(notes, "done\n")
+		})
+	}
+}
+
 func TestUndoRestoresADatabaseThatAProgramReset(t *testing.T) {
-	const header = `printf 'SQLite format 3\0'`
+	database := func(transactions, rows int) string {
+		return fmt.Sprintf(`(printf 'SQLite format 3\000pagesize\000\000\000\%03o'; seq %d)`, transactions, rows)
+	}
 	for name, c := range map[string]struct {
 		change   string
 		restored bool
 	}{
-		"made anew":       {"rm dev.sqlite; (" + header + "; seq 90) >dev.sqlite", true},
-		"its rows gone":   {header + " >dev.sqlite", true},
-		"only written to": {"echo 101 >>dev.sqlite", false},
+		"started anew":               {"rm dev.sqlite; " + database(1, 90) + " >dev.sqlite", true},
+		"anew, with more migrations": {"rm dev.sqlite; " + database(9, 2) + " >dev.sqlite", true},
+		"saved by renaming":          {database(6, 101) + " >new; mv new dev.sqlite", false},
+		"compacted":                  {database(6, 2) + " >dev.sqlite", false},
+		"only written to":            {"echo 101 >>dev.sqlite", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorkspace(t, "("+header+"; seq 100) >dev.sqlite; sleep 0.1")
+			w := newWorkspace(t, database(5, 100)+" >dev.sqlite; sleep 0.1")
 			want := w.picture()
 			w.hidden(c.change)
 			if !c.restored {

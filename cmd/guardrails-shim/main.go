@@ -1,5 +1,6 @@
 // Command guardrails-shim is the program that Claude Code starts for each hook event.
-// The runtime would start a goroutine to follow changes in the CPU limit, which a hook does not live to see.
+//
+// The go:debug line saves the goroutine that follows changes in the CPU limit, which a hook does not live to see.
 //
 //go:debug updatemaxprocs=0
 package main

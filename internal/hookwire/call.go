@@ -14,12 +14,12 @@ const (
 	prefixSize = 5
 	// internalError is HTTP/2's code, which a gRPC client reports as Internal.
 	internalError = 2
-	// openingSize is room for the opening.
-	openingSize = 256
+	// headerRoom is enough for the frames and headers around a message, in either direction.
+	headerRoom = 256
 )
 
 // MaxFirstWrite is the most that a client can send before the server's greeting.
-const MaxFirstWrite = openingSize + DefaultWindow + 8*frameHeaderSize
+const MaxFirstWrite = headerRoom + DefaultWindow + 8*frameHeaderSize
 
 // AppendOpening adds all that comes before the request's message. These bytes are the same in every release,
 // which is how the daemon knows a shim.
@@ -42,7 +42,7 @@ var contentType = header{"content-type", "application/grpc"}
 
 // appendHeaders writes HPACK literals (RFC 7541, 6.2.2), which need no table and no Huffman code.
 func appendHeaders(out []byte, flags byte, headers ...header) []byte {
-	block := make([]byte, 0, openingSize)
+	block := make([]byte, 0, headerRoom)
 	for _, h := range headers {
 		block = append(block, 0, byte(len(h.name)))
 		block = append(block, h.name...)
@@ -68,7 +68,7 @@ func Message(data []byte) (message []byte, whole bool) {
 
 // WholeCall returns a copy of the request's message, if the data is a shim's opening and all of its request.
 func WholeCall(data []byte) (message []byte, whole bool) {
-	rest, fromShim := bytes.CutPrefix(data, AppendOpening(make([]byte, 0, openingSize)))
+	rest, fromShim := bytes.CutPrefix(data, AppendOpening(make([]byte, 0, headerRoom)))
 	if !fromShim {
 		return nil, false
 	}
@@ -94,7 +94,7 @@ func Greeting() []byte {
 
 // Answer ends a call with a response's message.
 func Answer(message []byte) []byte {
-	out := make([]byte, 0, openingSize+len(message))
+	out := make([]byte, 0, headerRoom+len(message))
 	out = appendHeaders(out, 0, header{":status", "200"}, contentType)
 	for unsent := append(AppendPrefix(nil, len(message)), message...); len(unsent) > 0; {
 		size := min(len(unsent), MaxFrameSize)

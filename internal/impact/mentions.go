@@ -14,11 +14,7 @@ import (
 	"guardrails/internal/textutil"
 )
 
-const (
-	mostMentions = 64
-	// mostInFolder bounds the entries that are looked at in one folder that a program is given.
-	mostInFolder = 500
-)
+const mostMentions = 64
 
 var (
 	// unpackers write files that their input names, below the working folder or one that they are given.
@@ -37,6 +33,7 @@ var (
 	quotedOutsidePath = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`['"]>*((?:~|\.\.)?/[^'"\n]+)['"]`)
 	})
+	opensVariableToWrite = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`open\([^'"][^'"\n]*['"]wb?['"]`) })
 )
 
 // mentions covers the files in the arguments of a program that is not understood, such as a formatter.
@@ -51,48 +48,29 @@ func (p *planner) mentions(ctx context.Context, run effects.Run) {
 	}
 	rewritesFolders := unpacks || formatters().Has(run) || run.Fits("--write|--fix|--in-place") || slices.ContainsFunc(inlineCode(run), changesFiles)
 	for _, arg := range args[:min(len(args), mostMentions)] {
-		for _, name := range p.existingPaths(ctx, run.Dir, arg) {
+		name, isGlob := p.pathOf(run.Dir, arg)
+		if name == "" {
+			continue
+		}
+		names := []string{name}
+		if isGlob {
+			names = p.coverGlob(ctx, name)
+		} else {
 			p.mention(name)
-			if rewritesFolders {
-				p.mentionBelow(ctx, name, nil)
-			}
+		}
+		if rewritesFolders {
+			p.coverFolders(ctx, names, nil)
 		}
 	}
-}
-
-// searched covers a folder that the call reads, if what it changes may be the files found there, as in `grep -rl … | xargs sed -i`.
-func (p *planner) searched(ctx context.Context, e *effects.Effect) {
-	if !p.changesUnknownPaths {
-		return
-	}
-	for _, target := range p.Targets(ctx, e) {
-		p.mentionBelow(ctx, target, nil)
-	}
-}
-
-// mentionBelow covers a folder outside the project. A scan sees what changes in the project's own.
-func (p *planner) mentionBelow(ctx context.Context, folder string, filter *effects.Filter) {
-	if !p.isOutsideProject(folder) {
-		return
-	}
-	for _, suffix := range p.below(ctx, folder, mostInFolder)[1:] {
-		if filter.Admits(folder, folder+suffix) {
-			p.mention(folder + suffix)
-		}
-	}
-}
-
-func (p *planner) isOutsideProject(name string) bool {
-	return pathutil.Inside(name, p.Home) && !pathutil.Inside(name, p.Root)
 }
 
 func inlineCode(run effects.Run) []string {
 	return slices.DeleteFunc(slices.Concat(run.Args, []string{run.Input}), func(text string) bool { return !strings.ContainsAny(text, "({") })
 }
 
-// changesFiles is a guess, for code whose paths the resolver can't follow. A wrong one costs only some copies.
+// changesFiles is a guess, for code whose paths the resolver can't follow.
 func changesFiles(code string) bool {
-	return textutil.Mentions(code, "write_text(", "write_bytes(", "writeFile", "File.write(", `'w')`, `"w")`, "unlink", "remove(", "rename")
+	return textutil.Mentions(code, "write_text(", "write_bytes(", "writeFile", "File.write(", "unlink", "remove(", "rename") || opensVariableToWrite().MatchString(code)
 }
 
 // pathsInCode finds the files in inline code that need a name to be undone: those that no scan sees, and databases.
@@ -122,37 +100,36 @@ func absolute(dir, name string) string {
 	return path.Join(dir, name)
 }
 
-// existingPaths are the real paths that an argument names.
-func (p *planner) existingPaths(ctx context.Context, dir, arg string) []string {
+// pathOf is the real path that an argument names, a glob outside the project, or "".
+func (p *planner) pathOf(dir, arg string) (name string, isGlob bool) {
 	if strings.HasPrefix(arg, "-") {
 		_, arg, _ = strings.Cut(arg, "=")
 	}
 	if arg == "" || strings.Contains(arg, "\n") {
-		return nil
+		return "", false
 	}
-	name := absolute(dir, arg)
+	name = absolute(dir, arg)
 	if pathutil.Exists(p.world, name) {
-		return []string{p.world.Real(name)}
+		return p.world.Real(name), false
 	}
-	if !pathutil.IsGlob(arg) || !p.isOutsideProject(name) {
-		return nil
+	if pathutil.IsGlob(arg) && p.isOutsideProject(name) {
+		return name, true
 	}
-	matches := pathutil.Expand(ctx, p.world, name)
-	var names []string
-	for _, match := range matches[:min(len(matches), mostInFolder)] {
-		names = append(names, p.world.Real(match))
-	}
-	return names
+	return "", false
 }
 
-// mention leaves credentials out, as programs are mostly given those to log in with.
 func (p *planner) mention(name string) {
-	info, err := p.world.Lstat(name)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestIncidental {
-		return
-	}
-	isOurs := pathutil.Inside(name, p.Home) || pathutil.Inside(name, p.Root)
-	if isOurs && !p.IsDisposable(name) && !credentials.IsFile(name, p.Home) {
+	if _, ok := p.mentionable(name); ok {
 		p.add(Planned{File: File{Path: name}, Step: Mentions})
 	}
+}
+
+// mentionable leaves credentials out, as programs are mostly given those to log in with.
+func (p *planner) mentionable(name string) (size int64, ok bool) {
+	info, err := p.world.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > largestIncidental {
+		return 0, false
+	}
+	isOurs := pathutil.Inside(name, p.Home) || pathutil.Inside(name, p.Root)
+	return info.Size(), isOurs && !p.IsDisposable(name) && !credentials.IsFile(name, p.Home)
 }

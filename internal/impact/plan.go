@@ -36,8 +36,8 @@ type Planned struct {
 	// Content is what an Overwrites writes, if Known.
 	Content string
 	Known   bool
-	// InScript says that a script names the path, and the command itself does not.
-	InScript bool
+	// Unnamed says that the command itself does not name the path: a script does, or it lies in a folder that a program is given.
+	Unnamed bool
 	// MovedHere says that an existing file is moved to the path.
 	MovedHere bool
 }
@@ -93,14 +93,13 @@ type planner struct {
 	inScript bool
 	// later are the effects that follow the one being planned.
 	later []effects.Effect
-	// changesUnknownPaths says that the call changes files whose names it works out as it runs.
-	changesUnknownPaths bool
+	// guessed is how much has been planned of the folders and globs that programs are given.
+	guessed amount
 }
 
 // Plan lists what the call would change.
 func (a *Assessor) Plan(ctx context.Context) Plan {
 	p := planner{Assessor: a, position: map[string]int{}}
-	p.changesUnknownPaths = slices.ContainsFunc(a.effects, func(e effects.Effect) bool { return e.ChangesPath() && e.Unknown != "" && !e.Remote })
 	p.plan.OnlyDestroys = !slices.ContainsFunc(a.effects, mayWrite)
 	for i := range a.effects {
 		e := &a.effects[i]
@@ -126,7 +125,7 @@ func (p *planner) effect(ctx context.Context, e *effects.Effect) {
 	case effects.Run:
 		p.mentions(ctx, what)
 	case effects.Read:
-		p.searched(ctx, e)
+		p.coverSearch(ctx, e)
 	case effects.Write:
 		p.write(ctx, e, what)
 	case effects.Delete:
@@ -156,7 +155,8 @@ func (p *planner) effect(ctx context.Context, e *effects.Effect) {
 	}
 }
 
-// stepOfMove counts a move into a folder that the call deletes as a delete. If the files are taken out in time, the call's end shows that.
+// stepOfMove plans a move as a delete if the call later deletes the folder that it leads into.
+// A file that is moved out again before then is found at the call's end, and is no loss.
 func (p *planner) stepOfMove(move effects.Move) Step {
 	for _, e := range p.later {
 		if effects.Is[effects.Delete](&e) && e.Recursive && e.Filter == nil && e.Unknown == "" && !e.Remote && pathutil.CanHold(e.Path, move.To) {
@@ -178,7 +178,7 @@ func (p *planner) add(file Planned) {
 		return
 	}
 	file.Worth = max(file.Worth, Recoverable)
-	file.InScript = p.inScript
+	file.Unnamed = file.Unnamed || p.inScript
 	at, planned := p.position[file.Path]
 	if !planned {
 		p.position[file.Path] = len(p.plan.Files)
@@ -187,7 +187,7 @@ func (p *planner) add(file Planned) {
 	}
 	earlier := &p.plan.Files[at]
 	earlier.Step, earlier.Worth = max(earlier.Step, file.Step), max(earlier.Worth, file.Worth)
-	earlier.InScript = earlier.InScript && file.InScript
+	earlier.Unnamed = earlier.Unnamed && file.Unnamed
 	earlier.Known = false
 	earlier.MovedHere = earlier.MovedHere || file.MovedHere
 	earlier.InGit = append(earlier.InGit, file.InGit...)
@@ -278,7 +278,7 @@ func (p *planner) write(ctx context.Context, e *effects.Effect, write effects.Wr
 		p.add(Planned{File: File{Path: target}, Step: step, Content: write.Content, Known: write.Exact && step == Overwrites})
 		p.addMissingFolders(target)
 		if e.Recursive {
-			p.mentionBelow(ctx, target, e.Filter)
+			p.coverFolders(ctx, []string{target}, e.Filter)
 		}
 		if info, err := p.world.Lstat(target); err == nil && pathutil.IsHardLinked(info) {
 			p.plan.Opaque = true

@@ -140,9 +140,8 @@ func compress(c *call) string {
 			result = strings.TrimSuffix(name, path.Ext(name))
 		}
 		content := c.read(name)
-		// Without --force it writes over no file.
-		matters := c.has("force") || c.taintOf(content).secret != ""
-		if matters && !c.has("list", "test") {
+		mayOverwrite, copiesSecret := c.has("force"), c.taintOf(content).secret != ""
+		if (mayOverwrite || copiesSecret) && !c.has("list", "test") {
 			c.write(cmp.Or(c.value("output"), result), c.output(content), effects.Overwrite)
 		}
 	}

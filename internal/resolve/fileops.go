@@ -151,16 +151,17 @@ func (sh *shell) move(source, target string) {
 }
 
 // deleteMovedInto extends the delete of a folder to what the command has moved into it.
-// Once anything is moved or copied out again, what is left can't be told.
+// It gives up once anything there is moved again or read, as a read may be a copy that takes the files to safety.
 func (sh *shell) deleteMovedInto(folder string) {
-	if len(sh.aliases) == 0 {
+	if movedAny := len(sh.aliases) > 0; !movedAny {
 		return
 	}
 	sh.steps += len(sh.found)
 	var sources []effects.Target
 	for _, e := range sh.found {
 		move, isMove := e.What.(effects.Move)
-		isInFolder := pathutil.CanHold(folder, e.Path) || slices.ContainsFunc(sources, func(source effects.Target) bool { return pathutil.CanHold(source.Path, e.Path) })
+		holdsIt := func(source effects.Target) bool { return pathutil.CanHold(source.Path, e.Path) }
+		isInFolder := pathutil.CanHold(folder, e.Path) || slices.ContainsFunc(sources, holdsIt)
 		if isInFolder && (isMove || effects.Is[effects.Read](&e)) {
 			sources = nil
 		} else if isMove && pathutil.CanHold(folder, move.To) {

@@ -186,7 +186,7 @@ func (s *saver) saveFile(ctx context.Context, file impact.Planned, unit string) 
 		s.copyUnit(ctx, file.Path, unit)
 	}
 	change := &s.call.entry.Changes[s.position[file.Path]]
-	change.Named = !file.InScript
+	change.Named = !file.Unnamed
 	change.Work = change.Work || file.Worth == impact.Work
 	ownsWork, created := s.request.Owns(file.File)
 	change.Scratch = change.Scratch || created || s.call.isDisposable(file.Path)
@@ -292,7 +292,7 @@ func (s *saver) saveStagedVersion(ctx context.Context, file impact.Planned, ofFi
 		s.call.saved.Missing = append(s.call.saved.Missing, Missing{file.Path, "its staged version, which only git has until it prunes it"})
 	}
 	s.call.entry.Changes = append(s.call.entry.Changes, checkpoint.Change{
-		Path: checkpoint.Name(file.Path), Before: version, Staged: true, Named: !file.InScript, Work: true, Own: ofFile.Own,
+		Path: checkpoint.Name(file.Path), Before: version, Staged: true, Named: !file.Unnamed, Work: true, Own: ofFile.Own,
 		Harm: checkpoint.Reverted, Seen: time.Now().UnixNano(),
 	})
 }

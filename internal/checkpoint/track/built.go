@@ -47,18 +47,24 @@ func (r *Recorder) isProgram(name string, version checkpoint.Version) bool {
 	} else if version.Mode&0o100 == 0 || strings.HasPrefix(path.Base(name), ".") {
 		return false
 	}
-	var start firstBytes
-	// It fails as soon as it has the first bytes.
-	_ = r.store.Copy(&start, version)
-	isScript := strings.HasPrefix(string(start), "#!")
-	return slices.Contains(programSignatures, string(start)) || path.Ext(name) == "" && !isScript
+	const signatureLength = 4
+	start := string(r.header(version, signatureLength))
+	isScript := strings.HasPrefix(start, "#!")
+	return slices.Contains(programSignatures, start) || path.Ext(name) == "" && !isScript
 }
 
-// firstBytes keeps a file's signature, and refuses the rest.
+// header returns the start of a version, or as much of it as can be read.
+func (r *Recorder) header(version checkpoint.Version, length int) []byte {
+	start := make(firstBytes, 0, length)
+	// It fails as soon as it has the first bytes.
+	_ = r.store.Copy(&start, version)
+	return start
+}
+
+// firstBytes keeps what fits its capacity, and refuses the rest.
 type firstBytes []byte
 
 func (f *firstBytes) Write(data []byte) (int, error) {
-	const length = 4
-	*f = slices.Clone(data[:min(len(data), length)])
+	*f = append(*f, data[:min(len(data), cap(*f))]...)
 	return len(*f), io.ErrShortWrite
 }

@@ -2,11 +2,20 @@ package track
 
 import (
 	"bytes"
+	"encoding/binary"
 	"path"
 	"strings"
 
+	"guardrails/internal/checkpoint"
 	"guardrails/internal/files"
+	"guardrails/internal/pathutil"
 	"guardrails/internal/textutil"
+)
+
+const (
+	sqliteMagic = "SQLite format 3\x00"
+	// changeCounterAt is the offset of the four bytes in which SQLite counts a file's transactions.
+	changeCounterAt = 24
 )
 
 var (
@@ -35,7 +44,7 @@ func databaseOf(name string) string {
 		}
 		return ""
 	}
-	if bytes.HasPrefix(header, []byte("SQLite format 3\x00")) || bytes.Contains(header, []byte("DUCK")) {
+	if bytes.HasPrefix(header, []byte(sqliteMagic)) || bytes.Contains(header, []byte("DUCK")) {
 		return main
 	}
 	return ""
@@ -52,4 +61,28 @@ func unitOf(name string) (database string, names []string) {
 		names = append(names, database+suffix)
 	}
 	return database, names
+}
+
+// wasReset reports whether a call deleted a database and started another in its place.
+// A new file alone is no proof: a save by renaming makes one, and so does the first write on an overlay file system.
+func (r *Recorder) wasReset(c *call, change *checkpoint.Change) bool {
+	isLog := change.Path != change.Unit
+	if isLog || c.started.IsZero() || !pathutil.BornSince(string(change.Path), c.started) {
+		return false
+	}
+	before, knownBefore := r.changeCounter(change.Before)
+	after, knownAfter := r.changeCounter(*change.After)
+	return knownBefore && knownAfter && after < before || r.hasLittleInCommon(change.Before, *change.After)
+}
+
+func (r *Recorder) changeCounter(version checkpoint.Version) (count uint32, known bool) {
+	if !version.InStore() {
+		return 0, false
+	}
+	const length = changeCounterAt + 4
+	header := r.header(version, length)
+	if len(header) < length || !bytes.HasPrefix(header, []byte(sqliteMagic)) {
+		return 0, false
+	}
+	return binary.BigEndian.Uint32(header[changeCounterAt:]), true
 }

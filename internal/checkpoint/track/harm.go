@@ -84,15 +84,6 @@ func (r *Recorder) harmOf(c *call, change *checkpoint.Change, committed string) 
 	return ""
 }
 
-// wasReset reports whether a call made a database anew, or left little of what was in it. Its log files come and go all the time.
-func (r *Recorder) wasReset(c *call, change *checkpoint.Change) bool {
-	if change.Path != change.Unit {
-		return false
-	}
-	madeAnew := !c.started.IsZero() && pathutil.BornSince(string(change.Path), c.started)
-	return madeAnew || r.hasLittleInCommon(change.Before, *change.After)
-}
-
 // hasLittleInCommon compares the words of two versions, so that a formatter's work is no replacement.
 func (r *Recorder) hasLittleInCommon(before, after checkpoint.Version) bool {
 	const longestCompared = 256 << 10
