@@ -74,7 +74,7 @@ func (s *server) Hook(ctx context.Context, request *pb.HookRequest) (*pb.HookRes
 	return response, nil
 }
 
-// recovered is the interceptor for recoverRequest.
+// recovered turns the panic of a gRPC handler into an error.
 func recovered(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
 	defer recoverRequest(info.FullMethod, &err)
 	return handler(ctx, request)

@@ -92,8 +92,8 @@ func isOptional(name string) bool {
 }
 
 func absolute(pass *detectors.Pass, name string) string {
-	if !path.IsAbs(name) && !strings.HasPrefix(name, "~") {
-		name = path.Join(pass.Event.Dir, name)
+	if !strings.HasPrefix(name, "~") {
+		name = pathutil.Absolute(pass.Event.Dir, name)
 	}
 	return textutil.Excerpt(name, 300)
 }

@@ -14,6 +14,7 @@ import (
 	"guardrails/detectors/secrets"
 	"guardrails/internal/credentials"
 	"guardrails/internal/literals"
+	"guardrails/internal/pathutil"
 	"guardrails/internal/provenance"
 	"guardrails/internal/textutil"
 	"guardrails/internal/variable"
@@ -59,9 +60,8 @@ func isProseFile(pass *detectors.Pass, name string) bool {
 	base := strings.ToLower(path.Base(name))
 	if !proseExtensions[path.Ext(base)] && !proseNames[base] || notProse[base] || strings.HasPrefix(base, "requirements") && path.Ext(base) == ".txt" {
 		return false
-	} else if !path.IsAbs(name) {
-		name = path.Join(pass.Event.Dir, name)
 	}
+	name = pathutil.Absolute(pass.Event.Dir, name)
 	return !credentials.IsFile(name, pass.Home) && !credentials.IsFile(pass.World.Real(name), pass.Home)
 }
 

@@ -89,9 +89,7 @@ func (t *trial) movesFolderOf(a *agent.Agent, run effects.Run) bool {
 		}
 	}
 	isWiredIn := func(dir string) bool {
-		if !path.IsAbs(dir) {
-			dir = path.Join(t.Root, dir)
-		}
+		dir = pathutil.Absolute(t.Root, dir)
 		return len(a.Guarded.Wiring(disk{t}.Text(a.Setup.File(agent.Site{Dir: dir})))) > 0
 	}
 	usual, _ := t.guardedOf(a)

@@ -10,6 +10,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
+	"guardrails/internal/pathutil"
 	"guardrails/internal/provenance"
 	"guardrails/internal/textutil"
 )
@@ -176,8 +177,8 @@ func argumentKey(argument detectors.Argument) string {
 func (t *trial) isLocalFile(name string) bool {
 	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
 		name = path.Join(t.Home, rest)
-	} else if !path.IsAbs(name) {
-		name = path.Join(t.Dir, name)
+	} else {
+		name = pathutil.Absolute(t.Dir, name)
 	}
 	info, err := t.World.Lstat(name)
 	return err == nil && !info.IsDir()

@@ -148,10 +148,7 @@ func (d disk) committedVersion(file scriptFile) (committed string, tracked bool)
 func (d disk) indexStamp(tree string) uint64 {
 	gitDir := tree + "/.git"
 	if linked, ok := strings.CutPrefix(d.Text(gitDir), "gitdir: "); ok {
-		gitDir = strings.TrimSpace(linked)
-	}
-	if !path.IsAbs(gitDir) {
-		gitDir = path.Join(tree, gitDir)
+		gitDir = pathutil.Absolute(tree, strings.TrimSpace(linked))
 	}
 	if info, err := d.World.Lstat(gitDir + "/index"); err == nil {
 		return pathutil.Stamp(info) | 1

@@ -41,6 +41,11 @@ func (e *Effect) ChangesPath() bool {
 	return false
 }
 
+// DeletesWholeTree reports whether the effect deletes a known path with all that is below it.
+func (e *Effect) DeletesWholeTree() bool {
+	return Is[Delete](e) && e.Recursive && e.Filter == nil && e.Unknown == ""
+}
+
 // Runs returns the programs that some effects start, in order.
 func Runs(all []Effect) []Run {
 	var runs []Run

@@ -41,12 +41,13 @@ func (p *planner) mentions(ctx context.Context, run effects.Run) {
 	if isUnderstood(run) || !path.IsAbs(run.Dir) {
 		return
 	}
-	args := slices.Concat(run.Args, p.pathsInCode(run))
+	snippets := inlineCode(run)
+	args := slices.Concat(run.Args, p.pathsInCode(run.Dir, snippets))
 	unpacks := unpackers().Has(run)
 	if unpacks {
 		args = append(args, ".")
 	}
-	rewritesFolders := unpacks || formatters().Has(run) || run.Fits("--write|--fix|--in-place") || slices.ContainsFunc(inlineCode(run), changesFiles)
+	rewritesFolders := unpacks || formatters().Has(run) || run.Fits("--write|--fix|--in-place") || slices.ContainsFunc(snippets, changesFiles)
 	for _, arg := range args[:min(len(args), mostMentions)] {
 		name, isGlob := p.pathOf(run.Dir, arg)
 		if name == "" {
@@ -74,9 +75,9 @@ func changesFiles(code string) bool {
 }
 
 // pathsInCode finds the files in inline code that need a name to be undone: those that no scan sees, and databases.
-func (p *planner) pathsInCode(run effects.Run) []string {
+func (p *planner) pathsInCode(dir string, snippets []string) []string {
 	var names []string
-	for _, code := range inlineCode(run) {
+	for _, code := range snippets {
 		for _, match := range quotedDatabase().FindAllStringSubmatch(code, mostMentions) {
 			names = append(names, match[1])
 		}
@@ -85,19 +86,12 @@ func (p *planner) pathsInCode(run effects.Run) []string {
 			if rest, inHome := strings.CutPrefix(name, "~"); inHome {
 				name = p.Home + rest
 			}
-			if name = absolute(run.Dir, name); p.isOutsideProject(name) {
+			if name = pathutil.Absolute(dir, name); p.isOutsideProject(name) {
 				names = append(names, name)
 			}
 		}
 	}
 	return names
-}
-
-func absolute(dir, name string) string {
-	if path.IsAbs(name) {
-		return name
-	}
-	return path.Join(dir, name)
 }
 
 // pathOf is the real path that an argument names, a glob outside the project, or "".
@@ -108,7 +102,7 @@ func (p *planner) pathOf(dir, arg string) (name string, isGlob bool) {
 	if arg == "" || strings.Contains(arg, "\n") {
 		return "", false
 	}
-	name = absolute(dir, arg)
+	name = pathutil.Absolute(dir, arg)
 	if pathutil.Exists(p.world, name) {
 		return p.world.Real(name), false
 	}

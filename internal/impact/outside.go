@@ -16,12 +16,13 @@ const (
 	mostGuessedBytes   = 16 << 20
 )
 
-type amount struct {
+// guessTally is what the guesses of a call have used of those bounds.
+type guessTally struct {
 	entries int
 	bytes   int64
 }
 
-func (a amount) entriesLeft() int { return max(mostGuessedEntries-a.entries, 0) }
+func (t guessTally) entriesLeft() int { return max(mostGuessedEntries-t.entries, 0) }
 
 func (p *planner) isOutsideProject(name string) bool {
 	return pathutil.Inside(name, p.Home) && !pathutil.Inside(name, p.Root)
@@ -75,6 +76,7 @@ func (p *planner) coverGlob(ctx context.Context, glob string) (others []string) 
 	return others
 }
 
+// guess plans a file that the call may change without naming it, if it fits the bound on bytes.
 func (p *planner) guess(name string) {
 	size, ok := p.mentionable(name)
 	if ok && p.guessed.bytes+size <= mostGuessedBytes {

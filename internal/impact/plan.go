@@ -94,7 +94,7 @@ type planner struct {
 	// later are the effects that follow the one being planned.
 	later []effects.Effect
 	// guessed is how much has been planned of the folders and globs that programs are given.
-	guessed amount
+	guessed guessTally
 }
 
 // Plan lists what the call would change.
@@ -159,7 +159,7 @@ func (p *planner) effect(ctx context.Context, e *effects.Effect) {
 // A file that is moved out again before then is found at the call's end, and is no loss.
 func (p *planner) stepOfMove(move effects.Move) Step {
 	for _, e := range p.later {
-		if effects.Is[effects.Delete](&e) && e.Recursive && e.Filter == nil && e.Unknown == "" && !e.Remote && pathutil.CanHold(e.Path, move.To) {
+		if e.DeletesWholeTree() && !e.Remote && pathutil.CanHold(e.Path, move.To) {
 			return Deletes
 		}
 	}

@@ -71,6 +71,12 @@ func Inode(info fs.FileInfo) uint64 {
 	return 0
 }
 
+// IsHardLinked reports whether a file has other names, under which a write to it shows too.
+func IsHardLinked(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && info.Mode().IsRegular() && stat.Nlink > 1
+}
+
 // WorkTree is the top of the git work tree that holds a path, or "".
 func WorkTree(disk FS, name string) string {
 	for ; len(name) > 1; name = path.Dir(name) {
@@ -84,6 +90,14 @@ func WorkTree(disk FS, name string) string {
 // Inside reports whether a clean path is a folder or lies below it.
 func Inside(name, dir string) bool {
 	return dir != "" && len(name) >= len(dir) && name[:len(dir)] == dir && (len(name) == len(dir) || name[len(dir)] == '/' || dir == "/")
+}
+
+// Absolute joins a relative name to a folder, and returns an absolute one as it is.
+func Absolute(dir, name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return path.Join(dir, name)
 }
 
 // Relative writes a path as briefly as it can be understood from a folder.

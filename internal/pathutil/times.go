@@ -37,12 +37,6 @@ func Signature(info fs.FileInfo) uint64 {
 	return sum | 1
 }
 
-// IsHardLinked reports whether a file has other names, under which a write to it shows too.
-func IsHardLinked(info fs.FileInfo) bool {
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && info.Mode().IsRegular() && stat.Nlink > 1
-}
-
 // ChangeTime is when a file was last written, renamed or given another mode.
 func ChangeTime(info fs.FileInfo) time.Time {
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {

@@ -52,9 +52,8 @@ func follow(file, prefix, otherwise string) string {
 	target, ok := strings.CutPrefix(strings.TrimSpace(string(text)), prefix)
 	if err != nil || !ok {
 		return otherwise
-	} else if !filepath.IsAbs(target) {
-		target = filepath.Join(filepath.Dir(file), target)
 	}
+	target = pathutil.Absolute(filepath.Dir(file), target)
 	return Machine{}.Real(filepath.Clean(target))
 }
 

@@ -89,7 +89,7 @@ func (q *dbSession) follow(steps []sqltext.Step) {
 		case sqltext.Include:
 			q.include(q.tilde(step.Detail))
 		case sqltext.IncludeBeside:
-			q.include(besideFile(q.file, step.Detail))
+			q.include(pathutil.Absolute(path.Dir(q.file), step.Detail))
 		case sqltext.Shell:
 			q.runEscape(step.Detail)
 		case sqltext.Attach:
@@ -97,13 +97,6 @@ func (q *dbSession) follow(steps []sqltext.Step) {
 		}
 	}
 	q.origin = origin
-}
-
-func besideFile(file, name string) string {
-	if path.IsAbs(name) {
-		return name
-	}
-	return path.Join(path.Dir(file), name)
 }
 
 // runEscape runs a shell command that the client is told to run.

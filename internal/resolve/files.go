@@ -83,7 +83,7 @@ func (sh *shell) emitOn(name string, extent effects.Target, what effects.What) {
 			e.Path = sh.place.Files.Real(e.Path)
 		}
 		sh.record(e)
-		if deletes && e.Recursive && e.Filter == nil && e.Unknown == "" {
+		if e.DeletesWholeTree() {
 			sh.deleteMovedInto(e.Path)
 		}
 	}

@@ -101,10 +101,7 @@ func (w workspace) matches(filter, from string) bool {
 	if slices.ContainsFunc([]string{w.name, unscoped}, func(name string) bool { return doublestar.MatchUnvalidated(filter, name) }) {
 		return true
 	}
-	folder := strings.Trim(filter, "{}")
-	if !path.IsAbs(folder) {
-		folder = path.Join(from, folder)
-	}
+	folder := pathutil.Absolute(from, strings.Trim(filter, "{}"))
 	return pathutil.Inside(w.dir, folder) || doublestar.MatchUnvalidated(folder, w.dir)
 }
 
