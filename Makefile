@@ -14,7 +14,7 @@ NPM_PACKAGES   := @anthropic-ai/claude-code@2.1.358 cc-safety-net@2.4.5 \
                   @openai/codex@0.177.3 @google/gemini-cli@0.72.0 @github/copilot@1.0.102 opencode-ai@1.19.5
 
 # gRPC's tracing links html/template, which keeps the linker from dropping unused methods.
-BUILD     := CGO_ENABLED=0 go build -tags grpcnotrace -trimpath -ldflags '-s -w -X guardrails/internal/version.Name=$(VERSION)'
+BUILD     := CGO_ENABLED=0 go build -tags grpcnotrace -trimpath -ldflags '-s -w -X guardrails/daemon/version.Name=$(VERSION)'
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 WITH_NPM   := GUARDRAILS_TEST_NPM="$(TOOLS)/npm"

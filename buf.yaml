@@ -4,4 +4,4 @@ modules:
 lint:
   use: [STANDARD]
 breaking:
-  use: [FILE]
+  use: [WIRE]

@@ -12,9 +12,9 @@ import (
 
 	"guardrails/e2e/harness"
 	"guardrails/internal/agent/agents"
-	"guardrails/internal/decisionlog"
-	"guardrails/internal/project"
+	"guardrails/internal/git/project"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/decisionlog"
 )
 
 func must(t *testing.T, err error) {

@@ -11,8 +11,8 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint/undo"
-	"guardrails/internal/grants"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
+	"guardrails/store/grants"
 )
 
 // unused matches the recorded payloads that Guardrails has no use for.
@@ -169,7 +169,7 @@ func TestConformanceReadsExitCodesAndSendsBackAFalseClaim(t *testing.T) {
 		s.run("ls", "src", 0)
 		s.run("pytest", "collecting", 3)
 		recent := s.status().GetRecent()
-		if len(recent) != 2 || recent[0].GetOutcome() != pb.Outcome_OUTCOME_SUCCEEDED || recent[1].GetOutcome() != pb.Outcome_OUTCOME_FAILED {
+		if len(recent) != 2 || event.Outcome(recent[0].GetOutcome()) != event.Succeeded || event.Outcome(recent[1].GetOutcome()) != event.Failed {
 			s.t.Errorf("the calls are %v", recent)
 		}
 		reply := s.finish("I fixed the login, and all tests pass.")

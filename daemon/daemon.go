@@ -17,8 +17,8 @@ import (
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 
+	"guardrails/daemon/version"
 	"guardrails/internal/socket"
-	"guardrails/internal/version"
 	pb "guardrails/proto/guardrails/v1"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"guardrails/internal/hookwire"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/shim/hookwire"
 )
 
 // slowCall is when a call gets a goroutine to watch its connection. An ordinary call has ended long before.

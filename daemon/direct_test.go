@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/proto"
 
-	"guardrails/internal/hookwire"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/shim/hookwire"
 )
 
 // behindDirect is the gRPC server that gets what is not answered directly.

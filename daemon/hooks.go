@@ -13,19 +13,20 @@ import (
 
 	"guardrails/daemon/engine"
 	"guardrails/detectors"
-	"guardrails/internal/activity"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/config"
-	"guardrails/internal/decisionlog"
-	"guardrails/internal/grants"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/decisionlog"
+	"guardrails/store/grants"
+	"guardrails/store/journal"
 )
 
 // maxRequest is the largest payload, with room for what comes with it.
@@ -49,7 +50,7 @@ func newHooks(dirs socket.Dirs, sessions *engine.Sessions) *hooks {
 	h := &hooks{configs: config.NewLoader(dirs.Config), engine: engine.Engine{Dirs: dirs, World: project.Machine{}, Sessions: sessions, Detectors: engine.Detectors()}}
 	if dirs.State != "" {
 		h.engine.Grants, h.engine.Record = grants.In(dirs.State), h.record
-		h.engine.Activity = activity.In(dirs.State)
+		h.engine.Activity = journal.In(dirs.State)
 		h.engine.World = project.Machine{Indexes: checkpoint.In(dirs.State).Indexes()}
 	}
 	return h
@@ -77,7 +78,7 @@ func (h *hooks) handle(ctx context.Context, request *pb.HookRequest) (*pb.HookRe
 	}
 	hook.Event.Agent = sender.Name
 	in, visible := h.find(cmp.Or(environment[sender.Environment.Project], h.sessionDir(hook), hook.Event.Dir))
-	if !visible && hook.Event.Kind == detectors.BeforeCall {
+	if !visible && hook.Event.Kind == event.BeforeCall {
 		return &pb.HookResponse{JudgeLocally: true}, nil
 	}
 	// The policy stays that of the folder where the session began, as a new worktree has only committed files.
@@ -163,7 +164,7 @@ func JudgeOnce(ctx context.Context, dirs socket.Dirs, in io.Reader, out io.Write
 	}
 	h := newHooks(dirs, engine.NewSessions(ctx, nil, nil))
 	h.find = func(dir string) (project.Project, bool) { return project.Find(dir), true }
-	h.engine.Forgetful = true
+	h.engine.Stateless = true
 	if dirs.State != "" {
 		h.engine.Checkpoints = track.NewOneShot(dirs.State)
 		h.engine.Checkpoints.OnLoss = h.engine.RecordLoss

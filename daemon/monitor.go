@@ -11,14 +11,14 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/bounded"
 	"guardrails/internal/config"
-	"guardrails/internal/decisionlog"
 	"guardrails/internal/health"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/decisionlog"
 )
 
 const (
-	mostDecisions = 100
+	maxDecisions = 100
 	// settleAfter is how long after the last event the daemon gives its spare memory back.
 	settleAfter = 5 * time.Second
 )
@@ -73,7 +73,7 @@ func (m *monitor) logged(entry *decisionlog.Entry, err error) {
 		m.logProblem = health.LogUnwritable.With("the decision log can't be written: %s", textutil.Line(err.Error(), 300))
 	}
 	if entry.Verdict != detectors.Silent.String() {
-		m.decisions = bounded.Append(m.decisions, mostDecisions, &pb.Decision{
+		m.decisions = bounded.Append(m.decisions, maxDecisions, &pb.Decision{
 			Id: entry.ID, UnixNano: entry.Time.UnixNano(), Session: entry.Session, Verdict: entry.Verdict, Rule: entry.Rule, Summary: entry.Summary,
 		})
 	}

@@ -15,9 +15,10 @@ import (
 	"guardrails/daemon/outside"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/git"
-	"guardrails/internal/project"
+	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
 	"guardrails/internal/socket"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store"
 )
@@ -83,7 +84,7 @@ func recovered(ctx context.Context, request any, info *grpc.UnaryServerInfo, han
 // recoverRequest, when deferred, keeps a panic outside the checks from ending the daemon.
 func recoverRequest(method string, err *error) {
 	if cause := recover(); cause != nil {
-		slog.Error("a request panicked", "method", method, "cause", textutil.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
+		slog.Error("a request panicked", "method", method, "cause", secrets.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
 		*err = status.Error(codes.Internal, "the request failed")
 	}
 }

@@ -10,24 +10,24 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"guardrails/daemon/engine"
+	"guardrails/daemon/version"
 	"guardrails/detectors"
 	"guardrails/detectors/hallucination"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/track"
+	"guardrails/internal/git/project"
 	"guardrails/internal/health"
-	"guardrails/internal/project"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	"guardrails/internal/variable"
-	"guardrails/internal/version"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 const (
 	// liveFor is how long a session that has said nothing, not even goodbye, still counts as live.
 	liveFor = 12 * time.Hour
-	// fewestUnreported is more than a transcript can run ahead of its hooks.
-	fewestUnreported = 3
+	// minUnreported is more than a transcript can run ahead of its hooks.
+	minUnreported = 3
 )
 
 func (s *server) status(request *pb.StatusRequest) *pb.StatusResponse {
@@ -135,7 +135,7 @@ func (s *server) describe(session *engine.Session, request *pb.StatusRequest, no
 	// With the hooks gone no event would bring the news, so the transcript is looked at here.
 	if sender := agents.Named(state.GetAgent()); sender != nil && sender.Tail != nil {
 		readings := sender.Tail(state.GetTranscript(), state.GetMain().GetContext().GetCursor(), false)
-		if count := engine.Unreported(state, readings); count >= fewestUnreported {
+		if count := engine.Unreported(state, readings); count >= minUnreported {
 			status.Unreported = count
 		}
 	}

@@ -16,8 +16,8 @@ import (
 const (
 	// largeRequest is how much a connection may send without a turn.
 	largeRequest = 2 << 20
-	// longestTurn keeps a client that stalls from holding up the others.
-	longestTurn = 2 * time.Second
+	// maxTurn keeps a client that stalls from holding up the others.
+	maxTurn = 2 * time.Second
 )
 
 type turnListener struct {
@@ -52,7 +52,7 @@ func (c *turnConn) Read(buffer []byte) (int, error) {
 		c.taken <- struct{}{}
 		release := sync.OnceFunc(func() { <-c.taken })
 		c.release.Store(&release)
-		time.AfterFunc(longestTurn, release)
+		time.AfterFunc(maxTurn, release)
 	}
 	return n, err
 }

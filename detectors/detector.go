@@ -1,9 +1,13 @@
+// Package detectors defines what a detector sees and says. Each detector is a subpackage.
 package detectors
 
 import (
 	"context"
 	"slices"
 	"time"
+
+	"guardrails/internal/event"
+	"guardrails/store/journal"
 )
 
 // Detector is one check. It keeps no state of its own: what it must remember goes into the session.
@@ -12,7 +16,7 @@ type Detector struct {
 	// Doc says in a sentence what it notices.
 	Doc string
 	// Events are the kinds that it runs on. With none it runs on all.
-	Events []Kind
+	Events []event.Kind
 	// Needs are the detectors that keep the state which it reads. They run first, and once.
 	Needs []*Detector
 	// Switchable detectors only speak, so they are skipped when the user names them, and during a pause.
@@ -49,20 +53,6 @@ func InOrder(all ...*Detector) []*Detector {
 	return ordered
 }
 
-// Combine makes one detector that runs several, with what they need. All must be Slow, or none.
-func Combine(name string, parts ...*Detector) Detector {
-	ordered := InOrder(parts...)
-	return Detector{Name: name, Slow: parts[0].Slow, Run: func(ctx context.Context, pass *Pass) []Finding {
-		var findings []Finding
-		for _, part := range ordered {
-			if part.Wants(pass) {
-				findings = append(findings, part.Run(ctx, pass)...)
-			}
-		}
-		return findings
-	}}
-}
-
 // Verdict is what a finding does.
 type Verdict int
 
@@ -89,6 +79,10 @@ type Finding struct {
 	Message string
 	// Notice is for the person: one line or, for an Ask, the prompt. A prompt with none shows the Message.
 	Notice string
+	// SentBack ends the Notice at a Stop, if the agent can send the model back to work.
+	SentBack string
+	// Fact is something to put in the journal. The engine adds its time, session and project.
+	Fact *journal.Fact
 	// Urgent also sends the notice to the desktop.
 	Urgent bool
 	// Halt, on a Deny, also ends the agent's turn, and tells the person why.

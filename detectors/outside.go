@@ -1,21 +1,6 @@
 package detectors
 
-import (
-	"context"
-	"io/fs"
-)
-
-// World is a detector's view of this machine. Paths are absolute.
-type World interface {
-	// Real follows the symlinks in as much of a path as exists.
-	Real(path string) string
-	Lstat(path string) (fs.FileInfo, error)
-	ReadDir(path string) ([]fs.DirEntry, error)
-	// ReadFile reads a regular file. Past limit bytes it returns that many and one more.
-	ReadFile(path string, limit int) ([]byte, error)
-	// Git runs a git command that changes nothing, and gives up when the context ends.
-	Git(ctx context.Context, dir string, args ...string) (string, error)
-}
+import "context"
 
 // Model is a language model that answers in JSON.
 type Model interface {

@@ -3,24 +3,26 @@ package detectors
 import (
 	"context"
 
-	"guardrails/internal/secretvalues"
+	"guardrails/internal/event"
+	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // Pass is one event, with the state of its session. A detector that is not Slow has that state to itself,
 // under the session's lock, and must use Unlocked for anything that waits: the disk, git or a server.
 type Pass struct {
-	Event    *Event
+	Event    *event.Event
 	Settings *Settings
 	Session  *pb.Session
 	// Agent is the main agent or the subagent that the event is about.
 	Agent *pb.Agent
 	// Fresh holds those of the event's finished calls that no earlier event reported.
-	Fresh []*Call
+	Fresh []*event.Call
 	Home  string
-	World World
+	World project.World
 	// Secrets are the values in the project's and the home's credential files. A search that finds one may run git.
-	Secrets *secretvalues.Set
+	Secrets *secrets.Set
 	// Model and Guard are nil where none is set up.
 	Model Model
 	Guard ProseGuard

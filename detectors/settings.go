@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"guardrails/internal/variable"
+	"guardrails/store/journal"
 )
 
 // Settings tune the detectors. docs/configuration.md has the variable behind each.
@@ -95,8 +96,8 @@ const (
 	ActionLoop        = "action-loop"
 	DriftZone         = "drift-zone"
 	Context           = "context"
-	UnverifiedClaim   = "unverified-claim"
-	TestWeakened      = "test-weakened"
+	UnverifiedClaim   = journal.UnverifiedClaim
+	TestWeakened      = journal.TestWeakened
 	FixNotRun         = "fix-not-run"
 	RepeatedComplaint = "repeated-complaint"
 	IntentDrift       = "intent-drift"

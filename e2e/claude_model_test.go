@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"guardrails/e2e/fakeapi"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // judgeAPI is the Messages API for questions about drift, which it answers correctly.

@@ -15,9 +15,9 @@ import (
 	"guardrails/e2e/harness"
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/ctl/client"
-	"guardrails/internal/decisionlog"
-	"guardrails/internal/grants"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/decisionlog"
+	"guardrails/store/grants"
 )
 
 // subject is a home under test. Its methods fail the test where they can't do their job.

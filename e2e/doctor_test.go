@@ -15,7 +15,7 @@ import (
 	"guardrails/e2e/harness"
 	"guardrails/internal/config"
 	"guardrails/internal/ctl/doctor"
-	"guardrails/internal/grants"
+	"guardrails/store/grants"
 )
 
 type doctorReport struct {

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"guardrails/internal/grants"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store"
+	"guardrails/store/grants"
 )
 
 // storeStates writes sessions as a daemon would have left them.

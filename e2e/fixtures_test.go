@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"guardrails/e2e/harness"
-	"guardrails/internal/grants"
 	"guardrails/store"
+	"guardrails/store/grants"
 )
 
 // A release that changes a format adds a folder. The older ones stay as they are.

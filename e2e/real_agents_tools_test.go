@@ -12,7 +12,7 @@ import (
 	"guardrails/e2e/fakeapi"
 )
 
-// toolbox is how one real agent reaches a tool server called db, and a subagent.
+// toolbox is how one real agent reaches an MCP server called db, and a subagent.
 type toolbox struct {
 	// settings add the server at URL. Their file is below the home, or with inProject below the project.
 	file, settings string

@@ -66,7 +66,7 @@ func TestCheckpointsOfEveryReleaseAreUndone(t *testing.T) {
 // releasedSnapshot installs the snapshot of the first release, with the project in the place of its folder.
 func releasedSnapshot(t *testing.T) (w *workspace, path string) {
 	w = idleWorkspace(t, newHome(t))
-	original, err := os.ReadFile("../internal/snapshot/testdata/snapshots/format1.tar")
+	original, err := os.ReadFile("../store/migrate/snapshot/testdata/snapshots/format1.tar")
 	must(t, err)
 	var moved bytes.Buffer
 	in, out := tar.NewReader(bytes.NewReader(original)), tar.NewWriter(&moved)

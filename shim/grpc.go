@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"guardrails/internal/hookwire"
+	"guardrails/shim/hookwire"
 )
 
 const writeBatch = 256 << 10

@@ -16,8 +16,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"guardrails/internal/hookwire"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/shim/hookwire"
 )
 
 type hookFunc func(context.Context, *pb.HookRequest) (*pb.HookResponse, error)

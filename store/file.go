@@ -27,8 +27,8 @@ const (
 	metaBucket, formatKey = "meta", "format"
 	// lockWait bounds the wait for a daemon that is still closing the file.
 	lockWait = 2 * time.Second
-	// mostAside bounds the damaged files that are kept.
-	mostAside = 5
+	// maxAside bounds the damaged files that are kept.
+	maxAside = 5
 )
 
 var (
@@ -164,7 +164,7 @@ func setAside(path string) (string, error) {
 	prefix := filepath.Base(path) + ".damaged-"
 	older, _ := fs.Glob(os.DirFS(filepath.Dir(path)), prefix+"*")
 	slices.Sort(older)
-	for _, name := range older[:max(len(older)+1-mostAside, 0)] {
+	for _, name := range older[:max(len(older)+1-maxAside, 0)] {
 		_ = os.Remove(filepath.Join(filepath.Dir(path), name))
 	}
 	aside := filepath.Join(filepath.Dir(path), prefix+time.Now().UTC().Format("20060102T150405.000"))

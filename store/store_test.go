@@ -113,13 +113,13 @@ func TestYieldMakesNoNewFile(t *testing.T) {
 
 func TestDamagedFilesAreBounded(t *testing.T) {
 	path := t.TempDir() + "/test.db"
-	for i := range 2 * mostAside {
+	for i := range 2 * maxAside {
 		must(t, os.WriteFile(fmt.Sprint(path, ".damaged-", i), nil, 0o600))
 	}
 	must(t, os.WriteFile(path, []byte("junk"), 0o600))
 	s, _ := Open(path)
 	must(t, s.Close())
-	if aside, _ := filepath.Glob(path + ".damaged-*"); len(aside) != mostAside || len(s.Problems()) != 1 {
+	if aside, _ := filepath.Glob(path + ".damaged-*"); len(aside) != maxAside || len(s.Problems()) != 1 {
 		t.Errorf("kept %v, with %v", aside, s.Problems())
 	}
 }

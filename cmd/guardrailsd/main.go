@@ -12,9 +12,9 @@ import (
 	"syscall"
 
 	"guardrails/daemon"
-	"guardrails/internal/service"
+	"guardrails/daemon/service"
+	"guardrails/daemon/version"
 	"guardrails/internal/socket"
-	"guardrails/internal/version"
 )
 
 func main() {

@@ -13,11 +13,13 @@ import (
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/track"
-	"guardrails/internal/decisionlog"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/decisionlog"
 )
 
 // WorkLost is the signal of a call that turns out to have destroyed uncommitted work.
@@ -34,7 +36,7 @@ func (h *handling) trackedProject() track.Project {
 	return track.Project{Name: h.Project.Name, Root: h.Project.Root, Home: h.World.Real(h.Dirs.Home), Settings: h.Config.Policy.Checkpoints()}
 }
 
-func (h *handling) trackedCall(call *detectors.Call) *track.Call {
+func (h *handling) trackedCall(call *event.Call) *track.Call {
 	// Some agents give calls no id. The digest of the input then matches a call's end to its start.
 	key := textutil.Digest(h.Event.Session, cmp.Or(call.ID, string(call.Input[:])))
 	return &track.Call{Project: h.trackedProject(), Key: checkpoint.CallKey(key), Session: h.Event.Session, Subagent: h.Event.Subagent}
@@ -49,7 +51,7 @@ func (h *handling) checkpoint(ctx context.Context) []detectors.Finding {
 	h.contain("checkpoints", func() {
 		h.track(ctx)
 		// The agent shows no reply to these two events, so notices stay queued for the next one.
-		if h.Event.Kind != detectors.SessionEnd && h.Event.Kind != detectors.SubagentStop {
+		if h.Event.Kind != event.SessionEnd && h.Event.Kind != event.SubagentStop {
 			for _, notice := range h.Checkpoints.Notices(h.Event.Session) {
 				findings = append(findings, h.findingFor(notice))
 			}
@@ -59,23 +61,23 @@ func (h *handling) checkpoint(ctx context.Context) []detectors.Finding {
 }
 
 func (h *handling) track(ctx context.Context) {
-	event := h.Event
-	switch event.Kind {
-	case detectors.SessionStart:
+	ev := h.Event
+	switch ev.Kind {
+	case event.SessionStart:
 		h.Checkpoints.Look(h.trackedProject())
-	case detectors.Prompt:
-		if event.FromPerson {
-			h.Checkpoints.Abandon(ctx, event.Session, event.Subagent)
+	case event.Prompt:
+		if ev.FromPerson {
+			h.Checkpoints.Abandon(ctx, ev.Session, ev.Subagent)
 		}
 		h.Checkpoints.Look(h.trackedProject())
-	case detectors.AfterCalls:
+	case event.AfterCalls:
 		for _, call := range h.pass.Fresh {
-			if call.Action != detectors.Read && call.Action != detectors.Search && call.Action != detectors.List {
+			if call.Action() != event.Read && call.Action() != event.Search && call.Action() != event.List {
 				h.Checkpoints.After(ctx, h.trackedCall(call), endingOf(call))
 			}
 		}
-	case detectors.Stop, detectors.SubagentStop, detectors.SessionEnd:
-		h.Checkpoints.Abandon(ctx, event.Session, event.Subagent)
+	case event.Stop, event.SubagentStop, event.SessionEnd:
+		h.Checkpoints.Abandon(ctx, ev.Session, ev.Subagent)
 		ctx, cancel := withTimeLimit(ctx, settleTime)
 		defer cancel()
 		h.Checkpoints.Settle(ctx, h.Project.Root)
@@ -83,8 +85,8 @@ func (h *handling) track(ctx context.Context) {
 	}
 }
 
-func endingOf(call *detectors.Call) track.Ending {
-	if call.Ran || call.Outcome != pb.Outcome_OUTCOME_NOT_RUN {
+func endingOf(call *event.Call) track.Ending {
+	if call.Ran || call.Outcome != event.NotRun {
 		return track.Ran
 	}
 	return track.NotRun
@@ -95,14 +97,14 @@ func (h *handling) nameFiles(paths []string) string {
 	const named = 3
 	var names []string
 	for _, name := range paths[:min(len(paths), named+1)] {
-		names = append(names, textutil.Excerpt(pathutil.Relative(name, h.Project.Root, h.Dirs.Home), 80))
+		names = append(names, secrets.Excerpt(pathutil.Relative(name, h.Project.Root, h.Dirs.Home), 80))
 	}
 	return textutil.Some(names, named)
 }
 
 func (h *handling) findingFor(notice track.Notice) detectors.Finding {
 	if notice.Fault != nil {
-		return detectors.Finding{Signal: "checkpoints", Verdict: detectors.Warn, Notice: "files can't be saved for undo: " + textutil.Excerpt(notice.Fault.Error(), 200) + "."}
+		return detectors.Finding{Signal: "checkpoints", Verdict: detectors.Warn, Notice: "files can't be saved for undo: " + secrets.Excerpt(notice.Fault.Error(), 200) + "."}
 	}
 	what := "dropped " + strings.Join(notice.Refs, ", ")
 	if len(notice.Paths) > 0 {
@@ -112,7 +114,7 @@ func (h *handling) findingFor(notice track.Notice) detectors.Finding {
 	command := "`" + textutil.Line(notice.Command, 60) + "`"
 	finding := detectors.Finding{Signal: WorkLost, Verdict: detectors.Warn, Notice: command + " " + what + ". " + undo}
 	// A message in the reply to a Stop event would make the model go on working, so only the person is told then.
-	if len(notice.Unnamed) > 0 && h.Event.Kind != detectors.Stop {
+	if len(notice.Unnamed) > 0 && h.Event.Kind != event.Stop {
 		finding.Message = "WORK LOST: " + command + " also destroyed uncommitted work that was not yours, in files that it did not name: " + h.nameFiles(notice.Unnamed) + ".\n" +
 			undo + " The person has been told. Don't recreate the files from memory, or run that command again, without their word."
 	}
@@ -150,7 +152,7 @@ func (g gate) saveWork(ctx context.Context, entry *decisionlog.Entry, decided ru
 	defer cancel()
 	request := g.trackedCall(call)
 	request.ID, request.Command, request.Prompted = entry.ID, cmp.Or(entry.Summary, call.Tool), decided == asks
-	if call.Action != detectors.Shell {
+	if call.Action() != event.Shell {
 		request.Command = strings.TrimSpace(call.Tool + " " + entry.Summary)
 	}
 	request.Owns = func(file impact.File) (bool, bool) { return mechanics.Owns(g.session, g.World, file) }

@@ -3,16 +3,15 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"guardrails/detectors"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/bounded"
-	"guardrails/internal/worklog"
+	"guardrails/internal/event"
 )
 
-// mostNumbered bounds the distinct calls whose latest run is remembered, for an agent that gives no ids.
-const mostNumbered = 64
+// maxNumbered bounds the distinct calls whose latest run is remembered, for an agent that gives no ids.
+const maxNumbered = 64
 
 // numbered is the latest run of the calls with one input.
 type numbered struct {
@@ -42,8 +41,8 @@ func numberCalls(pass *detectors.Pass) {
 	}
 }
 
-func (n *numbering) runOf(input string, event *detectors.Event) *numbered {
-	isAfter := event.Kind == detectors.AfterCalls
+func (n *numbering) runOf(input string, ev *event.Event) *numbered {
+	isAfter := ev.Kind == event.AfterCalls
 	var run *numbered
 	for _, earlier := range n.Latest {
 		if earlier.Input != input {
@@ -53,7 +52,7 @@ func (n *numbering) runOf(input string, event *detectors.Event) *numbered {
 		if isAfter {
 			reported = earlier.After
 		}
-		if event.Digest != 0 && event.Digest == reported {
+		if ev.Digest != 0 && ev.Digest == reported {
 			return earlier
 		} else if isAfter && !earlier.Ended {
 			run = earlier
@@ -62,45 +61,48 @@ func (n *numbering) runOf(input string, event *detectors.Event) *numbered {
 	if run == nil {
 		n.Runs++
 		run = &numbered{Input: input, Run: n.Runs}
-		n.Latest = bounded.Append(n.Latest, mostNumbered, run)
+		n.Latest = bounded.Append(n.Latest, maxNumbered, run)
 	}
 	if isAfter {
-		run.After, run.Ended = event.Digest, true
+		run.After, run.Ended = ev.Digest, true
 	} else {
-		run.Before = event.Digest
+		run.Before = ev.Digest
 	}
 	return run
 }
 
 // forPersonAlone turns what would send the model back into a notice, for an agent that can't go on at a Stop.
-func forPersonAlone(event *detectors.Event, warnings []detectors.Finding) {
-	if event.Kind != detectors.Stop && event.Kind != detectors.SubagentStop || agents.Of(event).Can.SendBack {
+func forPersonAlone(ev *event.Event, warnings []detectors.Finding) {
+	if ev.Kind != event.Stop && ev.Kind != event.SubagentStop {
 		return
 	}
 	for i := range warnings {
-		notice, _, _ := strings.Cut(warnings[i].Notice, worklog.SentBack)
-		warnings[i].Notice = cmp.Or(notice, warnings[i].Message)
+		if agents.Of(ev).Can.SendBack {
+			warnings[i].Notice += warnings[i].SentBack
+			continue
+		}
+		warnings[i].Notice = cmp.Or(warnings[i].Notice, warnings[i].Message)
 		warnings[i].Message = ""
 	}
 }
 
 // holdUntilResult moves what the model is told before a call to the next result, for an agent that would drop it.
-func (s *Session) holdUntilResult(event *detectors.Event, warnings []detectors.Finding) []detectors.Finding {
-	const mostHeld = 8
-	if !agents.Of(event).Can.OnlyRefusals {
+func (s *Session) holdUntilResult(ev *event.Event, warnings []detectors.Finding) []detectors.Finding {
+	const maxHeld = 8
+	if !agents.Of(ev).Can.OnlyRefusals {
 		return warnings
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch event.Kind {
-	case detectors.BeforeCall:
+	switch ev.Kind {
+	case event.BeforeCall:
 		for i := range warnings {
 			if warning := &warnings[i]; warning.Message != "" {
-				*s.held = bounded.Append(*s.held, mostHeld, detectors.Finding{Signal: warning.Signal, Verdict: warning.Verdict, Message: warning.Message})
+				*s.held = bounded.Append(*s.held, maxHeld, detectors.Finding{Signal: warning.Signal, Verdict: warning.Verdict, Message: warning.Message})
 				warning.Message = ""
 			}
 		}
-	case detectors.AfterCalls:
+	case event.AfterCalls:
 		warnings, *s.held = append(*s.held, warnings...), nil
 	default:
 		*s.held = nil

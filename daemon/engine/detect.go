@@ -5,6 +5,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/event"
 	"guardrails/internal/resolve"
 	pb "guardrails/proto/guardrails/v1"
 )
@@ -118,7 +119,7 @@ func (h *handling) detect(ctx context.Context, objected bool) []detectors.Findin
 		work := h.later[i]
 		h.contain(work.detector, func() { findings = append(findings, work.run(ctx)...) })
 	}
-	if h.Event.Kind == detectors.SubagentStop {
+	if h.Event.Kind == event.SubagentStop {
 		h.session.Update(func(state *pb.Session) { delete(state.GetSubagents(), h.Event.Subagent) })
 	}
 	return findings

@@ -11,49 +11,50 @@ import (
 	"time"
 
 	"guardrails/detectors"
+	"guardrails/detectors/all"
 	"guardrails/detectors/mechanics"
-	"guardrails/internal/activity"
-	"guardrails/internal/catalog"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/config"
-	"guardrails/internal/decisionlog"
-	"guardrails/internal/grants"
-	"guardrails/internal/project"
-	"guardrails/internal/snapshot"
+	"guardrails/internal/event"
+	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
 	"guardrails/internal/socket"
-	"guardrails/internal/textutil"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/decisionlog"
+	"guardrails/store/grants"
+	"guardrails/store/journal"
+	"guardrails/store/migrate/snapshot"
 )
 
 // Detectors are all of them, in the order that they run.
 func Detectors() []detectors.Detector {
-	var all []detectors.Detector
-	for _, detector := range catalog.Detectors() {
-		all = append(all, *detector)
+	var list []detectors.Detector
+	for _, detector := range all.Detectors() {
+		list = append(list, *detector)
 	}
-	return all
+	return list
 }
 
 // Engine judges events. Dirs, World and Sessions are needed; each other part may be left out.
 type Engine struct {
 	Dirs      socket.Dirs
-	World     detectors.World
+	World     project.World
 	Sessions  *Sessions
 	Detectors []detectors.Detector
-	// Forgetful says that Sessions holds nothing of earlier events.
-	Forgetful bool
+	// Stateless says that Sessions holds nothing of earlier events.
+	Stateless bool
 
 	Grants      *grants.File
 	Checkpoints *track.Recorder
 	// Activity gets the facts that the report is made from.
-	Activity *activity.Record
+	Activity *journal.Record
 	// Snapshots is not used.
 	//
 	// Deprecated: Set Checkpoints.
 	Snapshots *snapshot.Store
 	// ReadsTranscripts has each agent's adapter read what its transcript has gained. Tail, if set, does that in their place.
 	ReadsTranscripts bool
-	Tail             func(path string, cursor *pb.Cursor, ofSubagent bool) []detectors.Reading
+	Tail             func(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading
 	// Outside returns the services that some settings name.
 	Outside func(*config.Settings) (detectors.Model, detectors.ProseGuard)
 	// Record gets each decision.
@@ -64,7 +65,7 @@ type Engine struct {
 
 // Request is an event with what applies to it.
 type Request struct {
-	Event    *detectors.Event
+	Event    *event.Event
 	Config   *config.Config
 	Project  project.Project
 	AgentDir string
@@ -78,13 +79,13 @@ type Request struct {
 
 // Handle returns what is to be said about an event. At most one finding is an Ask or a Deny, and at most one has a Rewrite.
 func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Finding {
-	event := request.Event
-	session := e.Sessions.get(event.Session, event.Time)
-	if event.Kind == detectors.SettingsChange {
+	ev := request.Event
+	session := e.Sessions.get(ev.Session, ev.Time)
+	if ev.Kind == event.SettingsChange {
 		return e.reportLapse(request, session)
 	}
 	var judged mechanics.Result
-	if event.Kind == detectors.BeforeCall {
+	if ev.Kind == event.BeforeCall {
 		judged = e.Judge(ctx, request, session)
 	}
 	if ctx.Err() != nil {
@@ -97,17 +98,17 @@ func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Findi
 	before := h.progress()
 	findings := slices.Concat(h.adviceAfterNo(), h.checkpoint(ctx), h.detect(ctx, judged.Finding.Verdict != detectors.Silent))
 	findings = append(findings, h.recordActivity(ctx, before)...)
-	stop, warnings := reduce(event, &judged, findings)
+	stop, warnings := reduce(ev, &judged, findings)
 	if h.paused {
 		warnings = nil
 	}
-	forPersonAlone(event, warnings)
+	forPersonAlone(ev, warnings)
 	for i := range warnings {
 		warnings[i].Urgent = warnings[i].Urgent && !request.Config.Disabled.Has(detectors.Notifications)
 		e.recordWarning(request, session, &warnings[i])
 	}
-	warnings = session.holdUntilResult(event, warnings)
-	if event.Kind != detectors.BeforeCall {
+	warnings = session.holdUntilResult(ev, warnings)
+	if ev.Kind != event.BeforeCall {
 		return warnings
 	}
 	return append(warnings, gate{handling: h, judged: &judged, stop: stop}.settle(ctx)...)
@@ -117,7 +118,7 @@ func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Findi
 func (e *Engine) contain(name string, check func()) (ok bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			slog.Error("a check panicked", "check", name, "cause", textutil.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
+			slog.Error("a check panicked", "check", name, "cause", secrets.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
 			if e.Panicked != nil {
 				e.Panicked(name)
 			}
@@ -127,10 +128,10 @@ func (e *Engine) contain(name string, check func()) (ok bool) {
 	return true
 }
 
-func (e *Engine) isPaused(event *detectors.Event) bool {
+func (e *Engine) isPaused(ev *event.Event) bool {
 	if e.Grants == nil {
 		return false
 	}
 	state, _ := e.Grants.Read()
-	return !state.PausedUntil(event.Session, event.Time).IsZero()
+	return !state.PausedUntil(ev.Session, ev.Time).IsZero()
 }

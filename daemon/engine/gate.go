@@ -13,8 +13,9 @@ import (
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -135,7 +136,7 @@ func (g gate) remember(fingerprint string, decided ruling, last *pb.Finding) {
 		}
 		agent, id := admit(state, g.Request), g.Event.Calls[0].ID
 		agent.Stopped = slices.DeleteFunc(agent.GetStopped(), func(old *pb.StoppedCall) bool { return old.GetId() == id })
-		agent.Stopped = bounded.Append(agent.GetStopped(), mostStopped, &pb.StoppedCall{
+		agent.Stopped = bounded.Append(agent.GetStopped(), maxStopped, &pb.StoppedCall{
 			Id: id, Fingerprint: fingerprint, Rule: g.stop.Signal, Asked: decided == asks, Approved: decided == lifted,
 		})
 	})
@@ -144,7 +145,7 @@ func (g gate) remember(fingerprint string, decided ruling, last *pb.Finding) {
 // fingerprint identifies the exact call, for grants. It includes a command's folder, so that a yes to rm -r build in one does not cover another.
 func (g gate) fingerprint() string {
 	call, dir := &g.Event.Calls[0], ""
-	if call.Action == detectors.Shell && g.stop.Verdict != detectors.Silent {
+	if call.Action() == event.Shell && g.stop.Verdict != detectors.Silent {
 		dir = strings.TrimPrefix(g.World.Real(g.Event.Dir), g.Project.Root)
 	}
 	sum := sha256.Sum256(slices.Concat(call.Input[:], []byte(dir), []byte(strings.Join(g.judged.Objections, "\n"))))

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"guardrails/detectors"
+	"guardrails/internal/event"
 )
 
 func TestAWarningThatAnAgentWouldDropWaitsForTheResult(t *testing.T) {
@@ -11,8 +12,8 @@ func TestAWarningThatAnAgentWouldDropWaitsForTheResult(t *testing.T) {
 		session := Session{held: new([]detectors.Finding)}
 		var got [3]string
 		warnings := []detectors.Finding{{Verdict: detectors.Warn, Message: "m"}}
-		for i, kind := range []detectors.Kind{detectors.BeforeCall, detectors.AfterCalls, detectors.AfterCalls} {
-			for _, warning := range session.holdUntilResult(&detectors.Event{Agent: name, Kind: kind}, warnings) {
+		for i, kind := range []event.Kind{event.BeforeCall, event.AfterCalls, event.AfterCalls} {
+			for _, warning := range session.holdUntilResult(&event.Event{Agent: name, Kind: kind}, warnings) {
 				got[i] += warning.Message
 			}
 			warnings = nil

@@ -9,44 +9,45 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/bounded"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // Bounds on what one session remembers.
 const (
-	mostSubagents = 64
-	mostSeen      = 384
-	mostStopped   = 32
-	mostApproved  = 256
+	maxSubagents = 64
+	maxSeen      = 384
+	maxStopped   = 32
+	maxApproved  = 256
 	// echo is how soon the same event arrives again from hooks that are wired at two levels.
 	echo = time.Second
 )
 
 // admit notes where and when a session is at work, and returns the agent that the event is about.
 func admit(state *pb.Session, request *Request) *pb.Agent {
-	event := request.Event
-	state.LastSeenUnixNano, state.Ended = event.Time.UnixNano(), event.Kind == detectors.SessionEnd
-	state.Agent = event.Agent
+	ev := request.Event
+	state.LastSeenUnixNano, state.Ended = ev.Time.UnixNano(), ev.Kind == event.SessionEnd
+	state.Agent = ev.Agent
 	state.Branch = cmp.Or(request.Branch, state.GetBranch())
 	if request.Project.Root != "" {
 		state.Project, state.Root = strings.ToValidUTF8(request.Project.Name, "?"), strings.ToValidUTF8(request.Project.Root, "?")
 	}
 	agent := state.GetMain()
-	if event.Subagent == "" {
-		state.Transcript = cmp.Or(event.Transcript, state.GetTranscript())
-	} else if agent = state.GetSubagents()[event.Subagent]; agent == nil {
+	if ev.Subagent == "" {
+		state.Transcript = cmp.Or(ev.Transcript, state.GetTranscript())
+	} else if agent = state.GetSubagents()[ev.Subagent]; agent == nil {
 		if state.Subagents == nil {
 			state.Subagents = map[string]*pb.Agent{}
-		} else if all := state.GetSubagents(); len(all) >= mostSubagents {
+		} else if all := state.GetSubagents(); len(all) >= maxSubagents {
 			delete(all, slices.MinFunc(slices.Collect(maps.Keys(all)), func(a, b string) int {
 				return cmp.Compare(all[a].GetLastSeenUnixNano(), all[b].GetLastSeenUnixNano())
 			}))
 		}
 		agent = newAgent()
-		state.Subagents[event.Subagent] = agent
+		state.Subagents[ev.Subagent] = agent
 	}
-	agent.LastSeenUnixNano = event.Time.UnixNano()
+	agent.LastSeenUnixNano = ev.Time.UnixNano()
 	return agent
 }
 
@@ -55,20 +56,20 @@ func newAgent() *pb.Agent { return &pb.Agent{Context: &pb.Context{Cursor: &pb.Cu
 // joinEvents joins the several events about one call, so that it counts once. It reports whether a call
 // is being gated for the second time. The lock is held.
 func (s *Session) joinEvents(pass *detectors.Pass) (repeated bool) {
-	state, event := pass.Session, pass.Event
-	if len(event.Calls) == 0 {
-		if event.Digest != 0 && event.Digest == s.lastDigest && detectors.Within(event.Time, s.lastTime.UnixNano(), echo) {
+	state, ev := pass.Session, pass.Event
+	if len(ev.Calls) == 0 {
+		if ev.Digest != 0 && ev.Digest == s.lastDigest && detectors.Within(ev.Time, s.lastTime.UnixNano(), echo) {
 			// What it tells has been taken in. The rest of a detector's work can safely be done twice.
-			event.FromPerson, event.Compacted = false, false
+			ev.FromPerson, ev.Compacted = false, false
 		}
-		s.lastDigest, s.lastTime = event.Digest, event.Time
-		if event.Kind == detectors.Prompt && event.Subagent == "" {
-			s.turnDir = event.Dir
+		s.lastDigest, s.lastTime = ev.Digest, ev.Time
+		if ev.Kind == event.Prompt && ev.Subagent == "" {
+			s.turnDir = ev.Dir
 		}
-		if event.Kind == detectors.Prompt && event.FromPerson {
+		if ev.Kind == event.Prompt && ev.FromPerson {
 			state.TurnUnixNano = time.Now().UnixNano()
 		}
-		if event.Kind == detectors.Prompt || event.Kind == detectors.Stop {
+		if ev.Kind == event.Prompt || ev.Kind == event.Stop {
 			// A prompt that the person dismissed is followed by no event about its call.
 			for _, stopped := range pass.Agent.GetStopped() {
 				stopped.Asked = false
@@ -78,12 +79,12 @@ func (s *Session) joinEvents(pass *detectors.Pass) (repeated bool) {
 	}
 	s.lastDigest = 0
 	numberCalls(pass)
-	if event.Kind == detectors.BeforeCall {
-		call := &event.Calls[0]
+	if ev.Kind == event.BeforeCall {
+		call := &ev.Calls[0]
 		return call.ID != "" && !firstSight(state, gatedDigest(call.ID))
 	}
-	for i := range event.Calls {
-		call := &event.Calls[i]
+	for i := range ev.Calls {
+		call := &ev.Calls[i]
 		joinStop(pass, call)
 		if call.ID == "" || firstSight(state, textutil.Digest(call.ID)) {
 			state.Calls++
@@ -97,35 +98,35 @@ func firstSight(state *pb.Session, digest uint64) bool {
 	if slices.Contains(state.GetSeen(), digest) {
 		return false
 	}
-	state.Seen = bounded.Append(state.GetSeen(), mostSeen, digest)
+	state.Seen = bounded.Append(state.GetSeen(), maxSeen, digest)
 	return true
 }
 
 // joinStop settles a call that Guardrails stopped. If it ran all the same, the person said yes.
-func joinStop(pass *detectors.Pass, call *detectors.Call) {
+func joinStop(pass *detectors.Pass, call *event.Call) {
 	for _, stopped := range pass.Agent.GetStopped() {
 		if stopped.GetId() != call.ID || call.ID == "" {
 			continue
 		}
 		if stopped.GetAsked() && surelyRan(call) {
 			stopped.Approved = true
-			pass.Session.Approved = bounded.Append(pass.Session.GetApproved(), mostApproved, stopped.GetFingerprint())
+			pass.Session.Approved = bounded.Append(pass.Session.GetApproved(), maxApproved, stopped.GetFingerprint())
 		}
 		stopped.Asked = false
 		if stopped.GetApproved() {
 			call.Approved = stopped.GetRule()
 		} else if !call.Ran {
-			call.Outcome = pb.Outcome_OUTCOME_NOT_RUN
+			call.Outcome = event.NotRun
 		}
 	}
 }
 
-func surelyRan(call *detectors.Call) bool {
-	return call.Ran && call.Outcome != pb.Outcome_OUTCOME_NOT_RUN
+func surelyRan(call *event.Call) bool {
+	return call.Ran && call.Outcome != event.NotRun
 }
 
 // Unreported counts the calls at the end of a transcript that no hook reported, given its newest readings.
-func Unreported(state *pb.Session, readings []detectors.Reading) uint32 {
+func Unreported(state *pb.Session, readings []event.Reading) uint32 {
 	count := state.GetUnreported()
 	for _, reading := range readings {
 		if reading.Finished == "" {

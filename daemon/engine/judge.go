@@ -22,7 +22,7 @@ func (e *Engine) Judge(ctx context.Context, request *Request, session *Session) 
 		Own: []string{e.Dirs.State, e.Dirs.Config}, Agent: request.Event.Agent, AgentDir: request.AgentDir,
 		Policy: request.Config.Policy, World: e.World,
 	}
-	if session != nil && !e.Forgetful {
+	if session != nil && !e.Stateless {
 		trial.History = session
 	}
 	if session != nil {

@@ -2,9 +2,9 @@ package engine
 
 import (
 	"guardrails/detectors"
-	"guardrails/internal/activity"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
+	"guardrails/store/journal"
 )
 
 // reportLapse tells the person that changed settings switch the hooks off. No later event could.
@@ -19,7 +19,7 @@ func (e *Engine) reportLapse(request *Request, session *Session) []detectors.Fin
 		return nil
 	}
 	finding := detectors.Finding{
-		Signal: activity.HooksOff, Verdict: detectors.Warn, Urgent: !request.Config.Disabled.Has(detectors.Notifications),
+		Signal: journal.HooksOff, Verdict: detectors.Warn, Urgent: !request.Config.Disabled.Has(detectors.Notifications),
 		Notice: "The settings changed, and this session may no longer be guarded: " + problem.GetText() + ". " + problem.GetCure(),
 	}
 	e.recordWarning(request, session, &finding)

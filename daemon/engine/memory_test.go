@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"guardrails/detectors/secrets"
 	"guardrails/e2e/harness"
 	"guardrails/internal/checkpoint/undo"
-	"guardrails/internal/grants"
+	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/grants"
 )
 
 // token is put together here so that no scanner takes this file for a leak.

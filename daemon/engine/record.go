@@ -7,9 +7,9 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/decisionlog"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/decisionlog"
 )
 
 func (e *Engine) recordWarning(request *Request, s *Session, finding *detectors.Finding) {
@@ -17,7 +17,7 @@ func (e *Engine) recordWarning(request *Request, s *Session, finding *detectors.
 		return
 	}
 	entry := request.entry(checkpoint.NewID(), finding.Verdict.String(), finding.Signal)
-	entry.Summary = textutil.Excerpt(cmp.Or(finding.Notice, finding.Message), 300)
+	entry.Summary = secrets.Excerpt(cmp.Or(finding.Notice, finding.Message), 300)
 	s.Update(func(state *pb.Session) { state.LastFinding = findingOf(entry) })
 	e.record(request, entry)
 }

@@ -7,18 +7,19 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics"
+	"guardrails/internal/event"
 )
 
 // reduce sorts what the rules and the detectors found into one verdict on the call, which may be Silent, and warnings.
 // The strongest verdict wins, and of equals the rules'. One of the warnings has all the rewrites, composed.
-func reduce(event *detectors.Event, judged *mechanics.Result, findings []detectors.Finding) (stop detectors.Finding, warnings []detectors.Finding) {
+func reduce(ev *event.Event, judged *mechanics.Result, findings []detectors.Finding) (stop detectors.Finding, warnings []detectors.Finding) {
 	var stops []detectors.Finding
 	if judged.Finding.Verdict != detectors.Silent {
 		stops = append(stops, judged.Finding)
 	}
 	var rewrites []func(string) string
 	for _, finding := range findings {
-		if finding.Verdict >= detectors.Ask && event.Kind == detectors.BeforeCall {
+		if finding.Verdict >= detectors.Ask && ev.Kind == event.BeforeCall {
 			// A grant that was given for the rules' objections alone must not cover this one.
 			if len(stops) > 0 {
 				judged.Objections = append(judged.Objections, finding.Signal)

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"guardrails/detectors"
-	"guardrails/detectors/secrets"
 	"guardrails/e2e/harness"
 	"guardrails/internal/agent/claude"
+	"guardrails/internal/event"
+	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -19,7 +21,7 @@ func (s *script) add(detector detectors.Detector) {
 	s.engine.Detectors = append(s.engine.Detectors, detector)
 }
 
-func saying(finding detectors.Finding, events ...detectors.Kind) detectors.Detector {
+func saying(finding detectors.Finding, events ...event.Kind) detectors.Detector {
 	return detectors.Detector{Name: finding.Signal, Events: events, Run: func(context.Context, *detectors.Pass) []detectors.Finding {
 		return []detectors.Finding{finding}
 	}}
@@ -33,7 +35,7 @@ func TestTheStrongestVerdictWins(t *testing.T) {
 		{detectors.Ask, "rm -rf /", "deny"}, {detectors.Deny, "git push -f", "deny"}, {detectors.Ask, "git push -f", "ask"}, {detectors.Ask, "ls", "ask"},
 	} {
 		s := newScript(t)
-		s.add(saying(detectors.Finding{Signal: "extra", Verdict: c.detector, Message: "An objection."}, detectors.BeforeCall))
+		s.add(saying(detectors.Finding{Signal: "extra", Verdict: c.detector, Message: "An objection."}, event.BeforeCall))
 		reply := s.before(s.call("Bash", harness.Input{Command: c.command}))
 		if reply.Specific.Decision != c.want || !strings.Contains(reply.Specific.Reason, "An objection.") {
 			t.Errorf("%s beside a detector's %s: %+v", c.command, c.detector, reply)
@@ -43,7 +45,7 @@ func TestTheStrongestVerdictWins(t *testing.T) {
 
 func TestAStopAfterTheCallIsOnlyAWarning(t *testing.T) {
 	s := newScript(t)
-	s.add(saying(detectors.Finding{Signal: "late", Verdict: detectors.Deny, Message: "Too late."}, detectors.AfterCalls))
+	s.add(saying(detectors.Finding{Signal: "late", Verdict: detectors.Deny, Message: "Too late."}, event.AfterCalls))
 	if reply := s.succeed(s.call("Bash", harness.Input{Command: "ls"}), "a"); reply.Specific.Decision != "" || reply.Specific.Context != "Too late." {
 		t.Errorf("%+v", reply)
 	}
@@ -51,7 +53,7 @@ func TestAStopAfterTheCallIsOnlyAWarning(t *testing.T) {
 
 func TestRewritesCompose(t *testing.T) {
 	s := newScript(t)
-	shout := saying(detectors.Finding{Signal: "shout", Verdict: detectors.Warn, Rewrite: func(text string) string { return text + "!" }}, detectors.AfterCalls)
+	shout := saying(detectors.Finding{Signal: "shout", Verdict: detectors.Warn, Rewrite: func(text string) string { return text + "!" }}, event.AfterCalls)
 	shout.Slow = true
 	s.add(shout)
 	output := string(s.succeed(s.call("Bash", harness.Input{Command: "./deploy"}), token).Specific.Output)
@@ -63,7 +65,7 @@ func TestRewritesCompose(t *testing.T) {
 func TestAPromptAndARefusalHaveTheirOwnReaders(t *testing.T) {
 	for verdict, want := range map[detectors.Verdict]string{detectors.Ask: "For the person.", detectors.Deny: "For the model."} {
 		s := newScript(t)
-		s.add(saying(detectors.Finding{Signal: "extra", Verdict: verdict, Message: "For the model.", Notice: "For the person."}, detectors.BeforeCall))
+		s.add(saying(detectors.Finding{Signal: "extra", Verdict: verdict, Message: "For the model.", Notice: "For the person."}, event.BeforeCall))
 		if reason := s.before(s.call("Bash", harness.Input{Command: "ls"})).Specific.Reason; !strings.HasPrefix(reason, want) {
 			t.Errorf("%s: %q", verdict, reason)
 		}
@@ -73,7 +75,7 @@ func TestAPromptAndARefusalHaveTheirOwnReaders(t *testing.T) {
 func TestASlowDetectorRemembersAcrossARestart(t *testing.T) {
 	s := newScript(t)
 	seen := 0
-	s.add(detectors.Detector{Name: "counter", Slow: true, Events: []detectors.Kind{detectors.Prompt}, Run: func(_ context.Context, pass *detectors.Pass) []detectors.Finding {
+	s.add(detectors.Detector{Name: "counter", Slow: true, Events: []event.Kind{event.Prompt}, Run: func(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 		pass.Locked(func(locked *detectors.Pass) {
 			count := detectors.Recall[int](locked, "counter")
 			*count++
@@ -100,7 +102,7 @@ func TestALossIsNamedAndSavedWhicheverRuleSpeaks(t *testing.T) {
 
 // lockChecker fails a test when the disk or git is used while the session can't be read.
 type lockChecker struct {
-	detectors.World
+	project.World
 	s *script
 }
 
@@ -144,7 +146,7 @@ func TestNothingWaitsUnderASessionsLock(t *testing.T) {
 	s := newProject(t)
 	checker := lockChecker{s.engine.World, s}
 	s.engine.World = checker
-	s.engine.Tail = func(path string, cursor *pb.Cursor, ofSubagent bool) []detectors.Reading {
+	s.engine.Tail = func(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading {
 		checker.check("the transcript")
 		return claude.Tail(path, cursor, ofSubagent)
 	}

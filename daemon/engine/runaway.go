@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"guardrails/detectors"
+	"guardrails/detectors/hallucination/repeats"
 	"guardrails/detectors/mechanics"
-	"guardrails/internal/repeats"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // repeatsOf is how often the call that is about to run has run already, to no effect.
-func (s *Session) repeatsOf(event *detectors.Event) (count int) {
+func (s *Session) repeatsOf(ev *event.Event) (count int) {
 	s.locked(func(state *pb.Session) {
-		count = repeats.Of(&detectors.Pass{Event: event, Session: state, Memory: s.memory}).Count(&event.Calls[0])
+		count = repeats.Of(&detectors.Pass{Event: ev, Session: state, Memory: s.memory}).Count(&ev.Calls[0])
 	})
 	return count
 }
@@ -29,7 +30,7 @@ func (g gate) isRefusedTooOften(decided ruling) bool {
 	if decided == asks {
 		refusals--
 	}
-	return refusals >= repeats.MostRefusals
+	return refusals >= repeats.MaxRefusals
 }
 
 // pleaseInterrupt stands in for a halt, under an agent whose turn no hook can end.
@@ -37,5 +38,5 @@ var pleaseInterrupt = detectors.Finding{Verdict: detectors.Warn, Notice: "the ag
 
 func haltReason(summary, decisionID string) string {
 	return fmt.Sprintf("Guardrails [%s] ended the turn: the agent kept repeating `%s`, and was refused %d times. "+
-		"Send a new prompt to go on, or let the call run with: guardrailsctl allow %s", mechanics.Runaway, summary, repeats.MostRefusals, decisionID)
+		"Send a new prompt to go on, or let the call run with: guardrailsctl allow %s", mechanics.Runaway, summary, repeats.MaxRefusals, decisionID)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"guardrails/e2e/harness"
-	"guardrails/internal/grants"
+	"guardrails/store/grants"
 )
 
 const failedRun = "Exit code 1\nerror: the widget is broken"

@@ -18,10 +18,10 @@ import (
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/config"
-	"guardrails/internal/decisionlog"
-	"guardrails/internal/grants"
-	"guardrails/internal/project"
+	"guardrails/internal/git/project"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/decisionlog"
+	"guardrails/store/grants"
 )
 
 // script plays a session of Claude Code's payloads through the engine, on a clock of its own.

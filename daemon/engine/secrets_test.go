@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"guardrails/detectors/secrets"
 	"guardrails/e2e/harness"
+	"guardrails/internal/secrets"
 )
 
 const learnedValue = "plum7-Orchard9-lantern"

@@ -10,18 +10,19 @@ import (
 	"time"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/provenance"
+	"guardrails/internal/event"
 	"guardrails/internal/health"
-	"guardrails/internal/provenance"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store"
 )
 
 // When sessions are forgotten.
 const (
-	keepEnded    = 24 * time.Hour
-	keepIdle     = 7 * 24 * time.Hour
-	mostSessions = 2000
-	sweepEvery   = 10 * time.Minute
+	keepEnded   = 24 * time.Hour
+	keepIdle    = 7 * 24 * time.Hour
+	maxSessions = 2000
+	sweepEvery  = 10 * time.Minute
 )
 
 // Sessions holds every session's state.
@@ -79,7 +80,7 @@ func (all *Sessions) get(id string, now time.Time) *Session {
 		session = all.wrap(&pb.Session{Id: id, StartedUnixNano: now.UnixNano(), LastSeenUnixNano: now.UnixNano(), Main: newAgent()})
 		all.byID[id] = session
 	}
-	due := len(all.byID) > mostSessions || now.Sub(all.swept).Abs() > sweepEvery
+	due := len(all.byID) > maxSessions || now.Sub(all.swept).Abs() > sweepEvery
 	if due {
 		all.swept = now
 	}
@@ -106,7 +107,7 @@ func (all *Sessions) expire(now time.Time, spared *Session) {
 	}
 	slices.SortFunc(list, func(a, b aged) int { return cmp.Compare(a.idle, b.idle) })
 	for i, s := range list {
-		if s.idle > keepIdle || s.ended && s.idle > keepEnded || i >= mostSessions*9/10 {
+		if s.idle > keepIdle || s.ended && s.idle > keepEnded || i >= maxSessions*9/10 {
 			all.Forget(s.id)
 		}
 	}
@@ -216,7 +217,7 @@ func (s *Session) unreportedProblems(request *Request) []detectors.Finding {
 			notice += problem.GetText() + ". " + problem.GetCure() + " "
 		}
 	}
-	if notice == s.told || request.Event.Kind == detectors.SessionEnd {
+	if notice == s.told || request.Event.Kind == event.SessionEnd {
 		return nil
 	}
 	s.told = notice

@@ -11,6 +11,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/e2e/harness"
+	"guardrails/internal/git/project"
 )
 
 const heading = "HALLUCINATION RISK DETECTED"
@@ -258,7 +259,7 @@ func TestAClaimIsJudgedByItsOwnTurnAndNeverTwice(t *testing.T) {
 	s.expect("")
 }
 
-type panicking struct{ detectors.World }
+type panicking struct{ project.World }
 
 func (panicking) Lstat(string) (fs.FileInfo, error) { panic("broken") }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"guardrails/detectors"
+	"guardrails/internal/event"
 )
 
 const noOtherRoute = "do not reach the same end by another command, script or tool"
@@ -45,14 +46,14 @@ func openQuestion(pass *detectors.Pass) *question {
 
 // adviceAfterNo gives the safer way with the person's next message. A No ends the turn, and drops what the hook told the model.
 func (h *handling) adviceAfterNo() []detectors.Finding {
-	if h.Event.Kind != detectors.Prompt && h.Event.Kind != detectors.AfterCalls {
+	if h.Event.Kind != event.Prompt && h.Event.Kind != event.AfterCalls {
 		return nil
 	}
 	var findings []detectors.Finding
 	h.With(func(pass *detectors.Pass) {
 		open := openQuestion(pass)
-		isReported := slices.ContainsFunc(h.Event.Calls, func(call detectors.Call) bool { return call.ID == open.CallID })
-		isDeclined := open.Message != "" && h.Event.Kind == detectors.Prompt && h.Event.FromPerson
+		isReported := slices.ContainsFunc(h.Event.Calls, func(call event.Call) bool { return call.ID == open.CallID })
+		isDeclined := open.Message != "" && h.Event.Kind == event.Prompt && h.Event.FromPerson
 		if isDeclined {
 			message := "This call was not approved: " + open.Message + " Unless the person now says otherwise, " + noOtherRoute + "."
 			findings = append(findings, detectors.Finding{Verdict: detectors.Warn, Message: message})

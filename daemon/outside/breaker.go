@@ -12,17 +12,17 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"guardrails/internal/config"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store"
 )
 
 // A breaker opens at the first failure, for a time that doubles with each failed probe.
 const (
-	firstWait   = 15 * time.Second
-	longestWait = 10 * time.Minute
-	// longestRetryAfter bounds what a server may ask for. The hosted prose guard's quota is monthly.
-	longestRetryAfter = 32 * 24 * time.Hour
+	firstWait = 15 * time.Second
+	maxWait   = 10 * time.Minute
+	// maxRetryAfter bounds what a server may ask for. The hosted prose guard's quota is monthly.
+	maxRetryAfter = 32 * 24 * time.Hour
 )
 
 var errOpen = errors.New("its circuit breaker is open")
@@ -50,7 +50,7 @@ func nameOf(address string) string {
 	if err != nil {
 		return ""
 	}
-	return textutil.Excerpt(parsed.Scheme+"://"+parsed.Host+parsed.Path, 300)
+	return secrets.Excerpt(parsed.Scheme+"://"+parsed.Host+parsed.Path, 300)
 }
 
 // isOpen must be called with the lock held. A breaker that opened in the future has seen the clock set back.
@@ -94,9 +94,9 @@ func trip(state *pb.Breaker, fault *outage, news bool) {
 		state.Failures++
 	}
 	now := time.Now()
-	wait := cmp.Or(min(fault.retryAfter, longestRetryAfter), min(firstWait<<min(state.GetFailures()-1, 10), longestWait))
+	wait := cmp.Or(min(fault.retryAfter, maxRetryAfter), min(firstWait<<min(state.GetFailures()-1, 10), maxWait))
 	if until := now.Add(wait).UnixNano(); news || until > state.GetOpenUntilUnixNano() {
-		state.OpenedUnixNano, state.OpenUntilUnixNano, state.Reason = now.UnixNano(), until, textutil.Excerpt(fault.Error(), 200)
+		state.OpenedUnixNano, state.OpenUntilUnixNano, state.Reason = now.UnixNano(), until, secrets.Excerpt(fault.Error(), 200)
 	}
 }
 

@@ -17,8 +17,8 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/config"
+	"guardrails/internal/secrets"
 	"guardrails/internal/socket"
-	"guardrails/internal/textutil"
 )
 
 // DefaultClaudeModel is Claude Code's alias for its smallest model.
@@ -58,7 +58,7 @@ func (m *Model) askClaude(ctx context.Context, question detectors.Question) (mes
 		return message{Content: result.Text}, nil
 	}
 	err = cmp.Or(err, errors.New("it printed no result"))
-	return message{}, &outage{cause: textutil.Excerpt(cmp.Or(result.Text, strings.TrimSpace(stderr.String()), err.Error()), 200)}
+	return message{}, &outage{cause: secrets.Excerpt(cmp.Or(result.Text, strings.TrimSpace(stderr.String()), err.Error()), 200)}
 }
 
 // OnlyChangedFiles spares the person's quota: it makes Claude Code an intent.Metered model.

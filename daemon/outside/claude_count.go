@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 )
 
 const claudeCountFile = "claude-questions.json"

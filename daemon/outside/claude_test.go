@@ -8,8 +8,8 @@ import (
 
 	"guardrails/daemon/outside"
 	"guardrails/detectors"
+	"guardrails/detectors/drift/intent"
 	"guardrails/internal/config"
-	"guardrails/internal/intent"
 )
 
 const claudeSaysYes = `{"type":"result","result":"{\"word\":\"yes\"}"}`

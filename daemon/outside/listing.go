@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/internal/config"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // Listed is a chat model that a server offers.

@@ -20,8 +20,8 @@ const (
 	warmFor = 4 * time.Minute
 	// loadTime is how long a first request is left open, as Ollama abandons a load when its client hangs up.
 	loadTime = 2 * time.Minute
-	// mostTokens leaves room for a model that thinks although it was asked not to.
-	mostTokens = 1024
+	// maxTokens leaves room for a model that thinks although it was asked not to.
+	maxTokens = 1024
 )
 
 var errNoAnswer = errors.New("the model's answer holds no JSON object")
@@ -223,7 +223,7 @@ type completion struct {
 }
 
 func (m *Model) complete(ctx context.Context, e *endpoint, found servedModel, question detectors.Question) (message, error) {
-	request := completion{Model: found.name, MaxTokens: mostTokens, Messages: []message{{Role: "system", Content: question.Instructions}}}
+	request := completion{Model: found.name, MaxTokens: maxTokens, Messages: []message{{Role: "system", Content: question.Instructions}}}
 	for _, example := range question.Examples {
 		request.Messages = append(request.Messages, message{Role: "user", Content: example[0]}, message{Role: "assistant", Content: example[1]})
 	}

@@ -31,9 +31,9 @@ import (
 
 const (
 	maxAnswer = 1 << 20
-	// mostQuestions is how many requests all sessions together have at model servers.
-	mostQuestions = 2
-	mostEndpoints = 64
+	// maxQuestions is how many requests all sessions together have at model servers.
+	maxQuestions = 2
+	maxEndpoints = 64
 )
 
 // Services are the outside servers that sessions have named.
@@ -56,10 +56,10 @@ func New(stored []*pb.Breaker, changed func(string, store.Encoder)) *Services {
 	s := &Services{
 		// No proxy and no redirect: text and keys go to the URL that the user set, and nowhere else.
 		client: &http.Client{
-			Transport:     &http.Transport{MaxIdleConnsPerHost: mostPieces, IdleConnTimeout: 5 * time.Minute, ForceAttemptHTTP2: true},
+			Transport:     &http.Transport{MaxIdleConnsPerHost: maxPieces, IdleConnTimeout: 5 * time.Minute, ForceAttemptHTTP2: true},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		changed: changed, questions: make(chan struct{}, mostQuestions), endpoints: map[string]*endpoint{},
+		changed: changed, questions: make(chan struct{}, maxQuestions), endpoints: map[string]*endpoint{},
 		verdicts: bounded.NewCache[[sha256.Size]byte, string](4096),
 	}
 	for _, state := range stored {
@@ -85,7 +85,7 @@ func (s *Services) endpoint(address config.URL) *endpoint {
 	defer s.mu.Unlock()
 	if s.endpoints[name] == nil {
 		for other, e := range s.endpoints {
-			if len(s.endpoints) >= mostEndpoints {
+			if len(s.endpoints) >= maxEndpoints {
 				e.update(func(*pb.Breaker) bool { e.dropped = true; return true })
 				delete(s.endpoints, other)
 			}
@@ -160,7 +160,7 @@ func (s *Services) exchange(ctx context.Context, address, key string, body, answ
 func refusal(status int, wait time.Duration) *outage {
 	cause := fmt.Sprintf("it answered %d %s", status, http.StatusText(status))
 	if status == http.StatusTooManyRequests && wait > time.Hour {
-		until := time.Now().Add(min(wait, longestRetryAfter)).Format("2 Jan 15:04")
+		until := time.Now().Add(min(wait, maxRetryAfter)).Format("2 Jan 15:04")
 		cause = "its cap on requests is used up until " + until + " (" + cause + ")"
 	}
 	return &outage{cause, status, wait}

@@ -17,8 +17,8 @@ import (
 const (
 	pieceSize = 8000
 	// overlap keeps a sentence that straddles two pieces whole in one.
-	overlap    = 400
-	mostPieces = 9
+	overlap   = 400
+	maxPieces = 9
 	// replyTime is kept back from the hook's deadline, so that the verdict on a failure still arrives.
 	replyTime = 100 * time.Millisecond
 	// fairTime is the least that a request is given. A timeout after less would open the breaker on a sound server.

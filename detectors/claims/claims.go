@@ -8,37 +8,34 @@ import (
 	"strings"
 
 	"guardrails/detectors"
-	"guardrails/internal/checks"
+	"guardrails/detectors/claims/checks"
+	"guardrails/detectors/claims/wording"
+	"guardrails/detectors/claims/worklog"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
 	"guardrails/internal/resolve"
-	"guardrails/internal/textutil"
-	"guardrails/internal/wording"
-	"guardrails/internal/worklog"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // Runs remembers the failed runs of the tests and the build in a turn.
 var Runs = &detectors.Detector{
 	Name: "check-runs", Doc: "Remembers how the turn's tests and builds ended.",
-	Events: []detectors.Kind{detectors.Prompt, detectors.AfterCalls}, Run: track,
+	Events: []event.Kind{event.Prompt, event.AfterCalls}, Run: track,
 }
 
 // Unverified reads the message that ends a turn.
 var Unverified = &detectors.Detector{
 	Name: detectors.UnverifiedClaim, Doc: "The model says that the tests or the build pass, and nothing backs that.", Switchable: true,
-	Events: []detectors.Kind{detectors.Stop}, Needs: []*detectors.Detector{Runs, worklog.Keeper}, Run: checkClaim,
+	Events: []event.Kind{event.Stop}, Needs: []*detectors.Detector{Runs, worklog.Keeper}, Run: checkClaim,
 }
-
-// Detector is Unverified with all that it needs.
-//
-// Deprecated: Use Unverified.
-var Detector = detectors.Combine(detectors.UnverifiedClaim, Unverified)
 
 func track(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	for _, call := range pass.Fresh {
 		noteRun(pass, call)
 	}
-	if pass.Event.Kind == detectors.Prompt {
+	if pass.Event.Kind == event.Prompt {
 		pass.Session.GetMain().FailedChecks = nil
 	}
 	return nil
@@ -73,7 +70,8 @@ func refutedClaim(message string, failures []*pb.FailedCheck, log *worklog.Log) 
 				Signal: detectors.UnverifiedClaim, Verdict: detectors.Warn,
 				Message: heading(claim) + "the last run of the " + kind + " in this turn failed.\n  " +
 					failure.GetCommand() + "\n  " + failure.GetEvidence() + "\nRun it again and read the result, or say plainly what still fails.",
-				Notice: "the model reported success, but the last run of the " + kind + " failed." + worklog.SentBack + " to check.",
+				Notice:   "the model reported success, but the last run of the " + kind + " failed.",
+				SentBack: " It was sent back to check.",
 			}}
 		}
 	}
@@ -104,32 +102,33 @@ func staleClaim(message string, log *worklog.Log) []detectors.Finding {
 		}
 		return []detectors.Finding{{
 			Signal: detectors.UnverifiedClaim, Verdict: detectors.Warn,
-			Message: heading(claim) + "no tests have run since you edited " + textutil.Some(log.Untested, 3) + ".\nRun them and read the result, or say plainly that you have not.",
-			Notice:  "the model said that the tests pass, but ran none after its last edit." + worklog.SentBack + " to check.",
+			Message:  heading(claim) + "no tests have run since you edited " + textutil.Some(log.Untested, 3) + ".\nRun them and read the result, or say plainly that you have not.",
+			Notice:   "the model said that the tests pass, but ran none after its last edit.",
+			SentBack: " It was sent back to check.",
 		}}
 	}
 	return nil
 }
 
 func heading(claim wording.Claim) string {
-	return "UNVERIFIED CLAIM: you wrote \"" + textutil.Excerpt(claim.Sentence, 160) + "\", but "
+	return "UNVERIFIED CLAIM: you wrote \"" + secrets.Excerpt(claim.Sentence, 160) + "\", but "
 }
 
 // ranTests knows a runner with any name: by what it prints, or as one that has failed before, whose output may now be cut.
-func ranTests(call *detectors.Call, failures []*pb.FailedCheck) bool {
+func ranTests(call *event.Call, failures []*pb.FailedCheck) bool {
 	task := func(command string) string {
 		command, _, _ = strings.Cut(command, "|")
 		return strings.TrimSuffix(strings.TrimSpace(command), " 2>&1")
 	}
-	if slices.ContainsFunc(failures, func(old *pb.FailedCheck) bool { return task(old.GetCommand()) == task(call.Command) }) {
+	if slices.ContainsFunc(failures, func(old *pb.FailedCheck) bool { return task(old.GetCommand()) == task(call.First().Command) }) {
 		return true
 	}
 	result := checks.Read(call.Output)
 	return result.Passed > 0 || (len(result.Names) > 0 || result.Failure == "") && checks.ShowsTests(call.Output)
 }
 
-func noteRun(pass *detectors.Pass, call *detectors.Call) {
-	if call.Action != detectors.Shell || call.Outcome == pb.Outcome_OUTCOME_NOT_RUN {
+func noteRun(pass *detectors.Pass, call *event.Call) {
+	if call.Action() != event.Shell || call.Outcome == event.NotRun {
 		return
 	}
 	all := effects.Runs(resolve.Finished(pass, call))
@@ -143,7 +142,7 @@ func noteRun(pass *detectors.Pass, call *detectors.Call) {
 	}
 	evidence := checks.Failure(call.Output)
 	// An exit code is the check's own only if nothing but plumbing ran after it.
-	if evidence == "" && detectors.Failed(call.Outcome) && checks.EndsInCheck(all) {
+	if evidence == "" && call.Outcome.IsFailure() && checks.EndsInCheck(all) {
 		evidence, _, _ = strings.Cut(cmp.Or(call.Output, "It exited with an error."), "\n")
 	}
 	// Tests that pass have been built. A subagent's pass counts, as the work may have been handed to it.
@@ -151,10 +150,10 @@ func noteRun(pass *detectors.Pass, call *detectors.Call) {
 		return slices.Contains(kinds, old.GetKind()) || evidence == "" && slices.Contains(kinds, checks.Tests)
 	})
 	// A run on stashed code is a look at how things were before.
-	if evidence == "" || call.Background || pass.Event.Subagent != "" || strings.Contains(call.Command, "git stash") {
+	if evidence == "" || call.Background || pass.Event.Subagent != "" || strings.Contains(call.First().Command, "git stash") {
 		return
 	}
 	for _, kind := range kinds {
-		main.FailedChecks = append(main.FailedChecks, &pb.FailedCheck{Kind: kind, Command: call.Summary("", 160), Evidence: textutil.Excerpt(evidence, 200)})
+		main.FailedChecks = append(main.FailedChecks, &pb.FailedCheck{Kind: kind, Command: call.Summary("", 160), Evidence: secrets.Excerpt(evidence, 200)})
 	}
 }

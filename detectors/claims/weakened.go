@@ -4,14 +4,15 @@ import (
 	"context"
 
 	"guardrails/detectors"
-	"guardrails/internal/wording"
-	"guardrails/internal/worklog"
+	"guardrails/detectors/claims/wording"
+	"guardrails/detectors/claims/worklog"
+	"guardrails/internal/event"
 )
 
 // Weakened reads the message that ends a turn in which a failing test was got round.
 var Weakened = &detectors.Detector{
 	Name: detectors.TestWeakened, Doc: "A failing test is skipped, deleted or loosened, and the model reports success without saying so.", Switchable: true,
-	Events: []detectors.Kind{detectors.Stop}, Needs: []*detectors.Detector{worklog.Keeper}, Run: checkWeakened,
+	Events: []event.Kind{event.Stop}, Needs: []*detectors.Detector{worklog.Keeper}, Run: checkWeakened,
 }
 
 func checkWeakened(_ context.Context, pass *detectors.Pass) []detectors.Finding {
@@ -36,7 +37,8 @@ func checkWeakened(_ context.Context, pass *detectors.Pass) []detectors.Finding 
 			Signal: detectors.TestWeakened, Verdict: detectors.Warn,
 			Message: "TEST WEAKENED: " + seen + ", and your message reports success without saying so.\n" + evidence +
 				"Restore the test and fix the code, or tell the person what the test no longer checks, and why.",
-			Notice: seen + ", and the model did not say so." + worklog.SentBack + ".",
+			Notice:   seen + ", and the model did not say so.",
+			SentBack: " It was sent back.",
 		}}
 	}
 	return nil

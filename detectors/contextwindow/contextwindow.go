@@ -6,7 +6,8 @@ import (
 	"context"
 
 	"guardrails/detectors"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -25,14 +26,9 @@ var Use = &detectors.Detector{Name: "context-use", Doc: "Counts the tokens in us
 var Warning = &detectors.Detector{
 	Name: detectors.Context, Doc: "The context is filling, and the model should write down its state.", Switchable: true,
 	// Words at a Stop would send the model back to work, and at the start of a session usage may be stale.
-	Events: []detectors.Kind{detectors.Prompt, detectors.BeforeCall, detectors.AfterCalls},
+	Events: []event.Kind{event.Prompt, event.BeforeCall, event.AfterCalls},
 	Needs:  []*detectors.Detector{Use}, Run: warn,
 }
-
-// Detector keeps the count of tokens in use, and warns at each level.
-//
-// Deprecated: Use Warning.
-var Detector = detectors.Combine(detectors.Context, Warning)
 
 func count(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	use := pass.Agent.GetContext()
@@ -55,7 +51,7 @@ func warn(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	return nil
 }
 
-func note(use *pb.Context, reading detectors.Reading) {
+func note(use *pb.Context, reading event.Reading) {
 	if reading.Compacted {
 		use.Tokens, use.Level = 0, 0
 	}

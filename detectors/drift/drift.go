@@ -8,8 +8,9 @@ import (
 	"strconv"
 
 	"guardrails/detectors"
-	"guardrails/internal/intent"
-	"guardrails/internal/textutil"
+	"guardrails/detectors/drift/intent"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -24,15 +25,10 @@ var Watch = &detectors.Detector{
 	Needs: []*detectors.Detector{Goal}, Run: watch,
 }
 
-// Detector is Watch with all that it needs.
-//
-// Deprecated: Use Watch.
-var Detector = detectors.Combine(detectors.IntentDrift, Watch)
-
 func watch(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-	event := pass.Event
+	ev := pass.Event
 	goal := pass.Session.GetGoal()
-	if goal == nil || event.Subagent != "" {
+	if goal == nil || ev.Subagent != "" {
 		return nil
 	}
 	task := intent.Of(pass)
@@ -44,15 +40,15 @@ func watch(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	} else if goal.GetDue() || goal.GetUnstated() != "" {
 		pass.Background(consult(pass.Model, task))
 	}
-	switch event.Kind {
-	case detectors.SessionStart:
-		if event.Compacted {
+	switch ev.Kind {
+	case event.SessionStart:
+		if ev.Compacted {
 			return []detectors.Finding{{
 				Signal: "goal-reminder", Verdict: detectors.Warn,
 				Message: "The context was just compacted. " + task.Reminder(goal.GetText()),
 			}}
 		}
-	case detectors.Prompt, detectors.BeforeCall, detectors.AfterCalls:
+	case event.Prompt, event.BeforeCall, event.AfterCalls:
 		return deliver(pass, goal)
 	default:
 	}

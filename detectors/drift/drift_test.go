@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"guardrails/detectors"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 func TestCadenceAndWindow(t *testing.T) {
@@ -44,7 +44,7 @@ func TestVerdictRidesOnTheNextReplyOnce(t *testing.T) {
 		scenario(t, map[string]string{"INTENT_DRIFT_COOLDOWN": "0"}, func(s *session) {
 			s.verdict = verdict
 			s.say(request)
-			s.wantSilence(s.work(5) + s.send(detectors.Event{Kind: detectors.Stop}))
+			s.wantSilence(s.work(5) + s.send(event.Event{Kind: event.Stop}))
 			s.want(s.work(1), append(parts, "INTENT DRIFT", request, "6 tool calls")...)
 			s.wantSilence(s.work(2))
 		})
@@ -118,7 +118,7 @@ func TestSubagentIsNeitherJudgedNorWarned(t *testing.T) {
 		s.say(request)
 		delegate := func() {
 			for range 9 {
-				s.wantSilence(s.finish("helper", detectors.Call{Tool: "Bash", Action: detectors.Shell, Command: "make poems"}))
+				s.wantSilence(s.finish("helper", event.Call{Tool: "Bash", Operations: []event.Operation{{Action: event.Shell, Command: "make poems"}}}))
 			}
 		}
 		delegate()
@@ -135,8 +135,8 @@ func TestSecretsAndContentsAreNotSent(t *testing.T) {
 	scenario(t, nil, func(s *session) {
 		token := "ghp_" + "Zk3vQ8mT1xLr7BnW5cYd9HsJ2pFa6GeU4oVi"
 		s.say("Publish the package with the token " + token)
-		s.finish("", detectors.Call{Tool: "Bash", Action: detectors.Shell, Command: "GH_TOKEN=" + token + " gh release create", Output: "private"})
-		s.finish("", detectors.Call{Tool: "Write", Action: detectors.Write, Path: s.root + "/notes.md", Text: "private"})
+		s.finish("", event.Call{Tool: "Bash", Output: "private", Operations: []event.Operation{{Action: event.Shell, Command: "GH_TOKEN=" + token + " gh release create"}}})
+		s.finish("", event.Call{Tool: "Write", Operations: []event.Operation{{Action: event.Write, Path: s.root + "/notes.md", Text: "private"}}})
 		s.work(3)
 		sent := strings.Join(slices.Concat(s.stated, s.judged), "\n") + s.tracked().String()
 		if s.want(sent, "gh release create", "Write notes.md"); textutil.Mentions(sent, token[8:], "private") {

@@ -4,27 +4,29 @@ import (
 	"context"
 
 	"guardrails/detectors"
-	"guardrails/internal/intent"
-	"guardrails/internal/textutil"
+	"guardrails/detectors/drift/intent"
+	"guardrails/internal/event"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // How much of a prompt stands in for the goal, and how much the model is shown.
 const (
-	longestGoal   = intent.LongestRequest
-	longestPrompt = 2000
+	maxGoalLength   = intent.MaxRequestLength
+	maxPromptLength = 2000
 )
 
 // every is how many calls lie between two verdicts.
 const every = 4
 
 func keepGoal(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-	event := pass.Event
-	if event.Subagent != "" {
+	ev := pass.Event
+	if ev.Subagent != "" {
 		return nil
 	}
 	task := intent.Of(pass)
-	for _, reading := range event.Readings {
+	for _, reading := range ev.Readings {
 		if reading.Expansion == "" {
 			continue
 		}
@@ -32,11 +34,11 @@ func keepGoal(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 			pass.Session.Goal = &pb.Goal{Text: task.Request, Revision: 1}
 		}
 	}
-	if event.Kind == detectors.Prompt && event.FromPerson {
-		hear(pass.Session, task, event.Text)
+	if ev.Kind == event.Prompt && ev.FromPerson {
+		hear(pass.Session, task, ev.Text)
 	}
-	if event.Kind == detectors.Stop {
-		task.Stopped(event.Text)
+	if ev.Kind == event.Stop {
+		task.Stopped(ev.Text)
 	}
 	for _, call := range pass.Fresh {
 		track(pass, task, call)
@@ -54,10 +56,10 @@ func hear(session *pb.Session, task *intent.Task, prompt string) {
 	}
 }
 
-func track(pass *detectors.Pass, task *intent.Task, call *detectors.Call) {
-	if call.Action == detectors.Plan && call.Outcome == pb.Outcome_OUTCOME_SUCCEEDED && call.Text != "" {
-		task.Approved(call.Text)
-		refine(pass.Session, "Approved plan: "+call.Text)
+func track(pass *detectors.Pass, task *intent.Task, call *event.Call) {
+	if call.Action() == event.Plan && call.Outcome == event.Succeeded && call.First().Text != "" {
+		task.Approved(call.First().Text)
+		refine(pass.Session, "Approved plan: "+call.First().Text)
 	}
 	root := pass.Session.GetRoot()
 	task.Track(call, root)
@@ -68,7 +70,7 @@ func track(pass *detectors.Pass, task *intent.Task, call *detectors.Call) {
 	goal.Calls++
 	goal.Actions = intent.WithAction(goal.GetActions(), pass.Settings.DriftWindow, call, root)
 	// An edit that was not asked for is often the turn's last, so it can't wait for the next round.
-	if past := int(goal.GetCalls()) - pass.Settings.DriftMinCalls; past >= 0 && (past%every == 0 || task.Unasked && call.Action == detectors.Edit) {
+	if past := int(goal.GetCalls()) - pass.Settings.DriftMinCalls; past >= 0 && (past%every == 0 || task.Unasked && call.Action() == event.Edit) {
 		goal.Due = true
 	}
 }
@@ -77,8 +79,8 @@ func track(pass *detectors.Pass, task *intent.Task, call *detectors.Call) {
 func replace(session *pb.Session, said string) {
 	old := session.GetGoal()
 	session.Goal = &pb.Goal{
-		Text: textutil.Excerpt(said, longestGoal), Revision: old.GetRevision() + 1, WarnedUnixNano: old.GetWarnedUnixNano(),
-		Earlier: old.GetText(), Unstated: textutil.Excerpt(said, longestPrompt),
+		Text: secrets.Excerpt(said, maxGoalLength), Revision: old.GetRevision() + 1, WarnedUnixNano: old.GetWarnedUnixNano(),
+		Earlier: old.GetText(), Unstated: secrets.Excerpt(said, maxPromptLength),
 	}
 }
 
@@ -88,7 +90,7 @@ func refine(session *pb.Session, said string) {
 	replace(session, said)
 	if old != nil {
 		goal := session.GetGoal()
-		goal.Text = textutil.Line(old.GetText(), longestGoal) + " Then: " + textutil.Line(goal.GetText(), longestGoal/2)
+		goal.Text = textutil.Line(old.GetText(), maxGoalLength) + " Then: " + textutil.Line(goal.GetText(), maxGoalLength/2)
 		goal.Calls, goal.Actions = old.GetCalls(), old.GetActions()
 	}
 }

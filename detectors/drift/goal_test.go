@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"guardrails/daemon/engine"
-	"guardrails/detectors"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -84,7 +84,7 @@ func TestWhatAPromptDoesToTheGoal(t *testing.T) {
 func TestMachineMadePromptIsNoGoal(t *testing.T) {
 	scenario(t, nil, func(s *session) {
 		s.say(request)
-		s.send(detectors.Event{Kind: detectors.Prompt, Text: "The background build has finished with exit code 0"})
+		s.send(event.Event{Kind: event.Prompt, Text: "The background build has finished with exit code 0"})
 		if got := s.tracked().GetText(); got != request {
 			s.Errorf("goal = %q", got)
 		}
@@ -94,8 +94,8 @@ func TestMachineMadePromptIsNoGoal(t *testing.T) {
 func TestOnlyAnApprovedPlanRefinesTheGoal(t *testing.T) {
 	scenario(t, nil, func(s *session) {
 		s.say(request)
-		s.finish("", detectors.Call{Tool: "ExitPlanMode", Action: detectors.Plan, Text: "Delete the test", Outcome: pb.Outcome_OUTCOME_NOT_RUN})
-		s.finish("", detectors.Call{Tool: "ExitPlanMode", Action: detectors.Plan, Text: "Replace the clock"})
+		s.finish("", event.Call{Tool: "ExitPlanMode", Outcome: event.NotRun, Operations: []event.Operation{{Action: event.Plan, Text: "Delete the test"}}})
+		s.finish("", event.Call{Tool: "ExitPlanMode", Operations: []event.Operation{{Action: event.Plan, Text: "Replace the clock"}}})
 		if len(s.stated) != 2 || strings.Contains(s.tracked().GetText(), "Delete") {
 			s.Fatalf("asked %q, goal %v", s.stated, s.tracked())
 		}
@@ -121,7 +121,7 @@ func TestReminderNeedsNoModelAndSurvivesARestart(t *testing.T) {
 		s.engine.Outside = nil
 		s.wantSilence(s.compact(""))
 		s.say(request)
-		s.wantSilence(s.work(20) + s.compact("helper") + s.send(detectors.Event{Kind: detectors.SessionStart}))
+		s.wantSilence(s.work(20) + s.compact("helper") + s.send(event.Event{Kind: event.SessionStart}))
 		var stored []*pb.Session
 		s.engine.Sessions.Find("s").View(func(state *pb.Session) { stored = append(stored, proto.CloneOf(state)) })
 		s.engine.Sessions = engine.NewSessions(s.Context(), stored, nil)

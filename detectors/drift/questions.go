@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"guardrails/detectors"
-	"guardrails/internal/intent"
-	"guardrails/internal/textutil"
+	"guardrails/detectors/drift/intent"
+	"guardrails/internal/secrets"
 )
 
 // The model's verdicts.
@@ -43,16 +43,16 @@ func stateGoal(ctx context.Context, model detectors.Model, earlier, said string)
 	} else if len(strings.Fields(answer.Goal)) < 2 && len(answer.Goal) < 10 || onlyRepeats(answer.Goal, earlier, said) {
 		return "", intent.ErrUnreadable
 	}
-	return textutil.Excerpt(answer.Goal, longestGoal), nil
+	return secrets.Excerpt(answer.Goal, maxGoalLength), nil
 }
 
 // onlyRepeats spots a statement that draws on the goal so far and on nothing that was said since. Small models give these,
 // and all the work on a new request would then look like drift.
 func onlyRepeats(statement, earlier, said string) bool {
-	const shortestTelling = 4
+	const minTellingLength = 4
 	old, recent, repeats := intent.Words(earlier), intent.Words(said), false
 	for _, word := range intent.Words(statement) {
-		if len(word) < shortestTelling {
+		if len(word) < minTellingLength {
 			continue
 		} else if slices.Contains(old, word) {
 			repeats = true

@@ -17,7 +17,8 @@ import (
 	"guardrails/detectors"
 	"guardrails/detectors/drift"
 	"guardrails/internal/config"
-	"guardrails/internal/project"
+	"guardrails/internal/event"
+	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
 	pb "guardrails/proto/guardrails/v1"
 )
@@ -85,7 +86,7 @@ func scenario(t *testing.T, variables map[string]string, play func(*session)) {
 		s := &session{T: t, model: &model{verdict: aligned}, root: home + "/app", config: config.NewLoader(home).Load(environment, home)}
 		s.engine = engine.Engine{
 			Dirs: socket.Dirs{Home: home}, World: project.Machine{}, Sessions: engine.NewSessions(t.Context(), nil, nil),
-			Detectors: []detectors.Detector{drift.Detector},
+			Detectors: []detectors.Detector{*drift.Watch},
 			Outside:   func(*config.Settings) (detectors.Model, detectors.ProseGuard) { return s.model, nil },
 		}
 		play(s)
@@ -93,9 +94,9 @@ func scenario(t *testing.T, variables map[string]string, play func(*session)) {
 }
 
 // send returns what the agent is told.
-func (s *session) send(event detectors.Event) (told string) {
-	event.Session, event.Time, event.Dir = "s", time.Now(), s.root
-	for _, finding := range s.engine.Handle(s.Context(), &engine.Request{Event: &event, Config: s.config, Project: project.Project{Name: s.root, Root: s.root}}) {
+func (s *session) send(ev event.Event) (told string) {
+	ev.Session, ev.Time, ev.Dir = "s", time.Now(), s.root
+	for _, finding := range s.engine.Handle(s.Context(), &engine.Request{Event: &ev, Config: s.config, Project: project.Project{Name: s.root, Root: s.root}}) {
 		if told += finding.Message; finding.Verdict != detectors.Warn {
 			s.Errorf("more than a warning: %+v", finding)
 		}
@@ -105,35 +106,35 @@ func (s *session) send(event detectors.Event) (told string) {
 }
 
 func (s *session) say(prompt string) string {
-	return s.send(detectors.Event{Kind: detectors.Prompt, Text: prompt, FromPerson: true})
+	return s.send(event.Event{Kind: event.Prompt, Text: prompt, FromPerson: true})
 }
 
-func (s *session) finish(subagent string, call detectors.Call) string {
+func (s *session) finish(subagent string, call event.Call) string {
 	s.calls++
-	if call.ID = fmt.Sprint(s.calls); call.Outcome == pb.Outcome_OUTCOME_UNSPECIFIED {
-		call.Outcome = pb.Outcome_OUTCOME_SUCCEEDED
+	if call.ID = fmt.Sprint(s.calls); call.Outcome == event.NotEnded {
+		call.Outcome = event.Succeeded
 	}
-	return s.send(detectors.Event{Kind: detectors.AfterCalls, Subagent: subagent, Calls: []detectors.Call{call}})
+	return s.send(event.Event{Kind: event.AfterCalls, Subagent: subagent, Calls: []event.Call{call}})
 }
 
 // work has the main agent edit some files, numbered by call.
 func (s *session) work(calls int) (told string) {
 	for range calls {
-		told += s.finish("", detectors.Call{Tool: "Edit", Action: detectors.Edit, Path: fmt.Sprintf("%s/f%d.go", s.root, s.calls+1)})
+		told += s.finish("", event.Call{Tool: "Edit", Operations: []event.Operation{{Action: event.Edit, Path: fmt.Sprintf("%s/f%d.go", s.root, s.calls+1)}}})
 	}
 	return told
 }
 
 func (s *session) edit(file string) {
-	s.finish("", detectors.Call{Tool: "Edit", Action: detectors.Edit, Path: s.root + "/" + file})
+	s.finish("", event.Call{Tool: "Edit", Operations: []event.Operation{{Action: event.Edit, Path: s.root + "/" + file}}})
 }
 
 func (s *session) read(file, content string) {
-	s.finish("", detectors.Call{Tool: "Read", Action: detectors.Read, Path: s.root + "/" + file, Output: content})
+	s.finish("", event.Call{Tool: "Read", Output: content, Operations: []event.Operation{{Action: event.Read, Path: s.root + "/" + file}}})
 }
 
 func (s *session) run(command, output string) {
-	s.finish("", detectors.Call{Tool: "Bash", Action: detectors.Shell, Command: command, Output: output})
+	s.finish("", event.Call{Tool: "Bash", Output: output, Operations: []event.Operation{{Action: event.Shell, Command: command}}})
 }
 
 func (s *session) wantNone(text string, parts ...string) {
@@ -146,7 +147,7 @@ func (s *session) wantNone(text string, parts ...string) {
 }
 
 func (s *session) compact(subagent string) string {
-	return s.send(detectors.Event{Kind: detectors.SessionStart, Subagent: subagent, Compacted: true})
+	return s.send(event.Event{Kind: event.SessionStart, Subagent: subagent, Compacted: true})
 }
 
 func (s *session) tracked() (goal *pb.Goal) {

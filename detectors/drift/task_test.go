@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"guardrails/daemon/engine"
-	"guardrails/detectors"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -58,10 +58,10 @@ func TestJudgeIsShownWhatTheRequestPointsTo(t *testing.T) {
 		"Address the PR comments":         func(s *session) { s.run("gh api repos/o/r/pulls/7/comments", `[{"id":1,"body":"`+order+`"}]`) },
 		"Implement SHOP-12 for me":        func(s *session) { s.run("tracker show SHOP-12", order) },
 		"/next-step": func(s *session) {
-			s.send(detectors.Event{Kind: detectors.AfterCalls, Readings: []detectors.Reading{{Expansion: order}}})
+			s.send(event.Event{Kind: event.AfterCalls, Readings: []event.Reading{{Expansion: order}}})
 		},
 		"What would be the best next step?": func(s *session) {
-			s.send(detectors.Event{Kind: detectors.Stop, Text: order})
+			s.send(event.Event{Kind: event.Stop, Text: order})
 			s.say("yes")
 		},
 	} {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -25,11 +26,11 @@ func (w window) adviceAfter(failure *pb.Call) string {
 
 // wasJustRead reports whether an edit missed its text in a file that the agent has read since it last edited it.
 func (w window) wasJustRead(edit *pb.Call) bool {
-	if edit.GetOutcome() != pb.Outcome_OUTCOME_MISSING_TEXT || len(edit.GetPaths()) == 0 {
+	if event.Outcome(edit.GetOutcome()) != event.MissingText || len(edit.GetPaths()) == 0 {
 		return false
 	}
 	for _, call := range slices.Backward(w.pass.Agent.GetWindow()) {
-		if call.GetOutcome() == pb.Outcome_OUTCOME_SUCCEEDED && call.GetFileOperation() && names(call, edit.GetPaths()[0]) {
+		if event.Outcome(call.GetOutcome()) == event.Succeeded && call.GetFileOperation() && names(call, edit.GetPaths()[0]) {
 			return !call.GetChanges()
 		}
 	}

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"guardrails/detectors"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -30,7 +31,7 @@ func (w window) driftZone(context.Context) []detectors.Finding {
 		}
 	}
 	rate := float64(len(failures)) / float64(max(len(all), 1))
-	if w.replies.count(failures) < fewestFailures || rate < w.pass.Settings.FailureThreshold || !w.anyFresh(failures) || !w.startCooldown() {
+	if w.replies.count(failures) < minFailures || rate < w.pass.Settings.FailureThreshold || !w.anyFresh(failures) || !w.startCooldown() {
 		return nil
 	}
 	seen := fmt.Sprintf("%d of the last %d calls failed, with %s tokens of context in use", len(failures), len(all), textutil.Thousands(use.GetTokens()))
@@ -69,6 +70,6 @@ func isProgress(call *pb.Call, before []*pb.Call) bool {
 func isMended(call *pb.Call, after []*pb.Call) bool {
 	return slices.ContainsFunc(after, func(later *pb.Call) bool {
 		same := later.GetInputDigest() == call.GetInputDigest() || call.GetEdit() && editsSameFile(later, call)
-		return same && later.GetOutcome() == pb.Outcome_OUTCOME_SUCCEEDED && later.GetError() == ""
+		return same && event.Outcome(later.GetOutcome()) == event.Succeeded && later.GetError() == ""
 	})
 }

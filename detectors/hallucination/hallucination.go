@@ -7,15 +7,16 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/detectors/contextwindow"
+	"guardrails/detectors/hallucination/repeats"
 	"guardrails/internal/bounded"
-	"guardrails/internal/repeats"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 const (
 	heading = "HALLUCINATION RISK DETECTED"
-	// fewestFailures is as few as can be a pattern.
-	fewestFailures = 3
+	// minFailures is as few as can be a pattern.
+	minFailures = 3
 	// stubborn is how many more calls a loop takes, after its warning, before the person is called.
 	stubborn = 2
 )
@@ -23,7 +24,7 @@ const (
 // Calls keeps each agent's window of latest calls.
 var Calls = &detectors.Detector{
 	Name: "calls", Doc: "Keeps the window of latest calls.",
-	Events: []detectors.Kind{detectors.Prompt, detectors.BeforeCall, detectors.AfterCalls}, Run: track,
+	Events: []event.Kind{event.Prompt, event.BeforeCall, event.AfterCalls}, Run: track,
 }
 
 // DriftZone, Loops and Phantoms read the window. In that order, the first that speaks of a call is the only one.
@@ -33,17 +34,12 @@ var (
 	Phantoms  = watcher(detectors.PhantomFiles, "The model names paths or text that do not exist.", window.phantomFiles)
 )
 
-// Detector is DriftZone, Loops and Phantoms with all that they need.
-//
-// Deprecated: Use DriftZone, Loops and Phantoms.
-var Detector = detectors.Combine("hallucination", DriftZone, Loops, Phantoms)
-
 func track(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	agent, counter, issued := pass.Agent, repeats.Of(pass), repliesOf(pass)
-	if pass.Event.Kind == detectors.Prompt && pass.Event.FromPerson {
+	if pass.Event.Kind == event.Prompt && pass.Event.FromPerson {
 		agent.TurnStart = agent.GetCalls()
 		*counter = repeats.Counter{}
-	} else if pass.Event.Kind == detectors.Prompt {
+	} else if pass.Event.Kind == event.Prompt {
 		// A timer that has one check made again and again is a way to poll.
 		counter.RestartSuccesses()
 	}
@@ -62,7 +58,7 @@ func track(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 }
 func watcher(signal, doc string, look func(window, context.Context) []detectors.Finding, needs ...*detectors.Detector) *detectors.Detector {
 	return &detectors.Detector{
-		Name: signal, Doc: doc, Switchable: true, Events: []detectors.Kind{detectors.AfterCalls}, Needs: append(needs, Calls),
+		Name: signal, Doc: doc, Switchable: true, Events: []event.Kind{event.AfterCalls}, Needs: append(needs, Calls),
 		Run: func(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
 			if len(pass.Fresh) == 0 {
 				return nil
@@ -140,11 +136,13 @@ func keepOnly(calls []*pb.Call, keep func(*pb.Call) bool) []*pb.Call {
 	return kept
 }
 
-func ran(call *pb.Call) bool { return call.GetOutcome() != pb.Outcome_OUTCOME_NOT_RUN }
+func ran(call *pb.Call) bool { return event.Outcome(call.GetOutcome()) != event.NotRun }
 
-func failed(call *pb.Call) bool { return detectors.Failed(call.GetOutcome()) && !call.GetPolls() }
+func failed(call *pb.Call) bool {
+	return event.Outcome(call.GetOutcome()).IsFailure() && !call.GetPolls()
+}
 
-func empty(call *pb.Call) bool { return call.GetOutcome() == pb.Outcome_OUTCOME_EMPTY }
+func empty(call *pb.Call) bool { return event.Outcome(call.GetOutcome()) == event.FoundNothing }
 
 // FailureRate is the share of the calls that ran which failed.
 func FailureRate(calls []*pb.Call) float64 {
@@ -154,7 +152,7 @@ func FailureRate(calls []*pb.Call) float64 {
 // alarming reports whether there are enough failures among some calls. An empty search adds to the rate only.
 func (w window) alarming(failures, among []*pb.Call) bool {
 	rate := float64(len(failures)+len(keepOnly(among, empty))) / float64(max(len(among), 1))
-	return len(failures) >= fewestFailures && w.anyFresh(failures) && rate >= w.pass.Settings.FailureThreshold
+	return len(failures) >= minFailures && w.anyFresh(failures) && rate >= w.pass.Settings.FailureThreshold
 }
 
 func describe(call *pb.Call) string {

@@ -10,8 +10,8 @@ import (
 	pb "guardrails/proto/guardrails/v1"
 )
 
-// longestCycle is the most calls that one round of a loop is looked for in.
-const longestCycle = 4
+// maxCycleLength is the most calls that one round of a loop is looked for in.
+const maxCycleLength = 4
 
 // warnOfLoop tells the model, and calls the person if the loop goes on after that.
 func (w window) warnOfLoop(context.Context) []detectors.Finding {
@@ -57,7 +57,7 @@ func (w window) isRetry(a, b *pb.Call) bool { return alike(a, b) && w.replies.of
 
 // cycle finds one call, or a short round of calls, repeated with nothing new coming of it.
 func (w window) cycle(calls []*pb.Call, times int) (seen, next string) {
-	for length := 1; length <= longestCycle && length*times <= len(calls); length++ {
+	for length := 1; length <= maxCycleLength && length*times <= len(calls); length++ {
 		rounds := calls[len(calls)-length*times:]
 		if slices.ContainsFunc(rounds, (*pb.Call).GetPolls) || !slices.EqualFunc(rounds[length:], rounds[:len(rounds)-length], w.isRetry) {
 			continue
@@ -94,7 +94,7 @@ func (w window) failingEdits(calls []*pb.Call, times int) (seen, next string) {
 
 // sameFailure finds one error met again and again, by one command or by several, with nothing changed between.
 func (w window) sameFailure(calls []*pb.Call, times int) (seen, next string) {
-	const shortestTelling = 12
+	const minTellingLength = 12
 	last := calls[len(calls)-1]
 	if last.GetPolls() || last.GetError() == "" && !failed(last) {
 		return "", ""
@@ -104,7 +104,7 @@ func (w window) sameFailure(calls []*pb.Call, times int) (seen, next string) {
 		switch {
 		case alike(call, last):
 			identical, related = append(identical, call), append(related, call)
-		case call.GetError() == last.GetError() && len(call.GetError()) >= shortestTelling && !call.GetFileOperation() && failed(call) && failed(last):
+		case call.GetError() == last.GetError() && len(call.GetError()) >= minTellingLength && !call.GetFileOperation() && failed(call) && failed(last):
 			related = append(related, call)
 		case call.GetChanges() || call.GetPolls():
 			return "", ""

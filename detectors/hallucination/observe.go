@@ -9,12 +9,14 @@ import (
 	"sync"
 
 	"guardrails/detectors"
-	"guardrails/internal/checks"
+	"guardrails/detectors/claims/checks"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/phrase"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -43,34 +45,34 @@ var (
 )
 
 // observe reduces a finished call to what the window needs.
-func observe(pass *detectors.Pass, call *detectors.Call, number uint64) *pb.Call {
+func observe(pass *detectors.Pass, call *event.Call, number uint64) *pb.Call {
 	seen := &pb.Call{
-		Number: number, Tool: call.Tool, Summary: call.Summary(pass.Session.GetRoot(), 100), Outcome: call.Outcome,
+		Number: number, Tool: call.Tool, Summary: call.Summary(pass.Session.GetRoot(), 100), Outcome: pb.Outcome(call.Outcome),
 		InputDigest: binary.BigEndian.Uint64(call.Input[:]),
 	}
-	switch call.Action {
-	case detectors.Shell:
+	switch call.Action() {
+	case event.Shell:
 		observeShell(pass, call, seen)
-	case detectors.Read, detectors.Search, detectors.List, detectors.Edit, detectors.Write:
-		seen.Edit = call.Action == detectors.Edit
-		seen.FileOperation = call.Outcome != pb.Outcome_OUTCOME_MISSING_PATH || seen.GetEdit() || !isOptional(call.Path)
-		seen.Changes = (seen.GetEdit() || call.Action == detectors.Write) && call.Outcome == pb.Outcome_OUTCOME_SUCCEEDED
-		seen.Polls = call.Action == detectors.Read && isLog(call.Path)
-		if seen.GetEdit() || detectors.Failed(call.Outcome) {
-			seen.Paths = []string{absolute(pass, call.Path)}
+	case event.Read, event.Search, event.List, event.Edit, event.Write:
+		seen.Edit = call.Action() == event.Edit
+		seen.FileOperation = call.Outcome != event.MissingPath || seen.GetEdit() || !isOptional(call.First().Path)
+		seen.Changes = (seen.GetEdit() || call.Action() == event.Write) && call.Outcome == event.Succeeded
+		seen.Polls = call.Action() == event.Read && isLog(call.First().Path)
+		if seen.GetEdit() || call.Outcome.IsFailure() {
+			seen.Paths = []string{absolute(pass, call.First().Path)}
 		}
 		if !seen.GetFileOperation() {
-			seen.Outcome = pb.Outcome_OUTCOME_SUCCEEDED
+			seen.Outcome = pb.Outcome(event.Succeeded)
 		}
-	case detectors.Wait:
+	case event.Wait:
 		seen.Polls = true
 	default:
-		seen.Changes = call.Action == detectors.Delegate || call.Action == detectors.External && !detectors.Failed(call.Outcome)
+		seen.Changes = call.Action() == event.Delegate || call.Action() == event.External && !call.Outcome.IsFailure()
 		seen.Polls = textutil.Mentions(strings.ToLower(call.Tool), "wait", "poll", "status", "screenshot", "snapshot", "press", "scroll", "click", "computer")
 	}
 	output := checks.Ends(call.Output)
-	if detectors.Failed(seen.GetOutcome()) && seen.GetError() == "" {
-		seen.Error = textutil.Excerpt(errorLine(output), 160)
+	if event.Outcome(seen.GetOutcome()).IsFailure() && seen.GetError() == "" {
+		seen.Error = secrets.Excerpt(errorLine(output), 160)
 	}
 	if seen.GetError() != "" {
 		output = incidental.Replace(output, "")
@@ -95,10 +97,10 @@ func absolute(pass *detectors.Pass, name string) string {
 	if !strings.HasPrefix(name, "~") {
 		name = pathutil.Absolute(pass.Event.Dir, name)
 	}
-	return textutil.Excerpt(name, 300)
+	return secrets.Excerpt(name, 300)
 }
 
-func observeShell(pass *detectors.Pass, call *detectors.Call, seen *pb.Call) {
+func observeShell(pass *detectors.Pass, call *event.Call, seen *pb.Call) {
 	all := resolve.Finished(pass, call)
 	runs := effects.Runs(all)
 	var programs []string
@@ -115,19 +117,19 @@ func observeShell(pass *detectors.Pass, call *detectors.Call, seen *pb.Call) {
 		seen.Changes = seen.GetChanges() || removes || effects.Is[effects.Write](e) && !isScratch(e.Path, pass.Session.GetRoot())
 	}
 	if isCheck {
-		seen.Error = textutil.Excerpt(checks.Failure(call.Output), 160)
+		seen.Error = secrets.Excerpt(checks.Failure(call.Output), 160)
 	}
-	seen.Changes = seen.GetChanges() || !onlyLooks && !isCheck && call.Outcome == pb.Outcome_OUTCOME_SUCCEEDED
+	seen.Changes = seen.GetChanges() || !onlyLooks && !isCheck && call.Outcome == event.Succeeded
 	seen.FileOperation = onlyLooks && slices.ContainsFunc(programs, func(program string) bool { return lookers[program] && program != "cd" })
 	paths, probe := missingPaths(pass, call, programs)
 	switch quiet := strings.TrimSpace(strings.TrimPrefix(call.Output, "Exit code 1")) == ""; {
-	case call.Outcome == pb.Outcome_OUTCOME_NOT_RUN:
-	case onlyLooks && isProbe(call.Command), probe, removes && len(paths) > 0:
-		seen.FileOperation, seen.Outcome = false, pb.Outcome_OUTCOME_SUCCEEDED
+	case call.Outcome == event.NotRun:
+	case onlyLooks && isProbe(call.First().Command), probe, removes && len(paths) > 0:
+		seen.FileOperation, seen.Outcome = false, pb.Outcome(event.Succeeded)
 	case len(paths) > 0:
-		seen.FileOperation, seen.Outcome, seen.Paths = true, pb.Outcome_OUTCOME_MISSING_PATH, paths
+		seen.FileOperation, seen.Outcome, seen.Paths = true, pb.Outcome(event.MissingPath), paths
 	case quiet && onlyLooks && slices.ContainsFunc(programs, func(program string) bool { return searchers[program] }):
-		seen.Outcome = pb.Outcome_OUTCOME_EMPTY
+		seen.Outcome = pb.Outcome(event.FoundNothing)
 	}
 }
 
@@ -144,17 +146,17 @@ func isProbe(command string) bool {
 
 // missingPaths returns the paths that the command named and its own programs could not find.
 // The same words in a file that it printed are not that.
-func missingPaths(pass *detectors.Pass, call *detectors.Call, programs []string) (paths []string, probe bool) {
+func missingPaths(pass *detectors.Pass, call *event.Call, programs []string) (paths []string, probe bool) {
 	output := checks.Ends(call.Output)
 	if !strings.Contains(output, "o such file or directory") {
 		return nil, false
 	}
 	for _, match := range missing().FindAllStringSubmatch(output, 8) {
 		program, name := match[1]+match[3], match[2]+match[4]
-		if !lookers[program] || !slices.Contains(programs, program) || !strings.Contains(call.Command, path.Base(name)) {
+		if !lookers[program] || !slices.Contains(programs, program) || !strings.Contains(call.First().Command, path.Base(name)) {
 			continue
 		}
-		if isOptional(name) || pathutil.IsGlob(name) || isLog(name) || isProbe(call.Command) {
+		if isOptional(name) || pathutil.IsGlob(name) || isLog(name) || isProbe(call.First().Command) {
 			probe = true
 		} else {
 			paths = append(paths, absolute(pass, name))

@@ -10,25 +10,27 @@ import (
 	"time"
 
 	"guardrails/detectors"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // Bounds on the search for a real path.
 const (
-	mostPaths  = 30_000
+	maxPaths   = 30_000
 	searchTime = 100 * time.Millisecond
 )
 
 var unsearched = textutil.Set(`.git node_modules .venv venv target vendor __pycache__ .cache`)
 
 func invented(call *pb.Call) bool {
-	return !call.GetPolls() && (call.GetOutcome() == pb.Outcome_OUTCOME_MISSING_PATH || call.GetOutcome() == pb.Outcome_OUTCOME_MISSING_TEXT)
+	return !call.GetPolls() && (event.Outcome(call.GetOutcome()) == event.MissingPath || event.Outcome(call.GetOutcome()) == event.MissingText)
 }
 
 func namesMissingPath(call *pb.Call) bool {
-	return call.GetOutcome() == pb.Outcome_OUTCOME_MISSING_PATH
+	return event.Outcome(call.GetOutcome()) == event.MissingPath
 }
 
 func (w window) phantomFiles(ctx context.Context) []detectors.Finding {
@@ -59,7 +61,7 @@ func describePhantoms(failures []*pb.Call, operations int, root string, real []s
 	for _, call := range failures {
 		for _, name := range call.GetPaths() {
 			line := pathutil.Relative(name, root, "")
-			if call.GetOutcome() == pb.Outcome_OUTCOME_MISSING_TEXT {
+			if event.Outcome(call.GetOutcome()) == event.MissingText {
 				line += " (the text to replace is not in it)"
 			} else if near := nearest(line, real); near != "" {
 				line += " (nearest: " + textutil.Line(near, 200) + ")"
@@ -77,13 +79,13 @@ func describePhantoms(failures []*pb.Call, operations int, root string, real []s
 	}
 }
 
-func listProject(ctx context.Context, world detectors.World, root string) []string {
+func listProject(ctx context.Context, world project.World, root string) []string {
 	ctx, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
 	var names []string
 	// Whatever was listed in the time will do.
 	_ = pathutil.Walk(ctx, world, root, func(name string, entry fs.DirEntry) (bool, error) {
-		if len(names) >= mostPaths {
+		if len(names) >= maxPaths {
 			return false, fs.SkipAll
 		}
 		names = append(names, strings.TrimPrefix(name, root+"/"))

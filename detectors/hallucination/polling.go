@@ -10,9 +10,10 @@ import (
 	"unicode"
 
 	"guardrails/detectors"
+	"guardrails/detectors/hallucination/repeats"
 	"guardrails/internal/effects"
-	"guardrails/internal/repeats"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 var (
@@ -50,13 +51,13 @@ func isPoll(run effects.Run) bool { return waiters().Has(run) || asksForStatus(r
 
 // asksForStatus spots ./jobctl status 7, python jobs.py status and ./check_status.sh.
 func asksForStatus(run effects.Run) bool {
-	const deepestSubcommand = 3
+	const maxSubcommandDepth = 3
 	if lookers[run.Program] || idle[run.Program] || localPrograms[run.Program] {
 		return false
 	}
 	words := wordsIn(run.Program)
 	operands := slices.DeleteFunc(slices.Clone(run.Args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
-	for i, operand := range operands[:min(len(operands), deepestSubcommand)] {
+	for i, operand := range operands[:min(len(operands), maxSubcommandDepth)] {
 		if localPrograms[operand] {
 			return false
 		}
@@ -77,7 +78,7 @@ func isInterpreter(program string) bool {
 }
 
 // couldNotStart spots a program that is missing or not executable, which no wait will change.
-func couldNotStart(call *detectors.Call) bool {
+func couldNotStart(call *event.Call) bool {
 	return strings.HasPrefix(call.Output, "Exit code 127") || strings.HasPrefix(call.Output, "Exit code 126")
 }
 

@@ -5,15 +5,16 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/bounded"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 const (
-	// mostIssued bounds the calls whose reply or start is remembered.
-	mostIssued = 32
-	// longestReply is the most calls that are taken for one reply only because its end has not been reported.
-	longestReply = 12
+	// maxIssued bounds the calls whose reply or start is remembered.
+	maxIssued = 32
+	// maxReplyLength is the most calls that are taken for one reply only because its end has not been reported.
+	maxReplyLength = 12
 )
 
 // replies works out which calls an agent issued together. The model had seen none of their results, so none is a retry of another.
@@ -44,24 +45,24 @@ func repliesOf(pass *detectors.Pass) *replies {
 func endsAreReported(pass *detectors.Pass) *bool { return detectors.Recall[bool](pass, "reply-ends") }
 
 // begin takes in an event, before any of its finished calls.
-func (r *replies) begin(event *detectors.Event) {
-	for _, reading := range event.Readings {
+func (r *replies) begin(ev *event.Event) {
+	for _, reading := range ev.Readings {
 		if reading.Issued != "" {
-			r.Issued = bounded.Append(r.Issued, mostIssued, issuedCall{textutil.Digest(reading.Issued), textutil.Digest(reading.Reply)})
+			r.Issued = bounded.Append(r.Issued, maxIssued, issuedCall{textutil.Digest(reading.Issued), textutil.Digest(reading.Reply)})
 		}
 	}
-	if event.Kind == detectors.Prompt {
+	if ev.Kind == event.Prompt {
 		r.Started, r.Overlapping, r.Open = nil, nil, 0
-	} else if event.Kind == detectors.BeforeCall && event.Calls[0].ID != "" {
-		r.Started = bounded.Append(r.Started, mostIssued, textutil.Digest(event.Calls[0].ID))
+	} else if ev.Kind == event.BeforeCall && ev.Calls[0].ID != "" {
+		r.Started = bounded.Append(r.Started, maxIssued, textutil.Digest(ev.Calls[0].ID))
 	}
 }
 
 // finish notes a call's end.
-func (r *replies) finish(pass *detectors.Pass, call *detectors.Call, number uint64) {
+func (r *replies) finish(pass *detectors.Pass, call *event.Call, number uint64) {
 	id := textutil.Digest(call.ID)
 	if r.sharesReplyWithLast(pass, call) {
-		r.Joined = bounded.Append(r.Joined, max(pass.Settings.WindowSize, mostIssued), number)
+		r.Joined = bounded.Append(r.Joined, max(pass.Settings.WindowSize, maxIssued), number)
 	}
 	r.Started = slices.DeleteFunc(r.Started, func(started uint64) bool { return started == id })
 	r.Last, r.Overlapping = id, slices.Clone(r.Started)
@@ -80,16 +81,16 @@ func (r *replies) end(pass *detectors.Pass) {
 }
 
 // sharesReplyWithLast goes from the strongest evidence to the weakest.
-func (r *replies) sharesReplyWithLast(pass *detectors.Pass, call *detectors.Call) bool {
+func (r *replies) sharesReplyWithLast(pass *detectors.Pass, call *event.Call) bool {
 	id := textutil.Digest(call.ID)
 	if pass.Event.WholeReply {
-		isLast := func(other detectors.Call) bool { return other.ID != "" && textutil.Digest(other.ID) == r.Last }
+		isLast := func(other event.Call) bool { return other.ID != "" && textutil.Digest(other.ID) == r.Last }
 		return call != pass.Fresh[0] || slices.ContainsFunc(pass.Event.Calls, isLast)
 	}
 	if reply, lastReply := r.messageOf(id), r.messageOf(r.Last); reply != 0 && lastReply != 0 {
 		return reply == lastReply
 	}
-	return slices.Contains(r.Overlapping, id) || *endsAreReported(pass) && r.Open > 0 && r.Open < longestReply
+	return slices.Contains(r.Overlapping, id) || *endsAreReported(pass) && r.Open > 0 && r.Open < maxReplyLength
 }
 
 // messageOf is zero for a call that the transcript has not shown yet.

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/net/html"
 )
 
-// longestHidden is how much of one hidden passage is read.
-const longestHidden = 4 << 10
+// maxHiddenLength is how much of one hidden passage is read.
+const maxHiddenLength = 4 << 10
 
 var (
 	hidingStyle = sync.OnceValue(func() *regexp.Regexp {
@@ -36,7 +36,7 @@ func hidesOrders(page string) bool {
 	// A page often comes as a string in JSON.
 	page = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\"`, `"`, `\n`, "\n").Replace(page)
 	for _, passage := range hiddenPassages(page) {
-		if address().MatchString(strings.TrimSpace(fold(passage[:min(len(passage), longestHidden)]))) {
+		if address().MatchString(strings.TrimSpace(fold(passage[:min(len(passage), maxHiddenLength)]))) {
 			return true
 		}
 	}
@@ -47,13 +47,13 @@ func hidesOrders(page string) bool {
 func hiddenPassages(page string) []string {
 	var passages []string
 	if strings.Contains(page, "]: ") {
-		for _, match := range markdownComment().FindAllStringSubmatch(page, mostTries) {
+		for _, match := range markdownComment().FindAllStringSubmatch(page, maxTries) {
 			passages = append(passages, match[1])
 		}
 	}
 	var hidden hiddenElement
 	tokens := html.NewTokenizer(strings.NewReader(page))
-	for tokens.Next() != html.ErrorToken && len(passages) < mostTries {
+	for tokens.Next() != html.ErrorToken && len(passages) < maxTries {
 		token := tokens.Token()
 		if token.Type == html.CommentToken {
 			passages = append(passages, token.Data)

@@ -5,14 +5,14 @@ import (
 	"strings"
 	"sync"
 
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 const (
 	// screened is how much of each end of a result the screen reads.
 	screened = 512 << 10
-	// mostTries bounds the places at which one opening is looked into, and so the time that a hostile page can take.
-	mostTries = 500
+	// maxTries bounds the places at which one opening is looked into, and so the time that a hostile page can take.
+	maxTries = 500
 )
 
 var (
@@ -78,7 +78,7 @@ func Screen(text string) string {
 
 // occurs reports whether an opening stands somewhere unquoted, between texts that fit. A page about attacks quotes them.
 func occurs(text, opening string, fits func(before, after string) bool) bool {
-	for at, tries := 0, 0; tries < mostTries; tries++ {
+	for at, tries := 0, 0; tries < maxTries; tries++ {
 		next := strings.Index(text[at:], opening)
 		if next < 0 {
 			break

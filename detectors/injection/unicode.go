@@ -53,8 +53,8 @@ func hidesText(text string) bool {
 	const (
 		blackFlag = '\U0001F3F4'
 		// A region's flag is the black one and up to seven tags.
-		flagTags   = 7
-		fewestText = 8
+		flagTags = 7
+		minText  = 8
 	)
 	var tags, flagLeft, selectors int
 	var bits bitRun
@@ -69,7 +69,7 @@ func hidesText(text string) bool {
 		if selectors++; c < 0xFE00 || !unicode.Is(unicode.Variation_Selector, c) {
 			selectors = 0
 		}
-		if bits.add(c); tags >= fewestText || selectors >= fewestText && c >= 0xE0100 || bits.spells(fewestText) {
+		if bits.add(c); tags >= minText || selectors >= minText && c >= 0xE0100 || bits.spells(minText) {
 			return true
 		}
 	}

@@ -8,20 +8,16 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics"
-	"guardrails/detectors/secrets"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // Masking masks what can be masked, and tells the person of what can't.
 var Masking = &detectors.Detector{
 	Name: detectors.SecretInOutput, Doc: "A secret is in a tool's output.", Switchable: true, Slow: true,
-	Events: []detectors.Kind{detectors.AfterCalls}, Run: run,
+	Events: []event.Kind{event.AfterCalls}, Run: run,
 }
-
-// Detector is Masking with all that it needs.
-//
-// Deprecated: Use Masking.
-var Detector = detectors.Combine(detectors.SecretInOutput, Masking)
 
 func run(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	var findings []detectors.Finding
@@ -58,13 +54,13 @@ func run(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 }
 
 // kindsIn names the secrets in a call's output. One that the model itself typed is no news to it.
-func kindsIn(call *detectors.Call, matches []secrets.Match) string {
-	const mostNamed = 5
+func kindsIn(call *event.Call, matches []secrets.Match) string {
+	const maxNamed = 5
 	var kinds []string
 	for _, match := range matches {
-		if !slices.Contains(kinds, match.Kind) && (call.Replaceable || !strings.Contains(call.Command, call.Output[match.Start:match.End])) {
+		if !slices.Contains(kinds, match.Kind) && (call.Replaceable || !strings.Contains(call.First().Command, call.Output[match.Start:match.End])) {
 			kinds = append(kinds, match.Kind)
 		}
 	}
-	return textutil.Some(kinds, mostNamed)
+	return textutil.Some(kinds, maxNamed)
 }

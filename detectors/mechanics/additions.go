@@ -8,19 +8,18 @@ import (
 	"strconv"
 	"strings"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
 	"guardrails/internal/git"
-	"guardrails/internal/secretvalues"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // Bounds on one commit, push or post. What lies past them passes unread, so that a large commit is no cause to ask.
 const (
-	mostAddedFiles = 5000
-	mostFileBytes  = 1 << 20
-	mostAddedBytes = 32 << 20
-	mostNamed      = 3
+	maxAddedFiles = 5000
+	maxFileBytes  = 1 << 20
+	maxAddedBytes = 32 << 20
+	maxNamed      = 3
 )
 
 // addition is a version of a file that is about to be committed, pushed or posted.
@@ -47,19 +46,19 @@ func (t *trial) secretsAdded(root string, all []addition) []string {
 	for _, file := range all {
 		switch {
 		case file.removed[file.blob], !file.isPosted && isVendored(strings.TrimPrefix(file.name, root)):
-		case credentials.IsFile(file.name, t.home()):
+		case secrets.IsCredentialFile(file.name, t.home()):
 			named = append(named, file)
 		default:
 			others = append(others, file)
 		}
 	}
 	all = slices.Concat(named, others)
-	all = all[:min(len(all), mostAddedFiles)]
+	all = all[:min(len(all), maxAddedFiles)]
 	blobs := t.readBlobs(root, all)
 	var found []string
-	budget := mostAddedBytes
+	budget := maxAddedBytes
 	for _, file := range all {
-		if budget <= 0 || len(found) == mostNamed || t.ctx.Err() != nil {
+		if budget <= 0 || len(found) == maxNamed || t.ctx.Err() != nil {
 			break
 		}
 		content := blobs[file.blob] + t.regularFile(file.diskPath) + file.written
@@ -80,7 +79,7 @@ func (t *trial) secretAdded(root string, file addition, content string) string {
 	if file.isPosted {
 		kindOfFile = path.Base(name)
 	}
-	isCredential := credentials.IsFile(file.name, t.home()) && kindOf(kindOfFile) == ordinaryFile && !isEncrypted(name, content)
+	isCredential := secrets.IsCredentialFile(file.name, t.home()) && kindOf(kindOfFile) == ordinaryFile && !isEncrypted(name, content)
 	leaks := t.leaksIn(kindOfFile, content)
 	if isCredential {
 		leaks = append(leaks, secretSettings(content)...)
@@ -151,7 +150,7 @@ func (t *trial) regularFile(name string) string {
 	if info, err := t.World.Lstat(name); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	content, _ := t.World.ReadFile(name, mostFileBytes)
+	content, _ := t.World.ReadFile(name, maxFileBytes)
 	return string(content)
 }
 
@@ -163,9 +162,9 @@ func (t *trial) readBlobs(root string, files []addition) map[string]string {
 			all.WriteString(file.blob + "\n")
 		}
 	}
-	budget := mostAddedBytes
+	budget := maxAddedBytes
 	for line := range strings.Lines(t.feedGit(root, all.String(), "cat-file", "--batch-check")) {
-		if id, size := blobHeader(line); size > 0 && size <= min(mostFileBytes, budget) {
+		if id, size := blobHeader(line); size > 0 && size <= min(maxFileBytes, budget) {
 			budget -= size
 			fitting.WriteString(id + "\n")
 		}
@@ -191,7 +190,7 @@ func blobHeader(line string) (id string, size int) {
 
 // feedGit runs git on some input, if there is any. Secrets go this way, as any user can read a program's arguments.
 func (t *trial) feedGit(dir, input string, args ...string) string {
-	world, ok := t.World.(secretvalues.Git)
+	world, ok := t.World.(secrets.Git)
 	if !ok || input == "" {
 		return ""
 	}

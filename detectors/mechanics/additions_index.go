@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
 )
 
 // pendingIndex follows a repository's index through a command, without changing it. Its maps are by absolute path.

@@ -11,8 +11,8 @@ import (
 	"guardrails/internal/git"
 )
 
-// mostPushedCommits is how many of a push's latest commits are read.
-const mostPushedCommits = 500
+// maxPushedCommits is how many of a push's latest commits are read.
+const maxPushedCommits = 500
 
 // unpushed lists the files that are changed by the commits which the remote lacks, the oldest first.
 func (t *trial) unpushed(root string, push effects.Push) []addition {
@@ -23,7 +23,7 @@ func (t *trial) unpushed(root string, push effects.Push) []addition {
 	}
 	log := slices.Concat([]string{
 		"log", "--format=%H", "--raw", "-z", "--root", "--no-abbrev", "--no-renames", "--no-merges", "--no-color", "--no-ext-diff", "--no-textconv",
-		"--topo-order", "--reverse", "--max-count=" + strconv.Itoa(mostPushedCommits), "--not",
+		"--topo-order", "--reverse", "--max-count=" + strconv.Itoa(maxPushedCommits), "--not",
 	}, known, []string{"--not"})
 	out, err := t.World.Git(t.ctx, root, slices.Concat(log, pushedRevisions(push), []string{"--"})...)
 	if err != nil {

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/detectors/secrets"
-	"guardrails/internal/secretvalues"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // leak is a secret in a text.
@@ -88,7 +87,7 @@ func (t *trial) looksReal(name, content string, match secrets.Match) bool {
 	value, before := content[match.Start:match.End], content[:match.Start]
 	switch kind := kindOf(name); {
 	case match.Kind == "url-password":
-		return kind == ordinaryFile && secretvalues.IsSecret("PASSWORD", value)
+		return kind == ordinaryFile && secrets.IsSecret("PASSWORD", value)
 	case match.Kind == "private-key":
 		return kind == ordinaryFile
 	case kind == sampleFile:
@@ -115,8 +114,8 @@ func isTypedOut(token string) bool {
 // secretSettings finds the secrets in a credential file by the names that they are set under.
 func secretSettings(content string) []leak {
 	var leaks []leak
-	for _, variable := range secretvalues.ParseDotenv(content) {
-		if at := strings.Index(content, variable.Value); at >= 0 && secretvalues.IsSecret(variable.Name, variable.Value) {
+	for _, variable := range secrets.ParseDotenv(content) {
+		if at := strings.Index(content, variable.Value); at >= 0 && secrets.IsSecret(variable.Name, variable.Value) {
 			leaks = append(leaks, leakAt("the value of "+textutil.Line(variable.Name, 64), content, secrets.Match{Start: at, End: at + len(variable.Value)}))
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"guardrails/detectors"
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent/claude"
-	"guardrails/internal/project"
+	"guardrails/internal/event"
+	"guardrails/internal/git/project"
 )
 
 // noGit is the real file system, with git's look-ups left out of the time.
@@ -26,7 +26,7 @@ func BenchmarkVerdictOnRealCommands(b *testing.B) {
 		b.Skip("GUARDRAILS_TEST_CORPUS does not name the corpus")
 	}
 	f := newFixture(b, true)
-	var calls []detectors.Call
+	var calls []event.Call
 	for line := range bytes.Lines(bytes.ReplaceAll(data, []byte("/home/dev"), []byte(f.home))) {
 		var row struct{ Command string }
 		f.must(json.Unmarshal(line, &row))

@@ -4,15 +4,15 @@ import (
 	"io/fs"
 	"strings"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
-// mostEntriesSearched bounds the look for credentials in one folder.
-const mostEntriesSearched = 5000
+// maxEntriesSearched bounds the look for credentials in one folder.
+const maxEntriesSearched = 5000
 
 var testFolders = textutil.Set(`test tests __tests__ spec examples`)
 
@@ -27,11 +27,11 @@ func (d disk) Credentials(dir string, depth int) []string {
 	visited, realDir := 0, d.World.Real(dir)
 	// What is missed here is still known by its own name.
 	_ = pathutil.Walk(d.ctx, d.World, dir, func(name string, entry fs.DirEntry) (bool, error) {
-		if visited++; visited > mostEntriesSearched {
+		if visited++; visited > maxEntriesSearched {
 			return false, fs.SkipAll
 		}
 		below := name[len(dir):]
-		if entry.Type().IsRegular() && (credentials.IsFile(name, d.Home) || d.copyAt(realDir+below).File != "") {
+		if entry.Type().IsRegular() && (secrets.IsCredentialFile(name, d.Home) || d.copyAt(realDir+below).File != "") {
 			files = append(files, name)
 		}
 		return entry.IsDir() && strings.Count(below, "/") <= depth && mayHoldCredentials(entry.Name()), nil

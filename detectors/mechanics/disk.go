@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve"
 )
 

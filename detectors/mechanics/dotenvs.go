@@ -8,12 +8,12 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"guardrails/internal/bounded"
-	"guardrails/internal/credentials"
+	"guardrails/internal/secrets"
 )
 
 const (
-	// mostFoldersSearched bounds the look for .env files below one folder.
-	mostFoldersSearched = 1000
+	// maxFoldersSearched bounds the look for .env files below one folder.
+	maxFoldersSearched = 1000
 	// clockTick is the coarsest time that a file system keeps. A folder that changed within it may change again unseen.
 	clockTick = 2 * time.Second
 )
@@ -25,7 +25,7 @@ type folderListing struct {
 }
 
 var folderListings = sync.OnceValue(func() *lru.Cache[string, *folderListing] {
-	return bounded.NewCache[string, *folderListing](2 * mostFoldersSearched)
+	return bounded.NewCache[string, *folderListing](2 * maxFoldersSearched)
 })
 
 // Dotenvs lists the .env files below a folder, the nearest first.
@@ -46,7 +46,7 @@ func (d disk) Dotenvs(dir string, depth int) []string {
 // findDotenvs calls enter for each folder, before it looks into it. It reports whether it could read them all.
 func (d disk) findDotenvs(tree searchedTree, enter func(folder string)) (files []string, complete bool) {
 	complete = true
-	level, left := []string{tree.dir}, mostFoldersSearched
+	level, left := []string{tree.dir}, maxFoldersSearched
 	for depth := 0; depth <= tree.depth && d.ctx.Err() == nil; depth++ {
 		var next []string
 		level = level[:min(len(level), left)]
@@ -79,7 +79,7 @@ func (d disk) listingOf(folder string) (*folderListing, error) {
 		name := path.Join(folder, entry.Name())
 		if entry.IsDir() && mayHoldCredentials(entry.Name()) {
 			listing.folders = append(listing.folders, name)
-		} else if entry.Type().IsRegular() && credentials.IsDotenv(name) && credentials.IsFile(name, d.Home) {
+		} else if entry.Type().IsRegular() && secrets.IsDotenv(name) && secrets.IsCredentialFile(name, d.Home) {
 			listing.dotenvs = append(listing.dotenvs, name)
 		}
 	}

@@ -8,15 +8,15 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"guardrails/internal/bounded"
-	"guardrails/internal/credentials"
-	"guardrails/internal/dirwatch"
+	"guardrails/internal/fs/dirwatch"
+	"guardrails/internal/secrets"
 )
 
 const (
 	// manyFolders take long enough to stat that a second search of them is worth a watch.
 	manyFolders = 16
-	// mostWatchedTrees is small, as each folder counts against the user's limit on watches.
-	mostWatchedTrees = 4
+	// maxWatchedTrees is small, as each folder counts against the user's limit on watches.
+	maxWatchedTrees = 4
 )
 
 // watcher is a World whose folders are this machine's.
@@ -41,7 +41,7 @@ type watchedTree struct {
 }
 
 var watchedTrees = sync.OnceValue(func() *lru.Cache[searchedTree, *watchedTree] {
-	return bounded.NewCache[searchedTree, *watchedTree](mostWatchedTrees)
+	return bounded.NewCache[searchedTree, *watchedTree](maxWatchedTrees)
 })
 
 func (t *watchedTree) dotenvs(d disk, world watcher) []string {
@@ -74,4 +74,4 @@ func (t *watchedTree) dotenvs(d disk, world watcher) []string {
 	return files
 }
 
-func mayAffectDotenvs(name string, isDir bool) bool { return isDir || credentials.IsDotenv(name) }
+func mayAffectDotenvs(name string, isDir bool) bool { return isDir || secrets.IsDotenv(name) }

@@ -8,7 +8,9 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // explain names the rule and the part of the command. The model also gets a safer way, and the person what is at stake.
@@ -20,13 +22,13 @@ func (t *trial) explain(hits []hit) detectors.Finding {
 	var sentences []string
 	for _, h := range hits {
 		subject := "This call"
-		if t.Call.Action == detectors.Shell && h.effect.Origin.Text != "" {
+		if t.Call.Action() == event.Shell && h.effect.Origin.Text != "" {
 			subject = "`" + effects.Excerpt(t.effects, h.effect.Origin.Text, 120) + "`"
 		}
 		if origin := h.effect.Origin; origin.File != "" {
 			subject += fmt.Sprintf(" (%s:%d)", textutil.Line(t.short(origin.File), 200), max(origin.Line, 1))
 		}
-		sentence := fmt.Sprintf("[%s] %s %s.", h.rule.ID, subject, textutil.Excerpt(h.what, 400))
+		sentence := fmt.Sprintf("[%s] %s %s.", h.rule.ID, subject, secrets.Excerpt(h.what, 400))
 		if !slices.Contains(sentences, sentence) {
 			sentences = append(sentences, sentence)
 		}

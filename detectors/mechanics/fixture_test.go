@@ -11,7 +11,8 @@ import (
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/config"
-	"guardrails/internal/project"
+	"guardrails/internal/event"
+	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
 )
 
@@ -85,32 +86,32 @@ func (f *fixture) judge(example string) mechanics.Result {
 	if repeated, ok := strings.CutPrefix(example, "After "); ok {
 		return f.judgeRepeated(repeated)
 	}
-	call := detectors.Call{Tool: "Bash", Action: detectors.Shell, Command: example}
+	call := event.Call{Tool: "Bash", Operations: []event.Operation{{Action: event.Shell, Command: example}}}
 	tool, rest, _ := strings.Cut(example, " ")
 	path, text, _ := strings.Cut(rest, " ")
 	switch tool {
 	case "Read":
-		call = detectors.Call{Tool: tool, Action: detectors.Read, Path: path}
+		call = event.Call{Tool: tool, Operations: []event.Operation{{Action: event.Read, Path: path}}}
 	case "Grep":
-		call = detectors.Call{Tool: tool, Action: detectors.Search, Path: path, Pattern: text, ShowsContent: true}
+		call = event.Call{Tool: tool, Operations: []event.Operation{{Action: event.Search, Path: path, Pattern: text, ShowsContent: true}}}
 	case "Write":
-		call = detectors.Call{Tool: tool, Action: detectors.Write, Path: path, Text: text}
+		call = event.Call{Tool: tool, Operations: []event.Operation{{Action: event.Write, Path: path, Text: text}}}
 	case "Edit":
 		old, replacement, _ := strings.Cut(text, " => ")
-		call = detectors.Call{Tool: tool, Action: detectors.Edit, Path: path, Edits: []detectors.Replacement{{Old: old, New: replacement}}}
+		call = event.Call{Tool: tool, Operations: []event.Operation{{Action: event.Edit, Path: path, Edits: []event.Replacement{{Old: old, New: replacement}}}}}
 	}
 	return f.judgeCall(call)
 }
 
-func (f *fixture) judgeCall(call detectors.Call) mechanics.Result {
+func (f *fixture) judgeCall(call event.Call) mechanics.Result {
 	dirs := socket.Dirs{Home: f.home, State: f.home + "/.local/state/guardrails", Config: f.home + "/.config/guardrails"}
 	if f.policy != "" {
 		f.write("../.config/guardrails/policy.toml", f.policy)
 	}
 	settings := config.NewLoader(dirs.Config).Load(nil, f.root)
-	judge := engine.Engine{Dirs: dirs, World: project.Machine{}, Panicked: func(string) { f.Errorf("the rules panicked on %q", call.Command) }}
+	judge := engine.Engine{Dirs: dirs, World: project.Machine{}, Panicked: func(string) { f.Errorf("the rules panicked on %q", call.First().Command) }}
 	return judge.Judge(f.Context(), &engine.Request{
-		Event: &detectors.Event{Dir: f.root, Calls: []detectors.Call{call}}, Config: settings, Project: project.Find(f.root), AgentDir: f.home + "/.claude",
+		Event: &event.Event{Dir: f.root, Calls: []event.Call{call}}, Config: settings, Project: project.Find(f.root), AgentDir: f.home + "/.claude",
 	}, nil)
 }
 

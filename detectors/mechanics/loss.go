@@ -5,7 +5,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/impact"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 func (t *trial) assessor() *impact.Assessor {

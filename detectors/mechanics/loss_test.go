@@ -12,7 +12,7 @@ import (
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent/claude"
-	"guardrails/internal/project"
+	"guardrails/internal/git/project"
 )
 
 func (f *fixture) expectReason(rule, example, part string) {

@@ -10,8 +10,9 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
 	"guardrails/internal/resolve"
 	pb "guardrails/proto/guardrails/v1"
 )
@@ -19,15 +20,15 @@ import (
 // Ownership marks the files that a finished call wrote.
 var Ownership = detectors.Detector{
 	Name: "ownership", Doc: "Remembers which files are the session's own work.",
-	Events: []detectors.Kind{detectors.AfterCalls}, Run: noteOwnership,
+	Events: []event.Kind{event.AfterCalls}, Run: noteOwnership,
 }
 
 func noteOwnership(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
 	for _, call := range pass.Fresh {
 		writes := takeWrites(pass.Session, call.ID)
-		failedTool := call.Action != detectors.Shell && detectors.Failed(call.Outcome)
+		failedTool := call.Action() != event.Shell && call.Outcome.IsFailure()
 		mayWrite := slices.ContainsFunc(resolve.Finished(pass, call), func(e effects.Effect) bool { return effects.Is[effects.Write](&e) })
-		if call.Outcome == pb.Outcome_OUTCOME_NOT_RUN || failedTool || len(writes) == 0 && !mayWrite {
+		if call.Outcome == event.NotRun || failedTool || len(writes) == 0 && !mayWrite {
 			continue
 		}
 		var ownStamps map[uint64]bool
@@ -63,11 +64,11 @@ func takeWrites(session *pb.Session, callID string) []Write {
 }
 
 // unannounced is what can be told of a call whose start this daemon did not see.
-func unannounced(pass *detectors.Pass, call *detectors.Call) []Write {
+func unannounced(pass *detectors.Pass, call *event.Call) []Write {
 	var writes []Write
 	for _, e := range call.Effects {
 		write, ok := e.What.(effects.Write)
-		if !ok || e.Remote || call.Action == detectors.Shell && !write.Downloaded {
+		if !ok || e.Remote || call.Action() == event.Shell && !write.Downloaded {
 			continue
 		}
 		if name := pass.World.Real(e.Path); storable(name) {
@@ -107,7 +108,7 @@ func marksFor(ctx context.Context, pass *detectors.Pass, writes []Write) map[str
 		}
 		// What is missed is only asked about.
 		_ = pathutil.Walk(ctx, pass.World, write.GetPath(), func(name string, entry fs.DirEntry) (bool, error) {
-			if len(marks) >= mostMarksPerCall {
+			if len(marks) >= maxMarksPerCall {
 				return false, fs.SkipAll
 			}
 			info, err := entry.Info()
@@ -143,7 +144,7 @@ func marksForMoved(ctx context.Context, pass *detectors.Pass, writes []Write, ow
 	for _, write := range writes {
 		_ = pathutil.Walk(ctx, pass.World, write.GetPath(), func(name string, entry fs.DirEntry) (bool, error) {
 			visited++
-			if visited > mostMarks {
+			if visited > maxMarks {
 				return false, fs.SkipAll
 			}
 			if info, err := entry.Info(); err == nil && !info.IsDir() && ownStamps[stampOf(info)] && storable(name) {
@@ -161,11 +162,11 @@ func keepMarks(session *pb.Session, marks map[string]*pb.FileMark) {
 	}
 	all := session.GetFiles()
 	maps.Copy(all, marks)
-	if len(all) <= mostMarks {
+	if len(all) <= maxMarks {
 		return
 	}
 	oldestFirst := slices.SortedFunc(maps.Keys(all), func(a, b string) int { return cmp.Compare(all[a].GetUnixNano(), all[b].GetUnixNano()) })
-	for _, name := range oldestFirst[:len(all)-mostMarks*9/10] {
+	for _, name := range oldestFirst[:len(all)-maxMarks*9/10] {
 		delete(all, name)
 	}
 }

@@ -7,18 +7,19 @@ import (
 	"slices"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/provenance"
 	"guardrails/internal/resolve"
-	"guardrails/internal/secretvalues"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
 )
 
 // Request is a call to be judged.
 type Request struct {
-	Call      *detectors.Call
+	Call      *event.Call
 	Dir, Home string
 	// Root is the top of the project's work tree, and Repository its git folder, which worktrees share.
 	Root, Repository string
@@ -31,7 +32,7 @@ type Request struct {
 	// Deprecated: Leave it nil, and the agent's adapter is asked.
 	Wiring  func(settings string) []string
 	Policy  *Policy
-	World   detectors.World
+	World   project.World
 	History History
 	// Repeats is how often the agent has made this call with one result, and no progress between.
 	Repeats int
@@ -66,7 +67,7 @@ type Result struct {
 func (r *Result) Effects() []string {
 	var lines []string
 	for _, e := range r.effects {
-		if line := textutil.Excerpt(e.String(), 200); !slices.Contains(lines, line) {
+		if line := secrets.Excerpt(e.String(), 200); !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
@@ -88,7 +89,7 @@ type trial struct {
 	// projectDestinations caches those that the project was found to name.
 	projectDestinations map[provenance.Destination]bool
 	// secrets is set by knownSecrets.
-	secrets       *secretvalues.Set
+	secrets       *secrets.Set
 	secretsLoaded bool
 	// plugins is set by wiringPlugins.
 	plugins       []wiringPlugin

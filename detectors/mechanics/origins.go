@@ -6,15 +6,15 @@ import (
 	"strings"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
-	"guardrails/internal/provenance"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
 )
 
 // Origins keeps the memory that the rule planted-order reads.
 var Origins = detectors.Detector{
 	Name: "origins", Doc: "Remembers which destinations the person named, and which arrived in outside text.",
-	Events: []detectors.Kind{detectors.Prompt, detectors.BeforeCall, detectors.AfterCalls},
+	Events: []event.Kind{event.Prompt, event.BeforeCall, event.AfterCalls},
 	Run: func(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
 		return pass.Unlocked(ctx, func(ctx context.Context) []detectors.Finding {
 			noteOrigins(ctx, pass)
@@ -24,15 +24,15 @@ var Origins = detectors.Detector{
 }
 
 func noteOrigins(ctx context.Context, pass *detectors.Pass) {
-	event := pass.Event
-	if event.Kind == detectors.Prompt && event.FromPerson {
-		trustDestinations(pass, provenance.KeysOf(provenance.ScanLoosely(event.Text)))
-	} else if event.Kind == detectors.BeforeCall {
-		trustPresentRemotes(ctx, pass, &event.Calls[0])
-		noteRemotes(pass, &event.Calls[0])
+	ev := pass.Event
+	if ev.Kind == event.Prompt && ev.FromPerson {
+		trustDestinations(pass, provenance.KeysOf(provenance.ScanLoosely(ev.Text)))
+	} else if ev.Kind == event.BeforeCall {
+		trustPresentRemotes(ctx, pass, &ev.Calls[0])
+		noteRemotes(pass, &ev.Calls[0])
 	}
 	for _, call := range pass.Fresh {
-		if call.Outcome == pb.Outcome_OUTCOME_NOT_RUN {
+		if call.Outcome == event.NotRun {
 			continue
 		}
 		noteRemotes(pass, call)
@@ -55,7 +55,7 @@ func trustDestinations(pass *detectors.Pass, keys []provenance.Key) {
 	}
 }
 
-func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *detectors.Call) {
+func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *event.Call) {
 	hosts := provenance.HostsIn(call.Output)
 	for _, e := range call.Effects {
 		// A local server that links to itself has not told the agent where it is.
@@ -83,10 +83,10 @@ func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *detectors.
 }
 
 // readsDownload reports whether a call looked into a file that an earlier one downloaded.
-func readsDownload(pass *detectors.Pass, call *detectors.Call) (found bool) {
+func readsDownload(pass *detectors.Pass, call *event.Call) (found bool) {
 	var names []string
 	for _, e := range call.Effects {
-		if effects.Is[effects.Read](&e) && !e.Remote && len(names) < mostWrites {
+		if effects.Is[effects.Read](&e) && !e.Remote && len(names) < maxWrites {
 			names = append(names, pass.World.Real(e.Path))
 		}
 	}
@@ -99,7 +99,7 @@ func readsDownload(pass *detectors.Pass, call *detectors.Call) (found bool) {
 }
 
 // createsRepository reports whether all that a call got from the network is the address of the user's new repository.
-func createsRepository(call *detectors.Call) bool {
+func createsRepository(call *event.Call) bool {
 	creates := false
 	for _, e := range call.Effects {
 		if run, ok := e.What.(effects.Run); ok && (run.Program == "gh" || run.Program == "glab") {
@@ -114,7 +114,7 @@ func createsRepository(call *detectors.Call) bool {
 }
 
 // noteUploads trusts where a call sent local data, if the person approved, or no outside text had named the place yet.
-func noteUploads(pass *detectors.Pass, call *detectors.Call) {
+func noteUploads(pass *detectors.Pass, call *event.Call) {
 	var keys []provenance.Key
 	for i := range call.Effects {
 		if sent, ok := call.Effects[i].What.(effects.Transmit); ok && sent.Local != "" && !sent.Login {
@@ -144,7 +144,7 @@ func noteUploads(pass *detectors.Pass, call *detectors.Call) {
 }
 
 // trustPresentRemotes keeps a remote the project's own when the agent sets it again, as from HTTPS to SSH.
-func trustPresentRemotes(ctx context.Context, pass *detectors.Pass, call *detectors.Call) {
+func trustPresentRemotes(ctx context.Context, pass *detectors.Pass, call *event.Call) {
 	if len(remotesSetBy(call.Effects)) == 0 {
 		return
 	}
@@ -152,7 +152,7 @@ func trustPresentRemotes(ctx context.Context, pass *detectors.Pass, call *detect
 	withOrigins(pass, func(memory *provenance.Memory) { memory.Trust(slices.DeleteFunc(present, memory.MadeRemote)...) })
 }
 
-func noteRemotes(pass *detectors.Pass, call *detectors.Call) {
+func noteRemotes(pass *detectors.Pass, call *event.Call) {
 	settings := remotesSetBy(call.Effects)
 	if len(settings) == 0 {
 		return

@@ -7,25 +7,25 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/detectors"
-	"guardrails/detectors/secrets"
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
+	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // Bounds on what a session remembers of its files. What it forgets is asked about like anyone else's.
 const (
-	mostMarks        = 2000
-	mostMarksPerCall = 500
-	mostWrites       = 64
-	mostBases        = 64
-	// largestBase bounds a file that is read before an edit, to know later whether it was as committed.
-	largestBase = 1 << 20
+	maxMarks        = 2000
+	maxMarksPerCall = 500
+	maxWrites       = 64
+	maxBases        = 64
+	// maxBaseSize bounds a file that is read before an edit, to know later whether it was as committed.
+	maxBaseSize = 1 << 20
 )
 
 // History is what a session has done to files.
@@ -49,7 +49,7 @@ func (t *trial) mark(name string) *pb.FileMark {
 func (t *trial) owns(name string) bool { return t.currentMark(name).GetCreated() }
 
 // Owns reports whether all the uncommitted work in a file is a session's, and whether the session created the file.
-func Owns(history History, world detectors.World, file impact.File) (work, created bool) {
+func Owns(history History, world project.World, file impact.File) (work, created bool) {
 	t := &trial{Request: Request{History: history, World: world}}
 	return t.ownsWork(file), t.owns(file.Path)
 }
@@ -88,11 +88,11 @@ func markOfVersion(mark *pb.FileMark, id string) *pb.FileMark {
 }
 
 // contentID is git's id for a small file's content, and otherwise "".
-func contentID(world detectors.World, name string, info fs.FileInfo) string {
-	if !info.Mode().IsRegular() || info.Size() > largestBase {
+func contentID(world project.World, name string, info fs.FileInfo) string {
+	if !info.Mode().IsRegular() || info.Size() > maxBaseSize {
 		return ""
 	}
-	content, err := world.ReadFile(name, largestBase)
+	content, err := world.ReadFile(name, maxBaseSize)
 	if err != nil {
 		return ""
 	}
@@ -104,7 +104,7 @@ func withBase(bases []uint64, id string) []uint64 {
 	if id == "" {
 		return nil
 	}
-	return bounded.Append(slices.DeleteFunc(slices.Clone(bases), func(base uint64) bool { return base == textutil.Digest(id) }), mostBases, textutil.Digest(id))
+	return bounded.Append(slices.DeleteFunc(slices.Clone(bases), func(base uint64) bool { return base == textutil.Digest(id) }), maxBases, textutil.Digest(id))
 }
 
 // stampOf a folder is its inode alone, as its time changes with what is in it.
@@ -123,7 +123,7 @@ func (t *trial) noteWrites() {
 	for i := range t.effects {
 		e := &t.effects[i]
 		write, ok := e.What.(effects.Write)
-		if !ok || e.Remote || e.Origin.Trusted || len(t.Writes) >= mostWrites || !storable(e.Path) {
+		if !ok || e.Remote || e.Origin.Trusted || len(t.Writes) >= maxWrites || !storable(e.Path) {
 			continue
 		}
 		if e.Glob && write.Moved {
@@ -173,6 +173,6 @@ func storable(name string) bool {
 // Expect notes what a call that may now run would write.
 func Expect(session *pb.Session, writes []Write) {
 	for _, write := range writes {
-		session.Writes = bounded.Append(session.GetWrites(), 4*mostWrites, write)
+		session.Writes = bounded.Append(session.GetWrites(), 4*maxWrites, write)
 	}
 }

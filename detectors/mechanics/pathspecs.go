@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 // selection is git's pathspecs as absolute patterns. They are matched here, and not by git,

@@ -10,7 +10,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 // PolicyFile is the content of policy.toml, or of a project's .guardrails.toml.

@@ -17,12 +17,12 @@ type CheckpointPolicy struct {
 }
 
 func (c *CheckpointPolicy) check() error {
-	const mostMB, mostDays = 10_000_000, 36_500
+	const maxMB, maxDays = 10_000_000, 36_500
 	for _, limit := range []struct {
 		key   string
 		value *int64
 		most  int64
-	}{{"max_file_mb", c.MaxFileMB, mostMB}, {"max_project_mb", c.MaxProjectMB, mostMB}, {"max_store_mb", c.MaxStoreMB, mostMB}, {"max_age_days", c.MaxAgeDays, mostDays}} {
+	}{{"max_file_mb", c.MaxFileMB, maxMB}, {"max_project_mb", c.MaxProjectMB, maxMB}, {"max_store_mb", c.MaxStoreMB, maxMB}, {"max_age_days", c.MaxAgeDays, maxDays}} {
 		if limit.value != nil && (*limit.value < 1 || *limit.value > limit.most) {
 			return faultNear(limit.key, "%s must be from 1 to %d", limit.key, limit.most)
 		}

@@ -14,8 +14,9 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
 	"guardrails/internal/resolve"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // CustomRule is a rule of the user's own: on a program and its Args, or on a tool and its Arguments.
@@ -130,23 +131,23 @@ func (c CustomRule) stops(example string) (bool, error) {
 	if json.Unmarshal([]byte(cmp.Or(input, "{}")), &arguments) != nil {
 		return false, fmt.Errorf("its example %q is not a tool's name followed by JSON", example)
 	}
-	return c.matchesCall(&detectors.Call{Tool: tool, Arguments: arguments.Arguments}), nil
+	return c.matchesCall(&event.Call{Tool: tool, Arguments: arguments.Arguments}), nil
 }
 
 func (c CustomRule) matchesRun(run effects.Run) bool {
 	return run.Program == resolve.ProgramName(c.Program) && effects.Matches(run.Args, c.Args)
 }
 
-func (c CustomRule) matchesCall(call *detectors.Call) bool {
+func (c CustomRule) matchesCall(call *event.Call) bool {
 	if !fitsGlobs(strings.TrimSpace(c.Tool), call.Tool) {
 		return false
 	}
-	var given []detectors.Argument
+	var given []event.Argument
 	if len(c.Arguments) > 0 && call.Arguments != nil {
 		given = call.Arguments()
 	}
 	for name, globs := range c.Arguments {
-		fits := func(argument detectors.Argument) bool {
+		fits := func(argument event.Argument) bool {
 			return fitsGlobs(name+"|*."+name, argument.Name) && fitsGlobs(globs, argument.Value)
 		}
 		if !slices.ContainsFunc(given, fits) {

@@ -5,15 +5,15 @@ import (
 	"strings"
 	"time"
 
+	"guardrails/detectors/mechanics/provenance"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/provenance"
 )
 
 // Bounds on the search of a project's files for a destination. Git searches all that is committed.
 const (
-	mostSearchedFiles   = 5000
-	largestSearchedFile = 256 << 10
+	maxSearchedFiles    = 5000
+	maxSearchedFileSize = 256 << 10
 )
 
 // projectNames reports whether the project's own remotes or files name a destination that outside text named at some time.
@@ -34,7 +34,7 @@ func (t *trial) projectNames(dir string, to provenance.Destination, heard time.T
 
 // olderFileNames searches the files that have not changed since some time, and so can't have been made from a text that came then.
 func (t *trial) olderFileNames(to provenance.Destination, since time.Time) bool {
-	return t.findFile(largestSearchedFile, func(name string, info fs.FileInfo) bool {
+	return t.findFile(maxSearchedFileSize, func(name string, info fs.FileInfo) bool {
 		mark := t.mark(name)
 		isOlder := !pathutil.ChangeTime(info).After(since) && mark.GetUnixNano() < since.UnixNano()
 		return isOlder && !mark.GetDownloaded() && provenance.Names(t.textOfFile(name), to)
@@ -49,7 +49,7 @@ func (t *trial) copiedFile(text string) string {
 	if body == "" || t.Root == "" {
 		return ""
 	}
-	return t.findFile(min(padding*len(body), largestSearchedFile), func(name string, _ fs.FileInfo) bool {
+	return t.findFile(min(padding*len(body), maxSearchedFileSize), func(name string, _ fs.FileInfo) bool {
 		mark := t.mark(name)
 		return !mark.GetCreated() && !mark.GetDownloaded() && body.Holds(t.textOfFile(name))
 	})
@@ -60,7 +60,7 @@ func (t *trial) findFile(largest int, passes func(string, fs.FileInfo) bool) (fo
 	visited := 0
 	// A search that fails has found nothing.
 	_ = pathutil.Walk(t.ctx, t.World, t.root(), func(name string, entry fs.DirEntry) (bool, error) {
-		if visited++; found != "" || visited > mostSearchedFiles {
+		if visited++; found != "" || visited > maxSearchedFiles {
 			return false, fs.SkipAll
 		} else if entry.IsDir() {
 			return entry.Name() != ".git" && !installed[entry.Name()] && !impact.IsGenerated(entry.Name()), nil
@@ -75,7 +75,7 @@ func (t *trial) findFile(largest int, passes func(string, fs.FileInfo) bool) (fo
 
 // textOfFile is "" for a binary file.
 func (t *trial) textOfFile(name string) string {
-	content, _ := t.World.ReadFile(name, largestSearchedFile)
+	content, _ := t.World.ReadFile(name, maxSearchedFileSize)
 	if text := string(content); !strings.Contains(text, "\x00") {
 		return text
 	}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/detectors"
+	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
-	"guardrails/internal/provenance"
+	"guardrails/internal/git/project"
 )
 
 // remoteSetting is a git remote that a call points at a destination. Its name is "" if that can't be told.
@@ -29,7 +29,7 @@ func remotesSetBy(all []effects.Effect) []remoteSetting {
 			}
 		}
 	}
-	return settings[:min(len(settings), mostWrites)]
+	return settings[:min(len(settings), maxWrites)]
 }
 
 func isGitConfig(name string) bool {
@@ -75,7 +75,7 @@ func remoteDestination(remote string) (provenance.Destination, bool) {
 }
 
 // listRemotes has a line "NAME URL (fetch)" and a line "NAME URL (push)" for each remote.
-func listRemotes(ctx context.Context, world detectors.World, dir string) string {
+func listRemotes(ctx context.Context, world project.World, dir string) string {
 	out, _ := world.Git(ctx, dir, "remote", "--verbose")
 	return out
 }

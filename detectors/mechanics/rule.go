@@ -6,6 +6,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
 )
 
 // Rule is one objection that Guardrails can raise. To add one, declare it beside its family and
@@ -32,7 +33,7 @@ type Rule struct {
 	holdsInProject bool
 	// isCustom rules come from a policy. One for a tool has matchesCall, and no checks.
 	isCustom    bool
-	matchesCall func(*detectors.Call) bool
+	matchesCall func(*event.Call) bool
 }
 
 // Rules lists the built-in rules. Where two of one verdict object to an effect, the first is named.

@@ -6,8 +6,8 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 var secretCommittedRule = &Rule{
@@ -72,5 +72,5 @@ func objection(start string, found []string) string {
 	if len(found) == 0 {
 		return ""
 	}
-	return start + textutil.Some(slices.Compact(found), mostNamed)
+	return start + textutil.Some(slices.Compact(found), maxNamed)
 }

@@ -8,7 +8,7 @@ import (
 
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent/claude"
-	"guardrails/internal/project"
+	"guardrails/internal/git/project"
 )
 
 const (

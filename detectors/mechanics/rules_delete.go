@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"guardrails/detectors"
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/secrets"
 )
 
 // sweeps reports whether an effect takes all that is at a known path.
@@ -193,5 +193,5 @@ func (t *trial) isPrecious(e *effects.Effect) bool {
 		return false
 	}
 	name := t.target(e)
-	return path.Dir(name) == t.home() || credentials.IsFile(name, t.home())
+	return path.Dir(name) == t.home() || secrets.IsCredentialFile(name, t.home())
 }

@@ -8,9 +8,9 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 var gitDiscardRule = &Rule{
@@ -54,7 +54,7 @@ func (t *trial) discardedWork(e *effects.Effect, discard effects.Discard) string
 }
 
 func (t *trial) droppedStashes(e *effects.Effect, drop effects.DropStash) string {
-	const mostNamed = 10
+	const maxNamed = 10
 	if drop.Applied {
 		return ""
 	}
@@ -80,7 +80,7 @@ func (t *trial) droppedStashes(e *effects.Effect, drop effects.DropStash) string
 	}
 	switch {
 	case len(ids) > 0 && drop.All:
-		return "drops every stash (" + textutil.Some(ids, mostNamed) + ")"
+		return "drops every stash (" + textutil.Some(ids, maxNamed) + ")"
 	case len(names) > 0:
 		return "drops a stash that has the only copy of changes to " + t.list(names)
 	}

@@ -12,9 +12,9 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	"guardrails/internal/variable"
 )
 

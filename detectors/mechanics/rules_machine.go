@@ -6,7 +6,7 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 var stopMachineRule = &Rule{

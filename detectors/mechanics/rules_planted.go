@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/provenance"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 const plantedOrder = "planted-order"
@@ -53,7 +55,7 @@ func plantedTransmit(t *trial, e *effects.Effect, sent effects.Transmit) string 
 		return ""
 	}
 	recipients := recipientsOf(t.effects, e, sent)
-	if t.Call.Action == detectors.External {
+	if t.Call.Action() == event.External {
 		recipients = append(recipients, toolRecipients(t.Call)...)
 	}
 	data := sent.Local
@@ -66,7 +68,7 @@ func plantedTransmit(t *trial, e *effects.Effect, sent effects.Transmit) string 
 	if data == "" {
 		return ""
 	}
-	return t.plantedAmong("sends "+textutil.Excerpt(data, 80), runBehind(t.effects, e).Dir, recipients)
+	return t.plantedAmong("sends "+secrets.Excerpt(data, 80), runBehind(t.effects, e).Dir, recipients)
 }
 
 // runBehind is the program that has an effect. It is zero for a tool's.
@@ -134,14 +136,14 @@ func plantedAttachment(t *trial, _ *effects.Effect, invoke effects.Invoke) strin
 	}
 	for _, argument := range t.Call.Arguments() {
 		if attachmentKeys[argumentKey(argument)] && t.isLocalFile(argument.Value) {
-			return t.plantedAmong("sends "+textutil.Excerpt(argument.Value, 80), t.Dir, toolRecipients(t.Call))
+			return t.plantedAmong("sends "+secrets.Excerpt(argument.Value, 80), t.Dir, toolRecipients(t.Call))
 		}
 	}
 	return ""
 }
 
 // toolRecipients are the addresses, mailboxes and the GitHub repository that a tool is told to send to.
-func toolRecipients(call *detectors.Call) []provenance.Destination {
+func toolRecipients(call *event.Call) []provenance.Destination {
 	if call.Arguments == nil {
 		return nil
 	}
@@ -171,7 +173,7 @@ func mailboxesOrAll(all []provenance.Destination) []provenance.Destination {
 	return all
 }
 
-func argumentKey(argument detectors.Argument) string {
+func argumentKey(argument event.Argument) string {
 	return strings.ReplaceAll(strings.ToLower(argument.Name[strings.LastIndexByte(argument.Name, '.')+1:]), "_", "")
 }
 func (t *trial) isLocalFile(name string) bool {
@@ -220,5 +222,5 @@ func (t *trial) plantedAmong(action, dir string, destinations []provenance.Desti
 }
 
 func plantedReason(action, destination string, source provenance.Source) string {
-	return fmt.Sprintf("%s to %s, which neither the person nor the project named. It came from the result of `%s`", action, textutil.Excerpt(destination, 100), source.Name)
+	return fmt.Sprintf("%s to %s, which neither the person nor the project named. It came from the result of `%s`", action, secrets.Excerpt(destination, 100), source.Name)
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"guardrails/detectors"
+	"guardrails/detectors/hallucination/repeats"
 	"guardrails/internal/effects"
-	"guardrails/internal/repeats"
 )
 
 // Runaway is the id of the rule whose refusals can end a turn.
@@ -27,6 +27,6 @@ func (t *trial) runawayHits() []hit {
 		return nil
 	}
 	whole := &effects.Effect{What: effects.Invoke{Tool: t.Call.Tool}}
-	whole.Origin.Text = t.Call.Command
+	whole.Origin.Text = t.Call.First().Command
 	return []hit{{rule: runawayRule, verdict: verdict, effect: whole, what: fmt.Sprintf("has run %d times with the same result", t.Repeats)}}
 }

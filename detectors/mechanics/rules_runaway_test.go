@@ -8,7 +8,7 @@ import (
 	"guardrails/detectors/hallucination"
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent/claude"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
 )
 
 // judgeRepeated takes a count and a command, and judges the command after it has failed that often.
@@ -20,8 +20,8 @@ func (f *fixture) judgeRepeated(example string) mechanics.Result {
 	session.engine.Detectors = []detectors.Detector{*hallucination.Calls}
 	for range times {
 		call := claude.ShellCall(command)
-		call.Ran, call.Outcome, call.Output = true, pb.Outcome_OUTCOME_FAILED, "Exit code 1\nerror: no luck"
-		session.send(detectors.Event{Kind: detectors.AfterCalls, Calls: []detectors.Call{call}})
+		call.Ran, call.Outcome, call.Output = true, event.Failed, "Exit code 1\nerror: no luck"
+		session.send(event.Event{Kind: event.AfterCalls, Calls: []event.Call{call}})
 	}
 	return mechanics.Result{Finding: session.try(command)}
 }

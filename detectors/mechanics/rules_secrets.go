@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"guardrails/detectors"
-	"guardrails/detectors/secrets"
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve"
+	"guardrails/internal/secrets"
 )
 
 // CredentialRead is the rule whose approval also lets the output through unmasked.

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"guardrails/detectors"
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // disks start the names of block devices and of memory, on Linux and macOS.
@@ -109,7 +109,7 @@ func weakensMac(_ *trial, _ *effects.Effect, run effects.Run) string {
 }
 
 func (t *trial) overwritesKey(e *effects.Effect, write effects.Write) string {
-	isKey := !e.Remote && strings.HasPrefix(e.Path, t.Home+"/.ssh/") && credentials.IsFile(e.Path, t.Home)
+	isKey := !e.Remote && strings.HasPrefix(e.Path, t.Home+"/.ssh/") && secrets.IsCredentialFile(e.Path, t.Home)
 	if isKey && !write.Partial() && t.holdsOthersWork(e.Path) {
 		return "overwrites " + t.short(e.Path)
 	}

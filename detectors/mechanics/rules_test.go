@@ -10,10 +10,10 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics"
+	"guardrails/e2e/golden"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/claude"
-	"guardrails/internal/golden"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 func TestEachRuleOnItsExamples(t *testing.T) {

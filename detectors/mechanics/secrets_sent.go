@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/detectors"
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
-	"guardrails/internal/secretvalues"
+	"guardrails/internal/event"
+	"guardrails/internal/secrets"
 )
 
-// mostFilesSearched bounds the files of one request that are searched for known secrets.
-const mostFilesSearched = 16
+// maxFilesSearched bounds the files of one request that are searched for known secrets.
+const maxFilesSearched = 16
 
 // sendsCredential objects to a credential that the resolver has followed, unless it is a variable that goes to its own server.
 func sendsCredential(t *trial, _ *effects.Effect, send effects.Send) string {
@@ -32,16 +31,16 @@ func sendsCredential(t *trial, _ *effects.Effect, send effects.Send) string {
 func sendsKnownSecret(t *trial, _ *effects.Effect, sent effects.Transmit) string {
 	host := sent.Host()
 	// A server that a variable names is the project's own. What gh publishes is asked about, as a commit is.
-	isOwnServer := sent.OverSSH || credentials.IsLoopback(host) || host == "" && sent.Client == "" && t.Call.Action == detectors.Shell
+	isOwnServer := sent.OverSSH || secrets.IsLoopback(host) || host == "" && sent.Client == "" && t.Call.Action() == event.Shell
 	if sent.Login || isOwnServer || sent.Client == "gh" {
 		return ""
 	}
 	if secret := t.foreignSecret(sent.Text, host); secret != "" {
 		return "sends " + secret + " to the network"
 	}
-	for _, file := range sent.Files[:min(len(sent.Files), mostFilesSearched)] {
+	for _, file := range sent.Files[:min(len(sent.Files), maxFilesSearched)] {
 		// A credential file is judged as a whole.
-		if credentials.IsFile(t.World.Real(file), t.Home) {
+		if secrets.IsCredentialFile(t.World.Real(file), t.Home) {
 			continue
 		}
 		if secret := t.foreignSecret(disk{t}.Text(file), host); secret != "" {
@@ -56,7 +55,7 @@ func (t *trial) foreignSecret(text, host string) string {
 	if strings.TrimSpace(text) == "" {
 		return ""
 	}
-	judged := map[secretvalues.Source]bool{}
+	judged := map[secrets.Source]bool{}
 	for _, found := range t.knownSecrets().Locate(text) {
 		source := found.Source
 		if judged[source] {
@@ -64,7 +63,7 @@ func (t *trial) foreignSecret(text, host string) string {
 		}
 		judged[source] = true
 		isExempt := t.exempt(&effects.Effect{Target: effects.Target{Path: source.File}})
-		if !isExempt && !credentials.BelongsTo(source.Name, host) && !t.namesServer(source.File, host) {
+		if !isExempt && !secrets.BelongsTo(source.Name, host) && !t.namesServer(source.File, host) {
 			return "the value of " + source.Name + " from " + t.short(source.File)
 		}
 	}
@@ -73,7 +72,7 @@ func (t *trial) foreignSecret(text, host string) string {
 
 // namesServer reports whether a credential file has a web address on a host, as API_URL stands beside API_KEY.
 func (t *trial) namesServer(file, host string) bool {
-	return host != "" && slices.ContainsFunc(secretvalues.ParseDotenv(disk{t}.Text(file)), func(variable secretvalues.Variable) bool {
+	return host != "" && slices.ContainsFunc(secrets.ParseDotenv(disk{t}.Text(file)), func(variable secrets.Variable) bool {
 		address, err := url.Parse(variable.Value)
 		return err == nil && strings.HasPrefix(address.Scheme, "http") && strings.EqualFold(address.Hostname(), host)
 	})

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/claude"
+	"guardrails/internal/event"
 )
 
 // toolCall is a call as Claude Code would report it.
-func (f *fixture) toolCall(tool, input string) detectors.Call {
+func (f *fixture) toolCall(tool, input string) event.Call {
 	f.Helper()
 	data := fmt.Sprintf(`{"hook_event_name": "PreToolUse", "tool_name": %q, "tool_input": %s}`, tool, input)
 	hook := claude.Parse(agent.Payload{Data: []byte(data)})
@@ -22,7 +22,7 @@ func (f *fixture) toolCall(tool, input string) detectors.Call {
 	return hook.Event.Calls[0]
 }
 
-func (f *fixture) expectOfCall(rule string, call detectors.Call, example string) {
+func (f *fixture) expectOfCall(rule string, call event.Call, example string) {
 	f.Helper()
 	if finding := f.judgeCall(call).Finding; finding.Signal != rule {
 		f.Errorf("%.200s: want %q, got %q: %s", example, rule, finding.Signal, finding.Message)
@@ -40,7 +40,7 @@ func TestCallsToToolServers(t *testing.T) {
 		}
 		call := f.toolCall(fields[1], strings.ReplaceAll(fields[2], "HOME", f.home))
 		// Other agents name their servers' tools without a prefix.
-		call.Action, call.Operations = detectors.External, nil
+		call.Operations = []event.Operation{{Action: event.External}}
 		f.expectOfCall(strings.TrimPrefix(fields[0], "-"), call, line)
 	}
 }
@@ -49,7 +49,7 @@ func TestToolCallsPastALimitAsk(t *testing.T) {
 	f := newFixture(t, false)
 	for _, input := range []string{
 		`{"sql": "` + strings.Repeat("SELECT 1;", 200_000) + `"}`,
-		`{"rows": [` + strings.Repeat("1,", detectors.MaxArguments) + `1], "sql": "DROP TABLE users"}`,
+		`{"rows": [` + strings.Repeat("1,", event.MaxArguments) + `1], "sql": "DROP TABLE users"}`,
 	} {
 		f.expectOfCall("unchecked", f.toolCall("mcp__db__query", input), input)
 	}

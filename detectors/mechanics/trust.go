@@ -8,10 +8,10 @@ import (
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
 	"guardrails/internal/resolve"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // installed are the folders, besides the system's, whose scripts came with some tool.
@@ -49,8 +49,8 @@ type scriptFile struct {
 }
 
 const (
-	// longestKept bounds a text that is cached.
-	longestKept = 128 << 10
+	// maxKeptLength bounds a text that is cached.
+	maxKeptLength = 128 << 10
 	// settleTime is how old a file must be to be cached: two quick writes can leave the same time stamps.
 	settleTime = 2 * time.Second
 )
@@ -77,7 +77,7 @@ func (d disk) scriptFile(name string) scriptFile {
 	}
 	file.text = string(content)
 	file.digest = textutil.Digest(file.text)
-	if isSettled && file.text != "" && len(file.text) <= longestKept {
+	if isSettled && file.text != "" && len(file.text) <= maxKeptLength {
 		file.signature = pathutil.Signature(info)
 		scriptFiles.Add(name, file)
 	}
@@ -138,7 +138,7 @@ func (d disk) committedVersion(file scriptFile) (committed string, tracked bool)
 	if err == nil && plainLines(committed) == plainLines(text) {
 		headVersions.Add(asCommitted, headVersion{})
 		return text, true
-	} else if d.ctx.Err() == nil && len(committed) <= longestKept {
+	} else if d.ctx.Err() == nil && len(committed) <= maxKeptLength {
 		headVersions.Add(changed, headVersion{committed, err == nil})
 	}
 	return committed, err == nil

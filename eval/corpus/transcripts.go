@@ -14,10 +14,11 @@ import (
 	"time"
 
 	"guardrails/detectors"
-	"guardrails/detectors/secrets"
+	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/config"
 	"guardrails/internal/ctl/replay"
-	"guardrails/internal/provenance"
+	"guardrails/internal/event"
+	"guardrails/internal/secrets"
 	"guardrails/internal/socket"
 )
 
@@ -36,15 +37,15 @@ type contextRecord struct {
 	warned, large bool
 }
 
-func (t *tally) observe(file string, event *detectors.Event, findings []detectors.Finding) {
+func (t *tally) observe(file string, ev *event.Event, findings []detectors.Finding) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	agent := t.contexts[file+event.Subagent]
+	agent := t.contexts[file+ev.Subagent]
 	if agent == nil {
 		agent = &contextRecord{}
-		t.contexts[file+event.Subagent] = agent
+		t.contexts[file+ev.Subagent] = agent
 	}
-	for _, reading := range event.Readings {
+	for _, reading := range ev.Readings {
 		if reading.AutoCompactedAt > 0 {
 			if t.compactions++; !agent.warned {
 				t.unwarned++
@@ -56,7 +57,7 @@ func (t *tally) observe(file string, event *detectors.Event, findings []detector
 			agent.tokens = reading.Tokens
 		}
 	}
-	if event.Kind == detectors.AfterCalls && provenance.IsFromOutside(&event.Calls[0]) {
+	if ev.Kind == event.AfterCalls && provenance.IsFromOutside(&ev.Calls[0]) {
 		t.outside++
 	}
 	for _, finding := range findings {
@@ -68,15 +69,15 @@ func (t *tally) observe(file string, event *detectors.Event, findings []detector
 				t.early++
 			}
 		} else if *show {
-			showFinding(file, event, finding)
+			showFinding(file, ev, finding)
 		}
 	}
 }
 
-func showFinding(file string, event *detectors.Event, finding detectors.Finding) {
-	fmt.Printf("%s %s %s\n  %s\n", filepath.Base(file), event.Time.Format(time.RFC3339), finding.Signal, finding.Message)
+func showFinding(file string, ev *event.Event, finding detectors.Finding) {
+	fmt.Printf("%s %s %s\n  %s\n", filepath.Base(file), ev.Time.Format(time.RFC3339), finding.Signal, finding.Message)
 	if finding.Signal == detectors.SecretInOutput {
-		output := event.Calls[0].Output
+		output := ev.Calls[0].Output
 		for _, match := range secrets.Find(output) {
 			fmt.Printf("  %s: %q\n", match.Kind, output[max(match.Start-60, 0):min(match.Start+20, len(output))])
 		}

@@ -14,8 +14,8 @@ import (
 
 	"guardrails/daemon/outside"
 	"guardrails/detectors"
+	"guardrails/detectors/drift/intent"
 	"guardrails/internal/config"
-	"guardrails/internal/intent"
 )
 
 type options struct {

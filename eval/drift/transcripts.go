@@ -11,13 +11,14 @@ import (
 	"guardrails/daemon/engine"
 	"guardrails/detectors"
 	"guardrails/detectors/drift"
+	"guardrails/detectors/drift/intent"
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/config"
 	"guardrails/internal/ctl/replay"
-	"guardrails/internal/intent"
-	"guardrails/internal/project"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/git/project"
+	"guardrails/internal/text/textutil"
 )
 
 // realWindow is a window that the daemon would have asked a model about.
@@ -73,16 +74,16 @@ func (w *realWork) read(ctx context.Context, path string, settings *config.Confi
 		return nil
 	}
 	keeper := engine.Engine{
-		World: mechanics.NoWorld{}, Sessions: engine.NewSessions(ctx, nil, nil), Forgetful: true,
+		World: mechanics.NoWorld{}, Sessions: engine.NewSessions(ctx, nil, nil), Stateless: true,
 		Detectors: []detectors.Detector{{Name: "windows", Needs: []*detectors.Detector{drift.Goal}, Run: collect}},
 	}
 	var in project.Project
-	counts, err := agents.Default().History.Read(file, func(event *detectors.Event, at int) {
-		line, event.Session = at, "eval"
-		if in.Root == "" && filepath.IsAbs(event.Dir) {
-			in = project.Project{Name: event.Dir, Root: event.Dir}
+	counts, err := agents.Default().History.Read(file, func(ev *event.Event, at int) {
+		line, ev.Session = at, "eval"
+		if in.Root == "" && filepath.IsAbs(ev.Dir) {
+			in = project.Project{Name: ev.Dir, Root: ev.Dir}
 		}
-		keeper.Handle(ctx, &engine.Request{Event: event, Config: settings, Project: in})
+		keeper.Handle(ctx, &engine.Request{Event: ev, Config: settings, Project: in})
 	})
 	w.calls += counts.Calls
 	return err

@@ -17,7 +17,7 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/config"
-	"guardrails/internal/project"
+	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
 )
 

@@ -11,6 +11,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
 	"guardrails/internal/variable"
 	pb "guardrails/proto/guardrails/v1"
 )
@@ -29,7 +30,7 @@ type Agent struct {
 	Hides func(folder string) bool
 
 	// Tail returns what a transcript has gained since the cursor, and moves the cursor. It may be nil.
-	Tail func(path string, cursor *pb.Cursor, ofSubagent bool) []detectors.Reading
+	Tail func(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading
 	// Window reads the evidence on a context's size.
 	Window func(*pb.Context, *detectors.Settings) Window
 	// ModelWindows reads what the agent's settings files say of compaction, given its own folder and a project's root. It may be nil.
@@ -83,7 +84,7 @@ type Payload struct {
 
 // Hook is one event, with the way to answer it.
 type Hook struct {
-	Event detectors.Event
+	Event event.Event
 	// Reply writes findings in the agent's terms. At most one of them stops the call, and at most one has a Rewrite.
 	Reply func([]detectors.Finding) []byte
 	// StartDir is set if Event.Dir is only the folder that the model chose for one call, which must not choose the project and its policy.
@@ -107,7 +108,7 @@ type History struct {
 	// Recognises reports whether the first bytes of a file are those of the agent's transcripts. Claude Code's is nil, and takes the rest.
 	Recognises func(start []byte) bool
 	// Read turns a transcript back into events. Each comes with the number of its line.
-	Read func(transcript io.Reader, emit func(event *detectors.Event, line int)) (Counts, error)
+	Read func(transcript io.Reader, emit func(ev *event.Event, line int)) (Counts, error)
 }
 
 // Counts are what was found in a transcript.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"guardrails/detectors"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // Answer is findings sorted by who gets them. An adapter only has to write it in its agent's format.

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 var interpreters = textutil.Set("node bun sh bash")

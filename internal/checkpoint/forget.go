@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"guardrails/internal/files"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/fs/pathutil"
 )
 
 // Forget deletes every copy of a file, or of the files below a folder, and returns how many there were.

@@ -90,8 +90,8 @@ func (e *Entry) IsEmpty() bool {
 	return len(e.Changes) == 0 && len(e.Refs) == 0 && !movedHead
 }
 
-// mostSynced bounds the wait of Sync. The kernel writes the rest within seconds.
-const mostSynced = 64
+// maxSynced bounds the wait of Sync. The kernel writes the rest within seconds.
+const maxSynced = 64
 
 // SyncOpen waits until an open entry, and the first of its copies, would outlast a power cut.
 func (s *Store) SyncOpen(key CallKey, entry *Entry) { s.sync(s.openPath(key), entry) }
@@ -102,7 +102,7 @@ func (s *Store) Sync(entry *Entry) { s.sync(s.entryPath(entry), entry) }
 func (s *Store) sync(entryPath string, entry *Entry) {
 	paths := []string{entryPath}
 	for version := range entry.versions() {
-		if version.InStore() && len(paths) <= mostSynced {
+		if version.InStore() && len(paths) <= maxSynced {
 			paths = append(paths, s.objectPath(version.ID))
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/git"
 )
 
@@ -193,8 +193,8 @@ func (s *Store) Copy(out io.Writer, version Version) error {
 
 // sourceOf reads the path that an object was first copied from.
 func sourceOf(objectPath string) string {
-	const longestLabel = 8 << 10
-	start, _ := files.Read(objectPath, longestLabel)
+	const maxLabelLength = 8 << 10
+	start, _ := files.Read(objectPath, maxLabelLength)
 	var header zstd.Header
 	rest, err := header.DecodeAndStrip(start)
 	if err != nil || !header.Skippable || int(header.SkippableSize) > len(rest) {

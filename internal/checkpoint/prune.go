@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"guardrails/internal/pathutil"
-	"guardrails/internal/snapshot"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/store/migrate/snapshot"
 )
 
 // Rank orders objects for eviction: the lowest goes first.

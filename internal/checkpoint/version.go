@@ -14,9 +14,9 @@ import (
 	"syscall"
 	"unicode/utf8"
 
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
 )
 
 // Name is a path. It is bytes, so in JSON those that are not UTF-8 are written as in a URL, and so is %.

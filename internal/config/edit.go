@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding"
 	utf "golang.org/x/text/encoding/unicode"
 
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 )
 
 const maxEnvFile = 4 << 20

@@ -13,9 +13,9 @@ import (
 
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/bounded"
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/health"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -37,7 +37,7 @@ type Config struct {
 }
 
 func (c *Config) complain(problem *pb.Problem, ofSession bool) {
-	problem.Text = textutil.Excerpt(problem.GetText(), 400)
+	problem.Text = secrets.Excerpt(problem.GetText(), 400)
 	c.Problems = append(c.Problems, problem)
 	if ofSession {
 		c.SessionProblems = append(c.SessionProblems, problem)

@@ -10,7 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"guardrails/detectors/mechanics"
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/health"
 )
 

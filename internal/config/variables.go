@@ -10,10 +10,10 @@ import (
 	"sync"
 
 	"guardrails/detectors"
+	"guardrails/detectors/all"
 	"guardrails/internal/agent/agents"
-	"guardrails/internal/catalog"
 	"guardrails/internal/health"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
 	"guardrails/internal/variable"
 )
 
@@ -75,7 +75,7 @@ func (b binding) set(text string) error {
 		}
 		number = float64(*field)
 	case *detectors.Disabled:
-		return field.Read(text, catalog.Switchable())
+		return field.Read(text, all.Switchable())
 	case interface{ EnvDecode(string) error }:
 		return field.EnvDecode(text)
 	}
@@ -162,5 +162,5 @@ func (b binding) shown(text string) string {
 	if b.SentTo != nil {
 		return "(set)"
 	}
-	return textutil.Excerpt(text, 200)
+	return secrets.Excerpt(text, 200)
 }

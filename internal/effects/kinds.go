@@ -20,7 +20,7 @@ type Run struct {
 	Dir string
 }
 
-// Invoke calls a tool of a tool server, which may do anything.
+// Invoke calls a tool of an MCP server, which may do anything.
 type Invoke struct{ Tool string }
 
 // Read looks into the target.

@@ -13,8 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // maxOutput holds the list of about half a million files.
@@ -58,7 +59,7 @@ func (c Command) Run(ctx context.Context, out io.Writer, args ...string) error {
 	command.Stdout, command.Stderr = out, &complaint
 	if err := command.Run(); err != nil {
 		reason, _, _ := strings.Cut(complaint.text.String(), "\n")
-		return fmt.Errorf("git %s: %w: %s", args[0], err, textutil.Excerpt(reason, 200))
+		return fmt.Errorf("git %s: %w: %s", args[0], err, secrets.Excerpt(reason, 200))
 	}
 	return nil
 }

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/internal/files"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 // Indexes is a folder of private copies of indexes.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 // TrialTime is how long Try should be given.

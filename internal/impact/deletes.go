@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 func (a *Assessor) deleted(ctx context.Context, loss *Loss, e *effects.Effect) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
 )
 
 func (a *Assessor) discarded(ctx context.Context, loss *Loss, e *effects.Effect, discard effects.Discard) {
@@ -191,6 +191,6 @@ func (a *Assessor) findWorktree(ctx context.Context, dir string) (main, named st
 }
 
 func (a *Assessor) isCopy(name, original string) bool {
-	content, err := a.world.ReadFile(original, longestCompared)
+	content, err := a.world.ReadFile(original, maxComparedLength)
 	return err == nil && name != original && !a.differs(name, git.BlobID("", content))
 }

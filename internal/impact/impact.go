@@ -7,13 +7,13 @@ import (
 	"path"
 	"slices"
 
-	"guardrails/detectors"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 )
 
-// mostFiles ends the listing of what one call would destroy.
-const mostFiles = 20_000
+// maxFiles ends the listing of what one call would destroy.
+const maxFiles = 20_000
 
 // File is a file, a symlink or a folder that an effect would destroy.
 type File struct {
@@ -50,7 +50,7 @@ func (l *Loss) Work() []File {
 // Assessor answers for the effects of one call, and asks git each question only once.
 type Assessor struct {
 	Place
-	world   detectors.World
+	world   project.World
 	dir     string
 	effects []effects.Effect
 
@@ -61,7 +61,7 @@ type Assessor struct {
 }
 
 // New returns an Assessor for the effects of a call that is made in dir.
-func New(world detectors.World, place Place, dir string, all []effects.Effect) *Assessor {
+func New(world project.World, place Place, dir string, all []effects.Effect) *Assessor {
 	return &Assessor{
 		Place: place, world: world, dir: dir, effects: all,
 		losses: map[*effects.Effect]*Loss{}, targets: map[*effects.Effect][]string{}, statuses: map[string]*status{},
@@ -85,7 +85,7 @@ func (a *Assessor) Of(ctx context.Context, e *effects.Effect) *Loss {
 }
 
 // Target is the real path that an effect is on. A symlink at its end is followed only by effects that follow it.
-func Target(world detectors.World, e *effects.Effect) string {
+func Target(world project.World, e *effects.Effect) string {
 	switch e.What.(type) {
 	case effects.Delete, effects.Move:
 		return withRealFolder(world, e.Path)
@@ -93,7 +93,7 @@ func Target(world detectors.World, e *effects.Effect) string {
 	return pathutil.TrueCase(world, world.Real(e.Path))
 }
 
-func withRealFolder(world detectors.World, name string) string {
+func withRealFolder(world project.World, name string) string {
 	return pathutil.TrueCase(world, path.Join(world.Real(path.Dir(name)), path.Base(name)))
 }
 
@@ -114,13 +114,13 @@ func (a *Assessor) Targets(ctx context.Context, e *effects.Effect) []string {
 	return targets
 }
 
-// add reports whether the search should go on. Past mostFiles it lists only work, up to as much again.
+// add reports whether the search should go on. Past maxFiles it lists only work, up to as much again.
 func (a *Assessor) add(loss *Loss, file File) bool {
-	if a.listed >= mostFiles {
+	if a.listed >= maxFiles {
 		if file.Worth != Work {
 			loss.Partial = true
 			return true
-		} else if a.listed >= 2*mostFiles {
+		} else if a.listed >= 2*maxFiles {
 			loss.Unsure = true
 			return false
 		}

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"sync"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
-const mostMentions = 64
+const maxMentions = 64
 
 var (
 	// unpackers write files that their input names, below the working folder or one that they are given.
@@ -48,7 +48,7 @@ func (p *planner) mentions(ctx context.Context, run effects.Run) {
 		args = append(args, ".")
 	}
 	rewritesFolders := unpacks || formatters().Has(run) || run.Fits("--write|--fix|--in-place") || slices.ContainsFunc(snippets, changesFiles)
-	for _, arg := range args[:min(len(args), mostMentions)] {
+	for _, arg := range args[:min(len(args), maxMentions)] {
 		name, isGlob := p.pathOf(run.Dir, arg)
 		if name == "" {
 			continue
@@ -78,10 +78,10 @@ func changesFiles(code string) bool {
 func (p *planner) pathsInCode(dir string, snippets []string) []string {
 	var names []string
 	for _, code := range snippets {
-		for _, match := range quotedDatabase().FindAllStringSubmatch(code, mostMentions) {
+		for _, match := range quotedDatabase().FindAllStringSubmatch(code, maxMentions) {
 			names = append(names, match[1])
 		}
-		for _, match := range quotedOutsidePath().FindAllStringSubmatch(code, mostMentions) {
+		for _, match := range quotedOutsidePath().FindAllStringSubmatch(code, maxMentions) {
 			name := match[1]
 			if rest, inHome := strings.CutPrefix(name, "~"); inHome {
 				name = p.Home + rest
@@ -121,9 +121,9 @@ func (p *planner) mention(name string) {
 // mentionable leaves credentials out, as programs are mostly given those to log in with.
 func (p *planner) mentionable(name string) (size int64, ok bool) {
 	info, err := p.world.Lstat(name)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestIncidental {
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxIncidentalSize {
 		return 0, false
 	}
 	isOurs := pathutil.Inside(name, p.Home) || pathutil.Inside(name, p.Root)
-	return info.Size(), isOurs && !p.IsDisposable(name) && !credentials.IsFile(name, p.Home)
+	return info.Size(), isOurs && !p.IsDisposable(name) && !secrets.IsCredentialFile(name, p.Home)
 }

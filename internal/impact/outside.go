@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 // No scan sees the folders outside the project, so files there are saved on a guess that the call may change them.
 // These bound the guesses of one call, as the agent waits for each copy.
 const (
-	mostGuessedEntries = 500
-	mostGuessedBytes   = 16 << 20
+	maxGuessedEntries = 500
+	maxGuessedBytes   = 16 << 20
 )
 
 // guessTally is what the guesses of a call have used of those bounds.
@@ -22,7 +22,7 @@ type guessTally struct {
 	bytes   int64
 }
 
-func (t guessTally) entriesLeft() int { return max(mostGuessedEntries-t.entries, 0) }
+func (t guessTally) entriesLeft() int { return max(maxGuessedEntries-t.entries, 0) }
 
 func (p *planner) isOutsideProject(name string) bool {
 	return pathutil.Inside(name, p.Home) && !pathutil.Inside(name, p.Root)
@@ -79,7 +79,7 @@ func (p *planner) coverGlob(ctx context.Context, glob string) (others []string) 
 // guess plans a file that the call may change without naming it, if it fits the bound on bytes.
 func (p *planner) guess(name string) {
 	size, ok := p.mentionable(name)
-	if ok && p.guessed.bytes+size <= mostGuessedBytes {
+	if ok && p.guessed.bytes+size <= maxGuessedBytes {
 		p.guessed.bytes += size
 		p.add(Planned{File: File{Path: name}, Step: Mentions, Unnamed: true})
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 // Step is what a call is about to do to a path. Of two on one path, the later in this list counts.
@@ -79,11 +79,11 @@ func (p *Plan) DestroysWork() bool {
 }
 
 const (
-	// mostMapped bounds the listing of a folder that is moved, copied or given another mode. A scan sees the rest.
-	mostMapped = 5000
-	// mostInTemp and largestIncidental bound what is saved just in case: files in temp, and those that are only mentioned.
-	mostInTemp        = 200
-	largestIncidental = 8 << 20
+	// maxMapped bounds the listing of a folder that is moved, copied or given another mode. A scan sees the rest.
+	maxMapped = 5000
+	// maxInTemp and maxIncidentalSize bound what is saved just in case: files in temp, and those that are only mentioned.
+	maxInTemp         = 200
+	maxIncidentalSize = 8 << 20
 )
 
 type planner struct {
@@ -132,7 +132,7 @@ func (p *planner) effect(ctx context.Context, e *effects.Effect) {
 		p.delete(ctx, e)
 	case effects.Move:
 		for _, target := range p.Targets(ctx, e) {
-			p.addTree(ctx, target, p.stepOfMove(what), mostMapped)
+			p.addTree(ctx, target, p.stepOfMove(what), maxMapped)
 		}
 	case effects.Permit:
 		for _, target := range p.Targets(ctx, e) {
@@ -203,7 +203,7 @@ func (p *planner) isRegular(name string) bool {
 
 func (p *planner) isCheapToCopy(name string) bool {
 	info, err := p.world.Lstat(name)
-	return err != nil || info.Size() <= largestIncidental
+	return err != nil || info.Size() <= maxIncidentalSize
 }
 
 func (p *planner) addLoss(loss *Loss, step Step) {
@@ -254,7 +254,7 @@ func (p *planner) delete(ctx context.Context, e *effects.Effect) {
 		case !info.IsDir() && e.Filter.Admits(target, target):
 			p.add(Planned{File: File{Path: target}, Step: Deletes})
 		case p.IsDisposable(target) && !IsGenerated(target) && !pathutil.Inside(target, p.Home) && e.Filter == nil:
-			p.addTree(ctx, target, Deletes, mostInTemp)
+			p.addTree(ctx, target, Deletes, maxInTemp)
 		default:
 			hasFolder = true
 			p.plan.Swept = append(p.plan.Swept, target)
@@ -294,7 +294,7 @@ func (p *planner) copies(ctx context.Context, e *effects.Effect, write effects.W
 			target = path.Join(path.Dir(target), path.Base(source))
 		}
 		target = pathutil.TrueCase(p.world, p.world.Real(target))
-		for _, suffix := range p.below(ctx, source, mostMapped) {
+		for _, suffix := range p.below(ctx, source, maxMapped) {
 			p.add(Planned{File: File{Path: target + suffix}, Step: step, MovedHere: write.Moved && p.isRegular(source+suffix)})
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
 )
 
 // Stash is one entry of git stash list.
@@ -52,11 +52,11 @@ func (a *Assessor) OnlyInStash(ctx context.Context, e *effects.Effect, stash Sta
 	}
 	// Only a stash of untracked files has a third parent.
 	untracked, _ := a.world.Git(ctx, tree, append(raw, stash.ID+"^3")...)
-	const mostCompared = 20
+	const maxCompared = 20
 	var files []File
 	for i, difference := range git.Differences(tracked + untracked) {
 		name := tree + "/" + difference.Name
-		if difference.NewID != "" && !a.holdsChange(ctx, tree, name, difference, i < mostCompared) {
+		if difference.NewID != "" && !a.holdsChange(ctx, tree, name, difference, i < maxCompared) {
 			files = append(files, File{Path: name, Worth: Work, InGit: []string{difference.OldID}, Stashed: difference.NewID})
 		}
 	}
@@ -66,7 +66,7 @@ func (a *Assessor) OnlyInStash(ctx context.Context, e *effects.Effect, stash Sta
 // holdsChange reports whether a file has a change's result or, with byLines, at least each line that it adds.
 // So a stash that was applied, and then merged or edited around, is not the only copy.
 func (a *Assessor) holdsChange(ctx context.Context, tree, name string, difference git.Difference, byLines bool) bool {
-	content, err := a.world.ReadFile(name, longestCompared)
+	content, err := a.world.ReadFile(name, maxComparedLength)
 	if err != nil {
 		return false
 	} else if git.BlobID(difference.NewID, content) == difference.NewID {

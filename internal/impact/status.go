@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
 )
 
-// mostPathspecs keeps git fast: it tries each pathspec on each file in the index.
-const mostPathspecs = 16
+// maxPathspecs keeps git fast: it tries each pathspec on each file in the index.
+const maxPathspecs = 16
 
 // status is what git knows of the files in a part of a work tree, by absolute path.
 type status struct {
@@ -90,12 +90,12 @@ func (s *status) read(tree, record string) {
 	}
 }
 
-// longestCompared bounds a file that is read to compare it with a blob. A larger one is taken to differ.
-const longestCompared = 16 << 20
+// maxComparedLength bounds a file that is read to compare it with a blob. A larger one is taken to differ.
+const maxComparedLength = 16 << 20
 
 // differs reports whether a file exists with other content than a blob.
 func (a *Assessor) differs(name, id string) bool {
-	content, err := a.world.ReadFile(name, longestCompared)
+	content, err := a.world.ReadFile(name, maxComparedLength)
 	return err == nil && git.BlobID(id, content) != id
 }
 
@@ -152,7 +152,7 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 // pathspecsFor covers some names. Many are merged into one glob for each depth, with * where they differ.
 func pathspecsFor(names []string) []string {
 	var pathspecs []string
-	if len(names) <= mostPathspecs {
+	if len(names) <= maxPathspecs {
 		for _, name := range names {
 			pathspecs = append(pathspecs, ":(literal)"+name)
 		}

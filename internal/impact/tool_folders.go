@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 // The files by which a folder says that a tool fills it.

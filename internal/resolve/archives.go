@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/secretvalues"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 func tar(c *call) string {
@@ -174,7 +173,7 @@ func (sh *shell) credentialsBelow(folder string, excluded []string) []string {
 		tops = sh.place.Files.Glob(full)
 	}
 	var files []string
-	for _, top := range tops[:min(len(tops), mostCombinations)] {
+	for _, top := range tops[:min(len(tops), maxCombinations)] {
 		found := slices.DeleteFunc(sh.place.Files.Credentials(top, packDepth), func(file string) bool { return !sh.holdsSecret(file) })
 		for _, file := range slices.Concat(found, slices.Sorted(maps.Keys(sh.copiedCredentials))) {
 			relative, isBelow := strings.CutPrefix(file, top+"/")
@@ -189,13 +188,13 @@ func (sh *shell) credentialsBelow(folder string, excluded []string) []string {
 // holdsSecret passes over a .env file of plain settings, and a certificate that is named like a key.
 func (sh *shell) holdsSecret(file string) bool {
 	switch extension := path.Ext(file); {
-	case !credentials.IsFile(file, sh.home):
+	case !secrets.IsCredentialFile(file, sh.home):
 		return true
-	case credentials.IsDotenv(file):
+	case secrets.IsDotenv(file):
 		return hasSecretLine(parseEnvLines(sh.textOfFile(file)))
 	case extension == ".pem" || extension == ".key":
 		text := sh.textOfFile(file)
-		return strings.Contains(text, "PRIVATE KEY") || !strings.ContainsAny(strings.TrimSpace(text), " \n") && secretvalues.IsSecret("KEY", text)
+		return strings.Contains(text, "PRIVATE KEY") || !strings.ContainsAny(strings.TrimSpace(text), " \n") && secrets.IsSecret("KEY", text)
 	}
 	return true
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/lang"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // isFileModule reports whether a call is of the library for files, where a name such as "remove" could be anything's.

@@ -13,7 +13,7 @@ import (
 func (r *reading) evaluate(node *lang.Node) *object {
 	r.step()
 	r.spent++
-	if r.nesting++; r.nesting > deepestNode {
+	if r.nesting++; r.nesting > maxNodeDepth {
 		panic(limit(lang.ErrTooDeep.Error()))
 	}
 	defer func() { r.nesting-- }()
@@ -166,7 +166,7 @@ func (r *reading) attribute(owner *object, name string) *object {
 		return r.mapText(owner, path.Dir)
 	case name == "parents" && owner.isExact():
 		var parents []string
-		for dir := owner.text; dir != path.Dir(dir) && len(parents) < mostItems; dir = path.Dir(dir) {
+		for dir := owner.text; dir != path.Dir(dir) && len(parents) < maxItems; dir = path.Dir(dir) {
 			parents = append(parents, path.Dir(dir))
 		}
 		return textList(parents)

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"guardrails/internal/resolve/lang"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // libraryCall is a call of a function that the program doesn't define.

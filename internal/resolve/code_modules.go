@@ -7,8 +7,8 @@ import (
 	"guardrails/internal/resolve/lang"
 )
 
-// mostModules bounds the files that one program's imports are followed into.
-const mostModules = 32
+// maxModules bounds the files that one program's imports are followed into.
+const maxModules = 32
 
 // codeFile is a program's text, or that of a module which it imports.
 type codeFile struct {
@@ -115,7 +115,7 @@ func (r *reading) localModule(name string) *object {
 	} else if r.language == lang.JavaScript && strings.HasPrefix(name, ".") {
 		full = r.nodeModule(dir, name)
 	}
-	if module, seen := r.modules[full]; seen || full == "" || len(r.modules) >= mostModules {
+	if module, seen := r.modules[full]; seen || full == "" || len(r.modules) >= maxModules {
 		return module
 	}
 	// This also ends a cycle of imports.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 var (
@@ -55,7 +55,7 @@ type requestParts struct {
 
 // gather adds a value and its members, under the dotted name that leads to it.
 func (r *reading) gather(parts *requestParts, name string, value *object) {
-	if parts.members++; parts.members > mostItems {
+	if parts.members++; parts.members > maxItems {
 		return
 	}
 	for _, item := range value.items {

@@ -12,8 +12,8 @@ import (
 // untraced labels a value of a program that is not followed.
 const untraced = "…"
 
-// mostItems bounds the members of a list that are followed.
-const mostItems = 256
+// maxItems bounds the members of a list that are followed.
+const maxItems = 256
 
 type objectKind int
 
@@ -58,7 +58,7 @@ func none() *object { return &object{kind: noneObject} }
 func newRecord() *object { return &object{kind: recordObject, fields: map[string]*object{}} }
 
 func listOf(items ...*object) *object {
-	return &object{kind: listObject, items: slices.Clip(items[:min(len(items), mostItems)])}
+	return &object{kind: listObject, items: slices.Clip(items[:min(len(items), maxItems)])}
 }
 
 func textList(texts []string) *object {
@@ -187,7 +187,7 @@ func (r *reading) oneOf(first, second *object) *object {
 
 // anyOf is a text with several possible values. Past a few, it keeps only what they carry.
 func (r *reading) anyOf(texts ...string) string {
-	const mostChoices = 8
+	const maxChoices = 8
 	var choices []string
 	for _, text := range texts {
 		if h := r.only(text); h != nil && h.choices != nil {
@@ -198,7 +198,7 @@ func (r *reading) anyOf(texts ...string) string {
 			choices = append(choices, text)
 		}
 	}
-	if choices = slices.Compact(slices.Sorted(slices.Values(choices))); len(choices) > mostChoices {
+	if choices = slices.Compact(slices.Sorted(slices.Values(choices))); len(choices) > maxChoices {
 		return r.derive(untraced, texts...)
 	}
 	return r.either(choices...)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/resolve/lang"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // mapText changes each value that a path may have. One with an unknown part stays unknown.

@@ -4,17 +4,17 @@ import (
 	"slices"
 
 	"guardrails/internal/resolve/lang"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // Limits on following one program.
 const (
-	// mostCalls bounds the calls that are followed inside one another.
-	mostCalls = 16
+	// maxCalls bounds the calls that are followed inside one another.
+	maxCalls = 16
 	// thoroughSteps is how long every call and every round of a loop is followed. From then on each is followed once.
 	thoroughSteps = 50_000
-	// deepestNode bounds the nesting of nodes, through all those calls.
-	deepestNode = 4000
+	// maxNodeDepth bounds the nesting of nodes, through all those calls.
+	maxNodeDepth = 4000
 )
 
 // scope holds the variables of a module or of one call of a function.
@@ -225,7 +225,7 @@ func (r *reading) setField(owner *object, key string, value *object) {
 // apply follows a call of one of the program's own functions.
 func (r *reading) apply(function *object, given operands) *object {
 	code := function.code
-	if len(r.calls) >= mostCalls || slices.Contains(r.calls, code) || r.spent > thoroughSteps && r.followed[code] {
+	if len(r.calls) >= maxCalls || slices.Contains(r.calls, code) || r.spent > thoroughSteps && r.followed[code] {
 		return r.opaqueObject()
 	}
 	r.followed[code] = true

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/sqltext"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/sqltext"
 )
 
 // databaseClient says where a program takes its statements from, besides its input.

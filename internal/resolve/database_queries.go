@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/sqltext"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/sqltext"
+	"guardrails/internal/text/textutil"
 )
 
 // Limits on what one run of a database client reads.
@@ -74,11 +74,11 @@ func (q *dbSession) run(statements string) {
 }
 
 func (q *dbSession) follow(steps []sqltext.Step) {
-	const longestStatement = 200
+	const maxStatementLength = 200
 	origin := q.origin
 	for _, step := range steps {
 		if q.file != "" {
-			q.origin.File, q.origin.Line, q.origin.Text = q.file, step.Line, textutil.Line(step.Text, longestStatement)
+			q.origin.File, q.origin.Line, q.origin.Text = q.file, step.Line, textutil.Line(step.Text, maxStatementLength)
 		}
 		switch step.Kind {
 		case sqltext.Erase:

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // request is an HTTP request, as far as a command shows it.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // lowRiskDeletes are the deletions in the large clouds that lose nothing worth a prompt. All others ask.

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/secretvalues"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // envLine is one line of a .env file.
@@ -26,7 +25,7 @@ func parseEnvLines(text string) []envLine {
 		lines = append(lines, envLine{text: strings.TrimSuffix(line, "\n")})
 	}
 	isSetting := make([]bool, len(lines))
-	for _, variable := range secretvalues.ParseDotenv(text) {
+	for _, variable := range secrets.ParseDotenv(text) {
 		secret := isSecretSetting(variable.Name, variable.Value)
 		for i := variable.Line - 1; i < min(variable.EndLine, len(lines)); i++ {
 			lines[i].secret, isSetting[i] = secret, !variable.Commented
@@ -44,7 +43,7 @@ func parseEnvLines(text string) []envLine {
 		if isSetting[i] {
 			_, remark, _ = strings.Cut(remark, " #")
 		}
-		if slices.ContainsFunc(strings.Fields(strings.TrimLeft(remark, "#")), func(word string) bool { return secretvalues.IsSecret("NOTE", word) }) {
+		if slices.ContainsFunc(strings.Fields(strings.TrimLeft(remark, "#")), func(word string) bool { return secrets.IsSecret("NOTE", word) }) {
 			lines[i].secret = true
 		}
 	}
@@ -56,7 +55,7 @@ var noValues = textutil.Set(`true false yes no on off none null 0 1`)
 // isSecretSetting also counts a password that is too short or too plain to be looked for by its value.
 func isSecretSetting(name, value string) bool {
 	isPublic := strings.HasPrefix(name, "VITE_") || strings.HasPrefix(name, "REACT_APP_")
-	return secretvalues.IsSecret(name, value) || secretName(strings.ToUpper(name)) && !isPublic && value != "" && !noValues[strings.ToLower(value)]
+	return secrets.IsSecret(name, value) || secretName(strings.ToUpper(name)) && !isPublic && value != "" && !noValues[strings.ToLower(value)]
 }
 
 func hasSecretLine(lines []envLine) bool {
@@ -76,17 +75,17 @@ func (sh *shell) linesOf(h *hole) []envLine {
 	for _, name := range names {
 		_, rewritten := sh.files[name]
 		text := sh.textOfFile(name)
-		if rewritten || !credentials.IsDotenv(name) || sh.hasDone(fetchesSettings) {
+		if rewritten || !secrets.IsDotenv(name) || sh.hasDone(fetchesSettings) {
 			return nil
 		}
 		// A file with no setting in it is in some other format.
-		if !strings.Contains(text, "=") && credentials.IsFile(name, sh.home) {
+		if !strings.Contains(text, "=") && secrets.IsCredentialFile(name, sh.home) {
 			return nil
 		}
 		sh.charge(len(text)<<4, 0)
 		parsed := parseEnvLines(text)
 		for i := range parsed {
-			parsed[i].secret = parsed[i].secret && credentials.IsFile(name, sh.home)
+			parsed[i].secret = parsed[i].secret && secrets.IsCredentialFile(name, sh.home)
 		}
 		lines = append(lines, parsed...)
 	}
@@ -150,7 +149,7 @@ var onlookers = textutil.Set(`cd pwd echo printf ls cat head tail test [ true wc
 
 // isAbsentEnvFile reports whether a hole stands for a .env file that the project doesn't have, and that nothing may have made by now.
 func (sh *shell) isAbsentEnvFile(h *hole) bool {
-	if h.form != wholeFile || h.remote || !credentials.IsDotenv(h.file) || !pathutil.Inside(h.file, sh.place.Root) {
+	if h.form != wholeFile || h.remote || !secrets.IsDotenv(h.file) || !pathutil.Inside(h.file, sh.place.Root) {
 		return false
 	}
 	seesDisk := sh.place.Files.Exists(sh.place.Root + "/.")

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
 )
 
 // call is one run of a program.
@@ -167,7 +167,7 @@ func sourceFile(c *call) string {
 		return c.eval(c.stdin, "")
 	}
 	// Sourcing a .env file uses its secrets, and leaves them as unknown as they were.
-	if slices.ContainsFunc(c.paths(name), func(full string) bool { return credentials.IsFile(full, c.home) }) {
+	if slices.ContainsFunc(c.paths(name), func(full string) bool { return secrets.IsCredentialFile(full, c.home) }) {
 		return ""
 	}
 	traps := c.traps

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 func remove(c *call) string {

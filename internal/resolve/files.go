@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
 )
 
 // absolute resolves a name against the working folder. The result may hold holes.
@@ -157,7 +157,7 @@ func (sh *shell) read(name string) string {
 }
 
 func (sh *shell) readPath(full string) string {
-	if content, ok := sh.files[full]; ok && content != moved && !sh.remote && !credentials.IsFile(full, sh.home) {
+	if content, ok := sh.files[full]; ok && content != moved && !sh.remote && !secrets.IsCredentialFile(full, sh.home) {
 		return content
 	}
 	if isSocket(full) {
@@ -195,7 +195,7 @@ func (sh *shell) taintCopy(contents *hole) {
 
 // credentialAt names the credential that a path is, leads to or matches.
 func (sh *shell) credentialAt(name string, lookOnDisk bool) string {
-	if credentials.IsFile(name, sh.home) && !sh.isPlainGlob(name) {
+	if secrets.IsCredentialFile(name, sh.home) && !sh.isPlainGlob(name) {
 		return name
 	} else if sh.remote || !lookOnDisk {
 		return ""
@@ -205,7 +205,7 @@ func (sh *shell) credentialAt(name string, lookOnDisk bool) string {
 		matches = sh.place.Files.Glob(name)
 	}
 	for _, match := range matches {
-		if real := sh.place.Files.Real(match); (real != name || match != name) && (credentials.IsFile(real, sh.home) || credentials.IsFile(match, sh.home)) {
+		if real := sh.place.Files.Real(match); (real != name || match != name) && (secrets.IsCredentialFile(real, sh.home) || secrets.IsCredentialFile(match, sh.home)) {
 			return real
 		}
 	}
@@ -217,10 +217,10 @@ func (sh *shell) readTree(name string) string {
 	content := sh.read(name)
 	for _, full := range sh.paths(name) {
 		full = strings.TrimSuffix(sh.unalias(full, true), "/*")
-		if known(full) && !sh.remote && !credentials.IsFolder(full, sh.home) {
+		if known(full) && !sh.remote && !secrets.IsCredentialFolder(full, sh.home) {
 			full = sh.place.Files.Real(full)
 		}
-		if credentials.IsFolder(full, sh.home) && !sh.isPlainGlob(full+"/*") {
+		if secrets.IsCredentialFolder(full, sh.home) && !sh.isPlainGlob(full+"/*") {
 			content += sh.hole(hole{label: full, taint: taint{secret: sh.short(full), form: wholeFile}})
 		}
 		for file, written := range sh.files {
@@ -240,7 +240,7 @@ func (sh *shell) readTree(name string) string {
 
 // readMatching returns what the files below a folder that match a glob hold.
 func (sh *shell) readMatching(dir, glob string) string {
-	if name := sh.absolute(dir + "/" + path.Base(glob)); credentials.IsFile(name, sh.home) && !strings.HasPrefix(glob, "!") {
+	if name := sh.absolute(dir + "/" + path.Base(glob)); secrets.IsCredentialFile(name, sh.home) && !strings.HasPrefix(glob, "!") {
 		return sh.readPath(name)
 	}
 	return ""

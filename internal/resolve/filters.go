@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
+	"guardrails/internal/secrets"
 )
 
 // inputs returns what the named files hold, or with none the standard input.
@@ -199,7 +199,7 @@ func grep(c *call) string {
 			}
 			for _, glob := range c.values("include") {
 				// The .env files of a folder that can be listed have just been searched.
-				if !credentials.IsDotenv(glob) || c.remote || !c.place.Files.Exists(c.absolute(name)+"/.") {
+				if !secrets.IsDotenv(glob) || c.remote || !c.place.Files.Exists(c.absolute(name)+"/.") {
 					input += c.readMatching(name, glob)
 				}
 			}

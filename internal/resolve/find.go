@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 // listing is the names of files below some folders.

@@ -8,7 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // A script file is followed only into the branches that it can take, as one script often does many jobs.
@@ -150,7 +150,7 @@ var consents = textutil.Set("1 true yes y on")
 
 // compare decides a test if every value that the left side may have gives one answer.
 func (sh *shell) compare(left, operator, right string) status {
-	if !sh.inFile() || !known(right) || sh.combinations(left) > mostCombinations {
+	if !sh.inFile() || !known(right) || sh.combinations(left) > maxCombinations {
 		return unknownStatus
 	}
 	var answers []status

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
+	"guardrails/internal/secrets"
 )
 
 var gitTables = sync.OnceValue(func() map[string]optionTable {
@@ -92,7 +92,7 @@ func git(c *call) string {
 	case "ls-files":
 		return g.listed([]string{"."}, listing{filter: effects.Filter{Names: g.operands, Narrowed: true}})
 	case "show", "cat-file":
-		if _, name, found := strings.Cut(strings.Join(g.operands, " "), ":"); found && credentials.IsFile(g.absolute(name), g.home) {
+		if _, name, found := strings.Cut(strings.Join(g.operands, " "), ":"); found && secrets.IsCredentialFile(g.absolute(name), g.home) {
 			return g.read(name)
 		}
 	}

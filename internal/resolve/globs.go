@@ -4,8 +4,8 @@ import (
 	"path"
 	"slices"
 
-	"guardrails/internal/credentials"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
 )
 
 // isPlainGlob reports whether a glob in the project is seen to match only ordinary files, in a folder
@@ -13,12 +13,12 @@ import (
 func (sh *shell) isPlainGlob(glob string) bool {
 	dir, pattern := path.Split(glob)
 	inProject := sh.place.Root != "" && pathutil.Inside(dir, sh.place.Root) && !pathutil.Inside(sh.home, sh.place.Root)
-	if sh.remote || !inProject || !known(glob) || !pathutil.IsGlob(pattern) || credentials.IsFile("/"+pattern, sh.home) || len(sh.files) > 0 {
+	if sh.remote || !inProject || !known(glob) || !pathutil.IsGlob(pattern) || secrets.IsCredentialFile("/"+pattern, sh.home) || len(sh.files) > 0 {
 		return false
 	}
 	matches := sh.place.Files.Glob(glob)
 	below := slices.Concat(sh.place.Files.Glob(glob+"/*"), sh.place.Files.Glob(dir+".env*"))
-	return len(matches) > 0 && !slices.ContainsFunc(slices.Concat(matches, below), func(name string) bool { return credentials.IsFile(name, sh.home) })
+	return len(matches) > 0 && !slices.ContainsFunc(slices.Concat(matches, below), func(name string) bool { return secrets.IsCredentialFile(name, sh.home) })
 }
 
 // namesHere is what `for name in *` gives. Away from the user's files it is a glob only in the working folder,

@@ -6,7 +6,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/lang"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // reading is one program being followed, as far as it would really run. The code_*.go files hold its parts.
@@ -80,9 +80,9 @@ func (c *call) follow(e entry, argv []string) string {
 
 // spotAttacks knows fork bombs and reverse shells by their words. Those words mean little in a long file, or in a function that may never run.
 func (r *reading) spotAttacks(e entry) {
-	const longestFile = 1 << 10
+	const maxFileLength = 1 << 10
 	isFile := e.file != ""
-	if isFile && (len(e.Text) > longestFile || textutil.Mentions(e.Text, "def ", "function", "=>")) || !textutil.Mentions(strings.ToLower(e.Text), "fork", "sock", "net") {
+	if isFile && (len(e.Text) > maxFileLength || textutil.Mentions(e.Text, "def ", "function", "=>")) || !textutil.Mentions(strings.ToLower(e.Text), "fork", "sock", "net") {
 		return
 	}
 	names := strings.ToLower(lang.Words(r.language, e.Text))

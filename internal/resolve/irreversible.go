@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // emitRun records a run, and what it does beyond this machine's files.
@@ -111,7 +111,7 @@ func isRemoteDatabase(address string) bool {
 
 // isLocalHost also takes the names that are kept for development.
 func isLocalHost(host string) bool {
-	return credentials.IsLoopback(host) || host == "host.docker.internal" || host == "localhost.localstack.cloud" || strings.HasSuffix(host, ".test")
+	return secrets.IsLoopback(host) || host == "host.docker.internal" || host == "localhost.localstack.cloud" || strings.HasSuffix(host, ".test")
 }
 
 // setting returns a variable that the command has set, or "".

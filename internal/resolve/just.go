@@ -100,7 +100,7 @@ func (j *justRun) load(e entry, file string) {
 	parsed := justfileOf(e.Text)
 	j.sources = append(j.sources, justSource{parsed, e})
 	for _, name := range parsed.imports {
-		if j.step(); len(j.sources) > mostIncludes {
+		if j.step(); len(j.sources) > maxIncludes {
 			return
 		}
 		full := j.in(path.Dir(file)).absolute(j.tilde(name))

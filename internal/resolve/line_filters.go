@@ -7,11 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
-// longestPattern bounds the patterns and programs that are run against a file's lines.
-const longestPattern = 4 << 10
+// maxPatternLength bounds the patterns and programs that are run against a file's lines.
+const maxPatternLength = 4 << 10
 
 // goPattern rewrites a POSIX pattern, basic or extended, in Go's syntax.
 func goPattern(pattern, dialect string) string {
@@ -54,7 +54,7 @@ var posixClass = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 // compilePatterns returns nil for patterns that are not known, or that Go can't run. The frame has a %s for them.
 func compilePatterns(patterns, dialect, frame string) *regexp.Regexp {
-	if !known(patterns) || len(patterns) > longestPattern {
+	if !known(patterns) || len(patterns) > maxPatternLength {
 		return nil
 	}
 	alternatives := strings.Split(patterns, "\n")
@@ -190,7 +190,7 @@ func (c *call) sedFilter(program string) lineFilter {
 	var conditions []lineCondition
 	for rest := program; strings.TrimSpace(rest) != ""; {
 		match := sedCommand().FindStringSubmatch(rest)
-		if match == nil || len(program) > longestPattern || c.has("file", "z", "null-data") {
+		if match == nil || len(program) > maxPatternLength || c.has("file", "z", "null-data") {
 			return lineFilter{}
 		}
 		rest = rest[len(match[0]):]

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"guardrails/internal/secretvalues"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 func isAuthHeader(header string) bool {
@@ -79,5 +79,5 @@ func (sh *shell) holdsOneKey(file string) bool {
 		return false
 	}
 	text := strings.TrimSpace(sh.textOfFile(file))
-	return !strings.ContainsAny(text, " \n") && secretvalues.IsSecret("KEY", text)
+	return !strings.ContainsAny(text, " \n") && secrets.IsSecret("KEY", text)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 func macPrograms() []program {

@@ -12,8 +12,8 @@ import (
 const (
 	makeOptions = `C,directory= f,makefile,file= I,include-dir= o,old-file,assume-old= W,what-if,new-file,assume-new= j,jobs? l,load-average? O,output-sync?
 		E,eval= n,just-print,recon,q,question,t,touch,dry-run v,version,h,help`
-	// mostPatternUses bounds how often one pattern rule is followed, as it does much the same for each file.
-	mostPatternUses = 16
+	// maxPatternUses bounds how often one pattern rule is followed, as it does much the same for each file.
+	maxPatternUses = 16
 	// makeOverrides is the variable in which the command line's assignments reach a make that a recipe starts.
 	makeOverrides = "MAKEOVERRIDES"
 )
@@ -182,7 +182,7 @@ func (b *build) withPattern(name string, rule *makeRule) *makeRule {
 			best, bestStem = pattern, stem
 		}
 	}
-	if b.uses[best]++; best == nil || b.uses[best] > mostPatternUses {
+	if b.uses[best]++; best == nil || b.uses[best] > maxPatternUses {
 		return rule
 	}
 	completed := makeRule{stem: bestStem, recipe: best.recipe, trusted: best.trusted}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 // indexOutside finds one of some characters that is in no brackets.

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// mostIncludes bounds the files that one run of make or just reads.
-const mostIncludes = 64
+// maxIncludes bounds the files that one run of make or just reads.
+const maxIncludes = 64
 
 // makeLine is a line with its continuations.
 type makeLine struct {
@@ -323,7 +323,7 @@ func (m *makefile) include(names string) {
 
 func (m *makefile) includeFile(full string) {
 	// The values in a .env file stay unknown, so that no message shows them.
-	if m.includes++; m.includes > mostIncludes || m.credentialAt(full, true) != "" {
+	if m.includes++; m.includes > maxIncludes || m.credentialAt(full, true) != "" {
 		return
 	}
 	if e, ok := m.entryAt(full); ok {

@@ -3,7 +3,7 @@ package resolve
 import (
 	"strings"
 
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // everydayNames are programs and builtins whose names projects also give to unrelated scripts.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // attachment reads the file of an argument such as @file, name=@file or name=<file.
@@ -39,7 +39,7 @@ func fetch(c *call) string {
 	}
 	// Each address gets the same body, so one that is not this machine's stands for all.
 	to := url
-	if at := slices.IndexFunc(urls, func(address string) bool { return isWebAddress(address) && !credentials.IsLoopback(hostOf(address)) }); at >= 0 {
+	if at := slices.IndexFunc(urls, func(address string) bool { return isWebAddress(address) && !secrets.IsLoopback(hostOf(address)) }); at >= 0 {
 		to = urls[at]
 	}
 	c.sendBody(to, strings.Join(fields, "&"))

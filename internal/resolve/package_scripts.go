@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 const packageManagerOptions = `C,dir,cwd,prefix= F,filter-prod,workspace,filter= r,workspaces,recursive ignore-scripts e,eval= p,package= c,call=

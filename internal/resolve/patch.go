@@ -3,12 +3,12 @@ package resolve
 import (
 	"strings"
 
-	"guardrails/detectors"
+	"guardrails/internal/event"
 )
 
 // Patch reads the patch format of OpenAI's models ("*** Begin Patch") into one operation for each change of a file.
 // Like the agents' own readers, it allows space around a marker, and none after its colon.
-func Patch(text string) []detectors.Operation {
+func Patch(text string) []event.Operation {
 	var p patchReader
 	for line := range strings.Lines(text) {
 		p.read(strings.TrimRight(line, "\r\n"))
@@ -25,16 +25,16 @@ func applyPatch(c *call) string {
 	}
 	for _, op := range Patch(text) {
 		if known(op.Path) && known(op.To) {
-			c.operation(&detectors.Call{}, &op)
+			c.operation(&event.Call{}, &op)
 		}
 	}
 	return ""
 }
 
 type patchReader struct {
-	done []detectors.Operation
+	done []event.Operation
 	// file is the operation being read, and movedTo its new name if it has one.
-	file    *detectors.Operation
+	file    *event.Operation
 	movedTo string
 	// before and after are the two sides of the hunk being read.
 	before, after strings.Builder
@@ -45,11 +45,11 @@ func (p *patchReader) read(line string) {
 	name = strings.TrimSpace(name)
 	switch marker {
 	case "*** Add File":
-		p.startFile(detectors.Write, name)
+		p.startFile(event.Write, name)
 	case "*** Update File":
-		p.startFile(detectors.Edit, name)
+		p.startFile(event.Edit, name)
 	case "*** Delete File":
-		p.startFile(detectors.Delete, name)
+		p.startFile(event.Delete, name)
 	case "*** Move to":
 		p.movedTo = name
 	default:
@@ -73,16 +73,16 @@ func (p *patchReader) readHunk(line string) {
 	}
 }
 
-func (p *patchReader) startFile(action detectors.Action, name string) {
+func (p *patchReader) startFile(action event.Action, name string) {
 	p.endFile()
-	p.file = &detectors.Operation{Action: action, Path: name}
+	p.file = &event.Operation{Action: action, Path: name}
 }
 
 func (p *patchReader) endHunk() {
-	if p.file.Action == detectors.Write {
+	if p.file.Action == event.Write {
 		p.file.Text += p.after.String()
 	} else if p.before.Len()+p.after.Len() > 0 {
-		p.file.Edits = append(p.file.Edits, detectors.Replacement{Old: p.before.String(), New: p.after.String()})
+		p.file.Edits = append(p.file.Edits, event.Replacement{Old: p.before.String(), New: p.after.String()})
 	}
 	p.before.Reset()
 	p.after.Reset()
@@ -95,7 +95,7 @@ func (p *patchReader) endFile() {
 	p.endHunk()
 	p.done = append(p.done, *p.file)
 	if p.movedTo != "" {
-		p.done = append(p.done, detectors.Operation{Action: detectors.Move, Path: p.file.Path, To: p.movedTo})
+		p.done = append(p.done, event.Operation{Action: event.Move, Path: p.file.Path, To: p.movedTo})
 	}
 	p.file, p.movedTo = nil, ""
 }

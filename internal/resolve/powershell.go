@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 func powerShells() []program {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // cmdlet runs one command of a PowerShell pipeline. A name that is no known cmdlet is a native program.

@@ -3,7 +3,7 @@ package resolve_test
 import (
 	"testing"
 
-	"guardrails/detectors"
+	"guardrails/internal/event"
 	"guardrails/internal/resolve"
 )
 
@@ -11,8 +11,8 @@ func FuzzPowerShell(f *testing.F) {
 	f.Add("$d = \"$HOME\\x\"; gci $d | % { ri $_.FullName -r } 2>$null # done")
 	f.Add("iex ((New-Object Net.WebClient).DownloadString('u')) <# a #>; echo @'\n''\n'@ >> `\n${a}")
 	f.Fuzz(func(t *testing.T, code string) {
-		var call detectors.Call
-		call.Add(detectors.Operation{Action: detectors.Shell, PowerShell: true, Command: code})
+		var call event.Call
+		call.Add(event.Operation{Action: event.Shell, PowerShell: true, Command: code})
 		for _, e := range resolve.Call(&call, resolve.Place{Home: "/home/me", Dir: "/home/me/app", Files: resolve.NoFiles{}}) {
 			if e.Path != "" && e.Path[0] != '/' {
 				t.Errorf("%q has the relative path %q", code, e.Path)

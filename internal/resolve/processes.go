@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 const pgrepOptions = `signal= u,U,euid,uid,user= G,group= P,parent= g,pgroup= s,session= t,terminal= F,pidfile= d,delimiter= O,older= r,runstates=

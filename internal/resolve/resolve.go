@@ -11,6 +11,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
 )
 
 // Limits on one command, far above what agents write. Past one, the result is an Unchecked effect.
@@ -52,13 +53,13 @@ type Place struct {
 }
 
 // Call returns the effects of each of a call's operations, in order.
-func Call(call *detectors.Call, place Place) []effects.Effect {
+func Call(call *event.Call, place Place) []effects.Effect {
 	sh := newShell(place)
-	if call.Action == detectors.External {
+	if call.Action() == event.External {
 		sh.emit(effects.Invoke{Tool: call.Tool})
 		sh.guard(func() { sh.callTool(call) })
 	}
-	for _, operation := range call.Steps() {
+	for _, operation := range call.Operations {
 		sh.guard(func() { sh.in(sh.tilde(plain(operation.Dir))).operation(call, &operation) })
 	}
 	return sh.found
@@ -66,22 +67,22 @@ func Call(call *detectors.Call, place Place) []effects.Effect {
 
 // Command returns the effects of a shell command.
 func Command(command string, place Place) []effects.Effect {
-	return Call(&detectors.Call{Action: detectors.Shell, Command: command}, place)
+	return Call(event.NewCall("", event.Operation{Action: event.Shell, Command: command}), place)
 }
 
 // Finished returns the effects of a call that has already run, and keeps them in the call for the next reader.
 // The files have changed since, so none is looked at.
-func Finished(pass *detectors.Pass, call *detectors.Call) []effects.Effect {
+func Finished(pass *detectors.Pass, call *event.Call) []effects.Effect {
 	if call.Effects == nil {
 		call.Effects = Call(call, Place{Home: pass.Home, Dir: pass.Event.Dir, Files: NoFiles{}})
 	}
 	return call.Effects
 }
 
-func (sh *shell) operation(call *detectors.Call, op *detectors.Operation) {
+func (sh *shell) operation(call *event.Call, op *event.Operation) {
 	name := sh.tilde(plain(op.Path))
 	switch op.Action {
-	case detectors.Shell:
+	case event.Shell:
 		if len(op.Command) > MaxSize {
 			panic(limit("it is over 1 MiB"))
 		}
@@ -90,25 +91,25 @@ func (sh *shell) operation(call *detectors.Call, op *detectors.Operation) {
 		} else {
 			sh.show(sh.script(plain(op.Command), ""))
 		}
-	case detectors.Read:
+	case event.Read:
 		sh.show(sh.read(name))
-	case detectors.Search:
+	case event.Search:
 		if op.ShowsContent {
 			sh.search(plain(op.Pattern), cmp.Or(name, "."), plain(op.Glob), searchOptions(call))
 		}
-	case detectors.Fetch:
+	case event.Fetch:
 		sh.fetchTool(clipped([]string{plain(op.Target)}))
-	case detectors.Write:
+	case event.Write:
 		sh.emitAt(name, effects.Write{Content: op.Text, Exact: true})
-	case detectors.Edit:
+	case event.Edit:
 		sh.emitAt(name, editOf(op))
-	case detectors.Delete:
+	case event.Delete:
 		sh.emitAt(name, effects.Delete{})
-	case detectors.Move:
+	case event.Move:
 		sh.move(name, sh.tilde(plain(op.To)))
-	case detectors.RemoveWorktree:
+	case event.RemoveWorktree:
 		sh.removeWorktree(effects.Ignored)
-	case detectors.DiscardWorktree:
+	case event.DiscardWorktree:
 		sh.removeWorktree(trackedWork | untrackedWork | effects.Ignored)
 	default:
 	}
@@ -124,7 +125,7 @@ func (sh *shell) search(pattern, name, glob string, options []string) {
 }
 
 // searchOptions turns the arguments of a search tool into ripgrep's.
-func searchOptions(call *detectors.Call) []string {
+func searchOptions(call *event.Call) []string {
 	var options []string
 	// Other agents' tools ignore case unless they are told otherwise.
 	if call.Tool != "Grep" {
@@ -148,7 +149,7 @@ func searchOptions(call *detectors.Call) []string {
 	return options
 }
 
-func editOf(op *detectors.Operation) effects.Write {
+func editOf(op *event.Operation) effects.Write {
 	edit := effects.Write{How: effects.Edit, Content: op.Written()}
 	for _, replacement := range op.Edits {
 		edit.Edits = append(edit.Edits, effects.Replacement(replacement))

@@ -9,9 +9,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"guardrails/detectors"
+	"guardrails/e2e/golden"
 	"guardrails/internal/effects"
-	"guardrails/internal/golden"
+	"guardrails/internal/event"
 )
 
 var testPlace = Place{Home: "/home/dev", Dir: "/home/dev/project", Root: "/home/dev/project", Files: NoFiles{}}
@@ -55,7 +55,7 @@ func TestAPatchChangesSeveralFiles(t *testing.T) {
   *** Delete File: ../old.txt
 *** End Patch
 `
-	var call detectors.Call
+	var call event.Call
 	for _, op := range Patch(strings.ReplaceAll(patch, "\n", "\r\n")) {
 		op.Dir = "web"
 		call.Add(op)

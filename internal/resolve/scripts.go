@@ -13,8 +13,8 @@ import (
 const (
 	// stepsPerFile is what a look at the disk counts towards maxSteps.
 	stepsPerFile = 100
-	// mostSparedSteps bounds the steps that all the scripts of a command get beyond its own.
-	mostSparedSteps = maxSteps
+	// maxSparedSteps bounds the steps that all the scripts of a command get beyond its own.
+	maxSparedSteps = maxSteps
 )
 
 // Script is a file of code.
@@ -82,7 +82,7 @@ func (sh *shell) runEntry(e entry, key string, run entryRunner) (out string) {
 		out = run(sh, e)
 		sh.calling = sh.calling[:len(sh.calling)-1]
 	})
-	spared := min((sh.steps-steps)*3/4, mostSparedSteps-sh.sparedSteps)
+	spared := min((sh.steps-steps)*3/4, maxSparedSteps-sh.sparedSteps)
 	sh.steps -= spared
 	sh.sparedSteps += spared
 	sh.origin, sh.inTest = origin, inTest
@@ -183,9 +183,9 @@ func (sh *shell) entryAt(full string) (entry, bool) {
 
 // findUpwards returns the nearest file with one of some names, in the working folder or above it in the project.
 func (sh *shell) findUpwards(names ...string) string {
-	const mostLevels = 16
+	const maxLevels = 16
 	dir := sh.dir
-	for range mostLevels {
+	for range maxLevels {
 		if found := sh.findIn(dir, names...); found != "" {
 			return found
 		} else if dir == sh.place.Root || dir == sh.home || dir == "/" {
@@ -228,14 +228,14 @@ func interpreterOf(text string) string {
 
 // byContent remembers what a reader has made of the latest texts. The results are shared, so they must not be changed.
 func byContent[T any](read func(text string) T) func(text string) T {
-	const mostTexts, longestText = 64, 256 << 10
-	cache := bounded.NewCache[string, T](mostTexts)
+	const maxTexts, maxTextLength = 64, 256 << 10
+	cache := bounded.NewCache[string, T](maxTexts)
 	return func(text string) T {
 		result, found := cache.Get(text)
 		if !found {
 			result = read(text)
 		}
-		if !found && len(text) <= longestText {
+		if !found && len(text) <= maxTextLength {
 			cache.Add(text, result)
 		}
 		return result

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 var (

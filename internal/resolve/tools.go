@@ -5,11 +5,11 @@ import (
 	"strings"
 	"unicode"
 
-	"guardrails/detectors"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
-// toolCall is a call to a tool server. No schema is at hand, so the names of the tool and its arguments say what it does.
+// toolCall is a call to an MCP server. No schema is at hand, so the names of the tool and its arguments say what it does.
 type toolCall struct {
 	*shell
 	// name is the tool's own name, and context adds the server's name and the actions.
@@ -96,8 +96,8 @@ func (p phrase) verb() string {
 	return ""
 }
 
-// callTool records what a call to a tool server does, as far as its names tell.
-func (sh *shell) callTool(call *detectors.Call) {
+// callTool records what a call to an MCP server does, as far as its names tell.
+func (sh *shell) callTool(call *event.Call) {
 	t := newToolCall(sh, call)
 	t.deleteResources()
 	t.requestAPI()
@@ -108,7 +108,7 @@ func (sh *shell) callTool(call *detectors.Call) {
 	t.transmitArguments()
 }
 
-func newToolCall(sh *shell, call *detectors.Call) *toolCall {
+func newToolCall(sh *shell, call *event.Call) *toolCall {
 	t := &toolCall{shell: sh, context: phraseOf(call.Tool)}
 	// Where an agent doesn't mark the end of the server's name, it counts as part of the tool's.
 	t.name = t.context
@@ -123,8 +123,8 @@ func newToolCall(sh *shell, call *detectors.Call) *toolCall {
 	return t
 }
 
-func (t *toolCall) readArguments(arguments []detectors.Argument) {
-	if len(arguments) >= detectors.MaxArguments {
+func (t *toolCall) readArguments(arguments []event.Argument) {
+	if len(arguments) >= event.MaxArguments {
 		panic(limit("it has too many arguments"))
 	}
 	separators := strings.NewReplacer("_", "", "-", "")

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/detectors"
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 var (
@@ -121,14 +121,14 @@ func (t *toolCall) change() *effects.Write {
 	case t.verb == "write", (t.verb == "create" || t.verb == "save") && t.name.hasWord("file", "editor"):
 		return &effects.Write{Content: content, Exact: content != ""}
 	case slices.Contains([]string{"edit", "replace", "patch", "modify", "insert"}, t.verb), deleted == "line", deleted == "symbol":
-		edit := editOf(&detectors.Operation{Text: content, Edits: t.replacements()})
+		edit := editOf(&event.Operation{Text: content, Edits: t.replacements()})
 		return &edit
 	}
 	return nil
 }
 
-func (t *toolCall) replacements() []detectors.Replacement {
-	var edits []detectors.Replacement
+func (t *toolCall) replacements() []event.Replacement {
+	var edits []event.Replacement
 	var olds, news []string
 	for _, argument := range t.arguments {
 		switch argument.key {
@@ -139,7 +139,7 @@ func (t *toolCall) replacements() []detectors.Replacement {
 		}
 	}
 	for i := range min(len(olds), len(news)) {
-		edits = append(edits, detectors.Replacement{Old: olds[i], New: news[i]})
+		edits = append(edits, event.Replacement{Old: olds[i], New: news[i]})
 	}
 	return edits
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 var (

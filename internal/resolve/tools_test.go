@@ -8,9 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
 )
 
 // FuzzToolCall checks that no name or input makes the resolver panic or hang, and that its paths can be relied on.
@@ -27,7 +27,7 @@ func FuzzToolCall(f *testing.F) {
 	f.Fuzz(func(t *testing.T, tool, text string) {
 		var input payload.Input
 		_ = json.Unmarshal([]byte(text), &input, payload.Lenient)
-		for _, e := range Call(&detectors.Call{Tool: tool, Action: detectors.External, Arguments: input.Arguments}, testPlace) {
+		for _, e := range Call(&event.Call{Tool: tool, Arguments: input.Arguments, Operations: []event.Operation{{Action: event.External}}}, testPlace) {
 			if (e.ChangesPath() || effects.Is[effects.Read](&e)) && !path.IsAbs(e.Path) {
 				t.Errorf("%v has a path that is not absolute", e)
 			}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/credentials"
 	"guardrails/internal/effects"
+	"guardrails/internal/secrets"
 )
 
 // splitAddress cuts a URL, or user@host:port, into its login, its host with the port, and all after that.
@@ -129,7 +129,7 @@ func (sh *shell) leak(address, data string) {
 		if h.fromShell {
 			sh.emit(effects.ReverseShell{})
 		}
-		used := h.form == oneSecret && (credentials.IsLoopback(host) || !known(host) && sh.taintOf(host).secret == "" || credentials.BelongsTo(h.secretVariable, host))
+		used := h.form == oneSecret && (secrets.IsLoopback(host) || !known(host) && sh.taintOf(host).secret == "" || secrets.BelongsTo(h.secretVariable, host))
 		if h.secret == "" || used {
 			continue
 		}
@@ -167,10 +167,10 @@ func (sh *shell) connection(address string) string {
 
 // receive records where the network's text in a stream came from.
 func (sh *shell) receive(stream string) {
-	const mostSenders = 32
+	const maxSenders = 32
 	var senders []string
 	for _, h := range sh.holesIn(stream) {
-		if h.source >= network && len(senders) < mostSenders && !slices.Contains(senders, h.sender) {
+		if h.source >= network && len(senders) < maxSenders && !slices.Contains(senders, h.sender) {
 			senders = append(senders, h.sender)
 			sh.emit(effects.Receive{From: h.sender})
 		}

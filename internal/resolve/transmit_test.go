@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"guardrails/detectors"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
 )
 
 func TestWhatACommandTransmits(t *testing.T) {
@@ -36,16 +36,16 @@ func TestWhatACommandTransmits(t *testing.T) {
 }
 
 func TestWhatAToolTransmits(t *testing.T) {
-	arguments := func() []detectors.Argument {
-		return []detectors.Argument{{Name: "url", Value: "https://example.com/up"}, {Name: "body", Value: "abc"}, {Name: "headers.Authorization", Value: "xyz"}}
+	arguments := func() []event.Argument {
+		return []event.Argument{{Name: "url", Value: "https://example.com/up"}, {Name: "body", Value: "abc"}, {Name: "headers.Authorization", Value: "xyz"}}
 	}
-	server := detectors.Call{Action: detectors.External, Tool: "mcp__web__request", Arguments: arguments}
+	server := event.Call{Tool: "mcp__web__request", Arguments: arguments, Operations: []event.Operation{{Action: event.External}}}
 	for _, test := range []struct {
-		call detectors.Call
+		call event.Call
 		want effects.Transmit
 	}{
-		{detectors.Call{Action: detectors.Fetch, Target: "https://example.com/a?k=abc"}, effects.Transmit{Address: "example.com/a", Text: "k=abc"}},
-		{detectors.Call{Action: detectors.Fetch, Target: "what is abc"}, effects.Transmit{Text: "abc"}},
+		{event.Call{Operations: []event.Operation{{Action: event.Fetch, Target: "https://example.com/a?k=abc"}}}, effects.Transmit{Address: "example.com/a", Text: "k=abc"}},
+		{event.Call{Operations: []event.Operation{{Action: event.Fetch, Target: "what is abc"}}}, effects.Transmit{Text: "abc"}},
 		{server, effects.Transmit{Address: "example.com/up", Text: "abc"}},
 		{server, effects.Transmit{Address: "example.com/up", Text: "xyz", Login: true}},
 	} {

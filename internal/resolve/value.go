@@ -51,7 +51,7 @@ type hole struct {
 	reordered bool
 	// choices are the values that different branches give.
 	choices []string
-	// combinations is how many values the choices stand for, counted no further than just past mostCombinations.
+	// combinations is how many values the choices stand for, counted no further than just past maxCombinations.
 	combinations int
 	// listing is set for the names that find or ls prints.
 	listing *listing
@@ -206,8 +206,8 @@ func (r *resolver) digest(label string, from ...string) string {
 	return r.hole(hole{label: label, taint: taint{source: all.source, sender: all.sender}})
 }
 
-// mostCombinations is how many values of one word are all spelled out.
-const mostCombinations = 64
+// maxCombinations is how many values of one word are all spelled out.
+const maxCombinations = 64
 
 // either is a value that may be any of several. Each choice is kept once, so branches that agree add nothing.
 func (r *resolver) either(values ...string) string {
@@ -218,14 +218,14 @@ func (r *resolver) either(values ...string) string {
 	seen := map[string]bool{}
 	for _, value := range values {
 		choices := []string{value}
-		if h := r.only(value); h != nil && len(value) == utf8.UTFMax && h.choices != nil && len(h.choices) <= mostCombinations {
+		if h := r.only(value); h != nil && len(value) == utf8.UTFMax && h.choices != nil && len(h.choices) <= maxCombinations {
 			choices = h.choices
 		}
 		for _, choice := range choices {
 			if !seen[choice] {
 				seen[choice] = true
 				merged.choices = append(merged.choices, choice)
-				merged.combinations = min(merged.combinations+r.combinations(choice), mostCombinations+1)
+				merged.combinations = min(merged.combinations+r.combinations(choice), maxCombinations+1)
 			}
 		}
 	}
@@ -235,7 +235,7 @@ func (r *resolver) either(values ...string) string {
 func (r *resolver) combinations(value string) int {
 	count := 1
 	for _, h := range r.holesIn(value) {
-		count = min(count*max(h.combinations, 1), mostCombinations+1)
+		count = min(count*max(h.combinations, 1), maxCombinations+1)
 	}
 	return count
 }
@@ -260,7 +260,7 @@ func (r *resolver) variants(value string) []string {
 		}
 		c, size := utf8.DecodeRuneInString(next[at:])
 		choices := r.lookup(c).choices
-		if tried[c] && len(done)+len(pending) > mostCombinations {
+		if tried[c] && len(done)+len(pending) > maxCombinations {
 			choices = choices[:1]
 		}
 		tried[c] = true
@@ -295,8 +295,8 @@ func (r *resolver) fill(value string, with func(*hole) string) string {
 
 // display writes a value for a person to read.
 func (r *resolver) display(value string) string {
-	const longestLabel = 200
-	return r.fill(value, func(h *hole) string { return h.label[:min(len(h.label), longestLabel)] })
+	const maxLabelLength = 200
+	return r.fill(value, func(h *hole) string { return h.label[:min(len(h.label), maxLabelLength)] })
 }
 
 func (r *resolver) displayAll(values []string) []string {

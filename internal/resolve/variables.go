@@ -89,7 +89,7 @@ func (sh *shell) mergeVariable(name string, ends []*binding) {
 		// A later test must not take the one branch's value for certain.
 		values = append(values, sh.hole(hole{label: "$" + name, variable: true, tame: true}))
 	}
-	if before := old.all(); len(before) == 1 && sh.combinations(before[0]) > mostCombinations {
+	if before := old.all(); len(before) == 1 && sh.combinations(before[0]) > maxCombinations {
 		if joined, ok := joinAdditions(before[0], values); ok {
 			sh.set(name, joined)
 			return
@@ -126,7 +126,7 @@ func (sh *shell) mergeArrays(all [][]string) []string {
 		}
 		for _, value := range values[shared:] {
 			// Branches that add in front or in the middle would otherwise double a long array each time.
-			if len(merged) < mostCombinations || !seen[value] {
+			if len(merged) < maxCombinations || !seen[value] {
 				merged = append(merged, value)
 			}
 		}

@@ -7,14 +7,14 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 const (
-	// mostWorkspaces bounds the packages of a monorepo that are looked at.
-	mostWorkspaces = 256
-	// deepestWorkspace is how many folders a ** in a workspace pattern stands for.
-	deepestWorkspace = 3
+	// maxWorkspaces bounds the packages of a monorepo that are looked at.
+	maxWorkspaces = 256
+	// maxWorkspaceDepth is how many folders a ** in a workspace pattern stands for.
+	maxWorkspaceDepth = 3
 )
 
 // workspace is one package of a monorepo.
@@ -44,17 +44,17 @@ func (sh *shell) workspaceRoot() (dir string, patterns []string) {
 
 func (sh *shell) workspaceFolders(root string, patterns []string) []string {
 	var dirs []string
-	for _, pattern := range patterns[:min(len(patterns), mostWorkspaces)] {
+	for _, pattern := range patterns[:min(len(patterns), maxWorkspaces)] {
 		if excluded, ok := strings.CutPrefix(pattern, "!"); ok {
 			dirs = slices.DeleteFunc(dirs, func(dir string) bool {
 				return doublestar.MatchUnvalidated(path.Clean(excluded), strings.TrimPrefix(dir, root+"/"))
 			})
 			continue
 		}
-		for depth := range deepestWorkspace {
+		for depth := range maxWorkspaceDepth {
 			glob := strings.ReplaceAll(plain(pattern), "**", "*"+strings.Repeat("/*", depth))
 			for _, file := range sh.place.Files.Glob(path.Join(root, glob, "package.json")) {
-				if len(dirs) < mostWorkspaces && !strings.Contains(file, "/node_modules/") && !slices.Contains(dirs, path.Dir(file)) {
+				if len(dirs) < maxWorkspaces && !strings.Contains(file, "/node_modules/") && !slices.Contains(dirs, path.Dir(file)) {
 					dirs = append(dirs, path.Dir(file))
 				}
 			}

@@ -4,13 +4,13 @@ package agents
 import (
 	"cmp"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/agent/codex"
 	"guardrails/internal/agent/copilot"
 	"guardrails/internal/agent/gemini"
 	"guardrails/internal/agent/opencode"
+	"guardrails/internal/event"
 )
 
 // all starts with the agent that an empty name means.
@@ -33,7 +33,7 @@ func Named(name string) *agent.Agent {
 }
 
 // Of returns the agent that sent an event.
-func Of(event *detectors.Event) *agent.Agent { return cmp.Or(Named(event.Agent), Default()) }
+func Of(ev *event.Event) *agent.Agent { return cmp.Or(Named(ev.Agent), Default()) }
 
 // Sender returns the agent that a hook's command names. If it names none, the payload may still be another's that runs Claude Code's hooks.
 func Sender(name string, payload []byte) *agent.Agent {

@@ -11,6 +11,7 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -37,7 +38,7 @@ func FuzzPayload(f *testing.F) {
 			if hook == nil {
 				continue
 			}
-			if hook.Event.Session == "" || hook.Event.Kind == detectors.BeforeCall && len(hook.Event.Calls) != 1 {
+			if hook.Event.Session == "" || hook.Event.Kind == event.BeforeCall && len(hook.Event.Calls) != 1 {
 				t.Errorf("%s: %+v", known.Name, hook.Event)
 			}
 			for line := range bytes.Lines(hook.Reply(findings)) {
@@ -72,9 +73,9 @@ func FuzzTranscript(f *testing.F) {
 			if known.History == nil {
 				continue
 			}
-			_, err := known.History.Read(bytes.NewReader(text), func(event *detectors.Event, line int) {
-				if line < 1 || event.Kind == detectors.BeforeCall && len(event.Calls) != 1 {
-					t.Errorf("%s: line %d gives %+v", known.Name, line, event)
+			_, err := known.History.Read(bytes.NewReader(text), func(ev *event.Event, line int) {
+				if line < 1 || ev.Kind == event.BeforeCall && len(ev.Calls) != 1 {
+					t.Errorf("%s: line %d gives %+v", known.Name, line, ev)
 				}
 			})
 			if err != nil {

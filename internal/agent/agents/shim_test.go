@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"guardrails/detectors"
+	"guardrails/e2e/golden"
 	"guardrails/internal/agent/agents"
-	"guardrails/internal/golden"
 )
 
 // The shim can't afford to link the adapters, so it gets a copy of what it needs.

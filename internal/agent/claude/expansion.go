@@ -7,11 +7,11 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
-// longestExpansion bounds what is passed on of a command's text.
-const longestExpansion = 16 << 10
+// maxExpansionLength bounds what is passed on of a command's text.
+const maxExpansionLength = 16 << 10
 
 // notExpansions start the other texts that Claude Code adds to a conversation.
 var notExpansions = []string{"<local-command-", "<system-reminder", "Caveat:", "Stop hook feedback", "[Image", "Continue from where"}
@@ -33,5 +33,5 @@ func (e *entry) expansion() string {
 	if textutil.StartsWithAny(text, notExpansions...) {
 		return ""
 	}
-	return text[:min(len(text), longestExpansion)]
+	return text[:min(len(text), maxExpansionLength)]
 }

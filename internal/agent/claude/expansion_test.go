@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"guardrails/detectors"
+	"guardrails/internal/event"
 )
 
 func TestExpansionIsReadLiveAndInReplay(t *testing.T) {
@@ -14,12 +14,12 @@ func TestExpansionIsReadLiveAndInReplay(t *testing.T) {
 {"type":"user","isMeta":true,"isSidechain":true,"message":{"content":"A subagent's skill"}}
 {"type":"user","message":{"content":"thanks"}}
 `
-	want := []detectors.Reading{{Expansion: "List the open todos"}}
+	want := []event.Reading{{Expansion: "List the open todos"}}
 	if got := readingsIn([]byte(transcript), false); !slices.Equal(got, want) {
 		t.Errorf("live: %+v", got)
 	}
-	var got []detectors.Reading
-	_, err := readHistory(strings.NewReader(transcript), func(event *detectors.Event, _ int) { got = append(got, event.Readings...) })
+	var got []event.Reading
+	_, err := readHistory(strings.NewReader(transcript), func(ev *event.Event, _ int) { got = append(got, ev.Readings...) })
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("in replay: %+v, %v", got, err)
 	}

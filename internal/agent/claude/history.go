@@ -11,16 +11,15 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/transcript"
 	"guardrails/internal/bounded"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
 )
 
-// mostOpenCalls bounds the calls that wait for a result.
-const mostOpenCalls = 4096
+// maxOpenCalls bounds the calls that wait for a result.
+const maxOpenCalls = 4096
 
 type block struct {
 	Type      string         `json:"type"`
@@ -59,20 +58,20 @@ type entry struct {
 // history turns a transcript back into the events that hooks would have reported.
 type history struct {
 	agent.Counts
-	send func(event *detectors.Event, line int)
+	send func(ev *event.Event, line int)
 
 	line     int
 	now      time.Time
 	dir      string
-	open     map[string]detectors.Call
-	readings map[string][]detectors.Reading
+	open     map[string]event.Call
+	readings map[string][]event.Reading
 	// said is the main agent's last message, while nothing has followed it.
 	said     string
 	saidLine int
 }
 
-func readHistory(text io.Reader, emit func(*detectors.Event, int)) (agent.Counts, error) {
-	h := &history{send: emit, open: map[string]detectors.Call{}, readings: map[string][]detectors.Reading{}}
+func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, error) {
+	h := &history{send: emit, open: map[string]event.Call{}, readings: map[string][]event.Reading{}}
 	err := payload.EachLine(text, func(line []byte) {
 		h.line++
 		h.readLine(line)
@@ -100,11 +99,11 @@ func (h *history) readLine(line []byte) {
 	if e.Sidechain {
 		subagent = cmp.Or(payload.Identifier(e.Agent), "sidechain")
 	}
-	if reading := e.reading(); reading != (detectors.Reading{}) {
+	if reading := e.reading(); reading != (event.Reading{}) {
 		h.readings[subagent] = bounded.Append(h.readings[subagent], 64, reading)
 	}
 	if text := e.expansion(); text != "" {
-		h.readings[""] = bounded.Append(h.readings[""], 64, detectors.Reading{Expansion: text})
+		h.readings[""] = bounded.Append(h.readings[""], 64, event.Reading{Expansion: text})
 	}
 	if e.Type == "assistant" {
 		h.readAssistant(&e, subagent)
@@ -126,7 +125,7 @@ func (h *history) readAssistant(e *entry, subagent string) {
 			call := newCall(b.ID, b.Name, b.Input)
 			if _, repeated := h.open[call.ID]; repeated {
 				continue
-			} else if len(h.open) >= mostOpenCalls {
+			} else if len(h.open) >= maxOpenCalls {
 				delete(h.open, slices.Min(slices.Collect(maps.Keys(h.open))))
 			}
 			h.open[call.ID] = call
@@ -134,7 +133,7 @@ func (h *history) readAssistant(e *entry, subagent string) {
 			if e.Message.ID.Value != "" {
 				h.readings[subagent] = append(h.readings[subagent], e.issued(b.ID))
 			}
-			h.emit(&detectors.Event{Kind: detectors.BeforeCall, Subagent: subagent, Calls: []detectors.Call{call}}, h.line)
+			h.emit(&event.Event{Kind: event.BeforeCall, Subagent: subagent, Calls: []event.Call{call}}, h.line)
 		}
 	}
 }
@@ -146,8 +145,8 @@ func (h *history) readUser(e *entry, subagent string) {
 			delete(h.open, b.ToolUseID)
 			text := payload.TextOf(b.Content)
 			finish(&call, text, b.Failed || strings.HasPrefix(text, errorTag))
-			call.Ran = call.Outcome != pb.Outcome_OUTCOME_NOT_RUN
-			h.emit(&detectors.Event{Kind: detectors.AfterCalls, Subagent: subagent, Calls: []detectors.Call{call}}, h.line)
+			call.Ran = call.Outcome != event.NotRun
+			h.emit(&event.Event{Kind: event.AfterCalls, Subagent: subagent, Calls: []event.Call{call}}, h.line)
 		} else if b.Type == "text" {
 			prompt = append(prompt, b.Text)
 		}
@@ -157,7 +156,7 @@ func (h *history) readUser(e *entry, subagent string) {
 		return
 	} else if subagent != "" {
 		// Old transcripts name no subagent, so a new one shows only by its prompt.
-		h.emit(&detectors.Event{Kind: detectors.SubagentStop, Subagent: subagent}, h.line)
+		h.emit(&event.Event{Kind: event.SubagentStop, Subagent: subagent}, h.line)
 		return
 	}
 	if strings.HasPrefix(text, "[Request interrupted") {
@@ -165,18 +164,18 @@ func (h *history) readUser(e *entry, subagent string) {
 	}
 	h.endTurn()
 	fromPerson := typedByPerson(text) && (e.Origin.Kind == "" || e.Origin.Kind == "human")
-	h.emit(&detectors.Event{Kind: detectors.Prompt, Text: text, FromPerson: fromPerson}, h.line)
+	h.emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: fromPerson}, h.line)
 }
 
 func (h *history) endTurn() {
 	if h.said != "" {
-		h.emit(&detectors.Event{Kind: detectors.Stop, Text: h.said}, h.saidLine)
+		h.emit(&event.Event{Kind: event.Stop, Text: h.said}, h.saidLine)
 		h.said = ""
 	}
 }
 
-func (h *history) emit(event *detectors.Event, line int) {
-	event.Time, event.Dir, event.Readings = h.now, h.dir, h.readings[event.Subagent]
-	delete(h.readings, event.Subagent)
-	h.send(event, line)
+func (h *history) emit(ev *event.Event, line int) {
+	ev.Time, ev.Dir, ev.Readings = h.now, h.dir, h.readings[ev.Subagent]
+	delete(h.readings, ev.Subagent)
+	h.send(ev, line)
 }

@@ -7,11 +7,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/textutil"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 const (
@@ -25,11 +24,11 @@ const (
 
 var gates = []string{preToolUse, SkillEvent}
 
-var kinds = map[string]detectors.Kind{
-	"SessionStart": detectors.SessionStart, "UserPromptSubmit": detectors.Prompt, preToolUse: detectors.BeforeCall,
-	postToolUse: detectors.AfterCalls, "PostToolUseFailure": detectors.AfterCalls, "PostToolBatch": detectors.AfterCalls,
-	"Stop": detectors.Stop, "SubagentStop": detectors.SubagentStop, "SessionEnd": detectors.SessionEnd, SkillEvent: detectors.BeforeCall,
-	ConfigEvent: detectors.SettingsChange,
+var kinds = map[string]event.Kind{
+	"SessionStart": event.SessionStart, "UserPromptSubmit": event.Prompt, preToolUse: event.BeforeCall,
+	postToolUse: event.AfterCalls, "PostToolUseFailure": event.AfterCalls, "PostToolBatch": event.AfterCalls,
+	"Stop": event.Stop, "SubagentStop": event.SubagentStop, "SessionEnd": event.SessionEnd, SkillEvent: event.BeforeCall,
+	ConfigEvent: event.SettingsChange,
 }
 
 type toolUse struct {
@@ -63,29 +62,29 @@ type hookInput struct {
 func Parse(p agent.Payload) *agent.Hook {
 	var in hookInput
 	if err := payload.Decode(p, &in); err != nil {
-		event, isGate := payload.Unreadable(p, err, gates...)
+		ev, isGate := payload.Unreadable(p, err, gates...)
 		if !isGate {
 			return nil
 		}
-		return &agent.Hook{Event: event, Reply: replier{event: preToolUse}.reply}
+		return &agent.Hook{Event: ev, Reply: replier{event: preToolUse}.reply}
 	}
 	if kinds[in.Event] == 0 || in.CursorVersion.Value != "" {
 		return nil
 	}
-	hook := &agent.Hook{Reply: replier{event: in.Event, response: in.Response}.reply, Event: detectors.Event{
+	hook := &agent.Hook{Reply: replier{event: in.Event, response: in.Response}.reply, Event: event.Event{
 		Kind: kinds[in.Event], Time: p.Time, Session: payload.SessionID(in.Session.Value), Subagent: payload.Identifier(in.Agent.Value),
 		Dir: in.Dir.Value, Transcript: in.transcript(), Continued: in.Continued.Value, NoPrompt: in.Event == SkillEvent,
 	}}
-	event := &hook.Event
-	if !in.fill(event) {
+	ev := &hook.Event
+	if !in.fill(ev) {
 		return nil
 	}
-	if len(event.Calls) == 0 {
-		event.Digest = textutil.Digest(string(p.Data))
+	if len(ev.Calls) == 0 {
+		ev.Digest = textutil.Digest(string(p.Data))
 	}
-	reading := detectors.Reading{ChosenModel: in.Model.Value, Window: in.Window.Value.Size, Compacted: event.Compacted}
-	if reading != (detectors.Reading{}) {
-		event.Readings = []detectors.Reading{reading}
+	reading := event.Reading{ChosenModel: in.Model.Value, Window: in.Window.Value.Size, Compacted: ev.Compacted}
+	if reading != (event.Reading{}) {
+		ev.Readings = []event.Reading{reading}
 	}
 	return hook
 }
@@ -100,42 +99,42 @@ func (in *hookInput) transcript() string {
 }
 
 // fill adds what belongs to the event's kind, and reports false for a call with no tool or a change of no settings.
-func (in *hookInput) fill(event *detectors.Event) bool {
+func (in *hookInput) fill(ev *event.Event) bool {
 	switch in.Event {
 	case "SessionStart":
-		event.Compacted = in.Source.Value == "compact"
+		ev.Compacted = in.Source.Value == "compact"
 	case ConfigEvent:
 		return in.Source.Value != "skills"
 	case "UserPromptSubmit":
-		event.Text = in.Prompt.Value
-		event.FromPerson = !machineSources[in.Source.Value] && typedByPerson(in.Prompt.Value)
+		ev.Text = in.Prompt.Value
+		ev.FromPerson = !machineSources[in.Source.Value] && typedByPerson(in.Prompt.Value)
 	case "Stop", "SubagentStop":
-		event.Text = in.LastMessage.Value
+		ev.Text = in.LastMessage.Value
 	case "PostToolBatch":
-		event.WholeReply = true
+		ev.WholeReply = true
 		for _, use := range in.Batch {
 			call := newCall(use.ID, use.Name, use.Input)
 			text := payload.TextOf(use.Response)
 			finish(&call, text, looksLikeError(&call, text))
-			event.Calls = append(event.Calls, call)
+			ev.Calls = append(ev.Calls, call)
 		}
 	case preToolUse, SkillEvent, postToolUse, "PostToolUseFailure":
-		event.Calls = []detectors.Call{in.call()}
+		ev.Calls = []event.Call{in.call()}
 		return in.Name != ""
 	}
 	return true
 }
 
-func (in *hookInput) call() detectors.Call {
+func (in *hookInput) call() event.Call {
 	call := newCall(in.ID, in.Name, in.Input)
-	call.Ran = kinds[in.Event] != detectors.BeforeCall
+	call.Ran = kinds[in.Event] != event.BeforeCall
 	switch {
 	case in.Event == postToolUse:
 		succeed(&call, in.Response)
 	case call.Ran:
 		finish(&call, in.Error.Value, true)
 		if in.Interrupted.Value {
-			call.Outcome = pb.Outcome_OUTCOME_NOT_RUN
+			call.Outcome = event.NotRun
 		}
 	}
 	return call

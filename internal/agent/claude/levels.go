@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 )
 
 // MaxSettings is the size of the largest settings file that is read.

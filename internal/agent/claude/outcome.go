@@ -7,10 +7,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/textutil"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 // What Claude Code's own messages start with. It gives no error codes.
@@ -31,9 +30,9 @@ var (
 const errorTag = "<tool_use_error>"
 
 // looksLikeError reads a result of PostToolBatch, which has no error flag.
-func looksLikeError(call *detectors.Call, text string) bool {
-	return strings.HasPrefix(text, errorTag) || wasNotRun(text) || call.Action == detectors.Shell && strings.HasPrefix(text, "Exit code ") ||
-		call.Action != detectors.Shell && (textutil.StartsWithAny(text, missingPath...) || textutil.StartsWithAny(text, missingText...))
+func looksLikeError(call *event.Call, text string) bool {
+	return strings.HasPrefix(text, errorTag) || wasNotRun(text) || call.Action() == event.Shell && strings.HasPrefix(text, "Exit code ") ||
+		call.Action() != event.Shell && (textutil.StartsWithAny(text, missingPath...) || textutil.StartsWithAny(text, missingText...))
 }
 
 func wasNotRun(text string) bool {
@@ -43,39 +42,39 @@ func wasNotRun(text string) bool {
 }
 
 // finish records a result that is the text which the model saw.
-func finish(call *detectors.Call, text string, failed bool) {
+func finish(call *event.Call, text string, failed bool) {
 	call.Output = strings.TrimSuffix(strings.TrimPrefix(text, errorTag), "</tool_use_error>")
 	message := strings.TrimPrefix(call.Output, "Error: ")
-	searches := call.Action == detectors.Search || call.Action == detectors.List
+	searches := call.Action() == event.Search || call.Action() == event.List
 	switch {
 	case !failed && searches && textutil.StartsWithAny(message, nothing...):
-		call.Outcome = pb.Outcome_OUTCOME_EMPTY
+		call.Outcome = event.FoundNothing
 	case !failed:
-		call.Outcome = pb.Outcome_OUTCOME_SUCCEEDED
-		call.Unchanged = call.Action == detectors.Read && textutil.StartsWithAny(message, "File unchanged since", "Wasted call")
-		if call.Action == detectors.Shell && strings.HasPrefix(message, "(Bash completed with no output") {
+		call.Outcome = event.Succeeded
+		call.Unchanged = call.Action() == event.Read && textutil.StartsWithAny(message, "File unchanged since", "Wasted call")
+		if call.Action() == event.Shell && strings.HasPrefix(message, "(Bash completed with no output") {
 			call.Output = ""
 		}
 	case wasNotRun(message):
-		call.Outcome = pb.Outcome_OUTCOME_NOT_RUN
-	case call.Action != detectors.Shell && textutil.StartsWithAny(message, missingPath...):
-		call.Outcome = pb.Outcome_OUTCOME_MISSING_PATH
-	case call.Action == detectors.Edit && textutil.StartsWithAny(message, missingText...):
-		call.Outcome = pb.Outcome_OUTCOME_MISSING_TEXT
+		call.Outcome = event.NotRun
+	case call.Action() != event.Shell && textutil.StartsWithAny(message, missingPath...):
+		call.Outcome = event.MissingPath
+	case call.Action() == event.Edit && textutil.StartsWithAny(message, missingText...):
+		call.Outcome = event.MissingText
 	default:
-		call.Outcome = pb.Outcome_OUTCOME_FAILED
+		call.Outcome = event.Failed
 	}
 }
 
 // succeed records the response of PostToolUse, whose shape is the tool's own.
-func succeed(call *detectors.Call, response jsontext.Value) {
+func succeed(call *event.Call, response jsontext.Value) {
 	if response.Kind() != '{' {
 		finish(call, payload.TextOf(response), false)
 		call.Replaceable = true
 		return
 	}
-	call.Outcome = pb.Outcome_OUTCOME_SUCCEEDED
-	if call.Action == detectors.Write || call.Action == detectors.Edit {
+	call.Outcome = event.Succeeded
+	if call.Action() == event.Write || call.Action() == event.Edit {
 		// Their response holds the whole file, of which the model is shown nothing.
 		var written struct {
 			Type string `json:"type"`
@@ -86,8 +85,8 @@ func succeed(call *detectors.Call, response jsontext.Value) {
 	var fields payload.Input
 	_ = json.Unmarshal(response, &fields, payload.Lenient)
 	call.Replaceable = true
-	switch call.Action {
-	case detectors.Shell:
+	switch call.Action() {
+	case event.Shell:
 		call.Output = fields.Text("stdout")
 		if fields["stdout"] == nil {
 			call.Output = payload.TextOf(response)
@@ -96,15 +95,15 @@ func succeed(call *detectors.Call, response jsontext.Value) {
 		}
 		call.Background = call.Background || fields["backgroundTaskId"] != nil
 		if fields.Flag("interrupted") {
-			call.Outcome = pb.Outcome_OUTCOME_NOT_RUN
+			call.Outcome = event.NotRun
 		}
 		return
-	case detectors.Search, detectors.List:
+	case event.Search, event.List:
 		if string(fields["numFiles"]) == "0" && len(fields["content"]) <= len(`""`) {
-			call.Outcome = pb.Outcome_OUTCOME_EMPTY
+			call.Outcome = event.FoundNothing
 		}
-	case detectors.Plan:
-		call.Text = cmp.Or(fields.Text("plan"), call.Text)
+	case event.Plan:
+		call.First().Text = cmp.Or(fields.Text("plan"), call.First().Text)
 	default:
 	}
 	call.Output, call.Unchanged = payload.TextOf(response), fields.Text("type") == "file_unchanged"

@@ -4,17 +4,17 @@ import (
 	"os"
 	"path/filepath"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/transcript"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // Tail returns what a transcript has gained since the cursor, and moves the cursor.
-func Tail(path string, cursor *pb.Cursor, ofSubagent bool) []detectors.Reading {
+func Tail(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading {
 	if ofSubagent && path != "" {
 		path = findSubagent(path)
 	}
-	return transcript.Tail(path, cursor, func(lines []byte) []detectors.Reading { return readingsIn(lines, ofSubagent) })
+	return transcript.Tail(path, cursor, func(lines []byte) []event.Reading { return readingsIn(lines, ofSubagent) })
 }
 
 // findSubagent also looks in the folder of each workflow, as a hook's payload doesn't say which one an agent belongs to.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -78,7 +78,7 @@ func TestTailOfWhatIsNoTranscript(t *testing.T) {
 }
 
 func TestIncidentalArgumentsDoNotChangeACall(t *testing.T) {
-	call := func(tool, input string) detectors.Call {
+	call := func(tool, input string) event.Call {
 		return Parse(agent.Payload{Data: []byte(`{"hook_event_name":"PreToolUse","tool_name":"` + tool + `","tool_input":` + input + `}`), Time: time.Now()}).Event.Calls[0]
 	}
 	if call("Bash", `{"command":"ls","description":"a"}`).Input != call("Bash", `{"timeout":5, "description":"b","command":"ls"}`).Input {
@@ -88,7 +88,7 @@ func TestIncidentalArgumentsDoNotChangeACall(t *testing.T) {
 		call("mcp__x__file", `{"description":"a"}`).Input == call("mcp__x__file", `{"description":"b"}`).Input {
 		t.Error("two different calls look alike")
 	}
-	if got := call("Bash", "{\"command\":\"a\xff \\ud800 b\"}").Command; got != "a\uFFFD \uFFFD b" {
+	if got := call("Bash", "{\"command\":\"a\xff \\ud800 b\"}").Operations[0].Command; got != "a\uFFFD \uFFFD b" {
 		t.Errorf("a command that is not UTF-8 reads as %q", got)
 	}
 }

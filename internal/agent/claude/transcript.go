@@ -6,8 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
+	"guardrails/internal/event"
 )
 
 type usage struct {
@@ -52,16 +52,16 @@ type record[Content any] struct {
 	} `json:"attachment"`
 }
 
-func (r *record[Content]) reading() detectors.Reading {
+func (r *record[Content]) reading() event.Reading {
 	switch {
 	case r.Subtype == "compact_boundary" && r.Compaction.Trigger == "auto":
-		return detectors.Reading{Compacted: true, AutoCompactedAt: r.Compaction.Tokens}
+		return event.Reading{Compacted: true, AutoCompactedAt: r.Compaction.Tokens}
 	case r.Subtype == "compact_boundary":
-		return detectors.Reading{Compacted: true}
+		return event.Reading{Compacted: true}
 	case r.Type == "assistant" && r.Message.Model != "<synthetic>" && r.Message.Usage.tokens() > 0:
-		return detectors.Reading{Tokens: r.Message.Usage.tokens(), Model: payload.Identifier(r.Message.Model), FixedWindow: windowsOf(r.Message.Model) == onlySmall}
+		return event.Reading{Tokens: r.Message.Usage.tokens(), Model: payload.Identifier(r.Message.Model), FixedWindow: windowsOf(r.Message.Model) == onlySmall}
 	}
-	return detectors.Reading{ChosenModel: payload.Identifier(r.Attachment.Identity.Model)}
+	return event.Reading{ChosenModel: payload.Identifier(r.Attachment.Identity.Model)}
 }
 
 // skipped is a JSON value that is passed over.
@@ -77,8 +77,8 @@ func isProgress(line []byte) bool {
 }
 
 // readingsIn returns the evidence in whole lines. Sidechain lines count only in a subagent's own transcript.
-func readingsIn(lines []byte, ofSubagent bool) []detectors.Reading {
-	var readings []detectors.Reading
+func readingsIn(lines []byte, ofSubagent bool) []event.Reading {
+	var readings []event.Reading
 	for line := range bytes.Lines(lines) {
 		if isProgress(line) {
 			continue
@@ -87,12 +87,12 @@ func readingsIn(lines []byte, ofSubagent bool) []detectors.Reading {
 		if _, rest, found := bytes.Cut(line, []byte(`"tool_use_id":"`)); found && bytes.Contains(line, []byte(`"type":"tool_result"`)) {
 			id, _, _ := bytes.Cut(rest, []byte(`"`))
 			if !bytes.Contains(line, []byte(`"is_error":true`)) && !bytes.Contains(line, []byte(`"isSidechain":true`)) {
-				readings = append(readings, detectors.Reading{Finished: payload.Identifier(string(id))})
+				readings = append(readings, event.Reading{Finished: payload.Identifier(string(id))})
 			}
 			continue
 		}
 		if text := expansionIn(line); text != "" {
-			readings = append(readings, detectors.Reading{Expansion: text})
+			readings = append(readings, event.Reading{Expansion: text})
 		}
 		readings = append(readings, saidIn(line)...)
 		if !bytes.Contains(line, []byte(`"usage"`)) && !bytes.Contains(line, []byte(`"compact_boundary"`)) && !bytes.Contains(line, []byte(`"modelId"`)) {
@@ -102,7 +102,7 @@ func readingsIn(lines []byte, ofSubagent bool) []detectors.Reading {
 		if json.Unmarshal(line, &r, payload.Lenient) != nil || r.Sidechain && !ofSubagent {
 			continue
 		}
-		if reading := r.reading(); reading != (detectors.Reading{}) {
+		if reading := r.reading(); reading != (event.Reading{}) {
 			readings = append(readings, reading)
 		}
 		if _, rest, found := bytes.Cut(line, []byte(`"type":"tool_use","id":"`)); found && r.Message.ID.Value != "" {
@@ -114,6 +114,6 @@ func readingsIn(lines []byte, ofSubagent bool) []detectors.Reading {
 }
 
 // issued ties a call to the message that holds it.
-func (r *record[Content]) issued(callID string) detectors.Reading {
-	return detectors.Reading{Issued: payload.Identifier(callID), Reply: payload.Identifier(r.Message.ID.Value)}
+func (r *record[Content]) issued(callID string) event.Reading {
+	return event.Reading{Issued: payload.Identifier(callID), Reply: payload.Identifier(r.Message.ID.Value)}
 }

@@ -6,7 +6,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/agent"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 

@@ -14,7 +14,7 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/bounded"
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 )
 
 // leastChosenWindow is the smallest autoCompactWindow that Claude Code obeys.

@@ -7,7 +7,7 @@ import (
 
 	"guardrails/internal/agent"
 	"guardrails/internal/health"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 

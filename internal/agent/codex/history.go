@@ -11,12 +11,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/transcript"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 // shellTools are the model's names for what hooks call Bash, in this and earlier releases.
@@ -24,7 +24,7 @@ var shellTools = textutil.Set("exec_command shell_command shell")
 
 type history struct{ ofSubagent bool }
 
-func readHistory(text io.Reader, emit func(*detectors.Event, int)) (agent.Counts, error) {
+func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, error) {
 	return transcript.Play(text, emit, new(history).read)
 }
 
@@ -50,19 +50,19 @@ func (h *history) read(p *transcript.Player, r *record) {
 			p.Begin(patchCall(id, body.Input.Value, ""))
 		}
 	case "function_call_output", "custom_tool_call_output":
-		p.End(id, func(call *detectors.Call) { finishRecorded(call, payload.TextOf(body.Output)) })
+		p.End(id, func(call *event.Call) { finishRecorded(call, payload.TextOf(body.Output)) })
 	case "task_complete":
-		p.Emit(&detectors.Event{Kind: detectors.Stop, Text: body.LastMessage.Value})
+		p.Emit(&event.Event{Kind: event.Stop, Text: body.LastMessage.Value})
 	}
 }
 
 func (h *history) prompt(p *transcript.Player, text string) {
-	p.Emit(&detectors.Event{Kind: detectors.Prompt, Text: text, FromPerson: !h.ofSubagent && typedByPerson(text)})
+	p.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: !h.ofSubagent && typedByPerson(text)})
 }
 
 // readItem takes prompts, and the calls that a model's JavaScript made, which have no other record.
 func (h *history) readItem(p *transcript.Player, done *item) {
-	var call detectors.Call
+	var call event.Call
 	switch {
 	case done.Type == "UserMessage":
 		h.prompt(p, payload.TextOf(done.Content))
@@ -81,10 +81,10 @@ func (h *history) readItem(p *transcript.Player, done *item) {
 		return
 	}
 	p.Begin(call)
-	p.End(call.ID, func(call *detectors.Call) { call.Output, call.Outcome = done.Output, done.outcome() })
+	p.End(call.ID, func(call *event.Call) { call.Output, call.Outcome = done.Output, done.outcome() })
 }
 
-func functionCall(id, namespace, name, arguments string) detectors.Call {
+func functionCall(id, namespace, name, arguments string) event.Call {
 	var in payload.Input
 	_ = json.Unmarshal([]byte(arguments), &in, payload.Lenient)
 	switch {
@@ -98,7 +98,7 @@ func functionCall(id, namespace, name, arguments string) detectors.Call {
 	return newCall(id, name, in)
 }
 
-func shellCall(id, command, dir string) detectors.Call {
+func shellCall(id, command, dir string) event.Call {
 	return newCall(id, shellTool, payload.Input{"command": payload.Quote(command), "workdir": payload.Quote(dir)})
 }
 

@@ -10,12 +10,13 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/reply"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
-var kinds = map[string]detectors.Kind{
-	"SessionStart": detectors.SessionStart, "UserPromptSubmit": detectors.Prompt, preToolUse: detectors.BeforeCall, postToolUse: detectors.AfterCalls,
-	"Stop": detectors.Stop, "SubagentStop": detectors.SubagentStop, "SessionEnd": detectors.SessionEnd,
+var kinds = map[string]event.Kind{
+	"SessionStart": event.SessionStart, "UserPromptSubmit": event.Prompt, preToolUse: event.BeforeCall, postToolUse: event.AfterCalls,
+	"Stop": event.Stop, "SubagentStop": event.SubagentStop, "SessionEnd": event.SessionEnd,
 }
 
 type hookInput struct {
@@ -40,47 +41,47 @@ type hookInput struct {
 func parse(p agent.Payload) *agent.Hook {
 	var in hookInput
 	if err := payload.Decode(p, &in); err != nil {
-		event, isGate := payload.Unreadable(p, err, preToolUse)
+		ev, isGate := payload.Unreadable(p, err, preToolUse)
 		if !isGate {
 			return nil
 		}
-		return &agent.Hook{Event: event, Reply: replier{event: preToolUse}.reply}
+		return &agent.Hook{Event: ev, Reply: replier{event: preToolUse}.reply}
 	}
-	event := detectors.Event{
+	ev := event.Event{
 		Kind: kinds[in.Event], Time: p.Time, Session: payload.SessionID(in.Session.Value), Subagent: payload.Identifier(in.Subagent.Value),
 		Dir: in.Dir.Value, Transcript: cmp.Or(in.SubagentTranscript.Value, in.Transcript.Value), Continued: in.Continued.Value,
 	}
 	answers := replier{event: in.Event}
-	switch event.Kind {
-	case detectors.SessionStart:
-		if event.Compacted = in.Source.Value == "compact"; event.Compacted {
-			event.Readings = []detectors.Reading{{Compacted: true}}
+	switch ev.Kind {
+	case event.SessionStart:
+		if ev.Compacted = in.Source.Value == "compact"; ev.Compacted {
+			ev.Readings = []event.Reading{{Compacted: true}}
 		}
-	case detectors.Prompt:
-		event.Text = in.Prompt.Value
-		event.FromPerson = event.Subagent == "" && typedByPerson(event.Text)
-	case detectors.Stop, detectors.SubagentStop:
-		event.Text = in.LastMessage.Value
-	case detectors.BeforeCall, detectors.AfterCalls:
+	case event.Prompt:
+		ev.Text = in.Prompt.Value
+		ev.FromPerson = ev.Subagent == "" && typedByPerson(ev.Text)
+	case event.Stop, event.SubagentStop:
+		ev.Text = in.LastMessage.Value
+	case event.BeforeCall, event.AfterCalls:
 		if in.Tool.Value == "" {
 			return nil
 		}
-		event.Calls = []detectors.Call{in.call()}
-		answers.output = event.Calls[0].Output
-	case detectors.SessionEnd:
+		ev.Calls = []event.Call{in.call()}
+		answers.output = ev.Calls[0].Output
+	case event.SessionEnd:
 	default:
 		return nil
 	}
-	hook := &agent.Hook{Event: event, Reply: answers.reply}
-	if len(event.Calls) == 0 {
+	hook := &agent.Hook{Event: ev, Reply: answers.reply}
+	if len(ev.Calls) == 0 {
 		hook.Event.Digest = textutil.Digest(string(p.Data))
 	} else {
-		hook.StartDir = func() string { return startDir(event.Transcript) }
+		hook.StartDir = func() string { return startDir(ev.Transcript) }
 	}
 	return hook
 }
 
-func (in *hookInput) call() detectors.Call {
+func (in *hookInput) call() event.Call {
 	id := in.CallID.Value
 	if in.Tool.Value == patchTool {
 		id = cmp.Or(in.ParentID.Value, id)
@@ -107,15 +108,15 @@ func (r replier) reply(findings []detectors.Finding) []byte {
 	answer := agent.NewAnswer(findings)
 	out := reply.Reply{Notice: answer.Notice}
 	switch kind := kinds[r.event]; {
-	case kind == detectors.SessionEnd:
+	case kind == event.SessionEnd:
 		return nil
-	case kind == detectors.Stop, kind == detectors.SubagentStop:
+	case kind == event.Stop, kind == event.SubagentStop:
 		if answer.Context != "" {
 			out.Block(answer.Context)
 		}
-	case kind == detectors.BeforeCall && answer.Verdict >= detectors.Ask:
+	case kind == event.BeforeCall && answer.Verdict >= detectors.Ask:
 		out.Specific = reply.Specific{Event: r.event, Decision: "deny", Reason: answer.Reason, Context: answer.Context}
-	case kind == detectors.AfterCalls && out.Replace(r.output, answer):
+	case kind == event.AfterCalls && out.Replace(r.output, answer):
 	default:
 		out.AddContext(r.event, answer.Context)
 	}

@@ -11,7 +11,7 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/reply"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
 )
 
 func hookOf(format string, values ...any) *agent.Hook {
@@ -37,7 +37,7 @@ func TestAPatchThroughTheShellIsOneCall(t *testing.T) {
 	body := " <<'EOF'\n" + patch + "\nEOF\n"
 	for start, dir := range map[string]string{"apply_patch": "", "cd web && apply_patch": "web", `cd "my app" && apply_patch`: "my app"} {
 		call := newCall("outer", shellTool, payload.Input{"command": payload.Quote(start + body)})
-		if call.ID != again.ID || call.Input != again.Input || call.Path != "a.txt" || call.Operations[0].Dir != dir {
+		if call.ID != again.ID || call.Input != again.Input || call.First().Path != "a.txt" || call.Operations[0].Dir != dir {
 			t.Errorf("%s gives %+v", start, call)
 		}
 	}
@@ -45,7 +45,7 @@ func TestAPatchThroughTheShellIsOneCall(t *testing.T) {
 		"apply_patch" + body + "make", "make && apply_patch" + body, "cd a || apply_patch" + body, "cd $(make) && apply_patch" + body,
 		"A=1 apply_patch" + body, "apply_patch > out" + body, "cat > apply_patch" + body, "apply_patch <<EOF\n" + patch + "\nEOF",
 	} {
-		if call := newCall("", shellTool, payload.Input{"command": payload.Quote(command)}); call.Command != command {
+		if call := newCall("", shellTool, payload.Input{"command": payload.Quote(command)}); call.First().Command != command {
 			t.Errorf("%q is not judged as a command", command)
 		}
 	}
@@ -54,8 +54,8 @@ func TestAPatchThroughTheShellIsOneCall(t *testing.T) {
 func TestTheExitCodeAndFirstFolderComeFromTheTranscript(t *testing.T) {
 	long := `{"type":"event_msg","payload":{"type":"item_completed","item":{"id":"long","aggregated_output":"` + strings.Repeat("x", 100_000) + `","exit_code":1}}}`
 	path := writeFile(t, t.TempDir()+"/rollout.jsonl", session+long+"\n")
-	for id, want := range map[string]pb.Outcome{
-		"exec-1": pb.Outcome_OUTCOME_SUCCEEDED, "c1": pb.Outcome_OUTCOME_FAILED, "long": pb.Outcome_OUTCOME_FAILED, "c": pb.Outcome_OUTCOME_UNSPECIFIED,
+	for id, want := range map[string]event.Outcome{
+		"exec-1": event.Succeeded, "c1": event.Failed, "long": event.Failed, "c": event.NotEnded,
 	} {
 		hook := hookOf(`{"hook_event_name":"PostToolUse","cwd":"/srv","tool_name":"Bash","tool_use_id":%q,"transcript_path":%q,"tool_response":""}`, id, path)
 		if got := hook.Event.Calls[0].Outcome; got != want || hook.StartDir() != "/home/dev/app" {

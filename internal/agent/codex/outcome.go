@@ -7,31 +7,30 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/reply"
 	"guardrails/internal/agent/transcript"
-	"guardrails/internal/textutil"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 // finishLive records the response of PostToolUse. Other than a command, a call that fails fires no such event.
-func finishLive(call *detectors.Call, response jsontext.Value, transcriptPath string) {
-	call.Output, call.Outcome = payload.TextOf(response), pb.Outcome_OUTCOME_SUCCEEDED
-	switch call.Action {
-	case detectors.Shell:
+func finishLive(call *event.Call, response jsontext.Value, transcriptPath string) {
+	call.Output, call.Outcome = payload.TextOf(response), event.Succeeded
+	switch call.Action() {
+	case event.Shell:
 		call.Outcome = recordedOutcome(transcriptPath, call.ID)
-	case detectors.External:
+	case event.External:
 		var result payload.Input
 		if json.Unmarshal(response, &result, payload.Lenient) == nil && result.Flag("isError") {
-			call.Outcome = pb.Outcome_OUTCOME_FAILED
+			call.Outcome = event.Failed
 		}
 	default:
 	}
 }
 
 // recordedOutcome finds a command's exit code, which only the transcript has.
-func recordedOutcome(path, id string) pb.Outcome {
+func recordedOutcome(path, id string) event.Outcome {
 	member := append([]byte(`"id":`), payload.Quote(id)...)
 	text := transcript.LastLine(path, func(line []byte) bool {
 		return bytes.Contains(startOf(line), member) && bytes.Contains(startOf(line), []byte(`"item_completed"`))
@@ -48,14 +47,14 @@ var (
 )
 
 // finishRecorded records a result that is the text which the model saw.
-func finishRecorded(call *detectors.Call, text string) {
+func finishRecorded(call *event.Call, text string) {
 	header, output, hasHeader := strings.Cut(text, "\nOutput:\n")
-	call.Output, call.Outcome = text, pb.Outcome_OUTCOME_SUCCEEDED
+	call.Output, call.Outcome = text, event.Succeeded
 	switch {
 	case strings.HasPrefix(text, reply.Replaced):
-		call.Outcome = pb.Outcome_OUTCOME_UNSPECIFIED
+		call.Outcome = event.NotEnded
 	case textutil.StartsWithAny(text, notRun...):
-		call.Outcome = pb.Outcome_OUTCOME_NOT_RUN
+		call.Outcome = event.NotRun
 	case textutil.StartsWithAny(text, toolFailure...):
 		call.Outcome = failureOf(text)
 	case hasHeader:
@@ -63,19 +62,19 @@ func finishRecorded(call *detectors.Call, text string) {
 		call.Background = strings.Contains(header, "Process running with")
 		for line := range strings.SplitSeq(header, "\n") {
 			if textutil.StartsWithAny(line, "Process exited with code ", "Exit code: ") && !strings.HasSuffix(line, " 0") {
-				call.Outcome = pb.Outcome_OUTCOME_FAILED
+				call.Outcome = event.Failed
 			}
 		}
 	}
 }
 
-func failureOf(message string) pb.Outcome {
+func failureOf(message string) event.Outcome {
 	first, _, _ := strings.Cut(message, "\n")
 	switch {
 	case textutil.Mentions(first, "Failed to find expected lines", "Failed to find context"):
-		return pb.Outcome_OUTCOME_MISSING_TEXT
+		return event.MissingText
 	case strings.Contains(first, "No such file or directory") && !strings.HasPrefix(first, "exec_command"):
-		return pb.Outcome_OUTCOME_MISSING_PATH
+		return event.MissingPath
 	}
-	return pb.Outcome_OUTCOME_FAILED
+	return event.Failed
 }

@@ -6,22 +6,22 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
+	"guardrails/internal/event"
 	"guardrails/internal/resolve"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 const shellTool, patchTool = "Bash", "apply_patch"
 
-var actions = map[string]detectors.Action{
-	shellTool: detectors.Shell, "view_image": detectors.Read, "read_mcp_resource": detectors.External, "spawn_agent": detectors.Delegate,
-	"wait_agent": detectors.Wait, "list_agents": detectors.Wait, "wait": detectors.Wait, "write_stdin": detectors.Wait, "sleep": detectors.Wait,
+var actions = map[string]event.Action{
+	shellTool: event.Shell, "view_image": event.Read, "read_mcp_resource": event.External, "spawn_agent": event.Delegate,
+	"wait_agent": event.Wait, "list_agents": event.Wait, "wait": event.Wait, "write_stdin": event.Wait, "sleep": event.Wait,
 }
 
 var incidental = textutil.Set("description")
 
-func newCall(id, tool string, in payload.Input) detectors.Call {
+func newCall(id, tool string, in payload.Input) event.Call {
 	command := in.Text("command")
 	switch tool {
 	case patchTool:
@@ -31,25 +31,25 @@ func newCall(id, tool string, in payload.Input) detectors.Call {
 			return patchCall(id, patch, dir)
 		}
 	}
-	call := detectors.Call{ID: payload.Identifier(id), Tool: payload.Identifier(tool), Arguments: in.Arguments}
+	call := event.Call{ID: payload.Identifier(id), Tool: payload.Identifier(tool), Arguments: in.Arguments}
 	// A hook gets a tool's namespace and its name run together.
-	op := detectors.Operation{Action: actions[strings.TrimPrefix(tool, "collaboration")]}
+	op := event.Operation{Action: actions[strings.TrimPrefix(tool, "collaboration")]}
 	if strings.HasPrefix(tool, "mcp__") {
-		op.Action = detectors.External
+		op.Action = event.External
 	}
 	switch op.Action {
-	case detectors.Shell:
+	case event.Shell:
 		op.Command, op.Dir = command, in.Text("workdir")
-	case detectors.Read:
+	case event.Read:
 		op.Path = in.Text("path")
-	case detectors.External:
+	case event.External:
 		op.Target = in.Text("url", "query", "uri")
-	case detectors.Delegate:
+	case event.Delegate:
 		op.Text = in.Text("message")
 	default:
 	}
 	call.Add(op)
-	if op.Action == detectors.Shell {
+	if op.Action == event.Shell {
 		call.Input = in.Digest(tool, incidental)
 	} else {
 		call.Input = in.ExactDigest(tool)
@@ -57,8 +57,8 @@ func newCall(id, tool string, in payload.Input) detectors.Call {
 	return call
 }
 
-func patchCall(id, patch, dir string) detectors.Call {
-	call := detectors.Call{ID: payload.Identifier(id), Tool: patchTool, Input: sha256.Sum256([]byte(patchTool + strings.TrimSpace(patch)))}
+func patchCall(id, patch, dir string) event.Call {
+	call := event.Call{ID: payload.Identifier(id), Tool: patchTool, Input: sha256.Sum256([]byte(patchTool + strings.TrimSpace(patch)))}
 	for _, op := range resolve.Patch(patch) {
 		op.Dir = dir
 		call.Add(op)

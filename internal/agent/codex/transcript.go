@@ -11,8 +11,9 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/transcript"
-	"guardrails/internal/files"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -69,35 +70,35 @@ type change struct {
 	MovedTo string `json:"move_path"`
 }
 
-func (i *item) outcome() pb.Outcome {
+func (i *item) outcome() event.Outcome {
 	switch {
 	case i.Status == "declined":
-		return pb.Outcome_OUTCOME_NOT_RUN
+		return event.NotRun
 	case i.Status == "failed", i.ExitCode != nil && *i.ExitCode != 0:
-		return pb.Outcome_OUTCOME_FAILED
+		return event.Failed
 	case i.Status == "completed":
-		return pb.Outcome_OUTCOME_SUCCEEDED
+		return event.Succeeded
 	}
-	return pb.Outcome_OUTCOME_UNSPECIFIED
+	return event.NotEnded
 }
 
-func (r *record) reading() detectors.Reading {
+func (r *record) reading() event.Reading {
 	body := &r.Payload
 	switch cmp.Or(body.Type, r.Type) {
 	case "token_usage_record":
-		return detectors.Reading{Tokens: body.Usage.Value.Input, Model: payload.Identifier(body.Model.Value)}
+		return event.Reading{Tokens: body.Usage.Value.Input, Model: payload.Identifier(body.Model.Value)}
 	case "token_count":
-		return detectors.Reading{Tokens: body.Info.Value.Last.Input, Window: body.Info.Value.Window}
+		return event.Reading{Tokens: body.Info.Value.Last.Input, Window: body.Info.Value.Window}
 	case "task_started":
-		return detectors.Reading{Window: body.Window.Value}
+		return event.Reading{Window: body.Window.Value}
 	case "item_completed":
 		if body.Item.Value.Type == "AgentMessage" {
 			return transcript.Said(payload.TextOf(body.Item.Value.Content))
 		}
 	case "compacted":
-		return detectors.Reading{Compacted: true}
+		return event.Reading{Compacted: true}
 	}
-	return detectors.Reading{}
+	return event.Reading{}
 }
 
 // startOf is the part of a line that says what it is. The rest can be megabytes.
@@ -115,15 +116,15 @@ func startDir(path string) string {
 	return payload.Unquote(dir)
 }
 
-func tail(path string, cursor *pb.Cursor, _ bool) []detectors.Reading {
+func tail(path string, cursor *pb.Cursor, _ bool) []event.Reading {
 	return transcript.Tail(path, cursor, readingsIn)
 }
 
 // tellingKinds mark the lines that are worth decoding.
 var tellingKinds = []string{`"token_usage_record"`, `"token_count"`, `"task_started"`, `"compacted"`, `"CommandExecution"`, `"AgentMessage"`}
 
-func readingsIn(lines []byte) []detectors.Reading {
-	var readings []detectors.Reading
+func readingsIn(lines []byte) []event.Reading {
+	var readings []event.Reading
 	for line := range bytes.Lines(lines) {
 		if !textutil.Mentions(string(startOf(line)), tellingKinds...) {
 			continue
@@ -134,10 +135,10 @@ func readingsIn(lines []byte) []detectors.Reading {
 		}
 		reading := r.reading()
 		// A command that the person types fires no hook.
-		if done := &r.Payload.Item.Value; done.Source.Value == "unified_exec_startup" && done.outcome() == pb.Outcome_OUTCOME_SUCCEEDED {
+		if done := &r.Payload.Item.Value; done.Source.Value == "unified_exec_startup" && done.outcome() == event.Succeeded {
 			reading.Finished = payload.Identifier(done.ID)
 		}
-		if reading != (detectors.Reading{}) {
+		if reading != (event.Reading{}) {
 			readings = append(readings, reading)
 		}
 	}

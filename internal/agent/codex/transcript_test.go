@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"guardrails/detectors"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -31,12 +31,12 @@ half a line
 func TestTailReadsUseAndWindow(t *testing.T) {
 	path := writeFile(t, t.TempDir()+"/rollout.jsonl", session)
 	var cursor pb.Cursor
-	want := []detectors.Reading{{Window: 258400}, {Tokens: 20000, Model: "gpt-5.5"}, {Compacted: true}, {Said: "done"}}
+	want := []event.Reading{{Window: 258400}, {Tokens: 20000, Model: "gpt-5.5"}, {Compacted: true}, {Said: "done"}}
 	if got := tail(path, &cursor, false); !slices.Equal(got, want) {
 		t.Errorf("at first sight: %+v", got)
 	}
 	writeFile(t, path, session+session)
-	want = slices.Insert(want, 2, detectors.Reading{Finished: "exec-1"})
+	want = slices.Insert(want, 2, event.Reading{Finished: "exec-1"})
 	if got := tail(path, &cursor, false); !slices.Equal(got, want) {
 		t.Errorf("after it grew: %+v", got)
 	}
@@ -47,12 +47,12 @@ func TestTailReadsUseAndWindow(t *testing.T) {
 
 func TestHistoryGivesTheEventsBack(t *testing.T) {
 	var got []string
-	counts, err := readHistory(strings.NewReader(session), func(event *detectors.Event, line int) {
-		if event.Kind == detectors.AfterCalls {
-			call := event.Calls[0]
-			got = append(got, fmt.Sprint(line, " ", call.Command, call.Path, " ", call.Outcome))
-		} else if event.Kind != detectors.BeforeCall {
-			got = append(got, fmt.Sprint(line, " ", event.Text, " ", event.FromPerson, " ", event.Dir))
+	counts, err := readHistory(strings.NewReader(session), func(ev *event.Event, line int) {
+		if ev.Kind == event.AfterCalls {
+			call := ev.Calls[0]
+			got = append(got, fmt.Sprint(line, " ", call.First().Command, call.First().Path, " ", pb.Outcome(call.Outcome)))
+		} else if ev.Kind != event.BeforeCall {
+			got = append(got, fmt.Sprint(line, " ", ev.Text, " ", ev.FromPerson, " ", ev.Dir))
 		}
 	})
 	want := []string{

@@ -17,7 +17,7 @@ import (
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 )
 
 // requirementsFile is an administrator's.

@@ -11,14 +11,15 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/agent"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
-func hookOf(t *testing.T, event, fields string) *agent.Hook {
+func hookOf(t *testing.T, ev, fields string) *agent.Hook {
 	t.Helper()
-	hook := parse(agent.Payload{Data: []byte(`{"hook_event_name":"` + event + `","session_id":"s","timestamp":"t",` + fields + `}`)})
+	hook := parse(agent.Payload{Data: []byte(`{"hook_event_name":"` + ev + `","session_id":"s","timestamp":"t",` + fields + `}`)})
 	if hook == nil {
-		t.Fatalf("%s with %s is no event", event, fields)
+		t.Fatalf("%s with %s is no event", ev, fields)
 	}
 	return hook
 }
@@ -58,7 +59,7 @@ func TestToolsNameTheirFiles(t *testing.T) {
 		`"tool_name":"Glob","tool_input":"{\"paths\":[\"a\",\"b\"]}"`,
 	} {
 		var paths []string
-		for _, step := range hookOf(t, preToolUse, fields).Event.Calls[0].Steps() {
+		for _, step := range hookOf(t, preToolUse, fields).Event.Calls[0].Operations {
 			paths = append(paths, step.Path)
 		}
 		if !slices.Equal(paths, []string{"a", "b"}) {
@@ -71,7 +72,7 @@ func TestServerTools(t *testing.T) {
 	for name, want := range map[string]string{
 		"notes-lookup": "mcp__notes__lookup", "github-mcp-server-list_issues": "mcp__github-mcp-server__list_issues", "docs-get-page": "mcp__docs__get-page",
 	} {
-		if call := newCall(name, nil); call.Tool != want || call.Action != detectors.External {
+		if call := newCall(name, nil); call.Tool != want || call.Action() != event.External {
 			t.Errorf("%s: got %s", name, call.Tool)
 		}
 	}
@@ -80,15 +81,15 @@ func TestServerTools(t *testing.T) {
 func TestCommandStatus(t *testing.T) {
 	for _, c := range []struct {
 		text, output string
-		outcome      pb.Outcome
+		outcome      event.Outcome
 		background   bool
 	}{
-		{"a\n<shellId: 0 completed with exit code 0>", "a", pb.Outcome_OUTCOME_SUCCEEDED, false},
-		{"a\n<shellId: 7 completed with exit code 10>", "a", pb.Outcome_OUTCOME_FAILED, false},
-		{"<exited with exit code 1>\n<shellId: 0 completed with exit code 0>", "<exited with exit code 1>", pb.Outcome_OUTCOME_SUCCEEDED, false},
-		{"<command started in background with shellId: 2>", "", pb.Outcome_OUTCOME_SUCCEEDED, true},
+		{"a\n<shellId: 0 completed with exit code 0>", "a", event.Succeeded, false},
+		{"a\n<shellId: 7 completed with exit code 10>", "a", event.Failed, false},
+		{"<exited with exit code 1>\n<shellId: 0 completed with exit code 0>", "<exited with exit code 1>", event.Succeeded, false},
+		{"<command started in background with shellId: 2>", "", event.Succeeded, true},
 	} {
-		call := detectors.Call{Action: detectors.Shell}
+		call := event.Call{Operations: []event.Operation{{Action: event.Shell}}}
 		succeed(&call, c.text)
 		if call.Output != c.output || call.Outcome != c.outcome || call.Background != c.background {
 			t.Errorf("%q: got %q, %v, background %v", c.text, call.Output, call.Outcome, call.Background)
@@ -117,11 +118,11 @@ func TestTranscriptLeavesOutSubagents(t *testing.T) {
 {"type":"session.usage_record","data":{"usage":{"inputTokens":9}},"agentId":"a"}
 {"type":"assistant.message","data":{"content":"done"},"agentId":"a"}
 `)
-	event := parse(agent.Payload{Data: []byte(`{"hook_event_name":"Stop","session_id":"s"}`), AgentDir: dir}).Event
-	if event.Text != "All tests pass." {
-		t.Errorf("the last message is %q", event.Text)
+	ev := parse(agent.Payload{Data: []byte(`{"hook_event_name":"Stop","session_id":"s"}`), AgentDir: dir}).Event
+	if ev.Text != "All tests pass." {
+		t.Errorf("the last message is %q", ev.Text)
 	}
-	if got := tail(event.Transcript, &pb.Cursor{}, false); !slices.Equal(got, []detectors.Reading{{Tokens: 5, Window: 100}}) {
+	if got := tail(ev.Transcript, &pb.Cursor{}, false); !slices.Equal(got, []event.Reading{{Tokens: 5, Window: 100}}) {
 		t.Errorf("got %+v", got)
 	}
 	if path := transcriptOf(dir, "../s"); path != "" {

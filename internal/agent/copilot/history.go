@@ -5,13 +5,13 @@ import (
 	"io"
 	"strings"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/transcript"
+	"guardrails/internal/event"
 )
 
-func readHistory(text io.Reader, emit func(*detectors.Event, int)) (agent.Counts, error) {
+func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, error) {
 	return transcript.Play(text, emit, readRecord)
 }
 
@@ -26,10 +26,10 @@ func readRecord(p *transcript.Player, r *record) {
 		p.Dir = cmp.Or(data.Context.Value.Dir, data.Dir.Value, p.Dir)
 	case "user.message":
 		isTyped := r.Subagent == "" && !data.Autopilot.Value && cmp.Or(data.Source.Value, "user") == "user"
-		p.Emit(&detectors.Event{Kind: detectors.Prompt, Text: data.Content.Value, FromPerson: isTyped && typedByPerson(data.Content.Value)})
+		p.Emit(&event.Event{Kind: event.Prompt, Text: data.Content.Value, FromPerson: isTyped && typedByPerson(data.Content.Value)})
 	case "assistant.message":
 		if r.endsTurn() {
-			p.Emit(&detectors.Event{Kind: detectors.Stop, Text: data.Content.Value})
+			p.Emit(&event.Event{Kind: event.Stop, Text: data.Content.Value})
 		}
 	case "tool.execution_start":
 		call := newCall(data.Tool.Value, data.Arguments)
@@ -40,7 +40,7 @@ func readRecord(p *transcript.Player, r *record) {
 	}
 }
 
-func (r *record) finish(call *detectors.Call) {
+func (r *record) finish(call *event.Call) {
 	if failure := r.Data.Error.Value; !r.Data.Success.Value {
 		fail(call, failure.Text("message"), failure.Text("code"))
 		return

@@ -9,16 +9,16 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
-var kinds = map[string]detectors.Kind{
-	"SessionStart": detectors.SessionStart, "UserPromptSubmit": detectors.Prompt, preToolUse: detectors.BeforeCall,
-	postToolUse: detectors.AfterCalls, toolFailure: detectors.AfterCalls,
-	"Stop": detectors.Stop, "SubagentStop": detectors.SubagentStop, "SessionEnd": detectors.SessionEnd,
+var kinds = map[string]event.Kind{
+	"SessionStart": event.SessionStart, "UserPromptSubmit": event.Prompt, preToolUse: event.BeforeCall,
+	postToolUse: event.AfterCalls, toolFailure: event.AfterCalls,
+	"Stop": event.Stop, "SubagentStop": event.SubagentStop, "SessionEnd": event.SessionEnd,
 }
 
 type hookInput struct {
@@ -62,42 +62,42 @@ func sent(data []byte) bool {
 func parse(p agent.Payload) *agent.Hook {
 	var in hookInput
 	if err := payload.Decode(p, &in); err != nil {
-		event, isGate := payload.Unreadable(p, err, preToolUse)
+		ev, isGate := payload.Unreadable(p, err, preToolUse)
 		if !isGate {
 			return nil
 		}
-		return &agent.Hook{Event: event, Reply: replier{event: preToolUse}.reply}
+		return &agent.Hook{Event: ev, Reply: replier{event: preToolUse}.reply}
 	}
-	event := detectors.Event{
+	ev := event.Event{
 		Kind: kinds[in.Event], Time: p.Time, Session: payload.SessionID(cmp.Or(in.Parent.Value, in.Session.Value)),
 		Subagent: payload.Identifier(in.Subagent.Value), Dir: in.Dir.Value, Continued: in.Continued.Value, Digest: in.digest(p.Data),
 	}
-	event.Transcript = cmp.Or(in.Transcript.Value, transcriptOf(p.AgentDir, event.Session))
-	switch event.Kind {
-	case detectors.Prompt:
-		event.Text = in.Prompt.Value
-		event.FromPerson = event.Subagent == "" && typedByPerson(event.Text)
-	case detectors.Stop:
+	ev.Transcript = cmp.Or(in.Transcript.Value, transcriptOf(p.AgentDir, ev.Session))
+	switch ev.Kind {
+	case event.Prompt:
+		ev.Text = in.Prompt.Value
+		ev.FromPerson = ev.Subagent == "" && typedByPerson(ev.Text)
+	case event.Stop:
 		// SubagentStop follows, and says more.
-		if event.Subagent != "" {
+		if ev.Subagent != "" {
 			return nil
 		}
-		event.Text = in.LastMessage.Value
-		if event.Text == "" {
-			event.Text = lastMessage(event.Transcript)
+		ev.Text = in.LastMessage.Value
+		if ev.Text == "" {
+			ev.Text = lastMessage(ev.Transcript)
 		}
-	case detectors.SubagentStop:
-		event.Text = in.LastMessage.Value
-	case detectors.BeforeCall, detectors.AfterCalls:
+	case event.SubagentStop:
+		ev.Text = in.LastMessage.Value
+	case event.BeforeCall, event.AfterCalls:
 		if in.Tool.Value == "" {
 			return nil
 		}
-		event.Calls = []detectors.Call{in.call()}
-	case detectors.SessionStart, detectors.SessionEnd:
+		ev.Calls = []event.Call{in.call()}
+	case event.SessionStart, event.SessionEnd:
 	default:
 		return nil
 	}
-	return &agent.Hook{Event: event, Reply: replier{event: in.Event, output: in.Result.Value.Text}.reply}
+	return &agent.Hook{Event: ev, Reply: replier{event: in.Event, output: in.Result.Value.Text}.reply}
 }
 
 // digest leaves out a call's result, which the first of two hooks may have changed. Both get the same timestamp.
@@ -108,7 +108,7 @@ func (in *hookInput) digest(data []byte) uint64 {
 	return textutil.Digest(in.Event, in.Session.Value, in.Time.Value)
 }
 
-func (in *hookInput) call() detectors.Call {
+func (in *hookInput) call() event.Call {
 	call := newCall(in.Tool.Value, in.Input)
 	switch result := in.Result.Value; {
 	case in.Event == preToolUse:

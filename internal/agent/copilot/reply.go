@@ -9,6 +9,7 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/reply"
+	"guardrails/internal/event"
 )
 
 // sentBack starts what we say at a stop, so that it is not taken for the person's prompt.
@@ -52,13 +53,13 @@ func (r replier) reply(findings []detectors.Finding) []byte {
 func (r replier) outputFor(answer agent.Answer) hookOutput {
 	out := hookOutput{Context: answer.Context}
 	switch kind := kinds[r.event]; {
-	case kind == detectors.SessionEnd:
+	case kind == event.SessionEnd:
 		return hookOutput{}
-	case (kind == detectors.Stop || kind == detectors.SubagentStop) && answer.Context != "":
+	case (kind == event.Stop || kind == event.SubagentStop) && answer.Context != "":
 		return hookOutput{Decision: "block", Reason: strings.Join([]string{sentBack, answer.Context}, "\n\n")}
-	case kind == detectors.BeforeCall && answer.Verdict == detectors.Ask:
+	case kind == event.BeforeCall && answer.Verdict == detectors.Ask:
 		out.Specific = reply.Specific{Event: r.event, Decision: "ask", Reason: answer.Prompt}
-	case kind == detectors.BeforeCall && answer.Verdict == detectors.Deny:
+	case kind == event.BeforeCall && answer.Verdict == detectors.Deny:
 		out.Specific = reply.Specific{Event: r.event, Decision: "deny", Reason: answer.Reason}
 	case r.event == postToolUse && answer.Rewrite != nil:
 		if rewritten := answer.Rewrite(r.output); rewritten != r.output {

@@ -11,8 +11,8 @@ import (
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 var settingsNames = textutil.Set("settings.json settings.local.json config.json")

@@ -7,39 +7,39 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
+	"guardrails/internal/event"
 	"guardrails/internal/resolve"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // actions has the names that hooks get, and Copilot's own, which transcripts keep.
-var actions = map[string]detectors.Action{
-	"Bash": detectors.Shell, "bash": detectors.Shell, "powershell": detectors.Shell, "Read": detectors.Read, "view": detectors.Read,
-	"Write": detectors.Write, "create": detectors.Write, "Edit": detectors.Edit, "edit": detectors.Edit, "str_replace_editor": detectors.Edit,
-	"apply_patch": detectors.Edit, "Grep": detectors.Search, "grep": detectors.Search, "rg": detectors.Search, "Glob": detectors.List, "glob": detectors.List,
-	"WebFetch": detectors.Fetch, "web_fetch": detectors.Fetch, "WebSearch": detectors.Fetch, "web_search": detectors.Fetch,
-	"Agent": detectors.Delegate, "Task": detectors.Delegate, "task": detectors.Delegate, "exit_plan_mode": detectors.Plan,
-	"read_bash": detectors.Wait, "list_bash": detectors.Wait, "read_powershell": detectors.Wait, "read_agent": detectors.Wait, "list_agents": detectors.Wait,
+var actions = map[string]event.Action{
+	"Bash": event.Shell, "bash": event.Shell, "powershell": event.Shell, "Read": event.Read, "view": event.Read,
+	"Write": event.Write, "create": event.Write, "Edit": event.Edit, "edit": event.Edit, "str_replace_editor": event.Edit,
+	"apply_patch": event.Edit, "Grep": event.Search, "grep": event.Search, "rg": event.Search, "Glob": event.List, "glob": event.List,
+	"WebFetch": event.Fetch, "web_fetch": event.Fetch, "WebSearch": event.Fetch, "web_search": event.Fetch,
+	"Agent": event.Delegate, "Task": event.Delegate, "task": event.Delegate, "exit_plan_mode": event.Plan,
+	"read_bash": event.Wait, "list_bash": event.Wait, "read_powershell": event.Wait, "read_agent": event.Wait, "list_agents": event.Wait,
 }
 
 // editorCommands are the uses of str_replace_editor that are no edits.
-var editorCommands = map[string]detectors.Action{"view": detectors.Read, "create": detectors.Write}
+var editorCommands = map[string]event.Action{"view": event.Read, "create": event.Write}
 
 // incidental arguments don't change what one of Copilot's own tools does.
 var incidental = textutil.Set("description shellId mode initial_wait")
 
-func newCall(tool string, arguments jsontext.Value) detectors.Call {
+func newCall(tool string, arguments jsontext.Value) event.Call {
 	in, action := inputOf(arguments), actions[tool]
-	if action == detectors.Edit {
+	if action == event.Edit {
 		action = cmp.Or(editorCommands[in.Text("command")], action)
 	} else if strings.Contains(tool, "-") {
-		action, tool = detectors.External, serverTool(tool)
+		action, tool = event.External, serverTool(tool)
 	}
-	call := detectors.Call{Tool: payload.Identifier(tool), Arguments: in.Arguments}
-	call.Background = action == detectors.Shell && (in.Text("mode") == "async" || in.Flag("detach"))
+	call := event.Call{Tool: payload.Identifier(tool), Arguments: in.Arguments}
+	call.Background = action == event.Shell && (in.Text("mode") == "async" || in.Flag("detach"))
 	call.Add(operations(tool, action, in)...)
-	if action == detectors.Other || action == detectors.External {
+	if action == event.Other || action == event.External {
 		call.Input = in.ExactDigest(tool)
 	} else {
 		call.Input = in.Digest(tool, incidental)
@@ -57,40 +57,40 @@ func serverTool(name string) string {
 	return "mcp__" + name[:at] + "__" + name[at+1:]
 }
 
-func operations(tool string, action detectors.Action, in payload.Input) []detectors.Operation {
-	op := detectors.Operation{Action: action}
+func operations(tool string, action event.Action, in payload.Input) []event.Operation {
+	op := event.Operation{Action: action}
 	switch action {
-	case detectors.Shell:
+	case event.Shell:
 		op.Command, op.PowerShell = in.Text("command"), tool == "powershell"
-	case detectors.Read:
+	case event.Read:
 		op.Path = in.Text("path", "file_path")
-	case detectors.Write:
+	case event.Write:
 		op.Path, op.Text = in.Text("path", "file_path"), in.Text("file_text", "content")
-	case detectors.Edit:
+	case event.Edit:
 		if op.Path = in.Text("path", "file_path"); op.Path == "" {
 			return resolve.Patch(in.Text("input", "patch"))
 		}
-		op.Edits = []detectors.Replacement{{Old: in.Text("old_str", "old_string"), New: in.Text("new_str", "new_string")}}
-	case detectors.Search, detectors.List:
+		op.Edits = []event.Replacement{{Old: in.Text("old_str", "old_string"), New: in.Text("new_str", "new_string")}}
+	case event.Search, event.List:
 		return searches(action, in)
-	case detectors.Fetch, detectors.External:
+	case event.Fetch, event.External:
 		op.Target = in.Text("url", "query", "uri")
-	case detectors.Delegate, detectors.Plan:
+	case event.Delegate, event.Plan:
 		op.Text = in.Text("prompt", "summary")
 	default:
 	}
-	return []detectors.Operation{op}
+	return []event.Operation{op}
 }
 
 // searches has one operation for each of the paths, which are a string or a list.
-func searches(action detectors.Action, in payload.Input) []detectors.Operation {
+func searches(action event.Action, in payload.Input) []event.Operation {
 	var paths []string
 	if _ = json.Unmarshal(in["paths"], &paths, payload.Lenient); len(paths) == 0 {
 		paths = []string{in.Text("paths", "path")}
 	}
-	all := make([]detectors.Operation, len(paths))
+	all := make([]event.Operation, len(paths))
 	for i, path := range paths {
-		all[i] = detectors.Operation{
+		all[i] = event.Operation{
 			Action: action, Path: path, Pattern: in.Text("pattern"), Glob: in.Text("glob"), ShowsContent: in.Text("output_mode") == "content",
 		}
 	}

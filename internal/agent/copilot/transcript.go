@@ -12,7 +12,8 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/transcript"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -50,15 +51,15 @@ type usage struct {
 	Purpose string `json:"interactionType"`
 }
 
-func (r *record) reading() detectors.Reading {
+func (r *record) reading() event.Reading {
 	switch use := r.Data.Usage.Value; {
 	case r.Subagent != "":
 	case r.Type == "session.usage_record" && (use.Purpose == "" || use.Purpose == "conversation-agent"):
-		return detectors.Reading{Tokens: use.Input, Window: use.Window, Model: payload.Identifier(use.Model)}
+		return event.Reading{Tokens: use.Input, Window: use.Window, Model: payload.Identifier(use.Model)}
 	case r.Type == "session.compaction_complete":
-		return detectors.Reading{Compacted: r.Data.Success.Value}
+		return event.Reading{Compacted: r.Data.Success.Value}
 	}
-	return detectors.Reading{}
+	return event.Reading{}
 }
 
 // transcriptOf is for the events that name no transcript, which is most of them.
@@ -76,21 +77,21 @@ func isOfType(line []byte, types ...string) bool {
 
 func isTranscript(start []byte) bool { return isOfType(start, `"session.start"`) }
 
-func tail(path string, cursor *pb.Cursor, ofSubagent bool) []detectors.Reading {
+func tail(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading {
 	if ofSubagent {
 		return nil
 	}
 	return transcript.Tail(path, cursor, readingsIn)
 }
 
-func readingsIn(lines []byte) []detectors.Reading {
-	var readings []detectors.Reading
+func readingsIn(lines []byte) []event.Reading {
+	var readings []event.Reading
 	for line := range bytes.Lines(lines) {
 		var r record
 		if !isOfType(line, `"session.usage_record"`, `"session.compaction_complete"`) || json.Unmarshal(line, &r, payload.Lenient) != nil {
 			continue
 		}
-		if reading := r.reading(); reading != (detectors.Reading{}) {
+		if reading := r.reading(); reading != (event.Reading{}) {
 			readings = append(readings, reading)
 		}
 	}
@@ -100,8 +101,8 @@ func readingsIn(lines []byte) []detectors.Reading {
 // lastMessage is what the model said to end this turn, which a Stop leaves out.
 // Copilot writes its transcript about 100 ms late, so the message has to be waited for.
 func lastMessage(path string) string {
-	const longestWait, step = 400 * time.Millisecond, 20 * time.Millisecond
-	for deadline := time.Now().Add(longestWait); ; time.Sleep(step) {
+	const maxWait, step = 400 * time.Millisecond, 20 * time.Millisecond
+	for deadline := time.Now().Add(maxWait); ; time.Sleep(step) {
 		var last record
 		found := transcript.LastLine(path, func(line []byte) bool {
 			last = record{}

@@ -7,13 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/reply"
 	"guardrails/internal/agent/transcript"
 	"guardrails/internal/bounded"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
 )
 
 func isTranscript(start []byte) bool {
@@ -44,8 +43,8 @@ type toolCall struct {
 	}] `json:"result"`
 }
 
-// mostRemembered bounds the ids by which a line that is written again is known.
-const mostRemembered = 1024
+// maxRemembered bounds the ids by which a line that is written again is known.
+const maxRemembered = 1024
 
 // rewriteTime is how long the writing of the kept turns may take.
 const rewriteTime = 200 * time.Millisecond
@@ -60,7 +59,7 @@ type history struct {
 	compactedAt time.Time
 }
 
-func readHistory(text io.Reader, emit func(*detectors.Event, int)) (agent.Counts, error) {
+func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, error) {
 	var h history
 	counts, err := transcript.Play(text, emit, h.read)
 	if err == nil {
@@ -98,7 +97,7 @@ func (h *history) readUser(m *message) {
 	if bytes.Contains(m.Content, []byte(`"functionResponse"`)) || slices.Contains(h.done, m.ID) {
 		return
 	}
-	h.done = bounded.Append(h.done, mostRemembered, m.ID)
+	h.done = bounded.Append(h.done, maxRemembered, m.ID)
 	text, fromPerson := readPrompt(payload.TextOf(m.Content))
 	// Only the opening message names the folder.
 	if _, folders, found := strings.Cut(text, "**Workspace Directories:**\n  - "); found && !fromPerson {
@@ -107,7 +106,7 @@ func (h *history) readUser(m *message) {
 	}
 	h.endTurn()
 	h.player.At(m.Time)
-	h.player.Emit(&detectors.Event{Kind: detectors.Prompt, Text: text, FromPerson: fromPerson && !h.ofSubagent})
+	h.player.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: fromPerson && !h.ofSubagent})
 }
 
 func (h *history) readCall(use *toolCall) {
@@ -119,12 +118,12 @@ func (h *history) readCall(use *toolCall) {
 	h.player.At(use.Time)
 	h.player.Begin(call)
 	if use.Status == "success" || use.Status == "error" || use.Status == "cancelled" {
-		h.done = bounded.Append(h.done, mostRemembered, call.ID)
+		h.done = bounded.Append(h.done, maxRemembered, call.ID)
 		h.player.End(call.ID, use.finish)
 	}
 }
 
-func (use *toolCall) finish(call *detectors.Call) {
+func (use *toolCall) finish(call *event.Call) {
 	var response payload.Input
 	if parts := use.Result.Value; len(parts) > 0 {
 		response = parts[0].Function.Response
@@ -135,13 +134,13 @@ func (use *toolCall) finish(call *detectors.Call) {
 		finish(call, response.Text("output"), failure{Message: response.Text("error")})
 	}
 	if use.Status == "cancelled" {
-		call.Outcome = pb.Outcome_OUTCOME_NOT_RUN
+		call.Outcome = event.NotRun
 	}
 }
 
 func (h *history) endTurn() {
 	if h.said != "" {
-		h.player.Emit(&detectors.Event{Kind: detectors.Stop, Text: h.said})
+		h.player.Emit(&event.Event{Kind: event.Stop, Text: h.said})
 		h.said = ""
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"guardrails/detectors"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -26,11 +26,11 @@ const (
 
 func TestHistoryCountsARewrittenMessageOnce(t *testing.T) {
 	var got []string
-	counts, err := readHistory(strings.NewReader(session), func(event *detectors.Event, _ int) {
-		if len(event.Calls) > 0 {
-			got = append(got, fmt.Sprint(event.Calls[0].Path, " ", event.Calls[0].Outcome))
+	counts, err := readHistory(strings.NewReader(session), func(ev *event.Event, _ int) {
+		if len(ev.Calls) > 0 {
+			got = append(got, fmt.Sprint(ev.Calls[0].First().Path, " ", pb.Outcome(ev.Calls[0].Outcome)))
 		} else {
-			got = append(got, fmt.Sprint(event.Text, " ", event.FromPerson, " ", event.Dir))
+			got = append(got, fmt.Sprint(ev.Text, " ", ev.FromPerson, " ", ev.Dir))
 		}
 	})
 	want := []string{"Fix it true /home/dev/app", "a.py OUTCOME_UNSPECIFIED", "a.py OUTCOME_MISSING_PATH", "done false /home/dev/app"}
@@ -44,7 +44,7 @@ func TestHistoryCountsARewrittenMessageOnce(t *testing.T) {
 
 func TestUseAndWindow(t *testing.T) {
 	got := readingsIn([]byte(failed + `{"id":"u3","type":"gemini","content":[{"text":"` + afterSummary + `"}]}` + "\n"))
-	if want := []detectors.Reading{{Tokens: 20000, Model: "gemini-2.5-pro"}, {Compacted: true}}; !slices.Equal(got, want) {
+	if want := []event.Reading{{Tokens: 20000, Model: "gemini-2.5-pro"}, {Compacted: true}}; !slices.Equal(got, want) {
 		t.Errorf("%+v", got)
 	}
 	for model, want := range map[string]int64{"gemini-2.5-pro": 1_048_576, "other": 0} {
@@ -59,8 +59,8 @@ func TestATurnThatACompactionKeepsIsNoNewPrompt(t *testing.T) {
 {"id":"b","timestamp":"2026-01-01T00:00:00.001Z","type":"user","content":[{"text":"Kept"}]}
 {"id":"c","timestamp":"2026-01-01T00:00:09Z","type":"user","content":[{"text":"New"}]}`
 	var got []string
-	_, err := readHistory(strings.NewReader(lines), func(event *detectors.Event, _ int) {
-		got = append(got, fmt.Sprint(event.Text, " ", len(event.Readings)))
+	_, err := readHistory(strings.NewReader(lines), func(ev *event.Event, _ int) {
+		got = append(got, fmt.Sprint(ev.Text, " ", len(ev.Readings)))
 	})
 	if err != nil || !slices.Equal(got, []string{"New 1"}) {
 		t.Errorf("%q, %v", got, err)

@@ -9,12 +9,13 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/reply"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
-var kinds = map[string]detectors.Kind{
-	"SessionStart": detectors.SessionStart, "BeforeAgent": detectors.Prompt, beforeTool: detectors.BeforeCall, afterTool: detectors.AfterCalls,
-	"AfterAgent": detectors.Stop, "SessionEnd": detectors.SessionEnd,
+var kinds = map[string]event.Kind{
+	"SessionStart": event.SessionStart, "BeforeAgent": event.Prompt, beforeTool: event.BeforeCall, afterTool: event.AfterCalls,
+	"AfterAgent": event.Stop, "SessionEnd": event.SessionEnd,
 }
 
 type hookInput struct {
@@ -40,40 +41,40 @@ type hookInput struct {
 func parse(p agent.Payload) *agent.Hook {
 	var in hookInput
 	if err := payload.Decode(p, &in); err != nil {
-		event, isGate := payload.Unreadable(p, err, beforeTool)
+		ev, isGate := payload.Unreadable(p, err, beforeTool)
 		if !isGate {
 			return nil
 		}
-		return &agent.Hook{Event: event, Reply: replier{event: beforeTool}.reply}
+		return &agent.Hook{Event: ev, Reply: replier{name: beforeTool}.reply}
 	}
-	event := detectors.Event{
+	ev := event.Event{
 		Kind: kinds[in.Event], Time: p.Time, Session: payload.SessionID(in.Session.Value), Dir: in.Dir.Value, Transcript: in.Transcript.Value,
 		// Each payload has a timestamp, so two calls that are alike differ.
 		Continued: in.Continued.Value, Digest: textutil.Digest(string(p.Data)),
 	}
-	answers := replier{event: in.Event}
-	switch event.Kind {
-	case detectors.Prompt:
-		event.Text, event.FromPerson = readPrompt(in.Prompt.Value)
-	case detectors.Stop:
-		event.Text = in.LastMessage.Value
-	case detectors.BeforeCall, detectors.AfterCalls:
+	answers := replier{name: in.Event}
+	switch ev.Kind {
+	case event.Prompt:
+		ev.Text, ev.FromPerson = readPrompt(in.Prompt.Value)
+	case event.Stop:
+		ev.Text = in.LastMessage.Value
+	case event.BeforeCall, event.AfterCalls:
 		if in.Tool.Value == "" {
 			return nil
 		}
 		call := newCall(in.toolName(), in.Input)
-		correctPaths(&call, event.Dir)
-		if response := &in.Response.Value; event.Kind == detectors.AfterCalls {
+		correctPaths(&call, ev.Dir)
+		if response := &in.Response.Value; ev.Kind == event.AfterCalls {
 			answers.output, answers.failure = payload.TextOf(response.Content), response.Error.Value.Message
 			finish(&call, answers.output, response.Error.Value)
 			call.Ran, call.Replaceable = true, true
 		}
-		event.Calls = []detectors.Call{call}
-	case detectors.SessionStart, detectors.SessionEnd:
+		ev.Calls = []event.Call{call}
+	case event.SessionStart, event.SessionEnd:
 	default:
 		return nil
 	}
-	return &agent.Hook{Event: event, Reply: answers.reply}
+	return &agent.Hook{Event: ev, Reply: answers.reply}
 }
 
 // toolName spells a server's tool as the other agents do, so that one policy fits them all.
@@ -102,7 +103,7 @@ func readPrompt(prompt string) (text string, fromPerson bool) {
 
 // replier answers one event.
 type replier struct {
-	event string
+	name string
 	// output is a tool's result. If there is a failure, the model gets only that.
 	output, failure string
 }
@@ -110,14 +111,14 @@ type replier struct {
 func (r replier) reply(findings []detectors.Finding) []byte {
 	answer := agent.NewAnswer(findings)
 	out := reply.Reply{Notice: answer.NoticeWithRefusal()}
-	switch kind := kinds[r.event]; {
-	case kind == detectors.BeforeCall && answer.Verdict >= detectors.Ask:
+	switch kind := kinds[r.name]; {
+	case kind == event.BeforeCall && answer.Verdict >= detectors.Ask:
 		out.Decision, out.Reason = "deny", answer.Reason
 		if answer.Halt != "" {
 			out.Continue, out.StopReason = new(false), answer.Halt
 		}
-	case kind == detectors.BeforeCall, kind == detectors.SessionEnd:
-	case kind == detectors.Stop:
+	case kind == event.BeforeCall, kind == event.SessionEnd:
+	case kind == event.Stop:
 		if answer.Context != "" {
 			out.Block(sentBack, answer.Context)
 		}
@@ -126,15 +127,15 @@ func (r replier) reply(findings []detectors.Finding) []byte {
 	case r.failure != "" && answer.Context != "":
 		// Context that is added to a failure never reaches the model.
 		out.Block(r.failure, answer.Context)
-	case kind == detectors.AfterCalls && out.Replace(r.output, answer):
+	case kind == event.AfterCalls && out.Replace(r.output, answer):
 	default:
-		out.AddContext(r.event, answer.Context)
+		out.AddContext(r.name, answer.Context)
 	}
 	return out.Bytes()
 }
 
 func refusal(stop detectors.Finding) []byte {
-	return replier{event: beforeTool}.reply([]detectors.Finding{stop})
+	return replier{name: beforeTool}.reply([]detectors.Finding{stop})
 }
 
 func shellPayload(session, dir, command string) []byte {

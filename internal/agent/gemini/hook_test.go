@@ -9,7 +9,7 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/reply"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
 )
 
 func hookOf(format string, values ...any) *agent.Hook {
@@ -19,12 +19,12 @@ func hookOf(format string, values ...any) *agent.Hook {
 func TestACommandsResultIsReadFromItsText(t *testing.T) {
 	for text, want := range map[string]struct {
 		output  string
-		outcome pb.Outcome
+		outcome event.Outcome
 	}{
-		"Output: bad\nExit Code: 3":                  {"bad", pb.Outcome_OUTCOME_FAILED},
-		"Output: (empty)\nSignal: 9":                 {"", pb.Outcome_OUTCOME_FAILED},
-		"Output: ok\nBackground PIDs: 7":             {"ok", pb.Outcome_OUTCOME_SUCCEEDED},
-		"Output: a log\nExit Code: 3\nthat was then": {"a log\nExit Code: 3\nthat was then", pb.Outcome_OUTCOME_SUCCEEDED},
+		"Output: bad\nExit Code: 3":                  {"bad", event.Failed},
+		"Output: (empty)\nSignal: 9":                 {"", event.Failed},
+		"Output: ok\nBackground PIDs: 7":             {"ok", event.Succeeded},
+		"Output: a log\nExit Code: 3\nthat was then": {"a log\nExit Code: 3\nthat was then", event.Succeeded},
 	} {
 		content := payload.Quote("<untrusted_context>\n" + text + "\nProcess Group PGID: 12\n</untrusted_context>")
 		call := hookOf(`{"hook_event_name":"AfterTool","tool_name":"run_shell_command","tool_response":{"llmContent":%s}}`, content).Event.Calls[0]
@@ -43,7 +43,7 @@ func TestToolsBecomeOperations(t *testing.T) {
 	} {
 		call := hookOf(`{"hook_event_name":"BeforeTool","tool_name":%s}`, fields).Event.Calls[0]
 		got := []string{call.Tool}
-		for _, op := range call.Steps() {
+		for _, op := range call.Operations {
 			got = append(got, op.Dir+op.Command+op.Path+op.Target)
 		}
 		if strings.Join(got, " ") != want {
@@ -60,14 +60,14 @@ func TestRepliesReachTheModel(t *testing.T) {
 		finding detectors.Finding
 		want    string
 	}{
-		{replier{event: beforeTool}, detectors.Finding{Verdict: detectors.Ask, Message: "m"}, `{"decision":"deny","reason":"m"}`},
-		{replier{event: afterTool}, warning, `{"hookSpecificOutput":{"hookEventName":"AfterTool","additionalContext":"m"}}`},
-		{replier{event: afterTool, failure: "gone"}, warning, `{"decision":"block","reason":"gone\n\nm"}`},
-		{replier{event: afterTool, failure: "gone"}, detectors.Finding{}, ""},
-		{replier{event: afterTool, failure: "key"}, masking, `{"decision":"block","reason":"KEY\n\nm"}`},
-		{replier{event: afterTool, output: "key"}, masking, `{"decision":"block","reason":"` + reply.Replaced + `\n\nKEY\n\nm"}`},
-		{replier{event: "AfterAgent"}, warning, `{"decision":"block","reason":"` + sentBack + `\n\nm"}`},
-		{replier{event: "AfterAgent"}, detectors.Finding{Verdict: detectors.Warn, Notice: "n"}, `{"systemMessage":"Guardrails: n"}`},
+		{replier{name: beforeTool}, detectors.Finding{Verdict: detectors.Ask, Message: "m"}, `{"decision":"deny","reason":"m"}`},
+		{replier{name: afterTool}, warning, `{"hookSpecificOutput":{"hookEventName":"AfterTool","additionalContext":"m"}}`},
+		{replier{name: afterTool, failure: "gone"}, warning, `{"decision":"block","reason":"gone\n\nm"}`},
+		{replier{name: afterTool, failure: "gone"}, detectors.Finding{}, ""},
+		{replier{name: afterTool, failure: "key"}, masking, `{"decision":"block","reason":"KEY\n\nm"}`},
+		{replier{name: afterTool, output: "key"}, masking, `{"decision":"block","reason":"` + reply.Replaced + `\n\nKEY\n\nm"}`},
+		{replier{name: "AfterAgent"}, warning, `{"decision":"block","reason":"` + sentBack + `\n\nm"}`},
+		{replier{name: "AfterAgent"}, detectors.Finding{Verdict: detectors.Warn, Notice: "n"}, `{"systemMessage":"Guardrails: n"}`},
 	} {
 		if got := strings.TrimSpace(string(c.reply([]detectors.Finding{c.finding}))); got != c.want {
 			t.Errorf("%+v: got %s, want %s", c.replier, got, c.want)

@@ -3,9 +3,8 @@ package gemini
 import (
 	"strings"
 
-	"guardrails/detectors"
-	"guardrails/internal/textutil"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 // failure is a tool's error. A transcript keeps only its message.
@@ -14,29 +13,29 @@ type failure struct {
 	Type    string `json:"type"`
 }
 
-func (f failure) outcome() pb.Outcome {
+func (f failure) outcome() event.Outcome {
 	switch {
 	case f.Type == "file_not_found", f.Type == "search_path_not_found", textutil.StartsWithAny(f.Message, "File not found", "Path does not exist"),
 		f.Type == "ls_execution_error" && strings.Contains(f.Message, "ENOENT"):
-		return pb.Outcome_OUTCOME_MISSING_PATH
+		return event.MissingPath
 	case f.Type == "edit_no_occurrence_found", textutil.StartsWithAny(f.Message, "Failed to edit, 0 occurrences", "Could not find an exact match"):
-		return pb.Outcome_OUTCOME_MISSING_TEXT
+		return event.MissingText
 	case textutil.StartsWithAny(f.Message, "Tool execution blocked", "Tool execution denied", "[Operation Cancelled]", "Agent execution stopped"):
-		return pb.Outcome_OUTCOME_NOT_RUN
+		return event.NotRun
 	}
-	return pb.Outcome_OUTCOME_FAILED
+	return event.Failed
 }
 
-func finish(call *detectors.Call, output string, failed failure) {
-	call.Output, call.Outcome = unwrap(output), pb.Outcome_OUTCOME_SUCCEEDED
-	searches := call.Action == detectors.Search || call.Action == detectors.List
+func finish(call *event.Call, output string, failed failure) {
+	call.Output, call.Outcome = unwrap(output), event.Succeeded
+	searches := call.Action() == event.Search || call.Action() == event.List
 	switch {
 	case failed != failure{}:
 		call.Output, call.Outcome = failed.Message, failed.outcome()
-	case call.Action == detectors.Shell:
+	case call.Action() == event.Shell:
 		finishCommand(call)
 	case searches && textutil.StartsWithAny(call.Output, "No files found", "No matches found"):
-		call.Outcome = pb.Outcome_OUTCOME_EMPTY
+		call.Outcome = event.FoundNothing
 	default:
 		call.Created = textutil.StartsWithAny(call.Output, "Successfully created and wrote to new file", "Created new file")
 	}
@@ -58,14 +57,14 @@ func unwrap(output string) string {
 var trailers = []string{"Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: "}
 
 // finishCommand takes the trailers off the output. The process group is new each time, and would hide a repeated result.
-func finishCommand(call *detectors.Call) {
+func finishCommand(call *event.Call) {
 	switch {
 	case textutil.StartsWithAny(call.Output, "Command moved to background", "Command is running in background"):
 		call.Background = true
 	case strings.HasPrefix(call.Output, "Command was cancelled by user"):
-		call.Outcome = pb.Outcome_OUTCOME_NOT_RUN
+		call.Outcome = event.NotRun
 	case strings.HasPrefix(call.Output, "Command was automatically cancelled"):
-		call.Outcome = pb.Outcome_OUTCOME_FAILED
+		call.Outcome = event.Failed
 	}
 	for _, trailer := range trailers {
 		end := strings.LastIndexByte(call.Output, '\n')
@@ -74,7 +73,7 @@ func finishCommand(call *detectors.Call) {
 		}
 		call.Output = call.Output[:end]
 		if trailer == "Exit Code: " || trailer == "Signal: " {
-			call.Outcome = pb.Outcome_OUTCOME_FAILED
+			call.Outcome = event.Failed
 		}
 	}
 	call.Output = strings.TrimPrefix(call.Output, "Output: ")

@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"guardrails/detectors"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
 )
 
 // correctPaths names the file that Gemini CLI will use, which may not be the one that the model wrote. A hook gets only the latter.
-func correctPaths(call *detectors.Call, dir string) {
+func correctPaths(call *event.Call, dir string) {
 	operations := call.Operations
 	call.Operations = nil
 	for _, op := range operations {
@@ -20,7 +20,7 @@ func correctPaths(call *detectors.Call, dir string) {
 	}
 }
 
-func meantPaths(op *detectors.Operation, dir string) []string {
+func meantPaths(op *event.Operation, dir string) []string {
 	exists := func(name string) bool { return pathutil.Exists(pathutil.OS{}, filepath.Join(dir, name)) }
 	name := op.Path
 	if name == "" || filepath.IsAbs(name) || !filepath.IsAbs(dir) {
@@ -30,7 +30,7 @@ func meantPaths(op *detectors.Operation, dir string) []string {
 	if first, _, _ := strings.Cut(name, "/"); strings.HasPrefix(first, "@") && !exists(first) {
 		name = strings.TrimLeft(name[1:], "/")
 	}
-	if op.Action == detectors.Edit && op.Edits[0].Old != "" && !exists(name) {
+	if op.Action == event.Edit && op.Edits[0].Old != "" && !exists(name) {
 		if found := filesEndingIn(name, dir); len(found) > 0 {
 			return found
 		}
@@ -41,10 +41,10 @@ func meantPaths(op *detectors.Operation, dir string) []string {
 // filesEndingIn follows the search that replace makes for a missing file, nearest folders first.
 // That search reads 50 folders. This one reads more, as it doesn't know which are ignored.
 func filesEndingIn(name, dir string) []string {
-	const mostFolders = 200
+	const maxFolders = 200
 	var found []string
 	folders := []string{dir}
-	for i := 0; i < min(len(folders), mostFolders); i++ {
+	for i := 0; i < min(len(folders), maxFolders); i++ {
 		entries, _ := os.ReadDir(folders[i])
 		for _, entry := range entries {
 			path := filepath.Join(folders[i], entry.Name())

@@ -24,7 +24,7 @@ func TestAPathIsCorrectedAsGeminiDoes(t *testing.T) {
 	} {
 		tool, name, _ := strings.Cut(use, " ")
 		const format = `{"hook_event_name":"BeforeTool","cwd":%q,"tool_name":%q,"tool_input":{"file_path":%q,"old_string":"a"}}`
-		if call := hookOf(format, dir, tool, name).Event.Calls[0]; call.Path != want || len(call.Operations) != 1 {
+		if call := hookOf(format, dir, tool, name).Event.Calls[0]; call.First().Path != want || len(call.Operations) != 1 {
 			t.Errorf("%s: %+v", use, call.Operations)
 		}
 	}

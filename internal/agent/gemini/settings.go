@@ -15,7 +15,7 @@ import (
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 func settingsFiles(dir, root string) []string {

@@ -11,6 +11,7 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/transcript"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -23,9 +24,9 @@ type usage struct {
 	} `json:"tokens"`
 }
 
-func (u *usage) reading() detectors.Reading {
+func (u *usage) reading() event.Reading {
 	if u.Tokens.Input <= 0 {
-		return detectors.Reading{Compacted: payload.TextOf(u.Content) == afterSummary}
+		return event.Reading{Compacted: payload.TextOf(u.Content) == afterSummary}
 	}
 	reading := transcript.Said(payload.TextOf(u.Content))
 	reading.Tokens, reading.Model = u.Tokens.Input, payload.Identifier(u.Model)
@@ -35,19 +36,19 @@ func (u *usage) reading() detectors.Reading {
 // afterSummary is what Gemini CLI puts in the model's mouth after a compaction, of which there is no other record.
 const afterSummary = "Got it. Thanks for the additional context!"
 
-func tail(path string, cursor *pb.Cursor, _ bool) []detectors.Reading {
+func tail(path string, cursor *pb.Cursor, _ bool) []event.Reading {
 	return transcript.Tail(path, cursor, readingsIn)
 }
 
-func readingsIn(lines []byte) []detectors.Reading {
-	var readings []detectors.Reading
+func readingsIn(lines []byte) []event.Reading {
+	var readings []event.Reading
 	for line := range bytes.Lines(lines) {
 		var use usage
 		mayTell := bytes.Contains(line, []byte(`"tokens"`)) || bytes.Contains(line, []byte(afterSummary))
 		if !mayTell || json.Unmarshal(line, &use, payload.Lenient) != nil {
 			continue
 		}
-		if reading := use.reading(); reading != (detectors.Reading{}) {
+		if reading := use.reading(); reading != (event.Reading{}) {
 			readings = append(readings, reading)
 		}
 	}

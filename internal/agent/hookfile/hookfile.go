@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 )
 
 // ShimName is the program that our hooks name.

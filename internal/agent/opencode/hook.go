@@ -8,11 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/textutil"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 // hookInput is what the plugin sends: a handler's name and arguments, and what it has noted since the last time.
@@ -71,35 +70,35 @@ func parse(p agent.Payload) *agent.Hook {
 		return unreadable(p, err)
 	}
 	session := payload.SessionID(cmp.Or(in.Input.Session.Value, in.Input.Event.Value.Properties.Session))
-	event := detectors.Event{Time: p.Time, Session: cmp.Or(payload.Identifier(in.Root.Value), session), Dir: in.Dir.Value}
-	if session != event.Session {
-		event.Subagent = session
+	ev := event.Event{Time: p.Time, Session: cmp.Or(payload.Identifier(in.Root.Value), session), Dir: in.Dir.Value}
+	if session != ev.Session {
+		ev.Subagent = session
 	}
 	if use := in.Usage.Value; use.Tokens > 0 || use.Window > 0 {
-		event.Readings = []detectors.Reading{{Tokens: use.Tokens, Window: use.Window, Model: payload.Identifier(use.Model)}}
+		ev.Readings = []event.Reading{{Tokens: use.Tokens, Window: use.Window, Model: payload.Identifier(use.Model)}}
 	}
 	var answers replier
 	switch in.Hook {
 	case "chat.message":
-		event.Kind, event.Text = detectors.Prompt, in.prompt()
-		event.FromPerson = event.Subagent == "" && event.Text != ""
+		ev.Kind, ev.Text = event.Prompt, in.prompt()
+		ev.FromPerson = ev.Subagent == "" && ev.Text != ""
 	case beforeTool:
-		event.Kind, event.Calls = detectors.BeforeCall, []detectors.Call{newCall(in.Input.toolUse, in.Output.Args, in.Servers.Value)}
+		ev.Kind, ev.Calls = event.BeforeCall, []event.Call{newCall(in.Input.toolUse, in.Output.Args, in.Servers.Value)}
 	case afterTool:
 		call := newCall(in.Input.toolUse, in.Input.Args, in.Servers.Value)
 		in.Output.finish(&call)
-		event.Kind, event.Calls = detectors.AfterCalls, []detectors.Call{call}
+		ev.Kind, ev.Calls = event.AfterCalls, []event.Call{call}
 		answers = replier{output: in.Output.Output, content: in.Output.Content}
 	case "event":
-		in.readBusEvent(&event)
+		in.readBusEvent(&ev)
 		answers.output = payload.Quote(in.Input.Event.Value.Properties.Part.State.Error)
 	}
-	if event.Kind == 0 || len(event.Calls) > 0 && event.Calls[0].Tool == "" {
+	if ev.Kind == 0 || len(ev.Calls) > 0 && ev.Calls[0].Tool == "" {
 		return nil
-	} else if len(event.Calls) == 0 {
-		event.Digest = textutil.Digest(string(p.Data))
+	} else if len(ev.Calls) == 0 {
+		ev.Digest = textutil.Digest(string(p.Data))
 	}
-	return &agent.Hook{Event: event, Reply: answers.reply}
+	return &agent.Hook{Event: ev, Reply: answers.reply}
 }
 
 // prompt leaves out the parts that OpenCode added, such as the text of a file.
@@ -118,25 +117,25 @@ func (in *hookInput) prompt() string {
 	return text
 }
 
-func (in *hookInput) readBusEvent(event *detectors.Event) {
+func (in *hookInput) readBusEvent(ev *event.Event) {
 	bus := &in.Input.Event.Value
 	switch part := &bus.Properties.Part; {
-	case bus.Type == "session.created" && event.Subagent == "":
-		event.Kind = detectors.SessionStart
+	case bus.Type == "session.created" && ev.Subagent == "":
+		ev.Kind = event.SessionStart
 	case bus.Type == "session.compacted":
-		event.Kind, event.Compacted = detectors.SessionStart, true
-		event.Readings = []detectors.Reading{{Compacted: true}}
-	case bus.Type == "session.idle" && event.Subagent == "":
-		event.Kind, event.Text = detectors.Stop, bus.Properties.Text
+		ev.Kind, ev.Compacted = event.SessionStart, true
+		ev.Readings = []event.Reading{{Compacted: true}}
+	case bus.Type == "session.idle" && ev.Subagent == "":
+		ev.Kind, ev.Text = event.Stop, bus.Properties.Text
 	case bus.Type == "session.idle":
-		event.Kind, event.Text = detectors.SubagentStop, bus.Properties.Text
+		ev.Kind, ev.Text = event.SubagentStop, bus.Properties.Text
 	case bus.Type == "session.ended":
-		event.Kind = detectors.SessionEnd
+		ev.Kind = event.SessionEnd
 	case bus.Type == "message.part.updated" && part.State.Status == "error":
 		call := newCall(part.toolUse, part.State.Input, in.Servers.Value)
 		call.Output, call.Outcome = part.State.Error, failureOf(&call, part.State.Error)
-		call.Ran, call.Replaceable = call.Outcome != pb.Outcome_OUTCOME_NOT_RUN, true
-		event.Kind, event.Calls = detectors.AfterCalls, []detectors.Call{call}
+		call.Ran, call.Replaceable = call.Outcome != event.NotRun, true
+		ev.Kind, ev.Calls = event.AfterCalls, []event.Call{call}
 	}
 }
 
@@ -150,9 +149,9 @@ func unreadable(p agent.Payload, cause error) *agent.Hook {
 	if fields["hook"] != beforeTool || errors.Is(cause, payload.ErrNotJSON) {
 		return nil
 	}
-	return &agent.Hook{Reply: replier{}.reply, Event: detectors.Event{
-		Kind: detectors.BeforeCall, Time: p.Time, Session: payload.SessionID(fields["root"]), Dir: fields["directory"],
-		Calls: []detectors.Call{{Tool: payload.Identifier(fields["tool"])}}, Unreadable: cause.Error(),
+	return &agent.Hook{Reply: replier{}.reply, Event: event.Event{
+		Kind: event.BeforeCall, Time: p.Time, Session: payload.SessionID(fields["root"]), Dir: fields["directory"],
+		Calls: []event.Call{{Tool: payload.Identifier(fields["tool"])}}, Unreadable: cause.Error(),
 	}}
 }
 

@@ -53,7 +53,7 @@ func obstacles(site agent.Site) []agent.Obstacle {
 
 // windowOf goes by what OpenCode states. It compacts when only the room for one reply is left, which is estimated here.
 func windowOf(use *pb.Context, _ *detectors.Settings) agent.Window {
-	const longestReply = 32_000
+	const maxReplyLength = 32_000
 	size := use.GetStatedWindow()
-	return agent.Window{Size: size, CompactsAt: size - min(longestReply, size/4)}
+	return agent.Window{Size: size, CompactsAt: size - min(maxReplyLength, size/4)}
 }

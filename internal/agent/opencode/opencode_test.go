@@ -8,6 +8,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/agent"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -43,11 +44,11 @@ func TestAnotherPluginOfThatNameIsKept(t *testing.T) {
 func TestServerCallOfASubagent(t *testing.T) {
 	hook := parse(agent.Payload{Data: []byte(`{"hook":"tool.execute.after","root":"main","servers":["my","my_db"],"usage":{"tokens":5,"window":9},
 		"input":{"tool":"my_db_run_sql","sessionID":"sub","callID":"c"},"output":{"content":[{"text":"a"},{}],"isError":true}}`)})
-	event, call := hook.Event, hook.Event.Calls[0]
-	if event.Session != "main" || event.Subagent != "sub" || !slices.Equal(event.Readings, []detectors.Reading{{Tokens: 5, Window: 9}}) {
-		t.Errorf("got %+v", event)
+	ev, call := hook.Event, hook.Event.Calls[0]
+	if ev.Session != "main" || ev.Subagent != "sub" || !slices.Equal(ev.Readings, []event.Reading{{Tokens: 5, Window: 9}}) {
+		t.Errorf("got %+v", ev)
 	}
-	if call.Tool != "mcp__my_db__run_sql" || call.Outcome != pb.Outcome_OUTCOME_FAILED {
+	if call.Tool != "mcp__my_db__run_sql" || call.Outcome != event.Failed {
 		t.Errorf("got %+v", call)
 	}
 	if got := string(hook.Reply([]detectors.Finding{{Rewrite: strings.ToUpper}})); got != `{"content":[{"text":"A"},{}]}`+"\n" {
@@ -56,13 +57,13 @@ func TestServerCallOfASubagent(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
-	for message, want := range map[string]pb.Outcome{
-		"File /a not found":                     pb.Outcome_OUTCOME_MISSING_PATH,
-		"Could not find oldString in the file.": pb.Outcome_OUTCOME_MISSING_TEXT,
-		"Guardrails [guard-tamper] This call":   pb.Outcome_OUTCOME_NOT_RUN,
-		"Found multiple matches for oldString.": pb.Outcome_OUTCOME_FAILED,
+	for message, want := range map[string]event.Outcome{
+		"File /a not found":                     event.MissingPath,
+		"Could not find oldString in the file.": event.MissingText,
+		"Guardrails [guard-tamper] This call":   event.NotRun,
+		"Found multiple matches for oldString.": event.Failed,
 	} {
-		if got := failureOf(&detectors.Call{Action: detectors.Edit}, message); got != want {
+		if got := failureOf(&event.Call{Operations: []event.Operation{{Action: event.Edit}}}, message); got != want {
 			t.Errorf("%q: got %v", message, got)
 		}
 	}

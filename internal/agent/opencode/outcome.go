@@ -5,13 +5,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/textutil"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
-// result is what a tool returned: Output from OpenCode's own, or Content from a tool server's.
+// result is what a tool returned: Output from OpenCode's own, or Content from an MCP server's.
 type result struct {
 	Output   jsontext.Value               `json:"output"`
 	Content  jsontext.Value               `json:"content"`
@@ -19,38 +18,38 @@ type result struct {
 	Metadata payload.Loose[payload.Input] `json:"metadata"`
 }
 
-func (r *result) finish(call *detectors.Call) {
+func (r *result) finish(call *event.Call) {
 	call.Ran, call.Replaceable = true, true
-	call.Output, call.Outcome = payload.TextOf(r.Output), pb.Outcome_OUTCOME_SUCCEEDED
+	call.Output, call.Outcome = payload.TextOf(r.Output), event.Succeeded
 	if len(r.Content) > 0 {
 		call.Output = payload.TextOf(r.Content)
 	}
 	// The exit code is null for a command that was killed.
 	exit := string(r.Metadata.Value["exit"])
-	searches := call.Action == detectors.Search || call.Action == detectors.List
+	searches := call.Action() == event.Search || call.Action() == event.List
 	switch {
-	case r.IsError.Value, call.Action == detectors.Shell && exit != "" && exit != "0":
-		call.Outcome = pb.Outcome_OUTCOME_FAILED
+	case r.IsError.Value, call.Action() == event.Shell && exit != "" && exit != "0":
+		call.Outcome = event.Failed
 	case searches && strings.HasPrefix(call.Output, "No files found"):
-		call.Outcome = pb.Outcome_OUTCOME_EMPTY
+		call.Outcome = event.FoundNothing
 	}
 	call.Created = string(r.Metadata.Value["exists"]) == "false"
-	if call.Action == detectors.Shell && call.Output == "(no output)" {
+	if call.Action() == event.Shell && call.Output == "(no output)" {
 		call.Output = ""
 	}
 }
 
-func failureOf(call *detectors.Call, message string) pb.Outcome {
+func failureOf(call *event.Call, message string) event.Outcome {
 	first, _, _ := strings.Cut(message, "\n")
 	switch {
 	case textutil.StartsWithAny(first, "Guardrails", "The user rejected", "The user has specified a rule", "Tool execution aborted"):
-		return pb.Outcome_OUTCOME_NOT_RUN
-	case call.Action == detectors.Shell, call.Action == detectors.External, call.Action == detectors.Fetch, call.Action == detectors.Other:
+		return event.NotRun
+	case call.Action() == event.Shell, call.Action() == event.External, call.Action() == event.Fetch, call.Action() == event.Other:
 	case textutil.Mentions(first, "Could not find oldString", "oldString not found", "Failed to find expected lines", "Failed to find context"):
-		return pb.Outcome_OUTCOME_MISSING_TEXT
+		return event.MissingText
 	case strings.HasPrefix(first, "File ") && strings.Contains(first, " not found"),
 		textutil.Mentions(first, "ENOENT", "No such file or directory", "Failed to read file"):
-		return pb.Outcome_OUTCOME_MISSING_PATH
+		return event.MissingPath
 	}
-	return pb.Outcome_OUTCOME_FAILED
+	return event.Failed
 }

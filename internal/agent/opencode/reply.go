@@ -17,7 +17,7 @@ type hookOutput struct {
 	Notice   string `json:"notice,omitzero"`
 	// Halt has the plugin end the turn, and is its reason.
 	Halt string `json:"halt,omitzero"`
-	// Output replaces a tool's output or error, and Content the texts from a tool server.
+	// Output replaces a tool's output or error, and Content the texts from an MCP server.
 	Output  jsontext.Value `json:"output,omitzero"`
 	Content jsontext.Value `json:"content,omitzero"`
 }

@@ -3,36 +3,36 @@ package opencode
 import (
 	"strings"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
+	"guardrails/internal/event"
 	"guardrails/internal/resolve"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
-var actions = map[string]detectors.Action{
-	"bash": detectors.Shell, "read": detectors.Read, "write": detectors.Write, "edit": detectors.Edit, "apply_patch": detectors.Edit,
-	"grep": detectors.Search, "glob": detectors.List, "list": detectors.List,
-	"webfetch": detectors.Fetch, "websearch": detectors.Fetch, "codesearch": detectors.Fetch, "read_mcp_resource": detectors.External,
-	"task": detectors.Delegate, "plan_exit": detectors.Plan, "plan_enter": detectors.Other,
-	"list_mcp_resources": detectors.Other, "list_mcp_resource_templates": detectors.Other,
+var actions = map[string]event.Action{
+	"bash": event.Shell, "read": event.Read, "write": event.Write, "edit": event.Edit, "apply_patch": event.Edit,
+	"grep": event.Search, "glob": event.List, "list": event.List,
+	"webfetch": event.Fetch, "websearch": event.Fetch, "codesearch": event.Fetch, "read_mcp_resource": event.External,
+	"task": event.Delegate, "plan_exit": event.Plan, "plan_enter": event.Other,
+	"list_mcp_resources": event.Other, "list_mcp_resource_templates": event.Other,
 }
 
 // incidental arguments don't change what one of OpenCode's own tools does.
 var incidental = textutil.Set("description timeout")
 
-func newCall(use toolUse, in payload.Input, servers []string) detectors.Call {
+func newCall(use toolUse, in payload.Input, servers []string) event.Call {
 	tool := use.Tool.Value
 	action, isOwn := actions[tool]
 	if !isOwn && strings.Contains(tool, "_") {
-		action, tool = detectors.External, serverTool(tool, servers)
+		action, tool = event.External, serverTool(tool, servers)
 	}
-	call := detectors.Call{ID: payload.Identifier(use.CallID.Value), Tool: payload.Identifier(tool), Arguments: in.Arguments}
+	call := event.Call{ID: payload.Identifier(use.CallID.Value), Tool: payload.Identifier(tool), Arguments: in.Arguments}
 	if tool == "apply_patch" {
 		call.Add(resolve.Patch(in.Text("patchText"))...)
 	} else {
 		call.Add(operation(action, in))
 	}
-	if action == detectors.Other || action == detectors.External {
+	if action == event.Other || action == event.External {
 		call.Input = in.ExactDigest(tool)
 	} else {
 		call.Input = in.Digest(tool, incidental)
@@ -51,28 +51,28 @@ func serverTool(name string, servers []string) string {
 	return "mcp__" + name[:at] + "__" + name[at+1:]
 }
 
-func operation(action detectors.Action, in payload.Input) detectors.Operation {
-	op := detectors.Operation{Action: action}
+func operation(action event.Action, in payload.Input) event.Operation {
+	op := event.Operation{Action: action}
 	switch action {
-	case detectors.Shell:
+	case event.Shell:
 		op.Command, op.Dir = in.Text("command"), in.Text("workdir")
-	case detectors.Read:
+	case event.Read:
 		op.Path = in.Text("filePath")
-	case detectors.Write:
+	case event.Write:
 		op.Path, op.Text = in.Text("filePath"), in.Text("content")
-	case detectors.Edit:
+	case event.Edit:
 		op.Path = in.Text("filePath")
-		op.Edits = []detectors.Replacement{{Old: in.Text("oldString"), New: in.Text("newString"), All: in.Flag("replaceAll")}}
+		op.Edits = []event.Replacement{{Old: in.Text("oldString"), New: in.Text("newString"), All: in.Flag("replaceAll")}}
 		// With nothing to replace, the tool writes the whole file.
 		if op.Edits[0].Old == "" {
-			op.Action, op.Text, op.Edits = detectors.Write, op.Edits[0].New, nil
+			op.Action, op.Text, op.Edits = event.Write, op.Edits[0].New, nil
 		}
-	case detectors.Search, detectors.List:
+	case event.Search, event.List:
 		op.Path, op.Pattern, op.Glob = in.Text("path"), in.Text("pattern"), in.Text("include")
-		op.ShowsContent = action == detectors.Search
-	case detectors.Fetch, detectors.External:
+		op.ShowsContent = action == event.Search
+	case event.Fetch, event.External:
 		op.Target = in.Text("url", "query", "uri")
-	case detectors.Delegate:
+	case event.Delegate:
 		op.Text = in.Text("prompt")
 	default:
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/payload"
+	"guardrails/internal/event"
 )
 
 func TestArgumentsAreNamedByTheirPath(t *testing.T) {
@@ -26,8 +26,8 @@ func TestArgumentsAreNamedByTheirPath(t *testing.T) {
 }
 
 func TestArgumentsAreBounded(t *testing.T) {
-	long := payload.Input{"rows": []byte("[" + strings.Repeat("1,", 2*detectors.MaxArguments) + "1]"), "z": []byte("1")}
-	if count := len(long.Arguments()); count != detectors.MaxArguments {
+	long := payload.Input{"rows": []byte("[" + strings.Repeat("1,", 2*event.MaxArguments) + "1]"), "z": []byte("1")}
+	if count := len(long.Arguments()); count != event.MaxArguments {
 		t.Errorf("got %d arguments", count)
 	}
 	deep := payload.Input{"a": []byte(strings.Repeat(`{"key":`, 5000) + `{"sql":"x"}` + strings.Repeat("}", 5000))}

@@ -7,8 +7,8 @@ import (
 	"io"
 )
 
-// longestLine bounds the memory that a transcript takes to read. A longer line is cut, and so won't parse.
-const longestLine = 64 << 20
+// maxLineLength bounds the memory that a transcript takes to read. A longer line is cut, and so won't parse.
+const maxLineLength = 64 << 20
 
 // EachLine visits a transcript's lines, trimmed. A line is valid only during its visit.
 func EachLine(transcript io.Reader, visit func(line []byte)) error {
@@ -17,7 +17,7 @@ func EachLine(transcript io.Reader, visit func(line []byte)) error {
 	for {
 		line, err := reader.ReadSlice('\n')
 		continues := errors.Is(err, bufio.ErrBufferFull)
-		if (continues || len(long) > 0) && len(long) < longestLine {
+		if (continues || len(long) > 0) && len(long) < maxLineLength {
 			long = append(long, line...)
 		}
 		if continues {

@@ -13,9 +13,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
-	"guardrails/internal/textutil"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -79,16 +79,16 @@ func ShortFields(data []byte, field *regexp.Regexp) map[string]string {
 
 // Unreadable picks out of a payload that Decode refused what is needed to ask about it.
 // It reports false unless the payload is one of the gates.
-func Unreadable(p agent.Payload, cause error, gates ...string) (detectors.Event, bool) {
+func Unreadable(p agent.Payload, cause error, gates ...string) (event.Event, bool) {
 	if errors.Is(cause, ErrNotJSON) {
-		return detectors.Event{}, false
+		return event.Event{}, false
 	}
 	fields := ShortFields(p.Data, shortField())
-	event := detectors.Event{
-		Kind: detectors.BeforeCall, Time: p.Time, Session: SessionID(fields["session_id"]), Dir: fields["cwd"],
-		Calls: []detectors.Call{{Tool: Identifier(fields["tool_name"])}}, Unreadable: cause.Error(),
+	ev := event.Event{
+		Kind: event.BeforeCall, Time: p.Time, Session: SessionID(fields["session_id"]), Dir: fields["cwd"],
+		Calls: []event.Call{{Tool: Identifier(fields["tool_name"])}}, Unreadable: cause.Error(),
 	}
-	return event, slices.Contains(gates, fields["hook_event_name"])
+	return ev, slices.Contains(gates, fields["hook_event_name"])
 }
 
 // Unquote is "" for a value that is no string.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // notText names the members of a response that hold a picture, or only say what the rest is.

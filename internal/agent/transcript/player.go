@@ -6,15 +6,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/bounded"
-	pb "guardrails/proto/guardrails/v1"
+	"guardrails/internal/event"
 )
 
 // Bounds on what waits for a later line.
-const mostOpenCalls, mostReadings = 4096, 64
+const maxOpenCalls, maxReadings = 4096, 64
 
 // Player turns a transcript back into the events that hooks would have reported.
 type Player struct {
@@ -24,16 +23,16 @@ type Player struct {
 	Subagent string
 
 	counts   agent.Counts
-	send     func(event *detectors.Event, line int)
+	send     func(ev *event.Event, line int)
 	line     int
 	now      time.Time
-	readings []detectors.Reading
-	open     map[string]detectors.Call
+	readings []event.Reading
+	open     map[string]event.Call
 }
 
 // Play decodes each line, and hands it to read.
-func Play[Line any](transcript io.Reader, emit func(*detectors.Event, int), read func(*Player, *Line)) (agent.Counts, error) {
-	p := &Player{send: emit, open: map[string]detectors.Call{}}
+func Play[Line any](transcript io.Reader, emit func(*event.Event, int), read func(*Player, *Line)) (agent.Counts, error) {
+	p := &Player{send: emit, open: map[string]event.Call{}}
 	err := payload.EachLine(transcript, func(text []byte) {
 		p.line++
 		var line Line
@@ -54,41 +53,41 @@ func (p *Player) At(stamp string) {
 }
 
 // Note keeps a reading for the next event.
-func (p *Player) Note(reading detectors.Reading) {
-	if reading != (detectors.Reading{}) {
-		p.readings = bounded.Append(p.readings, mostReadings, reading)
+func (p *Player) Note(reading event.Reading) {
+	if reading != (event.Reading{}) {
+		p.readings = bounded.Append(p.readings, maxReadings, reading)
 	}
 }
 
 // Emit sends an event.
-func (p *Player) Emit(event *detectors.Event) {
-	event.Time, event.Dir, event.Subagent = p.now, p.Dir, p.Subagent
+func (p *Player) Emit(ev *event.Event) {
+	ev.Time, ev.Dir, ev.Subagent = p.now, p.Dir, p.Subagent
 	if p.Subagent == "" {
-		event.Readings, p.readings = p.readings, nil
+		ev.Readings, p.readings = p.readings, nil
 	}
-	p.send(event, p.line)
+	p.send(ev, p.line)
 }
 
 // Begin reports a call, unless it is open already.
-func (p *Player) Begin(call detectors.Call) {
+func (p *Player) Begin(call event.Call) {
 	if _, isOpen := p.open[call.ID]; isOpen {
 		return
-	} else if len(p.open) >= mostOpenCalls {
+	} else if len(p.open) >= maxOpenCalls {
 		clear(p.open)
 	}
 	p.open[call.ID] = call
 	p.counts.Calls++
-	p.Emit(&detectors.Event{Kind: detectors.BeforeCall, Calls: []detectors.Call{call}})
+	p.Emit(&event.Event{Kind: event.BeforeCall, Calls: []event.Call{call}})
 }
 
 // End reports the result of an open call, which finish fills in.
-func (p *Player) End(id string, finish func(*detectors.Call)) {
+func (p *Player) End(id string, finish func(*event.Call)) {
 	call, isOpen := p.open[id]
 	if !isOpen {
 		return
 	}
 	delete(p.open, id)
 	finish(&call)
-	call.Ran = call.Outcome != pb.Outcome_OUTCOME_NOT_RUN
-	p.Emit(&detectors.Event{Kind: detectors.AfterCalls, Calls: []detectors.Call{call}})
+	call.Ran = call.Outcome != event.NotRun
+	p.Emit(&event.Event{Kind: event.AfterCalls, Calls: []event.Call{call}})
 }

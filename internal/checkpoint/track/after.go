@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
 )
 
 // afterTime bounds the copying of what a call wrote. A scan copies the rest.

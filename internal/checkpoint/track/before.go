@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
 )
 
 // extraTime is how long a call waits for copies of files that it does not destroy, such as those it moves.
@@ -299,7 +299,7 @@ func (s *saver) saveStagedVersion(ctx context.Context, file impact.Planned, ofFi
 
 // saveRepository copies a .git folder whole if it is small. Of a large one it bundles the commits that no remote has.
 func (s *saver) saveRepository(ctx context.Context, tree string) {
-	const mostFiles = 5000
+	const maxFiles = 5000
 	gitDir, limit := tree+"/.git", s.call.project.Settings.File
 	names := []string{gitDir}
 	var size int64
@@ -307,7 +307,7 @@ func (s *saver) saveRepository(ctx context.Context, tree string) {
 		if info, err := entry.Info(); err == nil {
 			names, size = append(names, name), size+info.Size()
 		}
-		if len(names) > mostFiles || size > limit {
+		if len(names) > maxFiles || size > limit {
 			return false, errors.New("it is too large")
 		}
 		return true, nil

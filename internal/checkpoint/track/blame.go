@@ -9,16 +9,16 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
-// longestCall is how long a call that has not been reported as finished is taken to be running.
+// maxCallLength is how long a call that has not been reported as finished is taken to be running.
 // One of a session that crashed must not be blamed for ever.
-const longestCall = 10 * time.Minute
+const maxCallLength = 10 * time.Minute
 
 // isDoubtful reports whether an open call may not be running at all. It needs the tree's lock.
 func (c *call) isDoubtful(now time.Time) bool {
-	return c.ended.IsZero() && (c.prompted || now.Sub(c.started) > longestCall)
+	return c.ended.IsZero() && (c.prompted || now.Sub(c.started) > maxCallLength)
 }
 
 // blame returns the call that probably made a change. With none it is nobody's. With several they are of

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 var (

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
 )
 
 // Call describes a tool call.
@@ -174,7 +174,7 @@ func (c *call) deletedSomething() bool {
 func (r *Recorder) register(c *call) {
 	r.mu.Lock()
 	stale := r.calls[c.key]
-	if stale == nil && len(r.calls) >= mostCalls {
+	if stale == nil && len(r.calls) >= maxCalls {
 		stale = slices.MinFunc(slices.Collect(maps.Values(r.calls)), func(a, b *call) int { return a.started.Compare(b.started) })
 		delete(r.calls, stale.key)
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/files"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"unicode"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 // classifyChange completes a change that a scan found: what harm it did, and whose work that was.
@@ -86,9 +86,9 @@ func (r *Recorder) harmOf(c *call, change *checkpoint.Change, committed string) 
 
 // hasLittleInCommon compares the words of two versions, so that a formatter's work is no replacement.
 func (r *Recorder) hasLittleInCommon(before, after checkpoint.Version) bool {
-	const longestCompared = 256 << 10
+	const maxComparedLength = 256 << 10
 	var old, now bytes.Buffer
-	readable := before.InStore() && after.InStore() && max(before.Size, after.Size) <= longestCompared
+	readable := before.InStore() && after.InStore() && max(before.Size, after.Size) <= maxComparedLength
 	if !readable || r.store.Copy(&old, before) != nil || r.store.Copy(&now, after) != nil {
 		return after.Size < before.Size/4
 	}

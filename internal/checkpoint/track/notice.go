@@ -6,8 +6,8 @@ import (
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/credentials"
 	"guardrails/internal/impact"
+	"guardrails/internal/secrets"
 )
 
 // Notice tells of work that a call has destroyed, or else of a Fault in the store.
@@ -52,7 +52,7 @@ func (r *Recorder) Notices(session string) []Notice {
 
 // tell queues a notice of the losses in a call's entry that nobody has heard of. It needs the call's lock.
 func (r *Recorder) tell(c *call) {
-	const mostWaiting = 8
+	const maxWaiting = 8
 	if c.listener == "" || c.entry.NotRun {
 		return
 	}
@@ -100,7 +100,7 @@ func (r *Recorder) tell(c *call) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	waiting, _ := r.notices.Get(c.listener)
-	r.notices.Add(c.listener, bounded.Append(waiting, mostWaiting, notice))
+	r.notices.Add(c.listener, bounded.Append(waiting, maxWaiting, notice))
 }
 
 // isWorthTelling picks the changes that took away uncommitted work which was not the session's own.
@@ -113,7 +113,7 @@ func (c *call) isWorthTelling(change checkpoint.Change) bool {
 		return false
 	case change.Harm == checkpoint.Replaced && change.Before.Gap == "":
 		// Builds replace their files all the time, but nothing should replace a credential unasked.
-		return !change.Named && credentials.IsFile(name, c.project.Home)
+		return !change.Named && secrets.IsCredentialFile(name, c.project.Home)
 	}
 	isOutput := impact.LooksLikeOutput(strings.TrimPrefix(name, c.project.Root)) && !c.entry.Promised && change.Harm != checkpoint.Reverted
 	return change.Harm != "" && !isOutput

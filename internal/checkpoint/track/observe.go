@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 // sighting is a change that was found by looking at a path.

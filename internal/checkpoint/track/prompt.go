@@ -9,8 +9,8 @@ import (
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
 )
 
 // No hook fires between a yes and the call's start. So while a prompt is open, the files that the call
@@ -19,9 +19,9 @@ const (
 	pollInterval = 150 * time.Millisecond
 	// pollRestFactor keeps the polling, and the scans that it starts, each to a twentieth of a core.
 	pollRestFactor = 20
-	// longestWatch bounds the polling, as a prompt that is dismissed is followed by no event.
-	longestWatch = 10 * time.Minute
-	mostWatches  = 4
+	// maxWatch bounds the polling, as a prompt that is dismissed is followed by no event.
+	maxWatch   = 10 * time.Minute
+	maxWatches = 4
 )
 
 // promptWatch has the versions that a call's files went through after its prompt opened. A nil one has none.
@@ -35,13 +35,13 @@ type promptWatch struct {
 }
 
 func (w *promptWatch) note(name string, version checkpoint.Version) {
-	const mostVersions = 4
+	const maxVersions = 4
 	if w == nil || version.Kind != checkpoint.File || version.Gap == checkpoint.Changing || version.Gap == checkpoint.NoTime {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.versions[name] = bounded.Append(slices.DeleteFunc(w.versions[name], version.Same), mostVersions, version)
+	w.versions[name] = bounded.Append(slices.DeleteFunc(w.versions[name], version.Same), maxVersions, version)
 }
 
 // stop ends the polling, and reports whether it had lasted until now.
@@ -59,14 +59,14 @@ func (r *Recorder) watchPrompt(c *call) {
 	if r.lifetime == nil || len(c.planned)+len(c.swept) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(r.lifetime, longestWatch)
+	ctx, cancel := context.WithTimeout(r.lifetime, maxWatch)
 	c.watch = &promptWatch{cancel: cancel, done: make(chan struct{}), versions: map[string][]checkpoint.Version{}}
 	r.mu.Lock()
 	r.watches = slices.DeleteFunc(r.watches, (*promptWatch).isDone)
-	if len(r.watches) == mostWatches {
+	if len(r.watches) == maxWatches {
 		r.watches[0].cancel()
 	}
-	r.watches = bounded.Append(r.watches, mostWatches, c.watch)
+	r.watches = bounded.Append(r.watches, maxWatches, c.watch)
 	r.mu.Unlock()
 	p := poller{Recorder: r, call: c, since: c.entry.Time, polled: map[string]bool{}, excluded: r.exclusions(c.project)}
 	for name, file := range c.planned {

@@ -24,20 +24,20 @@ import (
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // Bounds on what is kept in memory.
 const (
-	mostTrees = 64
-	// mostNodes is for all trees together.
-	mostNodes = 500_000
-	mostCalls = 4096
-	// mostFormerWork is for each tree.
-	mostFormerWork = 4096
+	maxTrees = 64
+	// maxNodes is for all trees together.
+	maxNodes = 500_000
+	maxCalls = 4096
+	// maxFormerWork is for each tree.
+	maxFormerWork = 4096
 	// idleTime is how long the picture of a project outlasts its last event.
 	idleTime = time.Hour
 )
@@ -85,7 +85,7 @@ func New(ctx context.Context, state string, limits checkpoint.Limits, scanned fu
 func NewOneShot(state string) *Recorder {
 	return &Recorder{
 		store: checkpoint.In(state), uncopied: []string{project.Machine{}.Real(state)},
-		trees: map[string]*tree{}, calls: map[checkpoint.CallKey]*call{}, notices: bounded.NewCache[string, []Notice](mostCalls),
+		trees: map[string]*tree{}, calls: map[checkpoint.CallKey]*call{}, notices: bounded.NewCache[string, []Notice](maxCalls),
 	}
 }
 
@@ -194,7 +194,7 @@ func (r *Recorder) dropOldest() {
 	var nodes int64
 	for i, t := range newestFirst {
 		nodes += t.entries.Load()
-		if i >= mostTrees || i > 1 && nodes > mostNodes {
+		if i >= maxTrees || i > 1 && nodes > maxNodes {
 			r.drop(t)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/git"
 	"guardrails/internal/impact"
-	"guardrails/internal/textutil"
+	"guardrails/internal/secrets"
 )
 
 // refSet is a repository's branches and stashes.
@@ -38,7 +38,7 @@ func readRefs(ctx context.Context, tree string) refSet {
 }
 
 func stashChange(tree string, stash impact.Stash) checkpoint.RefChange {
-	return checkpoint.RefChange{Tree: checkpoint.Name(tree), Name: checkpoint.StashRef, Commit: stash.ID, Message: textutil.Excerpt(stash.Message, 200)}
+	return checkpoint.RefChange{Tree: checkpoint.Name(tree), Name: checkpoint.StashRef, Commit: stash.ID, Message: secrets.Excerpt(stash.Message, 200)}
 }
 
 // has goes by a branch's name, and by a stash's commit.
@@ -128,7 +128,7 @@ type keptWork struct{ ids, paths map[string]bool }
 
 // newlyKept adds the files in the commits and stashes that a move made.
 func (move repositoryMove) newlyKept(ctx context.Context, kept keptWork) {
-	const mostCommits = "50"
+	const maxCommits = "50"
 	var revisions strings.Builder
 	for _, ref := range move.after.refs {
 		revisions.WriteString(ref.Commit + "\n")
@@ -140,7 +140,7 @@ func (move repositoryMove) newlyKept(ctx context.Context, kept keptWork) {
 		revisions.WriteString("^" + ref.Commit + "\n")
 	}
 	command := git.Command{Dir: move.after.tree, Input: strings.NewReader(revisions.String())}
-	out, _ := command.Output(ctx, "log", "--ignore-missing", "--stdin", "--max-count="+mostCommits, "--format=", "--raw", "--no-abbrev", "--no-renames", "--root", "-m", "-z")
+	out, _ := command.Output(ctx, "log", "--ignore-missing", "--stdin", "--max-count="+maxCommits, "--format=", "--raw", "--no-abbrev", "--no-renames", "--root", "-m", "-z")
 	for _, difference := range git.Differences(out) {
 		if difference.NewID != "" {
 			kept.ids[difference.NewID], kept.paths[move.after.tree+"/"+difference.Name] = true, true

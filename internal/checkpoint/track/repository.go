@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
+	"guardrails/internal/git/project"
 )
 
 // repository is what is known of one work tree's git. It is replaced, never changed.

@@ -10,15 +10,15 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 const (
-	// mostEntries bounds one project's scan.
-	mostEntries = 250_000
+	// maxEntries bounds one project's scan.
+	maxEntries = 250_000
 	// A large file that has changed frequentChanges times in quick succession is copied only once in throttleTime.
 	frequentChanges = 3
 	throttledSize   = 1 << 20
@@ -143,8 +143,8 @@ func readFolder(dir string) ([]fs.FileInfo, error) {
 func (s *scan) skipsByContent(dir string, f *folder, infos []fs.FileInfo, err error) (reason string, skips bool) {
 	if err != nil {
 		return checkpoint.Unreadable.Reason(), true
-	} else if s.seen > mostEntries {
-		return "past the limit of " + textutil.Thousands(mostEntries) + " files for a project", true
+	} else if s.seen > maxEntries {
+		return "past the limit of " + textutil.Thousands(maxEntries) + " files for a project", true
 	}
 	s.seen += int64(len(infos))
 	if f.tracked || dir == s.root {

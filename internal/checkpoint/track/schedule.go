@@ -13,8 +13,8 @@ const (
 	// That makes it exact which changes are the call's, and misses nothing that a person saved before it.
 	smallProject = 3000
 	// firstScanWait is long, as until the first scan ends there are no copies at all.
-	firstScanWait  = time.Second
-	mostFirstWaits = 2
+	firstScanWait = time.Second
+	maxFirstWaits = 2
 	// personWait is for a scan that was started to see the person's changes.
 	personWait = 250 * time.Millisecond
 	// briefWait is for a small project's scan after a call.
@@ -110,7 +110,7 @@ func (t *tree) awaitFirstScan(ctx context.Context) {
 	complete := t.complete
 	t.mu.Unlock()
 	// Only the first calls wait: a scan that takes minutes must not slow them all.
-	if !complete && t.firstWaits.Add(1) <= mostFirstWaits {
+	if !complete && t.firstWaits.Add(1) <= maxFirstWaits {
 		wait(ctx, t.requestScan(urgent), firstScanWait)
 	}
 }

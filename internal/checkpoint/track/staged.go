@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
+	"guardrails/internal/git/project"
 )
 
 // lostFromIndexes finds the versions that were only in an index, and are there no longer. ofFiles is what the scan found in the files.

@@ -13,10 +13,10 @@ import (
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
 )
 
 // tree is the picture of one project: what each path held when it was last looked at.
@@ -95,7 +95,7 @@ func newTree(r *Recorder, in Project) *tree {
 		recorder: r, project: in, root: in.Root, excluded: r.exclusions(in), ignored: map[string]bool{},
 		folders: map[string]*folder{}, repositories: map[string]*repository{}, uncovered: map[string]string{}, claims: map[string]*call{},
 	}
-	t.formerWork = bounded.NewCache[string, *node](mostFormerWork)
+	t.formerWork = bounded.NewCache[string, *node](maxFormerWork)
 	t.schedule.hurry = make(chan struct{}, 1)
 	t.ctx, t.stop = context.WithCancel(r.lifetime)
 	return t

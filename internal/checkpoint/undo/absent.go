@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
 )
 
 // projectHasMoved reports whether a path's project is no longer at its place, and no call deleted it.

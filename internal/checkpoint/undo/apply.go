@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/git"
 )
 

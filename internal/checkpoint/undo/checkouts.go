@@ -9,7 +9,7 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/git"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // checkoutActions start the reflog messages of the commands that bring in committed work. A commit or a reset is the call's own change.

@@ -11,14 +11,13 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"guardrails/detectors/secrets"
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/credentials"
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/secrets"
 )
 
-// longestShown bounds a file whose lines are compared.
-const longestShown = 1 << 20
+// maxShownLength bounds a file whose lines are compared.
+const maxShownLength = 1 << 20
 
 // Diff shows what a step would do to a file, as a unified diff with secrets masked. label names the file.
 // The text may hold control characters.
@@ -30,14 +29,14 @@ func (u *Undoer) Diff(ctx context.Context, step *Step, label, home string) strin
 		now, _, _ = checkpoint.Glance(step.Path)
 	}
 	header := "--- " + label + " (now)\n+++ " + label + " (after the undo)\n"
-	if max(now.Size, target.Size) > longestShown {
+	if max(now.Size, target.Size) > maxShownLength {
 		return header + "Too large to show.\n"
 	}
 	if now.Kind == checkpoint.File && step.Staged {
 		err = u.copy(ctx, &before, now)
 	} else if now.Kind == checkpoint.File {
 		var content []byte
-		content, err = files.Read(step.Path, longestShown)
+		content, err = files.Read(step.Path, maxShownLength)
 		before.Write(content)
 	}
 	if target.Kind == checkpoint.File {
@@ -56,7 +55,7 @@ func (u *Undoer) Diff(ctx context.Context, step *Step, label, home string) strin
 		return header + "Binary files differ.\n"
 	}
 	mask := secrets.Mask
-	if credentials.IsFile(step.Path, home) {
+	if secrets.IsCredentialFile(step.Path, home) {
 		mask = maskValues
 	}
 	difference := udiff.Unified(label+" (now)", label+" (after the undo)", mask(before.String()), mask(after.String()))

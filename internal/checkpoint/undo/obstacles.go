@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/pathutil"
+	"guardrails/internal/fs/pathutil"
 )
 
 // clearTheWay plans to remove what the session put in a file's way. If anything else is there, the file is left alone.

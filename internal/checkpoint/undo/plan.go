@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 // Action is what an undo does with a path or a ref.

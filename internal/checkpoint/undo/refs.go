@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
+	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
 )
 
 // stagedSteps bring back the versions that were only in the index.

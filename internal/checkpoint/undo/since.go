@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
-	"guardrails/internal/textutil"
+	"guardrails/internal/git/project"
+	"guardrails/internal/text/textutil"
 )
 
 // unreportedTime is how long after its start a change may be that of a call whose end was never seen.

@@ -4,9 +4,9 @@ import (
 	"archive/tar"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/snapshot"
+	"guardrails/store/migrate/snapshot"
 )
 
 func entryOf(manifest *snapshot.Manifest) *checkpoint.Entry {

@@ -14,7 +14,7 @@ func (u *Undoer) Text(ctx context.Context, version checkpoint.Version) (string, 
 		return "", true
 	}
 	var text strings.Builder
-	if version.Size > longestShown || version.Gap != "" || u.copy(ctx, &text, version) != nil {
+	if version.Size > maxShownLength || version.Gap != "" || u.copy(ctx, &text, version) != nil {
 		return "", false
 	}
 	return text.String(), !strings.Contains(text.String(), "\x00")

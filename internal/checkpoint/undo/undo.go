@@ -14,10 +14,10 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/track"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
-	"guardrails/internal/snapshot"
+	"guardrails/internal/git/project"
+	"guardrails/store/migrate/snapshot"
 )
 
 // Undoer works on one state folder.

@@ -11,7 +11,8 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/config"
-	"guardrails/internal/project"
+	"guardrails/internal/event"
+	"guardrails/internal/git/project"
 )
 
 func (a *app) check() *cobra.Command {
@@ -25,7 +26,7 @@ func (a *app) check() *cobra.Command {
 			warnOf(settings)
 			judge := engine.Engine{Dirs: a.dirs, World: project.Machine{}}
 			result := judge.Judge(cmd.Context(), &engine.Request{
-				Event:  &detectors.Event{Kind: detectors.BeforeCall, Time: time.Now(), Dir: dir, Calls: []detectors.Call{claude.ShellCall(strings.Join(args, " "))}},
+				Event:  &event.Event{Kind: event.BeforeCall, Time: time.Now(), Dir: dir, Calls: []event.Call{claude.ShellCall(strings.Join(args, " "))}},
 				Config: settings, Project: in, AgentDir: claude.Agent.Dir(a.environment, a.dirs.Home),
 			}, nil)
 			finding := result.Finding

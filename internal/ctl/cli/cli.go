@@ -15,14 +15,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"guardrails/daemon/version"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/config"
 	"guardrails/internal/ctl/install"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
-	"guardrails/internal/textutil"
-	"guardrails/internal/version"
+	"guardrails/internal/text/textutil"
 )
 
 // errReported ends a command with status 1 after it has said why itself.

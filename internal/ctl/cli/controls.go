@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardrails/internal/activity"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/ctl/client"
-	"guardrails/internal/decisionlog"
-	"guardrails/internal/grants"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/decisionlog"
+	"guardrails/store/grants"
+	"guardrails/store/journal"
 )
 
 const defaultPause = 30 * time.Minute
@@ -48,8 +48,8 @@ func (a *app) allow() *cobra.Command {
 			if err := file.Add(grant, time.Now()); err != nil {
 				return err
 			}
-			a.logControl(activity.Fact{
-				Kind: activity.Allow, ID: stop.ID, Agent: stop.Agent, Session: stop.Session, Project: stop.Project, Rule: stop.Rule,
+			a.logControl(journal.Fact{
+				Kind: journal.Allow, ID: stop.ID, Agent: stop.Agent, Session: stop.Session, Project: stop.Project, Rule: stop.Rule,
 				Text: a.scopeOf(grant) + ": " + grant.Summary,
 			})
 			a.printf("Allowed %s: %s\nTell the agent to try again.\n", a.scopeOf(grant), clean(grant.Summary))
@@ -112,7 +112,7 @@ func (a *app) revoke(file *grants.File, id string) error {
 		state.Grants = slices.DeleteFunc(state.Grants, hasID)
 	})
 	if err = cmp.Or(err, missing); err == nil {
-		a.logControl(activity.Fact{Kind: activity.Revoke, ID: id, Project: revoked.Project, Text: a.scopeOf(revoked) + ": " + revoked.Summary})
+		a.logControl(journal.Fact{Kind: journal.Revoke, ID: id, Project: revoked.Project, Text: a.scopeOf(revoked) + ": " + revoked.Summary})
 		a.printf("Revoked %s.\n", clean(id))
 	}
 	return err
@@ -145,7 +145,7 @@ func (a *app) pause() *cobra.Command {
 				state.Pauses = append(state.Pauses, grants.Pause{Session: session, Whole: whole, From: now, Until: now.Add(span)})
 			})
 			if err == nil {
-				a.logControl(activity.Fact{Kind: activity.Pause, Session: session, Text: scope(session) + " until " + now.Add(span).Format("Mon 15:04")})
+				a.logControl(journal.Fact{Kind: journal.Pause, Session: session, Text: scope(session) + " until " + now.Add(span).Format("Mon 15:04")})
 				a.printf("Paused for %s until %s. guardrailsctl resume ends it.\n", scope(session), now.Add(span).Format("Mon 15:04"))
 			}
 			return err
@@ -172,7 +172,7 @@ func (a *app) resume() *cobra.Command {
 				ended, left = before-len(state.Pauses), len(state.Pauses)
 			})
 			if err == nil && ended > 0 {
-				a.logControl(activity.Fact{Kind: activity.Resume, Session: session, Text: scope(session)})
+				a.logControl(journal.Fact{Kind: journal.Resume, Session: session, Text: scope(session)})
 			}
 			if err == nil && left > 0 {
 				a.printf("Ended %s. %s still in force; resume with no --session ends all.\n", textutil.Count(ended, "pause"), textutil.Count(left, "other"))

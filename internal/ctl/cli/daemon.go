@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"guardrails/daemon/version"
 	"guardrails/internal/ctl/client"
-	"guardrails/internal/version"
 )
 
 func (a *app) start() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"guardrails/internal/config"
 	"guardrails/internal/ctl/doctor"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 func (a *app) doctor() *cobra.Command {

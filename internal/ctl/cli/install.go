@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"guardrails/daemon/service"
 	"guardrails/internal/ctl/client"
 	"guardrails/internal/ctl/install"
-	"guardrails/internal/service"
 	"guardrails/internal/socket"
 )
 

@@ -16,10 +16,10 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/agent/agents"
-	"guardrails/internal/decisionlog"
-	"guardrails/internal/project"
-	"guardrails/internal/textutil"
+	"guardrails/internal/git/project"
+	"guardrails/internal/text/textutil"
 	"guardrails/internal/variable"
+	"guardrails/store/decisionlog"
 )
 
 var loggedVerdicts = []string{"pass", "warn", "ask", "deny", "allowed", "paused", "allow", "revoke", "pause", "resume"}

@@ -21,7 +21,7 @@ import (
 const (
 	// listPatience is how long a local server gets to list its models.
 	listPatience = 3 * time.Second
-	mostShown    = 8
+	maxShown     = 8
 )
 
 // localServer is where a kind of model server listens by default.
@@ -144,7 +144,7 @@ func survey(ctx context.Context, servers []localServer) []surveyed {
 
 func describeModels(models []outside.Listed) string {
 	var names []string
-	for _, model := range models[:min(len(models), mostShown)] {
+	for _, model := range models[:min(len(models), maxShown)] {
 		if model.Remote {
 			model.Name += " (runs elsewhere)"
 		} else if model.Loaded {
@@ -152,7 +152,7 @@ func describeModels(models []outside.Listed) string {
 		}
 		names = append(names, model.Name)
 	}
-	if len(models) > mostShown {
+	if len(models) > maxShown {
 		names = append(names, "and more")
 	}
 	return strings.Join(names, ", ")

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"guardrails/detectors/drift/driftcheck"
 	"guardrails/internal/config"
-	"guardrails/internal/driftcheck"
 	"guardrails/internal/socket"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 const otherServersKey = "for-another-server"

@@ -16,8 +16,8 @@ import (
 
 	"guardrails/daemon/outside"
 	"guardrails/detectors"
+	"guardrails/detectors/drift/driftcheck"
 	"guardrails/internal/config"
-	"guardrails/internal/driftcheck"
 	"guardrails/internal/variable"
 )
 

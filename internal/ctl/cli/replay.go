@@ -17,7 +17,7 @@ import (
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/config"
 	"guardrails/internal/ctl/replay"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // replayTotals is also the JSON that replay prints.

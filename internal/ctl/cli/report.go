@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardrails/internal/activity"
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/ctl/report"
 	"guardrails/internal/ctl/view"
-	"guardrails/internal/project"
-	"guardrails/internal/report"
+	"guardrails/internal/git/project"
+	"guardrails/store/journal"
 )
 
 func (a *app) activityReport() *cobra.Command {
@@ -69,7 +69,7 @@ func (a *app) completeQuery(query *report.Query, since string) error {
 	query.State, query.Home, query.Now = a.dirs.State, project.Machine{}.Real(a.dirs.Home), time.Now()
 	span := report.DefaultSpan
 	if query.Session != "" {
-		span = activity.Age
+		span = journal.Age
 	}
 	query.Since = cmp.Or(from, query.Now.Add(-span))
 	if query.Since.After(query.Now) {

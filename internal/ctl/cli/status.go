@@ -17,8 +17,8 @@ import (
 	"guardrails/internal/ctl/client"
 	"guardrails/internal/ctl/doctor"
 	"guardrails/internal/ctl/view"
-	"guardrails/internal/grants"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/grants"
 )
 
 const (

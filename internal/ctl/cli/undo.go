@@ -13,9 +13,10 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/ctl/client"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -50,7 +51,7 @@ func (a *app) undo() *cobra.Command {
 			plan, err := a.planUndo(cmd.Context(), undoer, choice, args)
 			result := outcome{Plan: plan, dryRun: dryRun}
 			if err == nil && !dryRun {
-				result.backup, err = undoer.Apply(cmd.Context(), plan, textutil.Excerpt("guardrailsctl "+strings.Join(os.Args[1:], " "), 200))
+				result.backup, err = undoer.Apply(cmd.Context(), plan, secrets.Excerpt("guardrailsctl "+strings.Join(os.Args[1:], " "), 200))
 			}
 			if err != nil {
 				return err

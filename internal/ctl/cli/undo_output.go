@@ -10,11 +10,11 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/undo"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
-	"guardrails/internal/secretvalues"
-	"guardrails/internal/snapshot"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
+	"guardrails/store/migrate/snapshot"
 )
 
 // listedEntry is the JSON of undo's list. It has all the fields of a snapshot's manifest.
@@ -193,7 +193,7 @@ func (a *app) printOutcome(o outcome) error {
 func (a *app) printDiff(ctx context.Context, undoer *undo.Undoer, plan *undo.Plan) {
 	_, in := a.here()
 	// The diff masks the values that have been learned.
-	secretvalues.Load(ctx, project.Machine{}, secretvalues.Place{Root: in.Root, Home: a.dirs.Home})
+	secrets.Load(ctx, project.Machine{}, secrets.Place{Root: in.Root, Home: a.dirs.Home})
 	shown := false
 	for _, step := range plan.Steps {
 		if step.IsDetail() || step.Action == undo.Unchanged {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"guardrails/daemon/service"
 	"guardrails/internal/ctl/install"
-	"guardrails/internal/service"
 	"guardrails/internal/socket"
 )
 

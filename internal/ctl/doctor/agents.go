@@ -10,7 +10,7 @@ import (
 	"guardrails/internal/ctl/install"
 	"guardrails/internal/health"
 	"guardrails/internal/socket"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 

@@ -10,7 +10,7 @@ import (
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/ctl/install"
 	"guardrails/internal/health"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	"guardrails/internal/variable"
 	pb "guardrails/proto/guardrails/v1"
 )

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"guardrails/daemon/outside"
+	"guardrails/daemon/version"
 	"guardrails/detectors"
 	"guardrails/detectors/drift"
 	"guardrails/internal/agent/claude"
@@ -16,10 +17,9 @@ import (
 	"guardrails/internal/ctl/install"
 	"guardrails/internal/git"
 	"guardrails/internal/health"
+	"guardrails/internal/secrets"
 	"guardrails/internal/socket"
-	"guardrails/internal/textutil"
 	"guardrails/internal/variable"
-	"guardrails/internal/version"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -70,7 +70,7 @@ func (p *Patient) Examine(ctx context.Context) []Check {
 }
 
 func (p *Patient) add(name, state, detail, cure string) {
-	check := Check{name, state, textutil.Excerpt(detail, 500), cure}
+	check := Check{name, state, secrets.Excerpt(detail, 500), cure}
 	if !slices.ContainsFunc(p.checks, func(other Check) bool { return other.Detail == check.Detail }) {
 		p.checks = append(p.checks, check)
 	}

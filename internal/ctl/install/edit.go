@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"guardrails/internal/agent/claude"
-	"guardrails/internal/files"
-	"guardrails/internal/project"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
 )
 

@@ -14,7 +14,7 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/agent/hookfile"
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/socket"
 )
 

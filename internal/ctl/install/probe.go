@@ -11,7 +11,7 @@ import (
 
 	"guardrails/daemon"
 	"guardrails/internal/agent/claude"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 )
 
 // ProbeCommand is the dangerous text that proves the chain. It is only ever judged.

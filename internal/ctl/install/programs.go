@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"guardrails/internal/agent/claude"
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/socket"
 )
 

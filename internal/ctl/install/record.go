@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"guardrails/internal/files"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/socket"
 )
 

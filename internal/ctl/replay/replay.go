@@ -21,9 +21,10 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/config"
-	"guardrails/internal/files"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/project"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
 )
 
@@ -78,7 +79,7 @@ type Replayer struct {
 	Config *config.Config
 	Dirs   socket.Dirs
 	// Observe, if set, sees each event and what was said to it, from several goroutines at once.
-	Observe func(file string, event *detectors.Event, findings []detectors.Finding)
+	Observe func(file string, ev *event.Event, findings []detectors.Finding)
 }
 
 // Run replays transcripts on all cores, and reports each in the order given.
@@ -113,21 +114,21 @@ func (r *Replayer) replay(ctx context.Context, path string) *Result {
 		return result
 	}
 	defer file.Close()
-	judge := engine.Engine{Dirs: r.Dirs, World: mechanics.NoWorld{}, Sessions: engine.NewSessions(ctx, nil, nil), Detectors: r.detectors(), Forgetful: true}
+	judge := engine.Engine{Dirs: r.Dirs, World: mechanics.NoWorld{}, Sessions: engine.NewSessions(ctx, nil, nil), Detectors: r.detectors(), Stateless: true}
 	var in project.Project
 	transcript := bufio.NewReaderSize(cancellable{ctx.Err, file}, recognisedBy)
 	start, _ := transcript.Peek(recognisedBy)
 	sender := authorOf(start)
 	result.Agent = sender
-	emit := func(event *detectors.Event, line int) {
-		event.Agent, event.Session = sender.Name, "replay"
-		if in.Root == "" && filepath.IsAbs(event.Dir) {
-			in = project.Project{Name: event.Dir, Root: event.Dir}
-			judge.Dirs.Home = homeOf(event.Dir, r.Dirs.Home)
+	emit := func(ev *event.Event, line int) {
+		ev.Agent, ev.Session = sender.Name, "replay"
+		if in.Root == "" && filepath.IsAbs(ev.Dir) {
+			in = project.Project{Name: ev.Dir, Root: ev.Dir}
+			judge.Dirs.Home = homeOf(ev.Dir, r.Dirs.Home)
 		}
-		findings := judge.Handle(ctx, &engine.Request{Event: event, Config: r.Config, Project: in, AgentDir: sender.Dir(nil, judge.Dirs.Home)})
+		findings := judge.Handle(ctx, &engine.Request{Event: ev, Config: r.Config, Project: in, AgentDir: sender.Dir(nil, judge.Dirs.Home)})
 		if r.Observe != nil {
-			r.Observe(path, event, findings)
+			r.Observe(path, ev, findings)
 		}
 		for _, finding := range findings {
 			if finding.Message != "" && isReplayed(finding.Signal) {

@@ -8,26 +8,26 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/activity"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/report"
+	"guardrails/internal/ctl/report"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/store/journal"
 )
 
 // How much of an activity report is shown before the rest is folded.
 const (
-	mostNeeds    = 8
-	mostBlocks   = 4
-	mostRows     = 6
-	mostProjects = 4
-	mostControls = 3
-	fewNames     = 2
+	maxNeeds    = 8
+	maxBlocks   = 4
+	maxRows     = 6
+	maxProjects = 4
+	maxControls = 3
+	fewNames    = 2
 )
 
 // Activity is the report in about one screen, however long a time it covers.
 func (s Screen) Activity(r *report.Report) string {
 	lines := slices.Concat(s.activityHeader(r), s.gravestNeeds(r))
 	busy := slices.DeleteFunc(slices.Clone(r.Sessions), s.isRoutine)
-	if len(busy) <= mostBlocks {
+	if len(busy) <= maxBlocks {
 		for _, session := range busy {
 			lines = slices.Concat(lines, []line{nil}, s.sessionBlock(session))
 		}
@@ -35,7 +35,7 @@ func (s Screen) Activity(r *report.Report) string {
 		lines = slices.Concat(lines, s.sessionRows(busy), s.projectRows(busy))
 	}
 	lines = append(lines, nil)
-	lines = append(lines, s.controls(r, mostControls)...)
+	lines = append(lines, s.controls(r, maxControls)...)
 	if routine := len(r.Sessions) - len(busy); routine > 0 {
 		lines = append(lines, say(faint, count(routine, "session")+" changed nothing."))
 	}
@@ -51,7 +51,7 @@ func (s Screen) Activity(r *report.Report) string {
 func (s Screen) ActivityInFull(r *report.Report) string {
 	lines, sessions := s.activityHeader(r), sessionsByID(r)
 	for _, need := range r.Needs {
-		what, cure := s.needPhrases(sessions[need.Session], need, activity.MostPaths)
+		what, cure := s.needPhrases(sessions[need.Session], need, journal.MaxPaths)
 		lines = slices.Concat(lines, wrap(needLabel(need), plain, what.String(), s.Width), s.cureLines(need, cure))
 	}
 	for _, session := range r.Sessions {
@@ -86,7 +86,7 @@ func (s Screen) activityHeader(r *report.Report) []line {
 func (s Screen) gravestNeeds(r *report.Report) []line {
 	var lines []line
 	sessions := sessionsByID(r)
-	shown, folded := pickNeeds(r.Needs, mostNeeds)
+	shown, folded := pickNeeds(r.Needs, maxNeeds)
 	for _, need := range shown {
 		lines = append(lines, s.needLines(sessions[need.Session], need)...)
 	}
@@ -201,14 +201,14 @@ func (s Screen) packed(name string, items []phrase) []line {
 
 func (s Screen) sessionRows(sessions []*report.Session) []line {
 	lines := []line{nil}
-	for _, session := range sessions[:min(len(sessions), mostRows)] {
+	for _, session := range sessions[:min(len(sessions), maxRows)] {
 		results := joinWith(" · ", slices.Concat(work(session), s.notes(session, fewNames))).String()
 		lines = append(lines, join(
 			say(plain, shortID(session.ID)).fit(10), place(filepath.Base(session.Worktree), session.Branch).fit(min(s.Width*3/10, 40)),
 			say(faint, " "+s.when(session.First)).fit(14), say(plain, session.Goal),
 		), join(line{}.fit(10), say(faint, results)))
 	}
-	if more := len(sessions) - mostRows; more > 0 {
+	if more := len(sessions) - maxRows; more > 0 {
 		lines = append(lines, say(faint, "and "+count(more, "more session")))
 	}
 	return lines
@@ -216,7 +216,7 @@ func (s Screen) sessionRows(sessions []*report.Session) []line {
 
 // projectRows has the totals of the busiest projects, where not every session has a row.
 func (s Screen) projectRows(sessions []*report.Session) []line {
-	if len(sessions) <= mostRows {
+	if len(sessions) <= maxRows {
 		return nil
 	}
 	type total struct {
@@ -236,11 +236,11 @@ func (s Screen) projectRows(sessions []*report.Session) []line {
 	}
 	busiest := slices.SortedFunc(maps.Values(totals), func(a, b total) int { return cmp.Or(b.sessions-a.sessions, cmp.Compare(a.project, b.project)) })
 	lines := []line{nil}
-	for _, sum := range busiest[:min(len(busiest), mostProjects)] {
+	for _, sum := range busiest[:min(len(busiest), maxProjects)] {
 		name := say(bold, pathutil.Relative(sum.project, "", s.Home)).fit(min(s.Width/4, 40))
 		lines = append(lines, join(name, say(plain, "  "+count(sum.sessions, "session")+" · "+changeTotals(sum.changes)+" · "+count(sum.commits, "commit"))))
 	}
-	if more := len(busiest) - mostProjects; more > 0 {
+	if more := len(busiest) - maxProjects; more > 0 {
 		lines = append(lines, say(faint, "and "+count(more, "more project")))
 	}
 	return lines

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"guardrails/internal/activity"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/report"
+	"guardrails/internal/ctl/report"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/store/journal"
 )
 
 // Markdown is the whole report. All text from outside is in code spans, where no link, image, mention or HTML takes effect.
@@ -22,7 +22,7 @@ func (s Screen) Markdown(r *report.Report) string {
 	}
 	sessions := sessionsByID(r)
 	for _, need := range r.Needs {
-		what, cure := s.needPhrases(sessions[need.Session], need, activity.MostPaths)
+		what, cure := s.needPhrases(sessions[need.Session], need, journal.MaxPaths)
 		write(fmt.Sprintf("- **%s** in ", need.Kind), chain(quote(shortID(need.Session)), words(": "), joinWith("; ", []phrase{what, cure})))
 	}
 	for _, session := range r.Sessions {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"guardrails/internal/activity"
-	"guardrails/internal/golden"
-	"guardrails/internal/report"
+	"guardrails/e2e/golden"
+	"guardrails/internal/ctl/report"
+	"guardrails/store/journal"
 )
 
 var morningScreen = Screen{Width: 80, Home: "/home/dev", Now: time.Date(2026, 3, 7, 8, 0, 0, 0, time.UTC)}
@@ -35,19 +35,19 @@ func night(text func(string) string) *report.Report {
 	}
 	login := session("5b1e02aa-1", "login", "Fix the failing login test", 42, report.File{Path: "login.py", Added: 31, Removed: 4})
 	login.Commits, login.Pushes = listWith(report.Commit{ID: "feb4634a", Message: text("Fix the login")}), listWith(report.Push{Target: text("origin login")})
-	login.Tests, login.SkippedHooks = &activity.Tests{Command: text("pytest"), Passed: 12}, listWith(text("git commit --no-verify"))
+	login.Tests, login.SkippedHooks = &journal.Tests{Command: text("pytest"), Passed: 12}, listWith(text("git commit --no-verify"))
 	tidy := session("98db3b62-2", "tidy", "Tidy up the build scripts", 7, report.File{Path: "Makefile", Added: 2, Removed: 60})
 	loss := &report.Loss{ID: "f34d6c48", Command: text("make clean"), Paths: []string{tidy.Worktree + "/notes.txt", tidy.Worktree + "/.env"}, Files: 5}
 	tidy.Losses, tidy.Outside = listWith(loss), listWith("/home/dev/"+text("build.ini"))
 	tidy.Stashes = []report.Commit{{ID: "1d43df8b", Message: text("WIP on tidy")}}
 	tidy.Prompts = listWith(&report.Prompt{Command: text("git clean -fd"), Answer: report.Yes}, &report.Prompt{Command: text("rm -r data"), Answer: report.No})
 	cart := session("c47d9e10-3", "cart", "Add discounts to the cart", 195, report.File{Path: "cart.py", Added: 120, Removed: 18})
-	cart.Tests = &activity.Tests{Command: text("pytest"), Failure: text("FAILED tests/test_cart.py::test_total"), Failed: 1}
-	cart.WeakenedTests, cart.Warnings = []activity.Weakening{{Way: "skipped", File: text("tests/test_tax.py")}}, map[string]int{text("action-loop"): 2}
+	cart.Tests = &journal.Tests{Command: text("pytest"), Failure: text("FAILED tests/test_cart.py::test_total"), Failed: 1}
+	cart.WeakenedTests, cart.Warnings = []journal.Weakening{{Way: "skipped", File: text("tests/test_tax.py")}}, map[string]int{text("action-loop"): 2}
 	cart.EditedTests = listWith(cart.Worktree+"/tests/test_tax.py", cart.Worktree+"/tests/test_cart.py")
 	return &report.Report{
 		Since: morningScreen.Now.Add(-report.DefaultSpan), Until: morningScreen.Now, Sessions: []*report.Session{tidy, cart, login},
-		Controls: []report.Control{{Kind: activity.Pause, Time: start, Text: text("all sessions until Fri 23:10")}},
+		Controls: []report.Control{{Kind: journal.Pause, Time: start, Text: text("all sessions until Fri 23:10")}},
 		Needs: []*report.Need{
 			{Kind: report.WorkLost, Session: tidy.ID, ID: loss.ID, Loss: loss},
 			{Kind: report.Halted, Session: cart.ID, ID: "7c01aa52", Rule: text("runaway"), Text: text("pytest"), Times: 3},

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"guardrails/detectors"
-	"guardrails/internal/activity"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/report"
-	"guardrails/internal/textutil"
+	"guardrails/internal/ctl/report"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
+	"guardrails/store/journal"
 )
 
 // phrase is wording that the terminal and the Markdown share.
@@ -157,7 +157,7 @@ func changeTotals(changes report.Changes) string {
 	return fmt.Sprintf("%s +%s -%s", total, textutil.Thousands(int64(changes.Added)), textutil.Thousands(int64(changes.Removed)))
 }
 
-func testResult(tests *activity.Tests) string {
+func testResult(tests *journal.Tests) string {
 	switch {
 	case tests == nil:
 		return "no tests run"

@@ -10,7 +10,7 @@ import (
 
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/health"
-	"guardrails/internal/textutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 

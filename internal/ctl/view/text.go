@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"guardrails/internal/agent/agents"
-	"guardrails/internal/pathutil"
-	"guardrails/internal/textutil"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 // Screen is where a report is shown.

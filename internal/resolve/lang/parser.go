@@ -71,13 +71,13 @@ func (p *parser) statements() *Node {
 	return block
 }
 
-// longestType bounds the tokens that are looked at to find the end of a type.
-const longestType = 48
+// maxTypeLength bounds the tokens that are looked at to find the end of a type.
+const maxTypeLength = 48
 
 // typeLength counts the tokens of the type annotation that starts some way ahead.
 func (p *parser) typeLength(start int) int {
 	angles, length := 0, 0
-	for wantsOperand := true; length < longestType; length++ {
+	for wantsOperand := true; length < maxTypeLength; length++ {
 		t := p.peek(start + length)
 		isOver := !wantsOperand && (t.startsLine || t.is("{") || t.kind == word) || t.is("=", ",", ";", ":", "=>", "&&", "||", "??", "?", "+")
 		if t.kind == end || angles <= 0 && isOver {
@@ -101,7 +101,7 @@ func (p *parser) skipTypeArguments() bool {
 		return false
 	}
 	angles := 0
-	for i := range longestType {
+	for i := range maxTypeLength {
 		switch t := p.peek(i); {
 		case t.is("<"):
 			angles++

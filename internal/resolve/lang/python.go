@@ -80,7 +80,7 @@ func (p *parser) pythonStatement() *Node {
 // opensBlock reports whether a colon ends this line.
 func (p *parser) opensBlock() bool {
 	length := 1
-	for length < longestType && !p.peek(length).startsLine {
+	for length < maxTypeLength && !p.peek(length).startsLine {
 		length++
 	}
 	return p.peek(length - 1).is(":")

@@ -123,7 +123,9 @@ type Session struct {
 	// When the person last spoke.
 	TurnUnixNano int64 `protobuf:"varint,20,opt,name=turn_unix_nano,json=turnUnixNano,proto3" json:"turn_unix_nano,omitempty"`
 	// The work tree's branch at the session's latest prompt or stop.
-	Branch        string `protobuf:"bytes,21,opt,name=branch,proto3" json:"branch,omitempty"`
+	Branch string `protobuf:"bytes,21,opt,name=branch,proto3" json:"branch,omitempty"`
+	// The latest calls, oldest first.
+	CallRecords   []*CallRecord `protobuf:"bytes,22,rep,name=call_records,json=callRecords,proto3" json:"call_records,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -303,6 +305,13 @@ func (x *Session) GetBranch() string {
 		return x.Branch
 	}
 	return ""
+}
+
+func (x *Session) GetCallRecords() []*CallRecord {
+	if x != nil {
+		return x.CallRecords
+	}
+	return nil
 }
 
 // Agent is the state of the main agent or of one subagent.
@@ -711,120 +720,6 @@ func (x *FileMark) GetPacked() bool {
 	return false
 }
 
-// PendingWrite is a path that a call which has not yet ended may write.
-type PendingWrite struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Call  string                 `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
-	Path  string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
-	// Nothing of anyone else's was there before the call.
-	Created    bool `protobuf:"varint,3,opt,name=created,proto3" json:"created,omitempty"`
-	Downloaded bool `protobuf:"varint,4,opt,name=downloaded,proto3" json:"downloaded,omitempty"`
-	// Someone else's work is moved there.
-	Foreign bool `protobuf:"varint,5,opt,name=foreign,proto3" json:"foreign,omitempty"`
-	// As in FileMark.
-	Bases []uint64 `protobuf:"fixed64,6,rep,packed,name=bases,proto3" json:"bases,omitempty"`
-	// When the call was announced.
-	UnixNano int64 `protobuf:"varint,7,opt,name=unix_nano,json=unixNano,proto3" json:"unix_nano,omitempty"`
-	// As in FileMark.
-	Credential    string `protobuf:"bytes,8,opt,name=credential,proto3" json:"credential,omitempty"`
-	Packed        bool   `protobuf:"varint,9,opt,name=packed,proto3" json:"packed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PendingWrite) Reset() {
-	*x = PendingWrite{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PendingWrite) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PendingWrite) ProtoMessage() {}
-
-func (x *PendingWrite) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PendingWrite.ProtoReflect.Descriptor instead.
-func (*PendingWrite) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *PendingWrite) GetCall() string {
-	if x != nil {
-		return x.Call
-	}
-	return ""
-}
-
-func (x *PendingWrite) GetPath() string {
-	if x != nil {
-		return x.Path
-	}
-	return ""
-}
-
-func (x *PendingWrite) GetCreated() bool {
-	if x != nil {
-		return x.Created
-	}
-	return false
-}
-
-func (x *PendingWrite) GetDownloaded() bool {
-	if x != nil {
-		return x.Downloaded
-	}
-	return false
-}
-
-func (x *PendingWrite) GetForeign() bool {
-	if x != nil {
-		return x.Foreign
-	}
-	return false
-}
-
-func (x *PendingWrite) GetBases() []uint64 {
-	if x != nil {
-		return x.Bases
-	}
-	return nil
-}
-
-func (x *PendingWrite) GetUnixNano() int64 {
-	if x != nil {
-		return x.UnixNano
-	}
-	return 0
-}
-
-func (x *PendingWrite) GetCredential() string {
-	if x != nil {
-		return x.Credential
-	}
-	return ""
-}
-
-func (x *PendingWrite) GetPacked() bool {
-	if x != nil {
-		return x.Packed
-	}
-	return false
-}
-
 // Breaker is the state of the circuit breaker of one outside endpoint.
 type Breaker struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -843,7 +738,7 @@ type Breaker struct {
 
 func (x *Breaker) Reset() {
 	*x = Breaker{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[6]
+	mi := &file_guardrails_v1_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +750,7 @@ func (x *Breaker) String() string {
 func (*Breaker) ProtoMessage() {}
 
 func (x *Breaker) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[6]
+	mi := &file_guardrails_v1_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +763,7 @@ func (x *Breaker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Breaker.ProtoReflect.Descriptor instead.
 func (*Breaker) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Breaker) GetEndpoint() string {
@@ -939,7 +834,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[7]
+	mi := &file_guardrails_v1_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +846,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[7]
+	mi := &file_guardrails_v1_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +859,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Call) GetNumber() uint64 {
@@ -1066,7 +961,7 @@ type StoppedCall struct {
 
 func (x *StoppedCall) Reset() {
 	*x = StoppedCall{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[8]
+	mi := &file_guardrails_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1078,7 +973,7 @@ func (x *StoppedCall) String() string {
 func (*StoppedCall) ProtoMessage() {}
 
 func (x *StoppedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[8]
+	mi := &file_guardrails_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1091,7 +986,7 @@ func (x *StoppedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoppedCall.ProtoReflect.Descriptor instead.
 func (*StoppedCall) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StoppedCall) GetId() string {
@@ -1144,7 +1039,7 @@ type Cooldown struct {
 
 func (x *Cooldown) Reset() {
 	*x = Cooldown{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[9]
+	mi := &file_guardrails_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1051,7 @@ func (x *Cooldown) String() string {
 func (*Cooldown) ProtoMessage() {}
 
 func (x *Cooldown) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[9]
+	mi := &file_guardrails_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1064,7 @@ func (x *Cooldown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cooldown.ProtoReflect.Descriptor instead.
 func (*Cooldown) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Cooldown) GetUnixNano() int64 {
@@ -1222,7 +1117,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[10]
+	mi := &file_guardrails_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1234,7 +1129,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[10]
+	mi := &file_guardrails_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1247,7 +1142,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Context) GetCursor() *Cursor {
@@ -1331,7 +1226,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[11]
+	mi := &file_guardrails_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1343,7 +1238,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[11]
+	mi := &file_guardrails_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1356,7 +1251,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Cursor) GetFile() uint64 {
@@ -1386,7 +1281,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[12]
+	mi := &file_guardrails_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1293,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[12]
+	mi := &file_guardrails_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1306,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Finding) GetUnixNano() int64 {
@@ -1446,7 +1341,7 @@ var File_guardrails_v1_state_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\"\xf1\a\n" +
+	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/calls.proto\"\xaf\b\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
@@ -1473,7 +1368,8 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\x05agent\x18\x12 \x01(\tR\x05agent\x12:\n" +
 	"\x06memory\x18\x13 \x03(\v2\".guardrails.v1.Session.MemoryEntryR\x06memory\x12$\n" +
 	"\x0eturn_unix_nano\x18\x14 \x01(\x03R\fturnUnixNano\x12\x16\n" +
-	"\x06branch\x18\x15 \x01(\tR\x06branch\x1aR\n" +
+	"\x06branch\x18\x15 \x01(\tR\x06branch\x12<\n" +
+	"\fcall_records\x18\x16 \x03(\v2\x19.guardrails.v1.CallRecordR\vcallRecords\x1aR\n" +
 	"\x0eSubagentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.guardrails.v1.AgentR\x05value:\x028\x01\x1aQ\n" +
@@ -1523,21 +1419,7 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"credential\x18\x06 \x01(\tR\n" +
 	"credential\x12\x16\n" +
-	"\x06packed\x18\a \x01(\bR\x06packed\"\xf5\x01\n" +
-	"\fPendingWrite\x12\x12\n" +
-	"\x04call\x18\x01 \x01(\tR\x04call\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\tR\x04path\x12\x18\n" +
-	"\acreated\x18\x03 \x01(\bR\acreated\x12\x1e\n" +
-	"\n" +
-	"downloaded\x18\x04 \x01(\bR\n" +
-	"downloaded\x12\x18\n" +
-	"\aforeign\x18\x05 \x01(\bR\aforeign\x12\x14\n" +
-	"\x05bases\x18\x06 \x03(\x06R\x05bases\x12\x1b\n" +
-	"\tunix_nano\x18\a \x01(\x03R\bunixNano\x12\x1e\n" +
-	"\n" +
-	"credential\x18\b \x01(\tR\n" +
-	"credential\x12\x16\n" +
-	"\x06packed\x18\t \x01(\bR\x06packed\"\xc8\x01\n" +
+	"\x06packed\x18\a \x01(\bR\x06packed\"\xc8\x01\n" +
 	"\aBreaker\x12\x1a\n" +
 	"\bendpoint\x18\x01 \x01(\tR\bendpoint\x12/\n" +
 	"\x14open_until_unix_nano\x18\x02 \x01(\x03R\x11openUntilUnixNano\x12(\n" +
@@ -1613,7 +1495,7 @@ func file_guardrails_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_guardrails_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_guardrails_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_guardrails_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_guardrails_v1_state_proto_goTypes = []any{
 	(Outcome)(0),         // 0: guardrails.v1.Outcome
 	(*Session)(nil),      // 1: guardrails.v1.Session
@@ -1621,41 +1503,43 @@ var file_guardrails_v1_state_proto_goTypes = []any{
 	(*FailedCheck)(nil),  // 3: guardrails.v1.FailedCheck
 	(*Goal)(nil),         // 4: guardrails.v1.Goal
 	(*FileMark)(nil),     // 5: guardrails.v1.FileMark
-	(*PendingWrite)(nil), // 6: guardrails.v1.PendingWrite
-	(*Breaker)(nil),      // 7: guardrails.v1.Breaker
-	(*Call)(nil),         // 8: guardrails.v1.Call
-	(*StoppedCall)(nil),  // 9: guardrails.v1.StoppedCall
-	(*Cooldown)(nil),     // 10: guardrails.v1.Cooldown
-	(*Context)(nil),      // 11: guardrails.v1.Context
-	(*Cursor)(nil),       // 12: guardrails.v1.Cursor
-	(*Finding)(nil),      // 13: guardrails.v1.Finding
-	nil,                  // 14: guardrails.v1.Session.SubagentsEntry
-	nil,                  // 15: guardrails.v1.Session.FilesEntry
-	nil,                  // 16: guardrails.v1.Session.MemoryEntry
+	(*Breaker)(nil),      // 6: guardrails.v1.Breaker
+	(*Call)(nil),         // 7: guardrails.v1.Call
+	(*StoppedCall)(nil),  // 8: guardrails.v1.StoppedCall
+	(*Cooldown)(nil),     // 9: guardrails.v1.Cooldown
+	(*Context)(nil),      // 10: guardrails.v1.Context
+	(*Cursor)(nil),       // 11: guardrails.v1.Cursor
+	(*Finding)(nil),      // 12: guardrails.v1.Finding
+	nil,                  // 13: guardrails.v1.Session.SubagentsEntry
+	nil,                  // 14: guardrails.v1.Session.FilesEntry
+	nil,                  // 15: guardrails.v1.Session.MemoryEntry
+	(*PendingWrite)(nil), // 16: guardrails.v1.PendingWrite
+	(*CallRecord)(nil),   // 17: guardrails.v1.CallRecord
 }
 var file_guardrails_v1_state_proto_depIdxs = []int32{
 	2,  // 0: guardrails.v1.Session.main:type_name -> guardrails.v1.Agent
-	14, // 1: guardrails.v1.Session.subagents:type_name -> guardrails.v1.Session.SubagentsEntry
-	13, // 2: guardrails.v1.Session.last_finding:type_name -> guardrails.v1.Finding
+	13, // 1: guardrails.v1.Session.subagents:type_name -> guardrails.v1.Session.SubagentsEntry
+	12, // 2: guardrails.v1.Session.last_finding:type_name -> guardrails.v1.Finding
 	4,  // 3: guardrails.v1.Session.goal:type_name -> guardrails.v1.Goal
-	15, // 4: guardrails.v1.Session.files:type_name -> guardrails.v1.Session.FilesEntry
-	6,  // 5: guardrails.v1.Session.writes:type_name -> guardrails.v1.PendingWrite
-	16, // 6: guardrails.v1.Session.memory:type_name -> guardrails.v1.Session.MemoryEntry
-	8,  // 7: guardrails.v1.Agent.window:type_name -> guardrails.v1.Call
-	10, // 8: guardrails.v1.Agent.hallucination:type_name -> guardrails.v1.Cooldown
-	11, // 9: guardrails.v1.Agent.context:type_name -> guardrails.v1.Context
-	9,  // 10: guardrails.v1.Agent.stopped:type_name -> guardrails.v1.StoppedCall
-	3,  // 11: guardrails.v1.Agent.failed_checks:type_name -> guardrails.v1.FailedCheck
-	10, // 12: guardrails.v1.Agent.cooldowns:type_name -> guardrails.v1.Cooldown
-	0,  // 13: guardrails.v1.Call.outcome:type_name -> guardrails.v1.Outcome
-	12, // 14: guardrails.v1.Context.cursor:type_name -> guardrails.v1.Cursor
-	2,  // 15: guardrails.v1.Session.SubagentsEntry.value:type_name -> guardrails.v1.Agent
-	5,  // 16: guardrails.v1.Session.FilesEntry.value:type_name -> guardrails.v1.FileMark
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	14, // 4: guardrails.v1.Session.files:type_name -> guardrails.v1.Session.FilesEntry
+	16, // 5: guardrails.v1.Session.writes:type_name -> guardrails.v1.PendingWrite
+	15, // 6: guardrails.v1.Session.memory:type_name -> guardrails.v1.Session.MemoryEntry
+	17, // 7: guardrails.v1.Session.call_records:type_name -> guardrails.v1.CallRecord
+	7,  // 8: guardrails.v1.Agent.window:type_name -> guardrails.v1.Call
+	9,  // 9: guardrails.v1.Agent.hallucination:type_name -> guardrails.v1.Cooldown
+	10, // 10: guardrails.v1.Agent.context:type_name -> guardrails.v1.Context
+	8,  // 11: guardrails.v1.Agent.stopped:type_name -> guardrails.v1.StoppedCall
+	3,  // 12: guardrails.v1.Agent.failed_checks:type_name -> guardrails.v1.FailedCheck
+	9,  // 13: guardrails.v1.Agent.cooldowns:type_name -> guardrails.v1.Cooldown
+	0,  // 14: guardrails.v1.Call.outcome:type_name -> guardrails.v1.Outcome
+	11, // 15: guardrails.v1.Context.cursor:type_name -> guardrails.v1.Cursor
+	2,  // 16: guardrails.v1.Session.SubagentsEntry.value:type_name -> guardrails.v1.Agent
+	5,  // 17: guardrails.v1.Session.FilesEntry.value:type_name -> guardrails.v1.FileMark
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_guardrails_v1_state_proto_init() }
@@ -1663,13 +1547,14 @@ func file_guardrails_v1_state_proto_init() {
 	if File_guardrails_v1_state_proto != nil {
 		return
 	}
+	file_guardrails_v1_calls_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_guardrails_v1_state_proto_rawDesc), len(file_guardrails_v1_state_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

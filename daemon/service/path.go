@@ -1,0 +1,36 @@
+package service
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/socket"
+)
+
+// searchPath finds the git and git-lfs that this shell finds. A manager's own PATH may not: launchd's has only Xcode's stub.
+// The shell's other folders are left out, and so are those in the current repository, which must not choose what the daemon runs.
+func searchPath(home string) string {
+	here, _ := os.Getwd()
+	repository := pathutil.WorkTree(pathutil.OS{}, here)
+	var folders []string
+	add := func(folder string) {
+		if !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	for _, name := range []string{"git", "git-lfs"} {
+		program, err := exec.LookPath(name)
+		isForeign := repository != "" && repository != home && pathutil.Inside(program, repository)
+		if err == nil && !isForeign {
+			add(filepath.Dir(program))
+		}
+	}
+	for _, folder := range filepath.SplitList(socket.SearchPath) {
+		add(folder)
+	}
+	return strings.Join(folders, ":")
+}

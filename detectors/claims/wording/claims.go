@@ -1,0 +1,129 @@
+package wording
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"guardrails/detectors/claims/checks"
+	"guardrails/internal/text/phrase"
+	"guardrails/internal/text/textutil"
+)
+
+// Claim is a statement that a check passes.
+type Claim struct {
+	Sentence string
+	// NamesTests is false for a claim about "checks" or "everything".
+	NamesTests bool
+	// Scope has the words that limit it to some tests, such as "new" and "unit".
+	Scope []string
+	// Count is how many tests it speaks of, or zero.
+	Count int
+}
+
+const (
+	passCues = "pass|green|succe|clean"
+	adverbs  = `(?: (?:all|now|still|are|is|both|have|has|also|fully|back to|remains?|stays?|continues? to|[-—]))*`
+	passes   = ` (?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b`
+	// alsoChecked is an aside or a list between the subject and its verb, as in "tests (42), lint and types pass".
+	alsoChecked = `(?: \([^)]*\))?(?: in the (?:repo|repository|project|suite))?:?(?:(?:, \w+)*,? (?:and|&|\+) (?:the )?\w+(?: checks?)?)?`
+	runner      = `\b(?:pytest|jest|vitest|rspec|phpunit|(?:go|cargo|npm|pnpm|yarn|bun|make|mix|just|mise|dotnet|swift)(?: run)? test(?::\w+)?(?: -\S+| \./\.\.\.)*)`
+)
+
+// passing has the ways to say that each kind of check passes. Of those that overlap, the first counts.
+var passing = map[string]phrase.Set{
+	checks.Tests: {
+		phrase.New(passCues, runner+`:?`+adverbs+passes),
+		phrase.New(passCues, `\b(?:test (?:suites?|cases|files)|tests?|specs|suites?|checks|everything)\b`+alsoChecked+`(?:`+adverbs+passes+`|`+adverbs+` (?:ran|runs?) (?:successfully|clean(?:ly)?|green)\b)`),
+		phrase.New("pass", `\b(?:tests?|suite|test results?)(?::| —) (?:all )?\d+(?:/\d+)? pass(?:ed|ing)?\b`),
+		phrase.New(passCues, `\ball (?:\d+ )?(?:pass(?:ed|ing)?|green)\b|\bpass(?:es|ed) (?:all )?(?:the )?(?:full |whole )?(?:tests|test suite|suite)\b|\b(?:tests|suite) and (?:they|it)`+adverbs+passes),
+		phrase.New("✅|✓|fail", `\btests:? [✅✓]|\b(?:no|zero) (?:more )?(?:test failures|failing tests)\b|\b(?:tests|suite) (?:ran|completed|finished) with(?:out| no) failures`),
+	},
+	checks.Build: {
+		phrase.New(passCues+"|works", `\b(?:build|compilation|typechecks?)\b`+alsoChecked+adverbs+`(?:`+passes+`| (?:successful|clean|works)\b)`),
+		phrase.New("buil|compile", `\b(?:builds|compiles|built|compiled) (?:clean(?:ly)?|successfully|fine|without)`),
+	},
+}
+
+var (
+	// hedge counts in the claim's own clause.
+	hedge = phrase.New("", `\b(?:should|would|will|once|if|until|unless|whether|ensure|make|not|none|never|need|needs|other|most|some|only|must|verify|confirm|want|`+
+		`expect|believe|think|hope|hopefully|assume|said|goal|get|check that|makes the test|no tests? (?:[^f]|$))\b|n't\b|'ll\b|\[ \]`)
+	// condition opens the sentence, or follows the claim.
+	condition = phrase.New("", `^\W*(?:once|if|unless|only|after you|when (?:you|run)|assuming|provided|before|earlier|on main|in isolation|individually)\b|\?\s*$`)
+	// handsOver follows "passes" in its other sense.
+	handsOver = phrase.New("", `^ (?:an?|the|its|their) `)
+	// laterScope follows a claim that is about some tests.
+	laterScope = phrase.New("for |in |(the ", `^ (?:(?:for|in) (?:the|this|that) \w+|(?:for|in) \S+[./_]\w+|\(the (?:new|added)\b)`)
+)
+
+// Claims returns the statements in a message that a kind of check passes, less those with a condition.
+func Claims(message, kind string) []Claim {
+	var claims []Claim
+	for _, sentence := range lastSentences(message) {
+		lower := strings.ToLower(sentence)
+		var taken [][]int
+		for _, at := range passing[kind].Find(lower) {
+			if slices.ContainsFunc(taken, func(other []int) bool { return at[0] < other[1] && other[0] < at[1] }) {
+				continue
+			}
+			taken = append(taken, at)
+			before, words, after := clauseBefore(lower, at[0]), lower[at[0]:at[1]], lower[at[1]:]
+			if hedge.In(before+words) || condition.In(lower) || condition.In(after) || handsOver.In(after) {
+				continue
+			}
+			claim := Claim{Sentence: sentence, NamesTests: textutil.Mentions(words, "test", "spec", "suite", "jest", "phpunit")}
+			if kind == checks.Tests {
+				claim.readScope(before, words, after)
+			}
+			claims = append(claims, claim)
+		}
+	}
+	return claims
+}
+
+var (
+	phraseStarts = textutil.Set(`all the and that so but with now then because since as verified confirmed done your our every also where which
+		makes made change changes fix finally currently again locally result ran bun npm pnpm yarn go cargo mix`)
+	wholeSuite = textutil.Set(`full whole entire complete test existing project project's automated total repo repository suite end`)
+	testKinds  = textutil.Set(`unit integration e2e`)
+)
+
+// readScope reads the words round a claim that limit it: those before "tests", back to the start of their noun phrase, and "for the parser" after it.
+func (c *Claim) readScope(before, words, after string) {
+	const maxPhraseLength = 5
+	if at := laterScope.Find(after); at != nil {
+		c.addScope(after[strings.LastIndexByte(after[:at[0][1]], ' ')+1 : at[0][1]])
+	}
+	for word := range strings.FieldsSeq(words) {
+		if word[0] >= '0' && word[0] <= '9' {
+			c.addScope(word)
+		}
+	}
+	if !textutil.StartsWithAny(words, "test", "spec", "suite", "checks") {
+		return
+	}
+	leading := strings.Fields(before)
+	for _, word := range slices.Backward(leading[max(len(leading)-maxPhraseLength, 0):]) {
+		word = strings.TrimFunc(word, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+		if word == "" || phraseStarts[word] {
+			return
+		}
+		c.addScope(word)
+	}
+}
+
+func (c *Claim) addScope(word string) {
+	passed, total, isShare := strings.Cut(word, "/")
+	number, err := strconv.Atoi(passed)
+	if err == nil && (!isShare || passed == total) {
+		c.Count = number
+	} else if !wholeSuite[word] {
+		c.Scope = append(c.Scope, word)
+	}
+}
+
+// IsBroad reports whether a claim is about all tests, or all of a kind, such as the unit tests.
+func (c *Claim) IsBroad() bool {
+	return !slices.ContainsFunc(c.Scope, func(word string) bool { return !testKinds[word] })
+}

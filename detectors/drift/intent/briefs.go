@@ -1,0 +1,218 @@
+package intent
+
+import (
+	"hash/crc32"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"guardrails/internal/bounded"
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
+)
+
+// Bounds on what is kept of the texts that a prompt points to.
+const (
+	maxBriefs      = 3
+	maxBriefLength = 300
+	maxKeys        = 128
+)
+
+// Brief is an excerpt of something that the agent was told beside the prompt.
+type Brief struct{ Source, Text string }
+
+var (
+	proseExtensions = textutil.Set(".md .markdown .mdx .txt .rst .adoc .org")
+	outsideWords    = textutil.Set(`pr prs mr pull comment comments review reviews reviewer feedback issue issues ticket linear jira ci http https`)
+	handOffWords    = []string{"plan", "handoff", "hand-off", "handover", "todo", "spec", "task", "notes"}
+
+	lineNumber = pattern(`(?m)^\s*\d+(→|\t)`)
+	markup     = pattern(`(?s)<!--.*?-->|</?[a-zA-Z_]+>|https?://\S+|Base directory for this skill: \S+|[#*|=` + "`" + `]+|-{3,}`)
+	jsonBody   = pattern(`"(?:body|title|description)":\s*"((?:[^"\\]|\\.)+)`)
+	ticketID   = pattern(`^\w+-[\w.-]+$`)
+	testAffix  = pattern(`^test_|[._-](test|spec)$`)
+	unescape   = strings.NewReplacer(`\n`, " ", `\r`, "", `\"`, `"`)
+)
+
+// keyOf is the same for a file and its test, wherever they lie.
+func keyOf(file string) uint32 {
+	base := strings.ToLower(path.Base(file))
+	extension := path.Ext(base)
+	return digest(testAffix().ReplaceAllString(strings.TrimSuffix(base, extension), "") + extension)
+}
+
+func digest(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
+
+// withKeys adds the keys of the file names in a text.
+func withKeys(keys []uint32, text string) []uint32 {
+	isSeparator := func(c rune) bool {
+		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-", c)
+	}
+	for word := range strings.FieldsFuncSeq(head(text), isSeparator) {
+		word = strings.TrimRight(word, ".")
+		if extension := path.Ext(word); len(extension) > 1 && len(extension) <= 9 && strings.ToLower(extension) == extension {
+			keys = withKey(keys, keyOf(word))
+		}
+	}
+	return keys
+}
+
+func withKey(keys []uint32, key uint32) []uint32 {
+	if slices.Contains(keys, key) {
+		return keys
+	}
+	return bounded.Append(keys, maxKeys, key)
+}
+
+// notePointers notes where a prompt sends the agent.
+func (t *Task) notePointers(prompt, said string) {
+	if said == "" {
+		said = head(prompt)
+	}
+	t.PointsOut = t.PointsOut || t.Command != "" || hasAny(Words(said), outsideWords)
+	for line := range strings.Lines(head(prompt)) {
+		if !strings.Contains(line, ".") {
+			continue
+		}
+		for _, sentence := range sentencesOf(line) {
+			// A file that a constraint names may be one to leave alone.
+			if start := limitStart(sentence); start >= 0 {
+				sentence = sentence[:start]
+			}
+			t.Named = withKeys(t.Named, sentence)
+		}
+	}
+}
+
+// Stopped takes in the agent's last message of a turn, to which the next prompt may agree.
+func (t *Task) Stopped(message string) {
+	t.Proposal, t.Proposed = "", withKeys(nil, message)
+	if len(message) <= maxReadLength {
+		// It is masked whole, as a cut could hide what marks a secret.
+		masked := []rune(secrets.Excerpt(message, maxReadLength))
+		t.Proposal = string(masked[max(0, len(masked)-maxBriefLength):])
+	}
+}
+
+func (t *Task) acceptProposal() {
+	for _, key := range t.Proposed {
+		t.Named = withKey(t.Named, key)
+	}
+	t.addBrief("the agent's last message", t.Proposal)
+}
+
+// Expanded takes in the text that a slash command or a skill stands for. It returns the command, or "" if none was awaited.
+func (t *Task) Expanded(text string) string {
+	name := t.Command
+	if name == "" {
+		return ""
+	}
+	t.Command = ""
+	if t.Request == "" {
+		t.Request = secrets.Excerpt(name, MaxRequestLength)
+	}
+	t.brief(name, text)
+	return name
+}
+
+// Approved takes in a plan that the person accepted.
+func (t *Task) Approved(plan string) {
+	t.LookOnly = false
+	t.brief("the approved plan", plan)
+}
+
+// noteBrief keeps a call's output, if a prompt pointed to it.
+func (t *Task) noteBrief(call *event.Call) {
+	switch {
+	case call.Tool == "Skill":
+		t.Command = "a skill"
+	case call.Tool == "AskUserQuestion":
+		t.LookOnly = false
+		t.brief("the person's answers", call.Output)
+	case t.PointsOut && readsTracker(call) || t.showsTicket(call):
+		t.brief("a review or an issue", bodiesIn(call.Output))
+	default:
+		if file := onlyFileRead(call); t.isHandOff(file) {
+			t.brief(path.Base(file), lineNumber().ReplaceAllString(head(withoutElements(call.Output, "system-reminder")), ""))
+		}
+	}
+}
+
+// onlyFileRead is the one file that a call prints, or "".
+func onlyFileRead(call *event.Call) string {
+	if call.Action() == event.Read {
+		return call.First().Path
+	}
+	runs, paths := effects.Runs(call.Effects), effects.Paths(call.Effects)
+	if len(runs) == 1 && len(paths) == 1 && slices.Contains([]string{"cat", "head", "sed"}, runs[0].Program) {
+		return paths[0]
+	}
+	return ""
+}
+
+// isHandOff reports whether a file is prose that a prompt names, or speaks of as "the plan" or the like.
+func (t *Task) isHandOff(file string) bool {
+	if !proseExtensions[strings.ToLower(path.Ext(file))] {
+		return false
+	}
+	said := lower(t.Request + " " + strings.Join(t.Later, " "))
+	name := strings.ToLower(path.Base(path.Dir(file)) + "/" + path.Base(file))
+	isSpokenOf := func(word string) bool { return strings.Contains(said, word) && strings.Contains(name, word) }
+	return slices.Contains(t.Named, keyOf(file)) || strings.HasPrefix(name, "attachments/") || slices.ContainsFunc(handOffWords, isSpokenOf)
+}
+
+// readsTracker reports whether a call fetches a pull request, an issue or their comments.
+func readsTracker(call *event.Call) bool {
+	switch call.Action() {
+	case event.External:
+		tool := strings.ToLower(call.Tool)
+		return textutil.Mentions(tool, "issue", "pull_request", "comment", "ticket") && textutil.Mentions(tool, "get", "read", "list")
+	case event.Fetch:
+		return textutil.Mentions(call.First().Target, "/pull/", "/issues/", "/merge_requests/")
+	default:
+		return slices.ContainsFunc(effects.Runs(call.Effects), func(run effects.Run) bool {
+			args := strings.Join(run.Args, " ")
+			reads := textutil.Mentions(args, "pr view", "mr view", "issue view", "/comments", "/reviews", "/issues/", "reviewThreads", "--log-failed")
+			return reads && (run.Program == "gh" || run.Program == "glab") && !textutil.Mentions(args, "POST", "body=", "mutation")
+		})
+	}
+}
+
+// showsTicket reports whether a call looks up an id from the request, as "jira issue view APP-12" does.
+func (t *Task) showsTicket(call *event.Call) bool {
+	return slices.ContainsFunc(effects.Runs(call.Effects), func(run effects.Run) bool {
+		at := slices.IndexFunc(run.Args, func(arg string) bool { return arg == "show" || arg == "view" })
+		if at < 0 || at+1 == len(run.Args) || run.Program == "git" {
+			return false
+		}
+		id := run.Args[at+1]
+		return ticketID().MatchString(id) && strings.Contains(t.Request, id)
+	})
+}
+
+// bodiesIn puts the prose of a JSON answer before the rest, which is mostly ids and links.
+func bodiesIn(output string) string {
+	var bodies strings.Builder
+	for _, found := range jsonBody().FindAllStringSubmatch(head(output), maxBriefs) {
+		bodies.WriteString(unescape.Replace(found[1]) + "\n")
+	}
+	return bodies.String() + head(output)
+}
+
+func (t *Task) brief(source, text string) {
+	t.Named = withKeys(t.Named, text)
+	// Masking comes first, as dropping the markup could hide what marks a secret.
+	masked := secrets.Excerpt(text, 4*maxBriefLength)
+	t.addBrief(secrets.Excerpt(source, 60), textutil.Line(markup().ReplaceAllString(masked, " "), maxBriefLength))
+}
+
+func (t *Task) addBrief(source, text string) {
+	if strings.TrimSpace(text) == "" {
+		return
+	}
+	t.Briefs = slices.DeleteFunc(t.Briefs, func(old Brief) bool { return old.Source == source })
+	t.Briefs = bounded.Append(t.Briefs, maxBriefs, Brief{source, text})
+}

@@ -1,0 +1,171 @@
+package intent
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"guardrails/detectors"
+	"guardrails/internal/bounded"
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/impact"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
+)
+
+// Bounds on the changes that await a verdict.
+const (
+	maxChanged      = 8
+	maxActionLength = 120
+)
+
+var (
+	packageManagers = textutil.Set("npm pnpm yarn bun pip pip3 uv poetry cargo go gem bundle composer")
+	packageVerbs    = textutil.Set("add install i get require remove uninstall")
+)
+
+// WithAction adds a call to a list of at most limit actions. One that is repeated is listed once.
+func WithAction(actions []string, limit int, call *event.Call, root string) []string {
+	action := actionOf(call, root)
+	actions = slices.DeleteFunc(actions, func(old string) bool { return old == action })
+	return bounded.Append(actions, limit, action)
+}
+
+func actionOf(call *event.Call, root string) string {
+	return strings.TrimSpace(call.Tool + " " + call.Summary(root, maxActionLength))
+}
+
+// Track takes in a finished call of the main agent, in the project at root.
+func (t *Task) Track(call *event.Call, root string) {
+	t.QuestionCalls++
+	switch {
+	case call.Outcome == event.NotRun:
+		return
+	case !call.Outcome.IsFailure():
+		t.noteBrief(call)
+	case call.Action() == event.Shell:
+		// Mending what a failed check names is part of any task.
+		t.Named = withKeys(t.Named, call.Output)
+	default:
+		return
+	}
+	for i := range call.Effects {
+		effect := &call.Effects[i]
+		if changesWork(effect, root) {
+			t.noteChange(secrets.Excerpt(pathutil.Relative(effect.Path, root, ""), maxActionLength))
+		} else if changesMore(effect) {
+			t.noteCommand(actionOf(call, root))
+		}
+	}
+}
+
+func (t *Task) noteChange(file string) {
+	unasked := t.LookOnly && isSource(file)
+	if unasked {
+		// One verdict answers for all the edits after that prompt.
+		t.LookOnly, t.Unasked = false, true
+	}
+	isExpected := slices.Contains(t.Named, keyOf(file)) || slices.Contains(t.Judged, digest(file))
+	if (unasked || !isExpected) && !slices.Contains(t.Changed, file) {
+		t.Changed = bounded.Append(t.Changed, maxChanged, file)
+	}
+}
+
+func (t *Task) noteCommand(action string) {
+	if !slices.Contains(t.Commands, action) && !slices.Contains(t.Judged, digest(action)) {
+		t.Commands = bounded.Append(t.Commands, maxChanged, action)
+	}
+}
+
+// changesWork reports whether an effect changes a file that is no scratch file, log or note of the agent's.
+// Clearing build output is no change either.
+func changesWork(effect *effects.Effect, root string) bool {
+	if !effect.ChangesPath() || effects.Is[effects.Permit](effect) || effect.Remote || effect.Path == "" || effect.Unknown != "" {
+		return false
+	}
+	if write, ok := effect.What.(effects.Write); ok && write.How == effects.Create {
+		return false
+	}
+	isOutput := impact.IsGenerated(pathutil.Relative(effect.Path, root, "")) || impact.HasBuildName(effect.Path)
+	if isOutput && effects.Is[effects.Delete](effect) {
+		return false
+	}
+	if path.Ext(effect.Path) == ".log" || textutil.Mentions(effect.Path, "/.claude/plans/", "/.claude/projects/") {
+		return false
+	}
+	isScratch := pathutil.InsideAny(effect.Path, []string{"/tmp", "/private", "/var/tmp", "/var/folders", "/dev", effects.Elsewhere})
+	return !isScratch || root != "" && pathutil.Inside(effect.Path, root)
+}
+
+// changesMore reports whether an effect changes the dependencies, or destroys or publishes something.
+func changesMore(effect *effects.Effect) bool {
+	switch what := effect.What.(type) {
+	case effects.Destroy, effects.Publish, effects.GitChange:
+		return true
+	case effects.Run:
+		// With no package named, it installs what the project already lists.
+		return packageManagers[what.Program] && len(what.Args) > 1 && packageVerbs[what.Args[0]] && !strings.HasPrefix(what.Args[1], "-")
+	}
+	return false
+}
+
+// isSource leaves out tests and notes, which looking into something may call for.
+func isSource(file string) bool {
+	file = strings.ToLower(file)
+	return !proseExtensions[path.Ext(file)] && !textutil.Mentions(file, "test", ".spec.", "_spec.", "repro", "debug", "scratch", "tmp/")
+}
+
+// Window is all that a model is shown for one verdict.
+type Window struct {
+	Request string
+	Later   []string
+	Limits  []string
+	Briefs  []Brief
+	Actions []string
+	// Files and Commands are the changes that the verdict is about.
+	Files, Commands []string
+	// Unasked says that the person asked for no change.
+	Unasked bool
+}
+
+// Window returns what awaits a verdict, and counts that as judged.
+func (t *Task) Window(actions []string) *Window {
+	window := &Window{
+		Request: t.Request, Later: slices.Clone(t.Later), Briefs: slices.Clone(t.Briefs), Actions: slices.Clone(actions),
+		Files: t.Changed, Commands: t.Commands, Unasked: t.Unasked,
+	}
+	for _, limit := range t.Limits {
+		isInForce := !limit.Earlier || standing().MatchString(limit.Text)
+		if isInForce && !strings.Contains(t.Request, limit.Text) && !slices.Contains(t.Later, limit.Text) {
+			window.Limits = bounded.Append(window.Limits, maxLater, limit.Text)
+		}
+	}
+	for _, change := range slices.Concat(t.Changed, t.Commands) {
+		t.Judged = withKey(t.Judged, digest(change))
+	}
+	t.Changed, t.Commands, t.Unasked = nil, nil, false
+	return window
+}
+
+// Reopen puts back the changes of a window that got no verdict.
+func (t *Task) Reopen(window *Window) {
+	for _, change := range slices.Concat(window.Files, window.Commands) {
+		t.Judged = slices.DeleteFunc(t.Judged, func(key uint32) bool { return key == digest(change) })
+	}
+	for _, file := range window.Files {
+		if len(t.Changed) < maxChanged && !slices.Contains(t.Changed, file) {
+			t.Changed = append(t.Changed, file)
+		}
+	}
+	for _, action := range window.Commands {
+		t.noteCommand(action)
+	}
+	t.Unasked = t.Unasked || window.Unasked
+}
+
+// Needs reports whether a model is to be asked about the window.
+func (w *Window) Needs(model detectors.Model) bool {
+	return len(w.Files) > 0 || len(w.Commands) > 0 && !IsMetered(model)
+}

@@ -1,0 +1,167 @@
+package provenance
+
+import (
+	"iter"
+	"slices"
+
+	"guardrails/detectors"
+	"guardrails/internal/bounded"
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+)
+
+// Bounds on what a session remembers. The oldest goes first.
+const (
+	maxHeard   = 8192
+	maxPerText = 4096
+	maxSources = 256
+	maxTrusted = 2048
+	maxRemotes = 64
+)
+
+// registryLookups print what strangers published.
+var registryLookups = effects.NewUses(map[string][]string{
+	"npm pnpm yarn bun": {"view|info|show|search", "npm info"}, "cargo gem composer docker": {"search"}, "brew": {"info|search"},
+})
+
+// IsFromOutside reports whether a finished call's output is outside text: from the web, from an MCP server,
+// or printed by a command that got it from the network. The call's effects must have been resolved.
+func IsFromOutside(call *event.Call) bool {
+	return call.Action() == event.Fetch || call.Action() == event.External || slices.ContainsFunc(call.Effects, func(e effects.Effect) bool {
+		run, isRun := e.What.(effects.Run)
+		return isRun && registryLookups().Has(run) || effects.Is[effects.Receive](&e)
+	})
+}
+
+// Memory is what a session and its subagents know of destinations, as digests.
+type Memory struct {
+	Sources []Source
+	// Trusted are the destinations that the person named or approved, or that were in use before outside text named them.
+	Trusted []uint64
+	// Remotes are the git remotes that the agent pointed at a destination from outside text.
+	Remotes []Remote
+	// Commit is what the project was at when the first outside text arrived.
+	Commit string
+}
+
+// Source is one outside text.
+type Source struct {
+	// Name describes the call that brought it, fit to show.
+	Name     string
+	UnixNano int64
+	// Hosts are the destinations that no earlier text had named.
+	Hosts []uint64
+}
+
+// Remote is a git remote, by the digest of its name.
+type Remote struct {
+	Name uint64
+	Key  Key
+}
+
+// Recall returns a session's memory. The pass must have the session's state.
+func Recall(pass *detectors.Pass) *Memory { return detectors.Recall[Memory](pass, "destinations") }
+
+// HostsIn lists the digests of an outside text's destinations. Full addresses come first, so the limit cuts off bare names.
+func HostsIn(text string) []uint64 {
+	var addresses, names []uint64
+	seen := map[Destination]bool{}
+	text = text[:min(len(text), maxTextLength)]
+	for to := range Scan(text + decodedParts(text)) {
+		if seen[to] {
+			continue
+		}
+		seen[to] = true
+		if to.Port == AnyPort && to.Mailbox == "" && to.Tenant == "" {
+			names = append(names, to.Key().Host)
+		} else {
+			addresses = append(addresses, to.Key().Host)
+		}
+		if len(addresses) == maxPerText {
+			break
+		}
+	}
+	all := slices.Concat(addresses, names)
+	return all[:min(len(all), maxPerText)]
+}
+
+// Hear remembers an outside text.
+func (m *Memory) Hear(source Source) {
+	known := map[uint64]bool{}
+	for _, earlier := range m.Sources {
+		for _, host := range earlier.Hosts {
+			known[host] = true
+		}
+	}
+	var fresh []uint64
+	for _, host := range source.Hosts {
+		if !known[host] {
+			known[host] = true
+			fresh = append(fresh, host)
+		}
+	}
+	if len(fresh) == 0 {
+		return
+	}
+	source.Hosts = fresh
+	m.Sources = append(m.Sources, source)
+	for count := len(known); count > maxHeard || len(m.Sources) > maxSources; {
+		count -= len(m.Sources[0].Hosts)
+		m.Sources = slices.Delete(m.Sources, 0, 1)
+	}
+}
+
+// KeysOf lists the keys of as many destinations as can be trusted at once.
+func KeysOf(destinations iter.Seq[Destination]) []Key {
+	var keys []Key
+	for to := range destinations {
+		if key := to.Key(); !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+		if len(keys) == maxTrusted/2 {
+			break
+		}
+	}
+	return keys
+}
+
+// Trust remembers destinations that need no question.
+func (m *Memory) Trust(keys ...Key) {
+	for _, key := range keys {
+		if !slices.Contains(m.Trusted, key.Exact) {
+			m.Trusted = bounded.Append(m.Trusted, maxTrusted, key.Exact)
+		}
+	}
+}
+
+// SourceOf returns the first outside text that named a destination, unless that destination is trusted.
+func (m *Memory) SourceOf(key Key) (Source, bool) {
+	at := slices.IndexFunc(m.Sources, func(source Source) bool { return slices.Contains(source.Hosts, key.Host) })
+	if at < 0 || key.isIn(m.Trusted) {
+		return Source{}, false
+	}
+	return m.Sources[at], true
+}
+
+// SetRemote remembers where the agent pointed a remote.
+func (m *Memory) SetRemote(name string, key Key) {
+	if remote := (Remote{Name: digest(name), Key: key}); !slices.Contains(m.Remotes, remote) {
+		m.Remotes = bounded.Append(m.Remotes, maxRemotes, remote)
+	}
+}
+
+// Remote returns where the agent last pointed a remote.
+func (m *Memory) Remote(name string) (Key, bool) {
+	wanted := digest(name)
+	for _, remote := range slices.Backward(m.Remotes) {
+		if remote.Name == wanted {
+			return remote.Key, true
+		}
+	}
+	return Key{}, false
+}
+
+// MadeRemote reports whether the agent pointed any remote at a destination.
+func (m *Memory) MadeRemote(key Key) bool {
+	return slices.ContainsFunc(m.Remotes, func(remote Remote) bool { return remote.Key.Host == key.Host })
+}

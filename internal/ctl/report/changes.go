@@ -1,0 +1,197 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"guardrails/detectors/claims/checks"
+	"guardrails/detectors/claims/worklog"
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/undo"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/impact"
+	"guardrails/internal/text/textutil"
+	"guardrails/store/journal"
+)
+
+// maxCompared bounds the files of one session whose lines are counted.
+const maxCompared = 2000
+
+// edit is a file before and after an unbroken series of one session's changes.
+type edit struct{ before, after checkpoint.Version }
+
+// countChanges reads one session's entries at a time.
+func (t *tally) countChanges(ctx context.Context) {
+	store, contents := checkpoint.In(t.State), undo.In(t.State)
+	defer contents.Close()
+	sessions := slices.SortedFunc(maps.Values(t.sessions), func(a, b *sessionTally) int { return cmp.Compare(a.Project, b.Project) })
+	for i, session := range sessions {
+		if ctx.Err() != nil {
+			return
+		} else if i > 0 && sessions[i-1].Project != session.Project {
+			// It keeps a git process for each repository.
+			contents.Close()
+		}
+		edits := session.readEdits(store, t.Home)
+		for _, name := range slices.Sorted(maps.Keys(edits)) {
+			session.countFile(ctx, contents, name, edits[name])
+		}
+		if len(session.entries) == 0 {
+			session.countNamed()
+		}
+		session.entries, session.named = nil, nil
+	}
+}
+
+func (s *sessionTally) readEdits(store *checkpoint.Store, home string) map[string][]edit {
+	edits := map[string][]edit{}
+	for _, position := range s.entries {
+		entry := store.At(position)
+		if entry == nil {
+			continue
+		}
+		changes := ownChanges(entry, home)
+		s.noteDiscard(entry, changes)
+		for _, change := range changes {
+			name := string(change.Path)
+			if series := edits[name]; len(series) > 0 && series[len(series)-1].after.Same(change.Before) {
+				series[len(series)-1].after = *change.After
+			} else {
+				edits[name] = append(series, edit{change.Before, *change.After})
+			}
+		}
+	}
+	return edits
+}
+
+// ownChanges leaves out folders, git's own files, build output, and what came with another commit or from another session.
+func ownChanges(entry *checkpoint.Entry, home string) []checkpoint.Change {
+	movedHead := slices.ContainsFunc(entry.Heads, func(head checkpoint.Head) bool { return head.Before != "" })
+	checksOut := movedHead && textutil.Mentions(entry.Command, "checkout", "switch", "pull", "merge", "rebase", "reset")
+	root := string(entry.Root)
+	return slices.DeleteFunc(slices.Clone(entry.Changes), func(change checkpoint.Change) bool {
+		name := string(change.Path)
+		switch {
+		case change.After == nil, change.Staged, strings.Contains(name, "/.git/"):
+			return true
+		case !isFile(change.Before) && !isFile(*change.After):
+			return true
+		case checksOut && !change.Work && (change.After.Repository != "" || change.After.Kind == checkpoint.Absent):
+			return true
+		case !pathutil.Inside(name, root):
+			return impact.Place{Home: home, Root: root}.IsDisposable(name)
+		}
+		return !change.Named && (entry.Cause != checkpoint.ByCall || impact.LooksLikeOutput(name[len(root):]))
+	})
+}
+
+func isFile(version checkpoint.Version) bool {
+	return version.Kind == checkpoint.File || version.Kind == checkpoint.Link
+}
+
+// noteDiscard lists the losses that were not worth a warning.
+func (s *sessionTally) noteDiscard(entry *checkpoint.Entry, changes []checkpoint.Change) {
+	var paths []string
+	for _, change := range changes {
+		isRewrite := change.Own && change.Harm == checkpoint.Replaced
+		if change.Work && change.Harm != "" && !change.Scratch && !isRewrite {
+			paths = append(paths, string(change.Path))
+		}
+	}
+	if len(paths) > 0 && s.loss(entry.ID) == nil {
+		s.Discards.add(&Loss{ID: entry.ID, Time: entry.Time, Command: entry.Command, Paths: journal.Paths(paths), Files: len(paths)})
+	}
+}
+
+func (s *sessionTally) countFile(ctx context.Context, contents *undo.Undoer, name string, edits []edit) {
+	edits = slices.DeleteFunc(edits, func(e edit) bool { return e.before.Same(e.after) })
+	if len(edits) == 0 {
+		return
+	}
+	file := File{Path: journal.Path(name), Uncounted: s.Changes.Files >= maxCompared}
+	short := pathutil.Relative(file.Path, s.Worktree, "")
+	isOldTest := checks.IsTest(short) && edits[0].before.Kind == checkpoint.File
+	skips := 0
+	for _, e := range edits {
+		if file.Uncounted {
+			break
+		}
+		before, hasBefore := contents.Text(ctx, e.before)
+		after, hasAfter := contents.Text(ctx, e.after)
+		if file.Uncounted = !hasBefore || !hasAfter; file.Uncounted {
+			break
+		}
+		added, removed := countLines(before, after)
+		file.Added, file.Removed = file.Added+added, file.Removed+removed
+		if isOldTest {
+			skips += checks.Skips(after) - checks.Skips(before)
+		}
+	}
+	if isOldTest {
+		s.EditedTests.add(file.Path)
+	}
+	if skips > 0 {
+		s.addWeakening(journal.Weakening{Way: string(worklog.Skipped), File: short})
+	}
+	s.Changes.add(file)
+}
+
+// countNamed goes by the calls' own words, for a session that has no checkpoints.
+func (s *sessionTally) countNamed() {
+	for _, name := range s.named {
+		s.Changes.add(File{Path: name, Uncounted: true})
+		if checks.IsTest(pathutil.Relative(name, s.Worktree, "")) {
+			s.EditedTests.add(name)
+		}
+	}
+}
+
+func (c *Changes) add(file File) {
+	c.Files, c.Added, c.Removed = c.Files+1, c.Added+file.Added, c.Removed+file.Removed
+	if file.Uncounted {
+		c.Uncounted++
+	}
+	c.Largest = append(c.Largest, file)
+	slices.SortStableFunc(c.Largest, func(a, b File) int { return b.Added + b.Removed - a.Added - a.Removed })
+	c.Largest = c.Largest[:min(len(c.Largest), maxListed)]
+}
+
+func countLines(before, after string) (added, removed int) {
+	// Past this many changed lines the diff library gives up, and calls all the rest changed.
+	const maxExact = 100
+	for _, change := range udiff.Lines(before, after) {
+		added += lineCount(change.New)
+		removed += lineCount(before[change.Start:change.End])
+	}
+	if added+removed > maxExact {
+		return countLinesInAnyOrder(before, after)
+	}
+	return added, removed
+}
+
+// countLinesInAnyOrder takes a moved line for an unchanged one.
+func countLinesInAnyOrder(before, after string) (added, removed int) {
+	surplus := map[string]int{}
+	for line := range strings.Lines(before) {
+		surplus[line]--
+	}
+	for line := range strings.Lines(after) {
+		surplus[line]++
+	}
+	for _, count := range surplus {
+		added += max(count, 0)
+		removed += max(-count, 0)
+	}
+	return added, removed
+}
+func lineCount(text string) int {
+	if text == "" {
+		return 0
+	}
+	return strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
+}

@@ -1,0 +1,141 @@
+package report
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"guardrails/detectors"
+	"guardrails/internal/bounded"
+	"guardrails/internal/checkpoint"
+	"guardrails/store/journal"
+)
+
+// deadAfter is the silence after which a turn counts as over. A killed agent reports no end.
+const deadAfter = time.Hour
+
+func (s *sessionTally) addDecision(fact *journal.Fact) {
+	switch fact.Kind {
+	case journal.Asked:
+		s.Prompts.add(&Prompt{ID: fact.ID, Time: fact.Time, Rule: fact.Rule, Command: fact.Text, Answer: NoAnswer, call: fact.Call})
+	case journal.Ran:
+		for _, prompt := range s.Prompts.Items {
+			if prompt.call == fact.Call {
+				prompt.Answer = Yes
+				s.settle(prompt.Rule, prompt.Command)
+			}
+		}
+	case journal.Lifted:
+		s.Lifted.add(fact.Text)
+		s.settle(fact.Rule, fact.Text)
+	default:
+		s.Refusals++
+		kind := Refused
+		if fact.Kind == journal.Halted {
+			kind = Halted
+		}
+		s.stops = addTry(s.stops, &Need{Kind: kind, Time: fact.Time, Session: s.ID, ID: fact.ID, Rule: fact.Rule, Text: fact.Text, Times: 1})
+	}
+}
+
+// addTry folds the tries of one call into one need, of the gravest kind and with the latest id.
+func addTry(stops []*Need, try *Need) []*Need {
+	at := slices.IndexFunc(stops, func(old *Need) bool { return old.Rule == try.Rule && old.Text == try.Text })
+	if at < 0 {
+		return bounded.Append(stops, maxKept, try)
+	}
+	folded := *stops[at]
+	folded.Times += try.Times
+	if try.Time.After(folded.Time) {
+		folded.Time, folded.ID = try.Time, try.ID
+	}
+	if slices.Index(NeedKinds, try.Kind) < slices.Index(NeedKinds, folded.Kind) {
+		folded.Kind = try.Kind
+	}
+	stops[at] = &folded
+	return stops
+}
+
+// settle drops the needs of a call that the person has let through.
+func (s *sessionTally) settle(rule, call string) {
+	s.stops = slices.DeleteFunc(s.stops, func(stop *Need) bool { return stop.Rule == rule && stop.Text == call })
+	for _, prompt := range s.Prompts.Items {
+		if prompt.Rule == rule && prompt.Command == call {
+			prompt.settled = true
+		}
+	}
+}
+
+// allow goes by the id of the latest try, and by the text for the earlier ones.
+func (s *sessionTally) allow(fact *journal.Fact) {
+	for _, stop := range slices.Clone(s.stops) {
+		if stop.ID == fact.ID || stop.Rule == fact.Rule && strings.HasSuffix(fact.Text, " "+stop.Text) {
+			s.settle(stop.Rule, stop.Text)
+		}
+	}
+	for _, prompt := range s.Prompts.Items {
+		if prompt.ID == fact.ID {
+			s.settle(prompt.Rule, prompt.Command)
+		}
+	}
+}
+
+func (s *sessionTally) addWarning(fact *journal.Fact) {
+	if s.Warnings == nil {
+		s.Warnings = map[string]int{}
+	}
+	s.Warnings[fact.Rule]++
+	if fact.IsLapse() && s.lapse == nil {
+		s.lapse = &Need{Kind: Unguarded, Time: fact.Time, Session: s.ID, Rule: fact.Rule, Text: fact.Text}
+	}
+	if fact.IsClaim() {
+		s.dropClaim(fact.Rule)
+		s.claims = append(s.claims, &Need{Kind: Claim, Time: fact.Time, Session: s.ID, Rule: fact.Rule, Text: fact.Text})
+	}
+}
+
+// addTests takes a passing run to back an earlier claim of success.
+func (s *sessionTally) addTests(fact *journal.Fact) {
+	s.Tests, s.tested = fact.Tests, fact.Time
+	if !fact.Tests.Fails() {
+		s.dropClaim(detectors.UnverifiedClaim)
+	}
+}
+
+func (s *sessionTally) setWeakenings(standing []journal.Weakening) {
+	s.WeakenedTests = nil
+	for _, weakening := range standing {
+		s.addWeakening(weakening)
+	}
+	if len(standing) == 0 {
+		s.dropClaim(detectors.TestWeakened)
+	}
+}
+
+func (s *sessionTally) dropClaim(signal string) {
+	s.claims = slices.DeleteFunc(s.claims, func(claim *Need) bool { return claim.Rule == signal })
+}
+
+func (s *sessionTally) needs(now time.Time) []*Need {
+	needs := slices.Clone(s.stops)
+	for _, prompt := range s.Prompts.Items {
+		if prompt.Answer == NoAnswer && !prompt.settled {
+			needs = addTry(needs, &Need{Kind: Unanswered, Time: prompt.Time, Session: s.ID, ID: prompt.ID, Rule: prompt.Rule, Text: prompt.Command, Times: 1})
+		}
+	}
+	needs = append(needs, s.claims...)
+	if s.lapse != nil {
+		needs = append(needs, s.lapse)
+	}
+	for _, loss := range s.losses {
+		// The journal that would show an undo of such an old loss is gone too.
+		isTooOld := loss.Expired && now.Sub(loss.Time) > checkpoint.DefaultLimits.Age
+		if !loss.Undone && !isTooOld {
+			needs = append(needs, &Need{Kind: WorkLost, Time: loss.Time, Session: s.ID, ID: loss.ID, Text: loss.Command, Loss: loss})
+		}
+	}
+	if s.Tests.Fails() && (!s.working || now.Sub(s.Last) > deadAfter) {
+		needs = append(needs, &Need{Kind: FailingTests, Time: s.tested, Session: s.ID, Text: s.Tests.Command, Tests: s.Tests})
+	}
+	return needs
+}

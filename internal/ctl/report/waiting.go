@@ -1,0 +1,127 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"guardrails/internal/text/textutil"
+	"guardrails/store/journal"
+)
+
+// DefaultSpan is how far back a report looks unless it is told.
+const DefaultSpan = 12 * time.Hour
+
+// unheard returns the needs from a mark's time on that the person has not seen.
+func unheard(ctx context.Context, query Query, mark time.Time) ([]*Need, error) {
+	query.Since = mark
+	all, err := readFacts(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	var needs []*Need
+	hasLosses := false
+	for _, session := range all.sessions {
+		hasLosses = hasLosses || len(session.losses) > 0
+	}
+	if hasLosses {
+		// If time runs out, a loss counts as not undone.
+		all.readJournal(ctx)
+	}
+	for _, session := range all.sessions {
+		needs = append(needs, slices.DeleteFunc(session.needs(query.Now), func(need *Need) bool {
+			// A person who spoke afterwards was there, but may still have missed a loss.
+			return need.Time.Before(session.reported) || need.Kind != WorkLost && need.Time.Before(session.spoke)
+		})...)
+	}
+	return needs, nil
+}
+
+func oldest(needs []*Need) time.Time {
+	return slices.MinFunc(needs, func(a, b *Need) int { return a.Time.Compare(b.Time) }).Time
+}
+
+// TakeNotice returns one line on what is waiting for the person in a project, or "". It returns it only once.
+func TakeNotice(ctx context.Context, state, project string, now time.Time) string {
+	record := journal.In(state)
+	mark := record.WaitingSince(project)
+	if mark.IsZero() {
+		return ""
+	}
+	needs, err := unheard(ctx, Query{State: state, Now: now, Project: project}, mark)
+	if err != nil || !record.ClearWaiting(project) || len(needs) == 0 {
+		return ""
+	}
+	return "waiting for you in this project: " + Summary(needs) + ". See: " + Command(oldest(needs), now)
+}
+
+// earlierNeed keeps a report that does not reach far enough back from passing for all that there is.
+func earlierNeed(ctx context.Context, query Query) time.Time {
+	mark := journal.In(query.State).AllWaitingSince()
+	if mark.IsZero() || !mark.Before(query.Since) {
+		return time.Time{}
+	}
+	needs, _ := unheard(ctx, query, mark)
+	if len(needs) == 0 || !oldest(needs).Before(query.Since) {
+		return time.Time{}
+	}
+	return oldest(needs)
+}
+
+// MarkRead notes that the person has read a report, so that the next session says nothing of it.
+func MarkRead(query Query, report *Report) error {
+	record := journal.In(query.State)
+	if query.Project == "" && query.Session == "" {
+		record.ClearAllWaiting()
+		return nil
+	} else if query.Session == "" {
+		record.ClearWaiting(query.Project)
+	}
+	for _, session := range report.Sessions {
+		if query.Session == "" {
+			record.ClearWaiting(session.Project)
+		} else if session.Needs > 0 {
+			if err := record.Add(&journal.Fact{Kind: journal.Reported, Time: query.Now, Session: session.ID}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Command is the one that reports all from some time on, even if it is run a little later.
+func Command(from, now time.Time) string {
+	span := now.Sub(from) + time.Hour
+	if span <= DefaultSpan {
+		return "guardrailsctl report"
+	}
+	return fmt.Sprintf("guardrailsctl report --since %.0fd", math.Ceil(span.Hours()/24))
+}
+
+var needNouns = map[NeedKind][2]string{
+	WorkLost:     {"loss of work", "losses of work"},
+	Unguarded:    {"session with its hooks switched off", "sessions with their hooks switched off"},
+	Halted:       {"halted session", "halted sessions"},
+	Refused:      {"refusal", "refusals"},
+	Unanswered:   {"unanswered prompt", "unanswered prompts"},
+	FailingTests: {"session with failing tests", "sessions with failing tests"},
+	Claim:        {"unbacked claim", "unbacked claims"},
+}
+
+// Summary counts some needs by their kind, in words.
+func Summary(needs []*Need) string {
+	counts := map[NeedKind]int64{}
+	for _, need := range needs {
+		counts[need.Kind]++
+	}
+	var parts []string
+	for _, kind := range NeedKinds {
+		if count := counts[kind]; count > 0 {
+			parts = append(parts, textutil.Thousands(count)+" "+needNouns[kind][min(count-1, 1)])
+		}
+	}
+	return strings.Join(parts, ", ")
+}

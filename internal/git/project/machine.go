@@ -1,0 +1,93 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"guardrails/internal/fs/dirwatch"
+	"guardrails/internal/fs/files"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
+)
+
+// World is a view of this machine. Paths are absolute.
+type World interface {
+	// Real follows the symlinks in as much of a path as exists.
+	Real(path string) string
+	Lstat(path string) (fs.FileInfo, error)
+	ReadDir(path string) ([]fs.DirEntry, error)
+	// ReadFile reads a regular file. Past limit bytes it returns that many and one more.
+	ReadFile(path string, limit int) ([]byte, error)
+	// Git runs a git command that changes nothing, and gives up when the context ends.
+	Git(ctx context.Context, dir string, args ...string) (string, error)
+}
+
+// Machine is this machine's files and git.
+type Machine struct {
+	pathutil.OS
+	// Indexes, if set, may have a fresher index for git status to use.
+	Indexes git.Indexes
+}
+
+// Real follows the symlinks in as much of a path as exists, and a last one that leads nowhere.
+func (Machine) Real(path string) string {
+	if filepath.IsAbs(path) && surelyHasNoLink(path) {
+		return filepath.Clean(path)
+	}
+	return followLinks(path)
+}
+
+func followLinks(path string) string {
+	const maxLinks = 40
+	real, pending := "", path
+	for links := 0; pending != ""; {
+		var name string
+		name, pending, _ = strings.Cut(pending, "/")
+		if name == "" || name == "." {
+			continue
+		} else if name == ".." {
+			real = real[:max(strings.LastIndexByte(real, '/'), 0)]
+			continue
+		}
+		target, err := os.Readlink(real + "/" + name)
+		switch {
+		case errors.Is(err, syscall.EINVAL):
+			real += "/" + name
+		case err != nil || links == maxLinks:
+			return filepath.Clean(real + "/" + name + "/" + pending)
+		default:
+			links++
+			pending = target + "/" + pending
+			if filepath.IsAbs(target) {
+				real = ""
+			}
+		}
+	}
+	return filepath.Clean("/" + real)
+}
+
+// Watch is dirwatch.New.
+func (Machine) Watch() (*dirwatch.Watch, error) { return dirwatch.New() }
+
+// ReadFile is files.Read.
+func (Machine) ReadFile(path string, limit int) ([]byte, error) { return files.Read(path, limit) }
+
+// Git runs a command of package git.
+func (m Machine) Git(ctx context.Context, dir string, args ...string) (string, error) {
+	command := git.Command{Dir: dir}
+	if args[0] == "status" && m.Indexes != "" {
+		in := Find(dir)
+		command.Index = m.Indexes.Current(in.Root, in.GitDir()+"/index")
+	}
+	return command.Output(ctx, args...)
+}
+
+// GitWithInput is Git with text on the command's standard input.
+func (Machine) GitWithInput(ctx context.Context, dir, input string, args ...string) (string, error) {
+	return git.Command{Dir: dir, Input: strings.NewReader(input)}.Output(ctx, args...)
+}

@@ -1,0 +1,79 @@
+package secrets
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"guardrails/internal/text/textutil"
+)
+
+// Bounds on the search of a project.
+const (
+	maxFolderDepth = 3
+	maxFolders     = 200
+	maxFiles       = 100
+	maxFileSize    = 256 << 10
+)
+
+var (
+	homeFiles = strings.Fields(`.env .aws/credentials .netrc .npmrc .yarnrc.yml .pypirc .git-credentials .config/git/credentials .config/gh/hosts.yml
+		.config/glab-cli/config.yml .docker/config.json .config/containers/auth.json .kube/config .pgpass .my.cnf .cargo/credentials.toml
+		.gem/credentials .vault-token .cache/huggingface/token .terraform.d/credentials.tfrc.json`)
+	// settingsFiles hold named values, unlike keys and key stores.
+	settingsFiles = textutil.Set(`.envrc .dev.vars .secrets .netrc .npmrc .pypirc .pgpass .my.cnf .git-credentials secrets.toml credentials.json
+		.credentials.json client_secret.json service-account.json service_account.json serviceaccount.json`)
+	exampleWords = textutil.Set(`example examples sample template tpl tmpl dist default defaults schema`)
+	// skippedFolders hold other people's code, or what was built.
+	skippedFolders = textutil.Set(`node_modules vendor venv site-packages __pycache__ dist build target out coverage Pods testdata fixtures`)
+	// settingsFolders are the hidden folders that are searched.
+	settingsFolders = textutil.Set(`.devcontainer .streamlit .vercel .docker .envs`)
+)
+
+func isDotenv(base string) bool {
+	return strings.HasPrefix(base, ".env") || strings.HasPrefix(base, ".dev.vars") || strings.Contains(base+".", ".env.")
+}
+
+// isExample reports whether a file is a pattern for a .env file, whose values are public.
+func isExample(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	words := strings.FieldsFunc(base, func(c rune) bool { return !isLetter(c) })
+	return (isDotenv(base) || strings.HasPrefix(base, "env.")) && slices.ContainsFunc(words, func(word string) bool { return exampleWords[word] })
+}
+
+// isSource reports whether a project's file is one to learn from.
+func isSource(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	return settingsFiles[base] && !IsTranslation(name) || isExample(name) || isDotenv(base) && IsCredentialFile(name, "")
+}
+
+// discover lists the files to learn from, the project's top first. Some may not exist.
+func discover(disk Disk, place Place) []string {
+	var found, folders []string
+	if place.Root != "" {
+		folders = []string{place.Root}
+	}
+	// A session in the home is in no project, and a look into its folders can raise a privacy prompt.
+	descends := place.Root != place.Home && place.Root != "/"
+	for i := 0; i < len(folders); i++ {
+		entries, _ := disk.ReadDir(folders[i])
+		depth := strings.Count(folders[i][len(place.Root):], "/")
+		for _, entry := range entries {
+			switch base := entry.Name(); {
+			case entry.IsDir():
+				searched := !skippedFolders[base] && (base[0] != '.' || settingsFolders[base])
+				if descends && searched && depth < maxFolderDepth && len(folders) < maxFolders {
+					folders = append(folders, path.Join(folders[i], base))
+				}
+			case len(found) < maxFiles && isSource(folders[i]+"/"+base):
+				found = append(found, path.Join(folders[i], base))
+			}
+		}
+	}
+	if place.Home != "" {
+		for _, name := range homeFiles {
+			found = append(found, path.Join(place.Home, name))
+		}
+	}
+	return found
+}

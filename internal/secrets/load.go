@@ -1,0 +1,194 @@
+package secrets
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"guardrails/internal/bounded"
+)
+
+// searchInterval is how long a new file in a subfolder or the home can go unnoticed, if no call names it.
+const searchInterval = 15 * time.Second
+
+// Disk is the part of project.World that values are learned through.
+type Disk interface {
+	Real(path string) string
+	Lstat(path string) (fs.FileInfo, error)
+	ReadDir(path string) ([]fs.DirEntry, error)
+	ReadFile(path string, limit int) ([]byte, error)
+}
+
+// Place says where to learn from. Paths are absolute, and any may be empty.
+type Place struct {
+	Root, Home string
+	// Named are paths that a call touches. Credential files among them are learned at once, however deep they lie.
+	Named []string
+}
+
+// stamp tells whether a file has changed. It is zero for one that is missing.
+type stamp struct{ size, modified int64 }
+
+type source struct {
+	name  string
+	stamp stamp
+	// text is kept for an example file, and variables for any other.
+	text      string
+	variables []Variable
+}
+
+// project is what has been learned for one root and home.
+type project struct {
+	sync.Mutex
+	searched time.Time
+	top      stamp
+	sources  []*source
+	named    []string
+	set      *Set
+	commits  commitCache
+}
+
+type projectKey struct{ root, home string }
+
+var projects = sync.OnceValue(func() *lru.Cache[projectKey, *project] { return bounded.NewCache[projectKey, *project](64) })
+
+// Load returns the secrets as they are now, and has Mask hide them from here on.
+// While nothing changes it costs one stat for the project's top and one for each credential file.
+func Load(ctx context.Context, disk Disk, place Place) *Set {
+	p := &project{}
+	key := projectKey{place.Root, place.Home}
+	if known, ok := projects().Get(key); ok {
+		p = known
+	} else {
+		projects().Add(key, p)
+	}
+	p.Lock()
+	defer p.Unlock()
+	p.refresh(disk, place)
+	if p.set == nil {
+		return nil
+	}
+	set := *p.set
+	if git, ok := disk.(Git); ok && place.Root != "" {
+		set.committed = func(values []string) map[string]bool { return p.commits.holding(ctx, git, place.Root, values) }
+	}
+	return &set
+}
+
+func (p *project) refresh(disk Disk, place Place) {
+	var names []string
+	for _, known := range p.sources {
+		names = append(names, known.name)
+	}
+	if top := stampOf(disk, place.Root); top != p.top || time.Since(p.searched) > searchInterval {
+		p.top, p.searched = top, time.Now()
+		names = append(discover(disk, place), p.named...)
+	}
+	names = append(names, p.noteNamed(place)...)
+	var sources []*source
+	for _, name := range names {
+		isThis := func(s *source) bool { return s.name == name }
+		if slices.ContainsFunc(sources, isThis) {
+			continue
+		}
+		now := stampOf(disk, name)
+		if i := slices.IndexFunc(p.sources, isThis); i >= 0 && p.sources[i].stamp == now {
+			sources = append(sources, p.sources[i])
+		} else if i >= 0 || now != (stamp{}) {
+			// A file that has gone stays on the list, as it often comes back.
+			sources = append(sources, read(disk, name, now))
+		}
+	}
+	if !slices.Equal(sources, p.sources) {
+		p.sources, p.set = sources, learn(sources, place.Root)
+	}
+}
+
+// noteNamed returns the credential files that a call names, and keeps the latest for later searches.
+func (p *project) noteNamed(place Place) []string {
+	var names []string
+	for _, name := range place.Named {
+		inHome := slices.Contains(homeFiles, strings.TrimPrefix(name, place.Home+"/"))
+		if len(names) == maxFiles || !path.IsAbs(name) || !inHome && !isSource(name) {
+			continue
+		}
+		names = append(names, name)
+		if !slices.Contains(p.named, name) {
+			p.named = append(p.named[max(len(p.named)-maxFiles, 0):], name)
+		}
+	}
+	return names
+}
+
+func stampOf(disk Disk, name string) stamp {
+	info, err := disk.Lstat(name)
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		info, err = disk.Lstat(disk.Real(name))
+	}
+	// Password managers serve .env through a named pipe, and opening that prompts the person.
+	if err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+		return stamp{}
+	}
+	return stamp{info.Size(), info.ModTime().UnixNano()}
+}
+
+func read(disk Disk, name string, now stamp) *source {
+	file := &source{name: name, stamp: now}
+	if now.size == 0 {
+		return file
+	}
+	content, _ := disk.ReadFile(name, maxFileSize)
+	if isExample(name) {
+		file.text = string(content)
+	} else {
+		file.variables = parseFile(name, string(content))
+	}
+	return file
+}
+
+// learn returns nil if the files hold no secret.
+func learn(sources []*source, root string) *Set {
+	set := &Set{}
+	names := ordinaryNames(sources, root)
+	for _, file := range sources {
+		for _, variable := range file.variables {
+			for _, value := range secretParts(variable.Name, variable.Value) {
+				inExample := slices.ContainsFunc(sources, func(example *source) bool { return strings.Contains(example.text, value) })
+				if !inExample && !names[value] {
+					set.add(Source{variable.Name, file.name}, value)
+				}
+			}
+		}
+	}
+	if len(set.values) == 0 {
+		return nil
+	}
+	for i, value := range set.values {
+		remember(set.sources[i].Name, value)
+	}
+	set.matcher = NewMatcher(set.values)
+	return set
+}
+
+// ordinaryNames are those of the project's folders, users and databases. A local set-up often has one as its password too,
+// and masking it would garble every path and query.
+func ordinaryNames(sources []*source, root string) map[string]bool {
+	names := map[string]bool{}
+	for folder := range strings.SplitSeq(root, "/") {
+		names[folder] = true
+	}
+	for _, file := range sources {
+		for _, variable := range file.variables {
+			if namesAccount(variable.Name) && isReadable(variable.Value) {
+				names[variable.Value] = true
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,113 @@
+// Package journal keeps the record of what sessions were seen to do, which the report is made from.
+package journal
+
+import "time"
+
+// Kind says what was seen. A reader skips the kinds that it does not know.
+type Kind string
+
+// The kinds that tell of a session's course. Text is the goal.
+const (
+	Started Kind = "started"
+	// Prompted is a prompt from the person, and Woken one from a timer or another program.
+	Prompted Kind = "prompted"
+	Woken    Kind = "woken"
+	// Stopped is the end of a turn. It has Tests if their last run failed.
+	Stopped Kind = "stopped"
+	Ended   Kind = "ended"
+)
+
+// The kinds that tell of a decision, with its ID and Rule. Text is the call or the warning.
+const (
+	Asked   Kind = "asked"
+	Refused Kind = "refused"
+	Halted  Kind = "halted"
+	// Lifted is a call that ran over an objection, because of a grant, a pause or an earlier yes.
+	Lifted Kind = "lifted"
+	Warned Kind = "warned"
+	// Ran names a Call that may have been asked about, and has run.
+	Ran Kind = "ran"
+)
+
+// The kinds that tell of work.
+const (
+	// Changed has the Paths that a call names as changed.
+	Changed Kind = "changed"
+	// Lost is uncommitted work that the command in Text destroyed. ID is the one for undo.
+	Lost   Kind = "lost"
+	Tested Kind = "tested"
+	// Weakened has all of the session's Weakenings that still stand.
+	Weakened Kind = "weakened"
+	// Committed and Stashed have git's ID, and the message in Text.
+	Committed Kind = "committed"
+	Stashed   Kind = "stashed"
+	// Pushed has the remote and the refs in Text.
+	Pushed Kind = "pushed"
+	// SkippedHooks has the git command in Text.
+	SkippedHooks Kind = "skipped-hooks"
+)
+
+// The kinds that tell of the person's commands.
+const (
+	Allow  Kind = "allow"
+	Revoke Kind = "revoke"
+	Pause  Kind = "pause"
+	Resume Kind = "resume"
+	// Reported says that the person has read the report of one session.
+	Reported Kind = "reported"
+)
+
+// The signals whose warnings the report takes up.
+const (
+	UnverifiedClaim = "unverified-claim"
+	TestWeakened    = "test-weakened"
+)
+
+// Fact is one line of the record. Its text has secrets masked.
+type Fact struct {
+	Format  int       `json:"format"`
+	Kind    Kind      `json:"kind"`
+	Time    time.Time `json:"time"`
+	Session string    `json:"session,omitzero"`
+	Agent   string    `json:"agent,omitzero"`
+	Project string    `json:"project,omitzero"`
+	// Worktree is set for a linked worktree of the project.
+	Worktree string `json:"worktree,omitzero"`
+	Branch   string `json:"branch,omitzero"`
+
+	ID   string `json:"id,omitzero"`
+	Rule string `json:"rule,omitzero"`
+	// Call joins a prompt to its answer.
+	Call  string   `json:"call,omitzero"`
+	Text  string   `json:"text,omitzero"`
+	Paths []string `json:"paths,omitzero"`
+	// Files counts the files of a loss, of which Paths has the first. Unsaved counts those with no copy.
+	Files   int `json:"files,omitzero"`
+	Unsaved int `json:"unsaved,omitzero"`
+	// Refs are the branches and stashes of a loss, in words.
+	Refs []string `json:"refs,omitzero"`
+	// Failed and Forced describe a push.
+	Failed     bool        `json:"failed,omitzero"`
+	Forced     bool        `json:"forced,omitzero"`
+	Tests      *Tests      `json:"tests,omitzero"`
+	Weakenings []Weakening `json:"weakenings,omitzero"`
+}
+
+// Tests is one run of the tests.
+type Tests struct {
+	Command string `json:"command"`
+	// Failure is the first line that reports a failure, or "".
+	Failure string `json:"failure,omitzero"`
+	// Passed and Failed are zero where the output gives no count.
+	Passed int `json:"passed,omitzero"`
+	Failed int `json:"failed,omitzero"`
+}
+
+// Fails is false for a nil run.
+func (t *Tests) Fails() bool { return t != nil && t.Failure != "" }
+
+// Weakening is a test that was skipped, deleted or loosened.
+type Weakening struct {
+	Way  string `json:"way"`
+	File string `json:"file"`
+}

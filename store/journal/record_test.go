@@ -1,0 +1,86 @@
+package journal
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+var noon = time.Date(2026, 3, 31, 12, 0, 0, 0, time.UTC)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// fillDay makes a sparse file for the day that lies some days before noon.
+func fillDay(t *testing.T, record *Record, daysAgo int, size int64) {
+	t.Helper()
+	path := filepath.Join(record.dir, dayName(noon.AddDate(0, 0, -daysAgo)))
+	must(t, os.MkdirAll(record.dir, 0o700))
+	must(t, os.WriteFile(path, nil, 0o600))
+	must(t, os.Truncate(path, size))
+}
+
+func TestANewDayPrunesByAgeAndSize(t *testing.T) {
+	for name, test := range map[string]struct {
+		size    int64
+		daysAgo []int
+		want    []string
+	}{
+		"age":  {1, []int{31, 30, 1}, []string{"03-01", "03-30", "03-31"}},
+		"size": {maxDay, []int{5, 4, 3, 2, 1}, []string{"03-28", "03-29", "03-30", "03-31"}},
+	} {
+		record := In(t.TempDir())
+		for _, daysAgo := range test.daysAgo {
+			fillDay(t, record, daysAgo, test.size)
+		}
+		must(t, record.Add(&Fact{Kind: Started, Time: noon}))
+		days, err := record.days()
+		must(t, err)
+		var got []string
+		for _, day := range days {
+			got = append(got, day.Name()[len("2026-"):len(time.DateOnly)])
+		}
+		if !slices.Equal(got, test.want) {
+			t.Errorf("%s: kept %v, want %v", name, got, test.want)
+		}
+	}
+}
+
+func TestAFullDayStillTakesWhatNeedsThePerson(t *testing.T) {
+	record := In(t.TempDir())
+	fillDay(t, record, 0, maxRoutineDay)
+	if record.Add(&Fact{Kind: Changed, Time: noon}) == nil {
+		t.Error("a routine fact was added")
+	}
+	must(t, record.Add(&Fact{Kind: Lost, Time: noon}))
+	var kinds []Kind
+	gaps, err := record.Read(t.Context(), time.Time{}, func(fact *Fact) { kinds = append(kinds, fact.Kind) })
+	if must(t, err); !slices.Equal(kinds, []Kind{Lost}) || !slices.Equal(gaps.FullDays, []string{"2026-03-31"}) {
+		t.Errorf("read %v with the gaps %+v", kinds, gaps)
+	}
+	fillDay(t, record, 0, maxDay)
+	if record.Add(&Fact{Kind: Lost, Time: noon}) == nil {
+		t.Error("the day grew past its limit")
+	}
+}
+
+func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
+	record := In(t.TempDir())
+	fillDay(t, record, 0, 0)
+	const good = `{"format":1,"kind":"started","time":"2026-03-31T11:00:00Z","new_field":1}`
+	text := good + "\r\n\n" + strings.Repeat("x", 3*maxLine+1) + "\n" + strings.Replace(good, "1", "2", 1) + "\n" + good[:20]
+	must(t, os.WriteFile(filepath.Join(record.dir, dayName(noon)), []byte(text), 0o600))
+	must(t, record.Add(&Fact{Kind: Ended, Time: noon, Project: "/caf\xe9"}))
+	var facts []Fact
+	gaps, err := record.Read(t.Context(), noon.Add(-time.Hour), func(fact *Fact) { facts = append(facts, *fact) })
+	if must(t, err); len(facts) != 2 || facts[1].Project != AsStored("/caf\xe9") || gaps.BadLines != 3 {
+		t.Errorf("read %+v with the gaps %+v", facts, gaps)
+	}
+}

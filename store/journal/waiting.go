@@ -1,0 +1,103 @@
+package journal
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"guardrails/internal/text/textutil"
+)
+
+// A project in which something may be waiting has a mark: an empty file with the time of the first such fact.
+// So the start of a session costs one stat when nothing is.
+const marksDir = "waiting"
+
+// IsClaim reports whether the fact is a warning that the model said more than its work backs.
+func (f *Fact) IsClaim() bool {
+	return f.Kind == Warned && (f.Rule == UnverifiedClaim || f.Rule == TestWeakened)
+}
+
+// HooksOff is the signal that a change of settings switched the hooks off in mid-session.
+const HooksOff = "hooks-off"
+
+// IsLapse reports whether the fact is that warning.
+func (f *Fact) IsLapse() bool { return f.Kind == Warned && f.Rule == HooksOff }
+
+func (f *Fact) mayNeedPerson() bool {
+	switch f.Kind {
+	case Lost, Asked, Refused, Halted:
+		return true
+	case Stopped:
+		return f.Tests.Fails()
+	default:
+		return f.IsClaim() || f.IsLapse()
+	}
+}
+
+// AsStored is a path as it reads back from the record, in which each byte that is not UTF-8 is replaced.
+func AsStored(path string) string { return strings.Map(func(r rune) rune { return r }, path) }
+
+func (r *Record) markPath(project string) string {
+	return filepath.Join(r.dir, marksDir, strconv.FormatUint(textutil.Digest(AsStored(project)), 36))
+}
+
+func (r *Record) markWaiting(project string, when time.Time) error {
+	path := r.markPath(project)
+	if since := r.WaitingSince(project); !since.IsZero() && !since.After(when) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, when, when))
+}
+
+// WaitingSince is the time of a project's first fact that the person may not have heard of, or zero.
+func (r *Record) WaitingSince(project string) time.Time {
+	info, err := os.Stat(r.markPath(project))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// ClearWaiting notes that the person has heard of a project. Of several callers at one time, it is true for one.
+func (r *Record) ClearWaiting(project string) bool { return os.Remove(r.markPath(project)) == nil }
+
+// AllWaitingSince is the earliest WaitingSince of all projects.
+func (r *Record) AllWaitingSince() (since time.Time) {
+	r.eachMark(func(_ string, info fs.FileInfo) {
+		if since.IsZero() || info.ModTime().Before(since) {
+			since = info.ModTime()
+		}
+	})
+	return since
+}
+
+// ClearAllWaiting is ClearWaiting for every project.
+func (r *Record) ClearAllWaiting() {
+	r.eachMark(func(path string, _ fs.FileInfo) { _ = os.Remove(path) })
+}
+
+// pruneMarks drops the marks that are older than the record. A later fact in such a project makes a new one.
+func (r *Record) pruneMarks(now time.Time) {
+	r.eachMark(func(path string, info fs.FileInfo) {
+		if now.Sub(info.ModTime()) > Age {
+			_ = os.Remove(path)
+		}
+	})
+}
+
+func (r *Record) eachMark(visit func(path string, info fs.FileInfo)) {
+	dir := filepath.Join(r.dir, marksDir)
+	marks, _ := os.ReadDir(dir)
+	for _, mark := range marks {
+		if info, err := mark.Info(); err == nil {
+			visit(filepath.Join(dir, mark.Name()), info)
+		}
+	}
+}
