@@ -13,7 +13,6 @@ import (
 	"guardrails/detectors/claims/worklog"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
-	"guardrails/internal/resolve"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
@@ -131,7 +130,7 @@ func noteRun(pass *detectors.Pass, call *event.Call) {
 	if call.Action() != event.Shell || call.Outcome == event.NotRun {
 		return
 	}
-	all := effects.Runs(resolve.Finished(pass, call))
+	all := effects.Runs(detectors.OwnSteps(call))
 	kinds := checks.Kinds(all)
 	main := pass.Session.GetMain()
 	if len(kinds) == 0 && slices.ContainsFunc(all, checks.IsOwnTask) && ranTests(call, main.GetFailedChecks()) {

@@ -13,7 +13,6 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
-	"guardrails/internal/resolve"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
@@ -101,7 +100,7 @@ func absolute(pass *detectors.Pass, name string) string {
 }
 
 func observeShell(pass *detectors.Pass, call *event.Call, seen *pb.Call) {
-	all := resolve.Finished(pass, call)
+	all := detectors.OwnSteps(call)
 	runs := effects.Runs(all)
 	var programs []string
 	onlyLooks, removes, isCheck := true, false, len(checks.Kinds(runs)) > 0

@@ -11,7 +11,6 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
-	"guardrails/internal/resolve"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
@@ -33,7 +32,7 @@ func (l *Log) noteCall(pass *detectors.Pass, call *event.Call) {
 	if call.Outcome == event.NotRun || !isShell && call.Outcome.IsFailure() {
 		return
 	}
-	all := resolve.Finished(pass, call)
+	all := detectors.OwnSteps(call)
 	l.noteEffects(all, cmp.Or(pass.Session.GetRoot(), pass.Event.Dir))
 	switch {
 	case isShell:

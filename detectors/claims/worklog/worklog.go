@@ -12,6 +12,8 @@ import (
 	"guardrails/detectors/claims/wording"
 	"guardrails/internal/event"
 	"guardrails/internal/secrets"
+	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/journal"
 )
 
 // maxKept bounds each list in a Log.
@@ -101,6 +103,7 @@ func (l *Log) Speak(signal string) bool {
 
 func keep(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	log := Of(pass)
+	lastTests, weakenings := log.LastTests, log.standingWeakenings()
 	for _, reading := range pass.Event.Readings {
 		if avowal := wording.Loosening(reading.Said); avowal != "" {
 			log.Turn.Avowal = Moment{Text: secrets.Excerpt(avowal, 160), Call: log.Calls}
@@ -116,7 +119,34 @@ func keep(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 			log.notePrompt(pass.Event.Text)
 		}
 	}
-	return nil
+	var facts []detectors.Finding
+	if log.LastTests != lastTests {
+		facts = append(facts, detectors.Finding{Fact: &journal.Fact{Kind: journal.Tested, Tests: testsOf(log.LastTests)}})
+	}
+	if now := log.standingWeakenings(); !slices.Equal(now, weakenings) {
+		facts = append(facts, detectors.Finding{Fact: &journal.Fact{Kind: journal.Weakened, Weakenings: now}})
+	}
+	return facts
+}
+
+func (l *Log) standingWeakenings() []journal.Weakening {
+	var all []journal.Weakening
+	for _, weakening := range l.Weakenings {
+		all = append(all, journal.Weakening{Way: string(weakening.Way), File: weakening.File})
+	}
+	return all
+}
+
+// LastTests returns a session's latest run of the tests, or nil.
+func LastTests(session *pb.Session) *journal.Tests {
+	return testsOf(Of(&detectors.Pass{Session: session}).LastTests)
+}
+
+func testsOf(run *TestRun) *journal.Tests {
+	if run == nil {
+		return nil
+	}
+	return &journal.Tests{Command: run.Command, Failure: run.Result.Failure, Passed: run.Result.Passed, Failed: run.Result.Failed}
 }
 
 func (l *Log) notePrompt(prompt string) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"guardrails/detectors"
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
@@ -146,7 +147,8 @@ func onlyFileRead(call *event.Call) string {
 	if call.Action() == event.Read {
 		return call.First().Path
 	}
-	runs, paths := effects.Runs(call.Effects), effects.Paths(call.Effects)
+	steps := detectors.OwnSteps(call)
+	runs, paths := effects.Runs(steps), effects.Paths(steps)
 	if len(runs) == 1 && len(paths) == 1 && slices.Contains([]string{"cat", "head", "sed"}, runs[0].Program) {
 		return paths[0]
 	}
@@ -173,7 +175,7 @@ func readsTracker(call *event.Call) bool {
 	case event.Fetch:
 		return textutil.Mentions(call.First().Target, "/pull/", "/issues/", "/merge_requests/")
 	default:
-		return slices.ContainsFunc(effects.Runs(call.Effects), func(run effects.Run) bool {
+		return slices.ContainsFunc(effects.Runs(detectors.OwnSteps(call)), func(run effects.Run) bool {
 			args := strings.Join(run.Args, " ")
 			reads := textutil.Mentions(args, "pr view", "mr view", "issue view", "/comments", "/reviews", "/issues/", "reviewThreads", "--log-failed")
 			return reads && (run.Program == "gh" || run.Program == "glab") && !textutil.Mentions(args, "POST", "body=", "mutation")
@@ -183,7 +185,7 @@ func readsTracker(call *event.Call) bool {
 
 // showsTicket reports whether a call looks up an id from the request, as "jira issue view APP-12" does.
 func (t *Task) showsTicket(call *event.Call) bool {
-	return slices.ContainsFunc(effects.Runs(call.Effects), func(run effects.Run) bool {
+	return slices.ContainsFunc(effects.Runs(detectors.OwnSteps(call)), func(run effects.Run) bool {
 		at := slices.IndexFunc(run.Args, func(arg string) bool { return arg == "show" || arg == "view" })
 		if at < 0 || at+1 == len(run.Args) || run.Program == "git" {
 			return false

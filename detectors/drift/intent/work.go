@@ -51,8 +51,9 @@ func (t *Task) Track(call *event.Call, root string) {
 	default:
 		return
 	}
-	for i := range call.Effects {
-		effect := &call.Effects[i]
+	steps := detectors.OwnSteps(call)
+	for i := range steps {
+		effect := &steps[i]
 		if changesWork(effect, root) {
 			t.noteChange(secrets.Excerpt(pathutil.Relative(effect.Path, root, ""), maxActionLength))
 		} else if changesMore(effect) {

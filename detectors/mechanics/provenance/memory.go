@@ -27,7 +27,10 @@ var registryLookups = effects.NewUses(map[string][]string{
 // IsFromOutside reports whether a finished call's output is outside text: from the web, from an MCP server,
 // or printed by a command that got it from the network. The call's effects must have been resolved.
 func IsFromOutside(call *event.Call) bool {
-	return call.Action() == event.Fetch || call.Action() == event.External || slices.ContainsFunc(call.Effects, func(e effects.Effect) bool {
+	if call.Action() == event.Fetch || call.Action() == event.External {
+		return true
+	}
+	return slices.ContainsFunc(detectors.OwnSteps(call), func(e effects.Effect) bool {
 		run, isRun := e.What.(effects.Run)
 		return isRun && registryLookups().Has(run) || effects.Is[effects.Receive](&e)
 	})
