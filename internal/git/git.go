@@ -146,8 +146,5 @@ func (l *limitedText) Write(data []byte) (int, error) {
 	return l.text.Write(data)
 }
 
-// Head returns the commit that a work tree is at, or "".
-func Head(ctx context.Context, tree string) string {
-	head, _ := Output(ctx, tree, "rev-parse", "--verify", "--quiet", "HEAD")
-	return strings.TrimSpace(head)
-}
+// Head is Repo.Head.
+func Head(ctx context.Context, tree string) string { return At(tree).Head(ctx) }

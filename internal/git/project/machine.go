@@ -23,13 +23,13 @@ type World interface {
 	ReadDir(path string) ([]fs.DirEntry, error)
 	// ReadFile reads a regular file. Past limit bytes it returns that many and one more.
 	ReadFile(path string, limit int) ([]byte, error)
-	// Git runs a git command that changes nothing, and gives up when the context ends.
-	Git(ctx context.Context, dir string, args ...string) (string, error)
+	git.Runner
 }
 
 // Machine is this machine's files and git.
 type Machine struct {
 	pathutil.OS
+	git.Local
 	// Indexes, if set, may have a fresher index for git status to use.
 	Indexes git.Indexes
 }
@@ -85,9 +85,4 @@ func (m Machine) Git(ctx context.Context, dir string, args ...string) (string, e
 		command.Index = m.Indexes.Current(in.Root, in.GitDir()+"/index")
 	}
 	return command.Output(ctx, args...)
-}
-
-// GitWithInput is Git with text on the command's standard input.
-func (Machine) GitWithInput(ctx context.Context, dir, input string, args ...string) (string, error) {
-	return git.Command{Dir: dir, Input: strings.NewReader(input)}.Output(ctx, args...)
 }

@@ -16,6 +16,7 @@ import (
 	"guardrails/internal/bounded"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
 )
 
 // Project is a git repository with all its worktrees, or else a folder.
@@ -83,11 +84,10 @@ const reftableHead = "ref: refs/heads/.invalid"
 func (p Project) headFromGit() string {
 	ctx, cancel := context.WithTimeout(context.Background(), lookPatience)
 	defer cancel()
-	if ref, err := (Machine{}).Git(ctx, p.Root, "symbolic-ref", "--quiet", "HEAD"); err == nil {
-		return "ref: " + strings.TrimSpace(ref)
+	if ref := git.At(p.Root).SymbolicRef(ctx, "HEAD"); ref != "" {
+		return "ref: " + ref
 	}
-	commit, _ := Machine{}.Git(ctx, p.Root, "rev-parse", "HEAD")
-	return strings.TrimSpace(commit)
+	return git.At(p.Root).Head(ctx)
 }
 
 const (

@@ -1,0 +1,109 @@
+package git
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The modes of an index or tree entry that is no plain file.
+const (
+	SymlinkMode   = "120000"
+	SubmoduleMode = "160000"
+	FolderMode    = "040000"
+)
+
+// TreeEntry is one file, folder or submodule of a commit.
+type TreeEntry struct{ Name, Mode, ID string }
+
+// IsBlob reports whether the entry is a file or a symlink.
+func (e TreeEntry) IsBlob() bool { return e.Mode != FolderMode && e.Mode != SubmoduleMode }
+
+// Tree lists all that a commit holds, at any depth.
+func (r Repo) Tree(ctx context.Context, commit string) ([]TreeEntry, error) {
+	out, err := r.run(ctx, "ls-tree", "-r", "-t", "-z", "--full-tree", "--end-of-options", commit)
+	var entries []TreeEntry
+	for _, record := range Records(out) {
+		head, name, _ := strings.Cut(record, "\t")
+		if fields := strings.Fields(head); len(fields) == 3 {
+			entries = append(entries, TreeEntry{Name: name, Mode: fields[0], ID: fields[2]})
+		}
+	}
+	return entries, err
+}
+
+// Difference is one file in the raw output of git's diff commands. An absent side has an empty id.
+type Difference struct {
+	Name             string
+	OldMode, NewMode string
+	OldID, NewID     string
+}
+
+var rawOptions = []string{"--raw", "-z", "--no-renames", "--no-abbrev"}
+
+// Diff lists the files that differ between two commits. Given one, it compares that with its parent.
+func (r Repo) Diff(ctx context.Context, commits ...string) ([]Difference, error) {
+	args := []string{"diff-tree", "-r", "--no-commit-id", "--root"}
+	out, err := r.run(ctx, slices.Concat(args, rawOptions, []string{"--end-of-options"}, commits, []string{"--"})...)
+	return Differences(out), err
+}
+
+// Staged lists the files in which the index (the new side) differs from a commit. It leaves submodules out.
+func (r Repo) Staged(ctx context.Context, commit string, pathspecs ...string) ([]Difference, error) {
+	args := []string{"diff-index", "--cached", "--ignore-submodules"}
+	out, err := r.run(ctx, slices.Concat(args, rawOptions, []string{"--end-of-options", commit, "--"}, pathspecs)...)
+	return Differences(out), err
+}
+
+// Commit is a commit, with how it differs from its parent. A merge has no files.
+type Commit struct {
+	ID    string
+	Time  time.Time
+	Files []Difference
+}
+
+// Log lists the commits that some revisions and options of git log select.
+func (r Repo) Log(ctx context.Context, selection ...string) ([]Commit, error) {
+	args := []string{"log", "--format=%x00/%H %ct", "--root", "--no-color", "--no-ext-diff", "--no-textconv"}
+	out, err := r.run(ctx, slices.Concat(args, rawOptions, selection, []string{"--"})...)
+	var commits []Commit
+	// No file's name starts with a slash.
+	for _, record := range strings.Split(out, "\x00/")[1:] {
+		header, files, _ := strings.Cut(record, "\x00")
+		id, digits, _ := strings.Cut(header, " ")
+		seconds, _ := strconv.ParseInt(digits, 10, 64)
+		commits = append(commits, Commit{id, time.Unix(seconds, 0), Differences(strings.TrimPrefix(files, "\n"))})
+	}
+	return commits, err
+}
+
+// Differences reads the output of a diff command that was given --raw, -z and --no-renames.
+func Differences(out string) []Difference {
+	var all []Difference
+	for pair := range slices.Chunk(Records(out), 2) {
+		fields := strings.Fields(strings.TrimPrefix(pair[0], ":"))
+		if len(pair) == 2 && len(fields) >= 4 {
+			all = append(all, Difference{pair[1], fields[0], fields[1], orEmpty(fields[2]), orEmpty(fields[3])})
+		}
+	}
+	return all
+}
+
+// orEmpty turns the id of zeros, which git prints for an absent side, into "".
+func orEmpty(id string) string {
+	if strings.Trim(id, "0") == "" {
+		return ""
+	}
+	return id
+}
+
+// unpushed selects the commits that no remote is known to have. The brackets let the stash be absent.
+var unpushed = []string{"--branches", "--tags", "--glob=refs/stas[h]", "--not", "--remotes"}
+
+// HasUnpushed reports whether a branch, a tag or the stash has a commit that no remote is known to have.
+func (r Repo) HasUnpushed(ctx context.Context) (bool, error) {
+	out, err := r.run(ctx, append([]string{"rev-list", "--max-count=1"}, unpushed...)...)
+	return out != "", err
+}
