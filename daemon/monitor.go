@@ -15,6 +15,7 @@ import (
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store/decisionlog"
+	"guardrails/store/journal"
 )
 
 const (
@@ -26,6 +27,8 @@ const (
 // monitor is what the daemon knows of its own work.
 type monitor struct {
 	started time.Time
+	// journal has the latest decisions. It may be nil.
+	journal *journal.Journal
 
 	mu        sync.Mutex
 	events    uint64
@@ -119,9 +122,23 @@ func (m *monitor) report(status *pb.StatusResponse) *config.Config {
 	}
 	latest := m.config
 	m.mu.Unlock()
+	m.reportDecisions(status)
 	slices.Sort(latencies)
 	if len(latencies) > 0 {
 		status.LatencyP50Nanos, status.LatencyP99Nanos = int64(latencies[len(latencies)/2]), int64(latencies[len(latencies)*99/100])
 	}
 	return latest
+}
+
+func (m *monitor) reportDecisions(status *pb.StatusResponse) {
+	recent, err := m.journal.Recent()
+	if err != nil {
+		problem := health.LogUnwritable.With("the decision log can't be written: %s", textutil.Line(err.Error(), 300))
+		status.Problems = append(status.Problems, problem)
+	}
+	for _, d := range recent {
+		status.Decisions = append(status.Decisions, &pb.Decision{
+			Id: d.ID, UnixNano: d.Time.UnixNano(), Session: d.Session, Verdict: d.Verdict, Rule: d.Rule, Summary: d.Summary,
+		})
+	}
 }

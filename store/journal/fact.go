@@ -1,15 +1,18 @@
-// Package journal keeps the record of what sessions were seen to do, which the report is made from.
 package journal
 
-import "time"
+import (
+	"time"
+
+	"guardrails/internal/text/textutil"
+)
 
 // Kind says what was seen. A reader skips the kinds that it does not know.
 type Kind string
 
-// The kinds that tell of a session's course. Text is the goal.
+// The kinds that describe a session's course. Text is the goal.
 const (
 	Started Kind = "started"
-	// Prompted is a prompt from the person, and Woken one from a timer or another program.
+	// Prompted is a prompt from the user, and Woken one from a timer or another program.
 	Prompted Kind = "prompted"
 	Woken    Kind = "woken"
 	// Stopped is the end of a turn. It has Tests if their last run failed.
@@ -17,11 +20,14 @@ const (
 	Ended   Kind = "ended"
 )
 
-// The kinds that tell of a decision, with its ID and Rule. Text is the call or the warning.
+// The kinds that describe a decision, with its ID and Rule. Text is the call or the warning.
 const (
+	// Passed is a call that nothing objected to. Only the decision log keeps it.
+	Passed  Kind = "passed"
 	Asked   Kind = "asked"
 	Refused Kind = "refused"
-	Halted  Kind = "halted"
+	// Halted is a refusal that also ended the agent's turn.
+	Halted Kind = "halted"
 	// Lifted is a call that ran over an objection, because of a grant, a pause or an earlier yes.
 	Lifted Kind = "lifted"
 	Warned Kind = "warned"
@@ -29,7 +35,7 @@ const (
 	Ran Kind = "ran"
 )
 
-// The kinds that tell of work.
+// The kinds that describe work.
 const (
 	// Changed has the Paths that a call names as changed.
 	Changed Kind = "changed"
@@ -47,13 +53,13 @@ const (
 	SkippedHooks Kind = "skipped-hooks"
 )
 
-// The kinds that tell of the person's commands.
+// The kinds that describe the user's commands.
 const (
 	Allow  Kind = "allow"
 	Revoke Kind = "revoke"
 	Pause  Kind = "pause"
 	Resume Kind = "resume"
-	// Reported says that the person has read the report of one session.
+	// Reported says that the user has read the report of one session.
 	Reported Kind = "reported"
 )
 
@@ -61,25 +67,42 @@ const (
 const (
 	UnverifiedClaim = "unverified-claim"
 	TestWeakened    = "test-weakened"
+	// HooksOff says that a change of settings switched the hooks off in mid-session.
+	HooksOff = "hooks-off"
+	// WorkLost says that a call destroyed uncommitted work.
+	WorkLost = "work-lost"
 )
 
-// Fact is one line of the record. Its text has secrets masked.
+// Fact is one line of the journal. Its text has secrets masked.
 type Fact struct {
-	Format  int       `json:"format"`
-	Kind    Kind      `json:"kind"`
-	Time    time.Time `json:"time"`
-	Session string    `json:"session,omitzero"`
-	Agent   string    `json:"agent,omitzero"`
-	Project string    `json:"project,omitzero"`
+	Format   int       `json:"format"`
+	Kind     Kind      `json:"kind"`
+	Time     time.Time `json:"time"`
+	Session  string    `json:"session,omitzero"`
+	Subagent string    `json:"subagent,omitzero"`
+	Agent    string    `json:"agent,omitzero"`
+	Project  string    `json:"project,omitzero"`
 	// Worktree is set for a linked worktree of the project.
 	Worktree string `json:"worktree,omitzero"`
 	Branch   string `json:"branch,omitzero"`
 
 	ID   string `json:"id,omitzero"`
 	Rule string `json:"rule,omitzero"`
+	Text string `json:"text,omitzero"`
+
 	// Call joins a prompt to its answer.
-	Call  string   `json:"call,omitzero"`
-	Text  string   `json:"text,omitzero"`
+	Call string `json:"call,omitzero"`
+	// Tool is the tool that was called. Shell says that Text is a shell command.
+	Tool  string `json:"tool,omitzero"`
+	Shell bool   `json:"shell,omitzero"`
+	// Reason is why a rule objected.
+	Reason string `json:"reason,omitzero"`
+	// Fingerprint identifies a stopped call, for `allow`.
+	Fingerprint string `json:"fingerprint,omitzero"`
+	// Paused says that a pause lifted the objection.
+	Paused    bool    `json:"paused,omitzero"`
+	LatencyMS float64 `json:"latency_ms,omitzero"`
+
 	Paths []string `json:"paths,omitzero"`
 	// Files counts the files of a loss, of which Paths has the first. Unsaved counts those with no copy.
 	Files   int `json:"files,omitzero"`
@@ -91,6 +114,14 @@ type Fact struct {
 	Forced     bool        `json:"forced,omitzero"`
 	Tests      *Tests      `json:"tests,omitzero"`
 	Weakenings []Weakening `json:"weakenings,omitzero"`
+}
+
+// Command is the call of a decision in short: a shell command, or else the tool and its argument.
+func (f *Fact) Command() string {
+	if f.Shell || f.Tool == "" {
+		return f.Text
+	}
+	return textutil.Line(f.Tool+" "+f.Text, 300)
 }
 
 // Tests is one run of the tests.

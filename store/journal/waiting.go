@@ -21,13 +21,10 @@ func (f *Fact) IsClaim() bool {
 	return f.Kind == Warned && (f.Rule == UnverifiedClaim || f.Rule == TestWeakened)
 }
 
-// HooksOff is the signal that a change of settings switched the hooks off in mid-session.
-const HooksOff = "hooks-off"
-
-// IsLapse reports whether the fact is that warning.
+// IsLapse reports whether the fact is the warning that the hooks were switched off.
 func (f *Fact) IsLapse() bool { return f.Kind == Warned && f.Rule == HooksOff }
 
-func (f *Fact) mayNeedPerson() bool {
+func (f *Fact) mayNeedUser() bool {
 	switch f.Kind {
 	case Lost, Asked, Refused, Halted:
 		return true
@@ -38,16 +35,16 @@ func (f *Fact) mayNeedPerson() bool {
 	}
 }
 
-// AsStored is a path as it reads back from the record, in which each byte that is not UTF-8 is replaced.
+// AsStored is a path as it reads back from the journal, in which each byte that is not UTF-8 is replaced.
 func AsStored(path string) string { return strings.Map(func(r rune) rune { return r }, path) }
 
-func (r *Record) markPath(project string) string {
-	return filepath.Join(r.dir, marksDir, strconv.FormatUint(textutil.Digest(AsStored(project)), 36))
+func (j *Journal) markPath(project string) string {
+	return filepath.Join(j.dir, marksDir, strconv.FormatUint(textutil.Digest(AsStored(project)), 36))
 }
 
-func (r *Record) markWaiting(project string, when time.Time) error {
-	path := r.markPath(project)
-	if since := r.WaitingSince(project); !since.IsZero() && !since.After(when) {
+func (j *Journal) markWaiting(project string, when time.Time) error {
+	path := j.markPath(project)
+	if since := j.WaitingSince(project); !since.IsZero() && !since.After(when) {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -56,21 +53,21 @@ func (r *Record) markWaiting(project string, when time.Time) error {
 	return errors.Join(os.WriteFile(path, nil, 0o600), os.Chtimes(path, when, when))
 }
 
-// WaitingSince is the time of a project's first fact that the person may not have heard of, or zero.
-func (r *Record) WaitingSince(project string) time.Time {
-	info, err := os.Stat(r.markPath(project))
+// WaitingSince is the time of a project's first fact that the user may not have heard of, or zero.
+func (j *Journal) WaitingSince(project string) time.Time {
+	info, err := os.Stat(j.markPath(project))
 	if err != nil {
 		return time.Time{}
 	}
 	return info.ModTime()
 }
 
-// ClearWaiting notes that the person has heard of a project. Of several callers at one time, it is true for one.
-func (r *Record) ClearWaiting(project string) bool { return os.Remove(r.markPath(project)) == nil }
+// ClearWaiting notes that the user has heard of a project. Of several callers at one time, it is true for one.
+func (j *Journal) ClearWaiting(project string) bool { return os.Remove(j.markPath(project)) == nil }
 
 // AllWaitingSince is the earliest WaitingSince of all projects.
-func (r *Record) AllWaitingSince() (since time.Time) {
-	r.eachMark(func(_ string, info fs.FileInfo) {
+func (j *Journal) AllWaitingSince() (since time.Time) {
+	j.eachMark(func(_ string, info fs.FileInfo) {
 		if since.IsZero() || info.ModTime().Before(since) {
 			since = info.ModTime()
 		}
@@ -79,21 +76,21 @@ func (r *Record) AllWaitingSince() (since time.Time) {
 }
 
 // ClearAllWaiting is ClearWaiting for every project.
-func (r *Record) ClearAllWaiting() {
-	r.eachMark(func(path string, _ fs.FileInfo) { _ = os.Remove(path) })
+func (j *Journal) ClearAllWaiting() {
+	j.eachMark(func(path string, _ fs.FileInfo) { _ = os.Remove(path) })
 }
 
-// pruneMarks drops the marks that are older than the record. A later fact in such a project makes a new one.
-func (r *Record) pruneMarks(now time.Time) {
-	r.eachMark(func(path string, info fs.FileInfo) {
+// pruneMarks drops the marks that are older than the journal. A later fact in such a project makes a new one.
+func (j *Journal) pruneMarks(now time.Time) {
+	j.eachMark(func(path string, info fs.FileInfo) {
 		if now.Sub(info.ModTime()) > Age {
 			_ = os.Remove(path)
 		}
 	})
 }
 
-func (r *Record) eachMark(visit func(path string, info fs.FileInfo)) {
-	dir := filepath.Join(r.dir, marksDir)
+func (j *Journal) eachMark(visit func(path string, info fs.FileInfo)) {
+	dir := filepath.Join(j.dir, marksDir)
 	marks, _ := os.ReadDir(dir)
 	for _, mark := range marks {
 		if info, err := mark.Info(); err == nil {

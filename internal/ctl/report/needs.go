@@ -17,7 +17,7 @@ const deadAfter = time.Hour
 func (s *sessionTally) addDecision(fact *journal.Fact) {
 	switch fact.Kind {
 	case journal.Asked:
-		s.Prompts.add(&Prompt{ID: fact.ID, Time: fact.Time, Rule: fact.Rule, Command: fact.Text, Answer: NoAnswer, call: fact.Call})
+		s.Prompts.add(&Prompt{ID: fact.ID, Time: fact.Time, Rule: fact.Rule, Command: fact.Command(), Answer: NoAnswer, call: fact.Call})
 	case journal.Ran:
 		for _, prompt := range s.Prompts.Items {
 			if prompt.call == fact.Call {
@@ -26,15 +26,15 @@ func (s *sessionTally) addDecision(fact *journal.Fact) {
 			}
 		}
 	case journal.Lifted:
-		s.Lifted.add(fact.Text)
-		s.settle(fact.Rule, fact.Text)
+		s.Lifted.add(fact.Command())
+		s.settle(fact.Rule, fact.Command())
 	default:
 		s.Refusals++
 		kind := Refused
 		if fact.Kind == journal.Halted {
 			kind = Halted
 		}
-		s.stops = addTry(s.stops, &Need{Kind: kind, Time: fact.Time, Session: s.ID, ID: fact.ID, Rule: fact.Rule, Text: fact.Text, Times: 1})
+		s.stops = addTry(s.stops, &Need{Kind: kind, Time: fact.Time, Session: s.ID, ID: fact.ID, Rule: fact.Rule, Text: fact.Command(), Times: 1})
 	}
 }
 

@@ -19,7 +19,7 @@ func must(t *testing.T, err error) {
 }
 
 // fillDay makes a sparse file for the day that lies some days before noon.
-func fillDay(t *testing.T, record *Record, daysAgo int, size int64) {
+func fillDay(t *testing.T, record *Journal, daysAgo int, size int64) {
 	t.Helper()
 	path := filepath.Join(record.dir, dayName(noon.AddDate(0, 0, -daysAgo)))
 	must(t, os.MkdirAll(record.dir, 0o700))
@@ -40,7 +40,7 @@ func TestANewDayPrunesByAgeAndSize(t *testing.T) {
 		for _, daysAgo := range test.daysAgo {
 			fillDay(t, record, daysAgo, test.size)
 		}
-		must(t, record.Add(&Fact{Kind: Started, Time: noon}))
+		must(t, record.Record(&Fact{Kind: Started, Time: noon}, Log{}))
 		days, err := record.days()
 		must(t, err)
 		var got []string
@@ -56,17 +56,17 @@ func TestANewDayPrunesByAgeAndSize(t *testing.T) {
 func TestAFullDayStillTakesWhatNeedsThePerson(t *testing.T) {
 	record := In(t.TempDir())
 	fillDay(t, record, 0, maxRoutineDay)
-	if record.Add(&Fact{Kind: Changed, Time: noon}) == nil {
+	if record.Record(&Fact{Kind: Changed, Time: noon}, Log{}) == nil {
 		t.Error("a routine fact was added")
 	}
-	must(t, record.Add(&Fact{Kind: Lost, Time: noon}))
+	must(t, record.Record(&Fact{Kind: Lost, Time: noon}, Log{}))
 	var kinds []Kind
 	gaps, err := record.Read(t.Context(), time.Time{}, func(fact *Fact) { kinds = append(kinds, fact.Kind) })
 	if must(t, err); !slices.Equal(kinds, []Kind{Lost}) || !slices.Equal(gaps.FullDays, []string{"2026-03-31"}) {
 		t.Errorf("read %v with the gaps %+v", kinds, gaps)
 	}
 	fillDay(t, record, 0, maxDay)
-	if record.Add(&Fact{Kind: Lost, Time: noon}) == nil {
+	if record.Record(&Fact{Kind: Lost, Time: noon}, Log{}) == nil {
 		t.Error("the day grew past its limit")
 	}
 }
@@ -77,7 +77,7 @@ func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
 	const good = `{"format":1,"kind":"started","time":"2026-03-31T11:00:00Z","new_field":1}`
 	text := good + "\r\n\n" + strings.Repeat("x", 3*maxLine+1) + "\n" + strings.Replace(good, "1", "2", 1) + "\n" + good[:20]
 	must(t, os.WriteFile(filepath.Join(record.dir, dayName(noon)), []byte(text), 0o600))
-	must(t, record.Add(&Fact{Kind: Ended, Time: noon, Project: "/caf\xe9"}))
+	must(t, record.Record(&Fact{Kind: Ended, Time: noon, Project: "/caf\xe9"}, Log{}))
 	var facts []Fact
 	gaps, err := record.Read(t.Context(), noon.Add(-time.Hour), func(fact *Fact) { facts = append(facts, *fact) })
 	if must(t, err); len(facts) != 2 || facts[1].Project != AsStored("/caf\xe9") || gaps.BadLines != 3 {
