@@ -43,3 +43,6 @@ type Obstacle struct {
 	// Cause is a clause such as "Codex skips hooks that you have not trusted", and Step a sentence that says what to do.
 	Cause, Step string
 }
+
+// HasProjectLevels reports whether the hooks may also be wired in a project's files.
+func (s *Setup) HasProjectLevels() bool { return s == nil }
