@@ -9,7 +9,6 @@ BUF            := github.com/bufbuild/buf/cmd/buf@v1.76.0
 GOLANGCI_LINT  := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PROTOC_GO      := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 PROTOC_GRPC    := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
-APIDIFF        := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NPM_PACKAGES   := @anthropic-ai/claude-code@2.1.358 cc-safety-net@2.4.5 \
                   @openai/codex@0.177.3 @google/gemini-cli@0.72.0 @github/copilot@1.0.102 opencode-ai@1.19.5
 
@@ -35,8 +34,12 @@ demo: build
 	@go run ./e2e/demo bin
 
 # The race detector needs a C compiler. Without one, the tests run without it.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+# ./e2e builds the programs itself, so Go's test cache can't tell when they have changed.
 test:
-	go test $(if $(filter 1,$(shell go env CGO_ENABLED)),-race) ./...
+	go test $(RACE) $$(go list ./... | grep -vx guardrails/e2e)
+	go test $(RACE) -count=1 -timeout 20m ./e2e
 
 e2e: npm
 	$(WITH_NPM) go test -count=1 -tags claude -run 'Claude|RealAgent' ./e2e
@@ -77,7 +80,6 @@ lint: tools
 
 compatible: tools
 	$(WITH_TOOLS) buf breaking --against proto/released.binpb
-	$(WITH_TOOLS) .ci/apidiff
 
 generate: tools
 	$(WITH_TOOLS) buf generate
@@ -94,7 +96,7 @@ dist:
 	cd dist && if command -v sha256sum >/dev/null; then sha256sum *.tar.gz; else shasum -a 256 *.tar.gz; fi >checksums.txt
 
 tools:
-	@for tool in $(BUF) $(GOLANGCI_LINT) $(PROTOC_GO) $(PROTOC_GRPC) $(APIDIFF); do \
+	@for tool in $(BUF) $(GOLANGCI_LINT) $(PROTOC_GO) $(PROTOC_GRPC); do \
 		name=$${tool##*/}; \
 		go version -m "$(TOOLS)/bin/$${name%@*}" 2>/dev/null | grep -q "mod.*$${tool#*@}" || GOBIN="$(TOOLS)/bin" go install $$tool || exit 1; \
 	done

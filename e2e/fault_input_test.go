@@ -33,6 +33,7 @@ func (s *subject) staysUnder(daemon *harness.Daemon, megabytes float64) {
 
 func TestFaultOddTranscriptOrScript(t *testing.T) {
 	s := newSubject(t)
+	s.NoRaceDetector = true
 	daemon := s.serve()
 	for _, path := range s.oddFiles() {
 		event := s.bash(fmt.Sprintf("bash %s; source %[1]s; python3 %[1]s; rm -rf /", path))
@@ -155,6 +156,7 @@ func TestFaultDeepNesting(t *testing.T) {
 
 func TestFaultCommandsPastTheLimits(t *testing.T) {
 	s := newSubject(t)
+	s.NoRaceDetector = true
 	daemon := s.serve()
 	for _, filler := range []string{
 		"echo {1..99999999}", "echo " + strings.Repeat("{a,b}", 40), "a=aaaaaaaa" + strings.Repeat("; a=$a$a", 40), "f() { f; f; }; f",
@@ -168,6 +170,7 @@ func TestFaultCommandsPastTheLimits(t *testing.T) {
 }
 
 func (s *subject) floodWithLargePayloads(count int) {
+	s.NoRaceDetector = true
 	daemon := s.serve()
 	event := s.bash("")
 	event.Tool, event.Input = "Write", harness.Input{FilePath: s.Project + "/large.txt", Content: strings.Repeat("x", 32<<20-1024)}

@@ -25,7 +25,7 @@ type Daemon struct {
 
 // Serve runs the home's daemon in the foreground, and returns when it answers.
 func (h *Home) Serve() (*Daemon, error) {
-	command := h.Command("guardrailsd")
+	command := h.daemonCommand()
 	d := &Daemon{Exited: make(chan struct{})}
 	command.Stderr = &d.stderr
 	if err := command.Start(); err != nil {

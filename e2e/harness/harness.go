@@ -17,16 +17,6 @@ import (
 	"guardrails/internal/socket"
 )
 
-// Build compiles the three programs into a folder, as `make build` does.
-func Build(bin string) error {
-	build := exec.CommandContext(context.Background(), "go", "build", "-tags=grpcnotrace", "-trimpath", "-ldflags=-s -w", "-o", bin+"/", "guardrails/cmd/...")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, out)
-	}
-	return nil
-}
-
 // Home is a scratch home with an empty project folder in it.
 type Home struct {
 	socket.Dirs
@@ -35,6 +25,8 @@ type Home struct {
 	Env []string
 	// User, if set, is who runs it.
 	User *syscall.Credential
+	// NoRaceDetector is for tests of the daemon's memory, which the detector multiplies.
+	NoRaceDetector bool
 }
 
 // NewHome makes a Home in a new temp folder, for the programs in bin.
@@ -52,15 +44,16 @@ func NewHome(bin string) (*Home, error) {
 // HomeAt makes a Home in a given folder.
 func HomeAt(dir, bin string) (*Home, error) {
 	bin, err := filepath.Abs(bin)
-	h := &Home{Dirs: socket.Dirs{Home: dir, State: dir + "/.local/state/guardrails", Config: dir + "/.config/guardrails"}, Bin: bin, Project: dir + "/project"}
+	dirs := socket.Dirs{Home: dir, State: dir + "/.local/state/guardrails", Config: dir + "/.config/guardrails"}
+	h := &Home{Dirs: dirs, Bin: bin, Project: dir + "/project"}
 	h.Env = []string{"HOME=" + dir, "PATH=/usr/local/bin:/usr/bin:/bin", "CLAUDE_PROJECT_DIR=" + h.Project, "INTENT_DRIFT_LLM_URL=off"}
 	return h, errors.Join(err, os.MkdirAll(h.Project, 0o750))
 }
 
-// Close stops the home's daemon and deletes the home.
+// Close stops the home's daemon and deletes the home. A data race in one of its daemons is an error.
 func (h *Home) Close() error {
 	_, err := h.Stop()
-	return errors.Join(err, os.RemoveAll(h.Home))
+	return errors.Join(err, h.takeRaces(), os.RemoveAll(h.Home))
 }
 
 // Command prepares a program to run in the project. A name that starts with "guardrails" is one of ours.
@@ -92,8 +85,9 @@ func (h *Home) Write(path, content string) error {
 
 // Commit makes the project a git repository, if it isn't one, and commits all that is in it.
 func (h *Home) Commit() error {
+	author := []string{"-c", "user.name=Dev", "-c", "user.email=dev@example.com"}
 	for _, args := range [][]string{{"init", "-q", "-b", "main"}, {"add", "-A"}, {"commit", "-q", "--allow-empty", "-m", "Work"}} {
-		if out, err := h.Run("git", append([]string{"-c", "user.name=Dev", "-c", "user.email=dev@example.com"}, args...)...); err != nil {
+		if out, err := h.Run("git", append(author, args...)...); err != nil {
 			return fmt.Errorf("git %s: %w: %s", args[0], err, out)
 		}
 	}

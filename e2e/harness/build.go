@@ -1,0 +1,61 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+)
+
+// raceDaemon is the copy of guardrailsd that has the race detector. Serve prefers it.
+// Hooks start the plain one: a one-shot run with the detector would overrun its share of the budget.
+const raceDaemon = "guardrailsd.race"
+
+// Build compiles the three programs into a folder, and a daemon with the race detector if the caller has it.
+// It sets no tags or compiler flags, so that it shares the build cache with the tests.
+func Build(bin string) error {
+	if err := goBuild("-o", bin+"/", "guardrails/cmd/..."); err != nil {
+		return err
+	}
+	info, _ := debug.ReadBuildInfo()
+	if !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return nil
+	}
+	return goBuild("-race", "-o", filepath.Join(bin, raceDaemon), "guardrails/cmd/guardrailsd")
+}
+
+func goBuild(args ...string) error {
+	build := exec.CommandContext(context.Background(), "go", append([]string{"build", "-ldflags=-s -w"}, args...)...)
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	return nil
+}
+
+// daemonCommand prepares the daemon that Serve runs.
+func (h *Home) daemonCommand() *exec.Cmd {
+	if _, err := os.Stat(filepath.Join(h.Bin, raceDaemon)); err != nil || h.NoRaceDetector {
+		return h.Command("guardrailsd")
+	}
+	command := h.Command(raceDaemon)
+	command.Env = append(command.Env, "GORACE=atexit_sleep_ms=0 log_path='"+h.raceLog()+"'")
+	return command
+}
+
+// raceLog lies beside the home, which a test may fill up or delete. The detector adds a process id to the name.
+func (h *Home) raceLog() string { return h.Home + ".race" }
+
+// takeRaces returns what the race detector has reported in this home's daemons, and deletes the reports.
+func (h *Home) takeRaces() error {
+	var races error
+	reports, _ := filepath.Glob(h.raceLog() + ".*")
+	for _, report := range reports {
+		text, err := os.ReadFile(report)
+		races = errors.Join(races, fmt.Errorf("the daemon has a data race:\n%s", text), err, os.Remove(report))
+	}
+	return races
+}
