@@ -78,8 +78,7 @@ func Serve(ctx context.Context, dirs socket.Dirs) error {
 	grpc_health_v1.RegisterHealthServer(rpc, healthy)
 
 	failed := make(chan error, 1)
-	direct := answerDirectly(ownUserOnly{listener}, s.Hook)
-	go func() { failed <- rpc.Serve(takingTurns(direct)) }()
+	go func() { failed <- rpc.Serve(takingTurns(ownUserOnly{listener})) }()
 	dirs.Started()
 	_, _ = systemd.SdNotify(true, systemd.SdNotifyReady)
 	slog.Info("guardrailsd is ready", "version", version.Name, "socket", dirs.Socket())
@@ -96,7 +95,6 @@ func Serve(ctx context.Context, dirs socket.Dirs) error {
 	stopped := make(chan struct{})
 	go func() {
 		rpc.GracefulStop()
-		direct.wait()
 		close(stopped)
 	}()
 	select {

@@ -75,18 +75,16 @@ func (s *server) Hook(ctx context.Context, request *pb.HookRequest) (*pb.HookRes
 	return response, nil
 }
 
-// recovered turns the panic of a gRPC handler into an error.
+// recovered turns the panic of a gRPC handler into an error, so that it does not end the daemon.
 func recovered(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
-	defer recoverRequest(info.FullMethod, &err)
+	defer func() {
+		if cause := recover(); cause != nil {
+			excerpt := secrets.Excerpt(fmt.Sprint(cause), 200)
+			slog.Error("a request panicked", "method", info.FullMethod, "cause", excerpt, "stack", string(debug.Stack()))
+			err = status.Error(codes.Internal, "the request failed")
+		}
+	}()
 	return handler(ctx, request)
-}
-
-// recoverRequest, when deferred, keeps a panic outside the checks from ending the daemon.
-func recoverRequest(method string, err *error) {
-	if cause := recover(); cause != nil {
-		slog.Error("a request panicked", "method", method, "cause", secrets.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
-		*err = status.Error(codes.Internal, "the request failed")
-	}
 }
 
 func (s *server) Status(_ context.Context, request *pb.StatusRequest) (*pb.StatusResponse, error) {

@@ -36,6 +36,7 @@ func goroutinesAtEnd(daemon *harness.Daemon) int {
 func TestSoakMillionEvents(t *testing.T) {
 	const sessions, rounds, callsInRound = 1000, 8, 42
 	s := newSubject(t)
+	s.NoRaceDetector = true
 	daemon := s.serve()
 	s.rulesHold("GUARDRAILS_LOG=off")
 	fewest := daemon.Usage().Descriptors

@@ -17,7 +17,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/shim/hookwire"
 )
 
 type hookFunc func(context.Context, *pb.HookRequest) (*pb.HookResponse, error)
@@ -69,15 +68,15 @@ func send(payload []byte, greetWait time.Duration) ([]byte, error) {
 }
 
 func TestCallKeepsFlowControl(t *testing.T) {
-	sizes := []int{0, 1, hookwire.MaxFrameSize - 1, hookwire.MaxFrameSize, hookwire.MaxFrameSize + 1, writeBatch, 5 << 20}
+	sizes := []int{0, 1, maxFrameSize - 1, maxFrameSize, maxFrameSize + 1, writeBatch, 5 << 20}
 	// With its prefix and other fields, one of these fills the first window exactly.
-	for size := hookwire.DefaultWindow - 24; size <= hookwire.DefaultWindow; size++ {
+	for size := defaultWindow - 24; size <= defaultWindow; size++ {
 		sizes = append(sizes, size)
 	}
 	for name, options := range map[string][]grpc.ServerOption{
 		"windows that adapt":      nil,
-		"the smallest windows":    {grpc.StaticStreamWindowSize(hookwire.DefaultWindow), grpc.StaticConnWindowSize(hookwire.DefaultWindow)},
-		"a large stream window":   {grpc.StaticStreamWindowSize(4 << 20), grpc.StaticConnWindowSize(hookwire.DefaultWindow)},
+		"the smallest windows":    {grpc.StaticStreamWindowSize(defaultWindow), grpc.StaticConnWindowSize(defaultWindow)},
+		"a large stream window":   {grpc.StaticStreamWindowSize(4 << 20), grpc.StaticConnWindowSize(defaultWindow)},
 		"large windows, no table": {grpc.StaticStreamWindowSize(4 << 20), grpc.StaticConnWindowSize(4 << 20), grpc.HeaderTableSize(0)},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -94,7 +93,7 @@ func TestCallKeepsFlowControl(t *testing.T) {
 
 func TestCallPassesOverLongHeaders(t *testing.T) {
 	serve(t, func(ctx context.Context, request *pb.HookRequest) (*pb.HookResponse, error) {
-		return &pb.HookResponse{Reply: request.GetPayload()}, grpc.SetHeader(ctx, metadata.Pairs("news-bin", string(make([]byte, 3*hookwire.MaxFrameSize))))
+		return &pb.HookResponse{Reply: request.GetPayload()}, grpc.SetHeader(ctx, metadata.Pairs("news-bin", string(make([]byte, 3*maxFrameSize))))
 	})
 	if reply, err := send([]byte("{}"), time.Minute); err != nil || string(reply) != "{}" {
 		t.Errorf("got %q, %v", reply, err)
@@ -130,5 +129,11 @@ func TestNoGreetingEndsTheWait(t *testing.T) {
 	start := time.Now()
 	if _, err := send([]byte("{}"), time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) || time.Since(start) >= time.Minute {
 		t.Errorf("got %v after %v", err, time.Since(start))
+	}
+}
+
+func TestAnotherProtocolIsNoFrame(t *testing.T) {
+	if _, _, err := cutFrame([]byte("HTTP/1.1 400 Bad Request\r\n")); !errors.Is(err, errFrameTooLarge) {
+		t.Errorf("got %v", err)
 	}
 }

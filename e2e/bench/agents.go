@@ -35,6 +35,6 @@ func (b *bench) agents() error {
 		return err
 	}
 	worst := slices.MaxFunc(results, func(a, b result) int { return cmp.Compare(a.ratio, b.ratio) }).ratio
-	b.check(worst <= 1.8, "the slowest agent takes %.2f times an empty Go program (at most 1.8)", worst)
+	b.check(worst <= hookBar, "the slowest agent takes %.2f times an empty Go program (at most %g)", worst, hookBar)
 	return nil
 }

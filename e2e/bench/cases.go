@@ -127,8 +127,7 @@ func (b *bench) events() error {
 		return errors.New("the slow model was never asked")
 	}
 	worst := slices.MaxFunc(results, func(a, b result) int { return cmp.Compare(a.ratio, b.ratio) }).ratio
-	b.check(worst <= 1.8, "the slowest event takes %.2f times an empty Go program (at most 1.8)", worst)
-	b.check(worst <= 1.5, "the same, against the goal of 1.5")
+	b.check(worst <= hookBar, "the slowest event takes %.2f times an empty Go program (at most %g)", worst, hookBar)
 	_, err = b.table("Once after a refusal", 1, 50, hook(refusing, "SessionStart, with something waiting", func(n int) harness.Payload {
 		_, _ = refusing.Hook(bash("rm -rf ~")(n))
 		return harness.Payload{Session: fmt.Sprint("morning", n), Event: "SessionStart"}

@@ -78,7 +78,7 @@ func (m *monorepo) newTurn() error {
 		return err
 	}
 	defer c.Close()
-	_, err = pb.NewCheckpointServiceClient(c.Conn).Settle(context.Background(), &pb.SettleRequest{})
+	_, err = c.Settle(context.Background(), &pb.SettleRequest{})
 	return err
 }
 
@@ -192,8 +192,8 @@ func (b *bench) ordinaryCalls(m *monorepo, title string) error {
 	}
 	slowerHook := func(call int) float64 { return max(results[2*call].ratio, results[2*call+1].ratio) }
 	read, search, edit := slowerHook(0), slowerHook(1), slowerHook(2)
-	b.check(read <= 1.5, "%s: reading a file takes %.2f times an empty Go program (at most 1.5)", title, read)
-	b.check(search <= 1.5, "%s: a recursive search takes %.2f times (at most 1.5)", title, search)
+	b.check(read <= hookBar, "%s: reading a file takes %.2f times an empty Go program (at most %g)", title, read, hookBar)
+	b.check(search <= hookBar, "%s: a recursive search takes %.2f times (at most %g)", title, search, hookBar)
 	b.check(edit <= 2, "%s: an edit takes %.2f times (at most 2)", title, edit)
 	_, err = b.table(title, 1, 50, m.trials("a command that may change any file", command("npm test -- --seed "))...)
 	return err

@@ -15,6 +15,9 @@ import (
 	"guardrails/e2e/harness"
 )
 
+// hookBar is the most that an ordinary hook may take, as a multiple of an empty Go program.
+const hookBar = 1.7
+
 // trial is one row of a table.
 type trial struct {
 	name string

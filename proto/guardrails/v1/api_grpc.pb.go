@@ -24,6 +24,7 @@ const (
 	GuardrailsService_Watch_FullMethodName        = "/guardrails.v1.GuardrailsService/Watch"
 	GuardrailsService_ReportWindow_FullMethodName = "/guardrails.v1.GuardrailsService/ReportWindow"
 	GuardrailsService_CheckAccess_FullMethodName  = "/guardrails.v1.GuardrailsService/CheckAccess"
+	GuardrailsService_Settle_FullMethodName       = "/guardrails.v1.GuardrailsService/Settle"
 )
 
 // GuardrailsServiceClient is the client API for GuardrailsService service.
@@ -43,6 +44,8 @@ type GuardrailsServiceClient interface {
 	ReportWindow(ctx context.Context, in *ReportWindowRequest, opts ...grpc.CallOption) (*ReportWindowResponse, error)
 	// CheckAccess says whether the daemon may look into a folder.
 	CheckAccess(ctx context.Context, in *CheckAccessRequest, opts ...grpc.CallOption) (*CheckAccessResponse, error)
+	// Settle returns when all that finished calls have changed is in the checkpoint store.
+	Settle(ctx context.Context, in *SettleRequest, opts ...grpc.CallOption) (*SettleResponse, error)
 }
 
 type guardrailsServiceClient struct {
@@ -112,6 +115,16 @@ func (c *guardrailsServiceClient) CheckAccess(ctx context.Context, in *CheckAcce
 	return out, nil
 }
 
+func (c *guardrailsServiceClient) Settle(ctx context.Context, in *SettleRequest, opts ...grpc.CallOption) (*SettleResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SettleResponse)
+	err := c.cc.Invoke(ctx, GuardrailsService_Settle_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // GuardrailsServiceServer is the server API for GuardrailsService service.
 // All implementations must embed UnimplementedGuardrailsServiceServer
 // for forward compatibility.
@@ -129,6 +142,8 @@ type GuardrailsServiceServer interface {
 	ReportWindow(context.Context, *ReportWindowRequest) (*ReportWindowResponse, error)
 	// CheckAccess says whether the daemon may look into a folder.
 	CheckAccess(context.Context, *CheckAccessRequest) (*CheckAccessResponse, error)
+	// Settle returns when all that finished calls have changed is in the checkpoint store.
+	Settle(context.Context, *SettleRequest) (*SettleResponse, error)
 	mustEmbedUnimplementedGuardrailsServiceServer()
 }
 
@@ -153,6 +168,9 @@ func (UnimplementedGuardrailsServiceServer) ReportWindow(context.Context, *Repor
 }
 func (UnimplementedGuardrailsServiceServer) CheckAccess(context.Context, *CheckAccessRequest) (*CheckAccessResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CheckAccess not implemented")
+}
+func (UnimplementedGuardrailsServiceServer) Settle(context.Context, *SettleRequest) (*SettleResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Settle not implemented")
 }
 func (UnimplementedGuardrailsServiceServer) mustEmbedUnimplementedGuardrailsServiceServer() {}
 func (UnimplementedGuardrailsServiceServer) testEmbeddedByValue()                           {}
@@ -258,6 +276,24 @@ func _GuardrailsService_CheckAccess_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _GuardrailsService_Settle_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SettleRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GuardrailsServiceServer).Settle(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GuardrailsService_Settle_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GuardrailsServiceServer).Settle(ctx, req.(*SettleRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // GuardrailsService_ServiceDesc is the grpc.ServiceDesc for GuardrailsService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -280,6 +316,10 @@ var GuardrailsService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CheckAccess",
 			Handler:    _GuardrailsService_CheckAccess_Handler,
+		},
+		{
+			MethodName: "Settle",
+			Handler:    _GuardrailsService_Settle_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
