@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"guardrails/e2e/harness"
-	"guardrails/internal/ctl/report"
+	"guardrails/store/report"
 )
 
 // controlAsPerson runs guardrailsctl outside this process tree, as the tests themselves may be run by an agent.

@@ -2,7 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -10,15 +13,34 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/checkpoint"
 	"guardrails/internal/ctl/client"
+	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/decisionlog"
 	"guardrails/store/grants"
 	"guardrails/store/journal"
+	"guardrails/store/migrate"
 )
 
-const defaultPause = 30 * time.Minute
+const (
+	defaultPause = 30 * time.Minute
+	// controlTool is the log's tool for the user's own commands.
+	controlTool = "guardrailsctl"
+)
+
+// logControl records one of the user's commands. It has taken effect, so a failure is only a warning.
+func (a *app) logControl(fact journal.Fact) {
+	fact.ID = cmp.Or(fact.ID, checkpoint.NewID())
+	fact.Time, fact.Tool, fact.Text = time.Now(), controlTool, secrets.Excerpt(fact.Text, 400)
+	warnIf(journal.In(a.dirs.State).Record(&fact, a.decisionLog()))
+}
+
+func warnIf(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "warning: this could not be recorded:", clean(err.Error()))
+	}
+}
 
 // personOnly keeps an agent from letting itself through.
 func (a *app) personOnly(cmd *cobra.Command, _ []string) error {
@@ -33,14 +55,14 @@ func (a *app) allow() *cobra.Command {
 	command := &cobra.Command{
 		Use: "allow [ID]", Short: "Let a stopped call through; with no id, list what is allowed", Args: cobra.MaximumNArgs(1), PreRunE: a.personOnly,
 		Example: "  guardrailsctl allow 3fa9c1d2\n  guardrailsctl allow --always 3fa9c1d2\n  guardrailsctl allow --revoke 3fa9c1d2",
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			file := grants.In(a.dirs.State)
 			if len(args) == 0 {
 				return a.listGrants(file)
 			} else if revoke {
 				return a.revoke(file, args[0])
 			}
-			stop, err := a.findStop(args[0])
+			stop, err := a.findStop(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -69,19 +91,15 @@ func (a *app) scopeOf(grant grants.Grant) string {
 	return "once in " + a.short(grant.Project)
 }
 
-func (a *app) findStop(id string) (*decisionlog.Entry, error) {
-	_, in := a.here()
-	var found *decisionlog.Entry
-	for _, log := range []decisionlog.Log{decisionlog.Stops(a.dirs.State), decisionlog.Decisions("", a.dirs.State, a.dirs.Home, in)} {
-		reader := decisionlog.Reader{Log: log}
-		err := reader.Read(func(entry *decisionlog.Entry) {
-			if entry.ID == id && entry.Fingerprint != "" {
-				found = entry
-			}
-		})
-		if reader.Close(); found != nil || err != nil {
-			return found, err
-		}
+func (a *app) findStop(ctx context.Context, id string) (*journal.Decision, error) {
+	stop, err := journal.In(a.dirs.State).FindStop(ctx, id)
+	if stop != nil {
+		return stop, nil
+	}
+	if stop, oldErr := migrate.FindStop(a.dirs.State, id); stop != nil {
+		return stop, nil
+	} else if err != nil || oldErr != nil {
+		return nil, errors.Join(err, oldErr)
 	}
 	return nil, fmt.Errorf("no stopped call has the id %q; guardrailsctl log --verdict ask,deny lists them", id)
 }
@@ -117,6 +135,7 @@ func (a *app) revoke(file *grants.File, id string) error {
 	}
 	return err
 }
+
 func scope(session string) string {
 	if session == "" {
 		return "all sessions"

@@ -19,10 +19,8 @@ import (
 	"guardrails/internal/git/project"
 	"guardrails/internal/text/textutil"
 	"guardrails/internal/variable"
-	"guardrails/store/decisionlog"
+	"guardrails/store/journal"
 )
-
-var loggedVerdicts = []string{"pass", "warn", "ask", "deny", "allowed", "paused", "allow", "revoke", "pause", "resume"}
 
 type logFilter struct {
 	session, project string
@@ -30,10 +28,15 @@ type logFilter struct {
 	since, until     time.Time
 }
 
-func (f *logFilter) admits(entry *decisionlog.Entry) bool {
+func (f *logFilter) admits(entry *journal.Decision) bool {
 	inProject := f.project == "" || entry.Project == f.project || filepath.Base(entry.Project) == f.project
 	return inProject && strings.HasPrefix(entry.Session, f.session) && (len(f.verdicts) == 0 || slices.Contains(f.verdicts, entry.Verdict)) &&
 		!entry.Time.Before(f.since) && (f.until.IsZero() || entry.Time.Before(f.until))
+}
+
+func (a *app) decisionLog() journal.Log {
+	_, in := a.here()
+	return journal.LogAt(string(a.settings().Log), a.dirs.State, a.dirs.Home, in)
 }
 
 func (a *app) log() *cobra.Command {
@@ -47,14 +50,14 @@ func (a *app) log() *cobra.Command {
 			if err := filter.complete(since, until); err != nil {
 				return err
 			}
-			_, in := a.here()
-			reader := decisionlog.Reader{Log: decisionlog.Decisions(a.settings().Log, a.dirs.State, a.dirs.Home, in)}
-			if reader.Log.Path == "" {
+			log := a.decisionLog()
+			if log.Path == "" {
 				return errors.New("there is no log, as " + variable.Log.Name + " is off")
 			}
+			reader := log.Reader()
 			defer reader.Close()
 			for cmd.Context().Err() == nil {
-				err := reader.Read(func(entry *decisionlog.Entry) {
+				err := reader.Read(func(entry *journal.Decision) {
 					if filter.admits(entry) {
 						a.printEntry(entry, asJSON)
 					}
@@ -76,17 +79,17 @@ func (a *app) log() *cobra.Command {
 	flags.BoolVar(&asJSON, "json", false, "print one JSON object to a line")
 	flags.StringVar(&filter.session, "session", "", "only the session whose id starts with `ID`")
 	flags.StringVar(&filter.project, "project", "", "only the project with this `path` or name")
-	flags.StringSliceVar(&filter.verdicts, "verdict", nil, "only these `verdicts`: "+strings.Join(loggedVerdicts, ", "))
+	flags.StringSliceVar(&filter.verdicts, "verdict", nil, "only these `verdicts`: "+strings.Join(journal.Verdicts, ", "))
 	flags.StringVar(&since, "since", "", "from this `time`: 90m, 2d, 2026-03-01 or 2026-03-01T09:00")
 	flags.StringVar(&until, "until", "", "up to this `time`")
-	_ = command.RegisterFlagCompletionFunc("verdict", cobra.FixedCompletions(loggedVerdicts, cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("verdict", cobra.FixedCompletions(journal.Verdicts, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
 func (f *logFilter) complete(since, until string) (err error) {
 	for _, verdict := range f.verdicts {
-		if !slices.Contains(loggedVerdicts, verdict) {
-			return fmt.Errorf("%q is no verdict; they are %s", verdict, strings.Join(loggedVerdicts, ", "))
+		if !slices.Contains(journal.Verdicts, verdict) {
+			return fmt.Errorf("%q is no verdict; they are %s", verdict, strings.Join(journal.Verdicts, ", "))
 		}
 	}
 	if strings.Contains(f.project, "/") || f.project == "." || f.project == ".." {
@@ -123,7 +126,7 @@ func readTime(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%q is not a time such as 90m, 2d, 2026-03-01 or 2026-03-01T09:00", text)
 }
 
-func (a *app) printEntry(entry *decisionlog.Entry, asJSON bool) {
+func (a *app) printEntry(entry *journal.Decision, asJSON bool) {
 	if asJSON {
 		line, _ := json.Marshal(entry)
 		a.printf("%s\n", line)

@@ -12,10 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardrails/internal/agent/agents"
-	"guardrails/internal/ctl/report"
+	"guardrails/internal/ctl/changes"
 	"guardrails/internal/ctl/view"
 	"guardrails/internal/git/project"
 	"guardrails/store/journal"
+	"guardrails/store/report"
 )
 
 func (a *app) activityReport() *cobra.Command {
@@ -30,6 +31,9 @@ func (a *app) activityReport() *cobra.Command {
 				return err
 			}
 			made, err := report.Build(cmd.Context(), query)
+			if err == nil {
+				err = changes.Count(cmd.Context(), query, made)
+			}
 			switch {
 			case err != nil:
 				return err

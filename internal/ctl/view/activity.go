@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/ctl/report"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/store/journal"
+	"guardrails/store/report"
 )
 
 // How much of an activity report is shown before the rest is folded.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"guardrails/internal/ctl/report"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/store/journal"
+	"guardrails/store/report"
 )
 
 // Markdown is the whole report. All text from outside is in code spans, where no link, image, mention or HTML takes effect.

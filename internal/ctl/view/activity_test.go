@@ -11,8 +11,8 @@ import (
 	"github.com/rivo/uniseg"
 
 	"guardrails/e2e/golden"
-	"guardrails/internal/ctl/report"
 	"guardrails/store/journal"
+	"guardrails/store/report"
 )
 
 var morningScreen = Screen{Width: 80, Home: "/home/dev", Now: time.Date(2026, 3, 7, 8, 0, 0, 0, time.UTC)}

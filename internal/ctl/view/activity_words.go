@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"guardrails/detectors"
-	"guardrails/internal/ctl/report"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/text/textutil"
 	"guardrails/store/journal"
+	"guardrails/store/report"
 )
 
 // phrase is wording that the terminal and the Markdown share.

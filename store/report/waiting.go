@@ -15,7 +15,7 @@ import (
 // DefaultSpan is how far back a report looks unless it is told.
 const DefaultSpan = 12 * time.Hour
 
-// unheard returns the needs from a mark's time on that the person has not seen.
+// unheard returns the needs from a mark's time on that the user has not seen.
 func unheard(ctx context.Context, query Query, mark time.Time) ([]*Need, error) {
 	query.Since = mark
 	all, err := readFacts(ctx, query)
@@ -25,15 +25,15 @@ func unheard(ctx context.Context, query Query, mark time.Time) ([]*Need, error) 
 	var needs []*Need
 	hasLosses := false
 	for _, session := range all.sessions {
-		hasLosses = hasLosses || len(session.losses) > 0
+		hasLosses = hasLosses || len(session.allLosses) > 0
 	}
 	if hasLosses {
 		// If time runs out, a loss counts as not undone.
-		all.readJournal(ctx)
+		all.readCheckpoints(ctx)
 	}
 	for _, session := range all.sessions {
 		needs = append(needs, slices.DeleteFunc(session.needs(query.Now), func(need *Need) bool {
-			// A person who spoke afterwards was there, but may still have missed a loss.
+			// A user who spoke afterwards was there, but may still have missed a loss.
 			return need.Time.Before(session.reported) || need.Kind != WorkLost && need.Time.Before(session.spoke)
 		})...)
 	}
@@ -44,7 +44,7 @@ func oldest(needs []*Need) time.Time {
 	return slices.MinFunc(needs, func(a, b *Need) int { return a.Time.Compare(b.Time) }).Time
 }
 
-// TakeNotice returns one line on what is waiting for the person in a project, or "". It returns it only once.
+// TakeNotice returns one line on what is waiting for the user in a project, or "". It returns it only once.
 func TakeNotice(ctx context.Context, state, project string, now time.Time) string {
 	record := journal.In(state)
 	mark := record.WaitingSince(project)
@@ -71,7 +71,7 @@ func earlierNeed(ctx context.Context, query Query) time.Time {
 	return oldest(needs)
 }
 
-// MarkRead notes that the person has read a report, so that the next session says nothing of it.
+// MarkRead notes that the user has read a report, so that the next session says nothing of it.
 func MarkRead(query Query, report *Report) error {
 	record := journal.In(query.State)
 	if query.Project == "" && query.Session == "" {

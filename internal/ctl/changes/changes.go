@@ -1,4 +1,5 @@
-package report
+// Package changes counts the files and lines that sessions changed, from their checkpoints.
+package changes
 
 import (
 	"cmp"
@@ -17,6 +18,7 @@ import (
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
 	"guardrails/store/journal"
+	"guardrails/store/report"
 )
 
 // maxCompared bounds the files of one session whose lines are counted.
@@ -25,38 +27,39 @@ const maxCompared = 2000
 // edit is a file before and after an unbroken series of one session's changes.
 type edit struct{ before, after checkpoint.Version }
 
-// countChanges reads one session's entries at a time.
-func (t *tally) countChanges(ctx context.Context) {
-	store, contents := checkpoint.In(t.State), undo.In(t.State)
+// Count adds to each session its changes, discards and edited tests. It reads one session's checkpoints at a time.
+func Count(ctx context.Context, query report.Query, made *report.Report) error {
+	store, contents := checkpoint.In(query.State), undo.In(query.State)
 	defer contents.Close()
-	sessions := slices.SortedFunc(maps.Values(t.sessions), func(a, b *sessionTally) int { return cmp.Compare(a.Project, b.Project) })
+	sessions := slices.SortedFunc(slices.Values(made.Sessions), func(a, b *report.Session) int { return cmp.Compare(a.Project, b.Project) })
 	for i, session := range sessions {
 		if ctx.Err() != nil {
-			return
+			break
 		} else if i > 0 && sessions[i-1].Project != session.Project {
 			// It keeps a git process for each repository.
 			contents.Close()
 		}
-		edits := session.readEdits(store, t.Home)
+		edits := readEdits(session, store, query.Home)
 		for _, name := range slices.Sorted(maps.Keys(edits)) {
-			session.countFile(ctx, contents, name, edits[name])
+			countFile(ctx, session, contents, name, edits[name])
 		}
-		if len(session.entries) == 0 {
-			session.countNamed()
+		if len(session.Checkpoints) == 0 {
+			countNamed(session)
 		}
-		session.entries, session.named = nil, nil
+		session.Checkpoints, session.NamedFiles = nil, nil
 	}
+	return ctx.Err()
 }
 
-func (s *sessionTally) readEdits(store *checkpoint.Store, home string) map[string][]edit {
+func readEdits(s *report.Session, store *checkpoint.Store, home string) map[string][]edit {
 	edits := map[string][]edit{}
-	for _, position := range s.entries {
+	for _, position := range s.Checkpoints {
 		entry := store.At(position)
 		if entry == nil {
 			continue
 		}
 		changes := ownChanges(entry, home)
-		s.noteDiscard(entry, changes)
+		noteDiscard(s, entry, changes)
 		for _, change := range changes {
 			name := string(change.Path)
 			if series := edits[name]; len(series) > 0 && series[len(series)-1].after.Same(change.Before) {
@@ -95,7 +98,7 @@ func isFile(version checkpoint.Version) bool {
 }
 
 // noteDiscard lists the losses that were not worth a warning.
-func (s *sessionTally) noteDiscard(entry *checkpoint.Entry, changes []checkpoint.Change) {
+func noteDiscard(s *report.Session, entry *checkpoint.Entry, changes []checkpoint.Change) {
 	var paths []string
 	for _, change := range changes {
 		isRewrite := change.Own && change.Harm == checkpoint.Replaced
@@ -103,17 +106,17 @@ func (s *sessionTally) noteDiscard(entry *checkpoint.Entry, changes []checkpoint
 			paths = append(paths, string(change.Path))
 		}
 	}
-	if len(paths) > 0 && s.loss(entry.ID) == nil {
-		s.Discards.add(&Loss{ID: entry.ID, Time: entry.Time, Command: entry.Command, Paths: journal.Paths(paths), Files: len(paths)})
+	if len(paths) > 0 && s.Loss(entry.ID) == nil {
+		s.Discards.Add(&report.Loss{ID: entry.ID, Time: entry.Time, Command: entry.Command, Paths: journal.Paths(paths), Files: len(paths)})
 	}
 }
 
-func (s *sessionTally) countFile(ctx context.Context, contents *undo.Undoer, name string, edits []edit) {
+func countFile(ctx context.Context, s *report.Session, contents *undo.Undoer, name string, edits []edit) {
 	edits = slices.DeleteFunc(edits, func(e edit) bool { return e.before.Same(e.after) })
 	if len(edits) == 0 {
 		return
 	}
-	file := File{Path: journal.Path(name), Uncounted: s.Changes.Files >= maxCompared}
+	file := report.File{Path: journal.Path(name), Uncounted: s.Changes.Files >= maxCompared}
 	short := pathutil.Relative(file.Path, s.Worktree, "")
 	isOldTest := checks.IsTest(short) && edits[0].before.Kind == checkpoint.File
 	skips := 0
@@ -133,32 +136,32 @@ func (s *sessionTally) countFile(ctx context.Context, contents *undo.Undoer, nam
 		}
 	}
 	if isOldTest {
-		s.EditedTests.add(file.Path)
+		s.EditedTests.Add(file.Path)
 	}
 	if skips > 0 {
-		s.addWeakening(journal.Weakening{Way: string(worklog.Skipped), File: short})
+		s.AddWeakening(journal.Weakening{Way: string(worklog.Skipped), File: short})
 	}
-	s.Changes.add(file)
+	addFile(&s.Changes, file)
 }
 
 // countNamed goes by the calls' own words, for a session that has no checkpoints.
-func (s *sessionTally) countNamed() {
-	for _, name := range s.named {
-		s.Changes.add(File{Path: name, Uncounted: true})
+func countNamed(s *report.Session) {
+	for _, name := range s.NamedFiles {
+		addFile(&s.Changes, report.File{Path: name, Uncounted: true})
 		if checks.IsTest(pathutil.Relative(name, s.Worktree, "")) {
-			s.EditedTests.add(name)
+			s.EditedTests.Add(name)
 		}
 	}
 }
 
-func (c *Changes) add(file File) {
+func addFile(c *report.Changes, file report.File) {
 	c.Files, c.Added, c.Removed = c.Files+1, c.Added+file.Added, c.Removed+file.Removed
 	if file.Uncounted {
 		c.Uncounted++
 	}
 	c.Largest = append(c.Largest, file)
-	slices.SortStableFunc(c.Largest, func(a, b File) int { return b.Added + b.Removed - a.Added - a.Removed })
-	c.Largest = c.Largest[:min(len(c.Largest), maxListed)]
+	slices.SortStableFunc(c.Largest, func(a, b report.File) int { return b.Added + b.Removed - a.Added - a.Removed })
+	c.Largest = c.Largest[:min(len(c.Largest), report.MaxListed)]
 }
 
 func countLines(before, after string) (added, removed int) {
@@ -189,6 +192,7 @@ func countLinesInAnyOrder(before, after string) (added, removed int) {
 	}
 	return added, removed
 }
+
 func lineCount(text string) int {
 	if text == "" {
 		return 0

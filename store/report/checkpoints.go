@@ -3,22 +3,20 @@ package report
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/git"
-	"guardrails/internal/impact"
 	"guardrails/store/journal"
 )
 
 // maxCallLength is how long before its loss was seen a call may have begun.
 const maxCallLength = time.Hour
 
-// readJournal finds each session's entries, and what has become of each loss.
-func (t *tally) readJournal(ctx context.Context) {
+// readCheckpoints finds each session's entries, and what has become of each loss.
+func (t *tally) readCheckpoints(ctx context.Context) {
 	for _, session := range t.sessions {
-		for _, loss := range session.losses {
+		for _, loss := range session.allLosses {
 			loss.Expired = true
 		}
 	}
@@ -43,12 +41,12 @@ func (t *tally) readJournal(ctx context.Context) {
 		if entry.Session == "" || entry.NotRun || !t.admits(project, entry.Session) {
 			continue
 		}
-		if session := t.sessions[entry.Session]; session != nil && session.loss(entry.ID) != nil {
-			losses = append(losses, openLoss{session.loss(entry.ID), position})
+		if session := t.sessions[entry.Session]; session != nil && session.Loss(entry.ID) != nil {
+			losses = append(losses, openLoss{session.Loss(entry.ID), position})
 		}
 		if !entry.Time.Before(t.Since) {
 			session := t.session(entry.Session, entry.Time)
-			session.entries = append(session.entries, position)
+			session.Checkpoints = append(session.Checkpoints, position)
 			if session.Project == "" {
 				session.Project, session.Worktree = project, journal.AsStored(string(entry.Root))
 			}
@@ -88,13 +86,11 @@ func (l *Loss) refsAreBack(ctx context.Context, entry *checkpoint.Entry) bool {
 		if !ref.Lost || len(l.Refs) == 0 {
 			continue
 		}
-		var holders string
+		isBack := git.At(string(ref.Tree)).Reaches
 		if ref.Name == checkpoint.StashRef {
-			holders, _ = git.Output(ctx, string(ref.Tree), impact.StashListArguments...)
-		} else if branches, _ := git.Output(ctx, string(ref.Tree), "for-each-ref", "--count=1", "--contains="+ref.Commit); branches != "" {
-			continue
+			isBack = git.At(string(ref.Tree)).HasStash
 		}
-		if !strings.Contains(holders, ref.Commit) {
+		if !isBack(ctx, ref.Commit) {
 			return false
 		}
 	}
@@ -114,11 +110,13 @@ func (l *Loss) countUnsaved(entry *checkpoint.Entry, store *checkpoint.Store) in
 
 // checkStashes keeps the stashes that their repository still has.
 func (t *tally) checkStashes(ctx context.Context) {
-	lists := map[string]string{}
+	kept := map[string][]git.Stash{}
 	for _, session := range t.sessions {
-		if _, read := lists[session.Project]; !read && len(session.Stashes) > 0 {
-			lists[session.Project], _ = git.Output(ctx, session.Project, impact.StashListArguments...)
+		if _, read := kept[session.Project]; !read && len(session.Stashes) > 0 {
+			kept[session.Project], _ = git.At(session.Project).Stashes(ctx)
 		}
-		session.Stashes = slices.DeleteFunc(session.Stashes, func(stash Commit) bool { return !strings.Contains(lists[session.Project], stash.ID) })
+		session.Stashes = slices.DeleteFunc(session.Stashes, func(made Commit) bool {
+			return !slices.ContainsFunc(kept[session.Project], func(stash git.Stash) bool { return stash.ID == made.ID })
+		})
 	}
 }

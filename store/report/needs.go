@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/detectors"
 	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
 	"guardrails/store/journal"
@@ -17,7 +16,7 @@ const deadAfter = time.Hour
 func (s *sessionTally) addDecision(fact *journal.Fact) {
 	switch fact.Kind {
 	case journal.Asked:
-		s.Prompts.add(&Prompt{ID: fact.ID, Time: fact.Time, Rule: fact.Rule, Command: fact.Command(), Answer: NoAnswer, call: fact.Call})
+		s.Prompts.Add(&Prompt{ID: fact.ID, Time: fact.Time, Rule: fact.Rule, Command: fact.Command(), Answer: NoAnswer, call: fact.Call})
 	case journal.Ran:
 		for _, prompt := range s.Prompts.Items {
 			if prompt.call == fact.Call {
@@ -26,7 +25,7 @@ func (s *sessionTally) addDecision(fact *journal.Fact) {
 			}
 		}
 	case journal.Lifted:
-		s.Lifted.add(fact.Command())
+		s.Lifted.Add(fact.Command())
 		s.settle(fact.Rule, fact.Command())
 	default:
 		s.Refusals++
@@ -56,7 +55,7 @@ func addTry(stops []*Need, try *Need) []*Need {
 	return stops
 }
 
-// settle drops the needs of a call that the person has let through.
+// settle drops the needs of a call that the user has let through.
 func (s *sessionTally) settle(rule, call string) {
 	s.stops = slices.DeleteFunc(s.stops, func(stop *Need) bool { return stop.Rule == rule && stop.Text == call })
 	for _, prompt := range s.Prompts.Items {
@@ -98,17 +97,17 @@ func (s *sessionTally) addWarning(fact *journal.Fact) {
 func (s *sessionTally) addTests(fact *journal.Fact) {
 	s.Tests, s.tested = fact.Tests, fact.Time
 	if !fact.Tests.Fails() {
-		s.dropClaim(detectors.UnverifiedClaim)
+		s.dropClaim(journal.UnverifiedClaim)
 	}
 }
 
 func (s *sessionTally) setWeakenings(standing []journal.Weakening) {
 	s.WeakenedTests = nil
 	for _, weakening := range standing {
-		s.addWeakening(weakening)
+		s.AddWeakening(weakening)
 	}
 	if len(standing) == 0 {
-		s.dropClaim(detectors.TestWeakened)
+		s.dropClaim(journal.TestWeakened)
 	}
 }
 
@@ -127,7 +126,7 @@ func (s *sessionTally) needs(now time.Time) []*Need {
 	if s.lapse != nil {
 		needs = append(needs, s.lapse)
 	}
-	for _, loss := range s.losses {
+	for _, loss := range s.allLosses {
 		// The journal that would show an undo of such an old loss is gone too.
 		isTooOld := loss.Expired && now.Sub(loss.Time) > checkpoint.DefaultLimits.Age
 		if !loss.Undone && !isTooOld {

@@ -1,4 +1,4 @@
-package report
+package changes
 
 import (
 	"fmt"
@@ -10,14 +10,24 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/store/journal"
+	"guardrails/store/report"
 )
 
 const weekSessions = 1000
 
+var morning = time.Date(2026, 3, 7, 8, 0, 0, 0, time.UTC)
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
 // writeWeek gives each session some edits with their checkpoints, a run of the tests after each, and a commit.
-func writeWeek(b *testing.B, edits int) Query {
+func writeWeek(b *testing.B, edits int) report.Query {
 	const files = 8
-	query := Query{State: b.TempDir(), Since: morning.Add(-7 * 24 * time.Hour), Now: morning}
+	query := report.Query{State: b.TempDir(), Since: morning.Add(-7 * 24 * time.Hour), Now: morning}
 	record, store := journal.In(query.State), checkpoint.In(query.State)
 	var versions []checkpoint.Version
 	for i := range edits + files {
@@ -34,7 +44,7 @@ func writeWeek(b *testing.B, edits int) Query {
 		add := func(fact journal.Fact) {
 			when = when.Add(time.Second)
 			fact.Time, fact.Session, fact.Agent, fact.Project = when, id, "claude", project
-			must(b, record.Add(&fact))
+			must(b, record.Record(&fact, journal.Log{}))
 		}
 		add(journal.Fact{Kind: journal.Prompted, Branch: "main", Text: "Fix the failing login test in this project"})
 		for i := range edits {
@@ -81,9 +91,13 @@ func BenchmarkWeek(b *testing.B) {
 			query := writeWeek(b, edits)
 			var peak uint64
 			for b.Loop() {
-				var made *Report
+				var made *report.Report
 				var err error
-				peak = max(peak, peakHeap(func() { made, err = Build(b.Context(), query) }))
+				peak = max(peak, peakHeap(func() {
+					if made, err = report.Build(b.Context(), query); err == nil {
+						err = Count(b.Context(), query, made)
+					}
+				}))
 				if must(b, err); len(made.Sessions) != weekSessions || made.Sessions[0].Changes.Added != 8*edits {
 					b.Fatalf("%d sessions, the first with %+v", len(made.Sessions), made.Sessions[0].Changes)
 				}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"guardrails/internal/bounded"
-	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/store/journal"
 )
@@ -33,7 +32,7 @@ type tally struct {
 
 type sessionTally struct {
 	Session
-	// spoke is when the person last did, and reported when they last read this session's report.
+	// spoke is when the user last did, and reported when they last read this session's report.
 	spoke, reported time.Time
 	// working says that a turn is under way.
 	working bool
@@ -41,12 +40,8 @@ type sessionTally struct {
 	tested time.Time
 	// stops and claims are those that still stand.
 	stops, claims []*Need
-	losses        []*Loss
 	// lapse is the first time that the hooks were switched off, or nil.
 	lapse *Need
-	// named are the files that calls named as changed.
-	named   []string
-	entries []checkpoint.Position
 }
 
 func readFacts(ctx context.Context, query Query) (all *tally, err error) {
@@ -109,7 +104,11 @@ func (t *tally) addControl(fact *journal.Fact) {
 	if !t.admits(cmp.Or(fact.Project, t.Project), session) {
 		return
 	}
-	t.controls.add(Control{Kind: fact.Kind, Time: fact.Time, ID: fact.ID, Text: fact.Text})
+	control := Control{Kind: fact.Kind, Time: fact.Time, Text: fact.Text}
+	if fact.Kind == journal.Allow || fact.Kind == journal.Revoke {
+		control.ID = fact.ID
+	}
+	t.controls.Add(control)
 	if session := t.sessions[fact.Session]; session != nil && fact.Kind == journal.Allow {
 		session.allow(fact)
 	}
@@ -137,13 +136,13 @@ func (s *sessionTally) add(fact *journal.Fact) {
 	case journal.Weakened:
 		s.setWeakenings(fact.Weakenings)
 	case journal.Committed:
-		s.Commits.add(Commit{fact.ID, fact.Text})
+		s.Commits.Add(Commit{fact.ID, fact.Text})
 	case journal.Stashed:
-		s.Stashes = bounded.Append(s.Stashes, maxListed, Commit{fact.ID, fact.Text})
+		s.Stashes = bounded.Append(s.Stashes, MaxListed, Commit{fact.ID, fact.Text})
 	case journal.Pushed:
-		s.Pushes.add(Push{Target: fact.Text, Forced: fact.Forced, Failed: fact.Failed})
+		s.Pushes.Add(Push{Target: fact.Text, Forced: fact.Forced, Failed: fact.Failed})
 	case journal.SkippedHooks:
-		s.SkippedHooks.add(fact.Text)
+		s.SkippedHooks.Add(fact.Text)
 	default:
 	}
 }
@@ -170,22 +169,22 @@ func (s *sessionTally) addCourse(fact *journal.Fact) {
 func (s *sessionTally) addChanged(fact *journal.Fact) {
 	root := journal.Path(cmp.Or(fact.Worktree, fact.Project))
 	for _, name := range fact.Paths {
-		if len(s.named) < maxNamed && !slices.Contains(s.named, name) {
-			s.named = append(s.named, name)
+		if len(s.NamedFiles) < maxNamed && !slices.Contains(s.NamedFiles, name) {
+			s.NamedFiles = append(s.NamedFiles, name)
 		}
-		if !pathutil.Inside(name, root) {
-			addOnce(&s.Outside, name)
+		if !pathutil.Inside(name, root) && !slices.Contains(s.Outside.Items, name) {
+			s.Outside.Add(name)
 		}
 	}
 }
 
 // addLoss joins the facts of one call, as a later scan may find more.
 func (s *sessionTally) addLoss(fact *journal.Fact) {
-	loss := s.loss(fact.ID)
+	loss := s.Loss(fact.ID)
 	if loss == nil {
 		loss = &Loss{ID: fact.ID, Time: fact.Time, Command: fact.Text}
-		s.losses = bounded.Append(s.losses, maxKept, loss)
-		s.Losses.add(loss)
+		s.allLosses = bounded.Append(s.allLosses, maxKept, loss)
+		s.Losses.Add(loss)
 	}
 	loss.Files, loss.Unsaved = loss.Files+fact.Files, loss.Unsaved+fact.Unsaved
 	if len(loss.Paths) < journal.MaxPaths {
@@ -193,18 +192,5 @@ func (s *sessionTally) addLoss(fact *journal.Fact) {
 	}
 	if len(loss.Refs) < journal.MaxPaths {
 		loss.Refs = append(loss.Refs, fact.Refs...)
-	}
-}
-
-func (s *sessionTally) loss(id string) *Loss {
-	if at := slices.IndexFunc(s.losses, func(loss *Loss) bool { return loss.ID == id }); at >= 0 {
-		return s.losses[at]
-	}
-	return nil
-}
-
-func (s *sessionTally) addWeakening(weakening journal.Weakening) {
-	if !slices.Contains(s.WeakenedTests, weakening) {
-		s.WeakenedTests = bounded.Append(s.WeakenedTests, maxListed, weakening)
 	}
 }

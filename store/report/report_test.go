@@ -1,0 +1,98 @@
+package report_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"guardrails/e2e/golden"
+	"guardrails/internal/ctl/changes"
+	"guardrails/store/journal"
+	"guardrails/store/report"
+)
+
+var morning = time.Date(2026, 3, 7, 8, 0, 0, 0, time.UTC)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// storedNight is a query of a copy of what a release stored.
+func storedNight(t *testing.T) report.Query {
+	state := t.TempDir()
+	must(t, os.CopyFS(state, os.DirFS("testdata/v1")))
+	return report.Query{State: state, Home: "/home/dev", Since: morning.Add(-report.DefaultSpan), Now: morning}
+}
+
+func build(t testing.TB, query report.Query) *report.Report {
+	t.Helper()
+	made, err := report.Build(t.Context(), query)
+	must(t, err)
+	must(t, changes.Count(t.Context(), query, made))
+	return made
+}
+
+func TestTheFirstFormatStillReads(t *testing.T) {
+	text, err := json.Marshal(build(t, storedNight(t)), jsontext.WithIndent("  "), json.Deterministic(true))
+	must(t, err)
+	golden.Check(t, "testdata/night.json", string(text)+"\n")
+}
+
+func TestFilters(t *testing.T) {
+	for name, test := range map[string]struct {
+		change             func(*report.Query)
+		sessions, controls int
+	}{
+		"a project's path":  {func(q *report.Query) { q.Project = "/home/dev/shop" }, 2, 4},
+		"a project's name":  {func(q *report.Query) { q.Project = "shop" }, 2, 4},
+		"another project":   {func(q *report.Query) { q.Project = "/home/dev/sho" }, 0, 2},
+		"a session":         {func(q *report.Query) { q.Session = "c47" }, 1, 3},
+		"a later time":      {func(q *report.Query) { q.Since = morning.Add(-time.Hour) }, 0, 0},
+		"past the last day": {func(q *report.Query) { q.Now = morning.Add(journal.Age) }, 0, 0},
+	} {
+		query := storedNight(t)
+		test.change(&query)
+		if made := build(t, query); len(made.Sessions) != test.sessions || len(made.Controls) != test.controls {
+			t.Errorf("%s: %d sessions and %d controls", name, len(made.Sessions), len(made.Controls))
+		}
+	}
+}
+
+func TestReadingAReportEndsTheWaitForWhatItCovers(t *testing.T) {
+	for name, test := range map[string]struct {
+		read report.Query
+		want string
+	}{
+		"all":             {report.Query{}, ""},
+		"the project":     {report.Query{Project: "/shop"}, ""},
+		"by its name":     {report.Query{Project: "shop"}, ""},
+		"another project": {report.Query{Project: "/blog"}, "2 refusals"},
+		"one session":     {report.Query{Session: "a"}, "1 refusal"},
+	} {
+		query := test.read
+		query.State, query.Now = t.TempDir(), morning
+		for _, session := range []string{"a", "b"} {
+			must(t, journal.In(query.State).Record(&journal.Fact{Kind: journal.Refused, Time: morning.Add(-time.Hour), Session: session, Project: "/shop"}, journal.Log{}))
+		}
+		must(t, report.MarkRead(query, build(t, query)))
+		if line := report.TakeNotice(t.Context(), query.State, "/shop", morning); !strings.Contains(line, test.want) || test.want == "" && line != "" {
+			t.Errorf("%s: the line is %q, want %q", name, line, test.want)
+		}
+	}
+}
+
+func TestAReportPointsToOlderNeeds(t *testing.T) {
+	query := report.Query{State: t.TempDir(), Since: morning.Add(-report.DefaultSpan), Now: morning}
+	friday := morning.Add(-60 * time.Hour)
+	must(t, journal.In(query.State).Record(&journal.Fact{Kind: journal.Refused, Time: friday, Session: "a", Project: "/shop"}, journal.Log{}))
+	if made := build(t, query); len(made.Needs) > 0 || !made.Earlier.Equal(friday) {
+		t.Errorf("%d needs, and earlier ones from %v", len(made.Needs), made.Earlier)
+	}
+}
