@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"guardrails/internal/fs/pathutil"
 )
 
 // Cause says who made an entry's changes.
@@ -16,7 +20,7 @@ const (
 	ByCall Cause = "call"
 	// ByOverlap is one of several calls of different sessions that ran at the same time.
 	ByOverlap Cause = "overlap"
-	// ByNobody is a change seen between calls: the person's, or a background command's.
+	// ByNobody is a change that no call made, so it is the person's.
 	ByNobody Cause = "nobody"
 	ByUndo   Cause = "undo"
 )
@@ -43,6 +47,13 @@ type Entry struct {
 	RootGone bool `json:"root_gone,omitzero"`
 	// Heads are the commits that the work trees were at, to tell later commits by.
 	Heads []Head `json:"heads,omitzero"`
+	// Ended is zero while the call or the undo is under way.
+	Ended time.Time `json:"ended,omitzero"`
+	// During is the id of a call. The entry has the versions that files passed through while that call was open.
+	// They are kept in case the person saved them, and are no steps in a file's history.
+	During string `json:"during,omitzero"`
+	// Resume is what package track needs to take an open call up again after a restart.
+	Resume jsontext.Value `json:"resume,omitzero"`
 }
 
 // Head is where a work tree's HEAD was after a call.
@@ -75,8 +86,10 @@ type Change struct {
 	Harm     Harm   `json:"harm,omitzero"`
 	// Seen orders the changes to one path, in nanoseconds.
 	Seen int64 `json:"seen,omitzero"`
-	// Named says that the call named the path. Other changes are only probably the call's.
-	Named bool `json:"named,omitzero"`
+	// Named says that the call named the path. Covered says that its effects explain the change in another way,
+	// as a formatter's do. With neither, the change is only probably the call's.
+	Named   bool `json:"named,omitzero"`
+	Covered bool `json:"covered,omitzero"`
 	// MovedHere says that the call moves an existing file to the path.
 	MovedHere bool `json:"moved_here,omitzero"`
 	// Work says that git had no copy of Before.
@@ -84,13 +97,23 @@ type Change struct {
 	// Own says that only the session's doing was lost, and Scratch that the session had also made the file.
 	Own     bool `json:"own,omitzero"`
 	Scratch bool `json:"scratch,omitzero"`
-	// Shared says that a call of another session named the path at the same time.
+	// Minor says that the harm is not worth a notice: Before was empty or probably output, or its content lies in another file.
+	Minor bool `json:"minor,omitzero"`
+	// Shared says that a call of another session may have made the change as well.
 	Shared bool `json:"shared,omitzero"`
 	// Staged changes are to the path's entry in git's index.
 	Staged bool `json:"staged,omitzero"`
 	// Unit names the database or the .git folder that the file is part of. Its files are only of use together, so all come back or none.
 	Unit     Name `json:"unit,omitzero"`
 	Database bool `json:"database,omitzero"`
+}
+
+// IsCertain reports whether the change is known to be its call's.
+func (c *Change) IsCertain() bool { return c.Named || c.Covered }
+
+// LostWork reports whether the change destroyed uncommitted work that was not the session's own.
+func (c *Change) LostWork() bool {
+	return c.Harm != "" && c.After != nil && c.Work && !c.Own && !c.Minor
 }
 
 // StashRef is the name that all stashes share.
@@ -119,7 +142,22 @@ func (r *RefChange) Title() string {
 	return "branch " + strings.TrimPrefix(r.Name, "refs/heads/")
 }
 
-// IsLoss reports whether the entry belongs in the list of losses.
+// LostWork reports whether a call destroyed work that the person was to be told of.
+func (e *Entry) LostWork() bool {
+	if e.NotRun || e.Cause == ByNobody || e.Cause == ByUndo {
+		return false
+	}
+	inFiles := slices.ContainsFunc(e.Changes, func(change Change) bool { return change.LostWork() })
+	return inFiles || slices.ContainsFunc(e.Refs, func(ref RefChange) bool { return ref.Lost })
+}
+
+// Touches reports whether the entry changed something in a folder. A call may reach beyond its own project.
+func (e *Entry) Touches(dir string) bool {
+	inFiles := slices.ContainsFunc(e.Changes, func(change Change) bool { return pathutil.Inside(string(change.Path), dir) })
+	return inFiles || slices.ContainsFunc(e.Refs, func(ref RefChange) bool { return pathutil.Inside(string(ref.Tree), dir) })
+}
+
+// IsLoss reports whether the entry belongs in the list of losses. That also has harm to committed files and to the session's own.
 func (e *Entry) IsLoss() bool {
 	harmed := slices.ContainsFunc(e.Changes, func(change Change) bool { return change.Harm != "" })
 	dropped := slices.ContainsFunc(e.Refs, func(ref RefChange) bool { return ref.Lost })
