@@ -25,6 +25,13 @@ const (
 	ByUndo   Cause = "undo"
 )
 
+const (
+	// UndoKey is the key of the open entry of an undo that is under way, or was cut short.
+	UndoKey CallKey = 1
+	// WorkPrefix starts the names of the files and folders that an undo works in. Scans pass over them.
+	WorkPrefix = ".guardrails-undo-"
+)
+
 // Entry is what one call changed. Its text has secrets masked.
 type Entry struct {
 	Format  int       `json:"format"`

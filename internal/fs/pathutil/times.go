@@ -44,3 +44,9 @@ func ChangeTime(info fs.FileInfo) time.Time {
 	}
 	return info.ModTime()
 }
+
+// IsPlaceholder reports whether a file's content is in a cloud, so that reading it would start a download.
+func IsPlaceholder(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && isDataless(stat)
+}

@@ -16,3 +16,5 @@ func birthTime(name string) (born time.Time, exact bool) {
 }
 
 func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctimespec.Unix()) }
+
+func isDataless(stat *syscall.Stat_t) bool { return stat.Flags&unix.SF_DATALESS != 0 }

@@ -20,3 +20,5 @@ func birthTime(name string) (born time.Time, exact bool) {
 }
 
 func changeTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Ctim.Unix()) }
+
+func isDataless(*syscall.Stat_t) bool { return false }
