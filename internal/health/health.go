@@ -66,8 +66,10 @@ var (
 	StoreStuck            = declare("store", Degraded, "Move it away, then restart the daemon.")
 	StoreUnwritable       = declare("store", Degraded, "Free some space, or make the folder writable. Until then state is kept in memory.")
 	StoreReset            = declare("store-reset", Degraded, "A new one is in use. Delete that file when you no longer want it.")
+	StoreMigration        = declare("store-reset", Degraded, "The rest of that session is in use. Restart the daemon to clear this.")
 	LogUnwritable         = declare("log", Degraded, "Free some space, or check "+variable.Log.Name+".")
 	CheckpointsUnwritable = declare("checkpoints", Degraded, "Free some space, or make the state folder writable.")
+	UndoImpaired          = declare("undo", Degraded, "Run git status there, and mend what it reports.")
 	CheckPanicked         = declare("panic", Degraded, "Please report it, with the daemon's standard error.")
 )
 
