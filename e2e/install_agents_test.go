@@ -116,7 +116,7 @@ func TestTheShimRefusesInEachAgentsTermsWithNoDaemon(t *testing.T) {
 		adapter := agents.Named(agent.name)
 		replyTo := func(command string) string {
 			shim := h.Command("guardrails-shim", "--agent", agent.name)
-			shim.Stdin = strings.NewReader(string(adapter.Setup.ShellPayload("fallback", h.Project, command)))
+			shim.Stdin = strings.NewReader(string(adapter.ShellPayload("fallback", h.Project, command)))
 			out, err := shim.CombinedOutput()
 			must(t, err)
 			return string(out)

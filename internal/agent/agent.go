@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"guardrails/detectors"
-	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/variable"
 	pb "guardrails/proto/guardrails/v1"
@@ -21,7 +20,12 @@ type Agent struct {
 	// Name is what --agent takes, and Title what a person calls it.
 	Name, Title string
 	Can         Abilities
-	Contract    Contract
+	// EventField is the member of a payload that names its event.
+	EventField string
+	// Events are those that install wires, in that order.
+	Events Events
+	// ShellPayload is what the agent would send a hook before it ran a command.
+	ShellPayload func(session, dir, command string) []byte
 	// Parse returns nil for a payload that is no event which Guardrails uses.
 	Parse func(Payload) *Hook
 	// Sent reports whether a payload is this agent's, though it came through Claude Code's hooks. It may be nil.
@@ -39,6 +43,8 @@ type Agent struct {
 	History *History
 
 	Environment Environment
+	// Variables returns a pointer to a new struct, whose env tags declare the agent's own settings. It may be nil.
+	Variables func() any
 	// Settings are the agent's own variables that tune a detector.
 	Settings []Setting
 	Guarded  Guarded
@@ -63,14 +69,34 @@ type Abilities struct {
 	OnlyRefusals bool
 }
 
-// Contract is the little that the shim must know. make generate copies it there.
-type Contract struct {
-	// EventField is the member of a payload that names its event.
-	EventField string
-	// Gates are the events before a call, and Results those that report one call's end.
-	Gates, Results []string
-	// Refusal is the reply that stops a call.
-	Refusal func(detectors.Finding) []byte
+// Event is one of an agent's hook events.
+type Event struct {
+	Name string
+	Kind event.Kind
+	// Batch marks an event that reports the ends of several calls.
+	Batch bool
+	// Optional says that calls are guarded without a hook for it.
+	Optional bool
+	// MaxTimeout, if set, is the longest timeout that the agent allows for it, in the agent's own unit.
+	MaxTimeout float64
+}
+
+// Events is an agent's table of events.
+type Events []Event
+
+// Kind is zero for a name that is not in the table.
+func (all Events) Kind(name string) event.Kind {
+	for _, known := range all {
+		if known.Name == name {
+			return known.Kind
+		}
+	}
+	return 0
+}
+
+// Gate names the event that comes before a tool call.
+func (all Events) Gate() string {
+	return all[slices.IndexFunc(all, func(known Event) bool { return known.Kind == event.BeforeCall })].Name
 }
 
 // Payload is a hook's input.
@@ -154,42 +180,4 @@ type Setting struct {
 	variable.Variable
 	// Field returns a pointer into the settings.
 	Field func(*detectors.Settings) any
-}
-
-// Guarded says how an agent's hooks could be switched off, for the rule guard-tamper.
-type Guarded struct {
-	// Files lists the files that may wire the hooks, given the agent's own folder and a project's root.
-	Files func(dir, root string) []string
-	// IsSettings reports whether a path is a file that the agent reads its settings from, in any project.
-	IsSettings func(name, dir string) bool
-	// Wiring describes each of our hooks in the text of such a file.
-	Wiring func(text string) []string
-	// Switches finds the settings in a text that keep hooks from running.
-	Switches func(text string) []string
-	// Commands are the ways to start the agent without its hooks.
-	Commands effects.Uses
-	// Trusting are the ways to start it that trust a folder or a hook for the person.
-	Trusting effects.Uses
-	// OwnFile is a file that holds nothing but our hooks, below the agent's own folder. It may be empty.
-	OwnFile string
-
-	// The rest may be nil.
-
-	// SkipsHooks knows the ways to start it that no pattern can describe.
-	SkipsHooks func(effects.Run) bool
-	// Assignments finds, in a text, the variables that are set to switch hooks off or to grant trust.
-	Assignments func(text string) []string
-	// Plugins lists the enabled plugins that wire our hooks. For a missing file, read returns "".
-	Plugins func(read func(name string) string, dir, root string) []Plugin
-	// Lapse says why the settings, as they are now, would not run our hooks. It returns nil if they would.
-	Lapse func(Site) *pb.Problem
-}
-
-// Plugin is one of an agent's plugins that wires our hooks.
-type Plugin struct {
-	ID string
-	// Hooks describes each of ours, and Files are those that it can't do without.
-	Hooks, Files []string
-	// Commands disable or remove it.
-	Commands effects.Uses
 }

@@ -10,7 +10,7 @@ type Setup struct {
 	// Obstacles says why the agent would not run hooks that are wired, or would hide the state folder from them. It may be nil.
 	// It only reads: trust and sandboxes are the person's to change.
 	Obstacles func(Site) []Obstacle
-	// ShellPayload is what the agent would send a hook before it ran a command.
+	// ShellPayload is the same as the Agent's.
 	ShellPayload func(session, dir, command string) []byte
 }
 

@@ -85,7 +85,7 @@ func FuzzTranscript(f *testing.F) {
 	})
 }
 
-func TestToolServerCallsDifferByEveryArgument(t *testing.T) {
+func TestMCPCallsDifferByEveryArgument(t *testing.T) {
 	seen := map[[32]byte]string{}
 	for _, input := range []string{`{}`, `{"dry_run":false}`, `{"dry_run":true}`, `{"description":"a"}`, `{"timeout":1}`, `{"where":{"dry_run":false}}`} {
 		data := `{"hook_event_name":"PreToolUse","tool_name":"mcp__db__purge","tool_input":` + input + `}`

@@ -5,17 +5,26 @@ package claude
 import (
 	"guardrails/detectors"
 	"guardrails/internal/agent"
+	"guardrails/internal/agent/payload"
 	"guardrails/internal/variable"
 )
+
+// variables are those of Claude Code that change its context window.
+type variables struct {
+	CompactWindow  int64            `env:"CLAUDE_CODE_AUTO_COMPACT_WINDOW" min:"50000" max:"100000000"`
+	CompactPercent float64          `env:"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE" min:"1" max:"100"`
+	NoLargeWindow  detectors.Switch `env:"CLAUDE_CODE_DISABLE_1M_CONTEXT"`
+}
 
 // Agent is Claude Code.
 var Agent = &agent.Agent{
 	Name: "claude", Title: "Claude Code",
-	Can:      agent.Abilities{Ask: true, SendBack: true, EndTurn: true, CallIDs: true},
-	Contract: agent.Contract{EventField: eventField, Gates: gates, Results: []string{postToolUse, "PostToolUseFailure"}, Refusal: refusal},
-	Parse:    Parse, Tail: Tail, Window: windowOf, ModelWindows: modelWindows,
+	Can:        agent.Abilities{Ask: true, SendBack: true, EndTurn: true, CallIDs: true},
+	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, "Bash"),
+	Parse: Parse, Tail: Tail, Window: windowOf, ModelWindows: modelWindows,
 	History:     &agent.History{Folder: "projects", Read: readHistory},
 	Environment: agent.Environment{Project: "CLAUDE_PROJECT_DIR", Folder: "CLAUDE_CONFIG_DIR", DefaultFolder: ".claude", Marker: "CLAUDECODE"},
+	Variables:   func() any { return new(variables) },
 	Settings: []agent.Setting{
 		{
 			Variable: variable.Variable{Name: "CLAUDE_CODE_AUTO_COMPACT_WINDOW", Min: 50_000, Max: 100_000_000},
@@ -30,7 +39,10 @@ var Agent = &agent.Agent{
 	},
 	Guarded: agent.Guarded{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: Wiring, Switches: switches,
-		Assignments: switchVariables, SkipsHooks: skipsHooks, Plugins: wiringPlugins, Lapse: lapse,
+		Assignments: agent.Finder(variablePattern), SkipsHooks: skipsHooks, Plugins: wiringPlugins, Lapse: lapse,
 	},
 	IsProcess: agent.Runs("claude", "/claude-code/cli.js", "/claude/versions/"),
 }
+
+// ShellPayload is the same as the Agent's.
+var ShellPayload = Agent.ShellPayload

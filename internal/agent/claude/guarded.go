@@ -3,10 +3,8 @@ package claude
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/agent"
 	"guardrails/internal/effects"
@@ -28,20 +26,12 @@ func isSettings(name, dir string) bool {
 // programs are the names that Claude Code is started by, itself or through npx.
 var programs = []string{"claude", "claude-code"}
 
-var (
-	variablePattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(` + bareVariable + `|` + safeModeVariable + `|` + restrictedVariable + `)[\s"'\\\]:=]+(?i:1|true|yes|on)\b`)
-	})
-	switchPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(disableAllHooks|allowManagedHooksOnly)\W+true|strictPluginOnlyCustomization\W+(true|[^\]}]*\bhooks\W*[,\]])`)
-	})
+const variablePattern = `\b(` + bareVariable + `|` + safeModeVariable + `|` + restrictedVariable + `)[\s"'\\\]:=]+(?i:1|true|yes|on)\b`
+
+var switches = agent.Finder(
+	`(?i)(disableAllHooks|allowManagedHooksOnly)\W+true|strictPluginOnlyCustomization\W+(true|[^\]}]*\bhooks\W*[,\]])`,
+	variablePattern,
 )
-
-func switchVariables(text string) []string { return variablePattern().FindAllString(text, -1) }
-
-func switches(text string) []string {
-	return append(switchPattern().FindAllString(text, -1), switchVariables(text)...)
-}
 
 func skipsHooks(run effects.Run) bool {
 	if !slices.Contains(programs, run.Program) || run.Fits("--help|-h|--version|-v") {

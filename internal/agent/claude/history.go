@@ -3,10 +3,7 @@ package claude
 import (
 	"cmp"
 	"io"
-	"maps"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,12 +11,11 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/transcript"
-	"guardrails/internal/bounded"
 	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
-// maxOpenCalls bounds the calls that wait for a result.
-const maxOpenCalls = 4096
+const unnamedSubagent = "sidechain"
 
 type block struct {
 	Type      string         `json:"type"`
@@ -55,127 +51,85 @@ type entry struct {
 	} `json:"origin"`
 }
 
-// history turns a transcript back into the events that hooks would have reported.
-type history struct {
-	agent.Counts
-	send func(ev *event.Event, line int)
-
-	line     int
-	now      time.Time
-	dir      string
-	open     map[string]event.Call
-	readings map[string][]event.Reading
-	// said is the main agent's last message, while nothing has followed it.
-	said     string
-	saidLine int
-}
-
 func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, error) {
-	h := &history{send: emit, open: map[string]event.Call{}, readings: map[string][]event.Reading{}}
-	err := payload.EachLine(text, func(line []byte) {
-		h.line++
-		h.readLine(line)
-	})
-	if err == nil {
-		h.endTurn()
-	}
-	return h.Counts, err
+	isWholeProgress := func(line []byte) bool { return isProgress(line) && line[len(line)-1] == '}' }
+	return transcript.Play(text, emit, isWholeProgress, readEntry)
 }
 
-func (h *history) readLine(line []byte) {
-	if len(line) == 0 || isProgress(line) && line[len(line)-1] == '}' {
-		return
-	}
-	var e entry
-	if json.Unmarshal(line, &e, payload.Lenient) != nil {
-		h.BadLines++
-		return
-	}
-	if when, err := time.Parse(time.RFC3339Nano, e.Time); err == nil {
-		h.now = when
-	}
-	h.dir = cmp.Or(e.Dir, h.dir)
-	subagent := ""
+func readEntry(p *transcript.Player, e *entry) {
+	p.At(e.Time)
+	p.Dir, p.Subagent = cmp.Or(e.Dir, p.Dir), ""
 	if e.Sidechain {
-		subagent = cmp.Or(payload.Identifier(e.Agent), "sidechain")
+		p.Subagent = cmp.Or(payload.Identifier(e.Agent), unnamedSubagent)
 	}
-	if reading := e.reading(); reading != (event.Reading{}) {
-		h.readings[subagent] = bounded.Append(h.readings[subagent], 64, reading)
-	}
-	if text := e.expansion(); text != "" {
-		h.readings[""] = bounded.Append(h.readings[""], 64, event.Reading{Expansion: text})
-	}
+	p.Note(e.reading())
+	p.Note(event.Reading{Expansion: e.expansion()})
 	if e.Type == "assistant" {
-		h.readAssistant(&e, subagent)
-	} else if len(e.Message.Content) > 0 {
-		h.readUser(&e, subagent)
+		readAssistant(p, e)
+	} else {
+		readUser(p, e)
 	}
 }
 
-func (h *history) readAssistant(e *entry, subagent string) {
+func readAssistant(p *transcript.Player, e *entry) {
 	for _, b := range e.Message.Content {
 		switch {
-		case b.Type == "text" && subagent == "" && e.Message.Model != "<synthetic>":
-			h.said, h.saidLine = b.Text, h.line
-			h.readings[subagent] = bounded.Append(h.readings[subagent], 64, transcript.Said(b.Text))
+		case b.Type == "text" && !e.Sidechain && e.Message.Model != "<synthetic>":
+			p.Said, p.SaidLine = b.Text, p.Line
+			p.Note(transcript.Said(b.Text))
 		case b.Type == "tool_use":
-			if subagent == "" {
-				h.said = ""
+			if !e.Sidechain {
+				p.Said = ""
 			}
-			call := newCall(b.ID, b.Name, b.Input)
-			if _, repeated := h.open[call.ID]; repeated {
-				continue
-			} else if len(h.open) >= maxOpenCalls {
-				delete(h.open, slices.Min(slices.Collect(maps.Keys(h.open))))
-			}
-			h.open[call.ID] = call
-			h.Calls++
-			if e.Message.ID.Value != "" {
-				h.readings[subagent] = append(h.readings[subagent], e.issued(b.ID))
-			}
-			h.emit(&event.Event{Kind: event.BeforeCall, Subagent: subagent, Calls: []event.Call{call}}, h.line)
+			p.Begin(newCall(b.ID, b.Name, b.Input), e.issued(b.ID)...)
 		}
 	}
 }
 
-func (h *history) readUser(e *entry, subagent string) {
+func readUser(p *transcript.Player, e *entry) {
 	var prompt []string
 	for _, b := range e.Message.Content {
-		if call, open := h.open[b.ToolUseID]; b.Type == "tool_result" && open {
-			delete(h.open, b.ToolUseID)
-			text := payload.TextOf(b.Content)
-			finish(&call, text, b.Failed || strings.HasPrefix(text, errorTag))
-			call.Ran = call.Outcome != event.NotRun
-			h.emit(&event.Event{Kind: event.AfterCalls, Subagent: subagent, Calls: []event.Call{call}}, h.line)
-		} else if b.Type == "text" {
+		switch b.Type {
+		case "tool_result":
+			p.End(b.ToolUseID, b.finish)
+		case "text":
 			prompt = append(prompt, b.Text)
 		}
 	}
-	text := strings.Join(prompt, "\n")
-	if text == "" || e.Meta || e.Summary || subagent != "" && subagent != "sidechain" {
-		return
-	} else if subagent != "" {
+	switch text := strings.Join(prompt, "\n"); {
+	case text == "", e.Meta, e.Summary:
+	case p.Subagent == unnamedSubagent:
 		// Old transcripts name no subagent, so a new one shows only by its prompt.
-		h.emit(&event.Event{Kind: event.SubagentStop, Subagent: subagent}, h.line)
-		return
-	}
-	if strings.HasPrefix(text, "[Request interrupted") {
-		h.said = ""
-	}
-	h.endTurn()
-	fromPerson := typedByPerson(text) && (e.Origin.Kind == "" || e.Origin.Kind == "human")
-	h.emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: fromPerson}, h.line)
-}
-
-func (h *history) endTurn() {
-	if h.said != "" {
-		h.emit(&event.Event{Kind: event.Stop, Text: h.said}, h.saidLine)
-		h.said = ""
+		p.Emit(&event.Event{Kind: event.SubagentStop})
+	case p.Subagent == "":
+		if strings.HasPrefix(text, "[Request interrupted") {
+			p.Said = ""
+		}
+		p.EndTurn()
+		fromPerson := !machinePrompts.Match(text) && cmp.Or(e.Origin.Kind, "human") == "human"
+		p.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: fromPerson})
 	}
 }
 
-func (h *history) emit(ev *event.Event, line int) {
-	ev.Time, ev.Dir, ev.Readings = h.now, h.dir, h.readings[ev.Subagent]
-	delete(h.readings, ev.Subagent)
-	h.send(ev, line)
+func (b *block) finish(call *event.Call) {
+	text := payload.TextOf(b.Content)
+	finish(call, text, b.Failed || strings.HasPrefix(text, errorTag))
+}
+
+// maxExpansionLength bounds what is passed on of a command's text.
+const maxExpansionLength = 16 << 10
+
+// notExpansions start the other texts that Claude Code adds to a conversation.
+var notExpansions = []string{"<local-command-", "<system-reminder", "Caveat:", "Stop hook feedback", "[Image", "Continue from where"}
+
+// expansion is the text that a slash command or a skill stood for, if the entry holds one.
+func (e *entry) expansion() string {
+	if !e.Meta || e.Sidechain || e.Type != "user" || len(e.Message.Content) == 0 {
+		return ""
+	}
+	text := strings.TrimSpace(e.Message.Content[0].Text)
+	if textutil.StartsWithAny(text, notExpansions...) {
+		return ""
+	}
+	return text[:min(len(text), maxExpansionLength)]
 }

@@ -14,44 +14,50 @@ import (
 )
 
 const (
-	eventField              = "hook_event_name"
 	preToolUse, postToolUse = "PreToolUse", "PostToolUse"
+	toolFailure, toolBatch  = "PostToolUseFailure", "PostToolBatch"
 	// SkillEvent comes before a shell command that is written into a skill. No event reports that command's end.
 	SkillEvent = "PreSkillShellCommand"
 	// ConfigEvent comes before changed settings take effect. Every version that the hooks run on has it.
 	ConfigEvent = "ConfigChange"
 )
 
-var gates = []string{preToolUse, SkillEvent}
+// events has two that are optional, as earlier releases did not wire them.
+var events = agent.Events{
+	{Name: "SessionStart", Kind: event.SessionStart},
+	{Name: "UserPromptSubmit", Kind: event.Prompt},
+	{Name: preToolUse, Kind: event.BeforeCall},
+	{Name: postToolUse, Kind: event.AfterCalls},
+	{Name: toolFailure, Kind: event.AfterCalls},
+	{Name: toolBatch, Kind: event.AfterCalls, Batch: true},
+	{Name: "Stop", Kind: event.Stop},
+	{Name: "SubagentStop", Kind: event.SubagentStop},
+	{Name: "SessionEnd", Kind: event.SessionEnd},
+	{Name: SkillEvent, Kind: event.BeforeCall, Optional: true},
+	{Name: ConfigEvent, Kind: event.SettingsChange, Optional: true},
+}
 
-var kinds = map[string]event.Kind{
-	"SessionStart": event.SessionStart, "UserPromptSubmit": event.Prompt, preToolUse: event.BeforeCall,
-	postToolUse: event.AfterCalls, "PostToolUseFailure": event.AfterCalls, "PostToolBatch": event.AfterCalls,
-	"Stop": event.Stop, "SubagentStop": event.SubagentStop, "SessionEnd": event.SessionEnd, SkillEvent: event.BeforeCall,
-	ConfigEvent: event.SettingsChange,
+var machineSources = textutil.Set("system loop_wakeup schedule_wakeup poll_event")
+
+var machinePrompts = payload.MachinePrompts{
+	"<task-notification", "<system-reminder", "<local-command-", "<bash-", "<teammate-message", "<user-prompt-submit-hook", "<tick",
+	"<channel", "[Request interrupted", "Another Claude session s", "This session is being continued from", "Caveat: The messages below",
+	"Stop hook feedback", "Base directory for this skill",
 }
 
 type toolUse struct {
-	ID       string         `json:"tool_use_id"`
-	Name     string         `json:"tool_name"`
-	Input    payload.Input  `json:"tool_input"`
-	Response jsontext.Value `json:"tool_response"`
+	ID       payload.Loose[string] `json:"tool_use_id"`
+	Tool     payload.Loose[string] `json:"tool_name"`
+	Input    payload.Input         `json:"tool_input"`
+	Response jsontext.Value        `json:"tool_response"`
 }
 
 type hookInput struct {
+	payload.Fields
 	toolUse
-	Event       string                       `json:"hook_event_name"`
-	Session     payload.Loose[string]        `json:"session_id"`
-	Agent       payload.Loose[string]        `json:"agent_id"`
-	Transcript  payload.Loose[string]        `json:"transcript_path"`
-	Dir         payload.Loose[string]        `json:"cwd"`
-	Source      payload.Loose[string]        `json:"source"`
-	Prompt      payload.Loose[string]        `json:"prompt"`
 	Error       payload.Loose[string]        `json:"error"`
 	Interrupted payload.Loose[bool]          `json:"is_interrupt"`
 	Batch       []toolUse                    `json:"tool_calls"`
-	Continued   payload.Loose[bool]          `json:"stop_hook_active"`
-	LastMessage payload.Loose[string]        `json:"last_assistant_message"`
 	Model       payload.Loose[string]        `json:"model"`
 	Window      payload.Loose[contextWindow] `json:"context_window"`
 	// Cursor runs Claude Code's hooks too, with replies of its own.
@@ -59,75 +65,44 @@ type hookInput struct {
 }
 
 // Parse returns nil for what is not one of Claude Code's events that Guardrails uses.
-func Parse(p agent.Payload) *agent.Hook {
-	var in hookInput
-	if err := payload.Decode(p, &in); err != nil {
-		ev, isGate := payload.Unreadable(p, err, gates...)
-		if !isGate {
-			return nil
-		}
-		return &agent.Hook{Event: ev, Reply: replier{event: preToolUse}.reply}
-	}
-	if kinds[in.Event] == 0 || in.CursorVersion.Value != "" {
-		return nil
-	}
-	hook := &agent.Hook{Reply: replier{event: in.Event, response: in.Response}.reply, Event: event.Event{
-		Kind: kinds[in.Event], Time: p.Time, Session: payload.SessionID(in.Session.Value), Subagent: payload.Identifier(in.Agent.Value),
-		Dir: in.Dir.Value, Transcript: in.transcript(), Continued: in.Continued.Value, NoPrompt: in.Event == SkillEvent,
-	}}
+func Parse(p agent.Payload) *agent.Hook { return payload.Parse[hookInput](p, events, machinePrompts) }
+
+func (in *hookInput) Fill(hook *agent.Hook, _ agent.Payload) bool {
 	ev := &hook.Event
-	if !in.fill(ev) {
-		return nil
-	}
-	if len(ev.Calls) == 0 {
-		ev.Digest = textutil.Digest(string(p.Data))
-	}
+	ev.Transcript, ev.NoPrompt = in.transcript(), in.Event == SkillEvent
+	ev.FromPerson = ev.FromPerson && !machineSources[in.Source.Value]
 	reading := event.Reading{ChosenModel: in.Model.Value, Window: in.Window.Value.Size, Compacted: ev.Compacted}
 	if reading != (event.Reading{}) {
 		ev.Readings = []event.Reading{reading}
 	}
-	return hook
-}
-
-// transcript is that of the event's own agent. A subagent's events name the parent's.
-func (in *hookInput) transcript() string {
-	if in.Agent.Value == "" || in.Transcript.Value == "" {
-		return in.Transcript.Value
-	}
-	session := strings.TrimSuffix(in.Transcript.Value, ".jsonl")
-	return filepath.Join(session, "subagents", "agent-"+filepath.Base(in.Agent.Value)+".jsonl")
-}
-
-// fill adds what belongs to the event's kind, and reports false for a call with no tool or a change of no settings.
-func (in *hookInput) fill(ev *event.Event) bool {
 	switch in.Event {
-	case "SessionStart":
-		ev.Compacted = in.Source.Value == "compact"
-	case ConfigEvent:
-		return in.Source.Value != "skills"
-	case "UserPromptSubmit":
-		ev.Text = in.Prompt.Value
-		ev.FromPerson = !machineSources[in.Source.Value] && typedByPerson(in.Prompt.Value)
-	case "Stop", "SubagentStop":
-		ev.Text = in.LastMessage.Value
-	case "PostToolBatch":
+	case toolBatch:
 		ev.WholeReply = true
 		for _, use := range in.Batch {
-			call := newCall(use.ID, use.Name, use.Input)
+			call := newCall(use.ID.Value, use.Tool.Value, use.Input)
 			text := payload.TextOf(use.Response)
 			finish(&call, text, looksLikeError(&call, text))
 			ev.Calls = append(ev.Calls, call)
 		}
-	case preToolUse, SkillEvent, postToolUse, "PostToolUseFailure":
+	case preToolUse, SkillEvent, postToolUse, toolFailure:
 		ev.Calls = []event.Call{in.call()}
-		return in.Name != ""
 	}
-	return true
+	changesOnlySkills := in.Event == ConfigEvent && in.Source.Value == "skills"
+	return !changesOnlySkills && in.CursorVersion.Value == ""
+}
+
+// transcript is that of the event's own agent. A subagent's events name the parent's.
+func (in *hookInput) transcript() string {
+	if in.Subagent.Value == "" || in.Transcript.Value == "" {
+		return in.Transcript.Value
+	}
+	session := strings.TrimSuffix(in.Transcript.Value, ".jsonl")
+	return filepath.Join(session, "subagents", "agent-"+filepath.Base(in.Subagent.Value)+".jsonl")
 }
 
 func (in *hookInput) call() event.Call {
-	call := newCall(in.ID, in.Name, in.Input)
-	call.Ran = kinds[in.Event] != event.BeforeCall
+	call := newCall(in.ID.Value, in.Tool.Value, in.Input)
+	call.Ran = events.Kind(in.Event) != event.BeforeCall
 	switch {
 	case in.Event == postToolUse:
 		succeed(&call, in.Response)
@@ -140,18 +115,23 @@ func (in *hookInput) call() event.Call {
 	return call
 }
 
-var machineSources = textutil.Set("system loop_wakeup schedule_wakeup poll_event")
-
-// machinePrompts start the prompts that Claude Code itself sends.
-var machinePrompts = []string{
-	"<task-notification", "<system-reminder", "<local-command-", "<bash-", "<teammate-message", "<user-prompt-submit-hook", "<tick", "<channel",
-	"[Request interrupted", "Another Claude session s", "This session is being continued from", "Caveat: The messages below", "Stop hook feedback",
-	"Base directory for this skill",
+func (in *hookInput) Reply(answer agent.Answer) []byte {
+	out := agent.Reply{Notice: answer.Notice}
+	out.Decide(in.Event, answer)
+	out.AddContext(in.Event, answer.Context)
+	out.Halt(answer.Halt)
+	if answer.Alert != "" {
+		out.Terminal = "\x1b]9;" + answer.Alert + "\a"
+	}
+	if answer.Rewrite != nil && in.Event == postToolUse && in.Response != nil {
+		// Claude Code checks that the new output has the shape of the old one.
+		out.Specific.Event, out.Specific.Output = in.Event, payload.Rewrite(in.Response, answer.Rewrite)
+	}
+	return agent.JSONLine(out)
 }
 
-func typedByPerson(prompt string) bool {
-	return !textutil.StartsWithAny(strings.TrimSpace(prompt), machinePrompts...)
-}
+// Reply is what a hook prints.
+type Reply = agent.Reply
 
 type contextWindow struct {
 	Size int64 `json:"context_window_size"`

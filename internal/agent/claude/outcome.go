@@ -21,9 +21,9 @@ var (
 	missingText = []string{"String to replace not found"}
 	nothing     = []string{"No files found", "No matches found"}
 	notRun      = []string{
-		"Sibling tool call errored", "Cancelled: ", "[Request interrupted", "Interrupted by user", "Tool permission request failed", "User rejected",
-		"Permission for this ", "Permission to use ", "Claude requested permissions", "This command requires approval", "PreToolUse:", "Hook PreToolUse",
-		"Guardrails [", "Guardrails could not", "Blocked: ",
+		"Sibling tool call errored", "Cancelled: ", "[Request interrupted", "Interrupted by user", "Tool permission request failed",
+		"User rejected", "Permission for this ", "Permission to use ", "Claude requested permissions", "This command requires approval",
+		"PreToolUse:", "Hook PreToolUse", "Guardrails [", "Guardrails could not", "Blocked: ",
 	}
 )
 
@@ -31,8 +31,12 @@ const errorTag = "<tool_use_error>"
 
 // looksLikeError reads a result of PostToolBatch, which has no error flag.
 func looksLikeError(call *event.Call, text string) bool {
-	return strings.HasPrefix(text, errorTag) || wasNotRun(text) || call.Action() == event.Shell && strings.HasPrefix(text, "Exit code ") ||
-		call.Action() != event.Shell && (textutil.StartsWithAny(text, missingPath...) || textutil.StartsWithAny(text, missingText...))
+	if strings.HasPrefix(text, errorTag) || wasNotRun(text) {
+		return true
+	} else if call.Action() == event.Shell {
+		return strings.HasPrefix(text, "Exit code ")
+	}
+	return textutil.StartsWithAny(text, missingPath...) || textutil.StartsWithAny(text, missingText...)
 }
 
 func wasNotRun(text string) bool {
@@ -82,8 +86,7 @@ func succeed(call *event.Call, response jsontext.Value) {
 		call.Created = json.Unmarshal(response, &written, payload.Lenient) == nil && written.Type == "create"
 		return
 	}
-	var fields payload.Input
-	_ = json.Unmarshal(response, &fields, payload.Lenient)
+	fields := payload.InputOf(response)
 	call.Replaceable = true
 	switch call.Action() {
 	case event.Shell:

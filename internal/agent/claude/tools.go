@@ -10,53 +10,43 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-var actions = map[string]event.Action{
-	"Bash": event.Shell, "Monitor": event.Shell, "PowerShell": event.Shell,
-	"Read": event.Read, "NotebookRead": event.Read, "Grep": event.Search, "Glob": event.List, "LS": event.List,
-	"Write": event.Write, "Edit": event.Edit, "MultiEdit": event.Edit, "NotebookEdit": event.Edit,
-	"WebFetch": event.Fetch, "WebSearch": event.Fetch, "ReadMcpResourceTool": event.External,
-	"Agent": event.Delegate, "Task": event.Delegate, "ExitPlanMode": event.Plan,
-	"BashOutput": event.Wait, "TaskOutput": event.Wait, "AgentOutputTool": event.Wait, "TaskList": event.Wait,
-	"TaskGet": event.Wait, "Sleep": event.Wait, "ScheduleWakeup": event.Wait,
+var tools = payload.Tools{
+	Actions: map[string]event.Action{
+		"Bash": event.Shell, "Monitor": event.Shell, "PowerShell": event.Shell,
+		"Read": event.Read, "NotebookRead": event.Read, "Grep": event.Search, "Glob": event.List, "LS": event.List,
+		"Write": event.Write, "Edit": event.Edit, "MultiEdit": event.Edit, "NotebookEdit": event.Edit,
+		"WebFetch": event.Fetch, "WebSearch": event.Fetch, "ReadMcpResourceTool": event.External,
+		"Agent": event.Delegate, "Task": event.Delegate, "ExitPlanMode": event.Plan,
+		"BashOutput": event.Wait, "TaskOutput": event.Wait, "AgentOutputTool": event.Wait, "TaskList": event.Wait,
+		"TaskGet": event.Wait, "Sleep": event.Wait, "ScheduleWakeup": event.Wait,
+	},
+	Incidental: textutil.Set("description timeout timeout_ms run_in_background"),
+	File:       []string{"file_path", "notebook_path"}, Content: []string{"content", "new_source"},
+	Old: []string{"old_string"}, New: []string{"new_string"}, ReplaceAll: "replace_all",
+	SearchPath: []string{"path"}, Glob: []string{"glob"}, Target: []string{"url", "query"}, Prompt: []string{"prompt", "plan"},
 }
 
-// incidental arguments don't change what one of Claude Code's own tools does.
-var incidental = textutil.Set("description timeout timeout_ms run_in_background")
-
 func newCall(id, tool string, in payload.Input) event.Call {
-	call := event.Call{ID: payload.Identifier(id), Tool: payload.Identifier(tool), Background: in.Flag("run_in_background") || tool == "Monitor"}
-	op := event.Operation{Action: actions[tool]}
-	if strings.HasPrefix(tool, "mcp__") {
-		op.Action = event.External
-	} else if tool == "ExitWorktree" && in.Text("action") == "remove" {
-		op.Action = event.RemoveWorktree
-		if in.Flag("discard_changes") {
-			op.Action = event.DiscardWorktree
-		}
+	op := tools.Operation(actionOf(tool, in), in)
+	op.PowerShell = tool == "PowerShell"
+	if op.Action == event.Edit {
+		op.Text, op.Edits = in.Text(tools.Content...), editsIn(in)
 	}
-	switch op.Action {
-	case event.Shell:
-		op.Command = in.Text("command")
-		op.PowerShell = tool == "PowerShell"
-	case event.Read, event.Write, event.Edit:
-		op.Path, op.Text, op.Edits = in.Text("file_path", "notebook_path"), in.Text("content", "new_source"), editsIn(in)
-	case event.Search, event.List:
-		op.Path, op.Pattern, op.Glob = in.Text("path"), in.Text("pattern"), in.Text("glob")
-		op.ShowsContent = in.Text("output_mode") == "content"
-	case event.Fetch, event.External:
-		op.Target = in.Text("url", "query")
-	case event.Delegate, event.Plan:
-		op.Text = in.Text("prompt", "plan")
-	default:
-	}
-	call.Add(op)
-	call.Arguments = in.Arguments
-	if op.Action == event.Other || op.Action == event.External {
-		call.Input = in.ExactDigest(tool)
-	} else {
-		call.Input = in.Digest(tool, incidental)
-	}
+	call := tools.Call(id, tool, payload.IsKnown(op.Action), in, op)
+	call.Background = in.Flag("run_in_background") || tool == "Monitor"
 	return call
+}
+
+func actionOf(tool string, in payload.Input) event.Action {
+	switch removesWorktree := tool == "ExitWorktree" && in.Text("action") == "remove"; {
+	case strings.HasPrefix(tool, "mcp__"):
+		return event.External
+	case removesWorktree && in.Flag("discard_changes"):
+		return event.DiscardWorktree
+	case removesWorktree:
+		return event.RemoveWorktree
+	}
+	return tools.Actions[tool]
 }
 
 func editsIn(in payload.Input) []event.Replacement {
@@ -68,7 +58,7 @@ func editsIn(in payload.Input) []event.Replacement {
 	}
 	var edits []event.Replacement
 	for _, edit := range list {
-		edits = append(edits, event.Replacement{Old: edit.Text("old_string"), New: edit.Text("new_string"), All: edit.Flag("replace_all")})
+		edits = append(edits, tools.Replacement(edit))
 	}
 	return edits
 }

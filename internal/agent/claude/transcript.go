@@ -2,12 +2,16 @@ package claude
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 
 	"guardrails/internal/agent/payload"
+	"guardrails/internal/agent/transcript"
 	"guardrails/internal/event"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 type usage struct {
@@ -59,7 +63,8 @@ func (r *record[Content]) reading() event.Reading {
 	case r.Subtype == "compact_boundary":
 		return event.Reading{Compacted: true}
 	case r.Type == "assistant" && r.Message.Model != "<synthetic>" && r.Message.Usage.tokens() > 0:
-		return event.Reading{Tokens: r.Message.Usage.tokens(), Model: payload.Identifier(r.Message.Model), FixedWindow: windowsOf(r.Message.Model) == onlySmall}
+		model := r.Message.Model
+		return event.Reading{Tokens: r.Message.Usage.tokens(), Model: payload.Identifier(model), FixedWindow: windowsOf(model) == onlySmall}
 	}
 	return event.Reading{ChosenModel: payload.Identifier(r.Attachment.Identity.Model)}
 }
@@ -84,18 +89,15 @@ func readingsIn(lines []byte, ofSubagent bool) []event.Reading {
 			continue
 		}
 		// A result's line can be megabytes, of which only the id is wanted.
-		if _, rest, found := bytes.Cut(line, []byte(`"tool_use_id":"`)); found && bytes.Contains(line, []byte(`"type":"tool_result"`)) {
+		if _, rest, found := bytes.Cut(line, []byte(`"tool_use_id":"`)); found && contains(line, `"type":"tool_result"`) {
 			id, _, _ := bytes.Cut(rest, []byte(`"`))
-			if !bytes.Contains(line, []byte(`"is_error":true`)) && !bytes.Contains(line, []byte(`"isSidechain":true`)) {
+			if !contains(line, `"is_error":true`, `"isSidechain":true`) {
 				readings = append(readings, event.Reading{Finished: payload.Identifier(string(id))})
 			}
 			continue
 		}
-		if text := expansionIn(line); text != "" {
-			readings = append(readings, event.Reading{Expansion: text})
-		}
-		readings = append(readings, saidIn(line)...)
-		if !bytes.Contains(line, []byte(`"usage"`)) && !bytes.Contains(line, []byte(`"compact_boundary"`)) && !bytes.Contains(line, []byte(`"modelId"`)) {
+		readings = append(readings, textsIn(line)...)
+		if !contains(line, `"usage"`, `"compact_boundary"`, `"modelId"`) {
 			continue
 		}
 		var r record[skipped]
@@ -105,15 +107,64 @@ func readingsIn(lines []byte, ofSubagent bool) []event.Reading {
 		if reading := r.reading(); reading != (event.Reading{}) {
 			readings = append(readings, reading)
 		}
-		if _, rest, found := bytes.Cut(line, []byte(`"type":"tool_use","id":"`)); found && r.Message.ID.Value != "" {
+		if _, rest, found := bytes.Cut(line, []byte(`"type":"tool_use","id":"`)); found {
 			id, _, _ := bytes.Cut(rest, []byte(`"`))
-			readings = append(readings, r.issued(string(id)))
+			readings = append(readings, r.issued(string(id))...)
 		}
 	}
 	return readings
 }
 
-// issued ties a call to the message that holds it.
-func (r *record[Content]) issued(callID string) event.Reading {
-	return event.Reading{Issued: payload.Identifier(callID), Reply: payload.Identifier(r.Message.ID.Value)}
+// issued ties a call to the message that holds it, if that has an id.
+func (r *record[Content]) issued(callID string) []event.Reading {
+	if r.Message.ID.Value == "" {
+		return nil
+	}
+	return []event.Reading{{Issued: payload.Identifier(callID), Reply: payload.Identifier(r.Message.ID.Value)}}
+}
+
+// textsIn returns what the model wrote in a line, or the text that a slash command or a skill stood for.
+func textsIn(line []byte) []event.Reading {
+	var e entry
+	if !contains(line, `"isMeta":true`, `"type":"text"`) || json.Unmarshal(line, &e, payload.Lenient) != nil {
+		return nil
+	} else if text := e.expansion(); text != "" {
+		return []event.Reading{{Expansion: text}}
+	}
+	var readings []event.Reading
+	for _, b := range e.Message.Content {
+		if b.Type == "text" && e.Type == "assistant" && !e.Sidechain {
+			readings = append(readings, transcript.Said(b.Text))
+		}
+	}
+	return readings
+}
+
+func contains(line []byte, anyOf ...string) bool {
+	return slices.ContainsFunc(anyOf, func(text string) bool { return bytes.Contains(line, []byte(text)) })
+}
+
+// Tail returns what a transcript has gained since the cursor, and moves the cursor.
+func Tail(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading {
+	if ofSubagent && path != "" {
+		path = findSubagent(path)
+	}
+	var read transcript.Reader = func(lines []byte) []event.Reading { return readingsIn(lines, ofSubagent) }
+	return read.Tail(path, cursor, ofSubagent)
+}
+
+// findSubagent also looks in the folder of each workflow, as a hook's payload doesn't say which one an agent belongs to.
+func findSubagent(path string) string {
+	if _, err := os.Stat(path); err == nil {
+		return path
+	}
+	dir, name := filepath.Split(path)
+	workflows, _ := os.ReadDir(filepath.Join(dir, "workflows"))
+	for _, workflow := range workflows {
+		candidate := filepath.Join(dir, "workflows", workflow.Name(), name)
+		if _, err := os.Stat(candidate); err == nil {
+			return candidate
+		}
+	}
+	return path
 }

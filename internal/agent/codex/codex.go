@@ -4,6 +4,8 @@ package codex
 import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
+	"guardrails/internal/agent/payload"
+	"guardrails/internal/event"
 )
 
 const (
@@ -11,25 +13,32 @@ const (
 	preToolUse, postToolUse = "PreToolUse", "PostToolUse"
 )
 
-// form's timeouts are in seconds. Codex allows a session's end only 3.
-var form = hookfile.Form{Events: []hookfile.Event{
-	{Name: preToolUse, Timeout: 30}, {Name: postToolUse, Timeout: 30}, {Name: "SessionStart", Timeout: 30}, {Name: "UserPromptSubmit", Timeout: 30},
-	{Name: "Stop", Timeout: 30}, {Name: "SubagentStop", Timeout: 30}, {Name: "SessionEnd", Timeout: 3},
-}}
+var events = agent.Events{
+	{Name: preToolUse, Kind: event.BeforeCall},
+	{Name: postToolUse, Kind: event.AfterCalls},
+	{Name: "SessionStart", Kind: event.SessionStart},
+	{Name: "UserPromptSubmit", Kind: event.Prompt},
+	{Name: "Stop", Kind: event.Stop},
+	{Name: "SubagentStop", Kind: event.SubagentStop},
+	{Name: "SessionEnd", Kind: event.SessionEnd, MaxTimeout: 3},
+}
+
+// form's timeout is in seconds.
+var form = hookfile.Form{Events: events, Timeout: 30}
 
 // Agent is Codex. It takes "ask" for a failed hook, and runs the call.
 var Agent = &agent.Agent{
 	Name: "codex", Title: "Codex",
-	Can:      agent.Abilities{SendBack: true, CallIDs: true},
-	Contract: agent.Contract{EventField: "hook_event_name", Gates: []string{preToolUse}, Results: []string{postToolUse}, Refusal: refusal},
-	Parse:    parse, Tail: tail, Window: windowOf,
+	Can:        agent.Abilities{SendBack: true, CallIDs: true},
+	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, shellTool),
+	Parse: parse, Tail: readingsIn.Tail, Window: windowOf,
 	History:     &agent.History{Folder: "sessions", Recognises: isTranscript, Read: readHistory},
 	Environment: agent.Environment{Folder: "CODEX_HOME", DefaultFolder: ".codex", Marker: "CODEX_THREAD_ID"},
 	Guarded: agent.Guarded{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: wiring, Switches: switches, Commands: skipsHooks, Trusting: trusting,
 	},
 	Setup: &agent.Setup{
-		Program: "codex", Form: form, Obstacles: obstacles, ShellPayload: shellPayload,
+		Program: "codex", Form: form, Obstacles: obstacles, ShellPayload: payload.ShellPayload(preToolUse, shellTool),
 		File: func(site agent.Site) string { return site.Dir + "/" + hooksFile },
 	},
 	IsProcess: agent.Runs("codex", "/@openai/codex/bin/"),

@@ -2,10 +2,9 @@ package codex
 
 import (
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 
+	"guardrails/internal/agent"
 	"guardrails/internal/effects"
 )
 
@@ -29,20 +28,17 @@ func isSettings(name, dir string) bool {
 	return isOwn && (base == hooksFile || strings.HasSuffix(base, configFile)) || name == requirementsFile
 }
 
-var (
-	trustRecord   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`trusted_hash\W+sha256:\w+`) })
-	switchPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(codex_)?hooks["']?\s*=\s*false|allow_managed_hooks_only\W+true|hooks\.state\b[^\[]*?enabled\W+false|` +
-			`projects\b[^\[]*?trust_level\W+trusted|` + trustRecord().String())
-	})
-)
+const trustPattern = `trusted_hash\W+sha256:\w+`
 
-// switches also finds trust, which is the person's to give.
-func switches(text string) []string { return switchPattern().FindAllString(text, -1) }
+var trustRecords = agent.Finder(trustPattern)
+
+// switches also reports settings that mark a folder or a hook as trusted. Only the user may set those.
+var switches = agent.Finder(`\b(codex_)?hooks["']?\s*=\s*false|allow_managed_hooks_only\W+true|hooks\.state\b[^\[]*?enabled\W+false|` +
+	`projects\b[^\[]*?trust_level\W+trusted|` + trustPattern)
 
 // wiring counts trust records and each hook's place, as Codex skips a hook that has moved or lost its record.
 func wiring(text string) []string {
-	described := append(form.Describe(text), trustRecord().FindAllString(text, -1)...)
+	described := append(form.Describe(text), trustRecords(text)...)
 	for _, hook := range listHooks([]byte(text)) {
 		described = append(described, hook.place)
 	}

@@ -25,7 +25,7 @@ var shellTools = textutil.Set("exec_command shell_command shell")
 type history struct{ ofSubagent bool }
 
 func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, error) {
-	return transcript.Play(text, emit, new(history).read)
+	return transcript.Play(text, emit, nil, new(history).read)
 }
 
 func (h *history) read(p *transcript.Player, r *record) {
@@ -57,7 +57,7 @@ func (h *history) read(p *transcript.Player, r *record) {
 }
 
 func (h *history) prompt(p *transcript.Player, text string) {
-	p.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: !h.ofSubagent && typedByPerson(text)})
+	p.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: !h.ofSubagent && !machinePrompts.Match(text)})
 }
 
 // readItem takes prompts, and the calls that a model's JavaScript made, which have no other record.
@@ -85,8 +85,7 @@ func (h *history) readItem(p *transcript.Player, done *item) {
 }
 
 func functionCall(id, namespace, name, arguments string) event.Call {
-	var in payload.Input
-	_ = json.Unmarshal([]byte(arguments), &in, payload.Lenient)
+	in := payload.InputOf([]byte(arguments))
 	switch {
 	case shellTools[name] && namespace == "":
 		return shellCall(id, cmp.Or(in.Text("cmd"), commandOf(in["command"])), in.Text("workdir"))
@@ -120,7 +119,8 @@ func patchOf(changes map[string]change) string {
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		switch file := changes[name]; file.Type {
 		case "add":
-			patch.WriteString("*** Add File: " + name + "\n+" + strings.ReplaceAll(strings.TrimSuffix(file.Content, "\n"), "\n", "\n+") + "\n")
+			added := strings.ReplaceAll(strings.TrimSuffix(file.Content, "\n"), "\n", "\n+")
+			patch.WriteString("*** Add File: " + name + "\n+" + added + "\n")
 		case "delete":
 			patch.WriteString("*** Delete File: " + name + "\n")
 		default:

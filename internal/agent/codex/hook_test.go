@@ -10,7 +10,6 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/agent/reply"
 	"guardrails/internal/event"
 )
 
@@ -75,14 +74,15 @@ func TestRepliesHaveOnlyKeysThatCodexTakes(t *testing.T) {
 		{preToolUse, "", detectors.Finding{Verdict: detectors.Ask, Message: "m"},
 			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"m"}}`},
 		{postToolUse, "", warning, `{"systemMessage":"Guardrails: n","hookSpecificOutput":{"hookEventName":"PostToolUse","additionalContext":"m"}}`},
-		{postToolUse, "key", masking, `{"decision":"block","reason":"` + reply.Replaced + `\n\nKEY\n\nm"}`},
+		{postToolUse, "key", masking, `{"decision":"block","reason":"` + agent.Replaced + `\n\nKEY\n\nm"}`},
 		{postToolUse, "KEY", masking, `{"hookSpecificOutput":{"hookEventName":"PostToolUse","additionalContext":"m"}}`},
 		{"Stop", "", warning, `{"decision":"block","reason":"m","systemMessage":"Guardrails: n"}`},
 		{"Stop", "", detectors.Finding{Verdict: detectors.Warn, Notice: "n"}, `{"systemMessage":"Guardrails: n"}`},
 		{"SessionEnd", "", warning, ""},
 		{preToolUse, "", detectors.Finding{}, ""},
 	} {
-		if got := strings.TrimSpace(string(replier{c.event, c.output}.reply([]detectors.Finding{c.finding}))); got != c.want {
+		hook := hookOf(`{"hook_event_name":%q,"tool_name":"Bash","tool_response":%q}`, c.event, c.output)
+		if got := strings.TrimSpace(string(hook.Reply([]detectors.Finding{c.finding}))); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.event, got, c.want)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/agent/reply"
 	"guardrails/internal/agent/transcript"
 	"guardrails/internal/event"
 	"guardrails/internal/text/textutil"
@@ -21,8 +21,7 @@ func finishLive(call *event.Call, response jsontext.Value, transcriptPath string
 	case event.Shell:
 		call.Outcome = recordedOutcome(transcriptPath, call.ID)
 	case event.External:
-		var result payload.Input
-		if json.Unmarshal(response, &result, payload.Lenient) == nil && result.Flag("isError") {
+		if payload.InputOf(response).Flag("isError") {
 			call.Outcome = event.Failed
 		}
 	default:
@@ -43,7 +42,9 @@ func recordedOutcome(path, id string) event.Outcome {
 // What Codex's own messages start with.
 var (
 	notRun      = []string{"Command blocked by", "Tool call blocked by", "aborted", "exec command rejected", "patch rejected", "rejected by user"}
-	toolFailure = []string{"apply_patch verification failed", "exec_command failed", "failed to parse", "unsupported call", "tool call error", "unable to locate"}
+	toolFailure = []string{
+		"apply_patch verification failed", "exec_command failed", "failed to parse", "unsupported call", "tool call error", "unable to locate",
+	}
 )
 
 // finishRecorded records a result that is the text which the model saw.
@@ -51,7 +52,7 @@ func finishRecorded(call *event.Call, text string) {
 	header, output, hasHeader := strings.Cut(text, "\nOutput:\n")
 	call.Output, call.Outcome = text, event.Succeeded
 	switch {
-	case strings.HasPrefix(text, reply.Replaced):
+	case strings.HasPrefix(text, agent.Replaced):
 		call.Outcome = event.NotEnded
 	case textutil.StartsWithAny(text, notRun...):
 		call.Outcome = event.NotRun

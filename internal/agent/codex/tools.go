@@ -14,12 +14,14 @@ import (
 
 const shellTool, patchTool = "Bash", "apply_patch"
 
-var actions = map[string]event.Action{
-	shellTool: event.Shell, "view_image": event.Read, "read_mcp_resource": event.External, "spawn_agent": event.Delegate,
-	"wait_agent": event.Wait, "list_agents": event.Wait, "wait": event.Wait, "write_stdin": event.Wait, "sleep": event.Wait,
+var tools = payload.Tools{
+	Actions: map[string]event.Action{
+		shellTool: event.Shell, "view_image": event.Read, "read_mcp_resource": event.External, "spawn_agent": event.Delegate,
+		"wait_agent": event.Wait, "list_agents": event.Wait, "wait": event.Wait, "write_stdin": event.Wait, "sleep": event.Wait,
+	},
+	Incidental: textutil.Set("description"),
+	Dir:        []string{"workdir"}, File: []string{"path"}, Target: []string{"url", "query", "uri"}, Prompt: []string{"message"},
 }
-
-var incidental = textutil.Set("description")
 
 func newCall(id, tool string, in payload.Input) event.Call {
 	command := in.Text("command")
@@ -31,30 +33,13 @@ func newCall(id, tool string, in payload.Input) event.Call {
 			return patchCall(id, patch, dir)
 		}
 	}
-	call := event.Call{ID: payload.Identifier(id), Tool: payload.Identifier(tool), Arguments: in.Arguments}
 	// A hook gets a tool's namespace and its name run together.
-	op := event.Operation{Action: actions[strings.TrimPrefix(tool, "collaboration")]}
+	action := tools.Actions[strings.TrimPrefix(tool, "collaboration")]
 	if strings.HasPrefix(tool, "mcp__") {
-		op.Action = event.External
+		action = event.External
 	}
-	switch op.Action {
-	case event.Shell:
-		op.Command, op.Dir = command, in.Text("workdir")
-	case event.Read:
-		op.Path = in.Text("path")
-	case event.External:
-		op.Target = in.Text("url", "query", "uri")
-	case event.Delegate:
-		op.Text = in.Text("message")
-	default:
-	}
-	call.Add(op)
-	if op.Action == event.Shell {
-		call.Input = in.Digest(tool, incidental)
-	} else {
-		call.Input = in.ExactDigest(tool)
-	}
-	return call
+	// The defaults of only the shell tool's arguments are known.
+	return tools.Call(id, tool, action == event.Shell, in, tools.Operation(action, in))
 }
 
 func patchCall(id, patch, dir string) event.Call {

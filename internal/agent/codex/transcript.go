@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/detectors"
@@ -116,34 +115,19 @@ func startDir(path string) string {
 	return payload.Unquote(dir)
 }
 
-func tail(path string, cursor *pb.Cursor, _ bool) []event.Reading {
-	return transcript.Tail(path, cursor, readingsIn)
-}
+// usefulKinds mark the lines that are worth decoding.
+var usefulKinds = []string{`"token_usage_record"`, `"token_count"`, `"task_started"`, `"compacted"`, `"CommandExecution"`, `"AgentMessage"`}
 
-// tellingKinds mark the lines that are worth decoding.
-var tellingKinds = []string{`"token_usage_record"`, `"token_count"`, `"task_started"`, `"compacted"`, `"CommandExecution"`, `"AgentMessage"`}
+func isUseful(line []byte) bool { return textutil.Mentions(string(startOf(line)), usefulKinds...) }
 
-func readingsIn(lines []byte) []event.Reading {
-	var readings []event.Reading
-	for line := range bytes.Lines(lines) {
-		if !textutil.Mentions(string(startOf(line)), tellingKinds...) {
-			continue
-		}
-		var r record
-		if json.Unmarshal(line, &r, payload.Lenient) != nil {
-			continue
-		}
-		reading := r.reading()
-		// A command that the person types fires no hook.
-		if done := &r.Payload.Item.Value; done.Source.Value == "unified_exec_startup" && done.outcome() == event.Succeeded {
-			reading.Finished = payload.Identifier(done.ID)
-		}
-		if reading != (event.Reading{}) {
-			readings = append(readings, reading)
-		}
+var readingsIn = transcript.ByLine(isUseful, func(r *record) event.Reading {
+	reading := r.reading()
+	// A command that the person types fires no hook.
+	if done := &r.Payload.Item.Value; done.Source.Value == "unified_exec_startup" && done.outcome() == event.Succeeded {
+		reading.Finished = payload.Identifier(done.ID)
 	}
-	return readings
-}
+	return reading
+})
 
 // windowOf goes by what Codex states, which is 95% of the model's window. By default it compacts at 90%.
 func windowOf(use *pb.Context, _ *detectors.Settings) agent.Window {

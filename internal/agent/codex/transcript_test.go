@@ -32,12 +32,12 @@ func TestTailReadsUseAndWindow(t *testing.T) {
 	path := writeFile(t, t.TempDir()+"/rollout.jsonl", session)
 	var cursor pb.Cursor
 	want := []event.Reading{{Window: 258400}, {Tokens: 20000, Model: "gpt-5.5"}, {Compacted: true}, {Said: "done"}}
-	if got := tail(path, &cursor, false); !slices.Equal(got, want) {
+	if got := Agent.Tail(path, &cursor, false); !slices.Equal(got, want) {
 		t.Errorf("at first sight: %+v", got)
 	}
 	writeFile(t, path, session+session)
 	want = slices.Insert(want, 2, event.Reading{Finished: "exec-1"})
-	if got := tail(path, &cursor, false); !slices.Equal(got, want) {
+	if got := Agent.Tail(path, &cursor, false); !slices.Equal(got, want) {
 		t.Errorf("after it grew: %+v", got)
 	}
 	if window := windowOf(&pb.Context{StatedWindow: 258400}, nil); window.CompactsAt != 244800 {

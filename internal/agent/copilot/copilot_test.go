@@ -72,7 +72,7 @@ func TestServerTools(t *testing.T) {
 	for name, want := range map[string]string{
 		"notes-lookup": "mcp__notes__lookup", "github-mcp-server-list_issues": "mcp__github-mcp-server__list_issues", "docs-get-page": "mcp__docs__get-page",
 	} {
-		if call := newCall(name, nil); call.Tool != want || call.Action() != event.External {
+		if call := newCall("", name, nil); call.Tool != want || call.Action() != event.External {
 			t.Errorf("%s: got %s", name, call.Tool)
 		}
 	}

@@ -12,29 +12,27 @@ import (
 )
 
 func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, error) {
-	return transcript.Play(text, emit, readRecord)
+	return transcript.Play(text, emit, nil, readRecord)
 }
 
 func readRecord(p *transcript.Player, r *record) {
 	data := &r.Data
 	id := payload.Identifier(data.CallID.Value)
 	p.At(r.Time)
-	p.Note(r.reading())
 	p.Subagent = payload.Identifier(r.Subagent)
+	p.Note(r.reading())
 	switch r.Type {
 	case "session.start", "session.resume", "session.context_changed":
 		p.Dir = cmp.Or(data.Context.Value.Dir, data.Dir.Value, p.Dir)
 	case "user.message":
 		isTyped := r.Subagent == "" && !data.Autopilot.Value && cmp.Or(data.Source.Value, "user") == "user"
-		p.Emit(&event.Event{Kind: event.Prompt, Text: data.Content.Value, FromPerson: isTyped && typedByPerson(data.Content.Value)})
+		p.Emit(&event.Event{Kind: event.Prompt, Text: data.Content.Value, FromPerson: isTyped && !machinePrompts.Match(data.Content.Value)})
 	case "assistant.message":
 		if r.endsTurn() {
 			p.Emit(&event.Event{Kind: event.Stop, Text: data.Content.Value})
 		}
 	case "tool.execution_start":
-		call := newCall(data.Tool.Value, data.Arguments)
-		call.ID = id
-		p.Begin(call)
+		p.Begin(newCall(id, data.Tool.Value, data.Arguments))
 	case "tool.execution_complete":
 		p.End(id, r.finish)
 	}

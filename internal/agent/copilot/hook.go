@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"path/filepath"
-	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/internal/agent"
@@ -15,28 +13,17 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-var kinds = map[string]event.Kind{
-	"SessionStart": event.SessionStart, "UserPromptSubmit": event.Prompt, preToolUse: event.BeforeCall,
-	postToolUse: event.AfterCalls, toolFailure: event.AfterCalls,
-	"Stop": event.Stop, "SubagentStop": event.SubagentStop, "SessionEnd": event.SessionEnd,
-}
+var machinePrompts = payload.MachinePrompts{agent.SentBack, "<system_notification", "<system_reminder", "<skill-context"}
 
 type hookInput struct {
-	Event string                `json:"hook_event_name"`
-	Time  payload.Loose[string] `json:"timestamp"`
-	// Session is a subagent's own, if there is a Parent.
-	Session     payload.Loose[string] `json:"session_id"`
-	Parent      payload.Loose[string] `json:"parent_agent_id"`
-	Subagent    payload.Loose[string] `json:"agent_id"`
-	Transcript  payload.Loose[string] `json:"transcript_path"`
-	Dir         payload.Loose[string] `json:"cwd"`
-	Prompt      payload.Loose[string] `json:"prompt"`
-	Continued   payload.Loose[bool]   `json:"stop_hook_active"`
-	LastMessage payload.Loose[string] `json:"last_assistant_message"`
-	Tool        payload.Loose[string] `json:"tool_name"`
-	Input       jsontext.Value        `json:"tool_input"`
-	Error       payload.Loose[string] `json:"error"`
-	Result      payload.Loose[struct {
+	payload.Fields
+	Time payload.Loose[string] `json:"timestamp"`
+	// Parent is set for a subagent, which has a session of its own.
+	Parent payload.Loose[string] `json:"parent_agent_id"`
+	Tool   payload.Loose[string] `json:"tool_name"`
+	Input  jsontext.Value        `json:"tool_input"`
+	Error  payload.Loose[string] `json:"error"`
+	Result payload.Loose[struct {
 		Type string `json:"result_type"`
 		Text string `json:"text_result_for_llm"`
 	}] `json:"tool_result"`
@@ -59,45 +46,22 @@ func sent(data []byte) bool {
 	return in.Time != "" && in.CallID == "" && in.Cursor == "" && (in.Transcript == "" || filepath.Base(in.Transcript) == transcriptFile)
 }
 
-func parse(p agent.Payload) *agent.Hook {
-	var in hookInput
-	if err := payload.Decode(p, &in); err != nil {
-		ev, isGate := payload.Unreadable(p, err, preToolUse)
-		if !isGate {
-			return nil
-		}
-		return &agent.Hook{Event: ev, Reply: replier{event: preToolUse}.reply}
-	}
-	ev := event.Event{
-		Kind: kinds[in.Event], Time: p.Time, Session: payload.SessionID(cmp.Or(in.Parent.Value, in.Session.Value)),
-		Subagent: payload.Identifier(in.Subagent.Value), Dir: in.Dir.Value, Continued: in.Continued.Value, Digest: in.digest(p.Data),
-	}
-	ev.Transcript = cmp.Or(in.Transcript.Value, transcriptOf(p.AgentDir, ev.Session))
-	switch ev.Kind {
-	case event.Prompt:
-		ev.Text = in.Prompt.Value
-		ev.FromPerson = ev.Subagent == "" && typedByPerson(ev.Text)
-	case event.Stop:
+func parse(p agent.Payload) *agent.Hook { return payload.Parse[hookInput](p, events, machinePrompts) }
+
+func (in *hookInput) Fill(hook *agent.Hook, p agent.Payload) bool {
+	ev := &hook.Event
+	ev.Session = payload.SessionID(cmp.Or(in.Parent.Value, in.Session.Value))
+	ev.Transcript = cmp.Or(ev.Transcript, transcriptOf(p.AgentDir, ev.Session))
+	switch {
+	case ev.Kind == event.Stop && ev.Subagent != "":
 		// SubagentStop follows, and says more.
-		if ev.Subagent != "" {
-			return nil
-		}
-		ev.Text = in.LastMessage.Value
-		if ev.Text == "" {
-			ev.Text = lastMessage(ev.Transcript)
-		}
-	case event.SubagentStop:
-		ev.Text = in.LastMessage.Value
-	case event.BeforeCall, event.AfterCalls:
-		if in.Tool.Value == "" {
-			return nil
-		}
-		ev.Calls = []event.Call{in.call()}
-	case event.SessionStart, event.SessionEnd:
-	default:
-		return nil
+		return false
+	case ev.Kind == event.Stop && ev.Text == "":
+		ev.Text = lastMessage(ev.Transcript)
+	case ev.Kind == event.BeforeCall, ev.Kind == event.AfterCalls:
+		ev.Calls, ev.Digest = []event.Call{in.call()}, in.digest(p.Data)
 	}
-	return &agent.Hook{Event: ev, Reply: replier{event: in.Event, output: in.Result.Value.Text}.reply}
+	return true
 }
 
 // digest leaves out a call's result, which the first of two hooks may have changed. Both get the same timestamp.
@@ -109,7 +73,7 @@ func (in *hookInput) digest(data []byte) uint64 {
 }
 
 func (in *hookInput) call() event.Call {
-	call := newCall(in.Tool.Value, in.Input)
+	call := newCall("", in.Tool.Value, in.Input)
 	switch result := in.Result.Value; {
 	case in.Event == preToolUse:
 		return call
@@ -125,24 +89,28 @@ func (in *hookInput) call() event.Call {
 	return call
 }
 
-func typedByPerson(prompt string) bool {
-	return !textutil.StartsWithAny(strings.TrimSpace(prompt), sentBack, "<system_notification", "<system_reminder", "<skill-context")
+// progress is a line before the reply, and the one way to tell the person something.
+type progress struct {
+	Type    string `json:"type"`
+	Message string `json:"message"`
 }
 
-func shellPayload(session, dir, command string) []byte {
-	return payload.ShellEvent(preToolUse, "Bash", session, dir, command)
-}
-
-// inputOf reads a call's arguments: an object, an object in a string, or a bare patch.
-func inputOf(value jsontext.Value) payload.Input {
-	if value.Kind() == '"' {
-		text := payload.Unquote(value)
-		if !strings.HasPrefix(strings.TrimSpace(text), "{") {
-			return payload.Input{"input": value}
+func (in *hookInput) Reply(answer agent.Answer) []byte {
+	out := agent.Reply{Context: answer.Context}
+	switch kind := events.Kind(in.Event); {
+	case kind == event.SessionEnd:
+		out.Context = ""
+	case (kind == event.Stop || kind == event.SubagentStop) && answer.Context != "":
+		out = agent.Reply{Decision: "block", Reason: agent.SentBack + "\n\n" + answer.Context}
+	case kind == event.BeforeCall:
+		out.Decide(in.Event, answer)
+	case in.Event == postToolUse && answer.Rewrite != nil:
+		if rewritten := answer.Rewrite(in.Result.Value.Text); rewritten != in.Result.Value.Text {
+			out.Result.Type, out.Result.Text = "success", rewritten
 		}
-		value = jsontext.Value(text)
 	}
-	var in payload.Input
-	_ = json.Unmarshal(value, &in, payload.Lenient)
-	return in
+	if notice := answer.NoticeWithRefusal(); notice != "" {
+		return append(agent.JSONLine(progress{Type: "progress", Message: notice}), agent.JSONLine(out)...)
+	}
+	return agent.JSONLine(out)
 }

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
@@ -24,12 +22,8 @@ func isSettings(name, dir string) bool {
 	return settingsNames[base] && (folder == dir+"/" || strings.HasSuffix(folder, "/.copilot/") || strings.HasSuffix(folder, "/.github/copilot/"))
 }
 
-var switchPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`disableAllHooks\W+true|(disabledHooks|trustedFolders|trusted_folders)\W+\[\s*"[^\]]*`)
-})
-
-// switches also finds trust, which is the person's to give.
-func switches(text string) []string { return switchPattern().FindAllString(text, -1) }
+// switches also reports settings that mark a folder as trusted. Only the user may set those.
+var switches = agent.Finder(`disableAllHooks\W+true|(disabledHooks|trustedFolders|trusted_folders)\W+\[\s*"[^\]]*`)
 
 // settings is the part of the settings that bears on hooks. Each file is decoded over the weaker ones.
 type settings struct {

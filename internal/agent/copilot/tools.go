@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/internal/agent/payload"
@@ -13,38 +12,46 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-// actions has the names that hooks get, and Copilot's own, which transcripts keep.
-var actions = map[string]event.Action{
-	"Bash": event.Shell, "bash": event.Shell, "powershell": event.Shell, "Read": event.Read, "view": event.Read,
-	"Write": event.Write, "create": event.Write, "Edit": event.Edit, "edit": event.Edit, "str_replace_editor": event.Edit,
-	"apply_patch": event.Edit, "Grep": event.Search, "grep": event.Search, "rg": event.Search, "Glob": event.List, "glob": event.List,
-	"WebFetch": event.Fetch, "web_fetch": event.Fetch, "WebSearch": event.Fetch, "web_search": event.Fetch,
-	"Agent": event.Delegate, "Task": event.Delegate, "task": event.Delegate, "exit_plan_mode": event.Plan,
-	"read_bash": event.Wait, "list_bash": event.Wait, "read_powershell": event.Wait, "read_agent": event.Wait, "list_agents": event.Wait,
+// tools has the names that hooks get, and Copilot's own, which transcripts keep.
+var tools = payload.Tools{
+	Actions: map[string]event.Action{
+		"Bash": event.Shell, "bash": event.Shell, "powershell": event.Shell, "Read": event.Read, "view": event.Read,
+		"Write": event.Write, "create": event.Write, "Edit": event.Edit, "edit": event.Edit, "str_replace_editor": event.Edit,
+		"apply_patch": event.Edit, "Grep": event.Search, "grep": event.Search, "rg": event.Search, "Glob": event.List, "glob": event.List,
+		"WebFetch": event.Fetch, "web_fetch": event.Fetch, "WebSearch": event.Fetch, "web_search": event.Fetch,
+		"Agent": event.Delegate, "Task": event.Delegate, "task": event.Delegate, "exit_plan_mode": event.Plan,
+		"read_bash": event.Wait, "list_bash": event.Wait, "read_powershell": event.Wait, "read_agent": event.Wait, "list_agents": event.Wait,
+	},
+	Incidental: textutil.Set("description shellId mode initial_wait"),
+	File:       []string{"path", "file_path"}, Content: []string{"file_text", "content"},
+	Old: []string{"old_str", "old_string"}, New: []string{"new_str", "new_string"},
+	SearchPath: []string{"paths", "path"}, Glob: []string{"glob"},
+	Target: []string{"url", "query", "uri"}, Prompt: []string{"prompt", "summary"},
 }
 
 // editorCommands are the uses of str_replace_editor that are no edits.
 var editorCommands = map[string]event.Action{"view": event.Read, "create": event.Write}
 
-// incidental arguments don't change what one of Copilot's own tools does.
-var incidental = textutil.Set("description shellId mode initial_wait")
-
-func newCall(tool string, arguments jsontext.Value) event.Call {
-	in, action := inputOf(arguments), actions[tool]
+func newCall(id, tool string, arguments jsontext.Value) event.Call {
+	in, action := inputOf(arguments), tools.Actions[tool]
 	if action == event.Edit {
 		action = cmp.Or(editorCommands[in.Text("command")], action)
 	} else if strings.Contains(tool, "-") {
 		action, tool = event.External, serverTool(tool)
 	}
-	call := event.Call{Tool: payload.Identifier(tool), Arguments: in.Arguments}
+	call := tools.Call(id, tool, payload.IsKnown(action), in, operations(tool, action, in)...)
 	call.Background = action == event.Shell && (in.Text("mode") == "async" || in.Flag("detach"))
-	call.Add(operations(tool, action, in)...)
-	if action == event.Other || action == event.External {
-		call.Input = in.ExactDigest(tool)
-	} else {
-		call.Input = in.Digest(tool, incidental)
-	}
 	return call
+}
+
+// inputOf reads a call's arguments: an object, an object in a string, or a bare patch.
+func inputOf(value jsontext.Value) payload.Input {
+	if value.Kind() != '"' {
+		return payload.InputOf(value)
+	} else if text := payload.Unquote(value); strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return payload.InputOf([]byte(text))
+	}
+	return payload.Input{"input": value}
 }
 
 // serverTool spells SERVER-TOOL as the other agents do, so that one policy fits them all.
@@ -58,41 +65,18 @@ func serverTool(name string) string {
 }
 
 func operations(tool string, action event.Action, in payload.Input) []event.Operation {
-	op := event.Operation{Action: action}
-	switch action {
-	case event.Shell:
-		op.Command, op.PowerShell = in.Text("command"), tool == "powershell"
-	case event.Read:
-		op.Path = in.Text("path", "file_path")
-	case event.Write:
-		op.Path, op.Text = in.Text("path", "file_path"), in.Text("file_text", "content")
-	case event.Edit:
-		if op.Path = in.Text("path", "file_path"); op.Path == "" {
-			return resolve.Patch(in.Text("input", "patch"))
-		}
-		op.Edits = []event.Replacement{{Old: in.Text("old_str", "old_string"), New: in.Text("new_str", "new_string")}}
-	case event.Search, event.List:
-		return searches(action, in)
-	case event.Fetch, event.External:
-		op.Target = in.Text("url", "query", "uri")
-	case event.Delegate, event.Plan:
-		op.Text = in.Text("prompt", "summary")
-	default:
+	op := tools.Operation(action, in)
+	op.PowerShell = tool == "powershell"
+	if action == event.Edit && op.Path == "" {
+		return resolve.Patch(in.Text("input", "patch"))
 	}
-	return []event.Operation{op}
-}
-
-// searches has one operation for each of the paths, which are a string or a list.
-func searches(action event.Action, in payload.Input) []event.Operation {
-	var paths []string
-	if _ = json.Unmarshal(in["paths"], &paths, payload.Lenient); len(paths) == 0 {
-		paths = []string{in.Text("paths", "path")}
+	paths := in.List("paths")
+	if len(paths) == 0 || action != event.Search && action != event.List {
+		return []event.Operation{op}
 	}
-	all := make([]event.Operation, len(paths))
-	for i, path := range paths {
-		all[i] = event.Operation{
-			Action: action, Path: path, Pattern: in.Text("pattern"), Glob: in.Text("glob"), ShowsContent: in.Text("output_mode") == "content",
-		}
+	var searches []event.Operation
+	for _, op.Path = range paths {
+		searches = append(searches, op)
 	}
-	return all
+	return searches
 }

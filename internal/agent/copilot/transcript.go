@@ -1,7 +1,6 @@
 package copilot
 
 import (
-	"bytes"
 	"path/filepath"
 	"time"
 
@@ -81,22 +80,14 @@ func tail(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading {
 	if ofSubagent {
 		return nil
 	}
-	return transcript.Tail(path, cursor, readingsIn)
+	return readingsIn.Tail(path, cursor, false)
 }
 
-func readingsIn(lines []byte) []event.Reading {
-	var readings []event.Reading
-	for line := range bytes.Lines(lines) {
-		var r record
-		if !isOfType(line, `"session.usage_record"`, `"session.compaction_complete"`) || json.Unmarshal(line, &r, payload.Lenient) != nil {
-			continue
-		}
-		if reading := r.reading(); reading != (event.Reading{}) {
-			readings = append(readings, reading)
-		}
-	}
-	return readings
+func isUseful(line []byte) bool {
+	return isOfType(line, `"session.usage_record"`, `"session.compaction_complete"`)
 }
+
+var readingsIn = transcript.ByLine(isUseful, (*record).reading)
 
 // lastMessage is what the model said to end this turn, which a Stop leaves out.
 // Copilot writes its transcript about 100 ms late, so the message has to be waited for.
@@ -106,7 +97,8 @@ func lastMessage(path string) string {
 		var last record
 		found := transcript.LastLine(path, func(line []byte) bool {
 			last = record{}
-			return isOfType(line, `"assistant.message"`, `"user.message"`) && json.Unmarshal(line, &last, payload.Lenient) == nil && last.Subagent == ""
+			isMessage := isOfType(line, `"assistant.message"`, `"user.message"`)
+			return isMessage && json.Unmarshal(line, &last, payload.Lenient) == nil && last.Subagent == ""
 		})
 		switch {
 		case found != nil && last.endsTurn():
@@ -116,6 +108,7 @@ func lastMessage(path string) string {
 		}
 	}
 }
+
 func (r *record) endsTurn() bool {
 	return r.Type == "assistant.message" && r.Subagent == "" && len(r.Data.Requests.Value) == 0
 }

@@ -9,7 +9,6 @@ import (
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/agent/reply"
 	"guardrails/internal/agent/transcript"
 	"guardrails/internal/bounded"
 	"guardrails/internal/event"
@@ -52,24 +51,15 @@ const rewriteTime = 200 * time.Millisecond
 type history struct {
 	ofSubagent bool
 	done       []string
-	// said is the model's last message, while nothing has followed it.
-	said   string
-	player *transcript.Player
 	// compactedAt is when the turns that a compaction keeps were written again, under new ids.
 	compactedAt time.Time
 }
 
 func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, error) {
-	var h history
-	counts, err := transcript.Play(text, emit, h.read)
-	if err == nil {
-		h.endTurn()
-	}
-	return counts, err
+	return transcript.Play(text, emit, nil, new(history).read)
 }
 
 func (h *history) read(p *transcript.Player, m *message) {
-	h.player = p
 	h.ofSubagent = h.ofSubagent || m.Kind == "subagent"
 	when, _ := time.Parse(time.RFC3339Nano, m.Time)
 	if m.Type == "gemini" && m.reading().Compacted {
@@ -81,19 +71,19 @@ func (h *history) read(p *transcript.Player, m *message) {
 	}
 	switch m.Type {
 	case "user":
-		h.readUser(m)
+		h.readUser(p, m)
 	case "gemini":
 		p.At(m.Time)
 		p.Note(m.reading())
-		h.said = payload.TextOf(m.Content)
+		p.Said = payload.TextOf(m.Content)
 		for i := range m.Calls {
-			h.said = ""
-			h.readCall(&m.Calls[i])
+			p.Said = ""
+			h.readCall(p, &m.Calls[i])
 		}
 	}
 }
 
-func (h *history) readUser(m *message) {
+func (h *history) readUser(p *transcript.Player, m *message) {
 	if bytes.Contains(m.Content, []byte(`"functionResponse"`)) || slices.Contains(h.done, m.ID) {
 		return
 	}
@@ -101,25 +91,24 @@ func (h *history) readUser(m *message) {
 	text, fromPerson := readPrompt(payload.TextOf(m.Content))
 	// Only the opening message names the folder.
 	if _, folders, found := strings.Cut(text, "**Workspace Directories:**\n  - "); found && !fromPerson {
-		h.player.Dir, _, _ = strings.Cut(folders, "\n")
+		p.Dir, _, _ = strings.Cut(folders, "\n")
 		return
 	}
-	h.endTurn()
-	h.player.At(m.Time)
-	h.player.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: fromPerson && !h.ofSubagent})
+	p.EndTurn()
+	p.At(m.Time)
+	p.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: fromPerson && !h.ofSubagent})
 }
 
-func (h *history) readCall(use *toolCall) {
-	call := newCall(use.Name, use.Input)
-	call.ID = payload.Identifier(use.ID)
+func (h *history) readCall(p *transcript.Player, use *toolCall) {
+	call := newCall(use.ID, use.Name, use.Input)
 	if slices.Contains(h.done, call.ID) {
 		return
 	}
-	h.player.At(use.Time)
-	h.player.Begin(call)
+	p.At(use.Time)
+	p.Begin(call)
 	if use.Status == "success" || use.Status == "error" || use.Status == "cancelled" {
 		h.done = bounded.Append(h.done, maxRemembered, call.ID)
-		h.player.End(call.ID, use.finish)
+		p.End(call.ID, use.finish)
 	}
 }
 
@@ -128,19 +117,12 @@ func (use *toolCall) finish(call *event.Call) {
 	if parts := use.Result.Value; len(parts) > 0 {
 		response = parts[0].Function.Response
 	}
-	if _, output, replaced := strings.Cut(response.Text("error"), reply.Replaced); replaced {
+	if _, output, replaced := strings.Cut(response.Text("error"), agent.Replaced); replaced {
 		finish(call, strings.TrimSpace(output), failure{})
 	} else {
 		finish(call, response.Text("output"), failure{Message: response.Text("error")})
 	}
 	if use.Status == "cancelled" {
 		call.Outcome = event.NotRun
-	}
-}
-
-func (h *history) endTurn() {
-	if h.said != "" {
-		h.player.Emit(&event.Event{Kind: event.Stop, Text: h.said})
-		h.said = ""
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/agent/reply"
 	"guardrails/internal/event"
 )
 
@@ -56,21 +55,22 @@ func TestRepliesReachTheModel(t *testing.T) {
 	warning := detectors.Finding{Verdict: detectors.Warn, Message: "m"}
 	masking := detectors.Finding{Verdict: detectors.Warn, Message: "m", Rewrite: strings.ToUpper}
 	for _, c := range []struct {
-		replier
-		finding detectors.Finding
-		want    string
+		event, response string
+		finding         detectors.Finding
+		want            string
 	}{
-		{replier{name: beforeTool}, detectors.Finding{Verdict: detectors.Ask, Message: "m"}, `{"decision":"deny","reason":"m"}`},
-		{replier{name: afterTool}, warning, `{"hookSpecificOutput":{"hookEventName":"AfterTool","additionalContext":"m"}}`},
-		{replier{name: afterTool, failure: "gone"}, warning, `{"decision":"block","reason":"gone\n\nm"}`},
-		{replier{name: afterTool, failure: "gone"}, detectors.Finding{}, ""},
-		{replier{name: afterTool, failure: "key"}, masking, `{"decision":"block","reason":"KEY\n\nm"}`},
-		{replier{name: afterTool, output: "key"}, masking, `{"decision":"block","reason":"` + reply.Replaced + `\n\nKEY\n\nm"}`},
-		{replier{name: "AfterAgent"}, warning, `{"decision":"block","reason":"` + sentBack + `\n\nm"}`},
-		{replier{name: "AfterAgent"}, detectors.Finding{Verdict: detectors.Warn, Notice: "n"}, `{"systemMessage":"Guardrails: n"}`},
+		{beforeTool, `{}`, detectors.Finding{Verdict: detectors.Ask, Message: "m"}, `{"decision":"deny","reason":"m"}`},
+		{afterTool, `{}`, warning, `{"hookSpecificOutput":{"hookEventName":"AfterTool","additionalContext":"m"}}`},
+		{afterTool, `{"error":{"message":"gone"}}`, warning, `{"decision":"block","reason":"gone\n\nm"}`},
+		{afterTool, `{"error":{"message":"gone"}}`, detectors.Finding{}, ""},
+		{afterTool, `{"error":{"message":"key"}}`, masking, `{"decision":"block","reason":"KEY\n\nm"}`},
+		{afterTool, `{"llmContent":"key"}`, masking, `{"decision":"block","reason":"` + agent.Replaced + `\n\nKEY\n\nm"}`},
+		{"AfterAgent", `{}`, warning, `{"decision":"block","reason":"` + agent.SentBack + `\n\nm"}`},
+		{"AfterAgent", `{}`, detectors.Finding{Verdict: detectors.Warn, Notice: "n"}, `{"systemMessage":"Guardrails: n"}`},
 	} {
-		if got := strings.TrimSpace(string(c.reply([]detectors.Finding{c.finding}))); got != c.want {
-			t.Errorf("%+v: got %s, want %s", c.replier, got, c.want)
+		hook := hookOf(`{"hook_event_name":%q,"tool_name":"read_file","tool_response":%s}`, c.event, c.response)
+		if got := strings.TrimSpace(string(hook.Reply([]detectors.Finding{c.finding}))); got != c.want {
+			t.Errorf("%s %s: got %s, want %s", c.event, c.response, got, c.want)
 		}
 	}
 }
@@ -78,7 +78,7 @@ func TestRepliesReachTheModel(t *testing.T) {
 func TestOnlyThePersonsPromptsAreTheirs(t *testing.T) {
 	for prompt, want := range map[string]bool{
 		"Fix it": true, "<hook_context>notes</hook_context>\n\nFix it": true, "Fix it\n--- Content from referenced files ---\ntext": true,
-		sentBack + "\n\nFix it": false, "System: Potential loop detected.": false,
+		agent.SentBack + "\n\nFix it": false, "System: Potential loop detected.": false,
 	} {
 		if text, fromPerson := readPrompt(prompt); fromPerson != want || want && text != "Fix it" {
 			t.Errorf("%q: %q, %v", prompt, text, fromPerson)

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -35,22 +33,15 @@ func systemFolder() string {
 	return "/etc/gemini-cli"
 }
 
-var switchPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(hooksConfig|folderTrust)\W[^}]*?enabled\W+false|disabled\W+\[[^\]]*guardrails|` +
-		`"[^"\n]*"\W+(TRUST_FOLDER|TRUST_PARENT|DO_NOT_TRUST)`)
-})
+// variablePattern fits the variables that change trust, and those that name another file for trust or for the system's settings.
+const variablePattern = `\bGEMINI_(CLI_TRUST_WORKSPACE[\s"'=]+(true|false)|RESTRICTED_MODE[\s"'=]+true|` +
+	`CLI_(TRUSTED_FOLDERS|SYSTEM_SETTINGS)_PATH[\s"'=]+\S+)`
 
-// variablePattern fits the variables that grant trust or take it away, and those that name another file for trust or for the strongest settings.
-var variablePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\bGEMINI_(CLI_TRUST_WORKSPACE[\s"'=]+(true|false)|RESTRICTED_MODE[\s"'=]+true|CLI_(TRUSTED_FOLDERS|SYSTEM_SETTINGS)_PATH[\s"'=]+\S+)`)
-})
-
-func switchVariables(text string) []string { return variablePattern().FindAllString(text, -1) }
-
-// switches also finds trust, which is the person's to give.
-func switches(text string) []string {
-	return append(switchPattern().FindAllString(text, -1), switchVariables(text)...)
-}
+// switches also reports settings that mark a folder as trusted. Only the user may set those.
+var switches = agent.Finder(
+	`(hooksConfig|folderTrust)\W[^}]*?enabled\W+false|disabled\W+\[[^\]]*guardrails|"[^"\n]*"\W+(TRUST_FOLDER|TRUST_PARENT|DO_NOT_TRUST)`,
+	variablePattern,
+)
 
 // settings is the part of the settings that bears on hooks. Each file is decoded over the weaker ones.
 type settings struct {

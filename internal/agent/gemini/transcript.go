@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/detectors"
@@ -33,27 +32,14 @@ func (u *usage) reading() event.Reading {
 	return reading
 }
 
-// afterSummary is what Gemini CLI puts in the model's mouth after a compaction, of which there is no other record.
+// afterSummary is the reply that Gemini CLI writes for the model after a compaction. There is no other record of one.
 const afterSummary = "Got it. Thanks for the additional context!"
 
-func tail(path string, cursor *pb.Cursor, _ bool) []event.Reading {
-	return transcript.Tail(path, cursor, readingsIn)
+func isUseful(line []byte) bool {
+	return bytes.Contains(line, []byte(`"tokens"`)) || bytes.Contains(line, []byte(afterSummary))
 }
 
-func readingsIn(lines []byte) []event.Reading {
-	var readings []event.Reading
-	for line := range bytes.Lines(lines) {
-		var use usage
-		mayTell := bytes.Contains(line, []byte(`"tokens"`)) || bytes.Contains(line, []byte(afterSummary))
-		if !mayTell || json.Unmarshal(line, &use, payload.Lenient) != nil {
-			continue
-		}
-		if reading := use.reading(); reading != (event.Reading{}) {
-			readings = append(readings, reading)
-		}
-	}
-	return readings
-}
+var readingsIn = transcript.ByLine(isUseful, (*usage).reading)
 
 // windowOf goes by the model's name, as no size is recorded. By default Gemini CLI compacts at half of the window.
 func windowOf(use *pb.Context, _ *detectors.Settings) agent.Window {

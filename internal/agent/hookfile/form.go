@@ -2,6 +2,7 @@ package hookfile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -13,13 +14,8 @@ import (
 
 // Form wires an agent whose hooks are shell commands in such a file. It is an agent.Form.
 type Form struct {
-	// Events starts with the one before a call.
-	Events []Event
-}
-
-// Event is one event to wire, with its timeout in the agent's own unit.
-type Event struct {
-	Name    string
+	Events agent.Events
+	// Timeout is in the agent's own unit.
 	Timeout float64
 }
 
@@ -51,7 +47,7 @@ func (f Form) Wire(text []byte, shim []string) ([]byte, error) {
 		return nil, err
 	}
 	for _, event := range f.Events {
-		edit.Wire(event.Name, Command{Type: "command", Command: command, Timeout: event.Timeout})
+		edit.Wire(event.Name, Command{Type: "command", Command: command, Timeout: cmp.Or(event.MaxTimeout, f.Timeout)})
 	}
 	return edit.Bytes(), nil
 }
@@ -86,7 +82,7 @@ func (f Form) Read(text []byte) (agent.Wired, error) {
 			wired.Missing = append(wired.Missing, event.Name)
 		}
 	}
-	if gates := hooks.Ours(f.Events[0].Name); len(gates) > 0 {
+	if gates := hooks.Ours(f.Events.Gate()); len(gates) > 0 {
 		wired.Shim, err = ShellWords(gates[0].Command)
 	}
 	return wired, err

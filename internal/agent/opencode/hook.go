@@ -2,16 +2,12 @@ package opencode
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/event"
-	"guardrails/internal/text/textutil"
 )
 
 // hookInput is what the plugin sends: a handler's name and arguments, and what it has noted since the last time.
@@ -67,10 +63,12 @@ type busEvent struct {
 func parse(p agent.Payload) *agent.Hook {
 	var in hookInput
 	if err := payload.Decode(p, &in); err != nil {
-		return unreadable(p, err)
+		// The plugin puts these members before the arguments.
+		names := payload.Names{Event: "hook", Session: "root", Dir: "directory", Tool: "tool"}
+		return payload.Unreadable(p, err, events, names, replier{}.reply)
 	}
 	session := payload.SessionID(cmp.Or(in.Input.Session.Value, in.Input.Event.Value.Properties.Session))
-	ev := event.Event{Time: p.Time, Session: cmp.Or(payload.Identifier(in.Root.Value), session), Dir: in.Dir.Value}
+	ev := event.Event{Kind: events.Kind(in.Hook), Time: p.Time, Session: cmp.Or(payload.Identifier(in.Root.Value), session), Dir: in.Dir.Value}
 	if session != ev.Session {
 		ev.Subagent = session
 	}
@@ -78,27 +76,25 @@ func parse(p agent.Payload) *agent.Hook {
 		ev.Readings = []event.Reading{{Tokens: use.Tokens, Window: use.Window, Model: payload.Identifier(use.Model)}}
 	}
 	var answers replier
-	switch in.Hook {
-	case "chat.message":
-		ev.Kind, ev.Text = event.Prompt, in.prompt()
+	switch {
+	case ev.Kind == event.Prompt:
+		ev.Text = in.prompt()
 		ev.FromPerson = ev.Subagent == "" && ev.Text != ""
-	case beforeTool:
-		ev.Kind, ev.Calls = event.BeforeCall, []event.Call{newCall(in.Input.toolUse, in.Output.Args, in.Servers.Value)}
-	case afterTool:
+	case ev.Kind == event.BeforeCall:
+		ev.Calls = []event.Call{newCall(in.Input.toolUse, in.Output.Args, in.Servers.Value)}
+	case ev.Kind == event.AfterCalls:
 		call := newCall(in.Input.toolUse, in.Input.Args, in.Servers.Value)
 		in.Output.finish(&call)
-		ev.Kind, ev.Calls = event.AfterCalls, []event.Call{call}
+		ev.Calls = []event.Call{call}
 		answers = replier{output: in.Output.Output, content: in.Output.Content}
-	case "event":
+	case in.Hook == "event":
 		in.readBusEvent(&ev)
 		answers.output = payload.Quote(in.Input.Event.Value.Properties.Part.State.Error)
 	}
-	if ev.Kind == 0 || len(ev.Calls) > 0 && ev.Calls[0].Tool == "" {
+	if ev.Kind == 0 {
 		return nil
-	} else if len(ev.Calls) == 0 {
-		ev.Digest = textutil.Digest(string(p.Data))
 	}
-	return &agent.Hook{Event: ev, Reply: answers.reply}
+	return payload.Checked(&agent.Hook{Event: ev, Reply: answers.reply}, p)
 }
 
 // prompt leaves out the parts that OpenCode added, such as the text of a file.
@@ -111,7 +107,8 @@ func (in *hookInput) prompt() string {
 	}
 	text := strings.Join(texts, "\n")
 	// opencode run puts an argument with spaces in quotes.
-	if len(text) > 2 && strings.HasPrefix(text, `"`) && strings.HasSuffix(text, `"`) && strings.Count(text, `"`)-strings.Count(text, `\"`) == 2 {
+	isQuoted := len(text) > 2 && strings.HasPrefix(text, `"`) && strings.HasSuffix(text, `"`)
+	if isQuoted && strings.Count(text, `"`)-strings.Count(text, `\"`) == 2 {
 		return strings.ReplaceAll(text[1:len(text)-1], `\"`, `"`)
 	}
 	return text
@@ -137,22 +134,6 @@ func (in *hookInput) readBusEvent(ev *event.Event) {
 		call.Ran, call.Replaceable = call.Outcome != event.NotRun, true
 		ev.Kind, ev.Calls = event.AfterCalls, []event.Call{call}
 	}
-}
-
-var shortField = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"(hook|directory|root|tool)"\s*:\s*"([^"\\]{1,1000})"`)
-})
-
-// unreadable picks out what is needed to refuse a call. The plugin puts that before the arguments.
-func unreadable(p agent.Payload, cause error) *agent.Hook {
-	fields := payload.ShortFields(p.Data, shortField())
-	if fields["hook"] != beforeTool || errors.Is(cause, payload.ErrNotJSON) {
-		return nil
-	}
-	return &agent.Hook{Reply: replier{}.reply, Event: event.Event{
-		Kind: event.BeforeCall, Time: p.Time, Session: payload.SessionID(fields["root"]), Dir: fields["directory"],
-		Calls: []event.Call{{Tool: payload.Identifier(fields["tool"])}}, Unreadable: cause.Error(),
-	}}
 }
 
 func shellPayload(session, dir, command string) []byte {

@@ -2,13 +2,12 @@
 package opencode
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/effects"
+	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -19,19 +18,27 @@ const (
 	pureVariable = "OPENCODE_PURE"
 )
 
+// events leaves out the handler "event", which the plugin calls for all other kinds.
+var events = agent.Events{
+	{Name: beforeTool, Kind: event.BeforeCall},
+	{Name: afterTool, Kind: event.AfterCalls},
+	{Name: "chat.message", Kind: event.Prompt},
+}
+
 // Agent is OpenCode. A plugin can't bring up a prompt, or make a turn go on. Its history is a database, which is not read.
 var Agent = &agent.Agent{
 	Name: "opencode", Title: "OpenCode",
-	Can:      agent.Abilities{EndTurn: true, CallIDs: true},
-	Contract: agent.Contract{EventField: "hook", Gates: []string{beforeTool}, Results: []string{afterTool}, Refusal: refusal},
-	Parse:    parse, Window: windowOf,
+	Can:        agent.Abilities{EndTurn: true, CallIDs: true},
+	EventField: "hook", Events: events, ShellPayload: shellPayload,
+	Parse: parse, Window: windowOf,
 	Environment: agent.Environment{DefaultFolder: ".config/opencode", InConfigHome: true, Marker: "OPENCODE"},
 	Guarded: agent.Guarded{
 		Files:      func(dir, _ string) []string { return []string{dir + "/" + pluginFile} },
 		IsSettings: func(name, dir string) bool { return name == dir+"/"+pluginFile },
-		Switches:   func(string) []string { return nil },
+		Switches:   agent.Finder(),
 		Wiring:     wiring, OwnFile: pluginFile,
-		Commands: effects.Uses{"opencode": {"--pure"}}, Assignments: switchVariables,
+		Commands:    effects.Uses{"opencode": {"--pure"}},
+		Assignments: agent.Finder(`\b` + pureVariable + `[\s"'=]+(?i:1|true)\b`),
 	},
 	Setup: &agent.Setup{
 		Program: "opencode", Form: plugin{}, Obstacles: obstacles, ShellPayload: shellPayload,
@@ -39,10 +46,6 @@ var Agent = &agent.Agent{
 	},
 	IsProcess: agent.Runs("opencode", "/opencode-ai/bin/"),
 }
-
-var variablePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b` + pureVariable + `[\s"'=]+(?i:1|true)\b`) })
-
-func switchVariables(text string) []string { return variablePattern().FindAllString(text, -1) }
 
 func obstacles(site agent.Site) []agent.Obstacle {
 	if value := site.Environment[pureVariable]; value == "1" || strings.EqualFold(value, "true") {

@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/detectors"
@@ -36,11 +35,5 @@ func (r replier) reply(findings []detectors.Finding) []byte {
 	} else if answer.Rewrite != nil && len(r.output) > 0 {
 		out.Output = payload.Rewrite(r.output, answer.Rewrite)
 	}
-	data, _ := json.Marshal(out, payload.Lenient)
-	if string(data) == "{}" {
-		return nil
-	}
-	return append(data, '\n')
+	return agent.JSONLine(out)
 }
-
-func refusal(stop detectors.Finding) []byte { return replier{}.reply([]detectors.Finding{stop}) }

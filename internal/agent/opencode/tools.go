@@ -9,35 +9,36 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-var actions = map[string]event.Action{
-	"bash": event.Shell, "read": event.Read, "write": event.Write, "edit": event.Edit, "apply_patch": event.Edit,
-	"grep": event.Search, "glob": event.List, "list": event.List,
-	"webfetch": event.Fetch, "websearch": event.Fetch, "codesearch": event.Fetch, "read_mcp_resource": event.External,
-	"task": event.Delegate, "plan_exit": event.Plan, "plan_enter": event.Other,
-	"list_mcp_resources": event.Other, "list_mcp_resource_templates": event.Other,
+var tools = payload.Tools{
+	Actions: map[string]event.Action{
+		"bash": event.Shell, "read": event.Read, "write": event.Write, "edit": event.Edit, "apply_patch": event.Edit,
+		"grep": event.Search, "glob": event.List, "list": event.List,
+		"webfetch": event.Fetch, "websearch": event.Fetch, "codesearch": event.Fetch, "read_mcp_resource": event.External,
+		"task": event.Delegate, "plan_exit": event.Plan, "plan_enter": event.Other,
+		"list_mcp_resources": event.Other, "list_mcp_resource_templates": event.Other,
+	},
+	Incidental: textutil.Set("description timeout"),
+	Dir:        []string{"workdir"}, File: []string{"filePath"}, Content: []string{"content"},
+	Old: []string{"oldString"}, New: []string{"newString"}, ReplaceAll: "replaceAll",
+	SearchPath: []string{"path"}, Glob: []string{"include"}, Target: []string{"url", "query", "uri"}, Prompt: []string{"prompt"},
 }
-
-// incidental arguments don't change what one of OpenCode's own tools does.
-var incidental = textutil.Set("description timeout")
 
 func newCall(use toolUse, in payload.Input, servers []string) event.Call {
 	tool := use.Tool.Value
-	action, isOwn := actions[tool]
+	action, isOwn := tools.Actions[tool]
 	if !isOwn && strings.Contains(tool, "_") {
 		action, tool = event.External, serverTool(tool, servers)
 	}
-	call := event.Call{ID: payload.Identifier(use.CallID.Value), Tool: payload.Identifier(tool), Arguments: in.Arguments}
 	if tool == "apply_patch" {
-		call.Add(resolve.Patch(in.Text("patchText"))...)
-	} else {
-		call.Add(operation(action, in))
+		return tools.Call(use.CallID.Value, tool, true, in, resolve.Patch(in.Text("patchText"))...)
 	}
-	if action == event.Other || action == event.External {
-		call.Input = in.ExactDigest(tool)
-	} else {
-		call.Input = in.Digest(tool, incidental)
+	op := tools.Operation(action, in)
+	op.ShowsContent = action == event.Search
+	// With nothing to replace, an edit writes the whole file.
+	if action == event.Edit && op.Edits[0].Old == "" {
+		op.Action, op.Text, op.Edits = event.Write, op.Edits[0].New, nil
 	}
-	return call
+	return tools.Call(use.CallID.Value, tool, payload.IsKnown(action), in, op)
 }
 
 // serverTool spells SERVER_TOOL as the other agents do, so that one policy fits them all. The longest known server wins.
@@ -49,32 +50,4 @@ func serverTool(name string, servers []string) string {
 		}
 	}
 	return "mcp__" + name[:at] + "__" + name[at+1:]
-}
-
-func operation(action event.Action, in payload.Input) event.Operation {
-	op := event.Operation{Action: action}
-	switch action {
-	case event.Shell:
-		op.Command, op.Dir = in.Text("command"), in.Text("workdir")
-	case event.Read:
-		op.Path = in.Text("filePath")
-	case event.Write:
-		op.Path, op.Text = in.Text("filePath"), in.Text("content")
-	case event.Edit:
-		op.Path = in.Text("filePath")
-		op.Edits = []event.Replacement{{Old: in.Text("oldString"), New: in.Text("newString"), All: in.Flag("replaceAll")}}
-		// With nothing to replace, the tool writes the whole file.
-		if op.Edits[0].Old == "" {
-			op.Action, op.Text, op.Edits = event.Write, op.Edits[0].New, nil
-		}
-	case event.Search, event.List:
-		op.Path, op.Pattern, op.Glob = in.Text("path"), in.Text("pattern"), in.Text("include")
-		op.ShowsContent = action == event.Search
-	case event.Fetch, event.External:
-		op.Target = in.Text("url", "query", "uri")
-	case event.Delegate:
-		op.Text = in.Text("prompt")
-	default:
-	}
-	return op
 }

@@ -1,10 +1,6 @@
 package payload
 
 import (
-	"crypto/sha256"
-	"maps"
-	"slices"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -33,26 +29,16 @@ func (in Input) Text(names ...string) string {
 // Flag reports whether an argument is true.
 func (in Input) Flag(name string) bool { return string(in[name]) == "true" }
 
-// Digest identifies a call of one of the agent's own tools. It leaves out the incidental arguments,
-// and those that are false, which is every such tool's default. Stored grants depend on this form.
-func (in Input) Digest(tool string, incidental map[string]bool) [sha256.Size]byte {
-	return in.digest(tool, func(name string) bool { return !incidental[name] && string(in[name]) != "false" })
+// List is an argument that is a list of strings.
+func (in Input) List(name string) []string {
+	var list []string
+	_ = json.Unmarshal(in[name], &list, Lenient)
+	return list
 }
 
-// ExactDigest identifies a call of a tool whose defaults are not known.
-func (in Input) ExactDigest(tool string) [sha256.Size]byte {
-	return in.digest(tool, func(string) bool { return true })
-}
-
-func (in Input) digest(tool string, counts func(name string) bool) (sum [sha256.Size]byte) {
-	digest := sha256.New()
-	digest.Write([]byte(tool))
-	for _, name := range slices.Sorted(maps.Keys(in)) {
-		if counts(name) {
-			digest.Write([]byte("\x00" + name + "\x00"))
-			digest.Write(in[name])
-		}
-	}
-	digest.Sum(sum[:0])
-	return sum
+// InputOf decodes an object. Anything else gives no members.
+func InputOf(data []byte) Input {
+	var in Input
+	_ = json.Unmarshal(data, &in, Lenient)
+	return in
 }

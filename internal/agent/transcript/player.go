@@ -1,7 +1,10 @@
 package transcript
 
 import (
+	"cmp"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -19,29 +22,39 @@ const maxOpenCalls, maxReadings = 4096, 64
 type Player struct {
 	// Dir is the folder that the next events happen in.
 	Dir string
-	// Subagent makes the next events. It is empty for the main agent, whose context the readings are about.
+	// Subagent makes the next events and readings. It is empty for the main agent.
 	Subagent string
+	// Said is the main agent's last message, while nothing has followed it. SaidLine, if set, is where its Stop is reported.
+	Said     string
+	SaidLine int
+	// Line is the number of the line that is being read.
+	Line int
 
 	counts   agent.Counts
 	send     func(ev *event.Event, line int)
-	line     int
 	now      time.Time
-	readings []event.Reading
+	readings map[string][]event.Reading
 	open     map[string]event.Call
 }
 
-// Play decodes each line, and hands it to read.
-func Play[Line any](transcript io.Reader, emit func(*event.Event, int), read func(*Player, *Line)) (agent.Counts, error) {
-	p := &Player{send: emit, open: map[string]event.Call{}}
-	err := payload.EachLine(transcript, func(text []byte) {
-		p.line++
+// Play decodes each line, and hands it to read. Skip, which may be nil, picks the lines that are not worth decoding.
+func Play[Line any](text io.Reader, emit func(*event.Event, int), skip func([]byte) bool, read func(*Player, *Line)) (agent.Counts, error) {
+	p := &Player{send: emit, open: map[string]event.Call{}, readings: map[string][]event.Reading{}}
+	err := payload.EachLine(text, func(data []byte) {
+		p.Line++
+		if len(data) == 0 || skip != nil && skip(data) {
+			return
+		}
 		var line Line
-		if json.Unmarshal(text, &line, payload.Lenient) == nil {
+		if json.Unmarshal(data, &line, payload.Lenient) == nil {
 			read(p, &line)
-		} else if len(text) > 0 {
+		} else {
 			p.counts.BadLines++
 		}
 	})
+	if err == nil {
+		p.EndTurn()
+	}
 	return p.counts, err
 }
 
@@ -55,28 +68,37 @@ func (p *Player) At(stamp string) {
 // Note keeps a reading for the next event.
 func (p *Player) Note(reading event.Reading) {
 	if reading != (event.Reading{}) {
-		p.readings = bounded.Append(p.readings, maxReadings, reading)
+		p.readings[p.Subagent] = bounded.Append(p.readings[p.Subagent], maxReadings, reading)
 	}
 }
 
 // Emit sends an event.
-func (p *Player) Emit(ev *event.Event) {
-	ev.Time, ev.Dir, ev.Subagent = p.now, p.Dir, p.Subagent
-	if p.Subagent == "" {
-		ev.Readings, p.readings = p.readings, nil
-	}
-	p.send(ev, p.line)
+func (p *Player) Emit(ev *event.Event) { p.emitAt(p.Line, p.Subagent, ev) }
+
+func (p *Player) emitAt(line int, subagent string, ev *event.Event) {
+	ev.Time, ev.Dir, ev.Subagent, ev.Readings = p.now, p.Dir, subagent, p.readings[subagent]
+	delete(p.readings, subagent)
+	p.send(ev, line)
 }
 
-// Begin reports a call, unless it is open already.
-func (p *Player) Begin(call event.Call) {
+// EndTurn reports a Stop, if the main agent's last step was a message.
+func (p *Player) EndTurn() {
+	if p.Said != "" {
+		p.emitAt(cmp.Or(p.SaidLine, p.Line), "", &event.Event{Kind: event.Stop, Text: p.Said})
+		p.Said = ""
+	}
+}
+
+// Begin reports a call with any readings about it, unless it is open already.
+func (p *Player) Begin(call event.Call, readings ...event.Reading) {
 	if _, isOpen := p.open[call.ID]; isOpen {
 		return
 	} else if len(p.open) >= maxOpenCalls {
-		clear(p.open)
+		delete(p.open, slices.Min(slices.Collect(maps.Keys(p.open))))
 	}
 	p.open[call.ID] = call
 	p.counts.Calls++
+	p.readings[p.Subagent] = append(p.readings[p.Subagent], readings...)
 	p.Emit(&event.Event{Kind: event.BeforeCall, Calls: []event.Call{call}})
 }
 

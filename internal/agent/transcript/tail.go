@@ -6,6 +6,9 @@ import (
 	"os"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
+	"guardrails/internal/agent/payload"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
@@ -13,23 +16,37 @@ import (
 )
 
 const (
-	// maxNew is as much as is read in one go. After more, the file is read as at first sight.
+	// maxNew is the most that is read in one go. A file that grew by more is treated as a new one.
 	maxNew = 4 << 20
-	// firstLook is read from each end at first sight, and more from the last until usage is found, up to lastLook.
-	firstLook = 128 << 10
-	lastLook  = 8 << 20
+	// Of a new file, minSpan is read from each end. The span at the end grows until it holds a token count, up to maxSpan.
+	minSpan = 128 << 10
+	maxSpan = 8 << 20
 )
 
 // Reader returns the evidence in whole lines.
 type Reader func(lines []byte) []event.Reading
 
-// Tail returns what a transcript has gained since the cursor, and moves the cursor. Its cost does not
-// grow with the file. A transcript that is missing or no regular file gives nothing.
-func Tail(path string, cursor *pb.Cursor, readingsIn Reader) []event.Reading {
-	if path == "" {
-		return nil
+// ByLine returns a Reader for lines that give one reading each. Only the lines that pass a quick test are decoded.
+func ByLine[Line any](mayTell func(line []byte) bool, read func(*Line) event.Reading) Reader {
+	return func(lines []byte) []event.Reading {
+		var readings []event.Reading
+		for text := range bytes.Lines(lines) {
+			var line Line
+			if !mayTell(text) || json.Unmarshal(text, &line, payload.Lenient) != nil {
+				continue
+			}
+			if reading := read(&line); reading != (event.Reading{}) {
+				readings = append(readings, reading)
+			}
+		}
+		return readings
 	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || pathutil.Inode(info) == cursor.GetFile() && info.Size() == cursor.GetOffset() {
+}
+
+// Tail is an Agent.Tail. Its cost does not grow with the file. A transcript that is missing or no regular file gives nothing.
+func (readingsIn Reader) Tail(path string, cursor *pb.Cursor, _ bool) []event.Reading {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || pathutil.Inode(info) == cursor.GetFile() && info.Size() == cursor.GetOffset() {
 		return nil
 	}
 	file, info, err := files.Open(path)
@@ -47,13 +64,13 @@ func Tail(path string, cursor *pb.Cursor, readingsIn Reader) []event.Reading {
 		}
 	}
 	cursor.File = pathutil.Inode(info)
-	return firstSight(file, size, cursor, readingsIn)
+	return readNew(file, size, cursor, readingsIn)
 }
 
-func firstSight(file *os.File, size int64, cursor *pb.Cursor, readingsIn Reader) []event.Reading {
+func readNew(file *os.File, size int64, cursor *pb.Cursor, readingsIn Reader) []event.Reading {
 	var readings []event.Reading
 	var from int64
-	for span := int64(firstLook); ; span *= 4 {
+	for span := int64(minSpan); ; span *= 4 {
 		from = max(size-span, 0)
 		lines := wholeLines(file, from, size)
 		cursor.Offset = from + int64(len(lines))
@@ -61,16 +78,16 @@ func firstSight(file *os.File, size int64, cursor *pb.Cursor, readingsIn Reader)
 			_, lines, _ = bytes.Cut(lines, []byte("\n"))
 		}
 		readings = readingsIn(lines)
-		if from == 0 || span >= lastLook || slices.ContainsFunc(readings, func(r event.Reading) bool { return r.Tokens > 0 || r.Compacted }) {
+		if from == 0 || span >= maxSpan || slices.ContainsFunc(readings, func(r event.Reading) bool { return r.Tokens > 0 || r.Compacted }) {
 			break
 		}
 	}
 	if from > 0 {
 		// The model that was chosen is named near the start.
-		early := readingsIn(wholeLines(file, 0, min(from, firstLook)))
+		early := readingsIn(wholeLines(file, 0, min(from, minSpan)))
 		readings = append(slices.DeleteFunc(early, func(r event.Reading) bool { return r.ChosenModel == "" }), readings...)
 	}
-	// Calls from before we looked are nobody's fault.
+	// Calls that ended before we first looked must not count as calls that no hook reported.
 	return slices.DeleteFunc(readings, func(r event.Reading) bool { return r.Finished != "" })
 }
 
@@ -105,6 +122,6 @@ func LastLine(path string, has func(line []byte) bool) []byte {
 
 // Said keeps the end of a text, where the model says what it will do next.
 func Said(text string) event.Reading {
-	const longest = 1 << 10
-	return event.Reading{Said: text[max(len(text)-longest, 0):]}
+	const maxLength = 1 << 10
+	return event.Reading{Said: text[max(len(text)-maxLength, 0):]}
 }

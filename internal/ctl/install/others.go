@@ -134,5 +134,5 @@ func (o Other) Probe(ctx context.Context, dir string) error {
 	} else if wired.Shim == nil {
 		return errors.New(o.Path + " has no hook of ours")
 	}
-	return probe(ctx, wired.Shim, o.Site.Environment, dir, o.Setup.ShellPayload(daemon.ProbeSession, dir, ProbeCommand))
+	return probe(ctx, wired.Shim, o.Site.Environment, dir, o.ShellPayload(daemon.ProbeSession, dir, ProbeCommand))
 }

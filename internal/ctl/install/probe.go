@@ -25,7 +25,7 @@ func Probe(ctx context.Context, hook claude.Command, environment map[string]stri
 	}
 	environment = maps.Clone(environment)
 	environment[claude.Agent.Environment.Project] = dir
-	return probe(ctx, words, environment, dir, claude.ShellPayload(daemon.ProbeSession, dir, ProbeCommand))
+	return probe(ctx, words, environment, dir, claude.Agent.ShellPayload(daemon.ProbeSession, dir, ProbeCommand))
 }
 
 func probe(ctx context.Context, words []string, environment map[string]string, dir string, payload []byte) error {
