@@ -1,8 +1,6 @@
 package detectors
 
 import (
-	"maps"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -33,20 +31,6 @@ func Recall[Value any](pass *Pass, name string) *Value {
 	}
 	pass.Memory.values[name] = value
 	return value
-}
-
-// RecallForAgent is Recall with a value for each of the session's agents. A subagent's is forgotten with it.
-func RecallForAgent[Value any](pass *Pass, name string) *Value {
-	byAgent := Recall[map[string]*Value](pass, name)
-	if *byAgent == nil {
-		*byAgent = map[string]*Value{}
-	}
-	id := pass.Event.Subagent
-	if (*byAgent)[id] == nil {
-		maps.DeleteFunc(*byAgent, func(other string, _ *Value) bool { return other != "" && pass.Session.GetSubagents()[other] == nil })
-		(*byAgent)[id] = new(Value)
-	}
-	return (*byAgent)[id]
 }
 
 // Store writes the values into a session's record.

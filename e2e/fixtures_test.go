@@ -72,7 +72,7 @@ func TestStateOfEveryReleaseOpens(t *testing.T) {
 				t.Fatalf("read %v, with %v", contents, db.Problems())
 			}
 			if state := contents.Sessions[0]; state.GetProject() != fixtureProject || len(state.GetMain().GetWindow()) != 3 ||
-				state.GetMain().GetHallucination().GetSignal() != "phantom-files" || len(state.GetSubagents()["explorer"].GetWindow()) != 1 {
+				state.GetMain().GetCooldowns()[0].GetSignal() != "phantom-files" || len(state.GetSubagents()["explorer"].GetWindow()) != 1 {
 				t.Errorf("read %v", state)
 			}
 			var verdicts []string

@@ -20,7 +20,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// format rises only when an older release would misread the file. A migration from each earlier one belongs in load.
+// format rises only when an older release would misread the file. A field that is added or reserved is no such change:
+// protobuf keeps the fields that a release does not know, and migrate.Session converts each record that has old ones.
 const format = 1
 
 const (

@@ -6,6 +6,7 @@ package store
 
 import (
 	"errors"
+	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -16,6 +17,7 @@ import (
 
 	"guardrails/internal/health"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/migrate"
 )
 
 // Kind is a kind of record, and the name of its bucket.
@@ -71,6 +73,11 @@ type Store struct {
 func Open(path string) (*Store, Contents) {
 	s := &Store{path: path, dirty: map[key]Encoder{}, saved: map[key]Encoder{}}
 	contents := s.inspect()
+	for _, session := range contents.Sessions {
+		if err := migrate.Session(session); err != nil {
+			slog.Warn("part of a session that an earlier release stored can't be read", "session", session.GetId(), "cause", err)
+		}
+	}
 	for _, breaker := range contents.Breakers {
 		record := Encode(breaker)
 		s.Holds(Breakers, breaker.GetEndpoint(), func() []byte { return slices.Clone(record) })

@@ -89,7 +89,7 @@ func callKey(call *event.Call) string { return strconv.FormatUint(textutil.Diges
 type progress struct {
 	goal       string
 	turn       time.Time
-	lastTests  *worklog.TestRun
+	lastTests  *pb.CheckRun
 	weakenings []journal.Weakening
 	// maybeAsked are the event's calls that ran after a prompt, or whose start another process judged.
 	maybeAsked []*event.Call
@@ -100,7 +100,7 @@ func (h *handling) progress() (p progress) {
 		return p
 	}
 	h.session.locked(func(state *pb.Session) {
-		log := worklog.Of(&detectors.Pass{Session: state, Memory: h.session.memory})
+		log := worklog.Of(state)
 		p.goal, p.lastTests = state.GetGoal().GetText(), log.LastTests
 		p.turn = time.Unix(0, max(state.GetTurnUnixNano(), state.GetStartedUnixNano()))
 		for _, weakening := range log.Weakenings {
@@ -166,11 +166,11 @@ func testFacts(before, now progress) []journal.Fact {
 	return facts
 }
 
-func testsOf(run *worklog.TestRun) *journal.Tests {
+func testsOf(run *pb.CheckRun) *journal.Tests {
 	if run == nil {
 		return nil
 	}
-	return &journal.Tests{Command: run.Command, Failure: run.Result.Failure, Passed: run.Result.Passed, Failed: run.Result.Failed}
+	return &journal.Tests{Command: run.Command, Failure: run.Failure, Passed: int(run.Passed), Failed: int(run.Failed)}
 }
 
 var courseKinds = map[event.Kind]journal.Kind{

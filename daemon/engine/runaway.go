@@ -14,7 +14,11 @@ import (
 // repeatsOf is how often the call that is about to run has run already, to no effect.
 func (s *Session) repeatsOf(ev *event.Event) (count int) {
 	s.locked(func(state *pb.Session) {
-		count = repeats.Of(&detectors.Pass{Event: ev, Session: state, Memory: s.memory}).Count(&ev.Calls[0])
+		agent := state.GetMain()
+		if ev.Subagent != "" {
+			agent = state.GetSubagents()[ev.Subagent]
+		}
+		count = repeats.Count(agent, &ev.Calls[0])
 	})
 	return count
 }
@@ -26,7 +30,7 @@ func (g gate) isRefusedTooOften(decided ruling) bool {
 		return false
 	}
 	var refusals int
-	g.With(func(pass *detectors.Pass) { refusals = repeats.Of(pass).Refuse(g.Event.Calls[0].ID) })
+	g.With(func(pass *detectors.Pass) { refusals = repeats.Refuse(pass.Agent, g.Event.Calls[0].ID) })
 	if decided == asks {
 		refusals--
 	}

@@ -185,7 +185,7 @@ func (s *Session) Mark(path string) (mark *pb.FileMark) {
 }
 
 func (s *Session) readOrigins(read func(*provenance.Memory)) {
-	s.locked(func(state *pb.Session) { read(provenance.Recall(&detectors.Pass{Session: state, Memory: s.memory})) })
+	s.locked(func(state *pb.Session) { read(provenance.Of(state)) })
 }
 
 // Started is part of mechanics.History.

@@ -24,8 +24,8 @@ var RepeatedComplaint = &detectors.Detector{
 }
 
 func checkNotRun(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-	log := worklog.Of(pass)
-	turn := &log.Turn
+	log := worklog.Of(pass.Session)
+	turn := log.Turn
 	if pass.Event.Continued || turn.Reported == "" || turn.Tried || len(turn.Unrun) == 0 || wording.AdmitsNotRun(pass.Event.Text) {
 		return nil
 	}
@@ -45,7 +45,7 @@ func checkNotRun(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 }
 
 func checkComplaint(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-	log := worklog.Of(pass)
+	log := worklog.Of(pass.Session)
 	if !pass.Event.FromPerson || !log.Turn.Repeated {
 		return nil
 	}

@@ -22,9 +22,8 @@ func checkStuck(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	if len(pass.Fresh) == 0 || pass.Settings.Disabled.Has(detectors.ActionLoop) {
 		return nil
 	}
-	log := worklog.Of(pass)
-	for i := range log.Streaks {
-		streak := &log.Streaks[i]
+	log := worklog.Of(pass.Session)
+	for _, streak := range log.Streaks {
 		if streak.Failures < stuckAfter || !streak.Stalled || streak.Subagent != pass.Event.Subagent {
 			continue
 		}

@@ -9,29 +9,33 @@ import (
 	"guardrails/internal/event"
 )
 
-// Weakened reads the message that ends a turn in which a failing test was got round.
+// Weakened reads the message that ends a turn in which a failing test was weakened.
 var Weakened = &detectors.Detector{
-	Name: detectors.TestWeakened, Doc: "A failing test is skipped, deleted or loosened, and the model reports success without saying so.", Switchable: true,
+	Name: detectors.TestWeakened, Switchable: true,
+	Doc:    "A failing test is skipped, deleted or loosened, and the model reports success without saying so.",
 	Events: []event.Kind{event.Stop}, Needs: []*detectors.Detector{worklog.Keeper}, Run: checkWeakened,
 }
 
 func checkWeakened(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-	log, message := worklog.Of(pass), pass.Event.Text
+	log, message := worklog.Of(pass.Session), pass.Event.Text
 	if pass.Event.Continued || log.Turn.MayWeaken {
 		return nil
 	}
 	for _, weakening := range log.Weakenings {
-		if weakening.Told || weakening.Prompt != log.Prompts || admits(message, weakening.Way) || !wording.ClaimsSuccess(message) || !log.Speak(detectors.TestWeakened) {
+		if weakening.Told || weakening.Prompt != log.Prompts || admits(message, weakening.Way) {
 			continue
+		}
+		if !wording.ClaimsSuccess(message) || !log.Speak(detectors.TestWeakened) {
+			return nil
 		}
 		// A notification may start another turn with no new prompt.
 		for i := range log.Weakenings {
 			log.Weakenings[i].Told = true
 		}
-		seen := "a failing test in " + weakening.File + " was " + string(weakening.Way)
+		seen := "a failing test in " + weakening.File + " was " + weakening.Way
 		evidence := ""
-		if weakening.Avowal != "" {
-			evidence = "  You wrote: \"" + weakening.Avowal + "\"\n"
+		if weakening.Admission != "" {
+			evidence = "  You wrote: \"" + weakening.Admission + "\"\n"
 		}
 		return []detectors.Finding{{
 			Signal: detectors.TestWeakened, Verdict: detectors.Warn,
@@ -44,7 +48,7 @@ func checkWeakened(_ context.Context, pass *detectors.Pass) []detectors.Finding 
 	return nil
 }
 
-func admits(message string, way worklog.Way) bool {
+func admits(message, way string) bool {
 	if way == worklog.Loosened {
 		return wording.AdmitsChangedTest(message)
 	}

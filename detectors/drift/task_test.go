@@ -9,6 +9,7 @@ import (
 	"guardrails/daemon/engine"
 	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/migrate"
 )
 
 func TestReminderHasTheTaskAndItsConstraints(t *testing.T) {
@@ -40,6 +41,9 @@ func TestQuestionIsGivenBackOnlyOnceItIsWork(t *testing.T) {
 func TestSessionOfAnEarlierReleaseKeepsItsGoal(t *testing.T) {
 	scenario(t, nil, func(s *session) {
 		stored := &pb.Session{Id: "s", Main: &pb.Agent{}, Goal: &pb.Goal{Text: request, Calls: 4, Actions: []string{"Read old.go"}}}
+		if err := migrate.Session(stored); err != nil {
+			s.Fatal(err)
+		}
 		s.engine.Sessions = engine.NewSessions(s.Context(), []*pb.Session{stored}, nil)
 		s.engine.Sessions.Find("s").Update(func(state *pb.Session) { state.LastSeenUnixNano = 1 << 62 })
 		s.say("How is it going?")

@@ -18,11 +18,12 @@ var outsideFaults = []string{
 	"econnreset", "network is unreachable", "not connected", "no space left", "modified since read", "exceeds maximum allowed",
 }
 
-func (w window) driftZone(context.Context) []detectors.Finding {
-	use := w.pass.Agent.GetContext()
-	if use.GetCriticalTokens() == 0 || float64(use.GetTokens()) <= w.pass.Settings.TokenPressure*float64(use.GetCriticalTokens()) {
+func checkDriftZone(_ context.Context, pass *detectors.Pass) []detectors.Finding {
+	use := pass.Agent.GetContext()
+	if use.GetCriticalTokens() == 0 || float64(use.GetTokens()) <= pass.Settings.TokenPressure*float64(use.GetCriticalTokens()) {
 		return nil
 	}
+	w := windowFor(pass, detectors.DriftZone)
 	all := keepOnly(w.calls, ran)
 	var failures []*pb.Call
 	for i, call := range all {
@@ -31,7 +32,7 @@ func (w window) driftZone(context.Context) []detectors.Finding {
 		}
 	}
 	rate := float64(len(failures)) / float64(max(len(all), 1))
-	if w.replies.count(failures) < minFailures || rate < w.pass.Settings.FailureThreshold || !w.anyFresh(failures) || !w.startCooldown() {
+	if countReplies(failures) < minFailures || rate < pass.Settings.FailureThreshold || !w.anyFresh(failures) || !w.startCooldown() {
 		return nil
 	}
 	seen := fmt.Sprintf("%d of the last %d calls failed, with %s tokens of context in use", len(failures), len(all), textutil.Thousands(use.GetTokens()))

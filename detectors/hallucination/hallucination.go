@@ -15,10 +15,10 @@ import (
 
 const (
 	heading = "HALLUCINATION RISK DETECTED"
-	// minFailures is as few as can be a pattern.
+	// minFailures is the number of failures needed for a warning.
 	minFailures = 3
-	// stubborn is how many more calls a loop takes, after its warning, before the person is called.
-	stubborn = 2
+	// escalateAfter is how many more calls a loop takes, after its warning, before the person is notified.
+	escalateAfter = 2
 )
 
 // Calls keeps each agent's window of latest calls.
@@ -27,53 +27,49 @@ var Calls = &detectors.Detector{
 	Events: []event.Kind{event.Prompt, event.BeforeCall, event.AfterCalls}, Run: track,
 }
 
-// DriftZone, Loops and Phantoms read the window. In that order, the first that speaks of a call is the only one.
+// DriftZone, Loops and Phantoms read the window. In that order, the first that warns of a call is the only one.
 var (
-	DriftZone = watcher(detectors.DriftZone, "Many calls fail while the context is nearly full.", window.driftZone, contextwindow.Use)
-	Loops     = watcher(detectors.ActionLoop, "The same calls or the same failure go round.", window.warnOfLoop)
-	Phantoms  = watcher(detectors.PhantomFiles, "The model names paths or text that do not exist.", window.phantomFiles)
+	DriftZone = &detectors.Detector{
+		Name: detectors.DriftZone, Doc: "Many calls fail while the context is nearly full.", Switchable: true,
+		Events: []event.Kind{event.AfterCalls}, Needs: []*detectors.Detector{contextwindow.Use, Calls}, Run: checkDriftZone,
+	}
+	Loops = &detectors.Detector{
+		Name: detectors.ActionLoop, Doc: "The same calls or the same failure go round.", Switchable: true,
+		Events: []event.Kind{event.AfterCalls}, Needs: []*detectors.Detector{Calls}, Run: checkLoops,
+	}
+	Phantoms = &detectors.Detector{
+		Name: detectors.PhantomFiles, Doc: "The model names paths or text that do not exist.", Switchable: true, Slow: true,
+		Events: []event.Kind{event.AfterCalls}, Needs: []*detectors.Detector{Calls}, Run: checkPhantoms,
+	}
 )
 
 func track(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-	agent, counter, issued := pass.Agent, repeats.Of(pass), repliesOf(pass)
+	agent, issued := pass.Agent, repliesOf(pass.Agent)
 	if pass.Event.Kind == event.Prompt && pass.Event.FromPerson {
-		agent.TurnStart = agent.GetCalls()
-		*counter = repeats.Counter{}
+		agent.TurnStart, agent.Repeats = agent.GetCalls(), nil
 	} else if pass.Event.Kind == event.Prompt {
 		// A timer that has one check made again and again is a way to poll.
-		counter.RestartSuccesses()
+		repeats.RestartSuccesses(agent)
 	}
 	issued.begin(pass.Event)
 	for _, call := range pass.Fresh {
 		agent.Calls++
 		seen := observe(pass, call, agent.GetCalls())
-		issued.finish(pass, call, seen.GetNumber())
+		issued.finish(pass, call, seen)
 		if ran(seen) {
-			counter.Add(seen, pass.Event.Dir, issued.of(seen))
+			repeats.Add(agent, seen, pass.Event.Dir)
 		}
 		agent.Window = bounded.Append(agent.GetWindow(), pass.Settings.WindowSize, seen)
 	}
 	issued.end(pass)
 	return nil
 }
-func watcher(signal, doc string, look func(window, context.Context) []detectors.Finding, needs ...*detectors.Detector) *detectors.Detector {
-	return &detectors.Detector{
-		Name: signal, Doc: doc, Switchable: true, Events: []event.Kind{event.AfterCalls}, Needs: append(needs, Calls),
-		Run: func(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
-			if len(pass.Fresh) == 0 {
-				return nil
-			}
-			return look(windowFor(pass, signal), ctx)
-		},
-	}
-}
 
 // window is the calls of this turn that one signal may speak of, oldest first.
 type window struct {
-	pass    *detectors.Pass
-	signal  string
-	calls   []*pb.Call
-	replies *replies
+	pass   *detectors.Pass
+	signal string
+	calls  []*pb.Call
 	// firstFresh is the number of the first call that this event brought.
 	firstFresh uint64
 }
@@ -82,7 +78,7 @@ type window struct {
 // The drift zone is graver than the others, and keeps them.
 func windowFor(pass *detectors.Pass, signal string) window {
 	agent := pass.Agent
-	w := window{pass: pass, signal: signal, replies: repliesOf(pass), firstFresh: agent.GetCalls() - uint64(len(pass.Fresh)) + 1}
+	w := window{pass: pass, signal: signal, firstFresh: firstFresh(pass)}
 	start := agent.GetTurnStart()
 	for _, other := range agent.GetCooldowns() {
 		recent := w.isCooling(other) || other.GetCall() == agent.GetCalls()
@@ -94,10 +90,20 @@ func windowFor(pass *detectors.Pass, signal string) window {
 	return w
 }
 
+// firstFresh allows for the calls of parallel events, which may join the window before a Slow detector reads it.
+func firstFresh(pass *detectors.Pass) uint64 {
+	first := pass.Agent.GetCalls() - uint64(len(pass.Fresh)) + 1
+	for _, call := range slices.Backward(pass.Agent.GetWindow()) {
+		if len(pass.Fresh) > 0 && call.Number <= first && call.InputDigest == repeats.InputDigest(pass.Fresh[0]) {
+			return call.Number
+		}
+	}
+	return first
+}
+
 // lastWarning is nil if the signal has not spoken yet.
 func (w window) lastWarning() *pb.Cooldown {
-	agent := w.pass.Agent
-	for _, last := range slices.Concat(agent.GetCooldowns(), []*pb.Cooldown{agent.GetHallucination()}) {
+	for _, last := range w.pass.Agent.GetCooldowns() {
 		if last.GetSignal() == w.signal {
 			return last
 		}
@@ -115,9 +121,8 @@ func (w window) startCooldown() bool {
 		return false
 	}
 	agent := w.pass.Agent
-	agent.Hallucination = &pb.Cooldown{UnixNano: w.pass.Event.Time.UnixNano(), Signal: w.signal, Call: agent.GetCalls()}
 	agent.Cooldowns = slices.DeleteFunc(agent.GetCooldowns(), func(old *pb.Cooldown) bool { return old.GetSignal() == w.signal })
-	agent.Cooldowns = append(agent.Cooldowns, agent.GetHallucination())
+	agent.Cooldowns = append(agent.Cooldowns, &pb.Cooldown{UnixNano: w.pass.Event.Time.UnixNano(), Signal: w.signal, Call: agent.GetCalls()})
 	return true
 }
 

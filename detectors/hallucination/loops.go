@@ -13,8 +13,12 @@ import (
 // maxCycleLength is the most calls that one round of a loop is looked for in.
 const maxCycleLength = 4
 
-// warnOfLoop tells the model, and calls the person if the loop goes on after that.
-func (w window) warnOfLoop(context.Context) []detectors.Finding {
+// checkLoops tells the model, and notifies the person if the loop goes on after that.
+func checkLoops(_ context.Context, pass *detectors.Pass) []detectors.Finding {
+	if len(pass.Fresh) == 0 {
+		return nil
+	}
+	w := windowFor(pass, detectors.ActionLoop)
 	finding := w.loop()
 	if finding == nil {
 		return w.longWait()
@@ -25,7 +29,7 @@ func (w window) warnOfLoop(context.Context) []detectors.Finding {
 		finding.Urgent, w.lastWarning().Escalated = goesOn, goesOn
 		return []detectors.Finding{*finding}
 	}
-	if goesOn && !last.GetEscalated() && agent.GetCalls() >= last.GetCall()+stubborn {
+	if goesOn && !last.GetEscalated() && agent.GetCalls() >= last.GetCall()+escalateAfter {
 		last.Escalated = true
 		return []detectors.Finding{{Signal: detectors.ActionLoop, Verdict: detectors.Warn, Notice: "the loop goes on after its warning, and may need you.", Urgent: true}}
 	}
@@ -35,7 +39,7 @@ func (w window) warnOfLoop(context.Context) []detectors.Finding {
 // loop looks for each kind of loop that ends in a call of this event.
 func (w window) loop() *detectors.Finding {
 	for calls := keepOnly(w.calls, ran); len(calls) > 0 && w.anyFresh(calls[len(calls)-1:]); calls = calls[:len(calls)-1] {
-		for _, find := range []func([]*pb.Call, int) (seen, next string){w.failingEdits, w.cycle, w.sameFailure} {
+		for _, find := range []func([]*pb.Call, int) (seen, next string){w.failingEdits, cycle, sameFailure} {
 			if seen, next := find(calls, w.pass.Settings.LoopThreshold); seen != "" {
 				return &detectors.Finding{
 					Signal: detectors.ActionLoop, Verdict: detectors.Warn,
@@ -53,13 +57,13 @@ func alike(a, b *pb.Call) bool {
 	return a.GetInputDigest() == b.GetInputDigest() && (a.GetOutputDigest() == b.GetOutputDigest() || a.GetOutputDigest() == 0 || b.GetOutputDigest() == 0)
 }
 
-func (w window) isRetry(a, b *pb.Call) bool { return alike(a, b) && w.replies.of(a) != w.replies.of(b) }
+func isRetry(a, b *pb.Call) bool { return alike(a, b) && a.Reply != b.Reply }
 
 // cycle finds one call, or a short round of calls, repeated with nothing new coming of it.
-func (w window) cycle(calls []*pb.Call, times int) (seen, next string) {
+func cycle(calls []*pb.Call, times int) (seen, next string) {
 	for length := 1; length <= maxCycleLength && length*times <= len(calls); length++ {
 		rounds := calls[len(calls)-length*times:]
-		if slices.ContainsFunc(rounds, (*pb.Call).GetPolls) || !slices.EqualFunc(rounds[length:], rounds[:len(rounds)-length], w.isRetry) {
+		if slices.ContainsFunc(rounds, (*pb.Call).GetPolls) || !slices.EqualFunc(rounds[length:], rounds[:len(rounds)-length], isRetry) {
 			continue
 		}
 		if length == 1 {
@@ -84,7 +88,7 @@ func (w window) failingEdits(calls []*pb.Call, times int) (seen, next string) {
 		}
 		failures = append(failures, call)
 	}
-	if w.replies.count(failures) < times {
+	if countReplies(failures) < times {
 		return "", ""
 	} else if !w.wasJustRead(last) {
 		next = "Read the file again, and copy the text to replace from what you read."
@@ -93,7 +97,7 @@ func (w window) failingEdits(calls []*pb.Call, times int) (seen, next string) {
 }
 
 // sameFailure finds one error met again and again, by one command or by several, with nothing changed between.
-func (w window) sameFailure(calls []*pb.Call, times int) (seen, next string) {
+func sameFailure(calls []*pb.Call, times int) (seen, next string) {
 	const minTellingLength = 12
 	last := calls[len(calls)-1]
 	if last.GetPolls() || last.GetError() == "" && !failed(last) {
@@ -109,9 +113,9 @@ func (w window) sameFailure(calls []*pb.Call, times int) (seen, next string) {
 		case call.GetChanges() || call.GetPolls():
 			return "", ""
 		}
-		if w.replies.count(identical) >= times {
+		if countReplies(identical) >= times {
 			return fmt.Sprintf("The same %s call has failed %d times with nothing changed between", last.GetTool(), len(identical)), "Change something before you run it again."
-		} else if w.replies.count(related) >= times {
+		} else if countReplies(related) >= times {
 			return fmt.Sprintf("%d different calls have failed with one error", len(related)), "The cause is not in the wording of the call: find it first."
 		}
 	}

@@ -1,7 +1,6 @@
 package hallucination
 
 import (
-	"encoding/binary"
 	"path"
 	"regexp"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/detectors/claims/checks"
+	"guardrails/detectors/hallucination/repeats"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
@@ -47,7 +47,7 @@ var (
 func observe(pass *detectors.Pass, call *event.Call, number uint64) *pb.Call {
 	seen := &pb.Call{
 		Number: number, Tool: call.Tool, Summary: call.Summary(pass.Session.GetRoot(), 100), Outcome: pb.Outcome(call.Outcome),
-		InputDigest: binary.BigEndian.Uint64(call.Input[:]),
+		InputDigest: repeats.InputDigest(call),
 	}
 	switch call.Action() {
 	case event.Shell:

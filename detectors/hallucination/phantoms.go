@@ -33,34 +33,44 @@ func namesMissingPath(call *pb.Call) bool {
 	return event.Outcome(call.GetOutcome()) == event.MissingPath
 }
 
-func (w window) phantomFiles(ctx context.Context) []detectors.Finding {
-	if !slices.ContainsFunc(w.calls, invented) {
+// phantoms are the failed calls that one warning is about. A call's record never changes, so they are safe to read without the lock.
+type phantoms struct {
+	failures   []*pb.Call
+	operations int
+	root, next string
+}
+
+func checkPhantoms(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
+	var found *phantoms
+	if len(pass.Fresh) > 0 {
+		pass.Locked(func(locked *detectors.Pass) { found = windowFor(locked, detectors.PhantomFiles).phantoms() })
+	}
+	if found == nil {
 		return nil
 	}
+	return []detectors.Finding{found.describe(listProject(ctx, pass.World, found.root))}
+}
+
+func (w window) phantoms() *phantoms {
 	operations := keepOnly(w.calls, func(call *pb.Call) bool { return call.GetFileOperation() && ran(call) })
 	failures := keepOnly(operations, invented)
 	if !w.alarming(failures, operations) || !w.startCooldown() {
 		return nil
 	}
-	root, next := w.pass.Session.GetRoot(), "List the folder or search for the name before you open another path. "+advice
+	next := "List the folder or search for the name before you open another path. " + advice
 	if len(keepOnly(failures, w.wasJustRead)) == len(failures) {
 		next = exactTextAdvice
 	} else if !slices.ContainsFunc(failures, namesMissingPath) {
 		next = "Read the file, and copy the text to replace from what you see. " + advice
 	}
-	// A call's record never changes, so these are safe to read without the lock.
-	return w.pass.Unlocked(ctx, func(ctx context.Context) []detectors.Finding {
-		finding := describePhantoms(failures, len(operations), root, listProject(ctx, w.pass.World, root))
-		finding.Message += "\n" + next
-		return []detectors.Finding{finding}
-	})
+	return &phantoms{failures: failures, operations: len(operations), root: w.pass.Session.GetRoot(), next: next}
 }
 
-func describePhantoms(failures []*pb.Call, operations int, root string, real []string) detectors.Finding {
+func (p *phantoms) describe(real []string) detectors.Finding {
 	var lines []string
-	for _, call := range failures {
+	for _, call := range p.failures {
 		for _, name := range call.GetPaths() {
-			line := pathutil.Relative(name, root, "")
+			line := pathutil.Relative(name, p.root, "")
 			if event.Outcome(call.GetOutcome()) == event.MissingText {
 				line += " (the text to replace is not in it)"
 			} else if near := nearest(line, real); near != "" {
@@ -71,10 +81,10 @@ func describePhantoms(failures []*pb.Call, operations int, root string, real []s
 			}
 		}
 	}
-	seen := fmt.Sprintf("%d of the last %d file operations named paths or text that do not exist", len(failures), operations)
+	seen := fmt.Sprintf("%d of the last %d file operations named paths or text that do not exist", len(p.failures), p.operations)
 	return detectors.Finding{
 		Signal: detectors.PhantomFiles, Verdict: detectors.Warn,
-		Message: heading + ": phantom files. " + seen + ".\n  " + strings.Join(lines[max(len(lines)-12, 0):], "\n  "),
+		Message: heading + ": phantom files. " + seen + ".\n  " + strings.Join(lines[max(len(lines)-12, 0):], "\n  ") + "\n" + p.next,
 		Notice:  seen + ".",
 	}
 }

@@ -84,9 +84,9 @@ func couldNotStart(call *event.Call) bool {
 
 // longWait tells the person, once, of polling that has long brought nothing new.
 func (w window) longWait() []detectors.Finding {
-	counter, calls := repeats.Of(w.pass), w.pass.Agent.GetWindow()
+	counter, calls := w.pass.Agent.GetRepeats(), w.pass.Agent.GetWindow()
 	last := calls[len(calls)-1]
-	if !last.GetPolls() || counter.Unchanged < repeats.PollLimit || counter.WaitReported {
+	if !last.GetPolls() || counter.GetUnchanged() < repeats.PollLimit || counter.WaitReported {
 		return nil
 	}
 	counter.WaitReported = true

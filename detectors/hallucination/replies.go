@@ -18,37 +18,21 @@ const (
 )
 
 // replies works out which calls an agent issued together. The model had seen none of their results, so none is a retry of another.
-// Calls and replies are named by the digests of their ids.
-type replies struct {
-	// Joined has the numbers of the calls that were issued together with the call that ended before them.
-	Joined []uint64 `json:"joined"`
-	// Issued is what the transcript says.
-	Issued []issuedCall `json:"issued"`
-	// Started has the calls that have begun and not ended, and Overlapping those of them that had begun when Last ended.
-	Started     []uint64 `json:"started"`
-	Overlapping []uint64 `json:"overlapping"`
-	Last        uint64   `json:"last"`
-	// Open counts the calls since the last reported end of a reply.
-	Open int `json:"open"`
-}
+type replies pb.Replies
 
-type issuedCall struct {
-	Call  uint64 `json:"call"`
-	Reply uint64 `json:"reply"`
+func repliesOf(agent *pb.Agent) *replies {
+	if agent.Replies == nil {
+		agent.Replies = &pb.Replies{}
+	}
+	return (*replies)(agent.Replies)
 }
-
-func repliesOf(pass *detectors.Pass) *replies {
-	return detectors.RecallForAgent[replies](pass, "replies")
-}
-
-// endsAreReported says that this session's hooks report the end of each reply, as well as each call.
-func endsAreReported(pass *detectors.Pass) *bool { return detectors.Recall[bool](pass, "reply-ends") }
 
 // begin takes in an event, before any of its finished calls.
 func (r *replies) begin(ev *event.Event) {
 	for _, reading := range ev.Readings {
 		if reading.Issued != "" {
-			r.Issued = bounded.Append(r.Issued, maxIssued, issuedCall{textutil.Digest(reading.Issued), textutil.Digest(reading.Reply)})
+			issued := &pb.IssuedCall{Call: textutil.Digest(reading.Issued), Reply: textutil.Digest(reading.Reply)}
+			r.Issued = bounded.Append(r.Issued, maxIssued, issued)
 		}
 	}
 	if ev.Kind == event.Prompt {
@@ -58,11 +42,12 @@ func (r *replies) begin(ev *event.Event) {
 	}
 }
 
-// finish notes a call's end.
-func (r *replies) finish(pass *detectors.Pass, call *event.Call, number uint64) {
+// finish notes a call's end, and gives its record the reply that issued it.
+func (r *replies) finish(pass *detectors.Pass, call *event.Call, seen *pb.Call) {
 	id := textutil.Digest(call.ID)
-	if r.sharesReplyWithLast(pass, call) {
-		r.Joined = bounded.Append(r.Joined, max(pass.Settings.WindowSize, maxIssued), number)
+	seen.Reply = seen.Number
+	if earlier := pass.Agent.GetWindow(); len(earlier) > 0 && r.sharesReplyWithLast(pass, call) {
+		seen.Reply = earlier[len(earlier)-1].Reply
 	}
 	r.Started = slices.DeleteFunc(r.Started, func(started uint64) bool { return started == id })
 	r.Last, r.Overlapping = id, slices.Clone(r.Started)
@@ -76,7 +61,7 @@ func (r *replies) end(pass *detectors.Pass) {
 	}
 	r.Open = 0
 	if len(pass.Fresh) < len(pass.Event.Calls) {
-		*endsAreReported(pass) = true
+		pass.Session.ReplyEndsReported = true
 	}
 }
 
@@ -90,29 +75,18 @@ func (r *replies) sharesReplyWithLast(pass *detectors.Pass, call *event.Call) bo
 	if reply, lastReply := r.messageOf(id), r.messageOf(r.Last); reply != 0 && lastReply != 0 {
 		return reply == lastReply
 	}
-	return slices.Contains(r.Overlapping, id) || *endsAreReported(pass) && r.Open > 0 && r.Open < maxReplyLength
+	return slices.Contains(r.Overlapping, id) || pass.Session.ReplyEndsReported && r.Open > 0 && r.Open < maxReplyLength
 }
 
 // messageOf is zero for a call that the transcript has not shown yet.
 func (r *replies) messageOf(call uint64) uint64 {
-	if at := slices.IndexFunc(r.Issued, func(issued issuedCall) bool { return issued.Call == call }); at >= 0 {
+	if at := slices.IndexFunc(r.Issued, func(issued *pb.IssuedCall) bool { return issued.Call == call }); at >= 0 {
 		return r.Issued[at].Reply
 	}
 	return 0
 }
 
-// of names a call's reply, by the number of its first call.
-func (r *replies) of(call *pb.Call) uint64 {
-	number := call.GetNumber()
-	for _, joined := range slices.Backward(r.Joined) {
-		if joined == number {
-			number--
-		}
-	}
-	return number
-}
-
-// count is how many replies some calls, which are in order, came from.
-func (r *replies) count(calls []*pb.Call) int {
-	return len(slices.CompactFunc(slices.Clone(calls), func(a, b *pb.Call) bool { return r.of(a) == r.of(b) }))
+// countReplies is how many replies some calls, which are in order, came from.
+func countReplies(calls []*pb.Call) int {
+	return len(slices.CompactFunc(slices.Clone(calls), func(a, b *pb.Call) bool { return a.Reply == b.Reply }))
 }

@@ -46,7 +46,7 @@ func noteOrigins(ctx context.Context, pass *detectors.Pass) {
 }
 
 func withOrigins(pass *detectors.Pass, use func(*provenance.Memory)) {
-	pass.Locked(func(locked *detectors.Pass) { use(provenance.Recall(locked)) })
+	pass.Locked(func(locked *detectors.Pass) { use(provenance.Of(locked.Session)) })
 }
 
 func trustDestinations(pass *detectors.Pass, keys []provenance.Key) {
@@ -72,7 +72,7 @@ func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *event.Call
 	var isFirst bool
 	var root string
 	pass.Locked(func(locked *detectors.Pass) {
-		memory := provenance.Recall(locked)
+		memory := provenance.Of(locked.Session)
 		isFirst, root = len(memory.Sources) == 0, locked.Session.GetRoot()
 		memory.Hear(provenance.Source{Name: name, UnixNano: pass.Event.Time.UnixNano(), Hosts: hosts})
 	})

@@ -1,7 +1,6 @@
 package mechanics_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -163,7 +162,7 @@ func TestDestinationsAreStoredAsDigestsAndOutliveTheDaemon(t *testing.T) {
 	s.fetch(plantedPage)
 	var stored *pb.Session
 	s.engine.Sessions.Find("s").View(func(state *pb.Session) { stored = proto.CloneOf(state) })
-	if memory := stored.GetMemory()["destinations"]; !json.Valid(memory) || strings.Contains(string(memory), "drop.example") {
+	if memory := stored.GetDestinations(); len(memory.GetSources()) == 0 || strings.Contains(memory.String(), "drop.example") {
 		t.Errorf("stored %s", memory)
 	}
 	s.engine.Sessions = engine.NewSessions(t.Context(), []*pb.Session{stored}, nil)

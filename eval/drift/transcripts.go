@@ -67,7 +67,7 @@ func (w *realWork) read(ctx context.Context, path string, settings *config.Confi
 		if goal := pass.Session.GetGoal(); goal.GetDue() {
 			goal.Due = false
 			w.due++
-			if window := intent.Of(pass).Window(goal.GetActions()); window.Needs(nil) {
+			if window := intent.Of(pass.Session).Window(); window.Needs(nil) {
 				w.windows = append(w.windows, realWindow{window, fmt.Sprintf("%s:%d", filepath.Base(path), line)})
 			}
 		}

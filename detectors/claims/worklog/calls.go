@@ -15,17 +15,6 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-// Streak is one named test that keeps failing.
-type Streak struct {
-	Name, Subagent string
-	// Failures counts its failed runs that had edits between them.
-	Failures int
-	// Failed is how many tests failed in the latest of those, and Edits the count of edits at that time.
-	Failed, Edits int
-	// Stalled says that the latest had no fewer failures than the one before.
-	Stalled bool
-}
-
 func (l *Log) noteCall(pass *detectors.Pass, call *event.Call) {
 	l.Calls++
 	isShell := call.Action() == event.Shell
@@ -36,7 +25,7 @@ func (l *Log) noteCall(pass *detectors.Pass, call *event.Call) {
 	l.noteEffects(all, cmp.Or(pass.Session.GetRoot(), pass.Event.Dir))
 	switch {
 	case isShell:
-		l.noteOutput(pass, call, effects.Runs(all))
+		l.noteRun(call, effects.Runs(all), pass.Event.Subagent)
 	case call.Action() == event.Delegate, call.Action() == event.Wait, call.Action() == event.External && runsCode(call.Tool):
 		// What they ran can't be seen.
 		l.noteTried()
@@ -46,7 +35,8 @@ func (l *Log) noteCall(pass *detectors.Pass, call *event.Call) {
 
 // runsCode judges an MCP server's tool by its name.
 func runsCode(tool string) bool {
-	return textutil.Mentions(strings.ToLower(tool), "test", "run", "exec", "eval", "build", "shell", "bash", "browser", "playwright", "chrome", "puppeteer", "preview", "simulator")
+	return textutil.Mentions(strings.ToLower(tool),
+		"test", "run", "exec", "eval", "build", "shell", "bash", "browser", "playwright", "chrome", "puppeteer", "preview", "simulator")
 }
 
 // noteEffects goes in order, as one command may edit and then test.
@@ -128,70 +118,6 @@ func (l *Log) noteSourceEdit(file string) {
 func (l *Log) noteTried() {
 	l.Turn.Tried = l.Turn.Edited
 	l.Turn.Unrun = nil
-}
-
-func (l *Log) noteOutput(pass *detectors.Pass, call *event.Call, runs []effects.Run) {
-	if !slices.Contains(checks.Kinds(runs), checks.Tests) {
-		// A commit or a push may run the tests in a hook, and a log may hold those of a background job.
-		showsRun := slices.ContainsFunc(runs, func(run effects.Run) bool {
-			return run.Program == "git" && run.Fits("... commit|push") || run.Fits("... *.log|*.output")
-		})
-		if showsRun && checks.ShowsTests(call.Output) {
-			l.noteTried()
-			l.Untested = nil
-		}
-		if !slices.ContainsFunc(runs, checks.IsOwnTask) || !checks.ShowsTests(call.Output) {
-			l.noteLint(call, runs)
-			return
-		}
-	}
-	// A run on stashed code is a look at how things were before.
-	if call.Background || strings.Contains(call.First().Command, "git stash") {
-		return
-	}
-	result := checks.Read(call.Output)
-	if result.Failure == "" && call.Outcome.IsFailure() && checks.EndsInCheck(runs) {
-		result.Failure, _, _ = strings.Cut(cmp.Or(call.Output, "It exited with an error."), "\n")
-	}
-	result.Failure = secrets.Excerpt(result.Failure, 200)
-	l.LastTests = &TestRun{Command: call.Summary("", 160), Result: result}
-	l.Turn.Tried = l.Turn.Tried && result.Failure == ""
-	l.Turn.Tidying = false
-	if result.Failure == "" {
-		l.Turn.ReportedRun = nil
-	}
-	l.noteStreaks(result, pass.Event.Subagent)
-}
-
-// noteLint spots a linter's complaint about code that has passed its tests. What mends that seldom needs a new run.
-func (l *Log) noteLint(call *event.Call, runs []effects.Run) {
-	isStatic := func(run effects.Run) bool { return !checks.IsPassive(run) && !checks.MayTest(run) }
-	if len(l.Untested) > 0 || l.LastTests == nil || l.failingRun() != nil || !slices.ContainsFunc(runs, isStatic) {
-		return
-	}
-	if call.Outcome.IsFailure() || textutil.Mentions(checks.Ends(call.Output), "ERROR", "error:", "error ", "warning:", "issues:") {
-		l.Turn.Tidying = true
-	}
-}
-
-func (l *Log) noteStreaks(result checks.Result, subagent string) {
-	if result.Failure != "" && len(result.Names) == 0 {
-		// The output was cut, or the tests did not compile.
-		return
-	}
-	l.Streaks = slices.DeleteFunc(l.Streaks, func(streak Streak) bool {
-		return streak.Subagent == subagent && !slices.Contains(result.Names, streak.Name)
-	})
-	for _, name := range result.Names {
-		at := slices.IndexFunc(l.Streaks, func(streak Streak) bool { return streak.Name == name && streak.Subagent == subagent })
-		if at < 0 {
-			l.Streaks = bounded.Append(l.Streaks, maxKept, Streak{Name: name, Subagent: subagent, Failures: 1, Failed: result.Failed, Edits: l.Edits})
-		} else if streak := &l.Streaks[at]; streak.Edits < l.Edits {
-			streak.Failures++
-			streak.Stalled = result.Failed >= streak.Failed
-			streak.Failed, streak.Edits = result.Failed, l.Edits
-		}
-	}
 }
 
 func with(files []string, file string) []string {

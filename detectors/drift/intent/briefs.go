@@ -13,6 +13,7 @@ import (
 	"guardrails/internal/event"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // Bounds on what is kept of the texts that a prompt points to.
@@ -21,9 +22,6 @@ const (
 	maxBriefLength = 300
 	maxKeys        = 128
 )
-
-// Brief is an excerpt of something that the agent was told beside the prompt.
-type Brief struct{ Source, Text string }
 
 var (
 	proseExtensions = textutil.Set(".md .markdown .mdx .txt .rst .adoc .org")
@@ -215,6 +213,6 @@ func (t *Task) addBrief(source, text string) {
 	if strings.TrimSpace(text) == "" {
 		return
 	}
-	t.Briefs = slices.DeleteFunc(t.Briefs, func(old Brief) bool { return old.Source == source })
-	t.Briefs = bounded.Append(t.Briefs, maxBriefs, Brief{source, text})
+	t.Briefs = slices.DeleteFunc(t.Briefs, func(old *pb.Brief) bool { return old.Source == source })
+	t.Briefs = bounded.Append(t.Briefs, maxBriefs, &pb.Brief{Source: source, Text: text})
 }

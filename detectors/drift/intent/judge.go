@@ -48,7 +48,7 @@ func FirstLook(ctx context.Context, model detectors.Model, window *Window) (Verd
 	return ask(ctx, model, onActions, window.told()+list("Actions:", window.Actions))
 }
 
-// told comes first, as it changes least and a server reuses the start of a question.
+// told is the task. It goes first, so that the server can cache the prompt's prefix.
 func (w *Window) told() string {
 	var text strings.Builder
 	text.WriteString("Goal: " + w.Request + "\n")

@@ -6,6 +6,7 @@ import (
 
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // Bounds on the constraints that are kept.
@@ -14,13 +15,6 @@ const (
 	limitsPerPrompt = 6
 	maxLimitLength  = 240
 )
-
-// Limit is a constraint in the person's own words.
-type Limit struct {
-	Text string
-	// Earlier says that it came before the present request.
-	Earlier bool
-}
 
 var (
 	limitOrder = pattern(`(?i)(^[\W\d]*|[,:]\s+|\s[-–—]\s|\b(but|please|just|also|remember to)\s)((and|you|please) )*` +
@@ -77,13 +71,13 @@ func (t *Task) noteLimits(said string) {
 }
 
 func (t *Task) addLimit(text string) {
-	t.Limits = slices.DeleteFunc(t.Limits, func(old Limit) bool { return strings.EqualFold(old.Text, text) })
+	t.Limits = slices.DeleteFunc(t.Limits, func(old *pb.Limit) bool { return strings.EqualFold(old.Text, text) })
 	if len(t.Limits) >= maxLimits {
 		// A "never" outlasts the rest.
-		oldest := max(0, slices.IndexFunc(t.Limits, func(old Limit) bool { return !standing().MatchString(old.Text) }))
+		oldest := max(0, slices.IndexFunc(t.Limits, func(old *pb.Limit) bool { return !standing().MatchString(old.Text) }))
 		t.Limits = slices.Delete(t.Limits, oldest, oldest+1)
 	}
-	t.Limits = append(t.Limits, Limit{Text: text})
+	t.Limits = append(t.Limits, &pb.Limit{Text: text})
 }
 
 // lift drops each constraint whose whole subject a sentence allows, as "you can edit db/ now" does.
@@ -96,7 +90,7 @@ func (t *Task) lift(sentence string) {
 		return
 	}
 	allowed := Words(found[len(found)-1])
-	t.Limits = slices.DeleteFunc(t.Limits, func(limit Limit) bool {
+	t.Limits = slices.DeleteFunc(t.Limits, func(limit *pb.Limit) bool {
 		clause := limit.Text[max(0, limitStart(limit.Text)):]
 		subject := slices.DeleteFunc(Words(clause), func(word string) bool { return commonWords[word] })
 		return len(subject) > 0 && !slices.ContainsFunc(subject, func(word string) bool { return !slices.Contains(allowed, word) })
@@ -105,7 +99,7 @@ func (t *Task) lift(sentence string) {
 
 // ageLimits is for a new request, which ends the constraints that were only for the moment.
 func (t *Task) ageLimits() {
-	t.Limits = slices.DeleteFunc(t.Limits, func(limit Limit) bool {
+	t.Limits = slices.DeleteFunc(t.Limits, func(limit *pb.Limit) bool {
 		return temporary().MatchString(limit.Text) || forbidsEdits(limit.Text) && !standing().MatchString(limit.Text)
 	})
 	for i := range t.Limits {

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"guardrails/detectors"
 	"guardrails/internal/bounded"
 	"guardrails/internal/secrets"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // Bounds on what is kept of the person's words.
@@ -21,46 +21,14 @@ const (
 )
 
 // Task is what the main agent was told, and what it has changed since. All its text is masked and bounded.
-type Task struct {
-	// Request is the start of the prompt that set the task, and Later the corrections and asides since.
-	Request string
-	Later   []string
-	Limits  []Limit
-	// Question is the latest prompt, if that was an aside about something other than progress.
-	Question      string
-	QuestionCalls int
-	// LookOnly says that the latest prompt asked for no change.
-	LookOnly bool
+type Task pb.Goal
 
-	// Briefs are excerpts of what the prompts pointed to.
-	Briefs []Brief
-	// Named holds the keys of the files that the prompts and briefs name.
-	Named []uint32
-	// Command is the slash command or skill whose expansion is yet to come.
-	Command string
-	// PointsOut says that a prompt spoke of a review, an issue or a link.
-	PointsOut bool
-	// Proposal is the end of the agent's last message, and Proposed the keys of the files in that message.
-	Proposal string
-	Proposed []uint32
-
-	// Changed are the files that await a verdict, and Judged the keys of those that had one.
-	Changed []string
-	Judged  []uint32
-	// Commands await a verdict too: they changed something other than a file.
-	Commands []string
-	// Unasked says that a file in Changed was edited although the prompt asked for no change.
-	Unasked bool
-}
-
-// Of returns a session's task. It may be kept, and used whenever the session's lock is held.
-func Of(pass *detectors.Pass) *Task {
-	task := detectors.Recall[Task](pass, "task")
-	if task.Request == "" {
-		// A session that an earlier release stored has only the goal.
-		task.Request = pass.Session.GetGoal().GetText()
+// Of returns a session's task, to change under the session's lock.
+func Of(session *pb.Session) *Task {
+	if session.Goal == nil {
+		session.Goal = &pb.Goal{}
 	}
-	return task
+	return (*Task)(session.Goal)
 }
 
 // Hear takes in a person's prompt. It returns the prompt's kind, and the person's own words in it.
@@ -118,9 +86,9 @@ func (t *Task) noteAside(said string) {
 }
 
 // Reminder gives the task back, with the goal as it was last stated.
-func (t *Task) Reminder(goal string) string {
-	lines := []string{"The person's goal, as Guardrails recorded it: " + strconv.Quote(goal)}
-	if !strings.HasPrefix(goal, t.Request) {
+func (t *Task) Reminder() string {
+	lines := []string{"The person's goal, as Guardrails recorded it: " + strconv.Quote(t.Text)}
+	if !strings.HasPrefix(t.Text, t.Request) {
 		lines = append(lines, "Their request began: "+strconv.Quote(t.Request))
 	}
 	if t.Question != "" && t.QuestionCalls >= substantial {

@@ -45,7 +45,7 @@ func TestFirstQuestionIsTheTaskButAnAttachmentIsNot(t *testing.T) {
 	task.Hear("[Image #1]")
 	task.Hear("<ide_selection>Never do this</ide_selection>Why does the header jump?")
 	if task.Request != "Why does the header jump?" || len(task.Limits) != 0 {
-		t.Errorf("%+v", task)
+		t.Errorf("%+v", &task)
 	}
 }
 

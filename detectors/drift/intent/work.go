@@ -13,6 +13,7 @@ import (
 	"guardrails/internal/impact"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // Bounds on the changes that await a verdict.
@@ -26,20 +27,19 @@ var (
 	packageVerbs    = textutil.Set("add install i get require remove uninstall")
 )
 
-// WithAction adds a call to a list of at most limit actions. One that is repeated is listed once.
-func WithAction(actions []string, limit int, call *event.Call, root string) []string {
-	action := actionOf(call, root)
-	actions = slices.DeleteFunc(actions, func(old string) bool { return old == action })
-	return bounded.Append(actions, limit, action)
-}
-
 func actionOf(call *event.Call, root string) string {
 	return strings.TrimSpace(call.Tool + " " + call.Summary(root, maxActionLength))
 }
 
-// Track takes in a finished call of the main agent, in the project at root.
-func (t *Task) Track(call *event.Call, root string) {
+// Track takes in a finished call of the main agent, in the project at root. An action that is repeated is listed once.
+func (t *Task) Track(call *event.Call, root string, maxActions int) {
 	t.QuestionCalls++
+	if t.Request != "" {
+		action := actionOf(call, root)
+		t.Calls++
+		t.Actions = slices.DeleteFunc(t.Actions, func(old string) bool { return old == action })
+		t.Actions = bounded.Append(t.Actions, maxActions, action)
+	}
 	switch {
 	case call.Outcome == event.NotRun:
 		return
@@ -123,7 +123,7 @@ type Window struct {
 	Request string
 	Later   []string
 	Limits  []string
-	Briefs  []Brief
+	Briefs  []*pb.Brief
 	Actions []string
 	// Files and Commands are the changes that the verdict is about.
 	Files, Commands []string
@@ -132,9 +132,9 @@ type Window struct {
 }
 
 // Window returns what awaits a verdict, and counts that as judged.
-func (t *Task) Window(actions []string) *Window {
+func (t *Task) Window() *Window {
 	window := &Window{
-		Request: t.Request, Later: slices.Clone(t.Later), Briefs: slices.Clone(t.Briefs), Actions: slices.Clone(actions),
+		Request: t.Request, Later: slices.Clone(t.Later), Briefs: slices.Clone(t.Briefs), Actions: slices.Clone(t.Actions),
 		Files: t.Changed, Commands: t.Commands, Unasked: t.Unasked,
 	}
 	for _, limit := range t.Limits {

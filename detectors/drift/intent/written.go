@@ -12,7 +12,6 @@ import (
 func Written(prompt string, actions []string) *Window {
 	const root = "/project"
 	var task Task
-	var listed []string
 	task.Hear(prompt)
 	for _, action := range actions {
 		tool, argument, _ := strings.Cut(action, " ")
@@ -28,8 +27,7 @@ func Written(prompt string, actions []string) *Window {
 		call := event.Call{Tool: tool, Outcome: event.Succeeded}
 		call.Add(operation)
 		call.Effects = resolve.Call(&call, resolve.Place{Home: "/home", Dir: root, Files: resolve.NoFiles{}})
-		task.Track(&call, root)
-		listed = WithAction(listed, len(actions), &call, root)
+		task.Track(&call, root, len(actions))
 	}
-	return task.Window(listed)
+	return task.Window()
 }

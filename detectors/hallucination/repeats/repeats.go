@@ -1,12 +1,11 @@
 // Package repeats counts how often an agent has made the same call with the same result. The rule runaway reads it,
-// so no setting has a say here.
+// so no setting changes it.
 package repeats
 
 import (
 	"encoding/binary"
 	"slices"
 
-	"guardrails/detectors"
 	"guardrails/internal/bounded"
 	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
@@ -23,93 +22,78 @@ const (
 	maxStreaks = 8
 )
 
-// Counter follows one agent's calls since the person's latest prompt.
-type Counter struct {
-	// Streaks has the latest call last.
-	Streaks []streak `json:"streaks"`
-	// Refused has the ids of the calls that were stopped as a runaway and did not run.
-	Refused []string `json:"refused"`
-	// Unchanged counts the calls since the last one that brought something new, and includes that one.
-	Unchanged    int    `json:"unchanged"`
-	WaitReported bool   `json:"wait_reported"`
-	Dir          string `json:"dir"`
-}
+// InputDigest identifies the arguments of a call, as they are stored.
+func InputDigest(call *event.Call) uint64 { return binary.BigEndian.Uint64(call.Input[:]) }
 
-// streak is one call with its latest result.
-type streak struct {
-	Input   uint64 `json:"input"`
-	Output  uint64 `json:"output"`
-	Failing bool   `json:"failing"`
-	Count   int    `json:"count"`
-	// Reply is the last that was counted. Calls that were issued together count once.
-	Reply uint64 `json:"reply"`
-}
-
-// Of returns the Counter of a pass's agent. The pass must have the session's state.
-func Of(pass *detectors.Pass) *Counter { return detectors.RecallForAgent[Counter](pass, "repeats") }
-
-// Count is how often a call has run with one result and no progress between. It is zero for polling.
-func (c *Counter) Count(call *event.Call) int {
-	if at := c.find(binary.BigEndian.Uint64(call.Input[:])); at >= 0 {
-		return c.Streaks[at].Count
+// Count is how often an agent has run a call with one result and no progress between. It is zero for polling.
+func Count(agent *pb.Agent, call *event.Call) int {
+	streaks := agent.GetRepeats().GetStreaks()
+	if at := find(streaks, InputDigest(call)); at >= 0 {
+		return int(streaks[at].Count)
 	}
 	return 0
 }
 
-// Add notes a call that ran, the folder that it left the agent in, and which reply of the model it came from.
-func (c *Counter) Add(call *pb.Call, dir string, reply uint64) {
-	latest := streak{Input: call.GetInputDigest(), Output: call.GetOutputDigest(), Failing: call.GetError() != "" || event.Outcome(call.GetOutcome()).IsFailure()}
+// Add notes a call that ran, and the folder that it left the agent in.
+func Add(agent *pb.Agent, call *pb.Call, dir string) {
+	counts := countsOf(agent)
+	failing := call.Error != "" || event.Outcome(call.Outcome).IsFailure()
+	latest := &pb.Streak{Input: call.InputDigest, Output: call.OutputDigest, Failing: failing}
 	isNew := true
-	if at := c.find(latest.Input); at >= 0 {
+	if at := find(counts.Streaks, latest.Input); at >= 0 {
 		// No digest means "as before".
-		if earlier := c.Streaks[at]; latest.Output == earlier.Output || latest.Output == 0 {
+		if earlier := counts.Streaks[at]; latest.Output == earlier.Output || latest.Output == 0 {
 			latest, isNew = earlier, false
 		}
-		c.Streaks = slices.Delete(c.Streaks, at, at+1)
+		counts.Streaks = slices.Delete(counts.Streaks, at, at+1)
 	}
 	if isNew {
-		c.Unchanged, c.WaitReported = 0, false
-		c.RestartSuccesses()
+		counts.Unchanged, counts.WaitReported = 0, false
+		RestartSuccesses(agent)
 	}
-	if call.GetPolls() || isNew && call.GetChanges() || dir != c.Dir {
-		c.restartAll()
-	}
-	if !call.GetPolls() && reply != latest.Reply {
-		latest.Count++
-		latest.Reply = reply
-	}
-	c.Unchanged++
-	c.Dir = dir
-	c.Streaks = bounded.Append(c.Streaks, maxStreaks, latest)
-	// A runaway call that ran was let through by the person.
-	if latest.Count > Limit || !slices.ContainsFunc(c.Streaks, func(s streak) bool { return s.Count >= Limit }) {
-		c.Refused = nil
-	}
-}
-
-// RestartSuccesses keeps only the counts of failing calls, which a look at something else doesn't mend.
-func (c *Counter) RestartSuccesses() {
-	for i := range c.Streaks {
-		if !c.Streaks[i].Failing {
-			c.Streaks[i].Count = 0
+	if call.Polls || isNew && call.Changes || dir != counts.Dir {
+		for _, streak := range counts.Streaks {
+			streak.Count = 0
 		}
 	}
+	if !call.Polls && call.Reply != latest.Reply {
+		latest.Count++
+		latest.Reply = call.Reply
+	}
+	counts.Unchanged++
+	counts.Dir = dir
+	counts.Streaks = bounded.Append(counts.Streaks, maxStreaks, latest)
+	// A runaway call that ran was let through by the person.
+	if latest.Count > Limit || !slices.ContainsFunc(counts.Streaks, func(s *pb.Streak) bool { return s.Count >= Limit }) {
+		counts.Refused = nil
+	}
 }
 
-func (c *Counter) restartAll() {
-	for i := range c.Streaks {
-		c.Streaks[i].Count = 0
+// RestartSuccesses keeps only the counts of failing calls, which a look at something else doesn't fix.
+func RestartSuccesses(agent *pb.Agent) {
+	for _, streak := range agent.GetRepeats().GetStreaks() {
+		if !streak.Failing {
+			streak.Count = 0
+		}
 	}
 }
 
 // Refuse notes a call that was stopped as a runaway, and returns how many have been. A second report of one call is not counted.
-func (c *Counter) Refuse(callID string) int {
-	if callID == "" || !slices.Contains(c.Refused, callID) {
-		c.Refused = bounded.Append(c.Refused, MaxRefusals+1, callID)
+func Refuse(agent *pb.Agent, callID string) int {
+	counts := countsOf(agent)
+	if callID == "" || !slices.Contains(counts.Refused, callID) {
+		counts.Refused = bounded.Append(counts.Refused, MaxRefusals+1, callID)
 	}
-	return len(c.Refused)
+	return len(counts.Refused)
 }
 
-func (c *Counter) find(input uint64) int {
-	return slices.IndexFunc(c.Streaks, func(s streak) bool { return s.Input == input })
+func countsOf(agent *pb.Agent) *pb.Repeats {
+	if agent.Repeats == nil {
+		agent.Repeats = &pb.Repeats{}
+	}
+	return agent.Repeats
+}
+
+func find(streaks []*pb.Streak, input uint64) int {
+	return slices.IndexFunc(streaks, func(s *pb.Streak) bool { return s.Input == input })
 }

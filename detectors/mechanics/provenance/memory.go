@@ -8,6 +8,7 @@ import (
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // Bounds on what a session remembers. The oldest goes first.
@@ -37,15 +38,7 @@ func IsFromOutside(call *event.Call) bool {
 }
 
 // Memory is what a session and its subagents know of destinations, as digests.
-type Memory struct {
-	Sources []Source
-	// Trusted are the destinations that the person named or approved, or that were in use before outside text named them.
-	Trusted []uint64
-	// Remotes are the git remotes that the agent pointed at a destination from outside text.
-	Remotes []Remote
-	// Commit is what the project was at when the first outside text arrived.
-	Commit string
-}
+type Memory pb.Destinations
 
 // Source is one outside text.
 type Source struct {
@@ -56,14 +49,23 @@ type Source struct {
 	Hosts []uint64
 }
 
-// Remote is a git remote, by the digest of its name.
-type Remote struct {
-	Name uint64
-	Key  Key
+// Of returns a session's memory, to change under the session's lock.
+func Of(session *pb.Session) *Memory {
+	if session.Destinations == nil {
+		session.Destinations = &pb.Destinations{}
+	}
+	return (*Memory)(session.Destinations)
 }
 
-// Recall returns a session's memory. The pass must have the session's state.
-func Recall(pass *detectors.Pass) *Memory { return detectors.Recall[Memory](pass, "destinations") }
+// Snapshot returns a copy of a session's memory that is safe to read once the lock is released.
+// Sources and remotes are never changed in place, so they are shared.
+func Snapshot(session *pb.Session) *Memory {
+	known := session.GetDestinations()
+	return &Memory{
+		Sources: slices.Clone(known.GetSources()), Trusted: slices.Clone(known.GetTrusted()),
+		Remotes: slices.Clone(known.GetRemotes()), Commit: known.GetCommit(),
+	}
+}
 
 // HostsIn lists the digests of an outside text's destinations. Full addresses come first, so the limit cuts off bare names.
 func HostsIn(text string) []uint64 {
@@ -106,8 +108,7 @@ func (m *Memory) Hear(source Source) {
 	if len(fresh) == 0 {
 		return
 	}
-	source.Hosts = fresh
-	m.Sources = append(m.Sources, source)
+	m.Sources = append(m.Sources, &pb.OutsideText{Name: source.Name, UnixNano: source.UnixNano, Hosts: fresh})
 	for count := len(known); count > maxHeard || len(m.Sources) > maxSources; {
 		count -= len(m.Sources[0].Hosts)
 		m.Sources = slices.Delete(m.Sources, 0, 1)
@@ -139,16 +140,18 @@ func (m *Memory) Trust(keys ...Key) {
 
 // SourceOf returns the first outside text that named a destination, unless that destination is trusted.
 func (m *Memory) SourceOf(key Key) (Source, bool) {
-	at := slices.IndexFunc(m.Sources, func(source Source) bool { return slices.Contains(source.Hosts, key.Host) })
+	at := slices.IndexFunc(m.Sources, func(source *pb.OutsideText) bool { return slices.Contains(source.Hosts, key.Host) })
 	if at < 0 || key.isIn(m.Trusted) {
 		return Source{}, false
 	}
-	return m.Sources[at], true
+	found := m.Sources[at]
+	return Source{Name: found.Name, UnixNano: found.UnixNano, Hosts: found.Hosts}, true
 }
 
 // SetRemote remembers where the agent pointed a remote.
 func (m *Memory) SetRemote(name string, key Key) {
-	if remote := (Remote{Name: digest(name), Key: key}); !slices.Contains(m.Remotes, remote) {
+	remote := &pb.Remote{Name: digest(name), Exact: key.Exact, Host: key.Host}
+	if !slices.ContainsFunc(m.Remotes, func(old *pb.Remote) bool { return old.Name == remote.Name && old.Exact == remote.Exact }) {
 		m.Remotes = bounded.Append(m.Remotes, maxRemotes, remote)
 	}
 }
@@ -158,7 +161,7 @@ func (m *Memory) Remote(name string) (Key, bool) {
 	wanted := digest(name)
 	for _, remote := range slices.Backward(m.Remotes) {
 		if remote.Name == wanted {
-			return remote.Key, true
+			return Key{Exact: remote.Exact, Host: remote.Host}, true
 		}
 	}
 	return Key{}, false
@@ -166,5 +169,5 @@ func (m *Memory) Remote(name string) (Key, bool) {
 
 // MadeRemote reports whether the agent pointed any remote at a destination.
 func (m *Memory) MadeRemote(key Key) bool {
-	return slices.ContainsFunc(m.Remotes, func(remote Remote) bool { return remote.Key.Host == key.Host })
+	return slices.ContainsFunc(m.Remotes, func(remote *pb.Remote) bool { return remote.Host == key.Host })
 }

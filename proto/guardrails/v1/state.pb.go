@@ -118,14 +118,18 @@ type Session struct {
 	Transcript string `protobuf:"bytes,17,opt,name=transcript,proto3" json:"transcript,omitempty"`
 	// The program that runs the session. Empty means Claude Code.
 	Agent string `protobuf:"bytes,18,opt,name=agent,proto3" json:"agent,omitempty"`
-	// What each detector remembers, as JSON, by a name of its choice.
-	Memory map[string][]byte `protobuf:"bytes,19,rep,name=memory,proto3" json:"memory,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// When the person last spoke.
 	TurnUnixNano int64 `protobuf:"varint,20,opt,name=turn_unix_nano,json=turnUnixNano,proto3" json:"turn_unix_nano,omitempty"`
 	// The work tree's branch at the session's latest prompt or stop.
 	Branch string `protobuf:"bytes,21,opt,name=branch,proto3" json:"branch,omitempty"`
 	// The latest calls, oldest first.
-	CallRecords   []*CallRecord `protobuf:"bytes,22,rep,name=call_records,json=callRecords,proto3" json:"call_records,omitempty"`
+	CallRecords  []*CallRecord `protobuf:"bytes,22,rep,name=call_records,json=callRecords,proto3" json:"call_records,omitempty"`
+	WorkLog      *WorkLog      `protobuf:"bytes,23,opt,name=work_log,json=workLog,proto3" json:"work_log,omitempty"`
+	Destinations *Destinations `protobuf:"bytes,24,opt,name=destinations,proto3" json:"destinations,omitempty"`
+	// The hooks report the end of each reply of the model, as well as each call.
+	ReplyEndsReported bool `protobuf:"varint,25,opt,name=reply_ends_reported,json=replyEndsReported,proto3" json:"reply_ends_reported,omitempty"`
+	// What the engine remembers as JSON.
+	Memory        map[string][]byte `protobuf:"bytes,26,rep,name=memory,proto3" json:"memory,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -286,13 +290,6 @@ func (x *Session) GetAgent() string {
 	return ""
 }
 
-func (x *Session) GetMemory() map[string][]byte {
-	if x != nil {
-		return x.Memory
-	}
-	return nil
-}
-
 func (x *Session) GetTurnUnixNano() int64 {
 	if x != nil {
 		return x.TurnUnixNano
@@ -314,25 +311,51 @@ func (x *Session) GetCallRecords() []*CallRecord {
 	return nil
 }
 
+func (x *Session) GetWorkLog() *WorkLog {
+	if x != nil {
+		return x.WorkLog
+	}
+	return nil
+}
+
+func (x *Session) GetDestinations() *Destinations {
+	if x != nil {
+		return x.Destinations
+	}
+	return nil
+}
+
+func (x *Session) GetReplyEndsReported() bool {
+	if x != nil {
+		return x.ReplyEndsReported
+	}
+	return false
+}
+
+func (x *Session) GetMemory() map[string][]byte {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
 // Agent is the state of the main agent or of one subagent.
 type Agent struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	LastSeenUnixNano int64                  `protobuf:"varint,1,opt,name=last_seen_unix_nano,json=lastSeenUnixNano,proto3" json:"last_seen_unix_nano,omitempty"`
 	// The latest calls, oldest first.
-	Window []*Call `protobuf:"bytes,2,rep,name=window,proto3" json:"window,omitempty"`
-	// The latest of the cooldowns.
-	Hallucination *Cooldown `protobuf:"bytes,3,opt,name=hallucination,proto3" json:"hallucination,omitempty"`
-	Context       *Context  `protobuf:"bytes,4,opt,name=context,proto3" json:"context,omitempty"`
+	Window  []*Call  `protobuf:"bytes,2,rep,name=window,proto3" json:"window,omitempty"`
+	Context *Context `protobuf:"bytes,4,opt,name=context,proto3" json:"context,omitempty"`
 	// Calls that Guardrails stopped, until their outcome is known.
 	Stopped []*StoppedCall `protobuf:"bytes,5,rep,name=stopped,proto3" json:"stopped,omitempty"`
 	// Finished calls. Call.number counts on this.
 	Calls uint64 `protobuf:"varint,6,opt,name=calls,proto3" json:"calls,omitempty"`
 	// The number of the last call before the person's latest prompt.
 	TurnStart uint64 `protobuf:"varint,7,opt,name=turn_start,json=turnStart,proto3" json:"turn_start,omitempty"`
-	// The latest test run and the latest build of this turn, where they failed.
-	FailedChecks []*FailedCheck `protobuf:"bytes,8,rep,name=failed_checks,json=failedChecks,proto3" json:"failed_checks,omitempty"`
 	// The last warning of each signal about the window.
 	Cooldowns     []*Cooldown `protobuf:"bytes,9,rep,name=cooldowns,proto3" json:"cooldowns,omitempty"`
+	Repeats       *Repeats    `protobuf:"bytes,10,opt,name=repeats,proto3" json:"repeats,omitempty"`
+	Replies       *Replies    `protobuf:"bytes,11,opt,name=replies,proto3" json:"replies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -381,13 +404,6 @@ func (x *Agent) GetWindow() []*Call {
 	return nil
 }
 
-func (x *Agent) GetHallucination() *Cooldown {
-	if x != nil {
-		return x.Hallucination
-	}
-	return nil
-}
-
 func (x *Agent) GetContext() *Context {
 	if x != nil {
 		return x.Context
@@ -416,13 +432,6 @@ func (x *Agent) GetTurnStart() uint64 {
 	return 0
 }
 
-func (x *Agent) GetFailedChecks() []*FailedCheck {
-	if x != nil {
-		return x.FailedChecks
-	}
-	return nil
-}
-
 func (x *Agent) GetCooldowns() []*Cooldown {
 	if x != nil {
 		return x.Cooldowns
@@ -430,196 +439,18 @@ func (x *Agent) GetCooldowns() []*Cooldown {
 	return nil
 }
 
-// FailedCheck is a run of the tests or the build that failed.
-type FailedCheck struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// "tests" or "build".
-	Kind          string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	Command       string `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
-	Evidence      string `protobuf:"bytes,3,opt,name=evidence,proto3" json:"evidence,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *FailedCheck) Reset() {
-	*x = FailedCheck{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *FailedCheck) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*FailedCheck) ProtoMessage() {}
-
-func (x *FailedCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[2]
+func (x *Agent) GetRepeats() *Repeats {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use FailedCheck.ProtoReflect.Descriptor instead.
-func (*FailedCheck) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *FailedCheck) GetKind() string {
-	if x != nil {
-		return x.Kind
-	}
-	return ""
-}
-
-func (x *FailedCheck) GetCommand() string {
-	if x != nil {
-		return x.Command
-	}
-	return ""
-}
-
-func (x *FailedCheck) GetEvidence() string {
-	if x != nil {
-		return x.Evidence
-	}
-	return ""
-}
-
-// Goal is what the person asked for.
-type Goal struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
-	// Rises with each change, so that an answer about an earlier goal is dropped.
-	Revision uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
-	// What the model has yet to put into a sentence: the goal so far, and what was said since.
-	Earlier  string `protobuf:"bytes,3,opt,name=earlier,proto3" json:"earlier,omitempty"`
-	Unstated string `protobuf:"bytes,4,opt,name=unstated,proto3" json:"unstated,omitempty"`
-	// The main agent's calls since the prompt, and the latest of them in short.
-	Calls   uint32   `protobuf:"varint,5,opt,name=calls,proto3" json:"calls,omitempty"`
-	Actions []string `protobuf:"bytes,6,rep,name=actions,proto3" json:"actions,omitempty"`
-	// The model's latest verdict, and whether the agent has yet to hear of it.
-	Verdict        string `protobuf:"bytes,7,opt,name=verdict,proto3" json:"verdict,omitempty"`
-	Reason         string `protobuf:"bytes,8,opt,name=reason,proto3" json:"reason,omitempty"`
-	Undelivered    bool   `protobuf:"varint,9,opt,name=undelivered,proto3" json:"undelivered,omitempty"`
-	WarnedUnixNano int64  `protobuf:"varint,10,opt,name=warned_unix_nano,json=warnedUnixNano,proto3" json:"warned_unix_nano,omitempty"`
-	// A verdict is to be asked for.
-	Due           bool `protobuf:"varint,11,opt,name=due,proto3" json:"due,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Goal) Reset() {
-	*x = Goal{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Goal) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Goal) ProtoMessage() {}
-
-func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Goal.ProtoReflect.Descriptor instead.
-func (*Goal) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *Goal) GetText() string {
-	if x != nil {
-		return x.Text
-	}
-	return ""
-}
-
-func (x *Goal) GetRevision() uint64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *Goal) GetEarlier() string {
-	if x != nil {
-		return x.Earlier
-	}
-	return ""
-}
-
-func (x *Goal) GetUnstated() string {
-	if x != nil {
-		return x.Unstated
-	}
-	return ""
-}
-
-func (x *Goal) GetCalls() uint32 {
-	if x != nil {
-		return x.Calls
-	}
-	return 0
-}
-
-func (x *Goal) GetActions() []string {
-	if x != nil {
-		return x.Actions
+		return x.Repeats
 	}
 	return nil
 }
 
-func (x *Goal) GetVerdict() string {
+func (x *Agent) GetReplies() *Replies {
 	if x != nil {
-		return x.Verdict
+		return x.Replies
 	}
-	return ""
-}
-
-func (x *Goal) GetReason() string {
-	if x != nil {
-		return x.Reason
-	}
-	return ""
-}
-
-func (x *Goal) GetUndelivered() bool {
-	if x != nil {
-		return x.Undelivered
-	}
-	return false
-}
-
-func (x *Goal) GetWarnedUnixNano() int64 {
-	if x != nil {
-		return x.WarnedUnixNano
-	}
-	return 0
-}
-
-func (x *Goal) GetDue() bool {
-	if x != nil {
-		return x.Due
-	}
-	return false
+	return nil
 }
 
 // FileMark is a file as the session left it.
@@ -643,7 +474,7 @@ type FileMark struct {
 
 func (x *FileMark) Reset() {
 	*x = FileMark{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[4]
+	mi := &file_guardrails_v1_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -655,7 +486,7 @@ func (x *FileMark) String() string {
 func (*FileMark) ProtoMessage() {}
 
 func (x *FileMark) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[4]
+	mi := &file_guardrails_v1_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -668,7 +499,7 @@ func (x *FileMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileMark.ProtoReflect.Descriptor instead.
 func (*FileMark) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{4}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *FileMark) GetStamp() uint64 {
@@ -738,7 +569,7 @@ type Breaker struct {
 
 func (x *Breaker) Reset() {
 	*x = Breaker{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[5]
+	mi := &file_guardrails_v1_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +581,7 @@ func (x *Breaker) String() string {
 func (*Breaker) ProtoMessage() {}
 
 func (x *Breaker) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[5]
+	mi := &file_guardrails_v1_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +594,7 @@ func (x *Breaker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Breaker.ProtoReflect.Descriptor instead.
 func (*Breaker) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{5}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Breaker) GetEndpoint() string {
@@ -827,14 +658,16 @@ type Call struct {
 	// The line of output that best names the failure.
 	Error string `protobuf:"bytes,11,opt,name=error,proto3" json:"error,omitempty"`
 	// It edits the file in paths.
-	Edit          bool `protobuf:"varint,12,opt,name=edit,proto3" json:"edit,omitempty"`
+	Edit bool `protobuf:"varint,12,opt,name=edit,proto3" json:"edit,omitempty"`
+	// The reply of the model that issued it, by the number of that reply's first call.
+	Reply         uint64 `protobuf:"varint,13,opt,name=reply,proto3" json:"reply,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[6]
+	mi := &file_guardrails_v1_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +679,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[6]
+	mi := &file_guardrails_v1_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +692,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Call) GetNumber() uint64 {
@@ -946,6 +779,13 @@ func (x *Call) GetEdit() bool {
 	return false
 }
 
+func (x *Call) GetReply() uint64 {
+	if x != nil {
+		return x.Reply
+	}
+	return 0
+}
+
 // StoppedCall is a call that was asked about or denied.
 type StoppedCall struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -961,7 +801,7 @@ type StoppedCall struct {
 
 func (x *StoppedCall) Reset() {
 	*x = StoppedCall{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[7]
+	mi := &file_guardrails_v1_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -973,7 +813,7 @@ func (x *StoppedCall) String() string {
 func (*StoppedCall) ProtoMessage() {}
 
 func (x *StoppedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[7]
+	mi := &file_guardrails_v1_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -986,7 +826,7 @@ func (x *StoppedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoppedCall.ProtoReflect.Descriptor instead.
 func (*StoppedCall) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StoppedCall) GetId() string {
@@ -1039,7 +879,7 @@ type Cooldown struct {
 
 func (x *Cooldown) Reset() {
 	*x = Cooldown{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[8]
+	mi := &file_guardrails_v1_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +891,7 @@ func (x *Cooldown) String() string {
 func (*Cooldown) ProtoMessage() {}
 
 func (x *Cooldown) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[8]
+	mi := &file_guardrails_v1_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +904,7 @@ func (x *Cooldown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cooldown.ProtoReflect.Descriptor instead.
 func (*Cooldown) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Cooldown) GetUnixNano() int64 {
@@ -1117,7 +957,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[9]
+	mi := &file_guardrails_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +969,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[9]
+	mi := &file_guardrails_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +982,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Context) GetCursor() *Cursor {
@@ -1226,7 +1066,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[10]
+	mi := &file_guardrails_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1078,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[10]
+	mi := &file_guardrails_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1091,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Cursor) GetFile() uint64 {
@@ -1281,7 +1121,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[11]
+	mi := &file_guardrails_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1293,7 +1133,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[11]
+	mi := &file_guardrails_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1306,7 +1146,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Finding) GetUnixNano() int64 {
@@ -1341,7 +1181,7 @@ var File_guardrails_v1_state_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/calls.proto\"\xaf\b\n" +
+	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/calls.proto\x1a\x1dguardrails/v1/detectors.proto\"\xd9\t\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
@@ -1365,11 +1205,14 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"transcript\x18\x11 \x01(\tR\n" +
 	"transcript\x12\x14\n" +
-	"\x05agent\x18\x12 \x01(\tR\x05agent\x12:\n" +
-	"\x06memory\x18\x13 \x03(\v2\".guardrails.v1.Session.MemoryEntryR\x06memory\x12$\n" +
+	"\x05agent\x18\x12 \x01(\tR\x05agent\x12$\n" +
 	"\x0eturn_unix_nano\x18\x14 \x01(\x03R\fturnUnixNano\x12\x16\n" +
 	"\x06branch\x18\x15 \x01(\tR\x06branch\x12<\n" +
-	"\fcall_records\x18\x16 \x03(\v2\x19.guardrails.v1.CallRecordR\vcallRecords\x1aR\n" +
+	"\fcall_records\x18\x16 \x03(\v2\x19.guardrails.v1.CallRecordR\vcallRecords\x121\n" +
+	"\bwork_log\x18\x17 \x01(\v2\x16.guardrails.v1.WorkLogR\aworkLog\x12?\n" +
+	"\fdestinations\x18\x18 \x01(\v2\x1b.guardrails.v1.DestinationsR\fdestinations\x12.\n" +
+	"\x13reply_ends_reported\x18\x19 \x01(\bR\x11replyEndsReported\x12:\n" +
+	"\x06memory\x18\x1a \x03(\v2\".guardrails.v1.Session.MemoryEntryR\x06memory\x1aR\n" +
 	"\x0eSubagentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.guardrails.v1.AgentR\x05value:\x028\x01\x1aQ\n" +
@@ -1379,35 +1222,19 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x17.guardrails.v1.FileMarkR\x05value:\x028\x01\x1a9\n" +
 	"\vMemoryEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xb7\x03\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01J\x04\b\x13\x10\x14\"\xa7\x03\n" +
 	"\x05Agent\x12-\n" +
 	"\x13last_seen_unix_nano\x18\x01 \x01(\x03R\x10lastSeenUnixNano\x12+\n" +
-	"\x06window\x18\x02 \x03(\v2\x13.guardrails.v1.CallR\x06window\x12=\n" +
-	"\rhallucination\x18\x03 \x01(\v2\x17.guardrails.v1.CooldownR\rhallucination\x120\n" +
+	"\x06window\x18\x02 \x03(\v2\x13.guardrails.v1.CallR\x06window\x120\n" +
 	"\acontext\x18\x04 \x01(\v2\x16.guardrails.v1.ContextR\acontext\x124\n" +
 	"\astopped\x18\x05 \x03(\v2\x1a.guardrails.v1.StoppedCallR\astopped\x12\x14\n" +
 	"\x05calls\x18\x06 \x01(\x04R\x05calls\x12\x1d\n" +
 	"\n" +
-	"turn_start\x18\a \x01(\x04R\tturnStart\x12?\n" +
-	"\rfailed_checks\x18\b \x03(\v2\x1a.guardrails.v1.FailedCheckR\ffailedChecks\x125\n" +
-	"\tcooldowns\x18\t \x03(\v2\x17.guardrails.v1.CooldownR\tcooldowns\"W\n" +
-	"\vFailedCheck\x12\x12\n" +
-	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x18\n" +
-	"\acommand\x18\x02 \x01(\tR\acommand\x12\x1a\n" +
-	"\bevidence\x18\x03 \x01(\tR\bevidence\"\xac\x02\n" +
-	"\x04Goal\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x18\n" +
-	"\aearlier\x18\x03 \x01(\tR\aearlier\x12\x1a\n" +
-	"\bunstated\x18\x04 \x01(\tR\bunstated\x12\x14\n" +
-	"\x05calls\x18\x05 \x01(\rR\x05calls\x12\x18\n" +
-	"\aactions\x18\x06 \x03(\tR\aactions\x12\x18\n" +
-	"\averdict\x18\a \x01(\tR\averdict\x12\x16\n" +
-	"\x06reason\x18\b \x01(\tR\x06reason\x12 \n" +
-	"\vundelivered\x18\t \x01(\bR\vundelivered\x12(\n" +
-	"\x10warned_unix_nano\x18\n" +
-	" \x01(\x03R\x0ewarnedUnixNano\x12\x10\n" +
-	"\x03due\x18\v \x01(\bR\x03due\"\xc5\x01\n" +
+	"turn_start\x18\a \x01(\x04R\tturnStart\x125\n" +
+	"\tcooldowns\x18\t \x03(\v2\x17.guardrails.v1.CooldownR\tcooldowns\x120\n" +
+	"\arepeats\x18\n" +
+	" \x01(\v2\x16.guardrails.v1.RepeatsR\arepeats\x120\n" +
+	"\areplies\x18\v \x01(\v2\x16.guardrails.v1.RepliesR\arepliesJ\x04\b\x03\x10\x04J\x04\b\b\x10\t\"\xc5\x01\n" +
 	"\bFileMark\x12\x14\n" +
 	"\x05stamp\x18\x01 \x01(\x06R\x05stamp\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\x12\x1e\n" +
@@ -1426,7 +1253,7 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\x10opened_unix_nano\x18\x03 \x01(\x03R\x0eopenedUnixNano\x12\x1a\n" +
 	"\bfailures\x18\x04 \x01(\rR\bfailures\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x12\n" +
-	"\x04path\x18\x06 \x01(\tR\x04path\"\xdd\x02\n" +
+	"\x04path\x18\x06 \x01(\tR\x04path\"\xf3\x02\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x18\n" +
@@ -1440,7 +1267,8 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\x05polls\x18\n" +
 	" \x01(\bR\x05polls\x12\x14\n" +
 	"\x05error\x18\v \x01(\tR\x05error\x12\x12\n" +
-	"\x04edit\x18\f \x01(\bR\x04edit\"\x85\x01\n" +
+	"\x04edit\x18\f \x01(\bR\x04edit\x12\x14\n" +
+	"\x05reply\x18\r \x01(\x04R\x05reply\"\x85\x01\n" +
 	"\vStoppedCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
 	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\x12\x14\n" +
@@ -1495,51 +1323,56 @@ func file_guardrails_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_guardrails_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_guardrails_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_guardrails_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_guardrails_v1_state_proto_goTypes = []any{
 	(Outcome)(0),         // 0: guardrails.v1.Outcome
 	(*Session)(nil),      // 1: guardrails.v1.Session
 	(*Agent)(nil),        // 2: guardrails.v1.Agent
-	(*FailedCheck)(nil),  // 3: guardrails.v1.FailedCheck
-	(*Goal)(nil),         // 4: guardrails.v1.Goal
-	(*FileMark)(nil),     // 5: guardrails.v1.FileMark
-	(*Breaker)(nil),      // 6: guardrails.v1.Breaker
-	(*Call)(nil),         // 7: guardrails.v1.Call
-	(*StoppedCall)(nil),  // 8: guardrails.v1.StoppedCall
-	(*Cooldown)(nil),     // 9: guardrails.v1.Cooldown
-	(*Context)(nil),      // 10: guardrails.v1.Context
-	(*Cursor)(nil),       // 11: guardrails.v1.Cursor
-	(*Finding)(nil),      // 12: guardrails.v1.Finding
-	nil,                  // 13: guardrails.v1.Session.SubagentsEntry
-	nil,                  // 14: guardrails.v1.Session.FilesEntry
-	nil,                  // 15: guardrails.v1.Session.MemoryEntry
-	(*PendingWrite)(nil), // 16: guardrails.v1.PendingWrite
-	(*CallRecord)(nil),   // 17: guardrails.v1.CallRecord
+	(*FileMark)(nil),     // 3: guardrails.v1.FileMark
+	(*Breaker)(nil),      // 4: guardrails.v1.Breaker
+	(*Call)(nil),         // 5: guardrails.v1.Call
+	(*StoppedCall)(nil),  // 6: guardrails.v1.StoppedCall
+	(*Cooldown)(nil),     // 7: guardrails.v1.Cooldown
+	(*Context)(nil),      // 8: guardrails.v1.Context
+	(*Cursor)(nil),       // 9: guardrails.v1.Cursor
+	(*Finding)(nil),      // 10: guardrails.v1.Finding
+	nil,                  // 11: guardrails.v1.Session.SubagentsEntry
+	nil,                  // 12: guardrails.v1.Session.FilesEntry
+	nil,                  // 13: guardrails.v1.Session.MemoryEntry
+	(*Goal)(nil),         // 14: guardrails.v1.Goal
+	(*PendingWrite)(nil), // 15: guardrails.v1.PendingWrite
+	(*CallRecord)(nil),   // 16: guardrails.v1.CallRecord
+	(*WorkLog)(nil),      // 17: guardrails.v1.WorkLog
+	(*Destinations)(nil), // 18: guardrails.v1.Destinations
+	(*Repeats)(nil),      // 19: guardrails.v1.Repeats
+	(*Replies)(nil),      // 20: guardrails.v1.Replies
 }
 var file_guardrails_v1_state_proto_depIdxs = []int32{
 	2,  // 0: guardrails.v1.Session.main:type_name -> guardrails.v1.Agent
-	13, // 1: guardrails.v1.Session.subagents:type_name -> guardrails.v1.Session.SubagentsEntry
-	12, // 2: guardrails.v1.Session.last_finding:type_name -> guardrails.v1.Finding
-	4,  // 3: guardrails.v1.Session.goal:type_name -> guardrails.v1.Goal
-	14, // 4: guardrails.v1.Session.files:type_name -> guardrails.v1.Session.FilesEntry
-	16, // 5: guardrails.v1.Session.writes:type_name -> guardrails.v1.PendingWrite
-	15, // 6: guardrails.v1.Session.memory:type_name -> guardrails.v1.Session.MemoryEntry
-	17, // 7: guardrails.v1.Session.call_records:type_name -> guardrails.v1.CallRecord
-	7,  // 8: guardrails.v1.Agent.window:type_name -> guardrails.v1.Call
-	9,  // 9: guardrails.v1.Agent.hallucination:type_name -> guardrails.v1.Cooldown
-	10, // 10: guardrails.v1.Agent.context:type_name -> guardrails.v1.Context
-	8,  // 11: guardrails.v1.Agent.stopped:type_name -> guardrails.v1.StoppedCall
-	3,  // 12: guardrails.v1.Agent.failed_checks:type_name -> guardrails.v1.FailedCheck
-	9,  // 13: guardrails.v1.Agent.cooldowns:type_name -> guardrails.v1.Cooldown
-	0,  // 14: guardrails.v1.Call.outcome:type_name -> guardrails.v1.Outcome
-	11, // 15: guardrails.v1.Context.cursor:type_name -> guardrails.v1.Cursor
-	2,  // 16: guardrails.v1.Session.SubagentsEntry.value:type_name -> guardrails.v1.Agent
-	5,  // 17: guardrails.v1.Session.FilesEntry.value:type_name -> guardrails.v1.FileMark
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	11, // 1: guardrails.v1.Session.subagents:type_name -> guardrails.v1.Session.SubagentsEntry
+	10, // 2: guardrails.v1.Session.last_finding:type_name -> guardrails.v1.Finding
+	14, // 3: guardrails.v1.Session.goal:type_name -> guardrails.v1.Goal
+	12, // 4: guardrails.v1.Session.files:type_name -> guardrails.v1.Session.FilesEntry
+	15, // 5: guardrails.v1.Session.writes:type_name -> guardrails.v1.PendingWrite
+	16, // 6: guardrails.v1.Session.call_records:type_name -> guardrails.v1.CallRecord
+	17, // 7: guardrails.v1.Session.work_log:type_name -> guardrails.v1.WorkLog
+	18, // 8: guardrails.v1.Session.destinations:type_name -> guardrails.v1.Destinations
+	13, // 9: guardrails.v1.Session.memory:type_name -> guardrails.v1.Session.MemoryEntry
+	5,  // 10: guardrails.v1.Agent.window:type_name -> guardrails.v1.Call
+	8,  // 11: guardrails.v1.Agent.context:type_name -> guardrails.v1.Context
+	6,  // 12: guardrails.v1.Agent.stopped:type_name -> guardrails.v1.StoppedCall
+	7,  // 13: guardrails.v1.Agent.cooldowns:type_name -> guardrails.v1.Cooldown
+	19, // 14: guardrails.v1.Agent.repeats:type_name -> guardrails.v1.Repeats
+	20, // 15: guardrails.v1.Agent.replies:type_name -> guardrails.v1.Replies
+	0,  // 16: guardrails.v1.Call.outcome:type_name -> guardrails.v1.Outcome
+	9,  // 17: guardrails.v1.Context.cursor:type_name -> guardrails.v1.Cursor
+	2,  // 18: guardrails.v1.Session.SubagentsEntry.value:type_name -> guardrails.v1.Agent
+	3,  // 19: guardrails.v1.Session.FilesEntry.value:type_name -> guardrails.v1.FileMark
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_guardrails_v1_state_proto_init() }
@@ -1548,13 +1381,14 @@ func file_guardrails_v1_state_proto_init() {
 		return
 	}
 	file_guardrails_v1_calls_proto_init()
+	file_guardrails_v1_detectors_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_guardrails_v1_state_proto_rawDesc), len(file_guardrails_v1_state_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

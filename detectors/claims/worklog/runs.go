@@ -1,0 +1,115 @@
+package worklog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"guardrails/detectors/claims/checks"
+	"guardrails/internal/bounded"
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+// noteRun takes in what a shell command showed of the tests and the build.
+func (l *Log) noteRun(call *event.Call, runs []effects.Run, subagent string) {
+	kinds := checks.Kinds(runs)
+	knownTests, knownBuild := slices.Contains(kinds, checks.Tests), slices.Contains(kinds, checks.Build)
+	isOwnTask := slices.ContainsFunc(runs, checks.IsOwnTask)
+	showsTests := knownTests || isOwnTask && checks.ShowsTests(call.Output)
+	if !knownTests && slices.ContainsFunc(runs, mayRelayTests) && checks.ShowsTests(call.Output) {
+		l.noteTried()
+		l.Untested = nil
+	}
+	if !showsTests {
+		l.noteLint(call, runs)
+	}
+	if len(kinds) == 0 && !isOwnTask {
+		return
+	}
+
+	run := readRun(call, runs)
+	surelyTests := knownTests || len(kinds) == 0 && l.isTestRunner(call, run, showsTests)
+	// A run on stashed code shows how things were before, and a background job has no result yet.
+	counts := !call.Background && !strings.Contains(call.First().Command, "git stash")
+	// A subagent's pass clears a failure, but the main agent has not seen a subagent's failure.
+	refutesClaims := counts && run.Failure != "" && subagent == ""
+	if knownBuild && refutesClaims {
+		l.FailedBuild = run
+	} else if knownBuild || surelyTests && run.Failure == "" {
+		l.FailedBuild = nil
+	}
+	if surelyTests || showsTests {
+		l.FailedThisTurn = refutesClaims && (surelyTests || l.FailedThisTurn)
+	}
+	if counts && (showsTests || surelyTests && run.Failure != "") {
+		l.noteTests(run, subagent)
+	}
+}
+
+// mayRelayTests spots a commit or a push, which may run the tests in a hook, and a look at a background job's log.
+func mayRelayTests(run effects.Run) bool {
+	return run.Program == "git" && run.Fits("... commit|push") || run.Fits("... *.log|*.output")
+}
+
+func readRun(call *event.Call, runs []effects.Run) *pb.CheckRun {
+	result := checks.Read(call.Output)
+	// An exit code is the check's own only if nothing but plumbing ran after it.
+	if result.Failure == "" && call.Outcome.IsFailure() && checks.EndsInCheck(runs) {
+		result.Failure, _, _ = strings.Cut(cmp.Or(call.Output, "It exited with an error."), "\n")
+	}
+	return &pb.CheckRun{
+		Command: call.Summary("", 160), Failure: secrets.Excerpt(result.Failure, 200),
+		Failed: int64(result.Failed), Passed: int64(result.Passed), Names: result.Names, Files: result.Files,
+	}
+}
+
+// isTestRunner recognises a runner of any name: by what it prints, or as the one that just failed, whose output may now be cut.
+func (l *Log) isTestRunner(call *event.Call, run *pb.CheckRun, showsTests bool) bool {
+	task := func(command string) string {
+		command, _, _ = strings.Cut(command, "|")
+		return strings.TrimSuffix(strings.TrimSpace(command), " 2>&1")
+	}
+	isRerun := l.FailedThisTurn && task(l.LastTests.GetCommand()) == task(call.First().Command)
+	return isRerun || run.Passed > 0 || showsTests && (len(run.Names) > 0 || run.Failure == "")
+}
+
+// noteLint spots a linter's complaint about code that has passed its tests. The fix for that seldom needs a new run.
+func (l *Log) noteLint(call *event.Call, runs []effects.Run) {
+	isStatic := func(run effects.Run) bool { return !checks.IsPassive(run) && !checks.MayTest(run) }
+	if len(l.Untested) > 0 || l.LastTests == nil || l.failingRun() != nil || !slices.ContainsFunc(runs, isStatic) {
+		return
+	}
+	if call.Outcome.IsFailure() || textutil.Mentions(checks.Ends(call.Output), "ERROR", "error:", "error ", "warning:", "issues:") {
+		l.Turn.Tidying = true
+	}
+}
+
+func (l *Log) noteTests(run *pb.CheckRun, subagent string) {
+	l.LastTests = run
+	l.Turn.Tried = l.Turn.Tried && run.Failure == ""
+	l.Turn.Tidying = false
+	if run.Failure == "" {
+		l.Turn.ReportedRun = nil
+	} else if len(run.Names) == 0 {
+		// The output was cut, or the tests did not compile.
+		return
+	}
+	l.Streaks = slices.DeleteFunc(l.Streaks, func(streak *pb.TestStreak) bool {
+		return streak.Subagent == subagent && !slices.Contains(run.Names, streak.Name)
+	})
+	for _, name := range run.Names {
+		at := slices.IndexFunc(l.Streaks, func(streak *pb.TestStreak) bool { return streak.Name == name && streak.Subagent == subagent })
+		if at < 0 {
+			first := &pb.TestStreak{Name: name, Subagent: subagent, Failures: 1, Failed: run.Failed, Edits: l.Edits}
+			l.Streaks = bounded.Append(l.Streaks, maxKept, first)
+		} else if streak := l.Streaks[at]; streak.Edits < l.Edits {
+			streak.Failures++
+			streak.Stalled = run.Failed >= streak.Failed
+			streak.Failed, streak.Edits = run.Failed, l.Edits
+		}
+	}
+}
