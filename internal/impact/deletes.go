@@ -10,6 +10,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
 )
 
 func (a *Assessor) deleted(ctx context.Context, loss *Loss, e *effects.Effect) {
@@ -50,8 +51,8 @@ type search struct {
 	keepsRepositories bool
 }
 
-// standing is what a path inherits from the folders above it.
-type standing struct {
+// inherited is the git status and the worth that a path inherits from the folders above it.
+type inherited struct {
 	// status is nil outside a work tree.
 	status             *status
 	untracked, ignored bool
@@ -59,19 +60,19 @@ type standing struct {
 	worth Worth
 }
 
-// from finds how a target stands with git, and searches from there.
+// from looks up the git status of the folders above a target, then searches the target.
 func (s search) from(ctx context.Context, target string, entry fs.DirEntry) {
 	tree := pathutil.WorkTree(s.world, path.Dir(target))
 	// A repository that holds the home says nothing of the files in the home's other folders.
 	if tree == "" || tree != s.Root && pathutil.Inside(s.Home, tree) {
-		s.visit(ctx, target, entry, standing{untracked: true, worth: s.worthOfFolders(path.Dir(target), "/", false)})
+		s.visit(ctx, target, entry, inherited{untracked: true, worth: s.worthOfFolders(path.Dir(target), "/", false)})
 		return
 	}
 	if pathutil.Inside(target, tree+"/.git") {
 		s.visitGitFolder(ctx, tree, target, entry)
 		return
 	}
-	above := standing{status: s.statusForDeletes(ctx, tree, target), worth: Work}
+	above := inherited{status: s.statusForDeletes(ctx, tree, target), worth: Work}
 	if above.status.failed {
 		s.loss.Unsure = s.loss.Unsure || s.worthOfFolders(target, tree, false) == Work
 		above.worth, above.untracked = min(Recoverable, s.worthOfFolders(target, tree, true)), true
@@ -83,7 +84,7 @@ func (s search) from(ctx context.Context, target string, entry fs.DirEntry) {
 }
 
 // visit reports whether the search should go on.
-func (s search) visit(ctx context.Context, name string, entry fs.DirEntry, above standing) bool {
+func (s search) visit(ctx context.Context, name string, entry fs.DirEntry, above inherited) bool {
 	here := above
 	if above.status != nil {
 		if found, ok := above.status.untracked[name]; ok {
@@ -110,7 +111,7 @@ func (s search) visit(ctx context.Context, name string, entry fs.DirEntry, above
 	return s.add(s.loss, here.file(name, entry))
 }
 
-func (here standing) file(name string, entry fs.DirEntry) File {
+func (here inherited) file(name string, entry fs.DirEntry) File {
 	file := File{Path: name, Worth: Recoverable}
 	if here.untracked {
 		if entry.Type().IsRegular() {
@@ -122,7 +123,7 @@ func (here standing) file(name string, entry fs.DirEntry) File {
 	return file
 }
 
-func (s search) visitFolder(ctx context.Context, dir string, here standing) bool {
+func (s search) visitFolder(ctx context.Context, dir string, here inherited) bool {
 	entries, err := s.world.ReadDir(dir)
 	if err != nil && !isAbsent(err) {
 		s.loss.Unsure = s.loss.Unsure || here.worth == Work
@@ -148,16 +149,16 @@ func (s search) visitFolder(ctx context.Context, dir string, here standing) bool
 	return true
 }
 
-// enterTree returns the standing inside a repository, a submodule or a worktree.
-func (s search) enterTree(ctx context.Context, tree string, above standing) standing {
+// enterTree returns the inherited inside a repository, a submodule or a worktree.
+func (s search) enterTree(ctx context.Context, tree string, above inherited) inherited {
 	// A clone that a build or a package manager made is output like the rest.
 	if above.untracked && above.worth < Work {
 		return above
 	}
-	inside := standing{status: s.statusForDeletes(ctx, tree, tree), worth: Work}
+	inside := inherited{status: s.statusForDeletes(ctx, tree, tree), worth: Work}
 	if inside.status.failed {
 		s.loss.Unsure = true
-		return standing{untracked: true, worth: Recoverable}
+		return inherited{untracked: true, worth: Recoverable}
 	}
 	return inside
 }
@@ -168,11 +169,10 @@ func (s search) visitGitFolder(ctx context.Context, tree, name string, entry fs.
 	switch {
 	case !s.admits(name):
 	case name != tree+"/.git" || !entry.IsDir():
-		s.visit(ctx, name, entry, standing{untracked: true, worth: Recoverable})
+		s.visit(ctx, name, entry, inherited{untracked: true, worth: Recoverable})
 	default:
 		s.loss.Repositories = append(s.loss.Repositories, tree)
-		out, err := s.world.Git(ctx, tree, "rev-list", "--max-count=1", "--branches", "--glob=refs/stas[h]", "--not", "--remotes")
-		if err != nil || out != "" {
+		if unpushed, err := git.In(s.world, tree).HasUnpushed(ctx); unpushed || err != nil {
 			s.loss.Unpushed = tree
 		}
 	}

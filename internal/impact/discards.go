@@ -34,8 +34,11 @@ func (a *Assessor) discarded(ctx context.Context, loss *Loss, e *effects.Effect,
 const untrackedKinds = effects.Untracked | effects.Ignored
 
 func (a *Assessor) discardedIn(ctx context.Context, loss *Loss, tree, dir string, discard effects.Discard) {
-	affected := discard.Loses | discard.Spared
-	s := a.statusOf(ctx, tree, dir, affected.Has(untrackedKinds), discard.Pathspecs)
+	untracked := git.NoUntracked
+	if (discard.Loses | discard.Spared).Has(untrackedKinds) {
+		untracked = git.UntrackedAreas
+	}
+	s := a.statusOf(ctx, tree, dir, untracked, discard.Pathspecs)
 	if s.failed {
 		loss.Unsure = discard.Loses != 0
 		return
@@ -97,7 +100,7 @@ func (a *Assessor) discardedArea(ctx context.Context, loss *Loss, s *status, nam
 	if err != nil || !affected.Has(kind) {
 		return
 	}
-	above := standing{status: s, worth: Recoverable}
+	above := inherited{status: s, worth: Recoverable}
 	if discard.Loses.Has(kind) {
 		above.worth = Work
 	}
@@ -112,13 +115,9 @@ func (a *Assessor) discardedArea(ctx context.Context, loss *Loss, s *status, nam
 
 // overwrittenByCommit covers the files that the index lacks and the commit has: a forced checkout writes over them.
 func (a *Assessor) overwrittenByCommit(ctx context.Context, loss *Loss, tree, dir string, discard effects.Discard) {
-	if strings.HasPrefix(discard.Commit, "-") {
-		return
-	}
 	// A branch that only the remote has is checked out by its short name.
 	for _, commit := range []string{discard.Commit, "origin/" + discard.Commit} {
-		args := []string{"diff-index", "--cached", "--raw", "-z", "--no-renames", "--diff-filter=D", commit, "--"}
-		out, err := a.world.Git(ctx, dir, append(args, discard.Pathspecs...)...)
+		differences, err := git.In(a.world, dir).Staged(ctx, commit, discard.Pathspecs...)
 		if err != nil {
 			continue
 		}
@@ -126,8 +125,8 @@ func (a *Assessor) overwrittenByCommit(ctx context.Context, loss *Loss, tree, di
 		if discard.Spared.Has(effects.Untracked) {
 			worth = Recoverable
 		}
-		for _, difference := range git.Differences(out) {
-			if name := tree + "/" + difference.Name; a.differs(name, difference.OldID) {
+		for _, difference := range differences {
+			if name := tree + "/" + difference.Name; difference.NewID == "" && a.differs(name, difference.OldID) {
 				a.add(loss, File{Path: name, Worth: worth})
 			}
 		}
@@ -139,8 +138,7 @@ func (a *Assessor) reachesSubmodules(ctx context.Context, tree string, discard e
 	if discard.InSubmodules != 0 || discard.Commit == "" {
 		return discard.InSubmodules != 0
 	}
-	out, _ := a.world.Git(ctx, tree, "config", "--type=bool", "submodule.recurse")
-	return strings.TrimSpace(out) == "true"
+	return git.In(a.world, tree).Ask(ctx, "config", "--type=bool", "submodule.recurse") == "true"
 }
 
 // removedWorktree covers git worktree remove, which takes the ignored files even without --force.
@@ -151,7 +149,7 @@ func (a *Assessor) removedWorktree(ctx context.Context, loss *Loss, dir string, 
 		return
 	}
 	var whole Loss
-	search{Assessor: a, loss: &whole, admits: func(string) bool { return true }}.visit(ctx, tree, fs.FileInfoToDirEntry(info), standing{worth: Work})
+	a.searchAll(&whole).visit(ctx, tree, fs.FileInfoToDirEntry(info), inherited{worth: Work})
 	s := a.statusForDeletes(ctx, tree, tree)
 	for _, file := range whole.Files {
 		_, found := s.areaOf(file.Path)
@@ -163,21 +161,23 @@ func (a *Assessor) removedWorktree(ctx context.Context, loss *Loss, dir string, 
 	}
 	loss.Unsure, loss.Partial = whole.Unsure, whole.Partial
 	// The worktree's HEAD and index go too, and it would be no worktree without them.
-	out, err := a.world.Git(ctx, tree, "rev-parse", "--absolute-git-dir")
-	records := strings.TrimSuffix(out, "\n")
-	if info, statErr := a.world.Lstat(records); err == nil && statErr == nil && tree != main {
-		search{Assessor: a, loss: loss, admits: func(string) bool { return true }}.visit(ctx, records, fs.FileInfoToDirEntry(info), standing{untracked: true, worth: Recoverable})
+	gitDir := git.In(a.world, tree).Ask(ctx, "rev-parse", "--absolute-git-dir")
+	if info, err := a.world.Lstat(gitDir); err == nil && tree != main {
+		a.searchAll(loss).visit(ctx, gitDir, fs.FileInfoToDirEntry(info), inherited{untracked: true, worth: Recoverable})
 	}
 }
 
-// findWorktree returns the main worktree, and the one that a path or, as git allows, the end of its path names.
+func (a *Assessor) searchAll(loss *Loss) search {
+	return search{Assessor: a, loss: loss, admits: func(string) bool { return true }}
+}
+
+// findWorktree returns the main worktree, and the one that dir names. Git accepts the last part of its path, too.
 func (a *Assessor) findWorktree(ctx context.Context, dir string) (main, named string) {
 	within := a.dir
 	if pathutil.Exists(a.world, dir+"/.git") {
 		within, named = dir, dir
 	}
-	out, _ := a.world.Git(ctx, within, "worktree", "list", "--porcelain")
-	for line := range strings.Lines(out) {
+	for line := range strings.Lines(git.In(a.world, within).Ask(ctx, "worktree", "list", "--porcelain")) {
 		tree, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "worktree ")
 		if !ok {
 			continue

@@ -10,9 +10,10 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
 )
 
-// Step is what a call is about to do to a path. Of two on one path, the later in this list counts.
+// Step is what a call is about to do to a path. If it does two things to one path, the higher value counts.
 type Step int
 
 // The steps.
@@ -47,7 +48,7 @@ type Ref struct {
 	Tree string
 	// Branch is empty for a stash.
 	Branch string
-	Stash  Stash
+	Stash  git.Stash
 	// Applied says that the stash's changes go into the work tree.
 	Applied bool
 	// Reset says that the branch is pointed at another commit, not deleted.
@@ -75,7 +76,8 @@ type Plan struct {
 
 // DestroysWork reports whether the call is known to destroy something that git could not give back.
 func (p *Plan) DestroysWork() bool {
-	return p.Incomplete || len(p.Repositories)+len(p.Refs) > 0 || slices.ContainsFunc(p.Files, func(file Planned) bool { return file.Worth == Work })
+	hasWork := slices.ContainsFunc(p.Files, func(file Planned) bool { return file.Worth == Work })
+	return hasWork || p.Incomplete || len(p.Repositories)+len(p.Refs) > 0
 }
 
 const (
@@ -111,7 +113,9 @@ func (a *Assessor) Plan(ctx context.Context) Plan {
 			p.effect(ctx, e)
 		}
 	}
-	slices.SortStableFunc(p.plan.Files, func(a, b Planned) int { return cmp.Or(cmp.Compare(b.Worth, a.Worth), cmp.Compare(b.Step, a.Step)) })
+	slices.SortStableFunc(p.plan.Files, func(a, b Planned) int {
+		return cmp.Or(cmp.Compare(b.Worth, a.Worth), cmp.Compare(b.Step, a.Step))
+	})
 	return p.plan
 }
 
@@ -216,13 +220,13 @@ func (p *planner) addLoss(loss *Loss, step Step) {
 }
 
 // below lists a path and what lies below it, but for generated folders, as suffixes to the path.
-func (p *planner) below(ctx context.Context, top string, most int) []string {
+func (p *planner) below(ctx context.Context, top string, limit int) []string {
 	suffixes := []string{""}
 	if info, err := p.world.Lstat(top); err != nil || !info.IsDir() || pathutil.Inside(p.Home, top) {
 		return suffixes
 	}
 	_ = pathutil.Walk(ctx, p.world, top, func(name string, entry fs.DirEntry) (bool, error) {
-		if len(suffixes) >= most {
+		if len(suffixes) >= limit {
 			return false, fs.SkipAll
 		} else if IsGenerated(entry.Name()) {
 			return false, nil
@@ -233,8 +237,8 @@ func (p *planner) below(ctx context.Context, top string, most int) []string {
 	return suffixes
 }
 
-func (p *planner) addTree(ctx context.Context, top string, step Step, most int) {
-	for _, suffix := range p.below(ctx, top, most) {
+func (p *planner) addTree(ctx context.Context, top string, step Step, limit int) {
+	for _, suffix := range p.below(ctx, top, limit) {
 		p.add(Planned{File: File{Path: top + suffix}, Step: step})
 	}
 }
@@ -242,7 +246,8 @@ func (p *planner) addTree(ctx context.Context, top string, step Step, most int) 
 func (p *planner) delete(ctx context.Context, e *effects.Effect) {
 	targets := p.Targets(ctx, e)
 	// The home is never copied wholesale.
-	if e.Recursive && !e.Filter.Selective() && (pathutil.CanHold(e.Path, p.Home) || e.Glob && path.Dir(e.Path) == p.Home && path.Base(e.Path) == "*") {
+	coversHome := pathutil.CanHold(e.Path, p.Home) || e.Glob && e.Path == p.Home+"/*"
+	if coversHome && e.Recursive && !e.Filter.Selective() {
 		p.plan.Incomplete = true
 		return
 	}
@@ -265,8 +270,12 @@ func (p *planner) delete(ctx context.Context, e *effects.Effect) {
 	}
 }
 
+var writeSteps = map[effects.WriteMode]Step{
+	effects.Overwrite: Overwrites, effects.Edit: Edits, effects.Amend: Amends, effects.Create: Creates,
+}
+
 func (p *planner) write(ctx context.Context, e *effects.Effect, write effects.Write) {
-	step := map[effects.WriteMode]Step{effects.Overwrite: Overwrites, effects.Edit: Edits, effects.Amend: Amends, effects.Create: Creates}[write.How]
+	step := writeSteps[write.How]
 	if write.From != "" && write.How != effects.Edit {
 		p.copies(ctx, e, write, step)
 		return

@@ -11,7 +11,7 @@ import (
 )
 
 // Stash is one entry of git stash list.
-type Stash struct{ ID, Message string }
+type Stash = git.Stash
 
 // StashListArguments make git print what ReadStashes reads.
 var StashListArguments = []string{"stash", "list", "-z", "--format=%H %gs"}
@@ -21,7 +21,7 @@ func ReadStashes(out string) []Stash {
 	var stashes []Stash
 	for _, record := range git.Records(out) {
 		id, message, _ := strings.Cut(record, " ")
-		stashes = append(stashes, Stash{id, message})
+		stashes = append(stashes, Stash{ID: id, Message: message})
 	}
 	return stashes
 }
@@ -30,12 +30,11 @@ func ReadStashes(out string) []Stash {
 var ErrNoRepository = errors.New("no repository was found")
 
 // DroppedStashes returns the stashes that an effect would drop.
-func (a *Assessor) DroppedStashes(ctx context.Context, e *effects.Effect, drop effects.DropStash) ([]Stash, error) {
+func (a *Assessor) DroppedStashes(ctx context.Context, e *effects.Effect, drop effects.DropStash) ([]git.Stash, error) {
 	if e.Remote || e.Glob || pathutil.WorkTree(a.world, Target(a.world, e)) == "" {
 		return nil, ErrNoRepository
 	}
-	out, err := a.world.Git(ctx, Target(a.world, e), StashListArguments...)
-	stashes := ReadStashes(out)
+	stashes, err := git.In(a.world, Target(a.world, e)).Stashes(ctx)
 	if drop.All {
 		return stashes, err
 	}
@@ -43,20 +42,20 @@ func (a *Assessor) DroppedStashes(ctx context.Context, e *effects.Effect, drop e
 }
 
 // OnlyInStash returns the files whose stashed changes the work tree does not have.
-func (a *Assessor) OnlyInStash(ctx context.Context, e *effects.Effect, stash Stash) ([]File, error) {
+func (a *Assessor) OnlyInStash(ctx context.Context, e *effects.Effect, stash git.Stash) ([]File, error) {
 	tree := pathutil.WorkTree(a.world, Target(a.world, e))
-	raw := []string{"diff-tree", "-r", "--raw", "-z", "--no-renames", "--no-commit-id", "--root"}
-	tracked, err := a.world.Git(ctx, tree, append(raw, stash.ID+"^1", stash.ID)...)
+	repo := git.In(a.world, tree)
+	tracked, err := repo.Diff(ctx, stash.ID+"^1", stash.ID)
 	if err != nil {
 		return nil, err
 	}
 	// Only a stash of untracked files has a third parent.
-	untracked, _ := a.world.Git(ctx, tree, append(raw, stash.ID+"^3")...)
+	untracked, _ := repo.Diff(ctx, stash.ID+"^3")
 	const maxCompared = 20
 	var files []File
-	for i, difference := range git.Differences(tracked + untracked) {
+	for i, difference := range append(tracked, untracked...) {
 		name := tree + "/" + difference.Name
-		if difference.NewID != "" && !a.holdsChange(ctx, tree, name, difference, i < maxCompared) {
+		if difference.NewID != "" && !a.holdsChange(ctx, repo, name, difference, i < maxCompared) {
 			files = append(files, File{Path: name, Worth: Work, InGit: []string{difference.OldID}, Stashed: difference.NewID})
 		}
 	}
@@ -65,7 +64,7 @@ func (a *Assessor) OnlyInStash(ctx context.Context, e *effects.Effect, stash Sta
 
 // holdsChange reports whether a file has a change's result or, with byLines, at least each line that it adds.
 // So a stash that was applied, and then merged or edited around, is not the only copy.
-func (a *Assessor) holdsChange(ctx context.Context, tree, name string, difference git.Difference, byLines bool) bool {
+func (a *Assessor) holdsChange(ctx context.Context, repo git.Repo, name string, difference git.Difference, byLines bool) bool {
 	content, err := a.world.ReadFile(name, maxComparedLength)
 	if err != nil {
 		return false
@@ -74,10 +73,10 @@ func (a *Assessor) holdsChange(ctx context.Context, tree, name string, differenc
 	} else if !byLines {
 		return false
 	}
-	stashed, err := a.world.Git(ctx, tree, "cat-file", "blob", difference.NewID)
+	stashed, err := repo.Blob(ctx, difference.NewID)
 	var base string
 	if difference.OldID != "" {
-		base, _ = a.world.Git(ctx, tree, "cat-file", "blob", difference.OldID)
+		base, _ = repo.Blob(ctx, difference.OldID)
 	}
 	known := map[string]bool{}
 	for line := range strings.Lines(base + "\n" + string(content)) {

@@ -28,33 +28,29 @@ type status struct {
 type change struct {
 	staged, unstaged bool
 	// headID and indexID are empty where there is no such version.
-	headID, indexID, indexMode string
+	headID, indexID string
+	// indexMode is set if the index holds a version that neither HEAD nor the file has.
+	indexMode string
 }
 
 type area struct{ ignored, folder bool }
 
 // statusOf asks git about some pathspecs, which are relative to dir. Submodules are left to the caller,
 // as git would run the filters in their config.
-func (a *Assessor) statusOf(ctx context.Context, tree, dir string, withUntracked bool, pathspecs []string) *status {
-	args := []string{"status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=no"}
-	if withUntracked {
-		args = append(args, "--untracked-files=normal", "--ignored=matching")
-	}
+func (a *Assessor) statusOf(ctx context.Context, tree, dir string, untracked git.Untracked, pathspecs []string) *status {
 	s := &status{changed: map[string]change{}, untracked: map[string]area{}}
-	out, err := a.world.Git(ctx, dir, slices.Concat(args, []string{"--"}, pathspecs)...)
+	repo := git.In(a.world, dir)
+	entries, err := repo.Status(ctx, untracked, pathspecs...)
 	if err != nil {
 		s.failed = true
 		return s
 	}
-	for _, record := range git.Records(out) {
-		s.read(tree, record)
+	for _, entry := range entries {
+		s.add(tree+"/"+entry.Name, entry)
 	}
-	if len(pathspecs) == 0 {
-		pathspecs = []string{":/"}
-	}
-	out, err = a.world.Git(ctx, dir, append([]string{"ls-files", "-v", "--stage", "-z", "--full-name", "--"}, pathspecs...)...)
+	index, err := repo.Index(ctx, pathspecs...)
 	s.failed = err != nil
-	for _, entry := range git.IndexEntries(out) {
+	for _, entry := range index {
 		name := tree + "/" + entry.Name
 		if entry.Mode == git.SubmoduleMode {
 			s.submodules = append(s.submodules, name)
@@ -65,28 +61,20 @@ func (a *Assessor) statusOf(ctx context.Context, tree, dir string, withUntracked
 	return s
 }
 
-// read takes in one record; see "Porcelain Format Version 2" in git-status(1).
-func (s *status) read(tree, record string) {
-	switch record[0] {
-	case '?', '!':
-		name, folder := strings.CutSuffix(record[min(2, len(record)):], "/")
-		s.untracked[tree+"/"+name] = area{ignored: record[0] == '!', folder: folder}
-	case 'u':
-		if fields := strings.SplitN(record, " ", 11); len(fields) == 11 {
-			s.changed[tree+"/"+fields[10]] = change{staged: true, unstaged: true}
-		}
-	case '1':
-		fields := strings.SplitN(record, " ", 9)
-		if len(fields) < 9 || fields[2][0] == 'S' {
-			return
-		}
-		index, file := fields[1][0], fields[1][1]
+func (s *status) add(name string, entry git.StatusEntry) {
+	switch entry.State {
+	case git.NotTracked, git.IgnoredByGit:
+		s.untracked[name] = area{ignored: entry.State == git.IgnoredByGit, folder: entry.Folder}
+	case git.Conflicted:
+		s.changed[name] = change{staged: true, unstaged: true}
+	case git.Changed:
 		// A file that is gone has nothing to lose.
-		c := change{staged: index != '.' && index != 'D', unstaged: file != '.' && file != 'D', headID: fields[6], indexID: fields[7]}
-		if c.staged && file != '.' {
-			c.indexMode = fields[4]
+		holdsWork := func(letter byte) bool { return letter != git.Unchanged && letter != git.Deleted }
+		c := change{staged: holdsWork(entry.Staged), unstaged: holdsWork(entry.Unstaged), headID: entry.HeadID, indexID: entry.IndexID}
+		if c.staged && entry.Unstaged != git.Unchanged {
+			c.indexMode = entry.IndexMode
 		}
-		s.changed[tree+"/"+fields[8]] = c
+		s.changed[name] = c
 	}
 }
 
@@ -114,14 +102,14 @@ func (a *Assessor) statusForDeletes(ctx context.Context, tree, target string) *s
 	if tree == target {
 		return a.cachedStatus(ctx, tree, nil)
 	}
-	names := []string{a.topOfQuestion(tree, target)}
+	names := []string{a.statusScope(tree, target)}
 	for i := range a.effects {
 		if !effects.Is[effects.Delete](&a.effects[i]) {
 			continue
 		}
 		for _, other := range a.Targets(ctx, &a.effects[i]) {
 			if other != tree && pathutil.Inside(other, tree) && !a.IsDisposable(other) {
-				names = append(names, a.topOfQuestion(tree, other))
+				names = append(names, a.statusScope(tree, other))
 			}
 		}
 	}
@@ -132,14 +120,14 @@ func (a *Assessor) statusForDeletes(ctx context.Context, tree, target string) *s
 func (a *Assessor) cachedStatus(ctx context.Context, tree string, pathspecs []string) *status {
 	key := tree + "\x00" + strings.Join(pathspecs, "\x00")
 	if a.statuses[key] == nil {
-		a.statuses[key] = a.statusOf(ctx, tree, tree, true, pathspecs)
+		a.statuses[key] = a.statusOf(ctx, tree, tree, git.UntrackedAreas, pathspecs)
 	}
 	return a.statuses[key]
 }
 
-// topOfQuestion is a target's name in its work tree, cut after the first folder with an output's name:
-// whether that folder is output depends on whether git tracks anything in it.
-func (a *Assessor) topOfQuestion(tree, target string) string {
+// statusScope is the path to ask git about for a target. It ends at the first folder that is named like build output,
+// because that folder is output only if git tracks nothing in it.
+func (a *Assessor) statusScope(tree, target string) string {
 	parts := strings.Split(target[len(tree)+1:], "/")
 	if at := slices.IndexFunc(parts, LooksLikeOutput); at >= 0 {
 		parts = parts[:at+1]

@@ -5,7 +5,6 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
-	"guardrails/internal/git"
 )
 
 // projectHasMoved reports whether a path's project is no longer at its place, and no call deleted it.
@@ -47,9 +46,9 @@ func (p *planner) removedByGit(item historyItem) bool {
 func (t *workTree) filesAt(commit string) map[string]bool {
 	if t.files[commit] == nil && commit != "" {
 		t.files[commit] = map[string]bool{}
-		out, _ := git.Output(t.ctx, t.root, "ls-tree", "-r", "-t", "--name-only", "-z", commit)
-		for _, name := range git.Records(out) {
-			t.files[commit][t.root+"/"+name] = true
+		entries, _ := t.repo.Tree(t.ctx, commit)
+		for _, entry := range entries {
+			t.files[commit][t.root+"/"+entry.Name] = true
 		}
 	}
 	return t.files[commit]

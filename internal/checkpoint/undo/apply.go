@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"time"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/files"
@@ -55,7 +54,7 @@ func (s *Step) try(err error) {
 }
 
 func (u *Undoer) backUp(ctx context.Context, plan *Plan, command string) (*checkpoint.Entry, error) {
-	entry := &checkpoint.Entry{ID: checkpoint.NewID(), Time: time.Now(), Cause: checkpoint.ByUndo, Project: plan.project, Command: command}
+	entry := &checkpoint.Entry{ID: checkpoint.NewID(), Time: u.Now(), Cause: checkpoint.ByUndo, Project: plan.project, Command: command}
 	for _, step := range plan.Steps {
 		if !step.changes() {
 			continue
@@ -65,7 +64,7 @@ func (u *Undoer) backUp(ctx context.Context, plan *Plan, command string) (*check
 			return nil, err
 		}
 		change := checkpoint.Change{
-			Path: checkpoint.Name(step.Path), Before: now, After: &step.Target, Staged: step.Staged, Named: true, Seen: time.Now().UnixNano(),
+			Path: checkpoint.Name(step.Path), Before: now, After: &step.Target, Staged: step.Staged, Named: true, Seen: u.Now().UnixNano(),
 		}
 		if now.Kind == checkpoint.File && !step.Staged {
 			change.Harm = checkpoint.Replaced
@@ -78,7 +77,7 @@ func (u *Undoer) backUp(ctx context.Context, plan *Plan, command string) (*check
 		}
 	}
 	for _, tree := range plan.trees {
-		entry.Heads = append(entry.Heads, checkpoint.Head{Tree: checkpoint.Name(tree), Commit: git.Head(ctx, tree)})
+		entry.Heads = append(entry.Heads, checkpoint.Head{Tree: checkpoint.Name(tree), Commit: git.At(tree).Head(ctx)})
 	}
 	if entry.IsEmpty() {
 		return nil, nil

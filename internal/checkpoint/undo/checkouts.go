@@ -3,12 +3,10 @@ package undo
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/git"
 	"guardrails/internal/text/textutil"
 )
 
@@ -24,17 +22,13 @@ type headMove struct {
 
 // readReflog returns the latest moves, oldest first.
 func (t *workTree) readReflog() []headMove {
-	out, _ := git.Output(t.ctx, t.root, "log", "--walk-reflogs", "--max-count=2000", "--date=unix", "--format=%H %gd %gs", "-z", "HEAD", "--")
+	const maxMoves = 2000
+	reflog, _ := t.repo.Reflog(t.ctx, "HEAD", maxMoves)
 	var moves []headMove
 	var previous string
-	for _, record := range slices.Backward(git.Records(out)) {
-		fields := strings.Fields(record)
-		if len(fields) < 2 {
-			continue
-		}
-		move := headMove{from: previous, to: fields[0]}
-		move.unix, _ = strconv.ParseInt(strings.Trim(fields[1], "HEAD@{}"), 10, 64)
-		move.isCheckout = len(fields) > 2 && checkoutActions[strings.TrimSuffix(fields[2], ":")]
+	for _, entry := range slices.Backward(reflog) {
+		action, _, _ := strings.Cut(entry.Message, " ")
+		move := headMove{from: previous, to: entry.ID, unix: entry.Time.Unix(), isCheckout: checkoutActions[strings.TrimSuffix(action, ":")]}
 		if move.from != move.to {
 			moves = append(moves, move)
 		}
@@ -89,9 +83,9 @@ func (p *planner) checkedOutBy(entry *checkpoint.Entry) map[string]bool {
 			continue
 		}
 		for _, move := range tree.checkoutsBy(entry, head) {
-			out, _ := git.Output(p.ctx, tree.root, "diff-tree", "-r", "--name-only", "-z", "--no-renames", move.from, move.to)
-			for _, name := range git.Records(out) {
-				for ; name != "." && name != "/"; name = path.Dir(name) {
+			differences, _ := tree.repo.Diff(p.ctx, move.from, move.to)
+			for _, difference := range differences {
+				for name := difference.Name; name != "." && name != "/"; name = path.Dir(name) {
 					names[tree.root+"/"+name] = true
 				}
 			}

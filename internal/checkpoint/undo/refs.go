@@ -16,7 +16,6 @@ import (
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/git/project"
-	"guardrails/internal/impact"
 )
 
 // stagedSteps bring back the versions that were only in the index.
@@ -60,12 +59,13 @@ func (t *workTree) indexedVersion(name string) checkpoint.Version {
 	if !tracked || err != nil {
 		return checkpoint.Version{}
 	}
-	return checkpoint.Version{Kind: checkpoint.File, Mode: fs.FileMode(mode), ID: entry.ID, Repository: checkpoint.Name(project.Find(t.root).Repository)}
+	repository := checkpoint.Name(project.Find(t.root).Repository)
+	return checkpoint.Version{Kind: checkpoint.File, Mode: fs.FileMode(mode), ID: entry.ID, Repository: repository}
 }
 
 func (t *workTree) hasStaged(name string) bool {
-	code := t.status()[name]
-	return t.status() == nil || code != "" && code[0] != ' '
+	status, differs := t.status()[name]
+	return t.status() == nil || differs && status.Staged != git.Unchanged
 }
 
 // refSteps bring back the branches and stashes that are gone. A session's undo leaves out those that the session made.
@@ -88,22 +88,18 @@ func (p *planner) refSteps() []*RefStep {
 
 func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
 	step := &RefStep{RefChange: ref, Action: Restore}
-	tree := string(ref.Tree)
+	repo := git.At(string(ref.Tree))
 	if ref.Name == checkpoint.StashRef {
-		if out, _ := git.Output(p.ctx, tree, impact.StashListArguments...); strings.Contains(out, ref.Commit) {
+		if repo.HasStash(p.ctx, ref.Commit) {
 			step.Action = Unchanged
 		}
 		return step
 	}
-	tip := func() string {
-		out, _ := git.Output(p.ctx, tree, "rev-parse", "--verify", "--quiet", step.Name)
-		return strings.TrimSpace(out)
-	}
-	now := tip()
+	now := repo.Resolve(p.ctx, step.Name)
 	if ref.Reset && now != "" && now != ref.Commit {
 		step.Name += fmt.Sprintf("-%.7s", ref.Commit)
 		step.Reason = "a new name, as " + ref.Title() + " is not moved"
-		now = tip()
+		now = repo.Resolve(p.ctx, step.Name)
 	}
 	switch now {
 	case "":
@@ -126,7 +122,7 @@ func (p *planner) movedHeads() []checkpoint.Head {
 		}
 	}
 	return slices.DeleteFunc(moved, func(head checkpoint.Head) bool {
-		return git.Head(p.ctx, string(head.Tree)) == head.Before
+		return git.At(string(head.Tree)).Head(p.ctx) == head.Before
 	})
 }
 

@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"maps"
@@ -10,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -62,23 +60,19 @@ func (p *planner) looksLikeCalls(name string, last historyItem, tree *workTree) 
 type workTree struct {
 	ctx  context.Context // It lasts for one call of Plan.
 	root string
+	repo git.Repo
 	// oldest is the time of the first entry.
 	oldest time.Time
 	// ownCommits are those that the session's calls made.
 	ownCommits map[string]bool
 	// byHead caches the commits since each head, and since the answers of committedSince.
-	byHead map[string][]commit
+	byHead map[string][]git.Commit
 	since  map[*checkpoint.Entry]map[string][]string
 	// files caches the answers of filesAt.
 	files  map[string]map[string]bool
 	reflog func() []headMove
 	index  func() map[string]git.IndexEntry
-	status func() map[string]string
-}
-
-type commit struct {
-	time  time.Time
-	files []git.Difference
+	status func() map[string]git.StatusEntry
 }
 
 func (p *planner) workTreeOf(name string) *workTree {
@@ -86,15 +80,16 @@ func (p *planner) workTreeOf(name string) *workTree {
 	if root == "" || p.trees[root] != nil {
 		return p.trees[root]
 	}
-	tree := &workTree{ctx: p.ctx, root: root, oldest: p.Entries[0].Time, files: map[string]map[string]bool{},
-		ownCommits: map[string]bool{}, byHead: map[string][]commit{}, since: map[*checkpoint.Entry]map[string][]string{}}
+	tree := &workTree{
+		ctx: p.ctx, root: root, repo: git.At(root), oldest: p.Entries[0].Time, files: map[string]map[string]bool{},
+		ownCommits: map[string]bool{}, byHead: map[string][]git.Commit{}, since: map[*checkpoint.Entry]map[string][]string{},
+	}
 	tree.reflog = sync.OnceValue(tree.readReflog)
 	tree.index, tree.status = sync.OnceValue(tree.readIndex), sync.OnceValue(tree.readStatus)
 	for _, entry := range p.Entries {
 		for _, head := range entry.Heads {
 			if string(head.Tree) == root && isCommitID(head.Before) && isCommitID(head.Commit) {
-				out, _ := git.Output(p.ctx, root, "rev-list", head.Before+".."+head.Commit)
-				maps.Copy(tree.ownCommits, textutil.Set(out))
+				maps.Copy(tree.ownCommits, textutil.Set(tree.repo.Ask(p.ctx, "rev-list", head.Before+".."+head.Commit)))
 			}
 		}
 	}
@@ -130,10 +125,10 @@ func (t *workTree) committedSince(entry *checkpoint.Entry) map[string][]string {
 	}
 	ids := map[string][]string{}
 	for _, c := range t.byHead[head] {
-		if c.time.Before(entry.Time.Truncate(time.Second)) {
+		if c.Time.Before(entry.Time.Truncate(time.Second)) {
 			continue
 		}
-		for _, file := range c.files {
+		for _, file := range c.Files {
 			ids[t.root+"/"+file.Name] = append(ids[t.root+"/"+file.Name], file.NewID)
 		}
 	}
@@ -141,47 +136,35 @@ func (t *workTree) committedSince(entry *checkpoint.Entry) map[string][]string {
 	return ids
 }
 
-func (t *workTree) readCommits(head string) []commit {
+func (t *workTree) readCommits(head string) []git.Commit {
 	revisions := []string{"--max-age=" + strconv.FormatInt(t.oldest.Unix()-1, 10), "HEAD"}
 	if head != "" {
 		revisions = append(revisions, "--ignore-missing", "^"+head)
 	}
-	args := []string{"log", "--format=%x00/%H %ct", "--raw", "--no-abbrev", "--no-renames", "--root", "-z"}
-	out, _ := git.Output(t.ctx, t.root, slices.Concat(args, revisions, []string{"--"})...)
-	var commits []commit
-	// No file's name starts with a slash.
-	for _, record := range strings.Split(out, "\x00/")[1:] {
-		header, files, _ := strings.Cut(record, "\x00")
-		id, seconds, _ := strings.Cut(header, " ")
-		if unix, err := strconv.ParseInt(seconds, 10, 64); err == nil && !t.ownCommits[id] {
-			commits = append(commits, commit{time.Unix(unix, 0), git.Differences(strings.TrimPrefix(files, "\n"))})
-		}
-	}
-	return commits
+	commits, _ := t.repo.Log(t.ctx, revisions...)
+	return slices.DeleteFunc(commits, func(c git.Commit) bool { return t.ownCommits[c.ID] })
 }
 
 func (t *workTree) readIndex() map[string]git.IndexEntry {
-	out, _ := git.Output(t.ctx, t.root, "ls-files", "-v", "--stage", "-z")
-	entries := map[string]git.IndexEntry{}
-	for _, entry := range git.IndexEntries(out) {
-		entries[t.root+"/"+entry.Name] = entry
+	entries, _ := t.repo.Index(t.ctx)
+	byPath := map[string]git.IndexEntry{}
+	for _, entry := range entries {
+		byPath[t.root+"/"+entry.Name] = entry
 	}
-	return entries
+	return byPath
 }
 
-// readStatus has git's two letters for each tracked file that differs. It is nil if git fails.
-func (t *workTree) readStatus() map[string]string {
-	out, err := git.Output(t.ctx, t.root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all")
+// readStatus lists the tracked files that differ from HEAD. It is nil if git fails.
+func (t *workTree) readStatus() map[string]git.StatusEntry {
+	entries, err := t.repo.Status(t.ctx, git.NoUntracked)
 	if err != nil {
 		return nil
 	}
-	codes := map[string]string{}
-	for _, record := range git.Records(out) {
-		if len(record) > 3 {
-			codes[t.root+"/"+record[3:]] = record[:2]
-		}
+	byPath := map[string]git.StatusEntry{}
+	for _, entry := range entries {
+		byPath[t.root+"/"+entry.Name] = entry
 	}
-	return codes
+	return byPath
 }
 
 // holdsGitsVersion reports whether a file is what git put there in discarding the saved one, and no later work.
@@ -190,11 +173,11 @@ func (t *workTree) holdsGitsVersion(name string, entry *checkpoint.Entry) bool {
 		return false
 	}
 	indexed, tracked := t.index()[name]
-	code := cmp.Or(t.status()[name], "  ")
-	if !tracked || code[1] != ' ' || indexed.Unwatched && !checkpoint.HasContent(name, indexed.ID) {
+	status, differs := t.status()[name]
+	if !tracked || differs && status.Unstaged != git.Unchanged || indexed.Unwatched && !checkpoint.HasContent(name, indexed.ID) {
 		return false
 	}
-	return len(t.committedSince(entry)[name]) == 0 && (code[0] == ' ' || !t.stagedSince(indexed.ID, entry.Time))
+	return len(t.committedSince(entry)[name]) == 0 && (!t.hasStaged(name) || !t.stagedSince(indexed.ID, entry.Time))
 }
 
 // stagedSince goes by the time of the staged content's object, which git add writes or touches.

@@ -11,9 +11,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/git/project"
@@ -22,6 +22,8 @@ import (
 
 // Undoer works on one state folder.
 type Undoer struct {
+	// Now is the clock.
+	Now       func() time.Time
 	store     *checkpoint.Store
 	snapshots *snapshot.Store
 	// old has the contents of a snapshot that has been read, by id.
@@ -32,7 +34,7 @@ type Undoer struct {
 
 // In returns the Undoer of a state folder. Close it after use.
 func In(state string) *Undoer {
-	return &Undoer{store: checkpoint.In(state), snapshots: snapshot.In(state), old: map[string][]byte{}, blobs: map[checkpoint.Name]*git.Blobs{}}
+	return &Undoer{Now: time.Now, store: checkpoint.In(state), snapshots: snapshot.In(state), old: map[string][]byte{}, blobs: map[checkpoint.Name]*git.Blobs{}}
 }
 
 // Close ends the git processes that it started.
@@ -93,7 +95,7 @@ func (u *Undoer) SelectLast(in project.Project, home string) (Selection, error) 
 	projectName, root, hasGit := in.Name, in.Root, in.Repository != ""
 	losses, _ := u.List(func(entry *checkpoint.Entry) bool {
 		// A folder with no git is its own project, and may lie below the one that the session started in.
-		below := !hasGit && track.Scannable(string(entry.Root), home) && pathutil.Inside(root, string(entry.Root))
+		below := !hasGit && pathutil.Inside(root, string(entry.Root)) && !pathutil.Inside(home, string(entry.Root))
 		inProject := string(entry.Project) == projectName || below
 		return inProject && entry.IsLoss() && !entry.NotRun && entry.Cause != checkpoint.ByUndo
 	})
