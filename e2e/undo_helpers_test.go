@@ -86,7 +86,7 @@ func (w *workspace) settle() {
 	if w.daemon != nil {
 		c := w.guard.connect()
 		defer c.Close()
-		_, err := pb.NewCheckpointServiceClient(c.Conn).Settle(w.t.Context(), &pb.SettleRequest{})
+		_, err := c.Settle(w.t.Context(), &pb.SettleRequest{})
 		must(w.t, err)
 	}
 }

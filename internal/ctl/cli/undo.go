@@ -111,7 +111,7 @@ func (a *app) undoer(ctx context.Context) *undo.Undoer {
 		defer c.Close()
 		ctx, cancel := context.WithTimeout(ctx, client.Patience)
 		defer cancel()
-		_, _ = pb.NewCheckpointServiceClient(c.Conn).Settle(ctx, &pb.SettleRequest{})
+		_, _ = c.Settle(ctx, &pb.SettleRequest{})
 	}
 	return undo.In(a.dirs.State)
 }
