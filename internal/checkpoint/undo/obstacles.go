@@ -75,6 +75,26 @@ func (p *planner) isSessions(name string) bool {
 	return !theirs && (chain[0].Before.Kind != checkpoint.File || p.steps[name].changes())
 }
 
+// addMissingFolders plans the folders that restored files need, so that they are in the undo's own entry too.
+func (p *planner) addMissingFolders() {
+	for _, name := range slices.Sorted(maps.Keys(p.steps)) {
+		if p.steps[name].Action != Restore {
+			continue
+		}
+		for dir := path.Dir(name); !isFolder(dir); dir = path.Dir(dir) {
+			if step := p.steps[dir]; step == nil || step.Action != Restore {
+				p.steps[dir] = &Step{Path: dir, Action: Restore, Target: checkpoint.Version{Kind: checkpoint.Folder, Mode: 0o755}}
+			}
+		}
+	}
+}
+
+// isFolder is false for a folder that is reached through a symlink.
+func isFolder(dir string) bool {
+	info, err := os.Lstat(dir)
+	return err == nil && info.IsDir() && firstNonFolder(dir) == ""
+}
+
 // keepFilledFolders drops the removal of a folder that would not be empty.
 func (p *planner) keepFilledFolders() {
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(p.steps))) {

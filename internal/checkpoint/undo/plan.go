@@ -103,6 +103,7 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 	for _, name := range names {
 		p.clearTheWay(p.steps[name])
 	}
+	p.addMissingFolders()
 	p.keepFilledFolders()
 	plan := &Plan{project: selection.Entries[0].Project}
 	for _, name := range slices.Sorted(maps.Keys(p.steps)) {
