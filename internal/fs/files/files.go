@@ -12,10 +12,19 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"guardrails/internal/fs/pathutil"
 )
 
 // maxText bounds a settings file.
 const maxText = 4 << 20
+
+// Disk is a file system that can be looked at and read. Tests and replay bring their own. Paths are absolute.
+type Disk interface {
+	pathutil.FS
+	// ReadFile reads a regular file. Past limit bytes it returns that many and one more.
+	ReadFile(path string, limit int) ([]byte, error)
+}
 
 // Open opens a regular file for reading. A FIFO or a device is refused without blocking on it.
 func Open(path string) (*os.File, fs.FileInfo, error) {
@@ -73,12 +82,17 @@ func Replace(path string, mode fs.FileMode, durable bool, write func(io.Writer) 
 	if err := os.Rename(temp.Name(), path); err != nil || !durable {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(path))
+	return Sync(filepath.Dir(path))
+}
+
+// Sync waits until a file, or the names in a folder, would outlast a power cut.
+func Sync(path string) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	return dir.Sync()
+	defer file.Close()
+	return file.Sync()
 }
 
 // Write is a durable Replace with content that is at hand.
@@ -90,11 +104,7 @@ func Write(path string, mode fs.FileMode, content []byte) error {
 }
 
 // Version differs after a file has been written, replaced, created or deleted.
-type Version struct {
-	size, modified int64
-	inode          uint64
-	mode           fs.FileMode
-}
+type Version struct{ signature uint64 }
 
 // VersionOf is the zero Version for a file that is not there.
 func VersionOf(path string) Version {
@@ -102,6 +112,5 @@ func VersionOf(path string) Version {
 	if err != nil {
 		return Version{}
 	}
-	stat, _ := info.Sys().(*syscall.Stat_t)
-	return Version{info.Size(), info.ModTime().UnixNano(), stat.Ino, info.Mode()}
+	return Version{pathutil.Signature(info)}
 }

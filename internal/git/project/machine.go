@@ -3,7 +3,6 @@ package project
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,10 +18,7 @@ import (
 type World interface {
 	// Real follows the symlinks in as much of a path as exists.
 	Real(path string) string
-	Lstat(path string) (fs.FileInfo, error)
-	ReadDir(path string) ([]fs.DirEntry, error)
-	// ReadFile reads a regular file. Past limit bytes it returns that many and one more.
-	ReadFile(path string, limit int) ([]byte, error)
+	files.Disk
 	git.Runner
 }
 
