@@ -38,6 +38,9 @@ type Settings struct {
 // DefaultLimits apply unless the user's policy sets others.
 var DefaultLimits = Limits{File: 100 << 20, Project: 1 << 30, Store: 1 << 30, Age: 14 * 24 * time.Hour}
 
+// Imported is the cause of an entry that the first release saved as a tar file. The word is part of the JSON output.
+const Imported Cause = "snapshot"
+
 // The folders of a store.
 const (
 	objectsDir = "objects"

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"guardrails/internal/fs/files"
 )
 
 // The journal has one JSON file for each entry, named by its time and id so that names sort by age.
@@ -94,24 +97,31 @@ func (e *Entry) IsEmpty() bool {
 const maxSynced = 64
 
 // SyncOpen waits until an open entry, and the first of its copies, would outlast a power cut.
-func (s *Store) SyncOpen(key CallKey, entry *Entry) { s.sync(s.openPath(key), entry) }
+func (s *Store) SyncOpen(key CallKey, entry *Entry) { _ = s.sync(s.openPath(key), entry, maxSynced) }
 
 // Sync is SyncOpen for an entry of the journal.
-func (s *Store) Sync(entry *Entry) { s.sync(s.entryPath(entry), entry) }
+func (s *Store) Sync(entry *Entry) { _ = s.sync(s.entryPath(entry), entry, maxSynced) }
 
-func (s *Store) sync(entryPath string, entry *Entry) {
-	paths := []string{entryPath}
+// Import adds an entry whose original is about to be deleted. It waits until all its copies would outlast a power cut.
+func (s *Store) Import(entry *Entry) error {
+	if err := s.Write(entry); err != nil {
+		return err
+	}
+	return s.sync(s.entryPath(entry), entry, math.MaxInt)
+}
+
+func (s *Store) sync(entryPath string, entry *Entry, maxCopies int) error {
+	var paths []string
 	for version := range entry.versions() {
-		if version.InStore() && len(paths) <= maxSynced {
+		if version.InStore() && len(paths) < maxCopies {
 			paths = append(paths, s.objectPath(version.ID))
 		}
 	}
-	for _, path := range append(paths, filepath.Dir(entryPath)) {
-		if file, err := os.Open(path); err == nil {
-			_ = file.Sync()
-			_ = file.Close()
-		}
+	var faults error
+	for _, path := range append(paths, entryPath, filepath.Dir(entryPath)) {
+		faults = errors.Join(faults, files.Sync(path))
 	}
+	return faults
 }
 
 // versions yields each version that an entry names, with its change. That is nil for a ref's pack.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"guardrails/internal/fs/pathutil"
-	"guardrails/store/migrate/snapshot"
 )
 
 // Rank orders objects for eviction: the lowest goes first.
@@ -59,7 +58,6 @@ func (s *Store) Prune(now time.Time, limits Limits, inUse map[string]Rank) Prune
 	for _, folder := range []string{journalDir, openDir, indexesDir} {
 		s.removeOlder(folder, now.Add(-limits.Age))
 	}
-	snapshot.In(s.state).Prune(now)
 	objects := s.objects()
 	for id, rank := range inUse {
 		objects[id].raise(rank, time.Time{})
@@ -146,12 +144,10 @@ func (s *Store) objects() map[string]*object {
 	return objects
 }
 
-// Size is what the store and the snapshots of earlier releases take on the disk.
+// Size is what the store takes on the disk.
 func (s *Store) Size() int64 {
 	var size int64
-	for _, dir := range []string{s.dir, snapshot.In(s.state).Dir()} {
-		eachFile(dir, func(_ string, info fs.FileInfo) { size += onDisk(info.Size()) })
-	}
+	eachFile(s.dir, func(_ string, info fs.FileInfo) { size += onDisk(info.Size()) })
 	return size
 }
 

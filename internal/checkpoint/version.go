@@ -61,12 +61,21 @@ const (
 	Unreadable  Gap = "unreadable"
 	Unwritable  Gap = "unwritable"
 	Forgotten   Gap = "forgotten"
+	Corrupt     Gap = "damaged"
+	NotInGit    Gap = "not-in-git"
 )
 
 var gapReasons = map[Gap]string{
-	TooLarge: "over the size limit for a file", ProjectFull: "past the size limit for a project", StoreFull: "dropped to keep the store within its limits",
-	NoTime: "too much to copy in time", Changing: "changing while it was read", Unreadable: "not readable",
-	Unwritable: "the store can't be written", Forgotten: "its copies were purged",
+	TooLarge:    "over the size limit for a file",
+	ProjectFull: "past the size limit for a project",
+	StoreFull:   "dropped to keep the store within its limits",
+	NoTime:      "too much to copy in time",
+	Changing:    "changing while it was read",
+	Unreadable:  "not readable",
+	Unwritable:  "the store can't be written",
+	Forgotten:   "its copies were purged",
+	Corrupt:     "its copy is damaged",
+	NotInGit:    git.ErrMissing.Error(),
 }
 
 // Reason is the gap in words.
