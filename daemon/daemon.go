@@ -138,6 +138,8 @@ func listen(path string) (*net.UnixListener, error) {
 	}
 	// By the time it closes, the name may be another daemon's.
 	listener.SetUnlinkOnClose(false)
+	// Shims tell an outdated daemon by this time, so it must come from our clock, not a file server's.
+	_ = os.Chtimes(path, time.Time{}, time.Now())
 	return listener, os.Chmod(path, 0o600)
 }
 

@@ -41,6 +41,8 @@ func (r *request) contract() *contract {
 // gatesACall reports whether the payload is the event before a call.
 func (r *request) gatesACall() bool { return r.isOneOf(r.contract().gates) }
 
+func (r *request) endsACall() bool { return r.isOneOf(r.contract().results) }
+
 // isOneOf spots an event without parsing. Quotes within a JSON string are escaped,
 // so a command's or a file's text can't look like the field.
 func (r *request) isOneOf(events []string) bool {

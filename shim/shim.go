@@ -48,7 +48,7 @@ func answer(dirs socket.Dirs, request *request, deadline time.Time) []byte {
 	}
 	// A call's end is needed too, to record what became of the files that it named.
 	gates := request.gatesACall()
-	if !gates && !request.isOneOf(request.contract().results) {
+	if !gates && !request.endsACall() {
 		return nil
 	}
 	if reply, err := judgeOnce(dirs, request, deadline.Add(-exitReserve)); err == nil || !gates {
@@ -60,6 +60,10 @@ func answer(dirs socket.Dirs, request *request, deadline time.Time) []byte {
 func askDaemon(dirs socket.Dirs, request *request, deadline time.Time) ([]byte, error) {
 	if dirs.State == "" {
 		return nil, socket.ErrNoHome
+	}
+	// The end of a call is for the daemon that saw its start.
+	if !request.noStart && dirs.Outdated() && !request.endsACall() {
+		dirs.ReplaceDaemon(deadline.Add(-greetingWait))
 	}
 	fd, err := dial(dirs.Socket())
 	if noDaemon(err) && !request.noStart {

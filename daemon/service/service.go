@@ -130,6 +130,14 @@ func (s *Service) Start(ctx context.Context) error {
 	return s.run(ctx, "--user", "start", unitName)
 }
 
+// Restart is Start for a daemon that has just been stopped, which the manager may still take to be running.
+func (s *Service) Restart(ctx context.Context) error {
+	if s.isLaunchd() {
+		return s.run(ctx, "kickstart", "-k", domain()+"/"+label)
+	}
+	return s.run(ctx, "--user", "restart", unitName)
+}
+
 // Remove stops the service and deletes its unit. A manager that can't be reached has nothing running to stop.
 func (s *Service) Remove(ctx context.Context, dirs socket.Dirs) error {
 	if s.isLaunchd() {

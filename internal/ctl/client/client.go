@@ -47,10 +47,12 @@ func New(dirs socket.Dirs) (*Client, error) {
 		}
 		return conn, nil
 	}
-	conn, err := grpc.NewClient("passthrough:///localhost", grpc.WithContextDialer(dial), grpc.WithTransportCredentials(insecure.NewCredentials()),
+	// The standard backoff starts at a second, which is long for a local socket.
+	retries := backoff.Config{BaseDelay: 10 * time.Millisecond, Multiplier: 1.5, MaxDelay: 500 * time.Millisecond}
+	conn, err := grpc.NewClient("passthrough:///localhost",
+		grpc.WithContextDialer(dial), grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64<<20)),
-		// The standard backoff starts at a second, which is long for a local socket.
-		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: Patience, Backoff: backoff.Config{BaseDelay: 10 * time.Millisecond, Multiplier: 1.5, MaxDelay: 500 * time.Millisecond}}))
+		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: Patience, Backoff: retries}))
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +74,11 @@ func Status(ctx context.Context, dirs socket.Dirs, request *pb.StatusRequest) (*
 	return c.Status(ctx, request)
 }
 
-// Start returns when a daemon is ready, starting one if there is none.
+// Start returns when a daemon is ready, starting one if there is none or it is outdated.
 func Start(ctx context.Context, dirs socket.Dirs) (*pb.StatusResponse, error) {
+	if dirs.Outdated() {
+		dirs.ReplaceDaemon(time.Now().Add(startPatience))
+	}
 	if status, err := Status(ctx, dirs, &pb.StatusRequest{}); err == nil {
 		return status, nil
 	}
