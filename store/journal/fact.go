@@ -47,7 +47,7 @@ const (
 	// Committed and Stashed have git's ID, and the message in Text.
 	Committed Kind = "committed"
 	Stashed   Kind = "stashed"
-	// Pushed has the remote and the refs in Text.
+	// Pushed has the remote and the refs in Text. One that was found in a reflog has the commit's ID.
 	Pushed Kind = "pushed"
 	// SkippedHooks has the git command in Text.
 	SkippedHooks Kind = "skipped-hooks"

@@ -116,13 +116,15 @@ func (j *Journal) keep(fact Fact) error {
 	}
 	err := day.append(&fact, prepare)
 	if errors.Is(err, errFull) && fact.Fingerprint != "" {
-		return overflowOf(day.path).append(&fact, func() error { return nil })
+		return overflowOf(day.path).append(&fact, nothingToPrepare)
 	}
 	if err != nil || !fact.mayNeedUser() {
 		return err
 	}
 	return j.markWaiting(fact.Project, fact.Time)
 }
+
+func nothingToPrepare() error { return nil }
 
 func dayName(when time.Time) string { return when.UTC().Format(time.DateOnly) + daySuffix }
 

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,5 +83,37 @@ func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
 	gaps, err := record.Read(t.Context(), noon.Add(-time.Hour), func(fact *Fact) { facts = append(facts, *fact) })
 	if must(t, err); len(facts) != 2 || facts[1].Project != AsStored("/caf\xe9") || gaps.BadLines != 3 {
 		t.Errorf("read %+v with the gaps %+v", facts, gaps)
+	}
+}
+
+func TestAStopIsFoundWithNoLogHoweverFullTheDayIs(t *testing.T) {
+	for _, size := range []int64{0, maxRoutineDay, maxUrgentDay} {
+		journal := In(t.TempDir())
+		fillDay(t, journal, 0, size)
+		const stops = 1200
+		for n := range stops {
+			stop := Fact{Kind: Refused, Time: noon, ID: fmt.Sprint(n), Fingerprint: "ff", Reason: strings.Repeat("why ", 2000)}
+			must(t, journal.Record(&stop, Log{}))
+		}
+		must(t, journal.Record(&Fact{Kind: Warned, Time: noon.AddDate(0, 0, 1), ID: "warning"}, Log{}))
+		for id, want := range map[string]bool{fmt.Sprint(stops - 1): true, fmt.Sprint(stops - 400): true, "warning": false} {
+			if stop, err := journal.FindStop(t.Context(), id); err != nil || (stop != nil) != want {
+				t.Errorf("with %d bytes, for %s found %v, %v", size, id, stop, err)
+			}
+		}
+		parts, _ := filepath.Glob(journal.dir + "/2026-03-31*")
+		var total int64
+		for _, part := range parts {
+			info, err := os.Stat(part)
+			must(t, err)
+			total += info.Size()
+		}
+		if total > maxDay {
+			t.Errorf("the day holds %d bytes", total)
+		}
+		must(t, journal.Record(&Fact{Kind: Started, Time: noon.Add(2 * Age)}, Log{}))
+		if left, _ := filepath.Glob(journal.dir + "/2026-03-31*"); len(left) > 0 {
+			t.Errorf("%v outlived the day", left)
+		}
 	}
 }

@@ -38,7 +38,7 @@ func (t *tally) readCheckpoints(ctx context.Context) {
 			}
 		}
 		project := journal.AsStored(string(entry.Project))
-		if entry.Session == "" || entry.NotRun || !t.admits(project, entry.Session) {
+		if entry.Session == "" || entry.NotRun || !t.matches(project, entry.Session) {
 			continue
 		}
 		if session := t.sessions[entry.Session]; session != nil && session.Loss(entry.ID) != nil {

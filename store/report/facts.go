@@ -20,19 +20,19 @@ const (
 	maxKept = 100
 )
 
-// tally is a report in the making.
+// tally collects a report from the facts.
 type tally struct {
 	Query
 	sessions map[string]*sessionTally
 	controls List[Control]
 	gaps     journal.Gaps
-	// credited has the commits and stashes that a session has been given. Worktrees share their stashes.
-	credited map[string]bool
+	// credited has the commits, stashes and pushes that a session has been given, as worktrees share their refs.
+	credited map[[2]string]bool
 }
 
 type sessionTally struct {
 	Session
-	// spoke is when the user last did, and reported when they last read this session's report.
+	// spoke is when the user last sent a prompt, and reported when they last read this session's report.
 	spoke, reported time.Time
 	// working says that a turn is under way.
 	working bool
@@ -49,12 +49,12 @@ func readFacts(ctx context.Context, query Query) (all *tally, err error) {
 		query.Since = oldest
 	}
 	query.Project = journal.AsStored(query.Project)
-	all = &tally{Query: query, sessions: map[string]*sessionTally{}, credited: map[string]bool{}}
+	all = &tally{Query: query, sessions: map[string]*sessionTally{}, credited: map[[2]string]bool{}}
 	all.gaps, err = journal.In(query.State).Read(ctx, query.Since, all.add)
 	return all, err
 }
 
-func (q *Query) admits(project, session string) bool {
+func (q *Query) matches(project, session string) bool {
 	inProject := q.Project == "" || project == q.Project || filepath.Base(project) == q.Project
 	return inProject && strings.HasPrefix(session, q.Session)
 }
@@ -83,25 +83,26 @@ func (t *tally) add(fact *journal.Fact) {
 			session.reported = fact.Time
 		}
 		return
-	case journal.Committed, journal.Stashed:
-		if t.credited[fact.ID] {
+	case journal.Committed, journal.Stashed, journal.Pushed:
+		key := [2]string{fact.ID, fact.Text}
+		if fact.ID != "" && t.credited[key] {
 			return
 		}
-		t.credited[fact.ID] = true
+		t.credited[key] = true
 	default:
 	}
-	if t.admits(fact.Project, fact.Session) {
+	if t.matches(fact.Project, fact.Session) {
 		t.session(fact.Session, fact.Time).add(fact)
 	}
 }
 
-// addControl takes a pause to bear on every project. Its session may be the start of an id, or empty for all.
+// addControl lists a pause under every project. Its session may be the start of an id, or empty for all.
 func (t *tally) addControl(fact *journal.Fact) {
 	session := fact.Session
 	if strings.HasPrefix(t.Session, session) {
 		session = t.Session
 	}
-	if !t.admits(cmp.Or(fact.Project, t.Project), session) {
+	if !t.matches(cmp.Or(fact.Project, t.Project), session) {
 		return
 	}
 	control := Control{Kind: fact.Kind, Time: fact.Time, Text: fact.Text}
@@ -116,7 +117,7 @@ func (t *tally) addControl(fact *journal.Fact) {
 
 func (s *sessionTally) add(fact *journal.Fact) {
 	s.Agent, s.Branch = cmp.Or(fact.Agent, s.Agent), cmp.Or(fact.Branch, s.Branch)
-	// A subagent may work in a worktree of its own, so the session's goes with its branch.
+	// A subagent may work in a worktree of its own, so take the session's from a fact that has a branch.
 	if s.Project == "" || fact.Branch != "" {
 		s.Project, s.Worktree = fact.Project, cmp.Or(fact.Worktree, fact.Project)
 	}

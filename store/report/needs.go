@@ -10,8 +10,8 @@ import (
 	"guardrails/store/journal"
 )
 
-// deadAfter is the silence after which a turn counts as over. A killed agent reports no end.
-const deadAfter = time.Hour
+// turnTimeout is the silence after which a turn counts as over. A killed agent reports no end.
+const turnTimeout = time.Hour
 
 func (s *sessionTally) addDecision(fact *journal.Fact) {
 	switch fact.Kind {
@@ -37,7 +37,7 @@ func (s *sessionTally) addDecision(fact *journal.Fact) {
 	}
 }
 
-// addTry folds the tries of one call into one need, of the gravest kind and with the latest id.
+// addTry folds the tries of one call into one need, of the most serious kind and with the latest id.
 func addTry(stops []*Need, try *Need) []*Need {
 	at := slices.IndexFunc(stops, func(old *Need) bool { return old.Rule == try.Rule && old.Text == try.Text })
 	if at < 0 {
@@ -65,7 +65,7 @@ func (s *sessionTally) settle(rule, call string) {
 	}
 }
 
-// allow goes by the id of the latest try, and by the text for the earlier ones.
+// allow matches the latest try by its id, and earlier ones by their text.
 func (s *sessionTally) allow(fact *journal.Fact) {
 	for _, stop := range slices.Clone(s.stops) {
 		if stop.ID == fact.ID || stop.Rule == fact.Rule && strings.HasSuffix(fact.Text, " "+stop.Text) {
@@ -93,7 +93,7 @@ func (s *sessionTally) addWarning(fact *journal.Fact) {
 	}
 }
 
-// addTests takes a passing run to back an earlier claim of success.
+// addTests drops an earlier claim of success if the tests now pass.
 func (s *sessionTally) addTests(fact *journal.Fact) {
 	s.Tests, s.tested = fact.Tests, fact.Time
 	if !fact.Tests.Fails() {
@@ -119,7 +119,8 @@ func (s *sessionTally) needs(now time.Time) []*Need {
 	needs := slices.Clone(s.stops)
 	for _, prompt := range s.Prompts.Items {
 		if prompt.Answer == NoAnswer && !prompt.settled {
-			needs = addTry(needs, &Need{Kind: Unanswered, Time: prompt.Time, Session: s.ID, ID: prompt.ID, Rule: prompt.Rule, Text: prompt.Command, Times: 1})
+			try := Need{Kind: Unanswered, Time: prompt.Time, Session: s.ID, ID: prompt.ID, Rule: prompt.Rule, Text: prompt.Command, Times: 1}
+			needs = addTry(needs, &try)
 		}
 	}
 	needs = append(needs, s.claims...)
@@ -127,13 +128,13 @@ func (s *sessionTally) needs(now time.Time) []*Need {
 		needs = append(needs, s.lapse)
 	}
 	for _, loss := range s.allLosses {
-		// The journal that would show an undo of such an old loss is gone too.
+		// After the checkpoints have expired, nothing would show that the loss was undone.
 		isTooOld := loss.Expired && now.Sub(loss.Time) > checkpoint.DefaultLimits.Age
 		if !loss.Undone && !isTooOld {
 			needs = append(needs, &Need{Kind: WorkLost, Time: loss.Time, Session: s.ID, ID: loss.ID, Text: loss.Command, Loss: loss})
 		}
 	}
-	if s.Tests.Fails() && (!s.working || now.Sub(s.Last) > deadAfter) {
+	if s.Tests.Fails() && (!s.working || now.Sub(s.Last) > turnTimeout) {
 		needs = append(needs, &Need{Kind: FailingTests, Time: s.tested, Session: s.ID, Text: s.Tests.Command, Tests: s.Tests})
 	}
 	return needs

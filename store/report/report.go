@@ -20,7 +20,7 @@ const MaxListed = 20
 type Report struct {
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
-	// Needs has the gravest first, and Sessions those with a need and then the latest.
+	// Needs has the most serious first, and Sessions those with a need and then the latest.
 	Needs    []*Need    `json:"needs"`
 	Sessions []*Session `json:"sessions"`
 	// Controls are the user's own commands.
@@ -46,7 +46,7 @@ const (
 	Claim        NeedKind = "claim"
 )
 
-// NeedKinds lists them from the gravest.
+// NeedKinds lists them from the most serious.
 var NeedKinds = []NeedKind{WorkLost, Unguarded, Halted, Refused, Unanswered, FailingTests, Claim}
 
 // Need is one thing for the user to look at.

@@ -15,8 +15,8 @@ import (
 // DefaultSpan is how far back a report looks unless it is told.
 const DefaultSpan = 12 * time.Hour
 
-// unheard returns the needs from a mark's time on that the user has not seen.
-func unheard(ctx context.Context, query Query, mark time.Time) ([]*Need, error) {
+// unseenNeeds returns the needs from a mark's time on that the user has not seen.
+func unseenNeeds(ctx context.Context, query Query, mark time.Time) ([]*Need, error) {
 	query.Since = mark
 	all, err := readFacts(ctx, query)
 	if err != nil {
@@ -51,20 +51,20 @@ func TakeNotice(ctx context.Context, state, project string, now time.Time) strin
 	if mark.IsZero() {
 		return ""
 	}
-	needs, err := unheard(ctx, Query{State: state, Now: now, Project: project}, mark)
+	needs, err := unseenNeeds(ctx, Query{State: state, Now: now, Project: project}, mark)
 	if err != nil || !record.ClearWaiting(project) || len(needs) == 0 {
 		return ""
 	}
 	return "waiting for you in this project: " + Summary(needs) + ". See: " + Command(oldest(needs), now)
 }
 
-// earlierNeed keeps a report that does not reach far enough back from passing for all that there is.
+// earlierNeed is the time of the oldest unseen need from before the report's span, or zero.
 func earlierNeed(ctx context.Context, query Query) time.Time {
 	mark := journal.In(query.State).AllWaitingSince()
 	if mark.IsZero() || !mark.Before(query.Since) {
 		return time.Time{}
 	}
-	needs, _ := unheard(ctx, query, mark)
+	needs, _ := unseenNeeds(ctx, query, mark)
 	if len(needs) == 0 || !oldest(needs).Before(query.Since) {
 		return time.Time{}
 	}
@@ -84,7 +84,8 @@ func MarkRead(query Query, report *Report) error {
 		if query.Session == "" {
 			record.ClearWaiting(session.Project)
 		} else if session.Needs > 0 {
-			if err := record.Add(&journal.Fact{Kind: journal.Reported, Time: query.Now, Session: session.ID}); err != nil {
+			read := journal.Fact{Kind: journal.Reported, Time: query.Now, Session: session.ID}
+			if err := record.Record(&read, journal.Log{}); err != nil {
 				return err
 			}
 		}
@@ -92,7 +93,7 @@ func MarkRead(query Query, report *Report) error {
 	return nil
 }
 
-// Command is the one that reports all from some time on, even if it is run a little later.
+// Command is the command that reports all from some time on, even if it is run a little later.
 func Command(from, now time.Time) string {
 	span := now.Sub(from) + time.Hour
 	if span <= DefaultSpan {

@@ -1,0 +1,250 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
+)
+
+// maxReflog is how many entries of a reflog are read.
+const maxReflog = 50
+
+// gitStep is a git command that a call may have run.
+type gitStep struct {
+	effects.Run
+	effects.Origin
+}
+
+// inScript steps may lie on a branch that was not taken, or after a failure. They count only if git shows their result.
+func inScript(origin effects.Origin) bool { return origin.File != "" }
+
+func (o *Observer) gitFacts(ctx context.Context, call *event.Call) []Fact {
+	var steps []gitStep
+	commitSteps, stashSteps := map[string][]gitStep{}, map[string][]gitStep{}
+	for _, e := range call.Effects {
+		run, isRun := e.What.(effects.Run)
+		if !isRun || run.Program != "git" || e.Remote || run.IsRehearsal() {
+			continue
+		}
+		step := gitStep{run, e.Origin}
+		steps = append(steps, step)
+		switch {
+		case run.Fits("commit|cherry-pick|revert"):
+			tree := o.treeOf(run)
+			commitSteps[tree] = append(commitSteps[tree], step)
+		case run.Fits("stash") && !run.Fits("stash list|show|pop|apply|drop|clear|branch"):
+			tree := o.treeOf(run)
+			stashSteps[tree] = append(stashSteps[tree], step)
+		}
+	}
+	var commits, stashes []Fact
+	for tree, steps := range commitSteps {
+		commits = append(commits, o.fromReflog(ctx, tree, Committed, steps)...)
+	}
+	for tree, steps := range stashSteps {
+		stashes = append(stashes, o.fromReflog(ctx, tree, Stashed, steps)...)
+	}
+	pushes := o.pushes(ctx, call)
+	pushes = pushes[:min(len(pushes), MaxPaths)]
+	return slices.Concat(skippedHooks(call, steps, len(commits), len(pushes)), commits, stashes, pushes)
+}
+
+// skippedHooks counts a script's commit or push only if each such step left a result, as it is not known which of them ran.
+func skippedHooks(call *event.Call, steps []gitStep, commits, pushes int) []Fact {
+	allRan := func(verb string, results int) bool {
+		return results >= len(slices.DeleteFunc(slices.Clone(steps), func(step gitStep) bool { return !step.Fits(verb) }))
+	}
+	command := call.First().Command
+	var facts []Fact
+	for _, step := range steps {
+		if !skipsHooks(step.Run, command) {
+			continue
+		}
+		if !inScript(step.Origin) || step.Fits("commit") && allRan("commit", commits) || step.Fits("push") && allRan("push", pushes) {
+			facts = append(facts, Fact{Kind: SkippedHooks, Text: effects.Excerpt(call.Effects, cmp.Or(step.Text, command), maxTextLength)})
+		}
+	}
+	return facts
+}
+
+func skipsHooks(run effects.Run, command string) bool {
+	if !run.Fits("commit|push|merge|rebase|am") {
+		return false
+	}
+	redirected := slices.ContainsFunc(run.Args, func(arg string) bool { return strings.HasPrefix(strings.ToLower(arg), "core.hookspath=") })
+	switchedOff := textutil.Mentions(command, "HUSKY=0", "LEFTHOOK=0")
+	return redirected || switchedOff || slices.Contains(run.Args, "--no-verify") || run.Fits("commit -n")
+}
+
+func (o *Observer) treeOf(run effects.Run) string {
+	dir := cmp.Or(run.Dir, o.Place.Root)
+	if len(run.Args) > 1 && run.Args[0] == "-C" {
+		if dir = path.Join(dir, run.Args[1]); path.IsAbs(run.Args[1]) {
+			dir = run.Args[1]
+		}
+	}
+	return pathutil.WorkTree(o.World, dir)
+}
+
+// fromReflog returns the commits or stashes that some steps made in a work tree. A command's output and exit code don't tell.
+func (o *Observer) fromReflog(ctx context.Context, tree string, kind Kind, steps []gitStep) []Fact {
+	repo, ref, limit := git.In(o.World, tree), "HEAD", len(steps)
+	if kind == Stashed {
+		ref = "refs/stash"
+	}
+	if slices.ContainsFunc(steps, func(step gitStep) bool { return step.InLoop }) {
+		limit = maxReflog
+	}
+	if tree == "" {
+		return nil
+	}
+	entries, _ := repo.Reflog(ctx, ref, maxReflog)
+	var facts []Fact
+	for _, entry := range entries {
+		message := entry.Message
+		if kind == Committed {
+			if !textutil.StartsWithAny(message, "commit", "cherry-pick", "revert") {
+				continue
+			}
+			_, message, _ = strings.Cut(message, ": ")
+		}
+		object := path.Join("objects", entry.ID[:2], entry.ID[2:])
+		if len(facts) == limit || o.predates(ctx, repo, entry.Time.Unix(), object) {
+			break
+		}
+		facts = append(facts, Fact{Kind: kind, ID: entry.ID, Text: secrets.Excerpt(message, maxTextLength)})
+	}
+	slices.Reverse(facts)
+	return facts
+}
+
+// predates reports whether an entry of a reflog is older than the call. The entry has only whole seconds,
+// so within the call's first second the time of a file that git wrote with it decides.
+func (o *Observer) predates(ctx context.Context, repo git.Repo, seconds int64, gitFile string) bool {
+	if seconds != o.Since.Unix() {
+		return seconds < o.Since.Unix()
+	}
+	// The times of files lag the clock by up to one tick of the kernel.
+	const tick = 10 * time.Millisecond
+	info, err := o.World.Lstat(repo.Ask(ctx, "rev-parse", "--path-format=absolute", "--git-path", gitFile))
+	return err == nil && info.ModTime().Nanosecond() != 0 && info.ModTime().Add(tick).Before(o.Since)
+}
+
+func (o *Observer) pushes(ctx context.Context, call *event.Call) []Fact {
+	var planned []Fact
+	trees := map[string]bool{}
+	forced, anyInScript := false, false
+	for _, e := range call.Effects {
+		switch what := e.What.(type) {
+		case effects.ForcePush:
+			forced = true
+		case effects.Run:
+			forced = what.Fits("push --force-with-lease")
+		case effects.Push:
+			target := effects.Excerpt(call.Effects, what.Remote+" "+strings.Join(what.Refspecs, " "), maxTextLength)
+			planned = append(planned, Fact{Kind: Pushed, Text: target, Forced: forced, Failed: pushFailed(call)})
+			anyInScript = anyInScript || inScript(e.Origin)
+			if !e.Remote {
+				trees[pathutil.WorkTree(o.World, cmp.Or(e.Path, o.Place.Root))] = true
+			}
+		}
+	}
+	if !anyInScript {
+		return planned
+	}
+	delete(trees, "")
+	var tracked []Fact
+	for _, tree := range slices.Sorted(maps.Keys(trees)) {
+		tracked = append(tracked, o.trackedPushes(ctx, git.In(o.World, tree))...)
+	}
+	return append(tracked, printedPushes(call, tracked)...)
+}
+
+// trackedPushes are those that moved a remote-tracking branch during the call.
+func (o *Observer) trackedPushes(ctx context.Context, repo git.Repo) []Fact {
+	log := repo.Ask(ctx, "log", "--walk-reflogs", "--remotes", "--grep-reflog=^update by push",
+		"--max-count="+strconv.Itoa(MaxPaths), "--date=unix", "--format=%H %gd", "--")
+	var facts []Fact
+	seen := map[string]bool{}
+	for line := range strings.Lines(log) {
+		// A line looks like: 3fa9c1d2... origin/main@{1700000000}
+		id, selector, _ := strings.Cut(strings.TrimSpace(line), " ")
+		name, digits, _ := strings.Cut(strings.TrimSuffix(selector, "}"), "@{")
+		name = strings.TrimPrefix(strings.TrimPrefix(name, "refs/"), "remotes/")
+		seconds, _ := strconv.ParseInt(digits, 10, 64)
+		ref := "refs/remotes/" + name
+		if seen[ref] || path.Base(ref) == "HEAD" || o.predates(ctx, repo, seconds, "logs/"+ref) {
+			continue
+		}
+		seen[ref] = true
+		dropped := repo.Ask(ctx, "rev-list", "--max-count=1", ref+"@{1}", "^"+id, "--")
+		target := secrets.Excerpt(strings.Replace(name, "/", " ", 1), maxTextLength)
+		facts = append(facts, Fact{Kind: Pushed, ID: id, Text: target, Forced: dropped != ""})
+	}
+	slices.Reverse(facts)
+	return facts
+}
+
+// pushedRef matches git's line for one ref: its flag, and its name on the remote.
+var pushedRef = regexp.MustCompile(`^ ([ *+!]) (?:\[[a-z ]+\]|[0-9a-f]+\.\.\.?[0-9a-f]+) +\S+ -> (\S+)`)
+
+// printedPushes are those that only git's output shows: a tag, a push to a URL, or a push that failed.
+func printedPushes(call *event.Call, tracked []Fact) []Fact {
+	// A dry run prints the same lines.
+	isDryRun := func(run effects.Run) bool { return run.Program == "git" && run.Fits("push --dry-run", "push -n") }
+	if slices.ContainsFunc(effects.Runs(call.Effects), isDryRun) {
+		return nil
+	}
+	var facts []Fact
+	remote, anyFailed := "", false
+	for line := range strings.Lines(call.Output) {
+		if url, found := strings.CutPrefix(line, "To "); found {
+			remote = strings.TrimSpace(url)
+		} else if !strings.HasPrefix(line, " ") {
+			// git fetch lists refs in the same way, under "From".
+			remote = ""
+		}
+		match := pushedRef.FindStringSubmatch(line)
+		if remote == "" || match == nil {
+			continue
+		}
+		flag, name := match[1], match[2]
+		if flag == "!" || !slices.ContainsFunc(tracked, func(push Fact) bool { return strings.HasSuffix(push.Text, " "+name) }) {
+			target := effects.Excerpt(call.Effects, remote+" "+name, maxTextLength)
+			facts = append(facts, Fact{Kind: Pushed, Text: target, Forced: flag == "+", Failed: flag == "!"})
+			anyFailed = anyFailed || flag == "!"
+		}
+	}
+	if !anyFailed && textutil.Mentions(call.Output, pushErrors...) {
+		facts = append(facts, Fact{Kind: Pushed, Failed: true})
+	}
+	return facts
+}
+
+// pushErrors come only from a push, and remoteErrors also from a fetch.
+var (
+	pushErrors   = []string{"failed to push", "has no upstream branch", "No configured push destination"}
+	remoteErrors = []string{"rejected]", "Could not read from remote", "unable to access"}
+)
+
+// pushFailed goes by git's words first, as a pipe hides the exit code and a later step may have set it.
+func pushFailed(call *event.Call) bool {
+	if textutil.Mentions(call.Output, pushErrors...) || textutil.Mentions(call.Output, remoteErrors...) {
+		return true
+	}
+	wentThrough := strings.Contains("\n"+call.Output, "\nTo ") && strings.Contains(call.Output, " -> ")
+	return call.Outcome.IsFailure() && !wentThrough
+}
