@@ -20,8 +20,8 @@ import (
 
 const (
 	maxDecisions = 100
-	// settleAfter is how long after the last event the daemon gives its spare memory back.
-	settleAfter = 5 * time.Second
+	// idleAfter is how long after the last event the daemon gives its spare memory back.
+	idleAfter = 5 * time.Second
 )
 
 // monitor is what the daemon knows of its own work.
@@ -39,24 +39,24 @@ type monitor struct {
 	logProblem *pb.Problem
 	panics     []string
 	change     chan struct{}
-	settle     *time.Timer
+	idle       *time.Timer
 }
 
 func newMonitor() *monitor {
-	return &monitor{started: time.Now(), settle: time.AfterFunc(settleAfter, freeMemory)}
+	return &monitor{started: time.Now(), idle: time.AfterFunc(idleAfter, freeMemory)}
 }
 
-// freeMemory collects twice, as what lies in a sync.Pool outlives one collection.
+// freeMemory collects twice, as the content of a sync.Pool survives one collection.
 func freeMemory() {
 	runtime.GC()
 	debug.FreeOSMemory()
 }
 
-// scanned raises the memory limit by what the projects' pictures need. Without that the collector would never rest.
+// scanned raises the memory limit by what the scanned projects need, or the garbage collector would run all the time.
 func (m *monitor) scanned(paths int64) {
 	const bytesForEachPath = 2 << 10
 	debug.SetMemoryLimit(softMemoryLimit + paths*bytesForEachPath)
-	m.settle.Reset(settleAfter)
+	m.idle.Reset(idleAfter)
 }
 
 func (m *monitor) observe(request *engine.Request) {
@@ -65,7 +65,7 @@ func (m *monitor) observe(request *engine.Request) {
 	m.latencies[m.events%uint64(len(m.latencies))] = time.Since(request.Received)
 	m.events++
 	m.config = request.Config
-	m.settle.Reset(settleAfter)
+	m.idle.Reset(idleAfter)
 }
 
 func (m *monitor) logged(entry *decisionlog.Entry, err error) {

@@ -1,4 +1,4 @@
-// Package grants keeps the calls that the person has allowed, and their pauses. They are in a small
+// Package grants keeps the calls that the user has allowed, and their pauses. They are in a small
 // file of their own, so that they hold with the daemon down.
 package grants
 
@@ -22,10 +22,10 @@ import (
 
 const (
 	format = 1
-	// onceLasts is how long a grant for one call waits to be used.
-	onceLasts = 24 * time.Hour
-	// echoLasts keeps a used grant for the same call, which hooks wired at two levels report twice.
-	echoLasts = 10 * time.Second
+	// unusedLifetime is how long a grant for one call waits to be used.
+	unusedLifetime = 24 * time.Hour
+	// usedLifetime keeps a used grant for the same call, which hooks wired at two levels report twice.
+	usedLifetime = 10 * time.Second
 )
 
 // Grant lets one exact call through in one project.
@@ -40,7 +40,7 @@ type Grant struct {
 	UsedBy      string    `json:"used_by,omitzero"`
 }
 
-// Pause silences the sessions whose id starts with Session, or with Whole the one that has that very id.
+// Pause silences the sessions whose id starts with Session, or with Whole the one that has exactly that id.
 type Pause struct {
 	Session string    `json:"session"`
 	Whole   bool      `json:"whole,omitzero"`
@@ -145,7 +145,7 @@ func (f *File) change(now time.Time, durable bool, edit func(*State)) error {
 // Add records a grant.
 func (f *File) Add(grant Grant, now time.Time) error {
 	if !grant.Always {
-		grant.Expires = now.Add(onceLasts)
+		grant.Expires = now.Add(unusedLifetime)
 	}
 	return f.Change(now, func(s *State) {
 		s.Grants = slices.DeleteFunc(s.Grants, func(g Grant) bool {
@@ -158,7 +158,9 @@ func (f *File) Add(grant Grant, now time.Time) error {
 // Use reports whether a call is granted, and uses up a grant for one call.
 func (f *File) Use(fingerprint, project, callID string, now time.Time) bool {
 	fits := func(g Grant) bool {
-		return g.Fingerprint == fingerprint && g.Project == project && (g.Always || now.Before(g.Expires)) && (!g.Used || callID != "" && g.UsedBy == callID)
+		isValid := g.Always || now.Before(g.Expires)
+		isFree := !g.Used || callID != "" && g.UsedBy == callID
+		return g.Fingerprint == fingerprint && g.Project == project && isValid && isFree
 	}
 	state, _ := f.Read()
 	if at := slices.IndexFunc(state.Grants, fits); at < 0 || state.Grants[at].Always || state.Grants[at].Used {
@@ -167,7 +169,7 @@ func (f *File) Use(fingerprint, project, callID string, now time.Time) bool {
 	granted := false
 	err := f.change(now, false, func(s *State) {
 		if at := slices.IndexFunc(s.Grants, fits); at >= 0 {
-			granted, s.Grants[at].Used, s.Grants[at].UsedBy, s.Grants[at].Expires = true, true, callID, now.Add(echoLasts)
+			granted, s.Grants[at].Used, s.Grants[at].UsedBy, s.Grants[at].Expires = true, true, callID, now.Add(usedLifetime)
 		}
 	})
 	return granted && err == nil

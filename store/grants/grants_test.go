@@ -34,7 +34,7 @@ func TestUse(t *testing.T) {
 		"once":                 {false, []use{{"call", "here", "1", 0, true}, {"call", "here", "2", 0, false}}},
 		"once, with no id":     {false, []use{{"call", "here", "", 0, true}, {"call", "here", "", 0, false}}},
 		"once, reported twice": {false, []use{{"call", "here", "1", 0, true}, {"call", "here", "1", time.Second, true}, {"call", "here", "1", time.Minute, false}}},
-		"once, too late":       {false, []use{{"call", "here", "1", onceLasts + 1, false}}},
+		"once, too late":       {false, []use{{"call", "here", "1", unusedLifetime + 1, false}}},
 	} {
 		file := In(granted(t, test.always))
 		for _, use := range test.uses {
@@ -65,7 +65,7 @@ func TestSeesAnotherWriterAndDropsWhatExpired(t *testing.T) {
 	dir := granted(t, false)
 	reader := In(dir)
 	_, _ = reader.Read()
-	err := In(dir).Add(Grant{Fingerprint: "later"}, noon.Add(2*onceLasts))
+	err := In(dir).Add(Grant{Fingerprint: "later"}, noon.Add(2*unusedLifetime))
 	if state, _ := reader.Read(); err != nil || len(state.Grants) != 1 || state.Grants[0].Fingerprint != "later" {
 		t.Errorf("got %+v, %v", state, err)
 	}

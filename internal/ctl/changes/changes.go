@@ -144,7 +144,7 @@ func countFile(ctx context.Context, s *report.Session, contents *undo.Undoer, na
 	addFile(&s.Changes, file)
 }
 
-// countNamed goes by the calls' own words, for a session that has no checkpoints.
+// countNamed lists the files that calls named, for a session that has no checkpoints.
 func countNamed(s *report.Session) {
 	for _, name := range s.NamedFiles {
 		addFile(&s.Changes, report.File{Path: name, Uncounted: true})

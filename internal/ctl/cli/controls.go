@@ -53,7 +53,8 @@ func (a *app) personOnly(cmd *cobra.Command, _ []string) error {
 func (a *app) allow() *cobra.Command {
 	var always, revoke bool
 	command := &cobra.Command{
-		Use: "allow [ID]", Short: "Let a stopped call through; with no id, list what is allowed", Args: cobra.MaximumNArgs(1), PreRunE: a.personOnly,
+		Use: "allow [ID]", Short: "Let a stopped call through; with no id, list what is allowed",
+		Args: cobra.MaximumNArgs(1), PreRunE: a.personOnly,
 		Example: "  guardrailsctl allow 3fa9c1d2\n  guardrailsctl allow --always 3fa9c1d2\n  guardrailsctl allow --revoke 3fa9c1d2",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file := grants.In(a.dirs.State)
@@ -66,7 +67,8 @@ func (a *app) allow() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			grant := grants.Grant{ID: stop.ID, Fingerprint: stop.Fingerprint, Project: stop.Project, Summary: stop.Tool + " " + stop.Summary, Always: always}
+			summary := stop.Tool + " " + stop.Summary
+			grant := grants.Grant{ID: stop.ID, Fingerprint: stop.Fingerprint, Project: stop.Project, Summary: summary, Always: always}
 			if err := file.Add(grant, time.Now()); err != nil {
 				return err
 			}
@@ -146,7 +148,8 @@ func scope(session string) string {
 func (a *app) pause() *cobra.Command {
 	var session string
 	command := &cobra.Command{
-		Use: "pause [DURATION]", Short: "Stop nothing and say nothing for a while (30m by default)", Args: cobra.MaximumNArgs(1), PreRunE: a.personOnly,
+		Use: "pause [DURATION]", Short: "Stop nothing and say nothing for a while (30m by default)",
+		Args: cobra.MaximumNArgs(1), PreRunE: a.personOnly,
 		Example: "  guardrailsctl pause\n  guardrailsctl pause 2h --session 5b1e",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			span, now := defaultPause, time.Now()
@@ -156,9 +159,10 @@ func (a *app) pause() *cobra.Command {
 					return fmt.Errorf("%q is not a length of time such as 90s, 10m or 2h", args[0])
 				}
 			}
-			// With no daemon to know the id by, it is taken as the start of one.
+			// An id that no daemon knows is taken as a prefix.
 			status, _ := client.Status(cmd.Context(), a.dirs, &pb.StatusRequest{Session: session, All: true})
-			whole := session != "" && slices.ContainsFunc(status.GetSessions(), func(known *pb.SessionStatus) bool { return known.GetId() == session })
+			hasID := func(known *pb.SessionStatus) bool { return known.GetId() == session }
+			whole := session != "" && slices.ContainsFunc(status.GetSessions(), hasID)
 			err := grants.In(a.dirs.State).Change(now, func(state *grants.State) {
 				state.Pauses = slices.DeleteFunc(state.Pauses, func(p grants.Pause) bool { return p.Session == session })
 				state.Pauses = append(state.Pauses, grants.Pause{Session: session, Whole: whole, From: now, Until: now.Add(span)})
@@ -194,7 +198,8 @@ func (a *app) resume() *cobra.Command {
 				a.logControl(journal.Fact{Kind: journal.Resume, Session: session, Text: scope(session)})
 			}
 			if err == nil && left > 0 {
-				a.printf("Ended %s. %s still in force; resume with no --session ends all.\n", textutil.Count(ended, "pause"), textutil.Count(left, "other"))
+				a.printf("Ended %s. %s still in force; resume with no --session ends all.\n",
+					textutil.Count(ended, "pause"), textutil.Count(left, "other"))
 			} else if err == nil {
 				a.printf("Guardrails is on for all sessions.\n")
 			}

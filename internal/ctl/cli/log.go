@@ -14,7 +14,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
-	"guardrails/detectors"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/git/project"
 	"guardrails/internal/text/textutil"
@@ -28,7 +27,7 @@ type logFilter struct {
 	since, until     time.Time
 }
 
-func (f *logFilter) admits(entry *journal.Decision) bool {
+func (f *logFilter) matches(entry *journal.Decision) bool {
 	inProject := f.project == "" || entry.Project == f.project || filepath.Base(entry.Project) == f.project
 	return inProject && strings.HasPrefix(entry.Session, f.session) && (len(f.verdicts) == 0 || slices.Contains(f.verdicts, entry.Verdict)) &&
 		!entry.Time.Before(f.since) && (f.until.IsZero() || entry.Time.Before(f.until))
@@ -58,7 +57,7 @@ func (a *app) log() *cobra.Command {
 			defer reader.Close()
 			for cmd.Context().Err() == nil {
 				err := reader.Read(func(entry *journal.Decision) {
-					if filter.admits(entry) {
+					if filter.matches(entry) {
 						a.printEntry(entry, asJSON)
 					}
 				})
@@ -133,7 +132,7 @@ func (a *app) printEntry(entry *journal.Decision, asJSON bool) {
 		return
 	}
 	what := entry.Summary
-	if entry.Verdict != detectors.Warn.String() && entry.Tool != controlTool {
+	if entry.Verdict != "warn" && entry.Tool != controlTool {
 		what = entry.Tool + " " + what
 	}
 	if entry.Rule != "" {
@@ -143,6 +142,7 @@ func (a *app) printEntry(entry *journal.Decision, asJSON bool) {
 	if entry.Tool == controlTool {
 		agent = "you"
 	}
-	a.printf("%s  %s  %-8.8s  %-7s  %s  %s  %s\n", entry.Time.Local().Format(time.DateTime), clean(entry.ID), clean(entry.Session), clean(entry.Verdict),
+	a.printf("%s  %s  %-8.8s  %-7s  %s  %s  %s\n",
+		entry.Time.Local().Format(time.DateTime), clean(entry.ID), clean(entry.Session), clean(entry.Verdict),
 		clean(agent), clean(filepath.Base(cmp.Or(entry.Worktree, entry.Project))), clean(what))
 }

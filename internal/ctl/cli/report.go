@@ -38,7 +38,8 @@ func (a *app) activityReport() *cobra.Command {
 			case err != nil:
 				return err
 			case query.Session != "" && len(made.Sessions) == 0:
-				return fmt.Errorf("no session whose id starts with %q was seen in that time and place; guardrailsctl report --since 30d lists sessions", query.Session)
+				return fmt.Errorf("no session whose id starts with %q was seen in that time and place; "+
+					"guardrailsctl report --since 30d lists sessions", query.Session)
 			case asJSON:
 				err = a.printJSON(made)
 			case asMarkdown:
@@ -48,7 +49,7 @@ func (a *app) activityReport() *cobra.Command {
 			default:
 				a.printf("%s", a.reportScreen().Activity(made))
 			}
-			// What an agent has read, the person has not.
+			// A report that an agent ran does not count as read by the user.
 			if err == nil && agents.Above(a.environment) == nil {
 				warnIf(report.MarkRead(query, made))
 			}

@@ -24,8 +24,8 @@ import (
 const (
 	// pipedWidth leaves all but the longest lines whole.
 	pipedWidth = 400
-	// statusLinePatience is short, as Claude Code waits for its status line.
-	statusLinePatience = 300 * time.Millisecond
+	// statusLineTimeout is short, as Claude Code waits for its status line.
+	statusLineTimeout = 300 * time.Millisecond
 )
 
 func (a *app) screen() view.Screen {
@@ -48,7 +48,8 @@ func (a *app) report(status *pb.StatusResponse) *view.Report {
 	for _, standing := range doctor.Standings(a.environment, a.dirs, in.Root) {
 		problems = append(problems, standing.Problems...)
 		if standing.Expected || standing.Found {
-			agents = append(agents, view.Agent{Name: standing.Name, Title: standing.Title, Protected: standing.Expected && len(standing.Problems) == 0})
+			protected := standing.Expected && len(standing.Problems) == 0
+			agents = append(agents, view.Agent{Name: standing.Name, Title: standing.Title, Protected: protected})
 		}
 	}
 	settings := a.settings()
@@ -68,7 +69,8 @@ func (a *app) status() *cobra.Command {
 	var asJSON, watch bool
 	command := &cobra.Command{
 		Use: "status [SESSION]", Short: "Show whether you are protected, and which session needs you", Args: cobra.MaximumNArgs(1),
-		Long:    "Shows the live sessions, or one in detail by the start of its id.\nCalls: ✓ succeeded, ✗ failed, ? missing path or text, ○ found nothing, - did not run.",
+		Long: "Shows the live sessions, or one in detail by the start of its id.\n" +
+			"Calls: ✓ succeeded, ✗ failed, ? missing path or text, ○ found nothing, - did not run.",
 		Example: "  guardrailsctl status\n  guardrailsctl status 5b1e\n  guardrailsctl status --watch",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -77,7 +79,7 @@ func (a *app) status() *cobra.Command {
 			if watch {
 				return a.watch(cmd.Context(), &request, asJSON)
 			}
-			// With no answer there is still something to say.
+			// Without a daemon, the status is made from what is on the disk.
 			status, _ := client.Status(cmd.Context(), a.dirs, &request)
 			report := a.report(status)
 			if status == nil {
@@ -179,7 +181,7 @@ func (a *app) reportWindow(ctx context.Context, input []byte) *pb.StatusResponse
 		return nil
 	}
 	defer c.Close()
-	ctx, cancel := context.WithTimeout(ctx, statusLinePatience)
+	ctx, cancel := context.WithTimeout(ctx, statusLineTimeout)
 	defer cancel()
 	session, window := claude.ParseStatusLine(input)
 	answer, err := c.ReportWindow(ctx, &pb.ReportWindowRequest{Session: session, Window: window})

@@ -25,7 +25,7 @@ const (
 
 // Activity is the report in about one screen, however long a time it covers.
 func (s Screen) Activity(r *report.Report) string {
-	lines := slices.Concat(s.activityHeader(r), s.gravestNeeds(r))
+	lines := slices.Concat(s.activityHeader(r), s.topNeeds(r))
 	busy := slices.DeleteFunc(slices.Clone(r.Sessions), s.isRoutine)
 	if len(busy) <= maxBlocks {
 		for _, session := range busy {
@@ -71,8 +71,9 @@ func (s Screen) ActivityInFull(r *report.Report) string {
 }
 
 func (s Screen) isRoutine(session *report.Session) bool {
-	events := session.Needs + session.Changes.Files + session.Commits.Count + session.Pushes.Count + session.Prompts.Count + session.Losses.Count
-	return events == 0 && session.Tests == nil && len(s.notes(session, 0)) == 0
+	work := session.Changes.Files + session.Commits.Count + session.Pushes.Count
+	trouble := session.Needs + session.Prompts.Count + session.Losses.Count
+	return work+trouble == 0 && session.Tests == nil && len(s.notes(session, 0)) == 0
 }
 
 func (s Screen) activityHeader(r *report.Report) []line {
@@ -83,7 +84,7 @@ func (s Screen) activityHeader(r *report.Report) []line {
 	return lines
 }
 
-func (s Screen) gravestNeeds(r *report.Report) []line {
+func (s Screen) topNeeds(r *report.Report) []line {
 	var lines []line
 	sessions := sessionsByID(r)
 	shown, folded := pickNeeds(r.Needs, maxNeeds)
@@ -96,21 +97,21 @@ func (s Screen) gravestNeeds(r *report.Report) []line {
 	return lines
 }
 
-// pickNeeds shows the latest of each kind, and fills the room that is left with the gravest.
-func pickNeeds(needs []*report.Need, most int) (shown, folded []*report.Need) {
+// pickNeeds shows the latest of each kind, and fills the room that is left with the most serious.
+func pickNeeds(needs []*report.Need, limit int) (shown, folded []*report.Need) {
 	leads := func(i int) bool { return i == 0 || needs[i-1].Kind != needs[i].Kind }
 	for i := range needs {
 		if leads(i) {
-			most--
+			limit--
 		}
 	}
 	for i, need := range needs {
 		switch {
 		case leads(i):
 			shown = append(shown, need)
-		case most > 0:
+		case limit > 0:
 			shown = append(shown, need)
-			most--
+			limit--
 		default:
 			folded = append(folded, need)
 		}
@@ -126,7 +127,7 @@ func needLabel(need *report.Need) line {
 	return join(say(colour, fmt.Sprintf("  %-10s ", need.Kind)), say(faint, shortID(need.Session)+"  "))
 }
 
-func (s Screen) cureLines(need *report.Need, cure phrase) []line {
+func (s Screen) cureLines(need *report.Need, cure line) []line {
 	if cure == nil {
 		return nil
 	}
@@ -136,7 +137,7 @@ func (s Screen) cureLines(need *report.Need, cure phrase) []line {
 // needLines never cuts the id for undo or allow.
 func (s Screen) needLines(session *report.Session, need *report.Need) []line {
 	what, cure := s.needPhrases(session, need, fewNames)
-	first := join(needLabel(need), say(plain, what.String()))
+	first := join(needLabel(need), what)
 	if need.Kind == report.WorkLost || need.ID == "" {
 		return append([]line{first}, s.cureLines(need, cure)...)
 	}
@@ -166,15 +167,16 @@ func (s Screen) sessionBlock(session *report.Session) []line {
 	lines = append(lines, s.packed("work", work(session))...)
 	lines = append(lines, s.packed("prompts", briefPrompts(session))...)
 	notes := s.notes(session, fewNames)
-	if undone := len(slices.DeleteFunc(slices.Clone(session.Losses.Items), func(loss *report.Loss) bool { return !loss.Undone })); undone > 0 {
-		notes = append(notes, words("work lost in %s has been restored", count(undone, "call")))
+	undone := slices.DeleteFunc(slices.Clone(session.Losses.Items), func(loss *report.Loss) bool { return !loss.Undone })
+	if len(undone) > 0 {
+		notes = append(notes, words("work lost in %s has been restored", count(len(undone), "call")))
 	}
 	return append(lines, s.packed("notes", notes)...)
 }
 
-func briefPrompts(session *report.Session) []phrase {
+func briefPrompts(session *report.Session) []line {
 	prompts := session.Prompts.Items
-	var parts []phrase
+	var parts []line
 	for _, prompt := range prompts[max(len(prompts)-fewNames, 0):] {
 		parts = append(parts, promptPhrase(prompt))
 	}
@@ -184,15 +186,14 @@ func briefPrompts(session *report.Session) []phrase {
 	return parts
 }
 
-// packed puts as many items on a line as fit whole.
-func (s Screen) packed(name string, items []phrase) []line {
+// packed puts as many whole items on a line as fit.
+func (s Screen) packed(name string, items []line) []line {
 	var lines []line
 	for _, item := range items {
-		next := say(plain, item.String())
-		if last := len(lines) - 1; last >= 0 && lines[last].cells()+3+next.cells() <= s.Width {
-			lines[last] = join(lines[last], say(faint, " · "), next)
+		if last := len(lines) - 1; last >= 0 && lines[last].cells()+3+item.cells() <= s.Width {
+			lines[last] = join(lines[last], say(faint, " · "), item)
 		} else {
-			lines = append(lines, join(label(name), next))
+			lines = append(lines, join(label(name), item))
 			name = ""
 		}
 	}
@@ -234,11 +235,14 @@ func (s Screen) projectRows(sessions []*report.Session) []line {
 		sum.changes.Removed += session.Changes.Removed
 		totals[session.Project] = sum
 	}
-	busiest := slices.SortedFunc(maps.Values(totals), func(a, b total) int { return cmp.Or(b.sessions-a.sessions, cmp.Compare(a.project, b.project)) })
+	busiest := slices.SortedFunc(maps.Values(totals), func(a, b total) int {
+		return cmp.Or(b.sessions-a.sessions, cmp.Compare(a.project, b.project))
+	})
 	lines := []line{nil}
 	for _, sum := range busiest[:min(len(busiest), maxProjects)] {
 		name := say(bold, pathutil.Relative(sum.project, "", s.Home)).fit(min(s.Width/4, 40))
-		lines = append(lines, join(name, say(plain, "  "+count(sum.sessions, "session")+" · "+changeTotals(sum.changes)+" · "+count(sum.commits, "commit"))))
+		figures := words("  %s · %s · %s", count(sum.sessions, "session"), changeTotals(sum.changes), count(sum.commits, "commit"))
+		lines = append(lines, join(name, figures))
 	}
 	if more := len(busiest) - maxProjects; more > 0 {
 		lines = append(lines, say(faint, "and "+count(more, "more project")))
@@ -246,14 +250,14 @@ func (s Screen) projectRows(sessions []*report.Session) []line {
 	return lines
 }
 
-func (s Screen) controls(r *report.Report, most int) []line {
+func (s Screen) controls(r *report.Report, limit int) []line {
 	var lines []line
-	earlier := max(len(r.Controls)-most, 0)
+	earlier := max(len(r.Controls)-limit, 0)
 	if earlier > 0 {
 		lines = append(lines, join(heading("You"), say(faint, count(earlier, "earlier command")+", then:")))
 	}
 	for _, control := range r.Controls[earlier:] {
-		lines = append(lines, join(heading("You"), say(plain, s.controlPhrase(control).String())))
+		lines = append(lines, join(heading("You"), s.controlPhrase(control)))
 	}
 	return lines
 }

@@ -12,7 +12,7 @@ import (
 // Markdown is the whole report. All text from outside is in code spans, where no link, image, mention or HTML takes effect.
 func (s Screen) Markdown(r *report.Report) string {
 	var out strings.Builder
-	write := func(start string, text phrase) { out.WriteString(start + text.markdown() + "\n") }
+	write := func(start string, text line) { out.WriteString(start + text.markdown() + "\n") }
 	write("# Guardrails report\n\n", words("%s.", s.headline(r)))
 	for _, caveat := range s.caveats(r) {
 		write("\n", caveat)
@@ -23,11 +23,12 @@ func (s Screen) Markdown(r *report.Report) string {
 	sessions := sessionsByID(r)
 	for _, need := range r.Needs {
 		what, cure := s.needPhrases(sessions[need.Session], need, journal.MaxPaths)
-		write(fmt.Sprintf("- **%s** in ", need.Kind), chain(quote(shortID(need.Session)), words(": "), joinWith("; ", []phrase{what, cure})))
+		write(fmt.Sprintf("- **%s** in ", need.Kind), join(quote(shortID(need.Session)), words(": "), joinWith("; ", []line{what, cure})))
 	}
 	for _, session := range r.Sessions {
 		write("\n## Session ", quote(session.ID))
-		where := []phrase{quote(session.Agent), quote(pathutil.Relative(session.Worktree, "", s.Home)), quote(session.Branch), words("%s", s.sessionTime(session))}
+		folder := pathutil.Relative(session.Worktree, "", s.Home)
+		where := []line{quote(session.Agent), quote(folder), quote(session.Branch), say(plain, s.sessionTime(session))}
 		write("\n", joinWith(" · ", where))
 		out.WriteString("\n")
 		for _, topic := range s.topics(session) {
@@ -50,14 +51,13 @@ func (s Screen) Markdown(r *report.Report) string {
 	return out.String()
 }
 
-func (p phrase) markdown() string {
+func (l line) markdown() string {
 	var out strings.Builder
-	for _, piece := range p {
-		text := say(plain, piece.text)[0].text
-		if piece.quoted {
-			text = codeSpan(text)
+	for _, s := range l {
+		if s.quoted {
+			s.text = codeSpan(s.text)
 		}
-		out.WriteString(text)
+		out.WriteString(s.text)
 	}
 	return out.String()
 }

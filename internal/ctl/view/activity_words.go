@@ -7,56 +7,39 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/detectors"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/text/textutil"
 	"guardrails/store/journal"
 	"guardrails/store/report"
 )
 
-// phrase is wording that the terminal and the Markdown share.
-type phrase []piece
+func words(format string, args ...any) line { return say(plain, fmt.Sprintf(format, args...)) }
 
-// piece is our own words, or quoted text from outside.
-type piece struct {
-	text   string
-	quoted bool
-}
-
-func words(format string, args ...any) phrase { return phrase{{text: fmt.Sprintf(format, args...)}} }
-
-func quote(text string) phrase {
+// quote marks text from outside, which Markdown puts in a code span.
+func quote(text string) line {
 	if text == "" {
 		return nil
 	}
-	return phrase{{text: text, quoted: true}}
+	l := say(plain, text)
+	l[0].quoted = true
+	return l
 }
 
-func chain(parts ...phrase) phrase { return slices.Concat(parts...) }
-
-func joinWith(separator string, parts []phrase) phrase {
-	var all phrase
+func joinWith(separator string, parts []line) line {
+	var all line
 	for _, part := range parts {
 		if len(all) > 0 && len(part) > 0 {
-			all = append(all, piece{text: separator})
+			all = append(all, span{text: separator})
 		}
 		all = append(all, part...)
 	}
 	return all
 }
 
-func (p phrase) String() string {
-	var text strings.Builder
-	for _, piece := range p {
-		text.WriteString(piece.text)
-	}
-	return text.String()
-}
-
 // topic is a label, and what there is to say under it.
 type topic struct {
 	label string
-	items []phrase
+	items []line
 }
 
 func count(n int, noun string) string {
@@ -92,26 +75,26 @@ func (s Screen) headline(r *report.Report) string {
 }
 
 // names quotes the first few paths of a total, as seen from a session's worktree.
-func (s Screen) names(session *report.Session, paths []string, total, few int) phrase {
-	var parts []phrase
+func (s Screen) names(session *report.Session, paths []string, total, few int) line {
+	var parts []line
 	for _, name := range paths[:min(len(paths), few)] {
 		parts = append(parts, quote(pathutil.Relative(name, session.Worktree, s.Home)))
 	}
 	if total > len(parts) {
-		return chain(joinWith(", ", parts), words(" and %d more", total-len(parts)))
+		return join(joinWith(", ", parts), words(" and %d more", total-len(parts)))
 	}
 	return joinWith(", ", parts)
 }
 
-func (s Screen) lossPhrase(session *report.Session, loss *report.Loss, few int) phrase {
-	parts := []phrase{s.names(session, loss.Paths, loss.Files, few)}
+func (s Screen) lossPhrase(session *report.Session, loss *report.Loss, few int) line {
+	parts := []line{s.names(session, loss.Paths, loss.Files, few)}
 	for _, ref := range loss.Refs {
 		parts = append(parts, quote(ref))
 	}
-	return chain(joinWith(", ", parts), words(", by "), quote(loss.Command))
+	return join(joinWith(", ", parts), words(", by "), quote(loss.Command))
 }
 
-func recovery(loss *report.Loss) phrase {
+func recovery(loss *report.Loss) line {
 	undo := quote("guardrailsctl undo " + loss.ID)
 	switch {
 	case loss.Undone:
@@ -121,29 +104,29 @@ func recovery(loss *report.Loss) phrase {
 	case loss.Expired:
 		return words("its copies are no longer kept")
 	case loss.Unsaved > 0:
-		return chain(undo, words(" restores all but %s", count(loss.Unsaved, "file")))
+		return join(undo, words(" restores all but %s", count(loss.Unsaved, "file")))
 	}
-	return chain(undo, words(" restores it"))
+	return join(undo, words(" restores it"))
 }
 
-// needPhrases are what happened, and what the person can do about it.
-func (s Screen) needPhrases(session *report.Session, need *report.Need, few int) (what, cure phrase) {
+// needPhrases are what happened, and what the user can do about it.
+func (s Screen) needPhrases(session *report.Session, need *report.Need, few int) (what, cure line) {
 	switch need.Kind {
 	case report.WorkLost:
 		return s.lossPhrase(session, need.Loss, few), recovery(need.Loss)
 	case report.Unguarded:
 		return words("its hooks were switched off; later work may be missing"), quote("guardrailsctl doctor")
 	case report.FailingTests:
-		return chain(quote(need.Text), words(": "), quote(need.Tests.Failure)), nil
+		return join(quote(need.Text), words(": "), quote(need.Tests.Failure)), nil
 	case report.Claim:
-		if need.Rule == detectors.TestWeakened {
+		if need.Rule == journal.TestWeakened {
 			return words("it reported success, but had weakened a failing test"), nil
 		}
 		return words("it reported a success that no run backs"), nil
 	default:
-		what = chain(quote(need.Text), words(" "), quote("["+need.Rule+"]"))
+		what = join(quote(need.Text), words(" "), quote("["+need.Rule+"]"))
 		if need.Times > 1 {
-			what = chain(words("%d× ", need.Times), what)
+			what = join(words("%d× ", need.Times), what)
 		}
 		return what, quote("guardrailsctl allow " + need.ID)
 	}
@@ -171,7 +154,7 @@ func testResult(tests *journal.Tests) string {
 	return "tests passed"
 }
 
-func pushPhrase(push report.Push) phrase {
+func pushPhrase(push report.Push) line {
 	verb := "pushed"
 	if push.Failed {
 		verb = "failed to push"
@@ -179,46 +162,46 @@ func pushPhrase(push report.Push) phrase {
 		verb = "force-pushed"
 	}
 	if push.Target == "" {
-		return words("%s", verb)
+		return say(plain, verb)
 	}
-	return chain(words("%s ", verb), quote(push.Target))
+	return join(words("%s ", verb), quote(push.Target))
 }
 
 // work is a session's results in a few words each.
-func work(session *report.Session) []phrase {
-	parts := []phrase{words("no files changed")}
+func work(session *report.Session) []line {
+	parts := []line{words("no files changed")}
 	if session.Changes.Files > 0 {
-		parts[0] = words("%s", changeTotals(session.Changes))
+		parts[0] = say(plain, changeTotals(session.Changes))
 	}
 	if session.Commits.Count > 0 {
-		parts = append(parts, words("%s", count(session.Commits.Count, "commit")))
+		parts = append(parts, say(plain, count(session.Commits.Count, "commit")))
 	}
 	if pushes := session.Pushes.Items; len(pushes) > 0 {
 		parts = append(parts, pushPhrase(pushes[len(pushes)-1]))
 	}
 	if session.Tests != nil || session.Changes.Files > 0 {
-		parts = append(parts, words("%s", testResult(session.Tests)))
+		parts = append(parts, say(plain, testResult(session.Tests)))
 	}
 	return parts
 }
 
 var answerWords = map[report.Answer]string{report.Yes: "you said yes to", report.No: "you did not approve", report.NoAnswer: "no answer to"}
 
-func promptPhrase(prompt *report.Prompt) phrase {
-	return chain(words("%s ", answerWords[prompt.Answer]), quote(prompt.Command))
+func promptPhrase(prompt *report.Prompt) line {
+	return join(words("%s ", answerWords[prompt.Answer]), quote(prompt.Command))
 }
 
 // notes are the facts that are too noisy to warn of, with a few names each.
-func (s Screen) notes(session *report.Session, few int) []phrase {
-	var notes []phrase
+func (s Screen) notes(session *report.Session, few int) []line {
+	var notes []line
 	edited := slices.Clone(session.EditedTests.Items)
 	for _, weakening := range session.WeakenedTests {
-		notes = append(notes, chain(words("test %s in ", weakening.Way), quote(weakening.File)))
+		notes = append(notes, join(words("test %s in ", weakening.Way), quote(weakening.File)))
 		edited = slices.DeleteFunc(edited, func(name string) bool { return pathutil.Relative(name, session.Worktree, "") == weakening.File })
 	}
 	if len(edited) > 0 {
 		unlisted := session.EditedTests.Count - len(session.EditedTests.Items)
-		notes = append(notes, chain(words("tests edited in "), s.names(session, edited, len(edited)+unlisted, few)))
+		notes = append(notes, join(words("tests edited in "), s.names(session, edited, len(edited)+unlisted, few)))
 	}
 	if n := session.SkippedHooks.Count; n > 0 {
 		notes = append(notes, words("%s skipped hooks (--no-verify)", count(n, "git command")))
@@ -229,7 +212,7 @@ func (s Screen) notes(session *report.Session, few int) []phrase {
 		notes = append(notes, words("%d stashes left behind", n))
 	}
 	if session.Outside.Count > 0 {
-		notes = append(notes, chain(words("changed outside: "), s.names(session, session.Outside.Items, session.Outside.Count, few)))
+		notes = append(notes, join(words("changed outside: "), s.names(session, session.Outside.Items, session.Outside.Count, few)))
 	}
 	if n := session.Discards.Count; n > 0 {
 		notes = append(notes, words("%s discarded uncommitted changes", count(n, "call")))
@@ -240,8 +223,8 @@ func (s Screen) notes(session *report.Session, few int) []phrase {
 	return notes
 }
 
-func listOf[Item any](list report.List[Item], describe func(Item) phrase) []phrase {
-	var items []phrase
+func listOf[Item any](list report.List[Item], describe func(Item) line) []line {
+	var items []line
 	if earlier := list.Count - len(list.Items); earlier > 0 {
 		items = append(items, words("%d earlier, then:", earlier))
 	}
@@ -251,18 +234,18 @@ func listOf[Item any](list report.List[Item], describe func(Item) phrase) []phra
 	return items
 }
 
-func commitPhrase(commit report.Commit) phrase {
+func commitPhrase(commit report.Commit) line {
 	return quote(fmt.Sprintf("%.7s %s", commit.ID, commit.Message))
 }
 
-func (s Screen) fileList(session *report.Session) []phrase {
-	var items []phrase
+func (s Screen) fileList(session *report.Session) []line {
+	var items []line
 	for _, file := range session.Changes.Largest {
 		lines := words(" +%d -%d", file.Added, file.Removed)
 		if file.Uncounted {
 			lines = words(" (lines not counted)")
 		}
-		items = append(items, chain(s.names(session, []string{file.Path}, 1, 1), lines))
+		items = append(items, join(s.names(session, []string{file.Path}, 1, 1), lines))
 	}
 	if more := session.Changes.Files - len(items); more > 0 {
 		items = append(items, words("and %d more", more))
@@ -273,7 +256,7 @@ func (s Screen) fileList(session *report.Session) []phrase {
 // topics are all that is known of a session.
 func (s Screen) topics(session *report.Session) []topic {
 	const few = 20
-	var goal, tests, stashes, warnings []phrase
+	var goal, tests, stashes, warnings []line
 	if session.Goal != "" {
 		goal = append(goal, quote(session.Goal))
 	}
@@ -282,22 +265,22 @@ func (s Screen) topics(session *report.Session) []topic {
 		if session.Tests.Fails() {
 			result = quote(session.Tests.Failure)
 		}
-		tests = append(tests, chain(quote(session.Tests.Command), words(": "), result))
+		tests = append(tests, join(quote(session.Tests.Command), words(": "), result))
 	}
 	for _, stash := range session.Stashes {
 		stashes = append(stashes, commitPhrase(stash))
 	}
 	for _, signal := range slices.Sorted(maps.Keys(session.Warnings)) {
-		warnings = append(warnings, chain(words("%d× ", session.Warnings[signal]), quote(signal)))
+		warnings = append(warnings, join(words("%d× ", session.Warnings[signal]), quote(signal)))
 	}
-	loss := func(loss *report.Loss) phrase {
-		return chain(s.lossPhrase(session, loss, few), words("; "), recovery(loss))
+	loss := func(loss *report.Loss) line {
+		return join(s.lossPhrase(session, loss, few), words("; "), recovery(loss))
 	}
-	discard := func(loss *report.Loss) phrase {
-		return chain(s.lossPhrase(session, loss, few), words("; see "), quote("guardrailsctl diff "+loss.ID))
+	discard := func(loss *report.Loss) line {
+		return join(s.lossPhrase(session, loss, few), words("; see "), quote("guardrailsctl diff "+loss.ID))
 	}
 	all := []topic{
-		{"goal", goal}, {"work", []phrase{joinWith(" · ", work(session))}}, {"files", s.fileList(session)},
+		{"goal", goal}, {"work", []line{joinWith(" · ", work(session))}}, {"files", s.fileList(session)},
 		{"commits", listOf(session.Commits, commitPhrase)}, {"pushes", listOf(session.Pushes, pushPhrase)}, {"tests", tests},
 		{"prompts", listOf(session.Prompts, promptPhrase)}, {"lost", listOf(session.Losses, loss)}, {"notes", s.notes(session, few)},
 		{"no hooks", listOf(session.SkippedHooks, quote)}, {"stashes", stashes}, {"discards", listOf(session.Discards, discard)},
@@ -306,18 +289,18 @@ func (s Screen) topics(session *report.Session) []topic {
 	return slices.DeleteFunc(all, func(t topic) bool { return len(t.items) == 0 })
 }
 
-func (s Screen) controlPhrase(control report.Control) phrase {
-	return chain(words("%s  %s ", s.when(control.Time), control.Kind), quote(control.Text))
+func (s Screen) controlPhrase(control report.Control) line {
+	return join(words("%s  %s ", s.when(control.Time), control.Kind), quote(control.Text))
 }
 
 // caveats say what the report lacks.
-func (s Screen) caveats(r *report.Report) []phrase {
-	var caveats []phrase
+func (s Screen) caveats(r *report.Report) []line {
+	var caveats []line
 	if !r.Earlier.IsZero() {
-		caveats = append(caveats, chain(words("More is waiting from before that: "), quote(report.Command(r.Earlier, r.Until))))
+		caveats = append(caveats, join(words("More is waiting from before that: "), quote(report.Command(r.Earlier, r.Until))))
 	}
 	if len(r.FullDays) > 0 {
-		caveats = append(caveats, chain(words("The record was full, and lacks some facts, on "), quote(strings.Join(r.FullDays, ", "))))
+		caveats = append(caveats, join(words("The record was full, and lacks some facts, on "), quote(strings.Join(r.FullDays, ", "))))
 	}
 	if r.BadLines > 0 {
 		caveats = append(caveats, words("%s of the record could not be read.", count(r.BadLines, "line")))

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -21,28 +22,33 @@ const (
 )
 
 type span struct {
-	text string
-	tone tone
+	text   string
+	tone   tone
+	quoted bool
 }
 
-// line is one row of a screen. Only its render writes escape codes, and no text in it can.
+// line is one row of a screen. Only render writes escape codes: say takes them out of the text.
 type line []span
 
 func say(t tone, text string) line {
-	return line{{strings.Map(func(c rune) rune {
+	safe := strings.Map(func(c rune) rune {
 		if unicode.IsGraphic(c) {
 			return c
 		}
 		return unicode.ReplacementChar
-	}, text), t}}
+	}, text)
+	return line{{text: safe, tone: t}}
 }
 
-func join(parts ...line) line {
-	var all line
-	for _, part := range parts {
-		all = append(all, part...)
+func join(parts ...line) line { return slices.Concat(parts...) }
+
+// String is the text with no colours.
+func (l line) String() string {
+	var text strings.Builder
+	for _, s := range l {
+		text.WriteString(s.text)
 	}
-	return all
+	return text.String()
 }
 
 func (l line) cells() int {
@@ -63,7 +69,7 @@ func (l line) cut(cells int) line {
 			cells -= characters.Width()
 			if cells < 1 {
 				start, _ := characters.Positions()
-				return join(l[:i], line{{s.text[:start] + "…", s.tone}})
+				return join(l[:i], line{{text: s.text[:start] + "…", tone: s.tone}})
 			}
 		}
 	}
@@ -73,7 +79,7 @@ func (l line) cut(cells int) line {
 // fit cuts or pads a line to a column's width.
 func (l line) fit(cells int) line {
 	l = l.cut(cells)
-	return join(l, line{{strings.Repeat(" ", max(cells-l.cells(), 0)), plain}})
+	return join(l, line{{text: strings.Repeat(" ", max(cells-l.cells(), 0))}})
 }
 
 func (l line) render(colour bool) string {

@@ -1,4 +1,4 @@
-// Package view shows the daemon's status: as JSON, as text, and live.
+// Package view shows the daemon's status and the report of activity: as JSON, as text, and live.
 package view
 
 import (
@@ -22,7 +22,7 @@ type Report struct {
 	Daemon      Daemon    `json:"daemon"`
 	// Agents are those that are wired, or that were found here.
 	Agents []Agent `json:"agents"`
-	// Sessions has those that need the person first, and otherwise the latest.
+	// Sessions has those that need the user first, and otherwise the latest.
 	Sessions []Session `json:"sessions"`
 	Problems []Problem `json:"problems"`
 	Breakers []Breaker `json:"breakers"`
@@ -34,7 +34,7 @@ type Report struct {
 	ClaudeQuestions *Questions `json:"claude_questions,omitzero"`
 }
 
-// Questions counts those put to a model.
+// Questions counts the questions put to a model.
 type Questions struct {
 	Today uint64 `json:"today"`
 	Total uint64 `json:"total"`
@@ -87,7 +87,7 @@ type Session struct {
 	Worktree string `json:"worktree,omitzero"`
 	Branch   string `json:"branch"`
 	Goal     string `json:"goal"`
-	// Needs says why the person should look at it.
+	// Needs says why the user should look at it.
 	Needs          string    `json:"needs,omitzero"`
 	Calls          uint64    `json:"calls"`
 	FailureRate    float64   `json:"failure_rate"`
@@ -140,8 +140,8 @@ type Breaker struct {
 	Reason    string    `json:"reason,omitzero"`
 }
 
-// fresh is how long a warning keeps asking for the person.
-const fresh = 10 * time.Minute
+// recentFor is how long a warning marks its session as one to look at.
+const recentFor = 10 * time.Minute
 
 func timeOf(unixNano int64) time.Time {
 	if unixNano == 0 {
@@ -153,7 +153,8 @@ func timeOf(unixNano int64) time.Time {
 // NewReport joins the daemon's status, which is nil without one, to the problems that were found from outside it.
 func NewReport(status *pb.StatusResponse, local []*pb.Problem, now time.Time) *Report {
 	r := &Report{PausedUntil: timeOf(status.GetPausedUntilUnixNano()), DriftOff: status.GetDriftOff(), Daemon: Daemon{
-		Running: status != nil, PID: int(status.GetPid()), Version: status.GetVersion(), Started: timeOf(status.GetStartedUnixNano()), Events: status.GetEvents(),
+		Running: status != nil, PID: int(status.GetPid()), Version: status.GetVersion(),
+		Started: timeOf(status.GetStartedUnixNano()), Events: status.GetEvents(),
 		LatencyP50MS: float64(status.GetLatencyP50Nanos()/1000) / 1000, LatencyP99MS: float64(status.GetLatencyP99Nanos()/1000) / 1000,
 	}}
 	for _, p := range slices.Concat(local, status.GetProblems()) {
@@ -181,9 +182,10 @@ func NewReport(status *pb.StatusResponse, local []*pb.Problem, now time.Time) *R
 		r.Breakers = append(r.Breakers, breaker)
 	}
 	for _, d := range status.GetDecisions() {
-		r.Decisions = append(r.Decisions, Decision{d.GetId(), timeOf(d.GetUnixNano()), d.GetSession(), d.GetVerdict(), d.GetRule(), d.GetSummary()})
+		decision := Decision{d.GetId(), timeOf(d.GetUnixNano()), d.GetSession(), d.GetVerdict(), d.GetRule(), d.GetSummary()}
+		r.Decisions = append(r.Decisions, decision)
 	}
-	// The daemon's feed starts with it, but each session's last finding is older than that.
+	// The daemon lists only its own decisions, so add the sessions' last findings from before it started.
 	for _, session := range r.Sessions {
 		if last := session.LastFinding; last != nil && last.Time.Before(r.Daemon.Started) {
 			r.Decisions = append(r.Decisions, *last)
@@ -195,9 +197,11 @@ func NewReport(status *pb.StatusResponse, local []*pb.Problem, now time.Time) *R
 
 func newSession(s *pb.SessionStatus, now time.Time) Session {
 	session := Session{
-		ID: s.GetId(), Agent: cmp.Or(s.GetAgent(), agents.Default().Name), Worktree: s.GetWorktree(), Project: s.GetProject(), Branch: s.GetBranch(), Goal: s.GetGoal(), Calls: s.GetCalls(), FailureRate: s.GetFailureRate(),
-		Tokens: s.GetTokens(), CriticalTokens: s.GetCriticalTokens(), Window: s.GetWindow(), Subagents: s.GetSubagents(), Drift: s.GetDrift(),
-		DriftReason: s.GetDriftReason(), LastSeen: timeOf(s.GetLastSeenUnixNano()), PausedUntil: timeOf(s.GetPausedUntilUnixNano()), Ended: s.GetEnded(),
+		ID: s.GetId(), Agent: cmp.Or(s.GetAgent(), agents.Default().Name), Worktree: s.GetWorktree(), Project: s.GetProject(),
+		Branch: s.GetBranch(), Goal: s.GetGoal(), Calls: s.GetCalls(), FailureRate: s.GetFailureRate(),
+		Tokens: s.GetTokens(), CriticalTokens: s.GetCriticalTokens(), Window: s.GetWindow(), Subagents: s.GetSubagents(),
+		Drift: s.GetDrift(), DriftReason: s.GetDriftReason(),
+		LastSeen: timeOf(s.GetLastSeenUnixNano()), PausedUntil: timeOf(s.GetPausedUntilUnixNano()), Ended: s.GetEnded(),
 	}
 	for _, call := range s.GetRecent() {
 		outcome := strings.ToLower(strings.TrimPrefix(call.GetOutcome().String(), "OUTCOME_"))
@@ -206,7 +210,7 @@ func newSession(s *pb.SessionStatus, now time.Time) Session {
 	var recent Decision
 	if last := s.GetLastFinding(); last != nil {
 		session.LastFinding = &Decision{"", timeOf(last.GetUnixNano()), s.GetId(), last.GetVerdict(), last.GetSignal(), last.GetText()}
-		if now.Sub(session.LastFinding.Time) < fresh {
+		if now.Sub(session.LastFinding.Time) < recentFor {
 			recent = *session.LastFinding
 		}
 	}

@@ -29,7 +29,7 @@ func (s Screen) render(lines []line) []string {
 	return rendered
 }
 
-// Overview answers whether the person is protected, and which session needs them.
+// Overview answers whether the user is protected, and which session needs them.
 func (s Screen) Overview(r *Report) string {
 	lines := s.header(r)
 	for i := range r.Sessions {
@@ -144,9 +144,11 @@ func (s Screen) footer(r *Report) []line {
 		lines = append(lines, wrap(heading("Breaker"), plain, b.Endpoint+" "+state, s.Width)...)
 	}
 	if d := r.Daemon; d.Events > 0 {
-		lines = append(lines, join(heading("Hooks"), say(plain, fmt.Sprintf("%s events, %.2f ms each in the daemon (p99 %.2f ms)", textutil.Thousands(int64(d.Events)), d.LatencyP50MS, d.LatencyP99MS))))
+		speed := words("%s events, %.2f ms each in the daemon (p99 %.2f ms)", textutil.Thousands(int64(d.Events)), d.LatencyP50MS, d.LatencyP99MS)
+		lines = append(lines, join(heading("Hooks"), speed))
 	}
-	return append(lines, join(heading("Daemon"), say(plain, fmt.Sprintf("%s, pid %d, up %s", r.Daemon.Version, r.Daemon.PID, brief(s.Now.Sub(r.Daemon.Started))))))
+	daemon := words("%s, pid %d, up %s", r.Daemon.Version, r.Daemon.PID, brief(s.Now.Sub(r.Daemon.Started)))
+	return append(lines, join(heading("Daemon"), daemon))
 }
 
 func brief(span time.Duration) string {
@@ -195,7 +197,7 @@ func thousands(tokens int64) string {
 	return fmt.Sprint((tokens+500)/1000, "k")
 }
 
-// gauge is full at the critical threshold, which is when the person has something to do.
+// gauge is full at the critical threshold, which is when the user has something to do.
 func gauge(session *Session, cells int) line {
 	share := min(float64(session.Tokens)/float64(max(session.CriticalTokens, 1)), 1)
 	filled, t := max(int(share*float64(cells)), 0), green
@@ -212,9 +214,9 @@ var marks = map[string]line{
 	"empty": say(faint, "○"), "not_run": say(yellow, "-"),
 }
 
-func strip(calls []Call, most int) line {
+func strip(calls []Call, limit int) line {
 	var l line
-	for _, call := range calls[max(len(calls)-most, 0):] {
+	for _, call := range calls[max(len(calls)-limit, 0):] {
 		l = join(l, marks[call.Outcome])
 	}
 	return l
@@ -263,12 +265,14 @@ func (s Screen) summary(session *Session) []line {
 }
 
 func (s Screen) detail(session *Session) []line {
-	lines := slices.Concat([]line{s.title(session, session.ID)}, wrap(label("Goal"), plain, cmp.Or(session.Goal, "none yet"), s.Width), []line{contextLine(session)})
+	goal := wrap(label("Goal"), plain, cmp.Or(session.Goal, "none yet"), s.Width)
+	lines := slices.Concat([]line{s.title(session, session.ID)}, goal, []line{contextLine(session)})
 	if session.Drift != "" {
 		lines = append(lines, wrap(label("Drift"), toneOf(session.Drift), session.Drift+" "+session.DriftReason, s.Width)...)
 	}
 	if last := session.LastFinding; last != nil {
-		lines = append(lines, wrap(label("Last"), plain, fmt.Sprintf("%s ago, %s %s: %s", brief(s.Now.Sub(last.Time)), last.Verdict, last.Signal, last.Text), s.Width)...)
+		text := fmt.Sprintf("%s ago, %s %s: %s", brief(s.Now.Sub(last.Time)), last.Verdict, last.Signal, last.Text)
+		lines = append(lines, wrap(label("Last"), plain, text, s.Width)...)
 	}
 	lines = append(lines, callsLine(session))
 	for _, call := range slices.Backward(session.Recent) {
@@ -278,10 +282,11 @@ func (s Screen) detail(session *Session) []line {
 }
 
 // feed is the latest decisions, newest first.
-func (s Screen) feed(decisions []Decision, most int) []line {
+func (s Screen) feed(decisions []Decision, limit int) []line {
 	var lines []line
-	for _, d := range slices.Backward(decisions[max(len(decisions)-most, 0):]) {
-		lines = append(lines, join(say(faint, d.Time.Local().Format(time.TimeOnly)+" "), say(plain, shortID(d.Session)).fit(9), say(faint, d.ID).fit(9), finding(&d)))
+	for _, d := range slices.Backward(decisions[max(len(decisions)-limit, 0):]) {
+		when := say(faint, d.Time.Local().Format(time.TimeOnly)+" ")
+		lines = append(lines, join(when, say(plain, shortID(d.Session)).fit(9), say(faint, d.ID).fit(9), finding(&d)))
 	}
 	return lines
 }
@@ -305,11 +310,11 @@ func (s Screen) StatusLine(r *Report) string {
 	return l.render(s.Colour) + "\n"
 }
 
-// whatToDo says whether the person should act.
+// whatToDo says whether the user should act.
 func (s Screen) whatToDo(session *Session) line {
 	if session.Needs != "" {
 		return say(yellow, "◆ "+session.Needs)
-	} else if last := session.LastFinding; last != nil && last.Verdict == "warn" && s.Now.Sub(last.Time) < fresh {
+	} else if last := session.LastFinding; last != nil && last.Verdict == "warn" && s.Now.Sub(last.Time) < recentFor {
 		return join(say(yellow, last.Signal), say(faint, ": see guardrailsctl status"))
 	}
 	return say(faint, "nothing to do")
