@@ -57,6 +57,8 @@ type Store struct {
 	state, dir string
 	// added counts the bytes that this process has written.
 	added atomic.Int64
+	// disk, if set, stands between the store and each file that it writes. Tests fill the disk with it.
+	disk func(*os.File) io.Writer
 }
 
 // In returns the checkpoints of a state folder.
@@ -99,7 +101,11 @@ func (s *Store) put(write func(io.Writer) (path string, err error)) error {
 	if err != nil {
 		return err
 	}
-	path, err := write(temp)
+	var out io.Writer = temp
+	if s.disk != nil {
+		out = s.disk(temp)
+	}
+	path, err := write(out)
 	size, _ := temp.Seek(0, io.SeekCurrent)
 	err = cmp.Or(err, temp.Close())
 	if err == nil {
