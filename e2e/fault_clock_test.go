@@ -31,7 +31,7 @@ func TestFaultClockJumps(t *testing.T) {
 			s := newSubject(t)
 			then := time.Now().Add(-jump)
 			state := stateSeenAt("one", then, false)
-			state.Main.Hallucination = &pb.Cooldown{UnixNano: then.UnixNano(), Signal: "phantom-files"}
+			state.Main.Cooldowns = []*pb.Cooldown{{UnixNano: then.UnixNano(), Signal: "phantom-files"}}
 			s.storeStates(state)
 			must(t, grants.In(s.State).Change(then, func(state *grants.State) {
 				state.Pauses = []grants.Pause{{From: then, Until: then.Add(time.Hour)}}
