@@ -123,7 +123,7 @@ func TestLogFiltersAndFollows(t *testing.T) {
 
 func TestUndo(t *testing.T) {
 	home := newHome(t)
-	control(t, home, "undo", "no snapshots")
+	control(t, home, "undo", "no checkpoints")
 	must(t, home.Write("notes/plan.md", "an afternoon"))
 	_, id := propose(t, home, "s1", "rm -rf notes")
 	must(t, home.Write("notes/plan.md", "newer"))

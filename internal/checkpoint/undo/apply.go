@@ -138,6 +138,6 @@ func (u *Undoer) put(ctx context.Context, step *Step) error {
 		return os.Symlink(string(step.Target.Target), step.Path)
 	default:
 		// The copy stays in the store, so there is no need to wait for the disk.
-		return files.Replace(step.Path, step.Target.Mode, false, func(out io.Writer) error { return u.copy(ctx, out, step.Target) })
+		return files.Replace(step.Path, step.Target.Mode, false, func(out io.Writer) error { return u.reader(ctx).Copy(out, step.Target) })
 	}
 }

@@ -33,14 +33,14 @@ func (u *Undoer) Diff(ctx context.Context, step *Step, label, home string) strin
 		return header + "Too large to show.\n"
 	}
 	if now.Kind == checkpoint.File && step.Staged {
-		err = u.copy(ctx, &before, now)
+		err = u.reader(ctx).Copy(&before, now)
 	} else if now.Kind == checkpoint.File {
 		var content []byte
 		content, err = files.Read(step.Path, maxShownLength)
 		before.Write(content)
 	}
 	if target.Kind == checkpoint.File {
-		err = cmp.Or(err, u.copy(ctx, &after, target))
+		err = cmp.Or(err, u.reader(ctx).Copy(&after, target))
 	}
 	before.WriteString(linkText(now))
 	after.WriteString(linkText(target))

@@ -21,7 +21,7 @@ func (p *planner) holdsOnlyCopy(history []historyItem) bool {
 			earlier := slices.DeleteFunc(slices.Clone(p.chains[string(source.Path)]), func(item historyItem) bool {
 				return !item.entry.Time.Before(arrival.entry.Time)
 			})
-			return p.gapOf(source.Before) != "" || p.holdsOnlyCopy(earlier)
+			return p.reader(p.ctx).Gap(source.Before) != "" || p.holdsOnlyCopy(earlier)
 		})
 	})
 }

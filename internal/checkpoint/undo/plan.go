@@ -226,8 +226,8 @@ func (p *planner) stepFor(name string) *Step {
 		return nil
 	case isThere:
 		step.Action = Unchanged
-	case p.gapOf(step.Target) != "":
-		step.Action, step.Reason = NoCopy, p.gapOf(step.Target).Reason()
+	case p.reader(p.ctx).Gap(step.Target) != "":
+		step.Action, step.Reason = NoCopy, p.reader(p.ctx).Gap(step.Target).Reason()
 	case chain[first].Database && !p.restoresDatabase(chain[first].Unit):
 		step.Action, step.Reason = Skip, "a database that was only written to; name it to restore it"
 	case p.Force:
@@ -346,7 +346,7 @@ func (p *Plan) Shortfall() error {
 	if lost := counts[NoCopy] + counts[Error]; lost > 0 {
 		return fmt.Errorf("%s could not be brought back", textutil.Count(lost, "file"))
 	} else if counts[Newer] > 0 {
-		return fmt.Errorf("left %s alone that changed after the snapshot; --force overwrites them", textutil.Count(counts[Newer], "file"))
+		return fmt.Errorf("left %s alone that changed since; --force overwrites them", textutil.Count(counts[Newer], "file"))
 	}
 	return nil
 }

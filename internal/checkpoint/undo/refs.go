@@ -32,9 +32,9 @@ func (p *planner) stagedSteps() []*Step {
 			step.Action, step.Reason = Error, "its repository is gone"
 		case tree.index()[name].ID == first.Before.ID:
 			step.Action = Unchanged
-		case p.gapOf(first.Before) != "":
-			step.Action, step.Reason = NoCopy, p.gapOf(first.Before).Reason()
-		case !first.Before.InStore() && p.copy(p.ctx, io.Discard, first.Before) != nil:
+		case p.reader(p.ctx).Gap(first.Before) != "":
+			step.Action, step.Reason = NoCopy, p.reader(p.ctx).Gap(first.Before).Reason()
+		case !first.Before.InStore() && p.reader(p.ctx).Copy(io.Discard, first.Before) != nil:
 			// Git would take the id of a pruned blob into the index, and then fail at each commit.
 			step.Action, step.Reason = NoCopy, git.ErrMissing.Error()
 		case !p.Force && tree.hasStaged(name) && (last.After == nil || last.After.ID != tree.index()[name].ID):
@@ -173,7 +173,7 @@ func (u *Undoer) restoreIndex(ctx context.Context, tree string, steps []*Step) e
 	for _, step := range steps {
 		var content bytes.Buffer
 		if step.Target.InStore() {
-			if err := u.copy(ctx, &content, step.Target); err != nil {
+			if err := u.reader(ctx).Copy(&content, step.Target); err != nil {
 				return err
 			}
 			fmt.Fprintf(&blobs, "blob\ndata %d\n%s\n", content.Len(), &content)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/migrate"
 )
 
 // undoChoice is the arguments that say what to undo. undo and diff share them.
@@ -44,7 +46,7 @@ func (a *app) undo() *cobra.Command {
 			defer undoer.Close()
 			switch {
 			case forget:
-				return a.forget(cmd.Context(), undoer, args)
+				return a.forget(cmd.Context(), args)
 			case len(args) == 0 && !cmd.Flags().Changed("session") && !choice.turn && !choice.clean:
 				return a.listLosses(undoer, all, asJSON)
 			}
@@ -106,12 +108,16 @@ func noEmptyArguments(_ *cobra.Command, args []string) error {
 }
 
 // undoer first lets the daemon, if there is one, finish looking at what the latest calls did.
+// It also imports what the first release saved, as no daemon may have done so.
 func (a *app) undoer(ctx context.Context) *undo.Undoer {
 	if c, err := client.New(a.dirs); err == nil {
 		defer c.Close()
 		ctx, cancel := context.WithTimeout(ctx, client.Patience)
 		defer cancel()
 		_, _ = c.Settle(ctx, &pb.SettleRequest{})
+	}
+	if err := migrate.Snapshots(ctx, a.dirs.State); err != nil {
+		fmt.Fprintln(os.Stderr, "warning:", clean(err.Error()))
 	}
 	return undo.In(a.dirs.State)
 }
@@ -150,7 +156,7 @@ func storedPath(name string) string {
 	return filepath.Join(project.Machine{}.Real(filepath.Dir(name)), filepath.Base(name))
 }
 
-func (a *app) forget(ctx context.Context, undoer *undo.Undoer, names []string) error {
+func (a *app) forget(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return errors.New("--forget needs the path of a file or a folder")
 	}
@@ -159,7 +165,7 @@ func (a *app) forget(ctx context.Context, undoer *undo.Undoer, names []string) e
 		purged := 0
 		// What is written through a symlink is saved under the name of its target.
 		for _, spelling := range slices.Compact([]string{name, project.Machine{}.Real(name)}) {
-			count, err := undoer.Forget(ctx, spelling)
+			count, err := checkpoint.In(a.dirs.State).Forget(ctx, spelling)
 			if err != nil {
 				return err
 			}

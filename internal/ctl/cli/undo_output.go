@@ -14,18 +14,25 @@ import (
 	"guardrails/internal/git/project"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
-	"guardrails/store/migrate/snapshot"
 )
 
-// listedEntry is the JSON of undo's list. It has all the fields of a snapshot's manifest.
+// listedEntry is the JSON of undo's list.
 type listedEntry struct {
-	snapshot.Manifest
-	Session string           `json:"session"`
-	Cause   checkpoint.Cause `json:"cause"`
-	Loss    bool             `json:"loss"`
-	NotRun  bool             `json:"not_run,omitzero"`
-	Files   []listedFile     `json:"files"`
-	Refs    []string         `json:"refs"`
+	Format  int       `json:"format"`
+	ID      string    `json:"id"`
+	Time    time.Time `json:"time"`
+	Project string    `json:"project"`
+	Command string    `json:"command"`
+	Paths   []string  `json:"paths"`
+	Bytes   int64     `json:"bytes"`
+	// Heads has the commit that each work tree was at.
+	Heads   map[string]string `json:"heads"`
+	Session string            `json:"session"`
+	Cause   checkpoint.Cause  `json:"cause"`
+	Loss    bool              `json:"loss"`
+	NotRun  bool              `json:"not_run,omitzero"`
+	Files   []listedFile      `json:"files"`
+	Refs    []string          `json:"refs"`
 }
 
 type listedFile struct {
@@ -52,10 +59,8 @@ func describeChange(change checkpoint.Change) string {
 // listed leaves out folders and, without all, the changes that lost nothing.
 func listed(entry *checkpoint.Entry, all bool) listedEntry {
 	l := listedEntry{
-		Manifest: snapshot.Manifest{
-			Format: entry.Format, ID: entry.ID, Time: entry.Time, Project: string(entry.Project), Command: entry.Command, Heads: map[string]string{},
-		},
-		Session: entry.Session, Cause: entry.Cause, Loss: entry.IsLoss(), NotRun: entry.NotRun,
+		Format: entry.Format, ID: entry.ID, Time: entry.Time, Project: string(entry.Project), Command: entry.Command,
+		Heads: map[string]string{}, Session: entry.Session, Cause: entry.Cause, Loss: entry.IsLoss(), NotRun: entry.NotRun,
 	}
 	// Work goes first, as only the first few are shown.
 	changes := slices.Clone(entry.Changes)
@@ -64,7 +69,8 @@ func listed(entry *checkpoint.Entry, all bool) listedEntry {
 	})
 	for _, change := range changes {
 		isFolder := change.Before.Kind == checkpoint.Folder || change.Before.Kind == checkpoint.Absent && (change.After == nil || change.After.Kind == checkpoint.Folder)
-		if isFolder || change.Harm == "" && !all || change.After != nil && change.Before.Same(*change.After) {
+		savedAlongside := entry.Cause == checkpoint.Imported && !change.Work
+		if isFolder || savedAlongside || change.Harm == "" && !all || change.After != nil && change.Before.Same(*change.After) {
 			continue
 		}
 		l.Files = append(l.Files, listedFile{string(change.Path), describeChange(change), change.Staged, change.Before.Gap})
@@ -102,7 +108,7 @@ func (a *app) listLosses(undoer *undo.Undoer, all, asJSON bool) error {
 	if asJSON {
 		return cmp.Or(a.printJSON(rows), err)
 	} else if len(rows) == 0 {
-		a.printf("There are no snapshots: no call has deleted or overwritten a file.\n")
+		a.printf("There are no checkpoints: no call has deleted or overwritten a file.\n")
 	}
 	for _, row := range rows {
 		a.printLoss(&row)
@@ -123,7 +129,7 @@ func (a *app) printLoss(row *listedEntry) {
 	a.printf("%s\n", strings.Join(heading, "  "))
 	for _, file := range row.Files[:min(len(row.Files), named)] {
 		change := file.Change
-		if row.NotRun || row.Cause == undo.FromSnapshot {
+		if row.NotRun || row.Cause == checkpoint.Imported {
 			change = "saved"
 		}
 		a.printf("    %-8s  %s%s\n", change, clean(pathutil.Relative(file.Path, row.Project, a.dirs.Home)), remarks(file.Staged, gapRemark(file.Gap)))
@@ -183,7 +189,7 @@ func (a *app) printOutcome(o outcome) error {
 	case o.dryRun:
 		a.printf("Nothing was changed. Without --dry-run, this is what would be done.\n")
 	case o.backup != nil && o.backup.IsLoss():
-		a.printf("What was overwritten is in snapshot %s. To take this back: guardrailsctl undo %[1]s\n", o.backup.ID)
+		a.printf("What was overwritten is in checkpoint %s. To take this back: guardrailsctl undo %[1]s\n", o.backup.ID)
 	case o.backup != nil:
 		a.printf("To take this back: guardrailsctl undo %s\n", o.backup.ID)
 	}
