@@ -14,7 +14,7 @@ import (
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/git/project"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/decisionlog"
+	"guardrails/store/journal"
 )
 
 func must(t *testing.T, err error) {
@@ -223,12 +223,12 @@ func (s *session) status() *pb.SessionStatus {
 	return sessions[0]
 }
 
-func (s *session) log() []decisionlog.Entry {
+func (s *session) log() []journal.Decision {
 	s.t.Helper()
-	reader := decisionlog.Reader{Log: decisionlog.Decisions("", s.State, s.Home.Home, project.Find(s.Project))}
+	reader := journal.LogAt("", s.State, s.Home.Home, project.Find(s.Project)).Reader()
 	defer reader.Close()
-	var entries []decisionlog.Entry
-	must(s.t, reader.Read(func(entry *decisionlog.Entry) { entries = append(entries, *entry) }))
+	var entries []journal.Decision
+	must(s.t, reader.Read(func(entry *journal.Decision) { entries = append(entries, *entry) }))
 	return entries
 }
 

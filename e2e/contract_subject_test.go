@@ -16,8 +16,8 @@ import (
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/ctl/client"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/decisionlog"
 	"guardrails/store/grants"
+	"guardrails/store/journal"
 )
 
 // subject is a home under test. Its methods fail the test where they can't do their job.
@@ -151,11 +151,11 @@ func (s *subject) recovers() {
 func (s *subject) database() string { return s.State + "/guardrails.db" }
 
 // logged reads a decision log; "" is the usual one.
-func (s *subject) logged(path string) (entries []decisionlog.Entry) {
+func (s *subject) logged(path string) (entries []journal.Decision) {
 	s.t.Helper()
-	reader := decisionlog.Reader{Log: decisionlog.Log{Path: cmp.Or(path, s.State+"/decisions.jsonl")}}
+	reader := journal.Log{Path: cmp.Or(path, s.State+"/decisions.jsonl")}.Reader()
 	defer reader.Close()
-	if must(s.t, reader.Read(func(entry *decisionlog.Entry) { entries = append(entries, *entry) })); reader.BadLines > 0 {
+	if must(s.t, reader.Read(func(entry *journal.Decision) { entries = append(entries, *entry) })); reader.BadLines > 0 {
 		s.t.Errorf("%d lines of the log are no entries", reader.BadLines)
 	}
 	return entries
@@ -166,11 +166,10 @@ func (s *subject) grant(command string, always bool) {
 	s.t.Helper()
 	reply := s.tell(s.bash(command)).Specific
 	reason := reply.Reason + reply.Context
-	for _, stop := range s.logged(decisionlog.Stops(s.State).Path) {
-		if strings.HasSuffix(reason, stop.ID) {
-			must(s.t, grants.In(s.State).Add(grants.Grant{ID: stop.ID, Fingerprint: stop.Fingerprint, Project: stop.Project, Summary: stop.Summary, Always: always}, time.Now()))
-			return
-		}
+	stop, err := journal.In(s.State).FindStop(s.t.Context(), reason[strings.LastIndex(reason, " ")+1:])
+	if must(s.t, err); stop == nil {
+		s.t.Fatalf("no stop was recorded for %q: %q", command, reason)
 	}
-	s.t.Fatalf("no stop was recorded for %q: %q", command, reason)
+	grant := grants.Grant{ID: stop.ID, Fingerprint: stop.Fingerprint, Project: stop.Project, Summary: stop.Summary, Always: always}
+	must(s.t, grants.In(s.State).Add(grant, time.Now()))
 }
