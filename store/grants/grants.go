@@ -3,6 +3,7 @@
 package grants
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -26,6 +26,7 @@ const (
 	unusedLifetime = 24 * time.Hour
 	// usedLifetime keeps a used grant for the same call, which hooks wired at two levels report twice.
 	usedLifetime = 10 * time.Second
+	lockTimeout  = 250 * time.Millisecond
 )
 
 // Grant lets one exact call through in one project.
@@ -117,18 +118,16 @@ func (f *File) load() (*State, error) {
 func (f *File) Change(now time.Time, edit func(*State)) error { return f.change(now, true, edit) }
 
 func (f *File) change(now time.Time, durable bool, edit func(*State)) error {
-	lock, err := os.OpenFile(f.path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	if err := os.WriteFile(f.path+".lock", nil, 0o600); err != nil {
+		return err
+	}
+	unlock, err := files.Lock(ctx, f.path+".lock", files.Exclusive)
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
-	// The holder may be a suspended process, so the wait is bounded.
-	for tries := 0; syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; tries++ {
-		if tries == 100 {
-			return fmt.Errorf("another process holds %s", lock.Name())
-		}
-		time.Sleep(2 * time.Millisecond)
-	}
+	defer unlock()
 	state, err := f.load()
 	if err != nil {
 		return err

@@ -52,11 +52,13 @@ func (t *tally) readCheckpoints(ctx context.Context) {
 			}
 		}
 	}
+	contents := store.Reader(ctx)
+	defer contents.Close()
 	for _, loss := range losses {
 		if entry := store.At(loss.at); entry != nil {
 			loss.Expired = false
 			loss.Undone = loss.filesAreBack(entry, restored) && loss.refsAreBack(ctx, entry)
-			loss.Unsaved = max(loss.Unsaved, loss.countUnsaved(entry, store))
+			loss.Unsaved = max(loss.Unsaved, loss.countUnsaved(entry, contents))
 		}
 	}
 }
@@ -98,10 +100,10 @@ func (l *Loss) refsAreBack(ctx context.Context, entry *checkpoint.Entry) bool {
 }
 
 // countUnsaved looks again, as copies may have been dropped or purged since the loss.
-func (l *Loss) countUnsaved(entry *checkpoint.Entry, store *checkpoint.Store) int {
+func (l *Loss) countUnsaved(entry *checkpoint.Entry, contents *checkpoint.Reader) int {
 	unsaved := 0
 	for _, change := range l.changes(entry) {
-		if change.Before.Gap != "" || change.Before.InStore() && !store.Has(change.Before.ID) {
+		if contents.Gap(change.Before) != "" {
 			unsaved++
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"guardrails/detectors/claims/checks"
 	"guardrails/detectors/claims/worklog"
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
@@ -21,15 +20,19 @@ import (
 	"guardrails/store/report"
 )
 
-// maxCompared bounds the files of one session whose lines are counted.
-const maxCompared = 2000
+// Lines are counted in at most maxCompared files of a session, each of at most maxFileSize bytes.
+const (
+	maxCompared = 2000
+	maxFileSize = 1 << 20
+)
 
 // edit is a file before and after an unbroken series of one session's changes.
 type edit struct{ before, after checkpoint.Version }
 
 // Count adds to each session its changes, discards and edited tests. It reads one session's checkpoints at a time.
 func Count(ctx context.Context, query report.Query, made *report.Report) error {
-	store, contents := checkpoint.In(query.State), undo.In(query.State)
+	store := checkpoint.In(query.State)
+	contents := store.Reader(ctx)
 	defer contents.Close()
 	sessions := slices.SortedFunc(slices.Values(made.Sessions), func(a, b *report.Session) int { return cmp.Compare(a.Project, b.Project) })
 	for i, session := range sessions {
@@ -41,7 +44,7 @@ func Count(ctx context.Context, query report.Query, made *report.Report) error {
 		}
 		edits := readEdits(session, store, query.Home)
 		for _, name := range slices.Sorted(maps.Keys(edits)) {
-			countFile(ctx, session, contents, name, edits[name])
+			countFile(session, contents, name, edits[name])
 		}
 		if len(session.Checkpoints) == 0 {
 			countNamed(session)
@@ -111,7 +114,7 @@ func noteDiscard(s *report.Session, entry *checkpoint.Entry, changes []checkpoin
 	}
 }
 
-func countFile(ctx context.Context, s *report.Session, contents *undo.Undoer, name string, edits []edit) {
+func countFile(s *report.Session, contents *checkpoint.Reader, name string, edits []edit) {
 	edits = slices.DeleteFunc(edits, func(e edit) bool { return e.before.Same(e.after) })
 	if len(edits) == 0 {
 		return
@@ -124,8 +127,8 @@ func countFile(ctx context.Context, s *report.Session, contents *undo.Undoer, na
 		if file.Uncounted {
 			break
 		}
-		before, hasBefore := contents.Text(ctx, e.before)
-		after, hasAfter := contents.Text(ctx, e.after)
+		before, hasBefore := contents.Text(e.before, maxFileSize)
+		after, hasAfter := contents.Text(e.after, maxFileSize)
 		if file.Uncounted = !hasBefore || !hasAfter; file.Uncounted {
 			break
 		}
