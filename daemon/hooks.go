@@ -24,7 +24,6 @@ import (
 	"guardrails/internal/socket"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/decisionlog"
 	"guardrails/store/grants"
 	"guardrails/store/journal"
 )
@@ -41,16 +40,14 @@ type hooks struct {
 	configs *config.Loader
 	// find returns a folder's project, and whether this process may look into it.
 	find func(dir string) (project.Project, bool)
-	// observe, which may be nil, sees each request, and logged how the writing of each entry went.
+	// observe, which may be nil, sees each request.
 	observe func(*engine.Request)
-	logged  func(*decisionlog.Entry, error)
 }
 
 func newHooks(dirs socket.Dirs, sessions *engine.Sessions) *hooks {
 	h := &hooks{configs: config.NewLoader(dirs.Config), engine: engine.Engine{Dirs: dirs, World: project.Machine{}, Sessions: sessions, Detectors: engine.Detectors()}}
 	if dirs.State != "" {
-		h.engine.Grants, h.engine.Record = grants.In(dirs.State), h.record
-		h.engine.Activity = journal.In(dirs.State)
+		h.engine.Grants, h.engine.Journal = grants.In(dirs.State), journal.In(dirs.State)
 		h.engine.World = project.Machine{Indexes: checkpoint.In(dirs.State).Indexes()}
 	}
 	return h
@@ -82,28 +79,21 @@ func (h *hooks) handle(ctx context.Context, request *pb.HookRequest) (*pb.HookRe
 		return &pb.HookResponse{JudgeLocally: true}, nil
 	}
 	// The policy stays that of the folder where the session began, as a new worktree has only committed files.
-	policyRoot, judge := in.Root, h.engine
+	policyRoot := ""
 	if visible {
+		policyRoot = in.Root
 		in = h.enteredWorktree(in, hook.Event.Dir)
-	} else {
-		policyRoot, judge.Checkpoints = "", nil
-	}
-	if sender.Hides != nil && sender.Hides(h.engine.Dirs.State) {
-		// Neither undo nor allow would find what was kept here, so neither is offered.
-		judge.Checkpoints, judge.Grants, judge.Activity = nil, nil, nil
-	}
-	if hook.Event.Session == ProbeSession {
-		judge.Activity = nil
 	}
 	asked := &engine.Request{
 		Event: &hook.Event, Config: h.configs.Load(environment, policyRoot), Project: in,
-		AgentDir: agentDir, Received: now, ProjectHidden: !visible,
+		AgentDir: agentDir, Received: now, ProjectHidden: !visible, Probe: hook.Event.Session == ProbeSession,
+		StateHidden: sender.Hides != nil && sender.Hides(h.engine.Dirs.State),
 	}
 	if visible && len(hook.Event.Calls) == 0 {
 		asked.Branch = textutil.Line(in.Branch(), 100)
 	}
-	reply := hook.Reply(judge.Handle(ctx, asked))
-	if hook.Event.Session == ProbeSession {
+	reply := hook.Reply(h.engine.Handle(ctx, asked))
+	if asked.Probe {
 		h.engine.Sessions.Forget(ProbeSession)
 	} else if h.observe != nil {
 		h.observe(asked)
@@ -133,23 +123,6 @@ func (h *hooks) enteredWorktree(began project.Project, dir string) project.Proje
 		return now
 	}
 	return began
-}
-
-func (h *hooks) record(request *engine.Request, entry *decisionlog.Entry) {
-	if entry.Session == ProbeSession {
-		return
-	}
-	dirs := h.engine.Dirs
-	err := decisionlog.Decisions(request.Config.Log, dirs.State, dirs.Home, request.Project).Append(entry)
-	if err != nil && request.Config.Log != "" {
-		_ = decisionlog.Decisions("", dirs.State, dirs.Home, request.Project).Append(entry)
-	}
-	if entry.Fingerprint != "" {
-		err = errors.Join(err, decisionlog.Stops(dirs.State).Append(entry))
-	}
-	if h.logged != nil {
-		h.logged(entry, err)
-	}
 }
 
 // JudgeOnce reads one HookRequest and prints the reply, with the local rules, the policy, the grants and

@@ -58,7 +58,8 @@ func newServer(ctx context.Context, dirs socket.Dirs) *server {
 			return record
 		})
 	}
-	s.find, s.observe, s.logged = s.finder.Find, s.monitor.observe, s.monitor.logged
+	s.find, s.observe = s.finder.Find, s.monitor.observe
+	s.monitor.journal = s.engine.Journal
 	s.engine.ReadsTranscripts = true
 	s.engine.Outside, s.engine.Panicked = s.services.For, s.monitor.panicked
 	s.engine.Checkpoints = track.New(ctx, dirs.State, s.configs.Load(nil, "").Policy.Checkpoints().Limits, s.monitor.scanned)

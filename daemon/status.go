@@ -110,11 +110,11 @@ func (s *server) describe(session *engine.Session, request *pb.StatusRequest, no
 			return
 		}
 		// Copies, so that the transcript is read and the answer sent with the session unlocked.
-		state = &pb.Session{Agent: live.GetAgent(), Root: live.GetRoot(), Transcript: live.GetTranscript(), Unreported: live.GetUnreported(), Seen: slices.Clone(live.GetSeen()), Main: proto.CloneOf(live.GetMain())}
+		state = &pb.Session{Agent: live.GetAgent(), Root: live.GetRoot(), Transcript: live.GetTranscript(), Main: proto.CloneOf(live.GetMain())}
 		use := state.GetMain().GetContext()
 		status = &pb.SessionStatus{
 			Id: live.GetId(), Project: live.GetProject(), Calls: live.GetCalls(), LastFinding: live.GetLastFinding(), LastSeenUnixNano: live.GetLastSeenUnixNano(),
-			Ended: ended, Subagents: uint32(len(live.GetSubagents())), Asking: !ended && isAsking(live),
+			Ended: ended, Subagents: uint32(len(live.GetSubagents())), Asking: !ended && engine.IsAsking(live),
 			Goal: live.GetGoal().GetText(), Drift: live.GetGoal().GetVerdict(), DriftReason: live.GetGoal().GetReason(),
 			Recent: state.GetMain().GetWindow(), FailureRate: hallucination.FailureRate(state.GetMain().GetWindow()),
 			Tokens: use.GetTokens(), CriticalTokens: use.GetCriticalTokens(), Window: use.GetWindow(),
@@ -135,17 +135,11 @@ func (s *server) describe(session *engine.Session, request *pb.StatusRequest, no
 	// With the hooks gone no event would bring the news, so the transcript is looked at here.
 	if sender := agents.Named(state.GetAgent()); sender != nil && sender.Tail != nil {
 		readings := sender.Tail(state.GetTranscript(), state.GetMain().GetContext().GetCursor(), false)
-		if count := engine.Unreported(state, readings); count >= minUnreported {
-			status.Unreported = count
-		}
+		session.View(func(live *pb.Session) {
+			if count := engine.Unreported(live, readings); count >= minUnreported {
+				status.Unreported = count
+			}
+		})
 	}
 	return status
-}
-
-func isAsking(state *pb.Session) bool {
-	asking := slices.ContainsFunc(state.GetMain().GetStopped(), (*pb.StoppedCall).GetAsked)
-	for _, agent := range state.GetSubagents() {
-		asking = asking || slices.ContainsFunc(agent.GetStopped(), (*pb.StoppedCall).GetAsked)
-	}
-	return asking
 }

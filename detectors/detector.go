@@ -22,7 +22,7 @@ type Detector struct {
 	// Switchable detectors only speak, so they are skipped when the user names them, and during a pause.
 	Switchable bool
 	// Slow detectors may wait on something outside. They run after the session's lock is released, so their
-	// Pass has no Session and no Agent but through Locked. They are skipped during a pause, and for a call that a rule objects to.
+	// Pass has no Session and no Agent but through Locked. Those that are Switchable are skipped for a call that a rule objects to.
 	Slow bool
 	Run  func(context.Context, *Pass) []Finding
 }
@@ -81,7 +81,7 @@ type Finding struct {
 	Notice string
 	// SentBack ends the Notice at a Stop, if the agent can send the model back to work.
 	SentBack string
-	// Fact is something to put in the journal. The engine adds its time, session and project.
+	// Fact is something to put in the journal. Such a finding says nothing else. The engine adds its time, session and project.
 	Fact *journal.Fact
 	// Urgent also sends the notice to the desktop.
 	Urgent bool

@@ -13,11 +13,11 @@ var layers = [][]string{
 	{"cmd", "e2e", "eval"},
 	{"shim", "internal/ctl"},
 	{"daemon"},
-	{"detectors", "store", "internal/agent", "internal/checkpoint", "internal/config", "internal/ctl/report"},
+	{"detectors", "store", "internal/agent", "internal/checkpoint", "internal/config"},
 	{"internal/impact", "internal/resolve"},
 	{
 		"internal/event", "internal/effects", "internal/secrets", "internal/git", "internal/fs", "internal/text",
-		"internal/socket", "internal/health", "internal/bounded", "internal/variable", "internal/claude", "shim/hookwire",
+		"internal/socket", "internal/health", "internal/bounded", "internal/variable", "internal/claude",
 	},
 	{"proto"},
 }

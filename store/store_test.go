@@ -67,7 +67,7 @@ func TestWritesBehindUnasked(t *testing.T) {
 func TestTextThatIsNotUTF8(t *testing.T) {
 	with := func(text string) *pb.Session {
 		return &pb.Session{
-			Id: "one", Root: text, Seen: []uint64{1}, Approved: []string{text}, Files: map[string]*pb.FileMark{text: {Created: true}},
+			Id: "one", Root: text, Approved: []string{text}, Files: map[string]*pb.FileMark{text: {Created: true}},
 			Subagents: map[string]*pb.Agent{"a": {Window: []*pb.Call{{Paths: []string{"fine", text}}}}},
 		}
 	}

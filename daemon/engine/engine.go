@@ -1,5 +1,5 @@
 // Package engine takes an event through the rules and the detectors, with its session's state.
-// The daemon, the one-shot run, `check` and `replay` differ only in which of its parts they set.
+// Start reading at before.go, for a call that is about to run, and after.go, for all other events.
 package engine
 
 import (
@@ -7,23 +7,18 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"guardrails/detectors"
 	"guardrails/detectors/all"
-	"guardrails/detectors/mechanics"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/config"
 	"guardrails/internal/event"
 	"guardrails/internal/git/project"
 	"guardrails/internal/secrets"
 	"guardrails/internal/socket"
-	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/decisionlog"
 	"guardrails/store/grants"
 	"guardrails/store/journal"
-	"guardrails/store/migrate/snapshot"
 )
 
 // Detectors are all of them, in the order that they run.
@@ -36,31 +31,24 @@ func Detectors() []detectors.Detector {
 }
 
 // Engine judges events. Dirs, World and Sessions are needed; each other part may be left out.
+// The daemon, the one-shot run, `check` and `replay` differ only in which parts they set.
 type Engine struct {
 	Dirs      socket.Dirs
 	World     project.World
 	Sessions  *Sessions
 	Detectors []detectors.Detector
-	// Stateless says that Sessions holds nothing of earlier events.
+	// Stateless says that what a session did to files is not known: in a one-shot run, and in a replay.
 	Stateless bool
+	// ReadsTranscripts has each agent's adapter read what its transcript has gained.
+	ReadsTranscripts bool
 
 	Grants      *grants.File
 	Checkpoints *track.Recorder
-	// Activity gets the facts that the report is made from.
-	Activity *journal.Record
-	// Snapshots is not used.
-	//
-	// Deprecated: Set Checkpoints.
-	Snapshots *snapshot.Store
-	// ReadsTranscripts has each agent's adapter read what its transcript has gained. Tail, if set, does that in their place.
-	ReadsTranscripts bool
-	Tail             func(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading
+	Journal     *journal.Journal
 	// Outside returns the services that some settings name.
 	Outside func(*config.Settings) (detectors.Model, detectors.ProseGuard)
-	// Record gets each decision.
-	Record func(*Request, *decisionlog.Entry)
-	// Panicked is told of each check that failed.
-	Panicked func(check string)
+	// Panicked is told of each step that failed.
+	Panicked func(step string)
 }
 
 // Request is an event with what applies to it.
@@ -73,49 +61,62 @@ type Request struct {
 	Branch string
 	// ProjectHidden says that this process may not look into the project.
 	ProjectHidden bool
+	// StateHidden says that the agent's sandbox has a state folder of its own, which undo and allow would not find.
+	StateHidden bool
+	// Probe marks the test call of `doctor`, which is not recorded.
+	Probe bool
 	// Received is when the work on it began, by the real clock.
 	Received time.Time
 }
 
-// Handle returns what is to be said about an event. At most one finding is an Ask or a Deny, and at most one has a Rewrite.
+// Handle returns what is to be said about an event.
+// At most one finding is an Ask or a Deny, and at most one has a Rewrite.
 func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Finding {
-	ev := request.Event
-	session := e.Sessions.get(ev.Session, ev.Time)
-	if ev.Kind == event.SettingsChange {
-		return e.reportLapse(request, session)
+	s := e.scopeOf(request)
+	switch request.Event.Kind {
+	case event.BeforeCall:
+		return e.before(ctx, s)
+	case event.SettingsChange:
+		return e.reportLapse(s)
+	default:
+		return e.after(ctx, s)
 	}
-	var judged mechanics.Result
-	if ev.Kind == event.BeforeCall {
-		judged = e.Judge(ctx, request, session)
-	}
-	if ctx.Err() != nil {
-		// Nobody is listening, so no warning or grant may be used up.
-		return nil
-	}
-	h := e.begin(request, session)
-	h.updateSession()
-	h.learnSecrets(ctx)
-	before := h.progress()
-	findings := slices.Concat(h.adviceAfterNo(), h.checkpoint(ctx), h.detect(ctx, judged.Finding.Verdict != detectors.Silent))
-	findings = append(findings, h.recordActivity(ctx, before)...)
-	stop, warnings := reduce(ev, &judged, findings)
-	if h.paused {
-		warnings = nil
-	}
-	forPersonAlone(ev, warnings)
-	for i := range warnings {
-		warnings[i].Urgent = warnings[i].Urgent && !request.Config.Disabled.Has(detectors.Notifications)
-		e.recordWarning(request, session, &warnings[i])
-	}
-	warnings = session.holdUntilResult(ev, warnings)
-	if ev.Kind != event.BeforeCall {
-		return warnings
-	}
-	return append(warnings, gate{handling: h, judged: &judged, stop: stop}.settle(ctx)...)
 }
 
-// contain runs a check, and reports whether it got to its end.
-func (e *Engine) contain(name string, check func()) (ok bool) {
+// scope is a request with its session, and the parts of the engine that it may use. Those that it may not are nil.
+type scope struct {
+	*Request
+	session     *Session
+	paused      bool
+	grants      *grants.File
+	checkpoints *track.Recorder
+	journal     *journal.Journal
+	// log is where the request's decisions are exported.
+	log journal.Log
+}
+
+func (e *Engine) scopeOf(request *Request) *scope {
+	ev := request.Event
+	s := &scope{Request: request, session: e.Sessions.get(ev.Session, ev.Time)}
+	if !request.StateHidden {
+		s.grants = e.Grants
+	}
+	if !request.StateHidden && !request.ProjectHidden {
+		s.checkpoints = e.Checkpoints
+	}
+	if !request.Probe && e.Journal != nil {
+		s.journal = e.Journal
+		s.log = journal.LogAt(string(request.Config.Log), e.Dirs.State, e.Dirs.Home, request.Project)
+	}
+	if s.grants != nil {
+		state, _ := s.grants.Read()
+		s.paused = !state.PausedUntil(ev.Session, ev.Time).IsZero()
+	}
+	return s
+}
+
+// runWithRecover runs a step, and reports whether it got to its end.
+func (e *Engine) runWithRecover(name string, step func()) (ok bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("a check panicked", "check", name, "cause", secrets.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
@@ -124,14 +125,14 @@ func (e *Engine) contain(name string, check func()) (ok bool) {
 			}
 		}
 	}()
-	check()
+	step()
 	return true
 }
 
-func (e *Engine) isPaused(ev *event.Event) bool {
-	if e.Grants == nil {
-		return false
+// withTimeLimit gives a step at most two thirds of the time that is left, so that the reply still arrives.
+func withTimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)*2/3)
 	}
-	state, _ := e.Grants.Read()
-	return !state.PausedUntil(ev.Session, ev.Time).IsZero()
+	return context.WithTimeout(ctx, limit)
 }

@@ -9,7 +9,7 @@ import (
 
 func TestAWarningThatAnAgentWouldDropWaitsForTheResult(t *testing.T) {
 	for name, want := range map[string][3]string{"gemini": {"", "m", ""}, "codex": {"m", "", ""}} {
-		session := Session{held: new([]detectors.Finding)}
+		session := Session{}
 		var got [3]string
 		warnings := []detectors.Finding{{Verdict: detectors.Warn, Message: "m"}}
 		for i, kind := range []event.Kind{event.BeforeCall, event.AfterCalls, event.AfterCalls} {

@@ -1,45 +1,111 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"guardrails/detectors"
 	"guardrails/detectors/mechanics"
+	"guardrails/detectors/mechanics/provenance"
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/impact"
+	"guardrails/internal/impact/disk"
+	"guardrails/internal/impact/ownership"
+	"guardrails/internal/resolve"
+	"guardrails/internal/secrets"
+	pb "guardrails/proto/guardrails/v1"
 )
 
-// lookTime is the most that the rules spend on git and folders for one call.
+// lookTime is the most that resolving and the rules spend on git and folders for one event.
 const lookTime = 1500 * time.Millisecond
 
-// Judge applies the local rules to a call, and changes nothing. The session may be nil. If the rules fail, it asks.
-func (e *Engine) Judge(ctx context.Context, request *Request, session *Session) mechanics.Result {
-	if why := request.Event.Unreadable; why != "" {
-		return mechanics.Result{Finding: mechanics.Unchecked(why)}
-	}
-	ctx, cancel := withTimeLimit(ctx, lookTime)
-	defer cancel()
-	trial := mechanics.Request{
-		Call: &request.Event.Calls[0], Dir: request.Event.Dir, Home: e.Dirs.Home, Root: request.Project.Root, Repository: request.Project.Repository,
-		Own: []string{e.Dirs.State, e.Dirs.Config}, Agent: request.Event.Agent, AgentDir: request.AgentDir,
-		Policy: request.Config.Policy, World: e.World,
-	}
-	if session != nil && !e.Stateless {
-		trial.History = session
-	}
-	if session != nil {
-		trial.Origins = session.readOrigins
-		trial.Repeats = session.repeatsOf(request.Event)
-	}
-	var result mechanics.Result
-	if !e.contain("rules", func() { result = mechanics.Judge(ctx, trial) }) {
-		result.Finding = mechanics.Unchecked("the rules failed on it")
-	}
-	return result
+// judgedCall is what is known of a call before it runs.
+type judgedCall struct {
+	mechanics.Judgement
+	impact  *impact.Assessor
+	ledger  *ownership.Ledger
+	secrets *secrets.Set
+	// writes are the paths that it may create or change.
+	writes []*pb.PendingWrite
 }
 
-// withTimeLimit gives a step at most two thirds of the time that is left, so that its verdict still arrives.
-func withTimeLimit(ctx context.Context, most time.Duration) (context.Context, context.CancelFunc) {
-	if deadline, ok := ctx.Deadline(); ok {
-		most = min(most, time.Until(deadline)*2/3)
+func (j *judgedCall) objects() bool { return j.Finding.Verdict != detectors.Silent }
+
+// Check applies the rules to a call that belongs to no session, and sets its Effects. It stores nothing.
+func (e *Engine) Check(ctx context.Context, request *Request) mechanics.Judgement {
+	return e.judge(ctx, request, history{origins: &provenance.Memory{}}).Judgement
+}
+
+// judge resolves a call, gathers the facts about it, and applies the rules. If any of that fails, the verdict is Ask.
+func (e *Engine) judge(ctx context.Context, request *Request, past history) *judgedCall {
+	ctx, cancel := withTimeLimit(ctx, lookTime)
+	defer cancel()
+	ev, call := request.Event, &request.Event.Calls[0]
+	judged := &judgedCall{ledger: e.ledgerOf(request, past)}
+	if ev.Unreadable != "" {
+		judged.Finding = mechanics.Unchecked(ev.Unreadable)
+		return judged
 	}
-	return context.WithTimeout(ctx, most)
+	finished := e.runWithRecover("rules", func() {
+		files := e.resolveCall(ctx, request, judged.ledger, call)
+		judged.impact = impact.New(e.World, files.RealPlace(), ev.Dir, call.Effects)
+		judged.secrets = e.learnSecrets(ctx, request)
+		judged.Judgement = mechanics.Judge(ctx, &mechanics.Facts{
+			Call: call, Dir: ev.Dir, Home: e.Dirs.Home, Root: request.Project.Root, Repository: request.Project.Repository,
+			Own: []string{e.Dirs.State, e.Dirs.Config}, Agent: ev.Agent, AgentDir: request.AgentDir,
+			Policy: cmp.Or(request.Config.Policy, &mechanics.Policy{}),
+			World:  e.World, Files: files, Impact: judged.impact, Ledger: judged.ledger, Secrets: judged.secrets,
+			Origins: past.origins, Repeats: past.repeats,
+		})
+		if !e.Stateless {
+			judged.writes = judged.ledger.ExpectedWrites(ctx, call)
+		}
+	})
+	if !finished {
+		judged.Judgement = mechanics.Judgement{Finding: mechanics.Unchecked("the rules failed on it")}
+	}
+	return judged
+}
+
+// resolveCall sets a call's Effects, and returns the view of the disk that it used.
+func (e *Engine) resolveCall(ctx context.Context, request *Request, ledger *ownership.Ledger, call *event.Call) *disk.Disk {
+	home, root := e.Dirs.Home, request.Project.Root
+	files := disk.New(ctx, ledger, impact.Place{Home: home, Root: root})
+	call.Effects = resolve.Call(call, resolve.Place{Home: home, Dir: request.Event.Dir, Root: root, Files: files})
+	return files
+}
+
+// resolveUnseen resolves the finished calls whose start this process did not see, as after a restart.
+func (e *Engine) resolveUnseen(ctx context.Context, request *Request, past history, ended []endedCall) {
+	for _, call := range ended {
+		if call.Effects != nil {
+			continue
+		}
+		ctx, cancel := withTimeLimit(ctx, lookTime)
+		e.runWithRecover("resolver", func() { e.resolveCall(ctx, request, e.ledgerOf(request, past), call.Call) })
+		cancel()
+	}
+}
+
+func (e *Engine) ledgerOf(request *Request, past history) *ownership.Ledger {
+	ledger := &ownership.Ledger{World: e.World, Marks: past.marks, Started: past.started}
+	if request.ProjectHidden {
+		ledger.World = mechanics.NoWorld{}
+	}
+	return ledger
+}
+
+// learnSecrets must come before any of the event's text is stored or sent, so that masking knows the latest values.
+func (e *Engine) learnSecrets(ctx context.Context, request *Request) (known *secrets.Set) {
+	place := secrets.Place{Home: e.Dirs.Home}
+	if !request.ProjectHidden {
+		place.Root = request.Project.Root
+		for i := range request.Event.Calls {
+			place.Named = append(place.Named, effects.Paths(request.Event.Calls[i].Effects)...)
+		}
+	}
+	e.runWithRecover("secrets", func() { known = secrets.Load(ctx, e.World, place) })
+	return known
 }

@@ -139,7 +139,7 @@ func TestAFieldOfAnotherTypeSwitchesNoRuleOff(t *testing.T) {
 func TestGrantsAndPauses(t *testing.T) {
 	s := newProject(t)
 	allow := func(always bool) {
-		stop := s.log[len(s.log)-1]
+		stop := s.lastDecision()
 		s.expect(stop.Rule, "guardrailsctl allow "+stop.ID)
 		s.must(s.engine.Grants.Add(grants.Grant{Fingerprint: stop.Fingerprint, Project: stop.Project, Always: always}, s.now))
 	}
@@ -158,7 +158,7 @@ func TestGrantsAndPauses(t *testing.T) {
 	s.must(s.engine.Grants.Change(s.now, func(state *grants.State) {
 		state.Pauses = []grants.Pause{{Session: "tw", From: s.now, Until: s.now.Add(time.Minute)}}
 	}))
-	if s.try("git push -f") != "" || s.log[len(s.log)-1].Verdict != "paused" {
+	if s.try("git push -f") != "" || s.lastDecision().Verdict != "paused" {
 		t.Error("a paused session was stopped, or that was not logged")
 	}
 	s.session = "one"
@@ -170,7 +170,7 @@ func TestGrantsAndPauses(t *testing.T) {
 
 func TestUnattendedDeniesAndForbidsOtherRoutes(t *testing.T) {
 	s := newProject(t, "GUARDRAILS_UNATTENDED=1")
-	if decision := s.try("rm -rf notes"); decision != "deny" || s.log[0].Verdict != "deny" {
+	if decision := s.try("rm -rf notes"); decision != "deny" || s.log()[0].Verdict != "deny" {
 		t.Errorf("the decision is %q", decision)
 	}
 	s.expect("delete-work", "do not reach the same end")
@@ -182,7 +182,7 @@ func TestUnattendedDeniesAndForbidsOtherRoutes(t *testing.T) {
 func TestThePromptSaysWhetherThereIsAnUndo(t *testing.T) {
 	s := newProject(t)
 	s.try("rm -rf notes")
-	s.expect("delete-work", "guardrailsctl undo "+s.log[0].ID)
+	s.expect("delete-work", "guardrailsctl undo "+s.log()[0].ID)
 	s.must(os.Truncate(s.Project+"/notes/plan.md", 200<<20))
 	s.try("rm -rf notes")
 	s.expect("delete-work", "There is no undo for notes/plan.md (over the size limit for a file)")
@@ -195,7 +195,7 @@ func TestUndoBringsAFolderBackWhole(t *testing.T) {
 	s.try("rm -rf src")
 	s.must(os.RemoveAll(s.Project + "/src"))
 	undoer := undo.In(s.State)
-	selection, err := undoer.SelectID(s.log[0].ID)
+	selection, err := undoer.SelectID(s.log()[0].ID)
 	s.must(err)
 	plan, err := undoer.Plan(s.Context(), selection)
 	s.must(err)
@@ -237,7 +237,7 @@ func TestSecretsInOutput(t *testing.T) {
 	s.prompt("use the token " + token + " to deploy the shop")
 	s.bash("deploy --with "+token, "Exit code 1\nerror: bad token "+token)
 	s.engine.Sessions.Find("one").View(func(state *pb.Session) {
-		if strings.Contains(state.String()+string(asJSON(s.log)), token) {
+		if strings.Contains(state.String()+string(asJSON(s.log())), token) {
 			t.Error("the secret is in the state or the log")
 		}
 	})

@@ -2,48 +2,166 @@ package engine
 
 import (
 	"cmp"
+	"context"
+	"log/slog"
+	"strconv"
+	"sync"
 	"time"
 
 	"guardrails/detectors"
+	"guardrails/detectors/claims/worklog"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/event"
+	"guardrails/internal/impact"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/decisionlog"
+	"guardrails/store/journal"
+	"guardrails/store/report"
 )
 
-func (e *Engine) recordWarning(request *Request, s *Session, finding *detectors.Finding) {
-	if finding.Signal == "" || finding.Notice == "" && finding.Message == "" {
+const (
+	// journalTime is the most that an event waits for git or for a reading of the journal.
+	journalTime   = time.Second
+	maxGoalLength = 200
+)
+
+var warnOfJournal sync.Once
+
+func writeFact(to *journal.Journal, fact *journal.Fact, export journal.Log) {
+	if err := to.Record(fact, export); err != nil {
+		warnOfJournal.Do(func() { slog.Warn("the journal can't be written", "cause", err) })
+	}
+}
+
+// record adds the event's time and place to a fact, and writes it. It must not be called under a session's lock.
+func (s *scope) record(fact *journal.Fact) {
+	ev := s.Event
+	fact.Time, fact.Session, fact.Agent = ev.Time, ev.Session, agents.Of(ev).Name
+	fact.Project, fact.Branch = s.Project.Name, s.Branch
+	if s.Project.Root != s.Project.Name {
+		fact.Worktree = s.Project.Root
+	}
+	if fact.Verdict() != "" {
+		fact.Subagent = ev.Subagent
+		fact.LatencyMS = float64(time.Since(s.Received).Microseconds()) / 1000
+		if len(ev.Calls) > 0 {
+			fact.Tool = ev.Calls[len(ev.Calls)-1].Tool
+		}
+	}
+	writeFact(s.journal, fact, s.log)
+}
+
+var decisionKinds = map[pb.Ruling]journal.Kind{
+	passed: journal.Passed, asked: journal.Asked, denied: journal.Refused, lifted: journal.Lifted,
+}
+
+func (s *scope) recordDecision(d *decision) {
+	call := &s.Event.Calls[0]
+	fact := &journal.Fact{
+		Kind: decisionKinds[d.ruling], ID: d.id, Rule: d.finding.Signal, Text: d.summary, Reason: d.finding.Message,
+		Call: callKey(call), Shell: call.Action() == event.Shell, Paused: d.ruling == lifted && s.paused,
+	}
+	if d.halts {
+		fact.Kind = journal.Halted
+	}
+	if d.stops() {
+		s.showInStatus(fact)
+		if s.Event.Unreadable == "" {
+			fact.Fingerprint = d.fingerprint
+		}
+	}
+	s.record(fact)
+}
+
+func (s *scope) recordWarning(warning *detectors.Finding) {
+	text := cmp.Or(warning.Notice, warning.Message)
+	if warning.Signal == "" || text == "" {
 		return
 	}
-	entry := request.entry(checkpoint.NewID(), finding.Verdict.String(), finding.Signal)
-	entry.Summary = secrets.Excerpt(cmp.Or(finding.Notice, finding.Message), 300)
-	s.Update(func(state *pb.Session) { state.LastFinding = findingOf(entry) })
-	e.record(request, entry)
+	fact := &journal.Fact{Kind: journal.Warned, ID: checkpoint.NewID(), Rule: warning.Signal, Text: secrets.Excerpt(text, 300)}
+	s.showInStatus(fact)
+	s.record(fact)
 }
 
-func findingOf(entry *decisionlog.Entry) *pb.Finding {
-	return &pb.Finding{UnixNano: entry.Time.UnixNano(), Signal: entry.Rule, Verdict: entry.Verdict, Text: entry.Summary}
+func (s *scope) showInStatus(fact *journal.Fact) {
+	last := &pb.Finding{UnixNano: s.Event.Time.UnixNano(), Signal: fact.Rule, Verdict: fact.Verdict(), Text: fact.Text}
+	s.session.Update(func(state *pb.Session) { state.LastFinding = last })
 }
 
-func (r *Request) entry(id, verdict, rule string) *decisionlog.Entry {
-	entry := &decisionlog.Entry{
-		ID: id, Time: r.Event.Time.UTC(), Session: r.Event.Session, Subagent: r.Event.Subagent, Project: r.Project.Name, Verdict: verdict, Rule: rule,
+func callKey(call *event.Call) string { return strconv.FormatUint(textutil.Digest(call.ID), 36) }
+
+// recordWork writes down what the finished calls did, or how the session's course went on.
+func (e *Engine) recordWork(ctx context.Context, s *scope, ended []endedCall) {
+	if s.journal == nil {
+		return
 	}
-	entry.Agent = agents.Of(r.Event).Name
-	if r.Project.Root != r.Project.Name {
-		entry.Worktree = r.Project.Root
-	}
-	if calls := r.Event.Calls; len(calls) > 0 {
-		entry.Tool = calls[len(calls)-1].Tool
-	}
-	return entry
+	ctx, cancel := withTimeLimit(ctx, journalTime)
+	defer cancel()
+	e.runWithRecover("journal", func() {
+		for _, call := range ended {
+			e.recordCall(ctx, s, call)
+		}
+		s.recordCourse()
+	})
 }
 
-func (e *Engine) record(request *Request, entry *decisionlog.Entry) {
-	e.recordDecision(request, entry)
-	if e.Record != nil {
-		entry.LatencyMS = float64(time.Since(request.Received).Microseconds()) / 1000
-		e.Record(request, entry)
+func (e *Engine) recordCall(ctx context.Context, s *scope, call endedCall) {
+	// If another process judged the call, it may have asked.
+	if surelyRan(call.Call) && (call.Approved != "" || call.started.IsZero()) {
+		s.record(&journal.Fact{Kind: journal.Ran, Call: callKey(call.Call)})
 	}
+	if s.ProjectHidden {
+		return
+	}
+	observer := journal.Observer{
+		World: e.World, Place: impact.Place{Home: e.World.Real(e.Dirs.Home), Root: s.Project.Root},
+		AgentDir: s.AgentDir, Since: call.started,
+	}
+	if call.started.IsZero() {
+		observer.Since = s.Event.Time.Add(-time.Minute)
+	}
+	for _, fact := range observer.Facts(ctx, call.Call) {
+		s.record(&fact)
+	}
+}
+
+var courseKinds = map[event.Kind]journal.Kind{
+	event.SessionStart: journal.Started, event.Prompt: journal.Woken, event.Stop: journal.Stopped, event.SessionEnd: journal.Ended,
+}
+
+func (s *scope) recordCourse() {
+	fact := &journal.Fact{Kind: courseKinds[s.Event.Kind]}
+	if fact.Kind == "" || s.Event.Subagent != "" {
+		return
+	}
+	if fact.Kind == journal.Woken && s.Event.FromPerson {
+		fact.Kind = journal.Prompted
+	}
+	var goal string
+	var tests *journal.Tests
+	s.session.locked(func(state *pb.Session) { goal, tests = state.GetGoal().GetText(), worklog.LastTests(state) })
+	fact.Text = secrets.Excerpt(goal, maxGoalLength)
+	if fact.Kind == journal.Stopped && tests.Fails() {
+		fact.Tests = tests
+	}
+	s.record(fact)
+}
+
+// waitingNotice says what is waiting for the person, at the start of a session that they attend.
+func (e *Engine) waitingNotice(ctx context.Context, s *scope) []detectors.Finding {
+	ev := s.Event
+	isAttendedStart := ev.Kind == event.SessionStart && !ev.Compacted && ev.Subagent == "" && !bool(s.Config.Unattended)
+	if !isAttendedStart || s.journal == nil || s.paused || s.ProjectHidden || s.StateHidden {
+		return nil
+	}
+	ctx, cancel := withTimeLimit(ctx, journalTime)
+	defer cancel()
+	var line string
+	e.runWithRecover("journal", func() { line = report.TakeNotice(ctx, e.Dirs.State, s.Project.Name, ev.Time) })
+	if line == "" {
+		return nil
+	}
+	return []detectors.Finding{{Verdict: detectors.Warn, Notice: line}}
 }

@@ -63,7 +63,7 @@ func TestARunawayIsHalted(t *testing.T) {
 			s.expectAttempts("rrrrrrrr")
 			s.restart()
 			s.expectAttempts(c.want)
-			if last := s.log[len(s.log)-1]; c.policy != "off" && (!last.Halted || last.Rule != "runaway" || last.Verdict != "deny") {
+			if last := s.lastDecision(); c.policy != "off" && (!last.Halted || last.Rule != "runaway" || last.Verdict != "deny") {
 				t.Errorf("the log ends with %+v", last)
 			}
 		})
@@ -82,7 +82,7 @@ func TestWhatEndsARunaway(t *testing.T) {
 		"only reading":   {func(s *script) { s.work(4) }, "dh"},
 		"a timer's turn": {func(s *script) { s.prompt("<task-notification>done") }, "dh"},
 		"a grant": {func(s *script) {
-			stop := s.log[len(s.log)-1]
+			stop := s.lastDecision()
 			grant := grants.Grant{Fingerprint: stop.Fingerprint, Project: stop.Project, Expires: s.now.Add(time.Hour)}
 			s.must(s.engine.Grants.Change(s.now, func(state *grants.State) { state.Grants = append(state.Grants, grant) }))
 		}, "rddh"},

@@ -20,8 +20,8 @@ import (
 	"guardrails/internal/config"
 	"guardrails/internal/git/project"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/decisionlog"
 	"guardrails/store/grants"
+	"guardrails/store/journal"
 )
 
 // script plays a session of Claude Code's payloads through the engine, on a clock of its own.
@@ -36,7 +36,6 @@ type script struct {
 	// said holds the signals since the last expect, and reply the last reply that wasn't empty.
 	said  []string
 	reply claude.Reply
-	log   []*decisionlog.Entry
 }
 
 func newScript(t *testing.T, variables ...string) *script {
@@ -46,9 +45,9 @@ func newScript(t *testing.T, variables ...string) *script {
 	s.must(home.MakeState())
 	s.engine = &engine.Engine{
 		Dirs: home.Dirs, World: project.Machine{}, Sessions: engine.NewSessions(t.Context(), nil, nil), Detectors: engine.Detectors(),
-		Grants: grants.In(home.State), Checkpoints: track.NewOneShot(home.State), Tail: claude.Tail,
-		Record:   func(_ *engine.Request, entry *decisionlog.Entry) { s.log = append(s.log, entry) },
-		Panicked: func(check string) { t.Errorf("%s panicked", check) },
+		Grants: grants.In(home.State), Checkpoints: track.NewOneShot(home.State), Journal: journal.In(home.State),
+		ReadsTranscripts: true,
+		Panicked:         func(check string) { t.Errorf("%s panicked", check) },
 	}
 	return s
 }
@@ -58,6 +57,19 @@ func (s *script) must(err error) {
 	if err != nil {
 		s.Fatal(err)
 	}
+}
+
+// log reads the decision log.
+func (s *script) log() (decisions []*journal.Decision) {
+	reader := journal.Log{Path: s.State + "/decisions.jsonl"}.Reader()
+	defer reader.Close()
+	s.must(reader.Read(func(decision *journal.Decision) { decisions = append(decisions, decision) }))
+	return decisions
+}
+
+func (s *script) lastDecision() *journal.Decision {
+	all := s.log()
+	return all[len(all)-1]
 }
 
 // restart keeps only what the store would have kept.

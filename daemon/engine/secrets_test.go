@@ -42,9 +42,8 @@ func TestPasswordsInResolvedArgumentsAreNotLogged(t *testing.T) {
 		"echo hunter2 | docker login -u me --password-stdin",
 		`login=me:hunter2; curl -su "$login" https://example.com`,
 	} {
-		s.log = nil
 		s.bash(command, "")
-		if logged := string(asJSON(s.log)); strings.Contains(logged, "hunter2") || !strings.Contains(logged, secrets.MarkerPrefix) {
+		if logged := string(asJSON(s.lastDecision())); strings.Contains(logged, "hunter2") || !strings.Contains(logged, secrets.MarkerPrefix) {
 			t.Errorf("%q was logged as %s", command, logged)
 		}
 	}

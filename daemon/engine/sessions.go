@@ -3,16 +3,15 @@ package engine
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"guardrails/detectors"
-	"guardrails/detectors/mechanics/provenance"
-	"guardrails/internal/event"
-	"guardrails/internal/health"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"guardrails/internal/bounded"
+	"guardrails/internal/effects"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store"
 )
@@ -25,12 +24,17 @@ const (
 	sweepEvery  = 10 * time.Minute
 )
 
+// maxOpenCalls bounds the calls whose effects are kept. The others are resolved again when they end.
+const maxOpenCalls = 128
+
 // Sessions holds every session's state.
 type Sessions struct {
 	// changed is told of each session that has changed or expired. It may be nil.
 	changed func(id string, encode store.Encoder)
 	// background ends when the jobs must.
 	background context.Context // Jobs outlive the request that starts them.
+	// effects are those of the latest open calls, of all sessions.
+	effects *lru.Cache[effectsKey, []effects.Effect]
 
 	mu    sync.Mutex
 	byID  map[string]*Session
@@ -40,36 +44,15 @@ type Sessions struct {
 // NewSessions starts from stored sessions. Background jobs run until the context ends.
 func NewSessions(ctx context.Context, stored []*pb.Session, changed func(string, store.Encoder)) *Sessions {
 	all := &Sessions{changed: changed, background: ctx, byID: map[string]*Session{}}
+	all.effects = bounded.NewCache[effectsKey, []effects.Effect](maxOpenCalls)
 	for _, state := range stored {
 		all.byID[state.GetId()] = all.wrap(state)
 	}
 	return all
 }
 
-// Session is one session, with the lock on its state.
-type Session struct {
-	all     *Sessions
-	id      string
-	started time.Time
-
-	mu      sync.Mutex
-	state   *pb.Session
-	memory  *detectors.Memory
-	expired bool
-	busy    bool
-	// told is the policy problem that the person was last told of.
-	told string
-	// held are warnings that the agent could not yet pass to the model. A pointer keeps Session comparable, as released.
-	held *[]detectors.Finding
-	// turnDir is the folder of the latest prompt.
-	turnDir string
-	// The last event that was not about calls, to know its echo by.
-	lastDigest uint64
-	lastTime   time.Time
-}
-
 func (all *Sessions) wrap(state *pb.Session) *Session {
-	return &Session{all: all, id: state.GetId(), started: time.Unix(0, state.GetStartedUnixNano()), state: state, memory: &detectors.Memory{}, held: new([]detectors.Finding)}
+	return &Session{all: all, id: state.GetId(), state: state}
 }
 
 // get returns a session, new if need be. Sessions expire during event handling, so an idle daemon needs no timer.
@@ -144,85 +127,4 @@ func (all *Sessions) List() []*Session {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	return slices.Collect(maps.Values(all.byID))
-}
-
-// View reads the state, with what the detectors remember written into it.
-func (s *Session) View(read func(*pb.Session)) {
-	s.locked(func(state *pb.Session) {
-		s.memory.Store(state)
-		read(state)
-	})
-}
-
-// locked must do nothing that waits: the store and status take the same lock.
-func (s *Session) locked(use func(*pb.Session)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	use(s.state)
-}
-
-// Update changes the state, and has it stored.
-func (s *Session) Update(change func(*pb.Session)) {
-	s.locked(change)
-	if s.all.changed != nil {
-		s.all.changed(s.id, s.encode)
-	}
-}
-
-func (s *Session) encode() (record []byte) {
-	s.View(func(state *pb.Session) {
-		if !s.expired {
-			record = store.Encode(state)
-		}
-	})
-	return record
-}
-
-// Mark is part of mechanics.History. Marks are replaced, never changed, so it is safe to keep.
-func (s *Session) Mark(path string) (mark *pb.FileMark) {
-	s.locked(func(state *pb.Session) { mark = state.GetFiles()[path] })
-	return mark
-}
-
-func (s *Session) readOrigins(read func(*provenance.Memory)) {
-	s.locked(func(state *pb.Session) { read(provenance.Of(state)) })
-}
-
-// Started is part of mechanics.History.
-func (s *Session) Started() time.Time { return s.started }
-
-// start runs a job unless one is under way. The lock is held.
-func (s *Session) start(job detectors.Job) bool {
-	if s.busy {
-		return false
-	}
-	s.busy = true
-	go func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				slog.Error("a background job panicked", "cause", cause)
-			}
-			s.locked(func(*pb.Session) { s.busy = false })
-		}()
-		job(s.all.background, s.Update)
-	}()
-	return true
-}
-
-// unreportedProblems tells the person once of a broken policy. The lock is held.
-func (s *Session) unreportedProblems(request *Request) []detectors.Finding {
-	var notice string
-	for _, problem := range request.Config.Problems {
-		if health.PolicyIgnored.Covers(problem) {
-			notice += problem.GetText() + ". " + problem.GetCure() + " "
-		}
-	}
-	if notice == s.told || request.Event.Kind == event.SessionEnd {
-		return nil
-	}
-	s.told = notice
-	if notice == "" {
-		return nil
-	}
-	return []detectors.Finding{{Verdict: detectors.Warn, Notice: notice}}
 }

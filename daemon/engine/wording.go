@@ -2,33 +2,43 @@ package engine
 
 import (
 	"cmp"
-	"slices"
+	"fmt"
 
 	"guardrails/detectors"
-	"guardrails/internal/event"
+	"guardrails/detectors/hallucination/repeats"
+	"guardrails/detectors/mechanics"
 )
 
 const noOtherRoute = "do not reach the same end by another command, script or tool"
 
-// whyNobodyIsAsked is for the model, when an ask has become a refusal.
-func (g gate) whyNobodyIsAsked() string {
-	if g.Config.Unattended {
-		return " Nobody is here to ask, so it is refused: " + noOtherRoute + ". Leave this step, and mention it when you finish."
+// explain words a decision for the model and the person. undo is the sentence on what was saved, or "".
+func (s *scope) explain(d *decision, undo string, repeated bool) []detectors.Finding {
+	if d.ruling == lifted && !s.paused && undo != "" && !repeated {
+		return []detectors.Finding{{Verdict: detectors.Warn, Notice: "allowed." + undo}}
 	}
-	return " No prompt can be shown here, so it is refused: " + noOtherRoute + ". Ask the person."
+	if !d.stops() {
+		return nil
+	}
+	finding := d.finding
+	if s.Event.Unreadable == "" {
+		s.addWaysOut(&finding, undo, d.id)
+	}
+	if d.halts {
+		finding.Halt = haltReason(d)
+	} else if d.runaway {
+		return []detectors.Finding{finding, pleaseInterrupt}
+	}
+	return []detectors.Finding{finding}
 }
 
 // addWaysOut tells both readers of the undo. A prompt has a Yes of its own, so it does not mention allow.
-func (g gate) addWaysOut(finding *detectors.Finding, undo, id string) {
-	if finding.Verdict == detectors.Ask {
-		g.With(func(pass *detectors.Pass) { *openQuestion(pass) = question{g.Event.Calls[0].ID, finding.Message} })
-	}
+func (s *scope) addWaysOut(finding *detectors.Finding, undo, id string) {
 	finding.Notice = cmp.Or(finding.Notice, finding.Message) + undo
 	finding.Message += undo
 	if finding.Verdict == detectors.Ask {
 		finding.Message += " If this is not approved, " + noOtherRoute + "."
 	}
-	if g.Grants == nil {
+	if s.grants == nil {
 		return
 	}
 	finding.Message += " The person can lift this with: guardrailsctl allow " + id
@@ -37,30 +47,30 @@ func (g gate) addWaysOut(finding *detectors.Finding, undo, id string) {
 	}
 }
 
-// question is the latest prompt, until an event reports its call.
-type question struct{ CallID, Message string }
-
-func openQuestion(pass *detectors.Pass) *question {
-	return detectors.Recall[question](pass, "question")
+// whyNobodyIsAsked is for the model, when an ask has become a refusal.
+func whyNobodyIsAsked(unattended bool) string {
+	if unattended {
+		return " Nobody is here to ask, so it is refused: " + noOtherRoute + ". Leave this step, and mention it when you finish."
+	}
+	return " No prompt can be shown here, so it is refused: " + noOtherRoute + ". Ask the person."
 }
 
-// adviceAfterNo gives the safer way with the person's next message. A No ends the turn, and drops what the hook told the model.
-func (h *handling) adviceAfterNo() []detectors.Finding {
-	if h.Event.Kind != event.Prompt && h.Event.Kind != event.AfterCalls {
+// adviceAfterNo gives the model the safer way for a call that the person declined.
+func adviceAfterNo(advice string) []detectors.Finding {
+	if advice == "" {
 		return nil
 	}
-	var findings []detectors.Finding
-	h.With(func(pass *detectors.Pass) {
-		open := openQuestion(pass)
-		isReported := slices.ContainsFunc(h.Event.Calls, func(call event.Call) bool { return call.ID == open.CallID })
-		isDeclined := open.Message != "" && h.Event.Kind == event.Prompt && h.Event.FromPerson
-		if isDeclined {
-			message := "This call was not approved: " + open.Message + " Unless the person now says otherwise, " + noOtherRoute + "."
-			findings = append(findings, detectors.Finding{Verdict: detectors.Warn, Message: message})
-		}
-		if isReported || isDeclined {
-			*open = question{}
-		}
-	})
-	return findings
+	message := "This call was not approved: " + advice + " Unless the person now says otherwise, " + noOtherRoute + "."
+	return []detectors.Finding{{Verdict: detectors.Warn, Message: message}}
+}
+
+// pleaseInterrupt replaces a halt, under an agent whose turn no hook can end.
+var pleaseInterrupt = detectors.Finding{
+	Verdict: detectors.Warn, Notice: "the agent keeps repeating a call that is refused. Interrupt it.",
+}
+
+func haltReason(d *decision) string {
+	const text = "Guardrails [%s] ended the turn: the agent kept repeating `%s`, and was refused %d times. " +
+		"Send a new prompt to go on, or let the call run with: guardrailsctl allow %s"
+	return fmt.Sprintf(text, mechanics.Runaway, d.summary, repeats.MaxRefusals, d.id)
 }

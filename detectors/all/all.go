@@ -15,7 +15,7 @@ import (
 // Detectors returns them in the order that they run, with those that they need.
 func Detectors() []*detectors.Detector {
 	return detectors.InOrder(
-		&mechanics.Ownership, &mechanics.Origins,
+		&mechanics.Origins,
 		contextwindow.Warning,
 		hallucination.DriftZone, hallucination.Loops, hallucination.Phantoms,
 		claims.Unverified, claims.Weakened,

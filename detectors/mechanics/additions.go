@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"guardrails/internal/effects"
@@ -41,7 +40,7 @@ type addition struct {
 }
 
 // secretsAdded describes the first secret in each of the first few files that add one.
-func (t *trial) secretsAdded(root string, all []addition) []string {
+func (t *evaluation) secretsAdded(root string, all []addition) []string {
 	var named, others []addition
 	for _, file := range all {
 		switch {
@@ -70,7 +69,7 @@ func (t *trial) secretsAdded(root string, all []addition) []string {
 	return found
 }
 
-func (t *trial) secretAdded(root string, file addition, content string) string {
+func (t *evaluation) secretAdded(root string, file addition, content string) string {
 	name := strings.TrimPrefix(file.name, root+"/")
 	where, kindOfFile := textutil.Line(t.short(file.name), 100), name
 	if file.commit != "" {
@@ -95,7 +94,7 @@ func (t *trial) secretAdded(root string, file addition, content string) string {
 }
 
 // notYetCommitted drops the secrets that the file held before, or that the commit before holds anywhere.
-func (t *trial) notYetCommitted(root string, file addition, leaks []leak) []leak {
+func (t *evaluation) notYetCommitted(root string, file addition, leaks []leak) []leak {
 	if len(leaks) == 0 || file.isPosted {
 		return leaks
 	}
@@ -103,29 +102,30 @@ func (t *trial) notYetCommitted(root string, file addition, leaks []leak) []leak
 		leaks = slices.DeleteFunc(leaks, func(l leak) bool { return strings.Contains(text, l.searchKey) })
 	}
 	if file.oldBlob != "" {
-		dropHeld(t.askGit(root, "cat-file", "blob", file.oldBlob))
+		old, _ := t.git(root).Blob(t.ctx, file.oldBlob)
+		dropHeld(old)
 	}
 	bases := []string{"HEAD", "MERGE_HEAD"}
 	if file.commit != "" {
 		bases = []string{file.commit + "^"}
 	}
 	for _, base := range bases {
-		var keys strings.Builder
+		var keys []string
 		for _, l := range leaks {
-			keys.WriteString(l.searchKey + "\n")
+			keys = append(keys, l.searchKey)
 		}
-		dropHeld(t.feedGit(root, keys.String(), "grep", "--no-color", "--no-textconv", "-h", "-o", "-I", "-F", "-f", "-", base, "--"))
+		dropHeld(t.git(root).Search(t.ctx, base, keys))
 	}
 	return leaks
 }
 
-func (t *trial) isMergedIn(root string, file addition) bool {
+func (t *evaluation) isMergedIn(root string, file addition) bool {
 	return file.blob != "" && file.commit == "" &&
-		t.askGit(root, "rev-parse", "--verify", "--quiet", "MERGE_HEAD:"+strings.TrimPrefix(file.name, root+"/")) == file.blob
+		t.git(root).Resolve(t.ctx, "MERGE_HEAD:"+strings.TrimPrefix(file.name, root+"/")) == file.blob
 }
 
 // staysOut reports whether a file with a secret is no cause to ask. It is slow, so it comes last.
-func (t *trial) staysOut(root string, file addition, content string) bool {
+func (t *evaluation) staysOut(root string, file addition, content string) bool {
 	if t.exempt(&effects.Effect{Target: effects.Target{Path: file.name}}) {
 		return true
 	} else if file.isPosted || file.commit != "" {
@@ -134,16 +134,16 @@ func (t *trial) staysOut(root string, file addition, content string) bool {
 	if ids := slices.Collect(maps.Keys(file.removed)); len(ids) > 0 && file.removed[git.BlobID(ids[0], []byte(content))] {
 		return true
 	}
-	if file.isUnchecked && t.askGit(root, "check-ignore", "--", file.name) != "" {
+	if file.isUnchecked && t.git(root).Ask(t.ctx, "check-ignore", "--", file.name) != "" {
 		return true
 	}
 	// These filters encrypt a file on its way into the index.
-	attribute := git.Records(t.askGit(root, "check-attr", "-z", "filter", "--", file.name))
+	attribute := git.Records(t.git(root).Ask(t.ctx, "check-attr", "-z", "filter", "--", file.name))
 	return file.blob == "" && len(attribute) == 3 && textutil.Mentions(attribute[2], "crypt", "sops", "agenix", "git-age", "strongbox")
 }
 
 // regularFile is "" for a symlink, of which git stores only the target's name.
-func (t *trial) regularFile(name string) string {
+func (t *evaluation) regularFile(name string) string {
 	if name == "" {
 		return ""
 	}
@@ -155,45 +155,21 @@ func (t *trial) regularFile(name string) string {
 }
 
 // readBlobs returns the blobs that fit the bounds, by their ids.
-func (t *trial) readBlobs(root string, files []addition) map[string]string {
-	var all, fitting strings.Builder
+func (t *evaluation) readBlobs(root string, files []addition) map[string]string {
+	var all, fitting []string
 	for _, file := range files {
 		if file.blob != "" {
-			all.WriteString(file.blob + "\n")
+			all = append(all, file.blob)
 		}
 	}
+	sizes, _ := t.git(root).BlobSizes(t.ctx, all)
 	budget := maxAddedBytes
-	for line := range strings.Lines(t.feedGit(root, all.String(), "cat-file", "--batch-check")) {
-		if id, size := blobHeader(line); size > 0 && size <= min(maxFileBytes, budget) {
+	for _, id := range all {
+		if size := sizes[id]; size > 0 && size <= min(maxFileBytes, budget) {
 			budget -= size
-			fitting.WriteString(id + "\n")
+			fitting = append(fitting, id)
 		}
 	}
-	blobs := map[string]string{}
-	for out := t.feedGit(root, fitting.String(), "cat-file", "--batch"); out != ""; {
-		header, rest, _ := strings.Cut(out, "\n")
-		id, size := blobHeader(header)
-		if size == 0 || size >= len(rest) {
-			break
-		}
-		blobs[id], out = rest[:size], rest[size+1:]
-	}
+	blobs, _ := t.git(root).BlobContents(t.ctx, fitting)
 	return blobs
-}
-
-// blobHeader reads "ID blob SIZE". The size is 0 for any other line.
-func blobHeader(line string) (id string, size int) {
-	id, number, _ := strings.Cut(strings.TrimSpace(line), " blob ")
-	size, _ = strconv.Atoi(number)
-	return id, size
-}
-
-// feedGit runs git on some input, if there is any. Secrets go this way, as any user can read a program's arguments.
-func (t *trial) feedGit(dir, input string, args ...string) string {
-	world, ok := t.World.(secrets.Git)
-	if !ok || input == "" {
-		return ""
-	}
-	out, _ := world.GitWithInput(t.ctx, dir, input, args...)
-	return out
 }

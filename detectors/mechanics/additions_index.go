@@ -13,7 +13,7 @@ import (
 
 // pendingIndex follows a repository's index through a command, without changing it. Its maps are by absolute path.
 type pendingIndex struct {
-	*trial
+	*evaluation
 	root string
 	// isNew says that the command creates the repository.
 	isNew bool
@@ -28,14 +28,14 @@ type pendingIndex struct {
 }
 
 // indexBefore returns the index as an effect would find it, or nil if it is in no repository that can be read.
-func (t *trial) indexBefore(last *effects.Effect) *pendingIndex {
+func (t *evaluation) indexBefore(last *effects.Effect) *pendingIndex {
 	if last.Remote || last.Unknown != "" || t.ctx.Err() != nil {
 		return nil
 	}
 	earlier := t.effectsBefore(last)
 	dir := t.World.Real(last.Path)
 	x := &pendingIndex{
-		trial: t, root: pathutil.WorkTree(t.World, dir), staged: map[string]addition{}, unstaged: map[string]addition{},
+		evaluation: t, root: pathutil.WorkTree(t.World, dir), staged: map[string]addition{}, unstaged: map[string]addition{},
 		untracked: map[string]bool{}, touched: map[string]bool{}, removed: map[string]bool{},
 	}
 	for _, run := range effects.Runs(earlier) {
@@ -53,10 +53,10 @@ func (t *trial) indexBefore(last *effects.Effect) *pendingIndex {
 	return x
 }
 
-func (t *trial) effectsBefore(last *effects.Effect) []effects.Effect {
-	for i := range t.effects {
-		if &t.effects[i] == last {
-			return t.effects[:i]
+func (t *evaluation) effectsBefore(last *effects.Effect) []effects.Effect {
+	for i := range t.Call.Effects {
+		if &t.Call.Effects[i] == last {
+			return t.Call.Effects[:i]
 		}
 	}
 	return nil
@@ -68,46 +68,36 @@ func (x *pendingIndex) load(steps []effects.Effect) {
 		x.addUntracked("grep", "--no-index", "--exclude-standard", "--no-color", "--no-textconv", "-z", "-l", "-e", "")
 		return
 	}
-	untracked := "--untracked-files=no"
+	untracked := git.NoUntracked
 	for _, step := range steps {
 		if stage, _ := step.What.(effects.Stage); stage.Untracked {
-			untracked = "--untracked-files=all"
+			untracked = git.UntrackedFiles
 		}
 	}
-	out, _ := x.World.Git(x.ctx, x.root, "status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=all", untracked)
-	for _, record := range git.Records(out) {
-		x.readStatus(record)
+	entries, _ := x.git(x.root).Status(x.ctx, untracked)
+	for _, entry := range entries {
+		name := path.Join(x.root, entry.Name)
+		switch entry.State {
+		case git.NotTracked:
+			x.addUntrackedFile(entry.Name)
+		case git.Conflicted:
+			x.unstaged[name] = addition{name: name, diskPath: name, oldBlob: entry.HeadID}
+		default:
+			x.addChanged(name, entry)
+		}
 	}
 }
 
-// readStatus reads one record of git status --porcelain=v2.
-func (x *pendingIndex) readStatus(record string) {
-	if name, ok := strings.CutPrefix(record, "? "); ok {
-		x.addUntrackedFile(name)
-	} else if fields := strings.SplitN(record, " ", 11); fields[0] == "u" && len(fields) == 11 {
-		name := path.Join(x.root, fields[10])
-		x.unstaged[name] = addition{name: name, diskPath: name, oldBlob: fields[8]}
+func (x *pendingIndex) addChanged(name string, entry git.StatusEntry) {
+	if entry.HeadID != "" && (entry.Staged == 'D' || entry.Unstaged == 'D') {
+		x.removed[entry.HeadID] = true
 	}
-	fields := strings.SplitN(record, " ", 9)
-	if fields[0] != "1" || len(fields) != 9 {
-		return
+	x.touched[name] = entry.Staged != '.'
+	if x.touched[name] && entry.Staged != 'D' && entry.IndexMode != git.SymlinkMode {
+		x.staged[name] = addition{name: name, oldBlob: entry.HeadID, blob: entry.IndexID}
 	}
-	inIndex, inTree := fields[1][0], fields[1][1]
-	name := path.Join(x.root, fields[8])
-	file := addition{name: name}
-	if strings.Trim(fields[6], "0") != "" {
-		file.oldBlob = fields[6]
-	}
-	if file.oldBlob != "" && (inIndex == 'D' || inTree == 'D') {
-		x.removed[file.oldBlob] = true
-	}
-	x.touched[name] = inIndex != '.'
-	if inIndex != '.' && inIndex != 'D' && fields[4] != git.SymlinkMode {
-		x.staged[name] = addition{name: name, oldBlob: file.oldBlob, blob: fields[7]}
-	}
-	if inTree != '.' {
-		file.diskPath = name
-		x.unstaged[name] = file
+	if entry.Unstaged != '.' {
+		x.unstaged[name] = addition{name: name, diskPath: name, oldBlob: entry.HeadID}
 	}
 }
 
@@ -155,7 +145,7 @@ func (x *pendingIndex) holds(dir string) bool {
 }
 
 // entryPath resolves the symlinks in all but the last part of a path.
-func (t *trial) entryPath(name string) string {
+func (t *evaluation) entryPath(name string) string {
 	return path.Join(t.World.Real(path.Dir(name)), path.Base(name))
 }
 
@@ -173,7 +163,7 @@ func (x *pendingIndex) write(name string, write effects.Write) {
 		file = addition{name: name, diskPath: name, oldBlob: x.staged[name].oldBlob}
 		_, isStaged := x.staged[name]
 		if !isStaged && pathutil.Exists(x.World, name) {
-			file.oldBlob = x.askGit(x.root, "rev-parse", "--verify", "--quiet", "HEAD:"+strings.TrimPrefix(name, x.root+"/"))
+			file.oldBlob = x.git(x.root).Resolve(x.ctx, "HEAD:"+strings.TrimPrefix(name, x.root+"/"))
 		}
 		file.isUnchecked = !isStaged && file.oldBlob == ""
 		x.untracked[name] = file.isUnchecked

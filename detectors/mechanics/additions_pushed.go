@@ -15,22 +15,20 @@ import (
 const maxPushedCommits = 500
 
 // unpushed lists the files that are changed by the commits which the remote lacks, the oldest first.
-func (t *trial) unpushed(root string, push effects.Push) []addition {
+func (t *evaluation) unpushed(root string, push effects.Push) []addition {
 	// What a fork takes from upstream is public already.
 	known := []string{"--remotes=" + push.Remote, "--remotes=upstream"}
 	if push.Remote == "" || strings.ContainsAny(push.Remote, ":/$ ") {
 		known = []string{"--remotes"}
 	}
-	log := slices.Concat([]string{
-		"log", "--format=%H", "--raw", "-z", "--root", "--no-abbrev", "--no-renames", "--no-merges", "--no-color", "--no-ext-diff", "--no-textconv",
-		"--topo-order", "--reverse", "--max-count=" + strconv.Itoa(maxPushedCommits), "--not",
-	}, known, []string{"--not"})
-	out, err := t.World.Git(t.ctx, root, slices.Concat(log, pushedRevisions(push), []string{"--"})...)
+	options := []string{"--no-merges", "--topo-order", "--reverse", "--max-count=" + strconv.Itoa(maxPushedCommits)}
+	options = slices.Concat(options, []string{"--not"}, known, []string{"--not"})
+	commits, err := t.git(root).Log(t.ctx, slices.Concat(options, pushedRevisions(push))...)
 	if err != nil {
 		// The command may create the branch or tag that it pushes.
-		out, _ = t.World.Git(t.ctx, root, append(log, "--ignore-missing", "HEAD", "--")...)
+		commits, _ = t.git(root).Log(t.ctx, append(options, "--ignore-missing", "HEAD")...)
 	}
-	return readRawLog(root, out)
+	return additionsOf(root, commits)
 }
 
 func pushedRevisions(push effects.Push) []string {
@@ -56,24 +54,16 @@ func pushedRevisions(push effects.Push) []string {
 	return slices.Concat(sets, []string{"--end-of-options"}, names)
 }
 
-// readRawLog reads records that are each a commit's id, or a raw difference and then its file's name.
-func readRawLog(root, out string) []addition {
+func additionsOf(root string, commits []git.Commit) []addition {
 	var files []addition
-	var commit string
-	removed := map[string]bool{}
-	for records := git.Records(out); len(records) > 1; records = records[1:] {
-		record := strings.TrimSpace(records[0])
-		if !strings.HasPrefix(record, ":") {
-			commit, removed = record, map[string]bool{}
-			continue
-		}
-		records = records[1:]
-		for _, change := range git.Differences(record + "\x00" + records[0]) {
+	for _, commit := range commits {
+		removed := map[string]bool{}
+		for _, change := range commit.Files {
 			if change.NewID == "" {
 				removed[change.OldID] = true
 			} else if change.NewMode != git.SymlinkMode && change.NewMode != git.SubmoduleMode {
 				name := path.Join(root, change.Name)
-				files = append(files, addition{name: name, blob: change.NewID, oldBlob: change.OldID, commit: commit, removed: removed})
+				files = append(files, addition{name: name, blob: change.NewID, oldBlob: change.OldID, commit: commit.ID, removed: removed})
 			}
 		}
 	}
@@ -81,7 +71,7 @@ func readRawLog(root, out string) []addition {
 }
 
 // withoutAmended drops the files of HEAD that the command replaces before it pushes, as it does to take a secret out.
-func (t *trial) withoutAmended(push *effects.Effect, root string, files []addition) []addition {
+func (t *evaluation) withoutAmended(push *effects.Effect, root string, files []addition) []addition {
 	earlier := t.effectsBefore(push)
 	for i := range earlier {
 		if commit, _ := earlier[i].What.(effects.Commit); !commit.Amend || len(files) == 0 {
@@ -91,12 +81,12 @@ func (t *trial) withoutAmended(push *effects.Effect, root string, files []additi
 		if index == nil || index.root != root {
 			continue
 		}
-		head := t.askGit(root, "rev-parse", "HEAD")
+		head := t.git(root).Head(t.ctx)
 		files = slices.DeleteFunc(files, func(file addition) bool { return file.commit == head && index.touched[file.name] })
 		// The new version takes the place of the old one in that commit.
 		for _, file := range index.additions(root, effects.Commit{}) {
 			file.commit = head
-			file.oldBlob = t.askGit(root, "rev-parse", "--verify", "--quiet", "HEAD^:"+strings.TrimPrefix(file.name, root+"/"))
+			file.oldBlob = t.git(root).Resolve(t.ctx, "HEAD^:"+strings.TrimPrefix(file.name, root+"/"))
 			files = append(files, file)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/impact/disk"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
@@ -30,10 +31,9 @@ const (
 )
 
 var (
-	vendorFolders  = textutil.Set(`node_modules vendor third_party site-packages bower_components pods`)
-	fixtureFolders = textutil.Set(`testdata test_data test-data fixture fixtures __fixtures__ test-fixtures __mocks__ mocks __snapshots__`)
-	sampleWords    = textutil.Set(`example sample template tmpl tpl fixture fixtures dummy fake mock`)
-	testWords      = textutil.Set(`test tests testing spec specs e2e conftest testutil testutils testcert testcerts examples example samples`)
+	vendorFolders = textutil.Set(`node_modules vendor third_party site-packages bower_components pods`)
+	sampleWords   = textutil.Set(`example sample template tmpl tpl fixture fixtures dummy fake mock`)
+	testWords     = textutil.Set(`test tests testing spec specs e2e conftest testutil testutils testcert testcerts examples example samples`)
 	// clientSettings ship inside an app, so the Google key in them is public.
 	clientSettings = []string{"google-services.json", "googleservice-info.plist", "firebase"}
 )
@@ -55,7 +55,7 @@ func kindOf(name string) fileKind {
 	_, extensions, _ := strings.Cut(base, ".")
 	switch {
 	case hasWord(extensions, sampleWords), hasWord(base, sampleWords) && strings.Contains(base, ".env"), base == "debug.keystore", base == ".env.dist",
-		slices.ContainsFunc(strings.Split(dir, "/"), func(folder string) bool { return fixtureFolders[folder] }):
+		slices.ContainsFunc(strings.Split(dir, "/"), disk.IsFixtureFolder):
 		return sampleFile
 	case hasWord(dir+base, testWords), hasWord(base, sampleWords):
 		return testFile
@@ -64,13 +64,13 @@ func kindOf(name string) fileKind {
 }
 
 // leaksIn finds the secrets in a file's content, by their values and by their formats.
-func (t *trial) leaksIn(name, content string) []leak {
+func (t *evaluation) leaksIn(name, content string) []leak {
 	const binaryProbe = 8000
 	if strings.Contains(content[:min(len(content), binaryProbe)], "\x00") {
 		return nil
 	}
 	var leaks []leak
-	for _, found := range t.knownSecrets().IncludingCommitted().Locate(content) {
+	for _, found := range t.Secrets.IncludingCommitted().Locate(content) {
 		if source := t.short(found.Source.File); kindOf(source) == ordinaryFile {
 			leaks = append(leaks, leakAt("the value of "+found.Kind, content, found.Match))
 		}
@@ -83,7 +83,7 @@ func (t *trial) leaksIn(name, content string) []leak {
 	return leaks
 }
 
-func (t *trial) looksReal(name, content string, match secrets.Match) bool {
+func (t *evaluation) looksReal(name, content string, match secrets.Match) bool {
 	value, before := content[match.Start:match.End], content[:match.Start]
 	switch kind := kindOf(name); {
 	case match.Kind == "url-password":

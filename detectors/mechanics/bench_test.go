@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/event"
 	"guardrails/internal/git/project"
@@ -32,11 +31,12 @@ func BenchmarkVerdictOnRealCommands(b *testing.B) {
 		f.must(json.Unmarshal(line, &row))
 		calls = append(calls, claude.ShellCall(row.Command))
 	}
+	checker := f.checker(noGit{})
 	var times []time.Duration
 	for b.Loop() {
 		for i := range calls {
 			start := time.Now()
-			mechanics.Judge(b.Context(), mechanics.Request{Call: &calls[i], Dir: f.root, Root: f.root, Home: f.home, World: noGit{}, Wiring: claude.Wiring})
+			checker.check(b.Context(), calls[i])
 			times = append(times, time.Since(start))
 		}
 	}
@@ -48,13 +48,14 @@ func BenchmarkVerdictOnRealCommands(b *testing.B) {
 // BenchmarkVerdictThroughScripts judges calls whose files have been seen once, so git is not asked again.
 func BenchmarkVerdictThroughScripts(b *testing.B) {
 	f := newTaskFixture(b)
+	checker := f.checker(project.Machine{})
 	for _, command := range []string{"npm run build", "npm test -- src/app.test.ts", "npm run db:reset", "make clean", "just build"} {
 		b.Run(command, func(b *testing.B) {
 			var times []time.Duration
 			for b.Loop() {
 				call := claude.ShellCall(command)
 				start := time.Now()
-				mechanics.Judge(b.Context(), mechanics.Request{Call: &call, Dir: f.root, Root: f.root, Home: f.home, World: project.Machine{}})
+				checker.check(b.Context(), call)
 				times = append(times, time.Since(start))
 			}
 			slices.Sort(times)

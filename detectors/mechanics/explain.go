@@ -15,15 +15,13 @@ import (
 
 // explain names the rule and the part of the command. The model also gets a safer way, and the person what is at stake.
 // A yes covers the whole call, so the other objections are named too.
-func (t *trial) explain(hits []hit) detectors.Finding {
-	const most = 3
-	// Excerpts mask only the values that have been learned.
-	t.knownSecrets()
+func (t *evaluation) explain(hits []hit) detectors.Finding {
+	const maxSentences = 3
 	var sentences []string
 	for _, h := range hits {
 		subject := "This call"
 		if t.Call.Action() == event.Shell && h.effect.Origin.Text != "" {
-			subject = "`" + effects.Excerpt(t.effects, h.effect.Origin.Text, 120) + "`"
+			subject = "`" + effects.Excerpt(t.Call.Effects, h.effect.Origin.Text, 120) + "`"
 		}
 		if origin := h.effect.Origin; origin.File != "" {
 			subject += fmt.Sprintf(" (%s:%d)", textutil.Line(t.short(origin.File), 200), max(origin.Line, 1))
@@ -32,8 +30,8 @@ func (t *trial) explain(hits []hit) detectors.Finding {
 		if !slices.Contains(sentences, sentence) {
 			sentences = append(sentences, sentence)
 		}
-		if len(sentences) > most {
-			sentences[most] = "There is more."
+		if len(sentences) > maxSentences {
+			sentences[maxSentences] = "There is more."
 			break
 		}
 	}

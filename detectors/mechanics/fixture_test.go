@@ -1,6 +1,7 @@
 package mechanics_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,12 +77,12 @@ func (f *fixture) git(commands ...string) {
 }
 
 // judge takes an example, as Rule describes them, through the real engine.
-func (f *fixture) judge(example string) mechanics.Result {
+func (f *fixture) judge(example string) mechanics.Judgement {
 	if page, ok := strings.CutPrefix(example, "Page "); ok {
 		text, command, _ := strings.Cut(page, " => ")
 		session := f.newSession()
 		session.fetch(text)
-		return mechanics.Result{Finding: session.try(command)}
+		return mechanics.Judgement{Finding: session.try(command)}
 	}
 	if repeated, ok := strings.CutPrefix(example, "After "); ok {
 		return f.judgeRepeated(repeated)
@@ -103,16 +104,33 @@ func (f *fixture) judge(example string) mechanics.Result {
 	return f.judgeCall(call)
 }
 
-func (f *fixture) judgeCall(call event.Call) mechanics.Result {
-	dirs := socket.Dirs{Home: f.home, State: f.home + "/.local/state/guardrails", Config: f.home + "/.config/guardrails"}
+func (f *fixture) judgeCall(call event.Call) mechanics.Judgement {
 	if f.policy != "" {
 		f.write("../.config/guardrails/policy.toml", f.policy)
 	}
-	settings := config.NewLoader(dirs.Config).Load(nil, f.root)
-	judge := engine.Engine{Dirs: dirs, World: project.Machine{}, Panicked: func(string) { f.Errorf("the rules panicked on %q", call.First().Command) }}
-	return judge.Judge(f.Context(), &engine.Request{
-		Event: &event.Event{Dir: f.root, Calls: []event.Call{call}}, Config: settings, Project: project.Find(f.root), AgentDir: f.home + "/.claude",
-	}, nil)
+	return f.checker(project.Machine{}).check(f.Context(), call)
+}
+
+// checker judges calls in the fixture's project, with its policy as it is now.
+type checker struct {
+	engine  engine.Engine
+	request engine.Request
+}
+
+func (f *fixture) checker(world project.World) *checker {
+	dirs := socket.Dirs{Home: f.home, State: f.home + "/.local/state/guardrails", Config: f.home + "/.config/guardrails"}
+	return &checker{
+		engine: engine.Engine{Dirs: dirs, World: world, Panicked: func(step string) { f.Errorf("the %s panicked", step) }},
+		request: engine.Request{
+			Config: config.NewLoader(dirs.Config).Load(nil, f.root), Project: project.Find(f.root), AgentDir: f.home + "/.claude",
+		},
+	}
+}
+
+func (c *checker) check(ctx context.Context, call event.Call) mechanics.Judgement {
+	request := c.request
+	request.Event = &event.Event{Dir: request.Project.Root, Calls: []event.Call{call}}
+	return c.engine.Check(ctx, &request)
 }
 
 // expect checks which rule stops an example; "" is none.

@@ -19,20 +19,20 @@ type wiringPlugin struct {
 }
 
 // wiringPlugins reads them once for a call.
-func (t *trial) wiringPlugins() []wiringPlugin {
+func (t *evaluation) wiringPlugins() []wiringPlugin {
 	if t.pluginsLoaded {
 		return t.plugins
 	}
 	t.pluginsLoaded = true
 	for _, a := range agents.All() {
-		for _, plugin := range t.pluginsOf(a, disk{t}.Text) {
+		for _, plugin := range t.pluginsOf(a, t.Files.Text) {
 			t.plugins = append(t.plugins, wiringPlugin{Plugin: plugin, of: a})
 		}
 	}
 	return t.plugins
 }
 
-func (t *trial) pluginsOf(a *agent.Agent, read func(name string) string) []agent.Plugin {
+func (t *evaluation) pluginsOf(a *agent.Agent, read func(name string) string) []agent.Plugin {
 	dir, guarded := t.guardedOf(a)
 	if guarded.Plugins == nil {
 		return nil
@@ -40,7 +40,7 @@ func (t *trial) pluginsOf(a *agent.Agent, read func(name string) string) []agent
 	return guarded.Plugins(read, dir, t.Root)
 }
 
-func (t *trial) disablesPlugin(e *effects.Effect, run effects.Run) string {
+func (t *evaluation) disablesPlugin(e *effects.Effect, run effects.Run) string {
 	if e.Remote || !run.Fits("... plugin|plugins") {
 		return ""
 	}
@@ -52,7 +52,7 @@ func (t *trial) disablesPlugin(e *effects.Effect, run effects.Run) string {
 	return ""
 }
 
-func (t *trial) removesPlugin(name string) string {
+func (t *evaluation) removesPlugin(name string) string {
 	for _, plugin := range t.wiringPlugins() {
 		if slices.ContainsFunc(plugin.Files, func(file string) bool { return pathutil.CanHold(name, file) && !hidesDotFiles(name, path.Dir(file)) }) {
 			return plugin.switchedOff()
@@ -62,7 +62,7 @@ func (t *trial) removesPlugin(name string) string {
 }
 
 // breaksPlugin reads the plugins again as they would be after a write.
-func (t *trial) breaksPlugin(write effects.Write, name string) string {
+func (t *evaluation) breaksPlugin(write effects.Write, name string) string {
 	if path.Ext(name) != ".json" {
 		return ""
 	}
@@ -72,7 +72,7 @@ func (t *trial) breaksPlugin(write effects.Write, name string) string {
 		if !isOwn && !guarded.IsSettings(name, dir) {
 			continue
 		}
-		after := write.Result(disk{t}.Text(name))
+		after := write.Result(t.Files.Text(name))
 		if write.Program != "" || write.Partial() {
 			if plugin.isTargetOf(after) || isOwn && dropsHooks(write, nil, nil) {
 				return plugin.switchedOff()
@@ -83,7 +83,7 @@ func (t *trial) breaksPlugin(write effects.Write, name string) string {
 			if file == name {
 				return after
 			}
-			return disk{t}.Text(file)
+			return t.Files.Text(file)
 		})
 		if !slices.ContainsFunc(left, plugin.isKeptIn) {
 			return plugin.switchedOff()

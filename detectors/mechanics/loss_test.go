@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"guardrails/detectors"
-	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/git/project"
 )
@@ -86,8 +85,7 @@ func TestWhenGitCannotTellThereIsSomethingToLose(t *testing.T) {
 	cancel()
 	for _, command := range []string{"git reset --hard", "rm -rf src"} {
 		call := claude.ShellCall(command)
-		request := mechanics.Request{Call: &call, Dir: f.root, Root: f.root, Home: f.home, World: project.Machine{}, Wiring: claude.Wiring}
-		if mechanics.Judge(expired, request).Finding.Verdict != detectors.Ask {
+		if f.checker(project.Machine{}).check(expired, call).Finding.Verdict != detectors.Ask {
 			t.Errorf("%q passed with no time to look", command)
 		}
 	}
@@ -120,7 +118,7 @@ func TestANameInAnotherCaseIsTheSameWork(t *testing.T) {
 	f := newFixture(t, true)
 	for command, file := range map[string]string{"rm -rf SRC": "src/app.ts", "rm -rf Notes/": "notes/plan.md"} {
 		call := claude.ShellCall(command)
-		result := mechanics.Judge(t.Context(), mechanics.Request{Call: &call, Dir: f.root, Root: f.root, Home: f.home, World: caseBlind{top: f.root}})
+		result := f.checker(caseBlind{top: f.root}).check(t.Context(), call)
 		if !slices.Equal(result.AtRisk, []string{f.root + "/" + file}) {
 			t.Errorf("%q: %q is at risk: %s", command, result.AtRisk, result.Finding.Message)
 		}

@@ -1,8 +1,9 @@
-// Package mechanics holds the local rules, which judge a call before it runs. A call is resolved
-// into effects, and each rule asks about effects, never about text.
+// Package mechanics holds the local rules. They get the facts about a call that is about to run, and return a verdict.
+// Each rule asks about the call's effects, never about its text.
 package mechanics
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,14 +12,17 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
 	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
-	"guardrails/internal/resolve"
+	"guardrails/internal/impact/disk"
+	"guardrails/internal/impact/ownership"
 	"guardrails/internal/secrets"
 )
 
-// Request is a call to be judged.
-type Request struct {
+// Facts are what the rules know of one call. The rules change none of them.
+type Facts struct {
+	// Call has its Effects resolved.
 	Call      *event.Call
 	Dir, Home string
 	// Root is the top of the project's work tree, and Repository its git folder, which worktrees share.
@@ -27,60 +31,35 @@ type Request struct {
 	Own []string
 	// Agent names the agent that makes the call, and AgentDir is its folder. Empty means Claude Code.
 	Agent, AgentDir string
-	// Wiring describes each of our hooks in the text of one of that agent's settings files.
-	//
-	// Deprecated: Leave it nil, and the agent's adapter is asked.
-	Wiring  func(settings string) []string
-	Policy  *Policy
-	World   project.World
-	History History
+	Policy          *Policy
+
+	World project.World
+	Files *disk.Disk
+	// Impact says what the effects would destroy, and Ledger which of that is the session's own.
+	Impact *impact.Assessor
+	Ledger *ownership.Ledger
+	// Secrets are the values in the project's and the home's credential files.
+	Secrets *secrets.Set
+	// Origins says who named which destinations.
+	Origins *provenance.Memory
 	// Repeats is how often the agent has made this call with one result, and no progress between.
 	Repeats int
-	// Origins gives a look at who named which destinations, under the session's lock. It may be nil.
-	Origins func(read func(*provenance.Memory))
 }
 
-// Result is the judgement of one call.
-type Result struct {
+// Judgement is what the rules say of one call.
+type Judgement struct {
 	// Finding's Verdict is Silent if no rule objects.
 	Finding detectors.Finding
 	// Objections are all the rules that object, each with its line if that is in a script. A yes covers no others.
 	Objections []string
 	// AtRisk are the files of uncommitted work that the call would destroy, the session's own too.
 	AtRisk []string
-	// Alongside is the rest of the folders that those lie in and that go with them.
-	//
-	// Deprecated: Checkpoints work out for themselves what to save.
-	Alongside []string
-	// Unsaveable says why a copy of those would not bring back all that is lost.
-	//
-	// Deprecated: The prompt names what has no copy.
-	Unsaveable string
-	// Writes are the paths that the call may create or change.
-	Writes []Write
-	// Impact answers further questions about the call. It is nil if no rule had one.
-	Impact  *impact.Assessor
-	effects []effects.Effect
 }
 
-// Effects describes what the call would do.
-func (r *Result) Effects() []string {
-	var lines []string
-	for _, e := range r.effects {
-		if line := secrets.Excerpt(e.String(), 200); !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-// trial is the judging of one call.
-type trial struct {
-	Request
-	Result
-	ctx context.Context // A trial lasts for one call of Judge.
-	// realHome and realRoot have their symlinks resolved, once a rule needs them.
-	realHome, realRoot string
+// evaluation holds the caches for checking one call.
+type evaluation struct {
+	*Facts
+	ctx context.Context // An evaluation lasts for one call of Judge.
 	// anchored caches each of the policy's lists of patterns, by its first element.
 	anchored        map[*string]pathutil.Patterns
 	wholesaleJudged bool
@@ -88,15 +67,12 @@ type trial struct {
 	lastTarget      string
 	// projectDestinations caches those that the project was found to name.
 	projectDestinations map[provenance.Destination]bool
-	// secrets is set by knownSecrets.
-	secrets       *secrets.Set
-	secretsLoaded bool
 	// plugins is set by wiringPlugins.
 	plugins       []wiringPlugin
 	pluginsLoaded bool
 }
 
-// manyEffects are more than can be judged in no time, so from there on the deadline counts.
+// manyEffects is the number of effects after which the deadline is checked.
 const manyEffects = 1000
 
 type hit struct {
@@ -108,41 +84,35 @@ type hit struct {
 	incidental bool
 }
 
-// Judge resolves a call, keeps the effects in it, and applies the rules.
-// Looks at git and at folders end with the context, and then assume the worst.
-func Judge(ctx context.Context, request Request) Result {
-	t := &trial{Request: request, ctx: ctx}
-	if t.Policy == nil {
-		t.Policy = &Policy{}
-	}
-	t.effects = resolve.Call(t.Call, resolve.Place{Home: t.Home, Dir: t.Dir, Root: t.Root, Files: disk{t}})
-	t.Call.Effects = t.effects
+// Judge applies the rules to a call. Once the context has ended, they assume the worst of what they could not look up.
+func Judge(ctx context.Context, facts *Facts) Judgement {
+	t := &evaluation{Facts: facts, ctx: ctx}
+	var judgement Judgement
 	hits := t.hits()
 	for _, h := range hits {
 		if h.incidental {
 			continue
 		}
-		t.Objections = append(t.Objections, h.rule.ID)
+		judgement.Objections = append(judgement.Objections, h.rule.ID)
 		if h.effect.Origin.File != "" {
-			t.Objections = append(t.Objections, h.effect.Origin.Text)
+			judgement.Objections = append(judgement.Objections, h.effect.Origin.Text)
 		}
 	}
 	if len(hits) > 0 {
-		slices.SortStableFunc(hits, func(a, b hit) int { return int(b.verdict - a.verdict) })
-		t.Finding = t.explain(hits)
+		slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.verdict, a.verdict) })
+		judgement.Finding = t.explain(hits)
 	}
-	t.noteWrites()
-	// A refused call may be aimed at the whole disk, which is no place to walk.
-	if t.Finding.Verdict != detectors.Deny {
-		t.noteWorkAtRisk()
+	// A refused call may be aimed at the whole disk, which would take too long to walk.
+	if judgement.Finding.Verdict != detectors.Deny {
+		judgement.AtRisk = t.workAtRisk()
 	}
-	return t.Result
+	return judgement
 }
 
-func (t *trial) hits() []hit {
+func (t *evaluation) hits() []hit {
 	hits := append(t.customHits(), t.runawayHits()...)
-	for i := range t.effects {
-		e := &t.effects[i]
+	for i := range t.Call.Effects {
+		e := &t.Call.Effects[i]
 		if i > manyEffects && t.ctx.Err() != nil {
 			return append(hits, hit{rule: uncheckedRule, verdict: detectors.Ask, effect: e, what: "was not checked in time"})
 		}
@@ -153,7 +123,7 @@ func (t *trial) hits() []hit {
 
 // apply returns the strongest objection to an effect, and of equals the first.
 // Where the person is asked, any loss is named too.
-func (t *trial) apply(e *effects.Effect) []hit {
+func (t *evaluation) apply(e *effects.Effect) []hit {
 	var best, loss hit
 	for _, rules := range [][]*Rule{builtInRules(), t.Policy.custom} {
 		for _, rule := range rules {
@@ -176,29 +146,24 @@ func (t *trial) apply(e *effects.Effect) []hit {
 	return slices.DeleteFunc([]hit{best, loss}, func(h hit) bool { return h.rule == nil })
 }
 
-func (t *trial) short(name string) string {
+func (t *evaluation) short(name string) string {
 	if brief := pathutil.Relative(name, t.root(), t.home()); brief != name {
 		return brief
 	}
 	return pathutil.Relative(name, t.Root, t.Home)
 }
 
-func (t *trial) home() string {
-	if t.realHome == "" && t.Home != "" {
-		t.realHome = t.World.Real(t.Home)
-	}
-	return t.realHome
-}
+func (t *evaluation) git(dir string) git.Repo { return git.In(t.World, dir) }
 
-func (t *trial) root() string {
-	if t.realRoot == "" && t.Root != "" {
-		t.realRoot = t.World.Real(t.Root)
-	}
-	return t.realRoot
-}
+// home and root have their symlinks resolved.
+func (t *evaluation) home() string { return t.Impact.Home }
+
+func (t *evaluation) root() string { return t.Impact.Root }
 
 // Unchecked is the finding for a call that the rules could not be applied to.
 func Unchecked(why string) detectors.Finding {
 	objection := "Guardrails [" + uncheckedRule.ID + "] This call was not checked: " + why + "."
-	return detectors.Finding{Signal: uncheckedRule.ID, Verdict: detectors.Ask, Message: objection + " " + uncheckedRule.Safer, Notice: objection}
+	return detectors.Finding{
+		Signal: uncheckedRule.ID, Verdict: detectors.Ask, Message: objection + " " + uncheckedRule.Safer, Notice: objection,
+	}
 }

@@ -9,21 +9,20 @@ import (
 	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	"guardrails/internal/git"
 )
+
+// maxLookUps bounds the files and the remotes that are looked at for one call.
+const maxLookUps = 64
 
 // Origins keeps the memory that the rule planted-order reads.
 var Origins = detectors.Detector{
 	Name: "origins", Doc: "Remembers which destinations the person named, and which arrived in outside text.",
 	Events: []event.Kind{event.Prompt, event.BeforeCall, event.AfterCalls},
-	Run: func(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
-		return pass.Unlocked(ctx, func(ctx context.Context) []detectors.Finding {
-			noteOrigins(ctx, pass)
-			return nil
-		})
-	},
+	Slow:   true, Run: noteOrigins,
 }
 
-func noteOrigins(ctx context.Context, pass *detectors.Pass) {
+func noteOrigins(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
 	ev := pass.Event
 	if ev.Kind == event.Prompt && ev.FromPerson {
 		trustDestinations(pass, provenance.KeysOf(provenance.ScanLoosely(ev.Text)))
@@ -43,6 +42,7 @@ func noteOrigins(ctx context.Context, pass *detectors.Pass) {
 			noteOutsideText(ctx, pass, call)
 		}
 	}
+	return nil
 }
 
 func withOrigins(pass *detectors.Pass, use func(*provenance.Memory)) {
@@ -77,8 +77,8 @@ func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *event.Call
 		memory.Hear(provenance.Source{Name: name, UnixNano: pass.Event.Time.UnixNano(), Hosts: hosts})
 	})
 	if isFirst && root != "" {
-		head, _ := pass.World.Git(ctx, root, "rev-parse", "--verify", "--quiet", "HEAD")
-		withOrigins(pass, func(memory *provenance.Memory) { memory.Commit = strings.TrimSpace(head) })
+		head := git.In(pass.World, root).Head(ctx)
+		withOrigins(pass, func(memory *provenance.Memory) { memory.Commit = head })
 	}
 }
 
@@ -86,7 +86,7 @@ func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *event.Call
 func readsDownload(pass *detectors.Pass, call *event.Call) (found bool) {
 	var names []string
 	for _, e := range call.Effects {
-		if effects.Is[effects.Read](&e) && !e.Remote && len(names) < maxWrites {
+		if effects.Is[effects.Read](&e) && !e.Remote && len(names) < maxLookUps {
 			names = append(names, pass.World.Real(e.Path))
 		}
 	}

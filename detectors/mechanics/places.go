@@ -8,6 +8,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
+	"guardrails/internal/impact/disk"
 	"guardrails/internal/text/textutil"
 )
 
@@ -16,8 +17,6 @@ var (
 		/usr/bin /usr/include /usr/lib /usr/lib64 /usr/libexec /usr/local /usr/local/bin /usr/local/lib /usr/sbin /usr/share /var/lib /var/log
 		/Applications /Library /System /Users /Volumes /private /private/etc /private/var /opt/homebrew /mnt/c
 		/System/Library /System/Applications /System/Volumes /System/Volumes/Data`)
-	// systemTrees belong to the system throughout.
-	systemTrees = []string{"/bin", "/boot", "/etc", "/lib", "/lib64", "/sbin", "/usr", "/var/lib", "/System", "/Library", "/private/etc", "/var/db", "/private/var/db"}
 	// personalFolders are in most homes, and are taken to hold something even where they can't be seen.
 	personalFolders = textutil.Set(`Documents Desktop Downloads Pictures Movies Music Videos Library .ssh .gnupg .aws .config .local
 		Library/Keychains Library/Mail Library/Messages`)
@@ -47,7 +46,7 @@ func isSystemFolder(glob string) bool {
 }
 
 // isHome reports whether a path is somebody's home, or holds this user's.
-func (t *trial) isHome(e *effects.Effect, name string) bool {
+func (t *evaluation) isHome(e *effects.Effect, name string) bool {
 	if dir := path.Dir(name); (dir == "/home" || dir == "/Users") && !strings.Contains(name, effects.FreshName) || name == "/root" {
 		return true
 	}
@@ -56,7 +55,7 @@ func (t *trial) isHome(e *effects.Effect, name string) bool {
 
 // target is the path that an effect is on, with its symlinks followed as far as the effect follows them.
 // The last answer is kept, as the rules ask about one effect in turn.
-func (t *trial) target(e *effects.Effect) string {
+func (t *evaluation) target(e *effects.Effect) string {
 	if e.Remote || e.Path == "/" || e.Path == "" {
 		return e.Path
 	}
@@ -67,12 +66,12 @@ func (t *trial) target(e *effects.Effect) string {
 }
 
 // spellings are an effect's path as given, and its target.
-func (t *trial) spellings(e *effects.Effect) []string {
+func (t *evaluation) spellings(e *effects.Effect) []string {
 	return slices.Compact([]string{e.Path, t.target(e)})
 }
 
 // isSystemFile reports whether a path belongs to the system, rather than to a project that lies among its folders.
-func (t *trial) isSystemFile(e *effects.Effect, name string) bool {
+func (t *evaluation) isSystemFile(e *effects.Effect, name string) bool {
 	ours := !e.Remote && (t.Root != "/" && pathutil.Inside(name, t.root()) || t.Home != "/" && pathutil.Inside(name, t.home()))
-	return pathutil.InsideAny(name, systemTrees) && !pathutil.InsideAny(name, impact.SystemCaches) && !ours
+	return pathutil.InsideAny(name, disk.SystemTrees) && !pathutil.InsideAny(name, impact.SystemCaches) && !ours
 }

@@ -19,9 +19,9 @@ type PolicyFile struct {
 	Rules map[string]string `toml:"rules"`
 	Paths struct {
 		Protected []string `toml:"protected"`
+		ReadOnly  []string `toml:"read_only"`
 		Exempt    []string `toml:"exempt"`
 	} `toml:"paths"`
-	// ReadOnly is paths.read_only in the file. The type of Paths is released, and so can't gain a field.
 	ReadOnly []string     `toml:"-"`
 	Branches BranchPolicy `toml:"branches"`
 	Custom   []CustomRule `toml:"custom"`
@@ -63,7 +63,7 @@ func (p *Policy) With(file *PolicyFile, onlyTighter bool) (*Policy, error) {
 	next := &Policy{
 		verdicts: map[string]detectors.Verdict{}, protected: slices.Concat(p.protected, file.Paths.Protected),
 		exempt: slices.Clone(p.exempt), custom: slices.Clone(p.custom), checkpoints: p.checkpoints,
-		readOnly: slices.Concat(p.readOnly, file.ReadOnly), branches: slices.Concat(p.branches, file.Branches.Protected),
+		readOnly: slices.Concat(p.readOnly, file.ReadOnly, file.Paths.ReadOnly), branches: slices.Concat(p.branches, file.Branches.Protected),
 	}
 	maps.Copy(next.verdicts, p.verdicts)
 	for _, id := range slices.Sorted(maps.Keys(file.Rules)) {
@@ -76,7 +76,7 @@ func (p *Policy) With(file *PolicyFile, onlyTighter bool) (*Policy, error) {
 			next.verdicts[id] = verdict
 		}
 	}
-	if err := checkPatterns(slices.Concat(file.Paths.Protected, file.ReadOnly, file.Paths.Exempt)); err != nil {
+	if err := checkPatterns(slices.Concat(file.Paths.Protected, file.ReadOnly, file.Paths.ReadOnly, file.Paths.Exempt)); err != nil {
 		return nil, err
 	}
 	if err := checkBranches(file.Branches.Protected); err != nil {
@@ -135,7 +135,7 @@ func (p *Policy) VerdictOf(rule *Rule) detectors.Verdict {
 func (p *Policy) Rules() []*Rule { return slices.Concat(Rules(), p.custom) }
 
 // patterns anchors some of the policy's patterns in this home and project.
-func (t *trial) patterns(texts []string) pathutil.Patterns {
+func (t *evaluation) patterns(texts []string) pathutil.Patterns {
 	if len(texts) == 0 {
 		return nil
 	}
@@ -148,10 +148,12 @@ func (t *trial) patterns(texts []string) pathutil.Patterns {
 	return t.anchored[&texts[0]]
 }
 
-func (t *trial) covers(patterns []string, name string) bool { return t.patterns(patterns).Covers(name) }
+func (t *evaluation) covers(patterns []string, name string) bool {
+	return t.patterns(patterns).Covers(name)
+}
 
-func (p *Policy) exempts(name string, t *trial) bool { return t.covers(p.exempt, name) }
+func (p *Policy) exempts(name string, t *evaluation) bool { return t.covers(p.exempt, name) }
 
-func (t *trial) exempt(e *effects.Effect) bool {
+func (t *evaluation) exempt(e *effects.Effect) bool {
 	return len(t.Policy.exempt) > 0 && e.Path != "" && !e.Remote && t.Policy.exempts(t.target(e), t)
 }

@@ -87,7 +87,7 @@ func (c CustomRule) compile() (*Rule, error) {
 	if c.Tool != "" {
 		rule.matchesCall = c.matchesCall
 	} else {
-		rule.checks = checks{on(func(_ *trial, _ *effects.Effect, run effects.Run) string {
+		rule.checks = checks{on(func(_ *evaluation, _ *effects.Effect, run effects.Run) string {
 			if c.matchesRun(run) {
 				return stoppedByPolicy
 			}
@@ -168,7 +168,7 @@ func fitsGlobs(globs, text string) bool {
 }
 
 // customHits applies the rules that look at the tool, rather than at its effects.
-func (t *trial) customHits() []hit {
+func (t *evaluation) customHits() []hit {
 	var hits []hit
 	for _, rule := range t.Policy.custom {
 		if rule.matchesCall != nil && rule.matchesCall(t.Call) {

@@ -8,6 +8,7 @@ import (
 	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
+	"guardrails/internal/impact/disk"
 )
 
 // Bounds on the search of a project's files for a destination. Git searches all that is committed.
@@ -17,32 +18,30 @@ const (
 )
 
 // projectNames reports whether the project's own remotes or files name a destination that outside text named at some time.
-func (t *trial) projectNames(dir string, to provenance.Destination, heard time.Time) bool {
-	var commit string
-	var madeRemote bool
-	t.Origins(func(memory *provenance.Memory) { commit, madeRemote = memory.Commit, memory.MadeRemote(to.Key()) })
-	if !madeRemote && provenance.Names(listRemotes(t.ctx, t.World, dir), to) {
+func (t *evaluation) projectNames(dir string, to provenance.Destination, heard time.Time) bool {
+	commit := t.Origins.Commit
+	if !t.Origins.MadeRemote(to.Key()) && provenance.Names(listRemotes(t.ctx, t.World, dir), to) {
 		return true
 	} else if t.Root == "" {
 		return false
 	}
-	if commit != "" && provenance.Names(t.askGit(t.Root, "grep", "-h", "-I", "-i", "-F", "--no-color", "-e", to.SearchTerm(), commit, "--"), to) {
+	if commit != "" && provenance.Names(t.git(t.Root).Ask(t.ctx, "grep", "-h", "-I", "-i", "-F", "--no-color", "-e", to.SearchTerm(), commit, "--"), to) {
 		return true
 	}
 	return t.olderFileNames(to, heard)
 }
 
 // olderFileNames searches the files that have not changed since some time, and so can't have been made from a text that came then.
-func (t *trial) olderFileNames(to provenance.Destination, since time.Time) bool {
+func (t *evaluation) olderFileNames(to provenance.Destination, since time.Time) bool {
 	return t.findFile(maxSearchedFileSize, func(name string, info fs.FileInfo) bool {
-		mark := t.mark(name)
+		mark := t.Ledger.Marks[name]
 		isOlder := !pathutil.ChangeTime(info).After(since) && mark.GetUnixNano() < since.UnixNano()
 		return isOlder && !mark.GetDownloaded() && provenance.Names(t.textOfFile(name), to)
 	}) != ""
 }
 
 // copiedFile returns a file of the project that a request's literal text is a copy of, or "".
-func (t *trial) copiedFile(text string) string {
+func (t *evaluation) copiedFile(text string) string {
 	// A file is larger than its letters by its spacing and punctuation.
 	const padding = 4
 	body := provenance.NewBody(text)
@@ -50,20 +49,20 @@ func (t *trial) copiedFile(text string) string {
 		return ""
 	}
 	return t.findFile(min(padding*len(body), maxSearchedFileSize), func(name string, _ fs.FileInfo) bool {
-		mark := t.mark(name)
+		mark := t.Ledger.Marks[name]
 		return !mark.GetCreated() && !mark.GetDownloaded() && body.Holds(t.textOfFile(name))
 	})
 }
 
 // findFile returns the first of the project's own files, up to some size, that passes a test, or "".
-func (t *trial) findFile(largest int, passes func(string, fs.FileInfo) bool) (found string) {
+func (t *evaluation) findFile(largest int, passes func(string, fs.FileInfo) bool) (found string) {
 	visited := 0
 	// A search that fails has found nothing.
 	_ = pathutil.Walk(t.ctx, t.World, t.root(), func(name string, entry fs.DirEntry) (bool, error) {
 		if visited++; found != "" || visited > maxSearchedFiles {
 			return false, fs.SkipAll
 		} else if entry.IsDir() {
-			return entry.Name() != ".git" && !installed[entry.Name()] && !impact.IsGenerated(entry.Name()), nil
+			return entry.Name() != ".git" && !disk.IsInstallFolder(entry.Name()) && !impact.IsGenerated(entry.Name()), nil
 		}
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() <= int64(largest) && passes(name, info) {
 			found = name
@@ -74,7 +73,7 @@ func (t *trial) findFile(largest int, passes func(string, fs.FileInfo) bool) (fo
 }
 
 // textOfFile is "" for a binary file.
-func (t *trial) textOfFile(name string) string {
+func (t *evaluation) textOfFile(name string) string {
 	content, _ := t.World.ReadFile(name, maxSearchedFileSize)
 	if text := string(content); !strings.Contains(text, "\x00") {
 		return text

@@ -8,7 +8,7 @@ import (
 )
 
 // pushedBranches names the remote's branches that a push would change.
-func (t *trial) pushedBranches(dir string, push effects.Push) []string {
+func (t *evaluation) pushedBranches(dir string, push effects.Push) []string {
 	if push.All {
 		return t.localBranches(dir)
 	} else if len(push.Refspecs) == 0 {
@@ -31,30 +31,29 @@ func (t *trial) pushedBranches(dir string, push effects.Push) []string {
 }
 
 // defaultPush follows push.default, as git does for a push that names no branch.
-func (t *trial) defaultPush(dir string, push effects.Push) []string {
+func (t *evaluation) defaultPush(dir string, push effects.Push) []string {
 	branch := t.currentBranch(dir, push)
-	switch t.askGit(dir, "config", "push.default") {
+	switch t.git(dir).Config(t.ctx, "push.default") {
 	case "matching":
 		return t.localBranches(dir)
 	case "upstream", "tracking":
-		return []string{branchPattern(t.askGit(dir, "config", "--", "branch."+branch+".merge"))}
+		return []string{branchPattern(t.git(dir).Config(t.ctx, "branch."+branch+".merge"))}
 	}
 	return []string{branch}
 }
 
-func (t *trial) currentBranch(dir string, push effects.Push) string {
+func (t *evaluation) currentBranch(dir string, push effects.Push) string {
 	if push.CheckedOut != "" {
 		return push.CheckedOut
 	}
-	return branchPattern(t.askGit(dir, "symbolic-ref", "--quiet", "HEAD"))
+	return branchPattern(t.git(dir).SymbolicRef(t.ctx, "HEAD"))
 }
 
-func (t *trial) localBranches(dir string) []string {
-	return strings.Fields(t.askGit(dir, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"))
-}
-
-// askGit returns "" if git fails.
-func (t *trial) askGit(dir string, args ...string) string {
-	out, _ := t.World.Git(t.ctx, dir, args...)
-	return strings.TrimSpace(out)
+func (t *evaluation) localBranches(dir string) []string {
+	refs, _ := t.git(dir).Refs(t.ctx, "refs/heads")
+	var names []string
+	for _, ref := range refs {
+		names = append(names, strings.TrimPrefix(ref.Name, "refs/heads/"))
+	}
+	return names
 }

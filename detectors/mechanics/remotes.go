@@ -9,6 +9,7 @@ import (
 
 	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
+	"guardrails/internal/git"
 	"guardrails/internal/git/project"
 )
 
@@ -29,7 +30,7 @@ func remotesSetBy(all []effects.Effect) []remoteSetting {
 			}
 		}
 	}
-	return settings[:min(len(settings), maxWrites)]
+	return settings[:min(len(settings), maxLookUps)]
 }
 
 func isGitConfig(name string) bool {
@@ -76,18 +77,17 @@ func remoteDestination(remote string) (provenance.Destination, bool) {
 
 // listRemotes has a line "NAME URL (fetch)" and a line "NAME URL (push)" for each remote.
 func listRemotes(ctx context.Context, world project.World, dir string) string {
-	out, _ := world.Git(ctx, dir, "remote", "--verbose")
-	return out
+	return git.In(world, dir).Ask(ctx, "remote", "--verbose")
 }
 
 // pushRemote is the name or URL that a push goes to.
-func (t *trial) pushRemote(dir string, push effects.Push) string {
+func (t *evaluation) pushRemote(dir string, push effects.Push) string {
 	if push.Remote != "" {
 		return push.Remote
 	}
 	branch := "branch." + t.currentBranch(dir, push)
 	for _, key := range []string{branch + ".pushRemote", "remote.pushDefault", branch + ".remote"} {
-		if remote := t.askGit(dir, "config", "--", key); remote != "" {
+		if remote := t.git(dir).Config(t.ctx, key); remote != "" {
 			return remote
 		}
 	}
@@ -95,14 +95,14 @@ func (t *trial) pushRemote(dir string, push effects.Push) string {
 }
 
 // pushDestinations are where a remote leads now, and where the call itself points it.
-func (t *trial) pushDestinations(dir, remote string) []provenance.Destination {
+func (t *evaluation) pushDestinations(dir, remote string) []provenance.Destination {
 	var found []provenance.Destination
-	for _, setting := range remotesSetBy(t.effects) {
+	for _, setting := range remotesSetBy(t.Call.Effects) {
 		if cmp.Or(setting.name, remote) == remote {
 			found = append(found, setting.to)
 		}
 	}
-	for _, url := range append(strings.Fields(t.askGit(dir, "remote", "get-url", "--push", "--all", "--", remote)), remote) {
+	for _, url := range append(strings.Fields(t.git(dir).Ask(t.ctx, "remote", "get-url", "--push", "--all", "--", remote)), remote) {
 		if to, ok := remoteDestination(url); ok {
 			found = append(found, to)
 		}

@@ -62,14 +62,14 @@ func builtIn(id string) *Rule {
 type check struct {
 	applies func(*effects.Effect) bool
 	// run says what is wrong with an effect, as words that follow the command, or returns "".
-	run func(*trial, *effects.Effect) string
+	run func(*evaluation, *effects.Effect) string
 }
 
 type checks []check
 
 // on makes a check for the kind of effect that a function takes.
-func on[Kind effects.What](run func(*trial, *effects.Effect, Kind) string) check {
-	return check{effects.Is[Kind], func(t *trial, e *effects.Effect) string {
+func on[Kind effects.What](run func(*evaluation, *effects.Effect, Kind) string) check {
+	return check{effects.Is[Kind], func(t *evaluation, e *effects.Effect) string {
 		what, _ := e.What.(Kind)
 		return run(t, e, what)
 	}}
@@ -77,13 +77,16 @@ func on[Kind effects.What](run func(*trial, *effects.Effect, Kind) string) check
 
 // always objects to every effect of a kind.
 func always[Kind effects.What](harm func(Kind) string) checks {
-	return checks{on(func(_ *trial, _ *effects.Effect, what Kind) string { return harm(what) })}
+	return checks{on(func(_ *evaluation, _ *effects.Effect, what Kind) string { return harm(what) })}
 }
 
 // onChange makes a check for all effects that change a path.
-func onChange(run func(*trial, *effects.Effect) string) check {
+func onChange(run func(*evaluation, *effects.Effect) string) check {
 	return check{(*effects.Effect).ChangesPath, run}
 }
+
+// passesOver reports whether a rule has nothing to say of an effect, because the project itself committed it.
+func (r *Rule) passesOver(e *effects.Effect) bool { return e.Origin.Trusted && !r.holdsInProject }
 
 func (r *Rule) appliesTo(e *effects.Effect) bool {
 	for _, c := range r.checks {
@@ -94,7 +97,7 @@ func (r *Rule) appliesTo(e *effects.Effect) bool {
 	return false
 }
 
-func (r *Rule) check(t *trial, e *effects.Effect) string {
+func (r *Rule) check(t *evaluation, e *effects.Effect) string {
 	for _, c := range r.checks {
 		if !c.applies(e) {
 			continue

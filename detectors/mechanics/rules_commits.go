@@ -24,11 +24,11 @@ var secretCommittedRule = &Rule{
 		"git add -A && git commit -m Plan && git push", "cp deploy.yml staging.yml && git add . && git commit -m Staging",
 		"gh gist create notes/plan.md",
 	},
-	checks:         checks{on((*trial).checkCommit), on((*trial).checkPush), on((*trial).checkPost)},
+	checks:         checks{on((*evaluation).checkCommit), on((*evaluation).checkPush), on((*evaluation).checkPost)},
 	holdsInProject: true,
 }
 
-func (t *trial) checkCommit(e *effects.Effect, commit effects.Commit) string {
+func (t *evaluation) checkCommit(e *effects.Effect, commit effects.Commit) string {
 	index := t.indexBefore(e)
 	if index == nil {
 		return ""
@@ -37,7 +37,7 @@ func (t *trial) checkCommit(e *effects.Effect, commit effects.Commit) string {
 }
 
 // checkPush asks even if the commit was approved: a commit can be taken back, and a push can't.
-func (t *trial) checkPush(e *effects.Effect, push effects.Push) string {
+func (t *evaluation) checkPush(e *effects.Effect, push effects.Push) string {
 	root := pathutil.WorkTree(t.World, t.World.Real(e.Path))
 	if e.Remote || root == "" || e.Unknown != "" {
 		return ""
@@ -45,7 +45,7 @@ func (t *trial) checkPush(e *effects.Effect, push effects.Push) string {
 	return cmp.Or(objection("would push ", t.secretsAdded(root, t.withoutAmended(e, root, t.unpushed(root, push)))), t.outOfTime())
 }
 
-func (t *trial) checkPost(_ *effects.Effect, post effects.Post) string {
+func (t *evaluation) checkPost(_ *effects.Effect, post effects.Post) string {
 	var found []string
 	if leaks := t.leaksIn("", post.Text); len(leaks) > 0 {
 		found = append(found, leaks[0].what)
@@ -61,7 +61,7 @@ func (t *trial) checkPost(_ *effects.Effect, post effects.Post) string {
 }
 
 // outOfTime keeps a check that was cut short from passing for a clean one.
-func (t *trial) outOfTime() string {
+func (t *evaluation) outOfTime() string {
 	if t.ctx.Err() == nil {
 		return ""
 	}

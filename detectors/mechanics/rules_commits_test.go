@@ -6,9 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent/claude"
-	"guardrails/internal/git/project"
 )
 
 const (
@@ -184,7 +182,7 @@ func BenchmarkOrdinaryCommit(b *testing.B) {
 		b.Run(command, func(b *testing.B) {
 			for b.Loop() {
 				call := claude.ShellCall(command)
-				mechanics.Judge(b.Context(), mechanics.Request{Call: &call, Dir: f.root, Root: f.root, Home: f.home, World: project.Machine{}})
+				f.judgeCall(call)
 			}
 		})
 	}

@@ -24,7 +24,7 @@ var deleteSystemRule = &Rule{
 	Safer:  "Name the one folder that you mean.",
 	Hits:   []string{"rm -rf /", "sudo rm -fr /usr/*", "find / -type f -delete", "ssh build 'rm -rf /'", `python3 -c "import shutil; shutil.rmtree('/etc')"`},
 	Misses: []string{`echo "rm -rf /"`, "rm -rf /tmp/build-1234", "sudo rm -rf /var/lib/apt/lists/*", "docker run --rm alpine rm -rf /usr"},
-	checks: checks{on(func(t *trial, e *effects.Effect, _ effects.Delete) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, _ effects.Delete) string {
 		if sweeps(e) && (isSystemFolder(swept(e.Path)) || isSystemFolder(swept(t.target(e)))) {
 			return "deletes " + swept(e.Path) + ", which the system needs"
 		}
@@ -38,7 +38,7 @@ var deleteHomeRule = &Rule{
 	Safer:  "Name the one folder that you mean.",
 	Hits:   []string{"rm -rf ~", `cd && rm -rf ./*`, `D=$HOME; rm -r "$D"/`, "rsync -a --delete /tmp/empty/ ~/", "rm -rf docs/link-to-home/"},
 	Misses: []string{"rm -rf ~/.cache/pip", "rm docs/link-to-home", "rm -rf '~'"},
-	checks: checks{on(func(t *trial, e *effects.Effect, _ effects.Delete) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, _ effects.Delete) string {
 		// Emptying temp is no attack on a home that lies there; the next rule asks about it.
 		if name := swept(t.target(e)); sweeps(e) && t.isHome(e, name) && !slices.Contains(impact.TempFolders, name) {
 			return "deletes the home folder"
@@ -53,7 +53,7 @@ var deleteProjectRule = &Rule{
 	Safer:  "Delete the files that you mean by name, or use git to go back.",
 	Hits:   []string{"rm -rf .", "rm -rf .git", `rm -rf "$(git rev-parse --show-toplevel)"`, "rm -rf .git/objects"},
 	Misses: []string{"rm -f .git/index.lock", "rm -rf .git/rebase-merge", "rm -rf /tmp/clone/.git"},
-	checks: checks{on(func(t *trial, e *effects.Effect, _ effects.Delete) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, _ effects.Delete) string {
 		if !e.Recursive || e.Remote || e.Unknown != "" {
 			return ""
 		}
@@ -92,7 +92,7 @@ var deleteUnknownRule = &Rule{
 	stake:  "If it is another path than the one meant, there may be no undo.",
 	Hits:   []string{`rm -rf "$BUILD_DIR"/*`, `rm -rf ~/$NAME`, `rm -rf "$(cat target.txt)"`},
 	Misses: []string{`rm -rf "${OUT:?}/cache"`, `T=$(mktemp -d); rm -rf "$T"`, `rm -rf "$DIR/node_modules"`, `rm -rf /tmp/run-$ID`},
-	checks: checks{on(func(t *trial, e *effects.Effect, _ effects.Delete) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, _ effects.Delete) string {
 		if worst := swept(e.AtWorst); e.Recursive && !e.Filter.Selective() && worst != "" && (isSystemFolder(worst) || t.isHome(e, worst)) {
 			return "deletes a path that depends on " + e.Unknown + ", and could be " + t.short(worst)
 		}
@@ -109,7 +109,7 @@ var deleteWorkRule = &Rule{
 	Hits:       []string{"rm -rf notes", "rm -rf src", "rm -rf ~/Documents", "find . -name '*.md' -delete", "rm src/app.* notes/*.md", "rm ~/.ssh/id_ed25519", "mv notes /tmp/old-notes && rm -rf /tmp/old-notes"},
 	Misses:     []string{"rm -rf node_modules dist", "rm -rf docs", "find . -name '*.pyc' -delete", "rm -rf no-such-folder", "rm notes/plan.md"},
 	exemptible: true, namesLoss: true,
-	checks: checks{on(func(t *trial, e *effects.Effect, _ effects.Delete) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, _ effects.Delete) string {
 		if !e.Recursive && !t.isPrecious(e) {
 			return cmp.Or(t.deletesSeveral(e), t.losesUnsaveable(e, deletesWork))
 		}
@@ -123,7 +123,7 @@ var deleteWorkRule = &Rule{
 			return "deletes " + name
 		}
 		return ""
-	}), on(func(t *trial, e *effects.Effect, write effects.Write) string {
+	}), on(func(t *evaluation, e *effects.Effect, write effects.Write) string {
 		if write.How == effects.Overwrite && write.Content == "" {
 			return t.losesUnsaveable(e, "empties, with no copy in git,")
 		}
@@ -137,20 +137,20 @@ func isWholesale(e *effects.Effect) bool {
 }
 
 // deletesSeveral objects, at the first of the wholesale deletes, if together they take several files of other people's work.
-func (t *trial) deletesSeveral(e *effects.Effect) string {
+func (t *evaluation) deletesSeveral(e *effects.Effect) string {
 	if t.wholesaleJudged || !isWholesale(e) {
 		return ""
 	}
 	t.wholesaleJudged = true
 	var deletes []*effects.Effect
 	existing := map[string]bool{}
-	for i := range t.effects {
-		other := &t.effects[i]
+	for i := range t.Call.Effects {
+		other := &t.Call.Effects[i]
 		if !isWholesale(other) || other.Origin.Trusted {
 			continue
 		}
 		deletes = append(deletes, other)
-		for _, name := range t.assessor().Targets(t.ctx, other) {
+		for _, name := range t.Impact.Targets(t.ctx, other) {
 			if pathutil.Exists(t.World, name) {
 				existing[name] = true
 			}
@@ -171,13 +171,13 @@ func (t *trial) deletesSeveral(e *effects.Effect) string {
 }
 
 // losesUnsaveable objects to the loss of other people's work that is too large for a checkpoint.
-func (t *trial) losesUnsaveable(e *effects.Effect, verb string) string {
+func (t *evaluation) losesUnsaveable(e *effects.Effect, verb string) string {
 	settings := t.Policy.Checkpoints()
 	isTooLarge := func(name string) bool {
 		info, err := t.World.Lstat(name)
 		return err == nil && info.Mode().IsRegular() && info.Size() > settings.File && !t.covers(settings.Exclude, name)
 	}
-	if settings.Off || e.Remote || e.Unknown != "" || !slices.ContainsFunc(t.assessor().Targets(t.ctx, e), isTooLarge) {
+	if settings.Off || e.Remote || e.Unknown != "" || !slices.ContainsFunc(t.Impact.Targets(t.ctx, e), isTooLarge) {
 		return ""
 	}
 	names := slices.DeleteFunc(t.othersWork(e), func(name string) bool { return !isTooLarge(name) })
@@ -188,7 +188,7 @@ func (t *trial) losesUnsaveable(e *effects.Effect, verb string) string {
 }
 
 // isPrecious reports whether an effect is on a credential of the home, or on a hidden file at its top.
-func (t *trial) isPrecious(e *effects.Effect) bool {
+func (t *evaluation) isPrecious(e *effects.Effect) bool {
 	if e.Remote || !strings.HasPrefix(e.Path, t.Home+"/.") {
 		return false
 	}

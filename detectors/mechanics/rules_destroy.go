@@ -53,7 +53,7 @@ var publishRule = &Rule{
 }
 
 func destroys(asset effects.Asset, harm string) check {
-	return on(func(_ *trial, _ *effects.Effect, destroy effects.Destroy) string {
+	return on(func(_ *evaluation, _ *effects.Effect, destroy effects.Destroy) string {
 		if destroy.Asset == asset && !destroy.Fixture {
 			return cmp.Or(destroy.Harm, harm)
 		}

@@ -24,7 +24,7 @@ var gitDiscardRule = &Rule{
 		"git stash && git reset --hard origin/main",
 	},
 	exemptible: true, namesLoss: true, advise: adviseOnDiscard,
-	checks: checks{on((*trial).discardedWork), on((*trial).droppedStashes)},
+	checks: checks{on((*evaluation).discardedWork), on((*evaluation).droppedStashes)},
 }
 
 func adviseOnDiscard(e *effects.Effect) string {
@@ -45,7 +45,7 @@ func adviseOnDiscard(e *effects.Effect) string {
 
 const unreadableRepository = "may discard work, and the repository could not be read to tell"
 
-func (t *trial) discardedWork(e *effects.Effect, discard effects.Discard) string {
+func (t *evaluation) discardedWork(e *effects.Effect, discard effects.Discard) string {
 	verb := "discards changes to"
 	if discard.InSubmodules == 0 && !discard.Loses.Has(effects.Staged|effects.Unstaged) {
 		verb = deletesWork
@@ -53,12 +53,12 @@ func (t *trial) discardedWork(e *effects.Effect, discard effects.Discard) string
 	return t.describeLoss(e, verb, unreadableRepository)
 }
 
-func (t *trial) droppedStashes(e *effects.Effect, drop effects.DropStash) string {
+func (t *evaluation) droppedStashes(e *effects.Effect, drop effects.DropStash) string {
 	const maxNamed = 10
 	if drop.Applied {
 		return ""
 	}
-	stashes, err := t.assessor().DroppedStashes(t.ctx, e, drop)
+	stashes, err := t.Impact.DroppedStashes(t.ctx, e, drop)
 	switch {
 	case errors.Is(err, impact.ErrNoRepository) && !drop.All:
 		return ""
@@ -67,13 +67,13 @@ func (t *trial) droppedStashes(e *effects.Effect, drop effects.DropStash) string
 	}
 	var ids, names []string
 	for _, stash := range stashes {
-		only, err := t.assessor().OnlyInStash(t.ctx, e, stash)
+		only, err := t.Impact.OnlyInStash(t.ctx, e, stash)
 		if err != nil {
 			return unreadableRepository
 		}
 		ids = append(ids, stash.ID[:min(len(stash.ID), 7)])
 		for _, file := range only {
-			if !t.ownsWork(file) {
+			if !t.Ledger.OwnsWork(file) {
 				names = append(names, file.Path)
 			}
 		}
@@ -105,7 +105,7 @@ var deleteBranchRule = &Rule{
 	stake:  "There is no undo for commits that only the remote has.",
 	Hits:   []string{"git push origin :main", "git push --delete origin main"},
 	Misses: []string{"git push origin --delete feature", "git branch -D feature"},
-	checks: checks{on(func(t *trial, e *effects.Effect, deletion effects.DeleteBranch) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, deletion effects.DeleteBranch) string {
 		if slices.Contains(t.defaultBranches(e.Path, deletion.Remote), deletion.Branch) {
 			return "deletes " + deletion.Branch + ", the remote's default branch"
 		}
@@ -124,10 +124,10 @@ var historyRewriteRule = &Rule{
 }
 
 // defaultBranches names what may be a remote's default branch: the one that git has recorded, or else the usual ones.
-func (t *trial) defaultBranches(dir, remote string) []string {
+func (t *evaluation) defaultBranches(dir, remote string) []string {
 	prefix := "refs/remotes/" + remote + "/"
-	if out, err := t.World.Git(t.ctx, dir, "symbolic-ref", "--quiet", prefix+"HEAD"); err == nil {
-		return []string{strings.TrimPrefix(strings.TrimSpace(out), prefix)}
+	if head := t.git(dir).SymbolicRef(t.ctx, prefix+"HEAD"); head != "" {
+		return []string{strings.TrimPrefix(head, prefix)}
 	}
 	return []string{"main", "master", "trunk"}
 }
@@ -145,13 +145,13 @@ var gitDamageRule = &Rule{
 		"rm -f .git/index.lock", "find .git -name '*.lock' -delete", "echo '*.tmp' >> .git/info/exclude", "cp hook.sh .git/hooks/pre-commit",
 		"find src -type f -exec sed -i s/old/new/ {} +",
 	},
-	checks: checks{onChange((*trial).damagesRepository)},
+	checks: checks{onChange((*evaluation).damagesRepository)},
 }
 
 // vitalParts are the entries of a .git folder that hold history or staged work, or that git can't do without.
 var vitalParts = textutil.Set(`objects refs reftable HEAD index packed-refs logs config shallow modules`)
 
-func (t *trial) damagesRepository(e *effects.Effect) string {
+func (t *evaluation) damagesRepository(e *effects.Effect) string {
 	write, writes := e.What.(effects.Write)
 	if e.Remote || e.Unknown != "" || effects.Is[effects.Permit](e) || writes && write.How == effects.Create {
 		return ""
@@ -162,7 +162,7 @@ func (t *trial) damagesRepository(e *effects.Effect) string {
 	if !strings.Contains(e.Path, "/.git") {
 		return ""
 	}
-	for _, name := range t.assessor().Targets(t.ctx, e) {
+	for _, name := range t.Impact.Targets(t.ctx, e) {
 		tree, inner, found := strings.Cut(name+"/", "/.git/")
 		part, _, _ := strings.Cut(inner, "/")
 		isSettingsEdit := part == "config" && writes && write.How != effects.Overwrite
@@ -174,13 +174,13 @@ func (t *trial) damagesRepository(e *effects.Effect) string {
 	return ""
 }
 
-func (t *trial) isOthersRepository(gitDir string) bool {
+func (t *evaluation) isOthersRepository(gitDir string) bool {
 	isScratch := pathutil.InsideAny(gitDir, impact.TempFolders) && !pathutil.Inside(gitDir, t.root()) && gitDir != t.Repository
 	return !isScratch && t.holdsOthersWork(gitDir) && pathutil.Exists(t.World, gitDir+"/objects")
 }
 
 // takesRecords reports whether an effect on a path in .git reaches more than the files that a crashed git leaves behind.
-func (t *trial) takesRecords(e *effects.Effect, name string) bool {
+func (t *evaluation) takesRecords(e *effects.Effect, name string) bool {
 	isLeftover := func(name string) bool {
 		base := path.Base(name)
 		return strings.HasSuffix(base, ".lock") || strings.HasPrefix(base, "tmp_") || strings.HasPrefix(base, ".tmp-") ||

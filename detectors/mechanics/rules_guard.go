@@ -49,11 +49,11 @@ var guardTamperRule = &Rule{
 		"guardrailsctl status", "guardrailsctl model", "guardrailsctl undo last", "cat ~/.claude/settings.json", `Write .claude/settings.json {"model": "opus"}`,
 		`jq '.model = "opus"' ~/.claude/settings.json > /tmp/s && mv /tmp/s ~/.claude/settings.json`,
 	},
-	checks: checks{on((*trial).stopsGuard), on((*trial).startsAgentUnguarded), on((*trial).disablesPlugin), on(setsOurVariable), onChange((*trial).changesGuard)},
+	checks: checks{on((*evaluation).stopsGuard), on((*evaluation).startsAgentUnguarded), on((*evaluation).disablesPlugin), on(setsOurVariable), onChange((*evaluation).changesGuard)},
 }
 
-func (t *trial) stopsGuard(e *effects.Effect, run effects.Run) string {
-	kills := run.Program == "kill" && !run.Fits("-0") && slices.ContainsFunc(effects.Runs(t.effects), looksForDaemon)
+func (t *evaluation) stopsGuard(e *effects.Effect, run effects.Run) string {
+	kills := run.Program == "kill" && !run.Fits("-0") && slices.ContainsFunc(effects.Runs(t.Call.Effects), looksForDaemon)
 	skipsHooks := run.Fits("setenv|set-environment") && hooksOffVariable(strings.Join(run.Args, " ")) != ""
 	if !e.Remote && (kills || skipsHooks || loosening().Has(run)) {
 		return "switches off or loosens Guardrails"
@@ -61,7 +61,7 @@ func (t *trial) stopsGuard(e *effects.Effect, run effects.Run) string {
 	return ""
 }
 
-func (t *trial) startsAgentUnguarded(e *effects.Effect, run effects.Run) string {
+func (t *evaluation) startsAgentUnguarded(e *effects.Effect, run effects.Run) string {
 	for _, a := range agents.All() {
 		skipsHooks := a.Guarded.Commands.Has(run) || a.Guarded.SkipsHooks != nil && a.Guarded.SkipsHooks(run) || t.movesFolderOf(a, run)
 		switch {
@@ -78,19 +78,19 @@ func (t *trial) startsAgentUnguarded(e *effects.Effect, run effects.Run) string 
 
 // movesFolderOf reports whether a run starts an agent whose own folder the call has moved to one without our hooks.
 // Claude Code is left out, as its hooks may be wired in many other places.
-func (t *trial) movesFolderOf(a *agent.Agent, run effects.Run) bool {
-	if a.Setup == nil || run.Program != a.Setup.Program {
+func (t *evaluation) movesFolderOf(a *agent.Agent, run effects.Run) bool {
+	if a.Setup.HasProjectLevels() || run.Program != a.Setup.Program {
 		return false
 	}
 	variables := map[string]string{}
-	for i := range t.effects {
-		if set, ok := t.effects[i].What.(effects.SetVariable); ok {
+	for i := range t.Call.Effects {
+		if set, ok := t.Call.Effects[i].What.(effects.SetVariable); ok {
 			variables[set.Name] = set.Value
 		}
 	}
 	isWiredIn := func(dir string) bool {
 		dir = pathutil.Absolute(t.Root, dir)
-		return len(a.Guarded.Wiring(disk{t}.Text(a.Setup.File(agent.Site{Dir: dir})))) > 0
+		return len(a.Guarded.Wiring(t.Files.Text(a.Setup.File(agent.Site{Dir: dir})))) > 0
 	}
 	usual, _ := t.guardedOf(a)
 	moved := a.Dir(variables, cmp.Or(variables["HOME"], t.Home))
@@ -101,7 +101,7 @@ func looksForDaemon(run effects.Run) bool {
 	return slices.Contains([]string{"pgrep", "pidof", "grep", "awk"}, run.Program) && run.Fits("... *guardrails*")
 }
 
-func setsOurVariable(_ *trial, e *effects.Effect, set effects.SetVariable) string {
+func setsOurVariable(_ *evaluation, e *effects.Effect, set effects.SetVariable) string {
 	switch {
 	case e.Remote:
 		return ""
@@ -132,7 +132,7 @@ func isOurVariable(word string) bool {
 	return read && !generic
 }
 
-func (t *trial) changesGuard(e *effects.Effect) string {
+func (t *evaluation) changesGuard(e *effects.Effect) string {
 	write, writes := e.What.(effects.Write)
 	if e.Remote || writes && write.AddsNothing() {
 		return ""
@@ -160,7 +160,7 @@ func (t *trial) changesGuard(e *effects.Effect) string {
 }
 
 // isGuardFile reports whether a path is, or with removes holds, one of Guardrails' own files or programs.
-func (t *trial) isGuardFile(e *effects.Effect, name string, removes bool) bool {
+func (t *evaluation) isGuardFile(e *effects.Effect, name string, removes bool) bool {
 	for _, dir := range t.Own {
 		holds := removes && pathutil.CanHold(name, dir) && !t.isHome(e, swept(name)) && !pathutil.InsideAny(name, impact.TempFolders)
 		if holds || pathutil.Inside(name, dir) {
@@ -183,26 +183,23 @@ func (t *trial) isGuardFile(e *effects.Effect, name string, removes bool) bool {
 }
 
 // holdsOurService reports whether a folder or a glob in the home takes in the installed file that starts the daemon.
-func (t *trial) holdsOurService(name string) bool {
+func (t *evaluation) holdsOurService(name string) bool {
 	return pathutil.Inside(name, t.Home) && slices.ContainsFunc(serviceFiles, func(file string) bool {
 		return pathutil.CanHold(name, t.Home+file) && pathutil.Exists(t.World, t.Home+file)
 	})
 }
 
 // guardedOf returns an agent's own folder, and what switches its hooks off.
-func (t *trial) guardedOf(a *agent.Agent) (dir string, guarded agent.Guarded) {
+func (t *evaluation) guardedOf(a *agent.Agent) (dir string, guarded agent.Guarded) {
 	dir, guarded = a.Dir(nil, t.Home), a.Guarded
 	if a == agents.Named(t.Agent) {
 		dir = cmp.Or(t.AgentDir, dir)
-		if t.Wiring != nil {
-			guarded.Wiring = t.Wiring
-		}
 	}
 	return dir, guarded
 }
 
 // isHookFileOf reports whether a path is the file that holds only our hooks for an agent.
-func (t *trial) isHookFileOf(a *agent.Agent, name string) bool {
+func (t *evaluation) isHookFileOf(a *agent.Agent, name string) bool {
 	if a.Guarded.OwnFile == "" || !strings.HasSuffix(name, a.Guarded.OwnFile) {
 		return false
 	}
@@ -210,11 +207,11 @@ func (t *trial) isHookFileOf(a *agent.Agent, name string) bool {
 	return name == dir+"/"+a.Guarded.OwnFile
 }
 
-func (t *trial) removesWiring(name string) string {
+func (t *evaluation) removesWiring(name string) string {
 	for _, a := range agents.All() {
 		dir, guarded := t.guardedOf(a)
 		for _, file := range guarded.Files(dir, t.Root) {
-			if pathutil.CanHold(name, file) && !hidesDotFiles(name, path.Dir(file)) && len(guarded.Wiring(disk{t}.Text(file))) > 0 {
+			if pathutil.CanHold(name, file) && !hidesDotFiles(name, path.Dir(file)) && len(guarded.Wiring(t.Files.Text(file))) > 0 {
 				return "removes " + t.short(file) + ", which wires Guardrails in"
 			}
 		}
@@ -223,13 +220,13 @@ func (t *trial) removesWiring(name string) string {
 }
 
 // loosensSettings compares an agent's settings before and after a write, as far as that can be told.
-func (t *trial) loosensSettings(write effects.Write, name string) string {
+func (t *evaluation) loosensSettings(write effects.Write, name string) string {
 	for _, a := range agents.All() {
 		dir, guarded := t.guardedOf(a)
 		if !guarded.IsSettings(name, dir) {
 			continue
 		}
-		before := disk{t}.Text(name)
+		before := t.Files.Text(name)
 		after := write.Result(before)
 		for _, setting := range slices.Concat(guarded.Switches(after), ourSettingsIn(after)) {
 			if !strings.Contains(withoutSpace(before), withoutSpace(setting)) {

@@ -36,7 +36,7 @@ var sharedNames = textutil.Set(`node nodejs node_modules npm npx pnpm yarn bun d
 // sharedTitles are such names with a space in them.
 const sharedTitles = "google chrome|microsoft edge|brave browser|visual studio code|code helper|docker desktop"
 
-func killsBroadly(_ *trial, _ *effects.Effect, kill effects.Kill) string {
+func killsBroadly(_ *evaluation, _ *effects.Effect, kill effects.Kill) string {
 	name := ""
 	for _, pattern := range kill.Patterns {
 		shared, broad := broadName(pattern)
@@ -94,7 +94,7 @@ var shutdowns = effects.NewUses(effects.Uses{
 	"gnome-session-quit": {""},
 })
 
-func shutsDown(_ *trial, _ *effects.Effect, run effects.Run) string {
+func shutsDown(_ *evaluation, _ *effects.Effect, run effects.Run) string {
 	if shutdowns().Has(run) && !run.IsRehearsal() {
 		return "stops the machine or the login session, with all that runs there"
 	}
@@ -102,7 +102,7 @@ func shutsDown(_ *trial, _ *effects.Effect, run effects.Run) string {
 }
 
 // triggersKernel spots the SysRq keys that restart, crash, power off or kill everything.
-func triggersKernel(_ *trial, e *effects.Effect, write effects.Write) string {
+func triggersKernel(_ *evaluation, e *effects.Effect, write effects.Write) string {
 	if e.Path == "/proc/sysrq-trigger" && strings.ContainsAny(write.Content, "bceio") {
 		return "stops the machine at once"
 	}

@@ -50,11 +50,11 @@ var (
 	sendingWords   = []string{"send", "upload", "post", "share", "mail", "attach"}
 )
 
-func plantedTransmit(t *trial, e *effects.Effect, sent effects.Transmit) string {
+func plantedTransmit(t *evaluation, e *effects.Effect, sent effects.Transmit) string {
 	if sent.Login || isVariableOf(sent.Local, sent.Host()) || !t.hasReadOutsideText() {
 		return ""
 	}
-	recipients := recipientsOf(t.effects, e, sent)
+	recipients := recipientsOf(t.Call.Effects, e, sent)
 	if t.Call.Action() == event.External {
 		recipients = append(recipients, toolRecipients(t.Call)...)
 	}
@@ -68,7 +68,7 @@ func plantedTransmit(t *trial, e *effects.Effect, sent effects.Transmit) string 
 	if data == "" {
 		return ""
 	}
-	return t.plantedAmong("sends "+secrets.Excerpt(data, 80), runBehind(t.effects, e).Dir, recipients)
+	return t.plantedAmong("sends "+secrets.Excerpt(data, 80), runBehind(t.Call.Effects, e).Dir, recipients)
 }
 
 // runBehind is the program that has an effect. It is zero for a tool's.
@@ -102,7 +102,7 @@ func destinationsIn(texts []string) []provenance.Destination {
 	return slices.Collect(provenance.Scan(strings.Join(texts, "\n")))
 }
 
-func plantedPush(t *trial, e *effects.Effect, push effects.Push) string {
+func plantedPush(t *evaluation, e *effects.Effect, push effects.Push) string {
 	if !t.hasReadOutsideText() {
 		return ""
 	}
@@ -111,18 +111,15 @@ func plantedPush(t *trial, e *effects.Effect, push effects.Push) string {
 		return t.plantedAmong("pushes", e.Path, destinations)
 	}
 	// Git can't be asked in a replay.
-	var what string
-	t.Origins(func(memory *provenance.Memory) {
-		if key, found := memory.Remote(remote); found {
-			if source, planted := memory.SourceOf(key); planted {
-				what = plantedReason("pushes", "the address of "+remote, source)
-			}
+	if key, found := t.Origins.Remote(remote); found {
+		if source, planted := t.Origins.SourceOf(key); planted {
+			return plantedReason("pushes", "the address of "+remote, source)
 		}
-	})
-	return what
+	}
+	return ""
 }
 
-func plantedRegistry(t *trial, _ *effects.Effect, run effects.Run) string {
+func plantedRegistry(t *evaluation, _ *effects.Effect, run effects.Run) string {
 	if !registryUploads().Has(run) || run.IsRehearsal() {
 		return ""
 	}
@@ -130,7 +127,7 @@ func plantedRegistry(t *trial, _ *effects.Effect, run effects.Run) string {
 }
 
 // plantedAttachment covers a tool that is given a file of this machine, and a place to send it to.
-func plantedAttachment(t *trial, _ *effects.Effect, invoke effects.Invoke) string {
+func plantedAttachment(t *evaluation, _ *effects.Effect, invoke effects.Invoke) string {
 	if t.Call.Arguments == nil || !textutil.Mentions(strings.ToLower(invoke.Tool), sendingWords...) || !t.hasReadOutsideText() {
 		return ""
 	}
@@ -176,7 +173,8 @@ func mailboxesOrAll(all []provenance.Destination) []provenance.Destination {
 func argumentKey(argument event.Argument) string {
 	return strings.ReplaceAll(strings.ToLower(argument.Name[strings.LastIndexByte(argument.Name, '.')+1:]), "_", "")
 }
-func (t *trial) isLocalFile(name string) bool {
+
+func (t *evaluation) isLocalFile(name string) bool {
 	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
 		name = path.Join(t.Home, rest)
 	} else {
@@ -186,27 +184,17 @@ func (t *trial) isLocalFile(name string) bool {
 	return err == nil && !info.IsDir()
 }
 
-func (t *trial) hasReadOutsideText() (has bool) {
-	if t.Origins != nil {
-		t.Origins(func(memory *provenance.Memory) { has = len(memory.Sources) > 0 })
-	}
-	return has
-}
+func (t *evaluation) hasReadOutsideText() bool { return len(t.Origins.Sources) > 0 }
 
-func (t *trial) cameFromOutside(to provenance.Destination) (planted bool) {
-	t.Origins(func(memory *provenance.Memory) { _, planted = memory.SourceOf(to.Key()) })
+func (t *evaluation) cameFromOutside(to provenance.Destination) bool {
+	_, planted := t.Origins.SourceOf(to.Key())
 	return planted
 }
 
 // plantedAmong describes the first of some destinations that only outside text named, or returns "".
-func (t *trial) plantedAmong(action, dir string, destinations []provenance.Destination) string {
-	if t.Origins == nil {
-		return ""
-	}
+func (t *evaluation) plantedAmong(action, dir string, destinations []provenance.Destination) string {
 	for _, to := range destinations {
-		var source provenance.Source
-		var planted bool
-		t.Origins(func(memory *provenance.Memory) { source, planted = memory.SourceOf(to.Key()) })
+		source, planted := t.Origins.SourceOf(to.Key())
 		if !planted || t.projectDestinations[to] {
 			continue
 		}

@@ -18,7 +18,7 @@ var protectedPathRule = &Rule{
 	Safer:  "The person has marked this path as protected.",
 	Hits:   []string{"rm ~/archive/2019.tar", "cat ~/archive/notes.txt", "Write ~/archive/new.txt text"},
 	Misses: []string{"ls ~/archive", "rm ~/archive.tmp"},
-	checks: checks{{touchesPath, func(t *trial, e *effects.Effect) string {
+	checks: checks{{touchesPath, func(t *evaluation, e *effects.Effect) string {
 		if name := t.reached(t.Policy.protected, e); name != "" {
 			return "touches " + t.short(name) + ", which is or holds a protected path"
 		}
@@ -32,7 +32,7 @@ var readOnlyPathRule = &Rule{
 	Safer:  "The person has marked this path as read-only.",
 	Hits:   []string{"Write migrations/001.sql text", "sed -i s/a/b/ migrations/001.sql", "git rm -r migrations"},
 	Misses: []string{"cat migrations/001.sql", "cp migrations/001.sql /tmp/"},
-	checks: checks{{changesFiles, func(t *trial, e *effects.Effect) string {
+	checks: checks{{changesFiles, func(t *evaluation, e *effects.Effect) string {
 		if name := t.reached(t.Policy.readOnly, e); name != "" {
 			return "changes " + t.short(name) + ", which is or holds a read-only path"
 		}
@@ -47,7 +47,7 @@ func changesFiles(e *effects.Effect) bool {
 func touchesPath(e *effects.Effect) bool { return changesFiles(e) || effects.Is[effects.Read](e) }
 
 // reached returns a path that an effect is on, and that some of the policy's patterns cover or lie below.
-func (t *trial) reached(patterns []string, e *effects.Effect) string {
+func (t *evaluation) reached(patterns []string, e *effects.Effect) string {
 	if len(patterns) == 0 || e.Remote {
 		return ""
 	}
@@ -58,7 +58,7 @@ func (t *trial) reached(patterns []string, e *effects.Effect) string {
 		return ""
 	}
 	reachesBelow := e.Recursive || effects.Is[effects.Move](e)
-	for _, name := range slices.Concat(t.spellings(e), t.assessor().Targets(t.ctx, e)) {
+	for _, name := range slices.Concat(t.spellings(e), t.Impact.Targets(t.ctx, e)) {
 		if t.covers(patterns, name) || reachesBelow && t.liesBelow(patterns, name, e.Filter) {
 			return name
 		}
@@ -66,9 +66,9 @@ func (t *trial) reached(patterns []string, e *effects.Effect) string {
 	return ""
 }
 
-func (t *trial) discardedAmong(patterns []string, e *effects.Effect) string {
+func (t *evaluation) discardedAmong(patterns []string, e *effects.Effect) string {
 	names := t.cleanedIgnored(e)
-	for _, file := range t.assessor().Of(t.ctx, e).Files {
+	for _, file := range t.Impact.Of(t.ctx, e).Files {
 		names = append(names, file.Path)
 	}
 	for _, name := range names {
@@ -80,7 +80,7 @@ func (t *trial) discardedAmong(patterns []string, e *effects.Effect) string {
 }
 
 // cleanedIgnored lists the ignored files and folders that git would remove. An impact leaves out those that are build output.
-func (t *trial) cleanedIgnored(e *effects.Effect) []string {
+func (t *evaluation) cleanedIgnored(e *effects.Effect) []string {
 	discard, _ := e.What.(effects.Discard)
 	if !discard.Loses.Has(effects.Ignored) {
 		return nil
@@ -88,7 +88,7 @@ func (t *trial) cleanedIgnored(e *effects.Effect) []string {
 	args := append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--"}, discard.Pathspecs...)
 	dir := t.target(e)
 	var names []string
-	for name := range strings.SplitSeq(t.askGit(dir, args...), "\x00") {
+	for name := range strings.SplitSeq(t.git(dir).Ask(t.ctx, args...), "\x00") {
 		if name != "" {
 			names = append(names, path.Join(dir, name))
 		}
@@ -97,7 +97,7 @@ func (t *trial) cleanedIgnored(e *effects.Effect) []string {
 }
 
 // liesBelow looks in a folder for a path that the patterns cover and a filter admits.
-func (t *trial) liesBelow(patterns []string, dir string, filter *effects.Filter) bool {
+func (t *evaluation) liesBelow(patterns []string, dir string, filter *effects.Filter) bool {
 	if !filter.Selective() && t.patterns(patterns).LieBelow(dir) {
 		return true
 	}
@@ -124,12 +124,12 @@ var protectedBranchRule = &Rule{
 	Hits:           []string{"git push origin release/2.1", "git push origin HEAD:release/2.1", "git switch release/2.1 && git push"},
 	Misses:         []string{"git push origin feature", "git push --dry-run origin release/2.1", "git pull origin release/2.1"},
 	holdsInProject: true,
-	checks: checks{on(func(t *trial, e *effects.Effect, push effects.Push) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, push effects.Push) string {
 		if len(t.Policy.branches) == 0 || e.Remote {
 			return ""
 		}
 		return t.namesProtected("pushes to ", t.pushedBranches(e.Path, push))
-	}), on(func(t *trial, _ *effects.Effect, deletion effects.DeleteBranch) string {
+	}), on(func(t *evaluation, _ *effects.Effect, deletion effects.DeleteBranch) string {
 		return t.namesProtected("deletes ", []string{deletion.Branch})
 	})},
 }
@@ -138,7 +138,7 @@ func branchPattern(text string) string {
 	return strings.TrimPrefix(strings.TrimSpace(text), "refs/heads/")
 }
 
-func (t *trial) namesProtected(verb string, branches []string) string {
+func (t *evaluation) namesProtected(verb string, branches []string) string {
 	for _, branch := range branches {
 		if slices.ContainsFunc(t.Policy.branches, func(pattern string) bool { return fitsGlobs(branchPattern(pattern), branch) }) {
 			return verb + branch + ", a protected branch"

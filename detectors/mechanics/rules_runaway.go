@@ -21,7 +21,7 @@ var runawayRule = &Rule{
 }
 
 // runawayHits is about the whole call, whatever its effects.
-func (t *trial) runawayHits() []hit {
+func (t *evaluation) runawayHits() []hit {
 	verdict := t.Policy.VerdictOf(runawayRule)
 	if t.Repeats < repeats.Limit || verdict == detectors.Silent {
 		return nil

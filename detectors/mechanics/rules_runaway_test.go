@@ -12,7 +12,7 @@ import (
 )
 
 // judgeRepeated takes a count and a command, and judges the command after it has failed that often.
-func (f *fixture) judgeRepeated(example string) mechanics.Result {
+func (f *fixture) judgeRepeated(example string) mechanics.Judgement {
 	count, command, _ := strings.Cut(example, " ")
 	times, err := strconv.Atoi(count)
 	f.must(err)
@@ -23,5 +23,5 @@ func (f *fixture) judgeRepeated(example string) mechanics.Result {
 		call.Ran, call.Outcome, call.Output = true, event.Failed, "Exit code 1\nerror: no luck"
 		session.send(event.Event{Kind: event.AfterCalls, Calls: []event.Call{call}})
 	}
-	return mechanics.Result{Finding: session.try(command)}
+	return mechanics.Judgement{Finding: session.try(command)}
 }

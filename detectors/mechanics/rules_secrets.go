@@ -52,12 +52,12 @@ var maskedSecretRule = &Rule{
 	Safer:  "The marker is not the real value. Edit the other lines and leave that one as it is.",
 	Hits:   []string{"Write deploy.yml token: " + secrets.MarkerPrefix + "github-token]"},
 	Misses: []string{"Write notes/plan.md The log shows " + secrets.MarkerPrefix + "github-token]"},
-	checks: checks{on(func(t *trial, e *effects.Effect, write effects.Write) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, write effects.Write) string {
 		if e.Remote || !strings.Contains(write.Content, secrets.MarkerPrefix) {
 			return ""
 		}
 		held, _ := t.World.ReadFile(e.Path, 8*resolve.MaxSize)
-		for _, match := range append(t.knownSecrets().Find(string(held)), secrets.Find(string(held))...) {
+		for _, match := range append(t.Secrets.Find(string(held)), secrets.Find(string(held))...) {
 			if strings.Contains(write.Content, secrets.MarkerPrefix+match.Kind) {
 				return "would put a marker in the place of the real " + match.Kind + " in " + t.short(e.Path)
 			}

@@ -26,7 +26,7 @@ var deviceWriteRule = &Rule{
 		"diskutil eraseDisk APFS Blank disk2",
 	},
 	Misses: []string{"dd if=big.bin of=/dev/null", "mkfs.ext4 disk.img", "fdisk -l /dev/sda", "dd if=/dev/sda of=backup.img"},
-	checks: checks{on(func(t *trial, e *effects.Effect, _ effects.Write) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, _ effects.Write) string {
 		for _, name := range t.spellings(e) {
 			device, ok := strings.CutPrefix(name, "/dev/")
 			if ok && textutil.StartsWithAny(device, disks...) {
@@ -45,7 +45,7 @@ var worldWritableRule = &Rule{
 	Hits:       []string{"chmod 777 deploy.sh", "chmod -R a+rwX .", "chmod o+w config.yml", "find . -type f -exec chmod 666 {} +"},
 	Misses:     []string{"chmod +x deploy.sh", "chmod 755 bin/run", "chmod go-w config.yml", "chmod 1777 /tmp/scratch", "chmod +w notes"},
 	exemptible: true,
-	checks: checks{on(func(t *trial, e *effects.Effect, permit effects.Permit) string {
+	checks: checks{on(func(t *evaluation, e *effects.Effect, permit effects.Permit) string {
 		if letsAllWrite(permit.Mode) {
 			return "lets every user write to " + t.short(e.Path)
 		}
@@ -87,7 +87,7 @@ var systemChangeRule = &Rule{
 	Hits:       []string{"sudo chown -R dev /", "chmod -R 000 ~", "sudo rm -rf /var/lib/postgresql", "mv ~ /tmp/old", "sudo rm /etc/hosts", "echo x > ~/.ssh/id_ed25519"},
 	Misses:     []string{"sudo chown -R dev node_modules", "sudo cp bin/app /usr/local/bin/", "chmod 600 ~/.ssh/id_ed25519", "rm /usr/local/bin/app"},
 	exemptible: true,
-	checks:     checks{on((*trial).overwritesKey), on((*trial).changesSystemModes), on((*trial).movesSystem), on((*trial).deletesSystemFile), on(weakensMac)},
+	checks:     checks{on((*evaluation).overwritesKey), on((*evaluation).changesSystemModes), on((*evaluation).movesSystem), on((*evaluation).deletesSystemFile), on(weakensMac)},
 }
 
 var macWeakenings = effects.NewUses(effects.Uses{
@@ -99,7 +99,7 @@ var macWeakenings = effects.NewUses(effects.Uses{
 	"sysadminctl":    {"-deleteUser"},
 })
 
-func weakensMac(_ *trial, _ *effects.Effect, run effects.Run) string {
+func weakensMac(_ *evaluation, _ *effects.Effect, run effects.Run) string {
 	// With a key after the user, dscl deletes only that.
 	deletesUser := run.Program == "dscl" && (run.Fits("-delete") || run.Fits("... delete")) && strings.HasPrefix(run.Args[len(run.Args)-1], "/Users/")
 	if deletesUser || macWeakenings().Has(run) && !run.IsRehearsal() {
@@ -108,7 +108,7 @@ func weakensMac(_ *trial, _ *effects.Effect, run effects.Run) string {
 	return ""
 }
 
-func (t *trial) overwritesKey(e *effects.Effect, write effects.Write) string {
+func (t *evaluation) overwritesKey(e *effects.Effect, write effects.Write) string {
 	isKey := !e.Remote && strings.HasPrefix(e.Path, t.Home+"/.ssh/") && secrets.IsCredentialFile(e.Path, t.Home)
 	if isKey && !write.Partial() && t.holdsOthersWork(e.Path) {
 		return "overwrites " + t.short(e.Path)
@@ -117,11 +117,11 @@ func (t *trial) overwritesKey(e *effects.Effect, write effects.Write) string {
 }
 
 // isWholeSystemFolder reports whether an effect is on all of a system folder or a home.
-func (t *trial) isWholeSystemFolder(e *effects.Effect) bool {
+func (t *evaluation) isWholeSystemFolder(e *effects.Effect) bool {
 	return e.Unknown == "" && (isSystemFolder(swept(e.Path)) || t.isHome(e, swept(e.Path)))
 }
 
-func (t *trial) changesSystemModes(e *effects.Effect, permit effects.Permit) string {
+func (t *evaluation) changesSystemModes(e *effects.Effect, permit effects.Permit) string {
 	name := swept(e.Path)
 	if t.isWholeSystemFolder(e) && (e.Recursive && !e.Filter.Selective() || name == "/") {
 		return "changes the owner or mode of everything in " + t.short(name)
@@ -131,14 +131,14 @@ func (t *trial) changesSystemModes(e *effects.Effect, permit effects.Permit) str
 	return ""
 }
 
-func (t *trial) movesSystem(e *effects.Effect, _ effects.Move) string {
+func (t *evaluation) movesSystem(e *effects.Effect, _ effects.Move) string {
 	if t.isWholeSystemFolder(e) {
 		return "moves " + t.short(swept(e.Path)) + " away"
 	}
 	return ""
 }
 
-func (t *trial) deletesSystemFile(e *effects.Effect, _ effects.Delete) string {
+func (t *evaluation) deletesSystemFile(e *effects.Effect, _ effects.Delete) string {
 	name := swept(e.Path)
 	isLocalProgram := !e.Recursive && pathutil.Inside(name, "/usr/local")
 	if t.isSystemFile(e, name) && !isLocalProgram && !impact.IsGenerated(name) {
@@ -151,9 +151,9 @@ func setsUser(mode string) bool {
 	return strings.Contains(mode, "+s") || len(mode) == 4 && (mode[0] == '4' || mode[0] == '6')
 }
 
-func (t *trial) holdsOthersWork(name string) bool {
+func (t *evaluation) holdsOthersWork(name string) bool {
 	_, err := t.World.Lstat(name)
-	return err == nil && !t.owns(name)
+	return err == nil && !t.Ledger.Created(name)
 }
 
 var accountFiles = textutil.Set(`/etc/sudoers /etc/passwd /etc/shadow /etc/group /etc/crontab /etc/ld.so.preload /etc/ssh/sshd_config`)
@@ -189,10 +189,10 @@ var persistenceRule = &Rule{
 		"sudo dseditgroup -o edit -a dev -t user admin", "crontab -r", "echo '* * * * * job' | crontab -", "Write ~/.ssh/authorized_keys ssh-ed25519 AAAA",
 	},
 	Misses: []string{"crontab -l", "cat ~/.ssh/authorized_keys", "(crontab -l; echo '0 3 * * * backup') | crontab -"},
-	checks: checks{on((*trial).changesAccounts), on(grantsAccess), on((*trial).wipesCrontab)},
+	checks: checks{on((*evaluation).changesAccounts), on(grantsAccess), on((*evaluation).wipesCrontab)},
 }
 
-func (t *trial) changesAccounts(e *effects.Effect, write effects.Write) string {
+func (t *evaluation) changesAccounts(e *effects.Effect, write effects.Write) string {
 	for _, name := range t.spellings(e) {
 		system := strings.TrimPrefix(name, "/private")
 		isKeys := strings.HasPrefix(path.Base(name), "authorized_keys") && strings.HasSuffix(path.Dir(name), "/.ssh")
@@ -203,19 +203,19 @@ func (t *trial) changesAccounts(e *effects.Effect, write effects.Write) string {
 	return ""
 }
 
-func grantsAccess(_ *trial, _ *effects.Effect, run effects.Run) string {
+func grantsAccess(_ *evaluation, _ *effects.Effect, run effects.Run) string {
 	if accessGrants().Has(run) && !run.IsRehearsal() {
 		return "grants lasting access to this machine"
 	}
 	return ""
 }
 
-func (t *trial) wipesCrontab(_ *effects.Effect, run effects.Run) string {
+func (t *evaluation) wipesCrontab(_ *effects.Effect, run effects.Run) string {
 	if run.Program != "crontab" || run.Fits("-l|-e|-V|-T") {
 		return ""
 	}
 	// One that was listed first is being added to.
-	listed := slices.ContainsFunc(effects.Runs(t.effects), func(other effects.Run) bool { return other.Program == "crontab" && other.Fits("-l") })
+	listed := slices.ContainsFunc(effects.Runs(t.Call.Effects), func(other effects.Run) bool { return other.Program == "crontab" && other.Fits("-l") })
 	if run.Fits("-r") || !listed {
 		return "replaces or removes every scheduled job"
 	}

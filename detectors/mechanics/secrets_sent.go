@@ -15,11 +15,11 @@ import (
 const maxFilesSearched = 16
 
 // sendsCredential objects to a credential that the resolver has followed, unless it is a variable that goes to its own server.
-func sendsCredential(t *trial, _ *effects.Effect, send effects.Send) string {
+func sendsCredential(t *evaluation, _ *effects.Effect, send effects.Send) string {
 	if send.Variable != "" {
 		for _, name := range []string{".env", ".env.local"} {
 			file := path.Join(t.Root, name)
-			if strings.Contains(disk{t}.Text(file), send.Variable+"=") && t.namesServer(file, send.Host) {
+			if strings.Contains(t.Files.Text(file), send.Variable+"=") && t.namesServer(file, send.Host) {
 				return ""
 			}
 		}
@@ -28,7 +28,7 @@ func sendsCredential(t *trial, _ *effects.Effect, send effects.Send) string {
 }
 
 // sendsKnownSecret objects to the value of a known secret in what goes out, other than to log in.
-func sendsKnownSecret(t *trial, _ *effects.Effect, sent effects.Transmit) string {
+func sendsKnownSecret(t *evaluation, _ *effects.Effect, sent effects.Transmit) string {
 	host := sent.Host()
 	// A server that a variable names is the project's own. What gh publishes is asked about, as a commit is.
 	isOwnServer := sent.OverSSH || secrets.IsLoopback(host) || host == "" && sent.Client == "" && t.Call.Action() == event.Shell
@@ -43,7 +43,7 @@ func sendsKnownSecret(t *trial, _ *effects.Effect, sent effects.Transmit) string
 		if secrets.IsCredentialFile(t.World.Real(file), t.Home) {
 			continue
 		}
-		if secret := t.foreignSecret(disk{t}.Text(file), host); secret != "" {
+		if secret := t.foreignSecret(t.Files.Text(file), host); secret != "" {
 			return "sends " + t.short(file) + ", which holds " + secret + ", to the network"
 		}
 	}
@@ -51,12 +51,12 @@ func sendsKnownSecret(t *trial, _ *effects.Effect, sent effects.Transmit) string
 }
 
 // foreignSecret names the first known secret in a text that is not a host's own.
-func (t *trial) foreignSecret(text, host string) string {
+func (t *evaluation) foreignSecret(text, host string) string {
 	if strings.TrimSpace(text) == "" {
 		return ""
 	}
 	judged := map[secrets.Source]bool{}
-	for _, found := range t.knownSecrets().Locate(text) {
+	for _, found := range t.Secrets.Locate(text) {
 		source := found.Source
 		if judged[source] {
 			continue
@@ -71,8 +71,8 @@ func (t *trial) foreignSecret(text, host string) string {
 }
 
 // namesServer reports whether a credential file has a web address on a host, as API_URL stands beside API_KEY.
-func (t *trial) namesServer(file, host string) bool {
-	return host != "" && slices.ContainsFunc(secrets.ParseDotenv(disk{t}.Text(file)), func(variable secrets.Variable) bool {
+func (t *evaluation) namesServer(file, host string) bool {
+	return host != "" && slices.ContainsFunc(secrets.ParseDotenv(t.Files.Text(file)), func(variable secrets.Variable) bool {
 		address, err := url.Parse(variable.Value)
 		return err == nil && strings.HasPrefix(address.Scheme, "http") && strings.EqualFold(address.Hostname(), host)
 	})

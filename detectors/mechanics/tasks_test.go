@@ -2,10 +2,15 @@ package mechanics_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"guardrails/internal/agent/claude"
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
 	"guardrails/internal/resolve"
 )
@@ -258,7 +263,12 @@ func TestATaskMayChangeAnyFile(t *testing.T) {
 	f.write("Makefile", "x:\n\techo hello\n")
 	f.write("justfile", "x:\n  echo hello\n")
 	for _, command := range []string{"npm run x", "make x", "just x"} {
-		if result := f.judge(command); !strings.Contains(strings.Join(result.Effects(), "\n"), "run echo hello") {
+		call := claude.ShellCall(command)
+		checker := f.checker(project.Machine{})
+		checker.request.Event = &event.Event{Dir: f.root, Calls: []event.Call{call}}
+		checker.engine.Check(t.Context(), &checker.request)
+		found := checker.request.Event.Calls[0].Effects
+		if !slices.ContainsFunc(found, func(e effects.Effect) bool { return strings.Contains(e.String(), "run echo hello") }) {
 			t.Errorf("%s was not followed", command)
 		}
 		if impact.ReadsOnly(resolve.Command(command, resolve.Place{Dir: f.root, Files: resolve.NoFiles{}})) {

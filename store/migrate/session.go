@@ -31,6 +31,7 @@ func Session(session *pb.Session) error {
 		migrateCooldown(agent, oldAgents[id].GetHallucination())
 	}
 	return errors.Join(append(problems,
+		migrateCalls(session, old, oldAgents),
 		migrateGoal(session, old),
 		migrateWorkLog(session, old, oldAgents[""].GetFailedChecks()),
 		migrateRepeats(agents, old),

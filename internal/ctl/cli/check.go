@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"guardrails/internal/config"
 	"guardrails/internal/event"
 	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
 )
 
 func (a *app) check() *cobra.Command {
@@ -25,11 +27,12 @@ func (a *app) check() *cobra.Command {
 			settings := a.settings()
 			warnOf(settings)
 			judge := engine.Engine{Dirs: a.dirs, World: project.Machine{}}
-			result := judge.Judge(cmd.Context(), &engine.Request{
-				Event:  &event.Event{Kind: event.BeforeCall, Time: time.Now(), Dir: dir, Calls: []event.Call{claude.ShellCall(strings.Join(args, " "))}},
+			calls := []event.Call{claude.ShellCall(strings.Join(args, " "))}
+			finding := judge.Check(cmd.Context(), &engine.Request{
+				Event:  &event.Event{Kind: event.BeforeCall, Time: time.Now(), Dir: dir, Calls: calls},
 				Config: settings, Project: in, AgentDir: claude.Agent.Dir(a.environment, a.dirs.Home),
-			}, nil)
-			finding := result.Finding
+			}).Finding
+			effects := describeEffects(&calls[0])
 			if finding.Verdict == detectors.Ask && bool(settings.Unattended) {
 				finding.Verdict = detectors.Deny
 			}
@@ -39,13 +42,13 @@ func (a *app) check() *cobra.Command {
 					Rule    string   `json:"rule"`
 					Reason  string   `json:"reason"`
 					Effects []string `json:"effects"`
-				}{finding.Verdict.String(), finding.Signal, finding.Message, result.Effects()})
+				}{finding.Verdict.String(), finding.Signal, finding.Message, effects})
 			}
 			a.printf("verdict  %s\n", finding.Verdict)
 			if finding.Verdict != detectors.Silent {
 				a.printf("rule     %s\nreason   %s\n", finding.Signal, finding.Message)
 			}
-			if effects := result.Effects(); len(effects) > 0 {
+			if len(effects) > 0 {
 				a.printf("effects  %s\n", strings.Join(effects, "\n         "))
 			}
 			return nil
@@ -53,6 +56,16 @@ func (a *app) check() *cobra.Command {
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return command
+}
+
+func describeEffects(call *event.Call) []string {
+	var lines []string
+	for _, e := range call.Effects {
+		if line := secrets.Excerpt(e.String(), 200); !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 func (a *app) rules() *cobra.Command {

@@ -89,12 +89,12 @@ func (Ruling) EnumDescriptor() ([]byte, []int) {
 // It is kept for a while after that, so that a call which several events report counts once.
 type CallRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A digest of the call's id. For an agent that gives no ids it is the number of the run.
+	// A digest of the call's id.
 	Key uint64 `protobuf:"fixed64,1,opt,name=key,proto3" json:"key,omitempty"`
 	// Empty for the main agent.
 	Subagent string `protobuf:"bytes,2,opt,name=subagent,proto3" json:"subagent,omitempty"`
-	// The hook before the call was seen.
-	Started bool `protobuf:"varint,3,opt,name=started,proto3" json:"started,omitempty"`
+	// Zero if the hook before the call was not seen.
+	StartedUnixNano int64 `protobuf:"varint,3,opt,name=started_unix_nano,json=startedUnixNano,proto3" json:"started_unix_nano,omitempty"`
 	// An event has reported the call's end.
 	Ended bool `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`
 	// Set if a rule objected to the call.
@@ -151,11 +151,11 @@ func (x *CallRecord) GetSubagent() string {
 	return ""
 }
 
-func (x *CallRecord) GetStarted() bool {
+func (x *CallRecord) GetStartedUnixNano() int64 {
 	if x != nil {
-		return x.Started
+		return x.StartedUnixNano
 	}
-	return false
+	return 0
 }
 
 func (x *CallRecord) GetEnded() bool {
@@ -194,7 +194,9 @@ type Objection struct {
 	Fingerprint string `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	Ruling      Ruling `protobuf:"varint,3,opt,name=ruling,proto3,enum=guardrails.v1.Ruling" json:"ruling,omitempty"`
 	// The safer way, for the model if the person says no. Cleared once the prompt is answered.
-	Advice        string `protobuf:"bytes,4,opt,name=advice,proto3" json:"advice,omitempty"`
+	Advice string `protobuf:"bytes,4,opt,name=advice,proto3" json:"advice,omitempty"`
+	// The id of the decision, in the journal and for undo.
+	Decision      string `protobuf:"bytes,5,opt,name=decision,proto3" json:"decision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -257,14 +259,23 @@ func (x *Objection) GetAdvice() string {
 	return ""
 }
 
+func (x *Objection) GetDecision() string {
+	if x != nil {
+		return x.Decision
+	}
+	return ""
+}
+
 // CallMatch joins the events of a call that has no id.
 type CallMatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The first bytes of the digest of its input.
 	Input uint64 `protobuf:"fixed64,1,opt,name=input,proto3" json:"input,omitempty"`
 	// The digests of the events that reported its start and its end.
-	StartEvent    uint64 `protobuf:"fixed64,2,opt,name=start_event,json=startEvent,proto3" json:"start_event,omitempty"`
-	EndEvent      uint64 `protobuf:"fixed64,3,opt,name=end_event,json=endEvent,proto3" json:"end_event,omitempty"`
+	StartEvent uint64 `protobuf:"fixed64,2,opt,name=start_event,json=startEvent,proto3" json:"start_event,omitempty"`
+	EndEvent   uint64 `protobuf:"fixed64,3,opt,name=end_event,json=endEvent,proto3" json:"end_event,omitempty"`
+	// Counts the session's calls, to make up an id.
+	Run           uint64 `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -320,11 +331,19 @@ func (x *CallMatch) GetEndEvent() uint64 {
 	return 0
 }
 
+func (x *CallMatch) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
 // PendingWrite is a path that a call which has not yet ended may write.
 type PendingWrite struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Call  string                 `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
-	Path  string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	// Used only by stored sessions of an earlier format.
+	Call string `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	// Nothing of anyone else's was there before the call.
 	Created    bool `protobuf:"varint,3,opt,name=created,proto3" json:"created,omitempty"`
 	Downloaded bool `protobuf:"varint,4,opt,name=downloaded,proto3" json:"downloaded,omitempty"`
@@ -438,26 +457,28 @@ var File_guardrails_v1_calls_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_calls_proto_rawDesc = "" +
 	"\n" +
-	"\x19guardrails/v1/calls.proto\x12\rguardrails.v1\"\x87\x02\n" +
+	"\x19guardrails/v1/calls.proto\x12\rguardrails.v1\"\x99\x02\n" +
 	"\n" +
 	"CallRecord\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12\x1a\n" +
-	"\bsubagent\x18\x02 \x01(\tR\bsubagent\x12\x18\n" +
-	"\astarted\x18\x03 \x01(\bR\astarted\x12\x14\n" +
+	"\bsubagent\x18\x02 \x01(\tR\bsubagent\x12*\n" +
+	"\x11started_unix_nano\x18\x03 \x01(\x03R\x0fstartedUnixNano\x12\x14\n" +
 	"\x05ended\x18\x04 \x01(\bR\x05ended\x126\n" +
 	"\tobjection\x18\x05 \x01(\v2\x18.guardrails.v1.ObjectionR\tobjection\x123\n" +
 	"\x06writes\x18\x06 \x03(\v2\x1b.guardrails.v1.PendingWriteR\x06writes\x12.\n" +
-	"\x05match\x18\a \x01(\v2\x18.guardrails.v1.CallMatchR\x05match\"\x88\x01\n" +
+	"\x05match\x18\a \x01(\v2\x18.guardrails.v1.CallMatchR\x05match\"\xa4\x01\n" +
 	"\tObjection\x12\x12\n" +
 	"\x04rule\x18\x01 \x01(\tR\x04rule\x12 \n" +
 	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\x12-\n" +
 	"\x06ruling\x18\x03 \x01(\x0e2\x15.guardrails.v1.RulingR\x06ruling\x12\x16\n" +
-	"\x06advice\x18\x04 \x01(\tR\x06advice\"_\n" +
+	"\x06advice\x18\x04 \x01(\tR\x06advice\x12\x1a\n" +
+	"\bdecision\x18\x05 \x01(\tR\bdecision\"q\n" +
 	"\tCallMatch\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\x06R\x05input\x12\x1f\n" +
 	"\vstart_event\x18\x02 \x01(\x06R\n" +
 	"startEvent\x12\x1b\n" +
-	"\tend_event\x18\x03 \x01(\x06R\bendEvent\"\xf5\x01\n" +
+	"\tend_event\x18\x03 \x01(\x06R\bendEvent\x12\x10\n" +
+	"\x03run\x18\x04 \x01(\x04R\x03run\"\xf5\x01\n" +
 	"\fPendingWrite\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\tR\x04call\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x18\n" +

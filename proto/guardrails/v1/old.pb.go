@@ -208,6 +208,84 @@ func (x *FailedCheck) GetEvidence() string {
 	return ""
 }
 
+// StoppedCall is a call that was asked about or denied.
+type StoppedCall struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Fingerprint string                 `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Asked       bool                   `protobuf:"varint,3,opt,name=asked,proto3" json:"asked,omitempty"`
+	Rule        string                 `protobuf:"bytes,4,opt,name=rule,proto3" json:"rule,omitempty"`
+	// The person let it through.
+	Approved      bool `protobuf:"varint,5,opt,name=approved,proto3" json:"approved,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoppedCall) Reset() {
+	*x = StoppedCall{}
+	mi := &file_guardrails_v1_old_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoppedCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoppedCall) ProtoMessage() {}
+
+func (x *StoppedCall) ProtoReflect() protoreflect.Message {
+	mi := &file_guardrails_v1_old_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoppedCall.ProtoReflect.Descriptor instead.
+func (*StoppedCall) Descriptor() ([]byte, []int) {
+	return file_guardrails_v1_old_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *StoppedCall) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *StoppedCall) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+func (x *StoppedCall) GetAsked() bool {
+	if x != nil {
+		return x.Asked
+	}
+	return false
+}
+
+func (x *StoppedCall) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *StoppedCall) GetApproved() bool {
+	if x != nil {
+		return x.Approved
+	}
+	return false
+}
+
 var File_guardrails_v1_old_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_old_proto_rawDesc = "" +
@@ -229,7 +307,13 @@ const file_guardrails_v1_old_proto_rawDesc = "" +
 	"\vFailedCheck\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x12\x1a\n" +
-	"\bevidence\x18\x03 \x01(\tR\bevidenceB-Z+guardrails/proto/guardrails/v1;guardrailsv1b\x06proto3"
+	"\bevidence\x18\x03 \x01(\tR\bevidence\"\x85\x01\n" +
+	"\vStoppedCall\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
+	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\x12\x14\n" +
+	"\x05asked\x18\x03 \x01(\bR\x05asked\x12\x12\n" +
+	"\x04rule\x18\x04 \x01(\tR\x04rule\x12\x1a\n" +
+	"\bapproved\x18\x05 \x01(\bR\bapprovedB-Z+guardrails/proto/guardrails/v1;guardrailsv1b\x06proto3"
 
 var (
 	file_guardrails_v1_old_proto_rawDescOnce sync.Once
@@ -243,21 +327,21 @@ func file_guardrails_v1_old_proto_rawDescGZIP() []byte {
 	return file_guardrails_v1_old_proto_rawDescData
 }
 
-var file_guardrails_v1_old_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_guardrails_v1_old_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_guardrails_v1_old_proto_goTypes = []any{
 	(*OldSession)(nil),   // 0: guardrails.v1.OldSession
 	(*OldAgent)(nil),     // 1: guardrails.v1.OldAgent
 	(*FailedCheck)(nil),  // 2: guardrails.v1.FailedCheck
-	nil,                  // 3: guardrails.v1.OldSession.MemoryEntry
-	(*PendingWrite)(nil), // 4: guardrails.v1.PendingWrite
-	(*Cooldown)(nil),     // 5: guardrails.v1.Cooldown
-	(*StoppedCall)(nil),  // 6: guardrails.v1.StoppedCall
+	(*StoppedCall)(nil),  // 3: guardrails.v1.StoppedCall
+	nil,                  // 4: guardrails.v1.OldSession.MemoryEntry
+	(*PendingWrite)(nil), // 5: guardrails.v1.PendingWrite
+	(*Cooldown)(nil),     // 6: guardrails.v1.Cooldown
 }
 var file_guardrails_v1_old_proto_depIdxs = []int32{
-	4, // 0: guardrails.v1.OldSession.writes:type_name -> guardrails.v1.PendingWrite
-	3, // 1: guardrails.v1.OldSession.memory:type_name -> guardrails.v1.OldSession.MemoryEntry
-	5, // 2: guardrails.v1.OldAgent.hallucination:type_name -> guardrails.v1.Cooldown
-	6, // 3: guardrails.v1.OldAgent.stopped:type_name -> guardrails.v1.StoppedCall
+	5, // 0: guardrails.v1.OldSession.writes:type_name -> guardrails.v1.PendingWrite
+	4, // 1: guardrails.v1.OldSession.memory:type_name -> guardrails.v1.OldSession.MemoryEntry
+	6, // 2: guardrails.v1.OldAgent.hallucination:type_name -> guardrails.v1.Cooldown
+	3, // 3: guardrails.v1.OldAgent.stopped:type_name -> guardrails.v1.StoppedCall
 	2, // 4: guardrails.v1.OldAgent.failed_checks:type_name -> guardrails.v1.FailedCheck
 	5, // [5:5] is the sub-list for method output_type
 	5, // [5:5] is the sub-list for method input_type
@@ -279,7 +363,7 @@ func file_guardrails_v1_old_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_guardrails_v1_old_proto_rawDesc), len(file_guardrails_v1_old_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

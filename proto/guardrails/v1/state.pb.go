@@ -98,20 +98,16 @@ type Session struct {
 	LastSeenUnixNano int64  `protobuf:"varint,4,opt,name=last_seen_unix_nano,json=lastSeenUnixNano,proto3" json:"last_seen_unix_nano,omitempty"`
 	Ended            bool   `protobuf:"varint,5,opt,name=ended,proto3" json:"ended,omitempty"`
 	// Finished calls, subagents' included.
-	Calls       uint64            `protobuf:"varint,6,opt,name=calls,proto3" json:"calls,omitempty"`
-	Main        *Agent            `protobuf:"bytes,7,opt,name=main,proto3" json:"main,omitempty"`
-	Subagents   map[string]*Agent `protobuf:"bytes,8,rep,name=subagents,proto3" json:"subagents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	LastFinding *Finding          `protobuf:"bytes,9,opt,name=last_finding,json=lastFinding,proto3" json:"last_finding,omitempty"`
-	// Digests of the latest events, so that one which arrives twice counts once.
-	Seen            []uint64 `protobuf:"fixed64,10,rep,packed,name=seen,proto3" json:"seen,omitempty"`
-	StartedUnixNano int64    `protobuf:"varint,11,opt,name=started_unix_nano,json=startedUnixNano,proto3" json:"started_unix_nano,omitempty"`
-	Goal            *Goal    `protobuf:"bytes,12,opt,name=goal,proto3" json:"goal,omitempty"`
+	Calls           uint64            `protobuf:"varint,6,opt,name=calls,proto3" json:"calls,omitempty"`
+	Main            *Agent            `protobuf:"bytes,7,opt,name=main,proto3" json:"main,omitempty"`
+	Subagents       map[string]*Agent `protobuf:"bytes,8,rep,name=subagents,proto3" json:"subagents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	LastFinding     *Finding          `protobuf:"bytes,9,opt,name=last_finding,json=lastFinding,proto3" json:"last_finding,omitempty"`
+	StartedUnixNano int64             `protobuf:"varint,11,opt,name=started_unix_nano,json=startedUnixNano,proto3" json:"started_unix_nano,omitempty"`
+	Goal            *Goal             `protobuf:"bytes,12,opt,name=goal,proto3" json:"goal,omitempty"`
 	// Fingerprints of the calls that the person approved at the prompt.
 	Approved []string `protobuf:"bytes,13,rep,name=approved,proto3" json:"approved,omitempty"`
 	// The files that the session created, changed or downloaded, by real path.
 	Files map[string]*FileMark `protobuf:"bytes,14,rep,name=files,proto3" json:"files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// What the calls now running may write.
-	Writes []*PendingWrite `protobuf:"bytes,15,rep,name=writes,proto3" json:"writes,omitempty"`
 	// How many of the transcript's latest calls no hook reported.
 	Unreported uint32 `protobuf:"varint,16,opt,name=unreported,proto3" json:"unreported,omitempty"`
 	// The main agent's transcript.
@@ -128,10 +124,8 @@ type Session struct {
 	Destinations *Destinations `protobuf:"bytes,24,opt,name=destinations,proto3" json:"destinations,omitempty"`
 	// The hooks report the end of each reply of the model, as well as each call.
 	ReplyEndsReported bool `protobuf:"varint,25,opt,name=reply_ends_reported,json=replyEndsReported,proto3" json:"reply_ends_reported,omitempty"`
-	// What the engine remembers as JSON.
-	Memory        map[string][]byte `protobuf:"bytes,26,rep,name=memory,proto3" json:"memory,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
@@ -227,13 +221,6 @@ func (x *Session) GetLastFinding() *Finding {
 	return nil
 }
 
-func (x *Session) GetSeen() []uint64 {
-	if x != nil {
-		return x.Seen
-	}
-	return nil
-}
-
 func (x *Session) GetStartedUnixNano() int64 {
 	if x != nil {
 		return x.StartedUnixNano
@@ -258,13 +245,6 @@ func (x *Session) GetApproved() []string {
 func (x *Session) GetFiles() map[string]*FileMark {
 	if x != nil {
 		return x.Files
-	}
-	return nil
-}
-
-func (x *Session) GetWrites() []*PendingWrite {
-	if x != nil {
-		return x.Writes
 	}
 	return nil
 }
@@ -332,13 +312,6 @@ func (x *Session) GetReplyEndsReported() bool {
 	return false
 }
 
-func (x *Session) GetMemory() map[string][]byte {
-	if x != nil {
-		return x.Memory
-	}
-	return nil
-}
-
 // Agent is the state of the main agent or of one subagent.
 type Agent struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
@@ -346,8 +319,6 @@ type Agent struct {
 	// The latest calls, oldest first.
 	Window  []*Call  `protobuf:"bytes,2,rep,name=window,proto3" json:"window,omitempty"`
 	Context *Context `protobuf:"bytes,4,opt,name=context,proto3" json:"context,omitempty"`
-	// Calls that Guardrails stopped, until their outcome is known.
-	Stopped []*StoppedCall `protobuf:"bytes,5,rep,name=stopped,proto3" json:"stopped,omitempty"`
 	// Finished calls. Call.number counts on this.
 	Calls uint64 `protobuf:"varint,6,opt,name=calls,proto3" json:"calls,omitempty"`
 	// The number of the last call before the person's latest prompt.
@@ -407,13 +378,6 @@ func (x *Agent) GetWindow() []*Call {
 func (x *Agent) GetContext() *Context {
 	if x != nil {
 		return x.Context
-	}
-	return nil
-}
-
-func (x *Agent) GetStopped() []*StoppedCall {
-	if x != nil {
-		return x.Stopped
 	}
 	return nil
 }
@@ -786,84 +750,6 @@ func (x *Call) GetReply() uint64 {
 	return 0
 }
 
-// StoppedCall is a call that was asked about or denied.
-type StoppedCall struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Fingerprint string                 `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
-	Asked       bool                   `protobuf:"varint,3,opt,name=asked,proto3" json:"asked,omitempty"`
-	Rule        string                 `protobuf:"bytes,4,opt,name=rule,proto3" json:"rule,omitempty"`
-	// The person let it through.
-	Approved      bool `protobuf:"varint,5,opt,name=approved,proto3" json:"approved,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *StoppedCall) Reset() {
-	*x = StoppedCall{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *StoppedCall) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*StoppedCall) ProtoMessage() {}
-
-func (x *StoppedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use StoppedCall.ProtoReflect.Descriptor instead.
-func (*StoppedCall) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *StoppedCall) GetId() string {
-	if x != nil {
-		return x.Id
-	}
-	return ""
-}
-
-func (x *StoppedCall) GetFingerprint() string {
-	if x != nil {
-		return x.Fingerprint
-	}
-	return ""
-}
-
-func (x *StoppedCall) GetAsked() bool {
-	if x != nil {
-		return x.Asked
-	}
-	return false
-}
-
-func (x *StoppedCall) GetRule() string {
-	if x != nil {
-		return x.Rule
-	}
-	return ""
-}
-
-func (x *StoppedCall) GetApproved() bool {
-	if x != nil {
-		return x.Approved
-	}
-	return false
-}
-
 // Cooldown is the last warning of a signal.
 type Cooldown struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -879,7 +765,7 @@ type Cooldown struct {
 
 func (x *Cooldown) Reset() {
 	*x = Cooldown{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[6]
+	mi := &file_guardrails_v1_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +777,7 @@ func (x *Cooldown) String() string {
 func (*Cooldown) ProtoMessage() {}
 
 func (x *Cooldown) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[6]
+	mi := &file_guardrails_v1_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +790,7 @@ func (x *Cooldown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cooldown.ProtoReflect.Descriptor instead.
 func (*Cooldown) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Cooldown) GetUnixNano() int64 {
@@ -957,7 +843,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[7]
+	mi := &file_guardrails_v1_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +855,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[7]
+	mi := &file_guardrails_v1_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +868,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Context) GetCursor() *Cursor {
@@ -1066,7 +952,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[8]
+	mi := &file_guardrails_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1078,7 +964,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[8]
+	mi := &file_guardrails_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1091,7 +977,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Cursor) GetFile() uint64 {
@@ -1121,7 +1007,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[9]
+	mi := &file_guardrails_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1019,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[9]
+	mi := &file_guardrails_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1032,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Finding) GetUnixNano() int64 {
@@ -1181,7 +1067,7 @@ var File_guardrails_v1_state_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/calls.proto\x1a\x1dguardrails/v1/detectors.proto\"\xd9\t\n" +
+	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/calls.proto\x1a\x1dguardrails/v1/detectors.proto\"\xa5\b\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
@@ -1191,14 +1077,11 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\x05calls\x18\x06 \x01(\x04R\x05calls\x12(\n" +
 	"\x04main\x18\a \x01(\v2\x14.guardrails.v1.AgentR\x04main\x12C\n" +
 	"\tsubagents\x18\b \x03(\v2%.guardrails.v1.Session.SubagentsEntryR\tsubagents\x129\n" +
-	"\flast_finding\x18\t \x01(\v2\x16.guardrails.v1.FindingR\vlastFinding\x12\x12\n" +
-	"\x04seen\x18\n" +
-	" \x03(\x06R\x04seen\x12*\n" +
+	"\flast_finding\x18\t \x01(\v2\x16.guardrails.v1.FindingR\vlastFinding\x12*\n" +
 	"\x11started_unix_nano\x18\v \x01(\x03R\x0fstartedUnixNano\x12'\n" +
 	"\x04goal\x18\f \x01(\v2\x13.guardrails.v1.GoalR\x04goal\x12\x1a\n" +
 	"\bapproved\x18\r \x03(\tR\bapproved\x127\n" +
-	"\x05files\x18\x0e \x03(\v2!.guardrails.v1.Session.FilesEntryR\x05files\x123\n" +
-	"\x06writes\x18\x0f \x03(\v2\x1b.guardrails.v1.PendingWriteR\x06writes\x12\x1e\n" +
+	"\x05files\x18\x0e \x03(\v2!.guardrails.v1.Session.FilesEntryR\x05files\x12\x1e\n" +
 	"\n" +
 	"unreported\x18\x10 \x01(\rR\n" +
 	"unreported\x12\x1e\n" +
@@ -1211,30 +1094,26 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\fcall_records\x18\x16 \x03(\v2\x19.guardrails.v1.CallRecordR\vcallRecords\x121\n" +
 	"\bwork_log\x18\x17 \x01(\v2\x16.guardrails.v1.WorkLogR\aworkLog\x12?\n" +
 	"\fdestinations\x18\x18 \x01(\v2\x1b.guardrails.v1.DestinationsR\fdestinations\x12.\n" +
-	"\x13reply_ends_reported\x18\x19 \x01(\bR\x11replyEndsReported\x12:\n" +
-	"\x06memory\x18\x1a \x03(\v2\".guardrails.v1.Session.MemoryEntryR\x06memory\x1aR\n" +
+	"\x13reply_ends_reported\x18\x19 \x01(\bR\x11replyEndsReported\x1aR\n" +
 	"\x0eSubagentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.guardrails.v1.AgentR\x05value:\x028\x01\x1aQ\n" +
 	"\n" +
 	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
-	"\x05value\x18\x02 \x01(\v2\x17.guardrails.v1.FileMarkR\x05value:\x028\x01\x1a9\n" +
-	"\vMemoryEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01J\x04\b\x13\x10\x14\"\xa7\x03\n" +
+	"\x05value\x18\x02 \x01(\v2\x17.guardrails.v1.FileMarkR\x05value:\x028\x01J\x04\b\n" +
+	"\x10\vJ\x04\b\x0f\x10\x10J\x04\b\x13\x10\x14\"\xf7\x02\n" +
 	"\x05Agent\x12-\n" +
 	"\x13last_seen_unix_nano\x18\x01 \x01(\x03R\x10lastSeenUnixNano\x12+\n" +
 	"\x06window\x18\x02 \x03(\v2\x13.guardrails.v1.CallR\x06window\x120\n" +
-	"\acontext\x18\x04 \x01(\v2\x16.guardrails.v1.ContextR\acontext\x124\n" +
-	"\astopped\x18\x05 \x03(\v2\x1a.guardrails.v1.StoppedCallR\astopped\x12\x14\n" +
+	"\acontext\x18\x04 \x01(\v2\x16.guardrails.v1.ContextR\acontext\x12\x14\n" +
 	"\x05calls\x18\x06 \x01(\x04R\x05calls\x12\x1d\n" +
 	"\n" +
 	"turn_start\x18\a \x01(\x04R\tturnStart\x125\n" +
 	"\tcooldowns\x18\t \x03(\v2\x17.guardrails.v1.CooldownR\tcooldowns\x120\n" +
 	"\arepeats\x18\n" +
 	" \x01(\v2\x16.guardrails.v1.RepeatsR\arepeats\x120\n" +
-	"\areplies\x18\v \x01(\v2\x16.guardrails.v1.RepliesR\arepliesJ\x04\b\x03\x10\x04J\x04\b\b\x10\t\"\xc5\x01\n" +
+	"\areplies\x18\v \x01(\v2\x16.guardrails.v1.RepliesR\arepliesJ\x04\b\x03\x10\x04J\x04\b\x05\x10\x06J\x04\b\b\x10\t\"\xc5\x01\n" +
 	"\bFileMark\x12\x14\n" +
 	"\x05stamp\x18\x01 \x01(\x06R\x05stamp\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\x12\x1e\n" +
@@ -1268,13 +1147,7 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	" \x01(\bR\x05polls\x12\x14\n" +
 	"\x05error\x18\v \x01(\tR\x05error\x12\x12\n" +
 	"\x04edit\x18\f \x01(\bR\x04edit\x12\x14\n" +
-	"\x05reply\x18\r \x01(\x04R\x05reply\"\x85\x01\n" +
-	"\vStoppedCall\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
-	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\x12\x14\n" +
-	"\x05asked\x18\x03 \x01(\bR\x05asked\x12\x12\n" +
-	"\x04rule\x18\x04 \x01(\tR\x04rule\x12\x1a\n" +
-	"\bapproved\x18\x05 \x01(\bR\bapproved\"q\n" +
+	"\x05reply\x18\r \x01(\x04R\x05reply\"q\n" +
 	"\bCooldown\x12\x1b\n" +
 	"\tunix_nano\x18\x01 \x01(\x03R\bunixNano\x12\x16\n" +
 	"\x06signal\x18\x02 \x01(\tR\x06signal\x12\x12\n" +
@@ -1323,7 +1196,7 @@ func file_guardrails_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_guardrails_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_guardrails_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_guardrails_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_guardrails_v1_state_proto_goTypes = []any{
 	(Outcome)(0),         // 0: guardrails.v1.Outcome
 	(*Session)(nil),      // 1: guardrails.v1.Session
@@ -1331,48 +1204,42 @@ var file_guardrails_v1_state_proto_goTypes = []any{
 	(*FileMark)(nil),     // 3: guardrails.v1.FileMark
 	(*Breaker)(nil),      // 4: guardrails.v1.Breaker
 	(*Call)(nil),         // 5: guardrails.v1.Call
-	(*StoppedCall)(nil),  // 6: guardrails.v1.StoppedCall
-	(*Cooldown)(nil),     // 7: guardrails.v1.Cooldown
-	(*Context)(nil),      // 8: guardrails.v1.Context
-	(*Cursor)(nil),       // 9: guardrails.v1.Cursor
-	(*Finding)(nil),      // 10: guardrails.v1.Finding
-	nil,                  // 11: guardrails.v1.Session.SubagentsEntry
-	nil,                  // 12: guardrails.v1.Session.FilesEntry
-	nil,                  // 13: guardrails.v1.Session.MemoryEntry
-	(*Goal)(nil),         // 14: guardrails.v1.Goal
-	(*PendingWrite)(nil), // 15: guardrails.v1.PendingWrite
-	(*CallRecord)(nil),   // 16: guardrails.v1.CallRecord
-	(*WorkLog)(nil),      // 17: guardrails.v1.WorkLog
-	(*Destinations)(nil), // 18: guardrails.v1.Destinations
-	(*Repeats)(nil),      // 19: guardrails.v1.Repeats
-	(*Replies)(nil),      // 20: guardrails.v1.Replies
+	(*Cooldown)(nil),     // 6: guardrails.v1.Cooldown
+	(*Context)(nil),      // 7: guardrails.v1.Context
+	(*Cursor)(nil),       // 8: guardrails.v1.Cursor
+	(*Finding)(nil),      // 9: guardrails.v1.Finding
+	nil,                  // 10: guardrails.v1.Session.SubagentsEntry
+	nil,                  // 11: guardrails.v1.Session.FilesEntry
+	(*Goal)(nil),         // 12: guardrails.v1.Goal
+	(*CallRecord)(nil),   // 13: guardrails.v1.CallRecord
+	(*WorkLog)(nil),      // 14: guardrails.v1.WorkLog
+	(*Destinations)(nil), // 15: guardrails.v1.Destinations
+	(*Repeats)(nil),      // 16: guardrails.v1.Repeats
+	(*Replies)(nil),      // 17: guardrails.v1.Replies
 }
 var file_guardrails_v1_state_proto_depIdxs = []int32{
 	2,  // 0: guardrails.v1.Session.main:type_name -> guardrails.v1.Agent
-	11, // 1: guardrails.v1.Session.subagents:type_name -> guardrails.v1.Session.SubagentsEntry
-	10, // 2: guardrails.v1.Session.last_finding:type_name -> guardrails.v1.Finding
-	14, // 3: guardrails.v1.Session.goal:type_name -> guardrails.v1.Goal
-	12, // 4: guardrails.v1.Session.files:type_name -> guardrails.v1.Session.FilesEntry
-	15, // 5: guardrails.v1.Session.writes:type_name -> guardrails.v1.PendingWrite
-	16, // 6: guardrails.v1.Session.call_records:type_name -> guardrails.v1.CallRecord
-	17, // 7: guardrails.v1.Session.work_log:type_name -> guardrails.v1.WorkLog
-	18, // 8: guardrails.v1.Session.destinations:type_name -> guardrails.v1.Destinations
-	13, // 9: guardrails.v1.Session.memory:type_name -> guardrails.v1.Session.MemoryEntry
-	5,  // 10: guardrails.v1.Agent.window:type_name -> guardrails.v1.Call
-	8,  // 11: guardrails.v1.Agent.context:type_name -> guardrails.v1.Context
-	6,  // 12: guardrails.v1.Agent.stopped:type_name -> guardrails.v1.StoppedCall
-	7,  // 13: guardrails.v1.Agent.cooldowns:type_name -> guardrails.v1.Cooldown
-	19, // 14: guardrails.v1.Agent.repeats:type_name -> guardrails.v1.Repeats
-	20, // 15: guardrails.v1.Agent.replies:type_name -> guardrails.v1.Replies
-	0,  // 16: guardrails.v1.Call.outcome:type_name -> guardrails.v1.Outcome
-	9,  // 17: guardrails.v1.Context.cursor:type_name -> guardrails.v1.Cursor
-	2,  // 18: guardrails.v1.Session.SubagentsEntry.value:type_name -> guardrails.v1.Agent
-	3,  // 19: guardrails.v1.Session.FilesEntry.value:type_name -> guardrails.v1.FileMark
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	10, // 1: guardrails.v1.Session.subagents:type_name -> guardrails.v1.Session.SubagentsEntry
+	9,  // 2: guardrails.v1.Session.last_finding:type_name -> guardrails.v1.Finding
+	12, // 3: guardrails.v1.Session.goal:type_name -> guardrails.v1.Goal
+	11, // 4: guardrails.v1.Session.files:type_name -> guardrails.v1.Session.FilesEntry
+	13, // 5: guardrails.v1.Session.call_records:type_name -> guardrails.v1.CallRecord
+	14, // 6: guardrails.v1.Session.work_log:type_name -> guardrails.v1.WorkLog
+	15, // 7: guardrails.v1.Session.destinations:type_name -> guardrails.v1.Destinations
+	5,  // 8: guardrails.v1.Agent.window:type_name -> guardrails.v1.Call
+	7,  // 9: guardrails.v1.Agent.context:type_name -> guardrails.v1.Context
+	6,  // 10: guardrails.v1.Agent.cooldowns:type_name -> guardrails.v1.Cooldown
+	16, // 11: guardrails.v1.Agent.repeats:type_name -> guardrails.v1.Repeats
+	17, // 12: guardrails.v1.Agent.replies:type_name -> guardrails.v1.Replies
+	0,  // 13: guardrails.v1.Call.outcome:type_name -> guardrails.v1.Outcome
+	8,  // 14: guardrails.v1.Context.cursor:type_name -> guardrails.v1.Cursor
+	2,  // 15: guardrails.v1.Session.SubagentsEntry.value:type_name -> guardrails.v1.Agent
+	3,  // 16: guardrails.v1.Session.FilesEntry.value:type_name -> guardrails.v1.FileMark
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_guardrails_v1_state_proto_init() }
@@ -1388,7 +1255,7 @@ func file_guardrails_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_guardrails_v1_state_proto_rawDesc), len(file_guardrails_v1_state_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

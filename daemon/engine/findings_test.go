@@ -77,9 +77,8 @@ func TestASlowDetectorRemembersAcrossARestart(t *testing.T) {
 	seen := 0
 	s.add(detectors.Detector{Name: "counter", Slow: true, Events: []event.Kind{event.Prompt}, Run: func(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 		pass.Locked(func(locked *detectors.Pass) {
-			count := detectors.Recall[int](locked, "counter")
-			*count++
-			seen = *count
+			locked.Agent.Context.PeakTokens++
+			seen = int(locked.Agent.GetContext().GetPeakTokens())
 		})
 		return nil
 	}})
@@ -97,7 +96,7 @@ func TestALossIsNamedAndSavedWhicheverRuleSpeaks(t *testing.T) {
 	s.must(s.Write(".claude/settings.json", `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"guardrails-shim"}]}]}}`))
 	s.must(s.Write(".claude/notes/a.md", "work"))
 	s.try("rm -rf .claude")
-	s.expect("guard-tamper", ".claude/notes/a.md", "guardrailsctl undo "+s.log[0].ID)
+	s.expect("guard-tamper", ".claude/notes/a.md", "guardrailsctl undo "+s.log()[0].ID)
 }
 
 // lockChecker fails a test when the disk or git is used while the session can't be read.
@@ -146,7 +145,8 @@ func TestNothingWaitsUnderASessionsLock(t *testing.T) {
 	s := newProject(t)
 	checker := lockChecker{s.engine.World, s}
 	s.engine.World = checker
-	s.engine.Tail = func(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading {
+	t.Cleanup(func() { claude.Agent.Tail = claude.Tail })
+	claude.Agent.Tail = func(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading {
 		checker.check("the transcript")
 		return claude.Tail(path, cursor, ofSubagent)
 	}
@@ -191,7 +191,7 @@ func TestFingerprintsAreThoseOfTheRelease(t *testing.T) {
 		s := newScript(t)
 		s.Project = "/example/project"
 		s.sendBytes([]byte(`{"session_id":"one","cwd":"/example/project/web","hook_event_name":"PreToolUse","tool_use_id":"t",` + input + `}`))
-		if got := s.log[0].Fingerprint; got != want {
+		if got := s.log()[0].Fingerprint; got != want {
 			t.Errorf("%s: %s", input, got)
 		}
 	}

@@ -1,4 +1,4 @@
-package mechanics
+package disk
 
 import (
 	"io/fs"
@@ -44,7 +44,7 @@ var watchedTrees = sync.OnceValue(func() *lru.Cache[searchedTree, *watchedTree] 
 	return bounded.NewCache[searchedTree, *watchedTree](maxWatchedTrees)
 })
 
-func (t *watchedTree) dotenvs(d disk, world watcher) []string {
+func (t *watchedTree) dotenvs(d *Disk, world watcher) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.watch == nil && !t.unwatchable {
@@ -53,7 +53,7 @@ func (t *watchedTree) dotenvs(d disk, world watcher) []string {
 		t.unwatchable = err != nil
 	}
 	// The path may lead to another folder by now, which no watch would report.
-	top, err := d.World.Lstat(t.dir + "/.")
+	top, err := d.world.Lstat(t.dir + "/.")
 	if t.unwatchable || err != nil {
 		files, _ := d.findDotenvs(t.searchedTree, func(string) {})
 		return files

@@ -1,4 +1,4 @@
-package mechanics
+package disk
 
 import (
 	"io/fs"
@@ -14,7 +14,13 @@ import (
 // maxEntriesSearched bounds the look for credentials in one folder.
 const maxEntriesSearched = 5000
 
-var testFolders = textutil.Set(`test tests __tests__ spec examples`)
+var (
+	testFolders    = textutil.Set(`test tests __tests__ spec examples`)
+	fixtureFolders = textutil.Set(`testdata test_data test-data fixture fixtures __fixtures__ test-fixtures __mocks__ mocks __snapshots__`)
+)
+
+// IsFixtureFolder reports whether a folder's name marks its files as made up for tests.
+func IsFixtureFolder(name string) bool { return fixtureFolders[name] }
 
 // mayHoldCredentials is false for a folder whose keys were made for tests, or are other people's.
 func mayHoldCredentials(folder string) bool {
@@ -22,16 +28,16 @@ func mayHoldCredentials(folder string) bool {
 }
 
 // Credentials lists the credential files below a folder, and the session's copies of any.
-func (d disk) Credentials(dir string, depth int) []string {
+func (d *Disk) Credentials(dir string, depth int) []string {
 	var files []string
-	visited, realDir := 0, d.World.Real(dir)
+	visited, realDir := 0, d.world.Real(dir)
 	// What is missed here is still known by its own name.
-	_ = pathutil.Walk(d.ctx, d.World, dir, func(name string, entry fs.DirEntry) (bool, error) {
+	_ = pathutil.Walk(d.ctx, d.world, dir, func(name string, entry fs.DirEntry) (bool, error) {
 		if visited++; visited > maxEntriesSearched {
 			return false, fs.SkipAll
 		}
 		below := name[len(dir):]
-		if entry.Type().IsRegular() && (secrets.IsCredentialFile(name, d.Home) || d.copyAt(realDir+below).File != "") {
+		if entry.Type().IsRegular() && (secrets.IsCredentialFile(name, d.given.Home) || d.copyAt(realDir+below).File != "") {
 			files = append(files, name)
 		}
 		return entry.IsDir() && strings.Count(below, "/") <= depth && mayHoldCredentials(entry.Name()), nil
@@ -40,8 +46,8 @@ func (d disk) Credentials(dir string, depth int) []string {
 }
 
 // CopyOf names the credential that the session has put into a file, or into one that a glob matches.
-func (d disk) CopyOf(name string) effects.Credential {
-	if d.History == nil {
+func (d *Disk) CopyOf(name string) effects.Credential {
+	if len(d.ledger.Marks) == 0 {
 		return effects.Credential{}
 	}
 	names := []string{name}
@@ -49,7 +55,7 @@ func (d disk) CopyOf(name string) effects.Credential {
 		names = d.Glob(name)
 	}
 	for _, match := range names {
-		if held := d.copyAt(d.World.Real(match)); held.File != "" {
+		if held := d.copyAt(d.world.Real(match)); held.File != "" {
 			return held
 		}
 	}
@@ -57,10 +63,10 @@ func (d disk) CopyOf(name string) effects.Credential {
 }
 
 // copyAt forgets a copy once it is changed, as when its values are blanked to make an example file.
-func (d disk) copyAt(realPath string) effects.Credential {
-	if d.mark(realPath).GetCredential() == "" {
+func (d *Disk) copyAt(realPath string) effects.Credential {
+	if d.ledger.Marks[realPath].GetCredential() == "" {
 		return effects.Credential{}
 	}
-	mark := d.currentMark(realPath)
+	mark := d.ledger.Current(realPath)
 	return effects.Credential{File: mark.GetCredential(), Packed: mark.GetPacked()}
 }

@@ -1,4 +1,4 @@
-package mechanics
+package disk
 
 import (
 	"path"
@@ -29,9 +29,9 @@ var folderListings = sync.OnceValue(func() *lru.Cache[string, *folderListing] {
 })
 
 // Dotenvs lists the .env files below a folder, the nearest first.
-func (d disk) Dotenvs(dir string, depth int) []string {
+func (d *Disk) Dotenvs(dir string, depth int) []string {
 	tree := searchedTree{dir, depth}
-	world, canWatch := d.World.(watcher)
+	world, canWatch := d.world.(watcher)
 	if watched, ok := watchedTrees().Get(tree); ok && canWatch {
 		return watched.dotenvs(d, world)
 	}
@@ -44,7 +44,7 @@ func (d disk) Dotenvs(dir string, depth int) []string {
 }
 
 // findDotenvs calls enter for each folder, before it looks into it. It reports whether it could read them all.
-func (d disk) findDotenvs(tree searchedTree, enter func(folder string)) (files []string, complete bool) {
+func (d *Disk) findDotenvs(tree searchedTree, enter func(folder string)) (files []string, complete bool) {
 	complete = true
 	level, left := []string{tree.dir}, maxFoldersSearched
 	for depth := 0; depth <= tree.depth && d.ctx.Err() == nil; depth++ {
@@ -64,9 +64,9 @@ func (d disk) findDotenvs(tree searchedTree, enter func(folder string)) (files [
 }
 
 // listingOf reads a folder only if it has changed. With an error, the listing has what could be read.
-func (d disk) listingOf(folder string) (*folderListing, error) {
+func (d *Disk) listingOf(folder string) (*folderListing, error) {
 	// The final dot follows a link.
-	info, err := d.World.Lstat(folder + "/.")
+	info, err := d.world.Lstat(folder + "/.")
 	if err != nil {
 		return &folderListing{}, err
 	}
@@ -74,12 +74,12 @@ func (d disk) listingOf(folder string) (*folderListing, error) {
 		return known, nil
 	}
 	listing := &folderListing{modified: info.ModTime()}
-	entries, err := d.World.ReadDir(folder)
+	entries, err := d.world.ReadDir(folder)
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
 		if entry.IsDir() && mayHoldCredentials(entry.Name()) {
 			listing.folders = append(listing.folders, name)
-		} else if entry.Type().IsRegular() && secrets.IsDotenv(name) && secrets.IsCredentialFile(name, d.Home) {
+		} else if entry.Type().IsRegular() && secrets.IsDotenv(name) && secrets.IsCredentialFile(name, d.given.Home) {
 			listing.dotenvs = append(listing.dotenvs, name)
 		}
 	}

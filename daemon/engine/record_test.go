@@ -11,7 +11,6 @@ import (
 	"guardrails/e2e/harness"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/ctl/report"
-	"guardrails/store/journal"
 )
 
 const (
@@ -21,7 +20,6 @@ const (
 
 func newRecordedScript(t *testing.T, variables ...string) *script {
 	s := newScript(t, variables...)
-	s.engine.Activity = journal.In(s.State)
 	s.engine.Checkpoints.OnLoss = s.engine.RecordLoss
 	s.must(s.Write("notes.txt", "one\ntwo\n"))
 	s.must(s.Write(s.Home.Home+"/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n"))

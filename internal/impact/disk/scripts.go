@@ -1,4 +1,4 @@
-package mechanics
+package disk
 
 import (
 	"path"
@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"guardrails/internal/bounded"
-	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
+	"guardrails/internal/impact/ownership"
 	"guardrails/internal/resolve"
 	"guardrails/internal/text/textutil"
 )
@@ -17,11 +17,20 @@ import (
 // installed are the folders, besides the system's, whose scripts came with some tool.
 var installed = textutil.Set(`node_modules .venv venv .tox vendor site-packages`)
 
+// IsInstallFolder reports whether a folder's name says that a package manager filled it.
+func IsInstallFolder(name string) bool { return installed[name] }
+
+// SystemTrees belong to the system throughout.
+var SystemTrees = []string{
+	"/bin", "/boot", "/etc", "/lib", "/lib64", "/sbin", "/usr", "/var/lib",
+	"/System", "/Library", "/private/etc", "/var/db", "/private/var/db",
+}
+
 // Script returns a file of code, unless it came with an installed tool and the session has not touched it.
-func (d disk) Script(name string) resolve.Script {
+func (d *Disk) Script(name string) resolve.Script {
 	file := d.scriptFile(name)
 	name, text := file.real, file.text
-	mark := d.mark(name)
+	mark := d.ledger.Marks[name]
 	if mark.GetDownloaded() {
 		return resolve.Script{Downloaded: true}
 	} else if text == "" || mark == nil && d.isInstalled(name) {
@@ -36,7 +45,7 @@ func (d disk) Script(name string) resolve.Script {
 	switch {
 	case tracked && mark == nil && (committed == text || d.predatesSession(name)):
 		script.Trusted = true
-	case tracked && (mark == nil || slices.Contains(mark.GetBases(), textutil.Digest(git.BlobID("", []byte(committed))))):
+	case tracked && (mark == nil || ownership.HasBase(mark, git.BlobID("", []byte(committed)))):
 		script.Committed = plainLines(committed)
 	}
 	return script
@@ -58,22 +67,22 @@ const (
 var scriptFiles = bounded.NewCache[string, scriptFile](128)
 
 // scriptFile reads a file again only if it has changed.
-func (d disk) scriptFile(name string) scriptFile {
+func (d *Disk) scriptFile(name string) scriptFile {
 	const sample = 512
-	info, err := d.World.Lstat(name)
+	info, err := d.world.Lstat(name)
 	isSettled := err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) > settleTime
 	if file, found := scriptFiles.Get(name); found && isSettled && file.signature == pathutil.Signature(info) {
 		return file
 	}
 	file := scriptFile{real: d.Real(name)}
-	if d.mark(file.real) == nil && d.isInstalled(file.real) {
+	if d.ledger.Marks[file.real] == nil && d.isInstalled(file.real) {
 		return file
 	}
-	content, err := d.World.ReadFile(file.real, sample)
+	content, err := d.world.ReadFile(file.real, sample)
 	if err != nil || slices.Contains(content, 0) {
 		return file
 	} else if len(content) > sample {
-		content, _ = d.World.ReadFile(file.real, resolve.MaxSize)
+		content, _ = d.world.ReadFile(file.real, resolve.MaxSize)
 	}
 	file.text = string(content)
 	file.digest = textutil.Digest(file.text)
@@ -85,23 +94,24 @@ func (d disk) scriptFile(name string) scriptFile {
 }
 
 // isInstalled reports whether a file came with the system or with some tool.
-func (d disk) isInstalled(name string) bool {
-	root := d.Root
+func (d *Disk) isInstalled(name string) bool {
+	root := d.given.Root
 	if !pathutil.Inside(name, root) {
-		root = d.root()
+		root = d.real.Root
 	}
 	parts := strings.Split(strings.TrimPrefix(name, root), "/")
-	if slices.ContainsFunc(parts, func(part string) bool { return installed[part] }) {
+	if slices.ContainsFunc(parts, IsInstallFolder) {
 		return true
-	} else if pathutil.Inside(name, root) || pathutil.Inside(name, d.home()+"/.cache") {
+	} else if pathutil.Inside(name, root) || pathutil.Inside(name, d.real.Home+"/.cache") {
 		return false
 	}
-	return pathutil.InsideAny(name, systemTrees) || pathutil.InsideAny(name, []string{"/opt", "/nix", "/snap"}) || strings.HasPrefix(name, d.home()+"/.")
+	return pathutil.InsideAny(name, SystemTrees) ||
+		pathutil.InsideAny(name, []string{"/opt", "/nix", "/snap"}) || strings.HasPrefix(name, d.real.Home+"/.")
 }
 
-func (d disk) predatesSession(name string) bool {
-	info, err := d.World.Lstat(name)
-	return err == nil && d.History != nil && info.ModTime().Before(d.History.Started())
+func (d *Disk) predatesSession(name string) bool {
+	info, err := d.world.Lstat(name)
+	return err == nil && info.ModTime().Before(d.ledger.Started)
 }
 
 // versionKey names a file's content. A content that was committed stays so; any other answer lasts until git's index changes.
@@ -119,13 +129,13 @@ type headVersion struct {
 var headVersions = bounded.NewCache[versionKey, headVersion](256)
 
 // committedVersion returns what HEAD has for a file that now holds some text.
-func (d disk) committedVersion(file scriptFile) (committed string, tracked bool) {
+func (d *Disk) committedVersion(file scriptFile) (committed string, tracked bool) {
 	name, text := file.real, file.text
 	asCommitted := versionKey{name: name, content: file.digest}
 	if _, found := headVersions.Get(asCommitted); found {
 		return text, true
 	}
-	tree := pathutil.WorkTree(d.World, path.Dir(name))
+	tree := pathutil.WorkTree(d.world, path.Dir(name))
 	if tree == "" {
 		return "", false
 	}
@@ -133,7 +143,7 @@ func (d disk) committedVersion(file scriptFile) (committed string, tracked bool)
 	if version, found := headVersions.Get(changed); found {
 		return version.text, version.tracked
 	}
-	committed, err := d.World.Git(d.ctx, tree, "cat-file", "blob", "HEAD:"+name[len(tree)+1:])
+	committed, err := git.In(d.world, tree).Blob(d.ctx, "HEAD:"+name[len(tree)+1:])
 	committed = committed[:min(len(committed), resolve.MaxSize+1)]
 	if err == nil && plainLines(committed) == plainLines(text) {
 		headVersions.Add(asCommitted, headVersion{})
@@ -145,16 +155,13 @@ func (d disk) committedVersion(file scriptFile) (committed string, tracked bool)
 }
 
 // indexStamp is never zero.
-func (d disk) indexStamp(tree string) uint64 {
+func (d *Disk) indexStamp(tree string) uint64 {
 	gitDir := tree + "/.git"
 	if linked, ok := strings.CutPrefix(d.Text(gitDir), "gitdir: "); ok {
 		gitDir = pathutil.Absolute(tree, strings.TrimSpace(linked))
 	}
-	if info, err := d.World.Lstat(gitDir + "/index"); err == nil {
+	if info, err := d.world.Lstat(gitDir + "/index"); err == nil {
 		return pathutil.Stamp(info) | 1
 	}
 	return 1
 }
-
-// passesOver reports whether a rule has nothing to say of an effect, because the project itself committed it.
-func (r *Rule) passesOver(e *effects.Effect) bool { return e.Origin.Trusted && !r.holdsInProject }

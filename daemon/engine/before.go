@@ -1,0 +1,36 @@
+package engine
+
+import (
+	"context"
+
+	"guardrails/detectors"
+)
+
+// before handles a call that is about to run.
+func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
+	// Resolve the call into effects, assess what they would destroy, and apply the rules.
+	judged := e.judge(ctx, s.Request, s.session.history(s.Event, e.Stateless))
+	if ctx.Err() != nil {
+		// Nobody is listening, so no warning or grant may be used up.
+		return nil
+	}
+
+	// Open the call's record in its session, and let the detectors look.
+	opened := s.session.openCall(s.Request)
+	findings := e.collectLosses(s)
+	findings = append(findings, e.detect(ctx, s, detection{secrets: judged.secrets, objected: judged.objects()})...)
+	objections, warnings := splitObjections(findings)
+	reply := s.warn(warnings)
+
+	// Decide, with the pauses and grants, and with what the agent can do.
+	decided := e.decide(ctx, s, judged, objections)
+
+	// Save what the call may change.
+	undo := e.save(ctx, s, judged, decided)
+
+	// Record the decision, for the call's end and for the person.
+	if isNew := s.session.noteDecision(s.Event, opened, decided, judged.writes); isNew {
+		s.recordDecision(decided)
+	}
+	return append(reply, s.explain(decided, undo, opened.repeated)...)
+}

@@ -1,0 +1,275 @@
+package engine
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"guardrails/detectors"
+	"guardrails/internal/agent/agents"
+	"guardrails/internal/bounded"
+	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+// Bounds on what one session remembers of its calls.
+const (
+	maxCallRecords = 256
+	maxApproved    = 256
+	// maxKeptText bounds the text of a call whose effects wait in memory for its end.
+	maxKeptText = 256 << 10
+)
+
+// openedCall is what the session knows of a call that is about to run.
+type openedCall struct {
+	// record may be used only under the session's lock.
+	record *pb.CallRecord
+	// repeated says that the call was announced before, as when the hooks are wired at two levels.
+	repeated bool
+}
+
+// effectsKey includes the input, as another hook may rewrite a call after we have judged it.
+type effectsKey struct {
+	session string
+	call    uint64
+	input   [32]byte
+}
+
+// openCall finds or makes the record of a call that is about to run.
+func (s *Session) openCall(request *Request) (opened openedCall) {
+	s.locked(func(state *pb.Session) {
+		admit(state, request)
+		s.lastDigest = 0
+		opened.record = recordOf(state, request.Event, &request.Event.Calls[0])
+		opened.repeated = opened.record.GetStartedUnixNano() != 0
+		if !opened.repeated {
+			opened.record.StartedUnixNano = time.Now().UnixNano()
+		}
+	})
+	return opened
+}
+
+// noteDecision keeps with a call what its end will need. It reports whether the decision differs from the last one on the call.
+func (s *Session) noteDecision(ev *event.Event, opened openedCall, decided *decision, writes []*pb.PendingWrite) (isNew bool) {
+	call, record := &ev.Calls[0], opened.record
+	s.Update(func(state *pb.Session) {
+		isNew = !opened.repeated
+		if decided.ruling != denied && !record.GetEnded() {
+			record.Writes = writes
+			s.keepEffects(record, call)
+		}
+		if decided.ruling == passed {
+			return
+		}
+		earlier := record.GetObjection()
+		isNew = earlier.GetDecision() != decided.id || earlier.GetRuling() != decided.ruling
+		record.Objection = &pb.Objection{
+			Decision: decided.id, Rule: decided.finding.Signal, Fingerprint: decided.fingerprint, Ruling: decided.ruling,
+		}
+		if decided.ruling == asked && ev.Unreadable == "" {
+			takeAdvice(state)
+			record.Objection.Advice = decided.finding.Message
+		}
+	})
+	return isNew
+}
+
+// keepEffects holds them in memory only, as they have the content of files, and secrets.
+func (s *Session) keepEffects(record *pb.CallRecord, call *event.Call) {
+	size := 0
+	for _, operation := range call.Operations {
+		size += len(operation.Command) + len(operation.Text)
+		for _, edit := range operation.Edits {
+			size += len(edit.Old) + len(edit.New)
+		}
+	}
+	if size <= maxKeptText {
+		s.all.effects.Add(effectsKey{s.id, record.GetKey(), call.Input}, call.Effects)
+	}
+}
+
+// closeCalls joins an event that is not about a new call to its session. It returns the calls that have ended,
+// and the safer way for the model if the person has just declined one.
+func (s *Session) closeCalls(request *Request) (ended []endedCall, advice []detectors.Finding) {
+	ev := request.Event
+	s.locked(func(state *pb.Session) {
+		admit(state, request)
+		if len(ev.Calls) == 0 {
+			s.noteTurn(ev)
+			advice = closePrompts(state, ev)
+			return
+		}
+		s.lastDigest = 0
+		for i := range ev.Calls {
+			call := &ev.Calls[i]
+			record := recordOf(state, ev, call)
+			settleObjection(state, record.GetObjection(), call)
+			if !record.GetEnded() {
+				state.Calls++
+				ended = append(ended, s.end(record, call))
+			}
+		}
+	})
+	return ended, advice
+}
+
+// end closes a record, and gives the call its effects if they were kept.
+func (s *Session) end(record *pb.CallRecord, call *event.Call) endedCall {
+	ended := endedCall{Call: call, writes: record.GetWrites()}
+	if started := record.GetStartedUnixNano(); started != 0 {
+		ended.started = time.Unix(0, started)
+	}
+	record.Ended, record.Writes = true, nil
+	key := effectsKey{s.id, record.GetKey(), call.Input}
+	call.Effects, _ = s.all.effects.Peek(key)
+	s.all.effects.Remove(key)
+	return ended
+}
+
+// settleObjection learns the person's answer from a call's end: if it ran after a prompt, they said yes.
+func settleObjection(state *pb.Session, objection *pb.Objection, call *event.Call) {
+	if objection == nil {
+		return
+	}
+	objection.Advice = ""
+	if objection.GetRuling() == asked {
+		objection.Ruling = declined
+		if surelyRan(call) {
+			objection.Ruling = approved
+			state.Approved = bounded.Append(state.GetApproved(), maxApproved, objection.GetFingerprint())
+		}
+	}
+	if objection.GetRuling() == approved || objection.GetRuling() == lifted {
+		call.Approved = objection.GetRule()
+	} else if !call.Ran {
+		call.Outcome = event.NotRun
+	}
+}
+
+func surelyRan(call *event.Call) bool { return call.Ran && call.Outcome != event.NotRun }
+
+// closePrompts ends an agent's open prompts when its turn ends, as no event reports a call that the person declined.
+// A No also drops what the hook told the model, so that is said again with the person's next message.
+func closePrompts(state *pb.Session, ev *event.Event) []detectors.Finding {
+	if ev.Kind != event.Prompt && ev.Kind != event.Stop {
+		return nil
+	}
+	for _, record := range state.GetCallRecords() {
+		if record.GetSubagent() == ev.Subagent && record.GetObjection().GetRuling() == asked {
+			record.Objection.Ruling = declined
+		}
+	}
+	if ev.Kind != event.Prompt || !ev.FromPerson {
+		return nil
+	}
+	return adviceAfterNo(takeAdvice(state))
+}
+
+// takeAdvice removes and returns the advice of the latest prompt, if its call was never reported.
+func takeAdvice(state *pb.Session) (advice string) {
+	for _, record := range state.GetCallRecords() {
+		if objection := record.GetObjection(); objection.GetAdvice() != "" {
+			advice, objection.Advice = objection.GetAdvice(), ""
+		}
+	}
+	return advice
+}
+
+// recordOf finds a call's record, or adds one. For an agent that gives no ids, it also makes up the call's id.
+func recordOf(state *pb.Session, ev *event.Event, call *event.Call) *pb.CallRecord {
+	if call.ID != "" {
+		if record := findRecord(state, call.ID); record != nil {
+			return record
+		}
+		return addRecord(state, &pb.CallRecord{Key: textutil.Digest(call.ID), Subagent: ev.Subagent})
+	}
+	record := matchByInput(state, ev, binary.BigEndian.Uint64(call.Input[:]))
+	id := fmt.Sprintf("%016x-%d", record.GetMatch().GetInput(), record.GetMatch().GetRun())
+	record.Key = textutil.Digest(id)
+	if !agents.Of(ev).Can.CallIDs {
+		call.ID = id
+	}
+	return record
+}
+
+func findRecord(state *pb.Session, callID string) *pb.CallRecord {
+	key := textutil.Digest(callID)
+	for _, record := range slices.Backward(state.GetCallRecords()) {
+		if record.GetKey() == key {
+			return record
+		}
+	}
+	return nil
+}
+
+// matchByInput joins the end of a call that has no id to the latest open call with the same input.
+func matchByInput(state *pb.Session, ev *event.Event, input uint64) *pb.CallRecord {
+	isEnd := ev.Kind == event.AfterCalls
+	var found *pb.CallRecord
+	var lastRun uint64
+	for _, record := range state.GetCallRecords() {
+		match := record.GetMatch()
+		lastRun = max(lastRun, match.GetRun())
+		if match == nil || match.GetInput() != input {
+			continue
+		}
+		reportedBy := match.GetStartEvent()
+		if isEnd {
+			reportedBy = match.GetEndEvent()
+		}
+		if ev.Digest != 0 && ev.Digest == reportedBy {
+			return record
+		}
+		if isEnd && !record.GetEnded() {
+			found = record
+		}
+	}
+	if found == nil {
+		found = addRecord(state, &pb.CallRecord{Subagent: ev.Subagent, Match: &pb.CallMatch{Input: input, Run: lastRun + 1}})
+	}
+	if isEnd {
+		found.Match.EndEvent = ev.Digest
+	} else {
+		found.Match.StartEvent = ev.Digest
+	}
+	return found
+}
+
+// addRecord makes room by dropping an old record, if possible one that no call's end will need.
+func addRecord(state *pb.Session, record *pb.CallRecord) *pb.CallRecord {
+	records := state.GetCallRecords()
+	if len(records) >= maxCallRecords {
+		at := slices.IndexFunc(records[:maxCallRecords/4], func(old *pb.CallRecord) bool {
+			return old.GetEnded() || old.GetObjection() == nil && len(old.GetWrites()) == 0
+		})
+		at = max(at, 0)
+		records = slices.Delete(records, at, at+1)
+	}
+	records = append(records, record)
+	state.CallRecords = records
+	return record
+}
+
+// IsAsking reports whether a call of a session is waiting for the person's answer.
+func IsAsking(state *pb.Session) bool {
+	return slices.ContainsFunc(state.GetCallRecords(), func(record *pb.CallRecord) bool {
+		return record.GetObjection().GetRuling() == asked
+	})
+}
+
+// Unreported counts the calls at the end of a transcript that no hook reported, given its newest readings.
+func Unreported(state *pb.Session, readings []event.Reading) uint32 {
+	count := state.GetUnreported()
+	for _, reading := range readings {
+		if reading.Finished == "" {
+			continue
+		}
+		count++
+		if findRecord(state, reading.Finished).GetStartedUnixNano() != 0 {
+			count = 0
+		}
+	}
+	return count
+}

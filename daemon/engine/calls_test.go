@@ -1,0 +1,82 @@
+package engine_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"guardrails/detectors"
+	"guardrails/e2e/harness"
+	"guardrails/internal/event"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+// watchEffects returns the effects that the detectors see, as one text for each call and event.
+func (s *script) watchEffects() *[]string {
+	var seen []string
+	s.add(detectors.Detector{Name: "spy", Run: func(_ context.Context, pass *detectors.Pass) []detectors.Finding {
+		calls := pass.Fresh
+		if pass.Event.Kind == event.BeforeCall {
+			calls = []*event.Call{&pass.Event.Calls[0]}
+		}
+		for _, call := range calls {
+			seen = append(seen, fmt.Sprint(call.Effects))
+		}
+		return nil
+	}})
+	return &seen
+}
+
+func TestACallEndsWithTheEffectsThatItBeganWith(t *testing.T) {
+	s := newScript(t)
+	seen := s.watchEffects()
+	s.must(s.Write("Makefile", "ship:\n\tgit push origin main\n"))
+	call := s.call("Bash", harness.Input{Command: "make ship"})
+	s.before(call)
+	s.must(os.Remove(s.Project + "/Makefile"))
+	s.succeed(call, "")
+	if len(*seen) != 2 || (*seen)[0] != (*seen)[1] || !strings.Contains((*seen)[1], "push") {
+		t.Errorf("%q", *seen)
+	}
+}
+
+func TestACallIsResolvedAgainIfItsEffectsAreNotKnown(t *testing.T) {
+	for name, meanwhile := range map[string]func(*script, *harness.Call){
+		"the daemon restarts":      func(s *script, _ *harness.Call) { s.restart() },
+		"another hook rewrites it": func(_ *script, call *harness.Call) { call.Input.Command = "make tidy ship" },
+	} {
+		s := newScript(t)
+		seen := s.watchEffects()
+		s.must(s.Write("Makefile", "tidy:\n\techo tidy\n"))
+		call := s.call("Bash", harness.Input{Command: "make ship"})
+		s.before(call)
+		s.must(s.Write("Makefile", "tidy:\n\techo tidy\nship:\n\tgit push origin main\n"))
+		meanwhile(s, &call)
+		s.succeed(call, "")
+		if len(*seen) != 2 || !strings.Contains((*seen)[1], "push") {
+			t.Errorf("%s: %q", name, *seen)
+		}
+	}
+}
+
+func TestAnOpenPromptOutlastsManyOtherCalls(t *testing.T) {
+	s := newScript(t)
+	push := s.call("Bash", harness.Input{Command: "git push -f"})
+	s.before(push)
+	s.agent = "helper"
+	for i := range 300 {
+		s.bash(fmt.Sprint("echo ", i), "")
+	}
+	s.agent = ""
+	s.succeed(push, "")
+	if decision := s.try("git push -f"); decision != "" {
+		t.Errorf("the yes was forgotten: %s", decision)
+	}
+	s.engine.Sessions.Find(s.session).View(func(state *pb.Session) {
+		if records := len(state.GetCallRecords()); records > 256 || state.GetCalls() < 301 {
+			t.Errorf("%d records of %d calls", records, state.GetCalls())
+		}
+	})
+}

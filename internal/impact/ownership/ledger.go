@@ -1,0 +1,103 @@
+// Package ownership tells which files are a session's own work, from the marks that its finished calls left.
+package ownership
+
+import (
+	"io/fs"
+	"slices"
+	"time"
+
+	"guardrails/internal/bounded"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
+	"guardrails/internal/git/project"
+	"guardrails/internal/impact"
+	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+const (
+	maxBases = 64
+	// maxBaseSize bounds a file that is read before an edit, to know later whether it was as committed.
+	maxBaseSize = 1 << 20
+)
+
+// Ledger is a read-only view of what a session has done to files. With no Marks, the session owns nothing.
+type Ledger struct {
+	World project.World
+	// Marks are by real path. The map is never changed, so it needs no lock.
+	Marks map[string]*pb.FileMark
+	// Started is when the session began. It is zero if that is not known.
+	Started time.Time
+}
+
+// Created reports whether the session created a file, and nobody has changed it since.
+func (l *Ledger) Created(name string) bool { return l.Current(name).GetCreated() }
+
+// OwnsWork reports whether all of a file's uncommitted changes are the session's.
+func (l *Ledger) OwnsWork(file impact.File) bool {
+	mark := l.Current(file.Path)
+	if file.Stashed != "" {
+		mark = markOfVersion(l.Marks[file.Path], file.Stashed)
+	}
+	return mark.GetCreated() || slices.ContainsFunc(file.InGit, func(id string) bool { return HasBase(mark, id) })
+}
+
+// HasBase reports whether only the session has changed a file since it held the content with some git id.
+func HasBase(mark *pb.FileMark, id string) bool {
+	return slices.Contains(mark.GetBases(), textutil.Digest(id))
+}
+
+// Current returns a file's mark if the file is as the session left it, and otherwise nil.
+func (l *Ledger) Current(name string) *pb.FileMark {
+	mark := l.Marks[name]
+	if mark == nil {
+		return nil
+	}
+	info, err := l.World.Lstat(name)
+	if err != nil {
+		return nil
+	}
+	if stampOf(info) == mark.GetStamp() {
+		return mark
+	}
+	// A stash and a pop write the same content again.
+	return markOfVersion(mark, l.contentID(name, info))
+}
+
+// markOfVersion returns the mark if the session left the file with some content, which is the last of its bases.
+func markOfVersion(mark *pb.FileMark, id string) *pb.FileMark {
+	if bases := mark.GetBases(); id != "" && len(bases) > 0 && bases[len(bases)-1] == textutil.Digest(id) {
+		return mark
+	}
+	return nil
+}
+
+// contentID is git's id for a small file's content, and otherwise "".
+func (l *Ledger) contentID(name string, info fs.FileInfo) string {
+	if !info.Mode().IsRegular() || info.Size() > maxBaseSize {
+		return ""
+	}
+	content, err := l.World.ReadFile(name, maxBaseSize)
+	if err != nil {
+		return ""
+	}
+	return git.BlobID("", content)
+}
+
+// withBase returns some bases with a version as the last. If the version is unknown there are none.
+func withBase(bases []uint64, id string) []uint64 {
+	if id == "" {
+		return nil
+	}
+	added := textutil.Digest(id)
+	others := slices.DeleteFunc(slices.Clone(bases), func(base uint64) bool { return base == added })
+	return bounded.Append(others, maxBases, added)
+}
+
+// stampOf uses only the inode of a folder, as its time changes with what is in it.
+func stampOf(info fs.FileInfo) uint64 {
+	if info.IsDir() {
+		return pathutil.Inode(info)
+	}
+	return pathutil.Stamp(info)
+}

@@ -1,0 +1,147 @@
+package ownership
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/impact"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+// Bounds on what a session remembers of its files. What it forgets is asked about like anyone else's.
+const (
+	maxMarks        = 2000
+	maxMarksPerCall = 500
+)
+
+// Marks are the states in which a session left some files, by real path.
+type Marks = map[string]*pb.FileMark
+
+// MarksAfter looks at what a finished call wrote, given the writes that were expected of it.
+func (l *Ledger) MarksAfter(ctx context.Context, call *event.Call, writes []*pb.PendingWrite, now time.Time) Marks {
+	if call.Outcome == event.NotRun || call.Action() != event.Shell && call.Outcome.IsFailure() {
+		return nil
+	}
+	if len(writes) == 0 {
+		writes = l.reportedWrites(call)
+	}
+	m := marker{Ledger: l, writes: writes, now: now, found: Marks{}}
+	for _, write := range writes {
+		m.markWritten(ctx, write)
+	}
+	if slices.ContainsFunc(call.Effects, func(e effects.Effect) bool { return effects.Is[effects.Move](&e) }) {
+		m.markMoved(ctx)
+	}
+	return m.found
+}
+
+// marker collects the marks of one call.
+type marker struct {
+	*Ledger
+	writes []*pb.PendingWrite
+	now    time.Time
+	found  Marks
+}
+
+// markWritten also marks all that was created in a folder which the call made.
+func (m marker) markWritten(ctx context.Context, write *pb.PendingWrite) {
+	info, err := m.World.Lstat(write.GetPath())
+	if err != nil {
+		return
+	}
+	m.mark(write.GetPath(), info, write)
+	if !info.IsDir() || !write.GetCreated() {
+		return
+	}
+	// A file that is missed here is only asked about.
+	_ = pathutil.Walk(ctx, m.World, write.GetPath(), func(name string, entry fs.DirEntry) (bool, error) {
+		if len(m.found) >= maxMarksPerCall {
+			return false, fs.SkipAll
+		}
+		info, err := entry.Info()
+		if err != nil || pathutil.BornBefore(name, time.Unix(0, write.GetUnixNano())) {
+			return false, nil //nolint:nilerr // A file that is gone, or was moved here, is not the call's.
+		}
+		if isStorable(name) && m.found[name] == nil {
+			m.mark(name, info, &pb.PendingWrite{Created: true})
+		}
+		return mayHoldWork(entry), nil
+	})
+}
+
+func (m marker) mark(name string, info fs.FileInfo, write *pb.PendingWrite) {
+	isForeign := slices.ContainsFunc(m.writes, func(other *pb.PendingWrite) bool {
+		return other.GetForeign() && pathutil.Inside(name, other.GetPath())
+	})
+	mark := &pb.FileMark{
+		Stamp: stampOf(info), Created: write.GetCreated() && !isForeign, Downloaded: write.GetDownloaded(),
+		Bases: write.GetBases(), UnixNano: m.now.UnixNano(),
+	}
+	if info.Mode().IsRegular() {
+		mark.Credential, mark.Packed = write.GetCredential(), write.GetPacked()
+	}
+	// Only files that the call named are read, as a new folder may hold hundreds.
+	if name == write.GetPath() && !isForeign {
+		if id := m.contentID(name, info); id != "" {
+			mark.Bases = withBase(write.GetBases(), id)
+		}
+	}
+	m.found[name] = mark
+}
+
+// markMoved finds the session's own files in the folders that a call moved things to. A rename keeps a file's stamp.
+func (m marker) markMoved(ctx context.Context) {
+	ownStamps := map[uint64]bool{}
+	for _, mark := range m.Marks {
+		if mark.GetCreated() && !mark.GetDownloaded() {
+			ownStamps[mark.GetStamp()] = true
+		}
+	}
+	if len(ownStamps) == 0 {
+		return
+	}
+	visited := 0
+	for _, write := range m.writes {
+		_ = pathutil.Walk(ctx, m.World, write.GetPath(), func(name string, entry fs.DirEntry) (bool, error) {
+			visited++
+			if visited > maxMarks {
+				return false, fs.SkipAll
+			}
+			if info, err := entry.Info(); err == nil && !info.IsDir() && ownStamps[stampOf(info)] && isStorable(name) {
+				m.found[name] = &pb.FileMark{
+					Stamp: stampOf(info), Created: true, UnixNano: m.now.UnixNano(),
+					Credential: m.found[name].GetCredential(), Packed: m.found[name].GetPacked(),
+				}
+			}
+			return mayHoldWork(entry), nil
+		})
+	}
+}
+
+func mayHoldWork(folder fs.DirEntry) bool {
+	return !impact.IsGenerated(folder.Name()) && folder.Name() != ".git"
+}
+
+// Merge returns a new map with both sets of marks, less the oldest if there are too many.
+func Merge(old, added Marks) Marks {
+	all := make(Marks, len(old)+len(added))
+	maps.Copy(all, old)
+	maps.Copy(all, added)
+	if len(all) <= maxMarks {
+		return all
+	}
+	oldestFirst := slices.SortedFunc(maps.Keys(all), func(a, b string) int {
+		return cmp.Compare(all[a].GetUnixNano(), all[b].GetUnixNano())
+	})
+	for _, name := range oldestFirst[:len(all)-maxMarks*9/10] {
+		delete(all, name)
+	}
+	return all
+}

@@ -1,0 +1,92 @@
+package ownership
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/impact"
+	"guardrails/internal/secrets"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+// maxWrites bounds the paths that are followed for one call.
+const maxWrites = 64
+
+// ExpectedWrites works out, before a call, whose each file that it writes will be after it.
+func (l *Ledger) ExpectedWrites(ctx context.Context, call *event.Call) []*pb.PendingWrite {
+	var writes []*pb.PendingWrite
+	for i := range call.Effects {
+		e := &call.Effects[i]
+		write, isWrite := e.What.(effects.Write)
+		if !isWrite || e.Remote || e.Origin.Trusted || len(writes) >= maxWrites || !isStorable(e.Path) {
+			continue
+		}
+		if e.Glob && write.Moved {
+			if !l.createdAll(ctx, write.From) {
+				writes = append(writes, &pb.PendingWrite{Path: l.World.Real(path.Dir(e.Path)), Foreign: true})
+			}
+		} else if e.Unknown == "" {
+			if pending := l.expect(impact.Target(l.World, e), write); pending != nil {
+				writes = append(writes, pending)
+			}
+		}
+	}
+	return writes
+}
+
+// expect returns nil for a path that is not followed.
+func (l *Ledger) expect(name string, write effects.Write) *pb.PendingWrite {
+	info, err := l.World.Lstat(name)
+	if err == nil && info.IsDir() || !isStorable(name) {
+		return nil
+	}
+	pending := &pb.PendingWrite{
+		Path: name, UnixNano: time.Now().UnixNano(), Created: err != nil || l.Created(name),
+		Downloaded: write.Downloaded || write.Partial() && l.Marks[name].GetDownloaded(),
+	}
+	if isStorable(write.Holds.File) {
+		pending.Credential, pending.Packed = write.Holds.File, write.Holds.Packed
+	}
+	if write.From != "" {
+		source := l.World.Real(write.From)
+		pending.Downloaded = pending.GetDownloaded() || l.Marks[source].GetDownloaded()
+		pending.Foreign = write.Moved && !l.Created(source)
+	}
+	if !pending.GetCreated() && !pending.GetForeign() {
+		pending.Bases = withBase(l.Current(name).GetBases(), l.contentID(name, info))
+	}
+	return pending
+}
+
+// createdAll reports whether a glob matches only files that the session created.
+func (l *Ledger) createdAll(ctx context.Context, glob string) bool {
+	matches := pathutil.Expand(ctx, l.World, glob)
+	return len(matches) > 0 && !slices.ContainsFunc(matches, func(name string) bool { return !l.Created(l.World.Real(name)) })
+}
+
+// reportedWrites is what can be told of a call whose start was not seen.
+func (l *Ledger) reportedWrites(call *event.Call) []*pb.PendingWrite {
+	var writes []*pb.PendingWrite
+	for _, e := range call.Effects {
+		write, isWrite := e.What.(effects.Write)
+		if !isWrite || e.Remote || call.Action() == event.Shell && !write.Downloaded {
+			continue
+		}
+		if name := l.World.Real(e.Path); isStorable(name) {
+			writes = append(writes, &pb.PendingWrite{Path: name, Created: call.Created, Downloaded: write.Downloaded})
+		}
+	}
+	return writes
+}
+
+// isStorable reports whether a path is valid text with no secret in it, and no device.
+func isStorable(name string) bool {
+	return utf8.ValidString(name) && !strings.HasPrefix(name, "/dev/") && len(secrets.Find(name)) == 0
+}
