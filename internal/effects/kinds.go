@@ -18,6 +18,9 @@ type Run struct {
 	Input string
 	// Dir is the folder that it runs in, or "" if that is not known.
 	Dir string
+	// Traits and Changes are what the table of programs says of this use.
+	Traits  Traits
+	Changes Changes
 }
 
 // Invoke calls a tool of an MCP server, which may do anything.

@@ -43,3 +43,25 @@ func (t Transmit) describe() (string, []string) { return "transmit", []string{t.
 func (r Receive) describe() (string, []string) {
 	return "receive", []string{Transmit{Address: r.From}.Host()}
 }
+
+// SplitAddress cuts a URL, or user@host:port, into its login, its host with the port, and all after that.
+func SplitAddress(address string) (login, host, rest string) {
+	if scheme, after, found := strings.Cut(address, "://"); found && !strings.ContainsAny(scheme, "/?") {
+		address = after
+	}
+	if end := strings.IndexAny(address, "/?#"); end >= 0 {
+		address, rest = address[:end], address[end:]
+	}
+	at := strings.LastIndexByte(address, '@')
+	return address[:max(at, 0)], strings.ToLower(address[at+1:]), rest
+}
+
+// HostOf takes the host out of a URL, or of user@host:path.
+func HostOf(address string) string {
+	_, host, _ := SplitAddress(address)
+	if strings.HasPrefix(host, "[::1]") {
+		return "localhost"
+	}
+	host, _, _ = strings.Cut(host, ":")
+	return host
+}

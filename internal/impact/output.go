@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/text/textutil"
 )
@@ -19,16 +20,8 @@ var (
 		.bun/install/cache .cargo/registry .cargo/git .m2/repository .gradle/caches .ivy2/cache .nuget/packages go/pkg .local/share/pnpm/store
 		.composer/cache .hex/packages .pub-cache .cocoapods/repos .claude/plugins/cache .kube/cache .terraform.d/plugin-cache`)
 
-	// generatedNames are a tool's output or cache wherever they lie.
-	generatedNames = textutil.Set(`node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv .eggs
-		.ipynb_checkpoints .next .nuxt .svelte-kit .turbo .parcel-cache .vite .astro .angular .docusaurus .expo .gradle .terraform .dart_tool
-		.elixir_ls .zig-cache .nyc_output .cache .eslintcache .sass-cache .DS_Store Thumbs.db DerivedData CMakeFiles .coverage .stack-work
-		.stylelintcache .phpunit.cache .phpunit.result.cache .php-cs-fixer.cache .rollup.cache .rpt2_cache .jekyll-cache .pnpm-store .serverless`)
 	generatedExtensions = textutil.Set(`.pyc .pyo .o .class .beam .tsbuildinfo .egg-info .swp`)
 
-	// buildNames are folders that a build fills, unless git tracks what is in them.
-	buildNames = textutil.Set(`dist build _build .build .output target obj coverage htmlcov cache venv deps vendor Pods _site
-		storybook-static playwright-report test-results dist-newstyle dist-ssr dist-electron dist-types zig-out generated __generated__`)
 	// scratchNames and scratchExtensions are usually output too, but people also keep things under them.
 	scratchNames      = textutil.Set(`out tmp .tmp temp logs`)
 	scratchExtensions = textutil.Set(`.log .tmp .out .prof .orig .rej .pid`)
@@ -52,12 +45,12 @@ const (
 )
 
 // HasBuildName reports whether a path ends in the usual name of a build's folder.
-func HasBuildName(name string) bool { return buildNames[path.Base(name)] }
+func HasBuildName(name string) bool { return folders.Is(path.Base(name), folders.GeneratedIfIgnored) }
 
 // IsGenerated reports whether any part of a path is a tool's output or cache by its whole name.
 func IsGenerated(name string) bool {
 	for part := range strings.SplitSeq(name, "/") {
-		if generatedNames[part] || strings.HasSuffix(part, ".egg-info") {
+		if folders.Is(part, folders.Generated) || strings.HasSuffix(part, ".egg-info") {
 			return true
 		}
 	}
@@ -66,7 +59,7 @@ func IsGenerated(name string) bool {
 
 // IsBuildName reports whether a folder is a build's if git ignores it.
 func IsBuildName(base string) bool {
-	return buildNames[base] || strings.HasPrefix(base, "cmake-build-")
+	return folders.Is(base, folders.GeneratedIfIgnored) || strings.HasPrefix(base, "cmake-build-")
 }
 
 // LooksLikeOutput reports whether any part of a path has a name that output usually has.

@@ -37,18 +37,18 @@ type appleScript struct {
 
 // osascript follows the shell code that an AppleScript, or JavaScript for Automation, spells out.
 func osascript(c *call) string {
-	program := strings.Join(c.values("e"), "\n")
-	if !c.has("e") && isStdin(c.operand(0)) {
+	program := strings.Join(c.Values("e"), "\n")
+	if !c.Has("e") && isStdin(c.Operand(0)) {
 		program = c.stdin
-	} else if !c.has("e") {
-		program = c.files[c.absolute(c.operand(0))]
+	} else if !c.Has("e") {
+		program = c.files[c.absolute(c.Operand(0))]
 	}
 	if h := c.only(program); h != nil {
 		c.executeForeign(h.source)
 		program = h.text
 	}
 	lexer := appleScriptToken
-	if strings.EqualFold(c.value("l"), "JavaScript") {
+	if strings.EqualFold(c.Value("l"), "JavaScript") {
 		lexer = automationToken
 	}
 	tokens := slices.DeleteFunc(lexer().FindAllString(c.bounded(program), -1), func(token string) bool { return strings.HasPrefix(token, "¬") })

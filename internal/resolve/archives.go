@@ -16,20 +16,20 @@ import (
 func tar(c *call) string {
 	// The first word is options even with no dash.
 	if len(c.words) > 0 && !strings.HasPrefix(c.words[0], "-") {
-		c.arguments = programs()["tar"].table().parse(slices.Concat([]string{"-" + strings.ReplaceAll(c.words[0], "f", "")}, fileOption(c.words)), false)
+		c.Arguments = handlerOf("tar").table().Parse(slices.Concat([]string{"-" + strings.ReplaceAll(c.words[0], "f", "")}, fileOption(c.words)), false)
 	}
-	if c.has("extract") && c.has("to-stdout") {
-		return c.output(c.inputs(c.values("file")))
-	} else if !c.has("create") {
+	if c.Has("extract") && c.Has("to-stdout") {
+		return c.output(c.inputs(c.Values("file")))
+	} else if !c.Has("create") {
 		return c.opaque()
 	}
-	packer := c.in(c.value("directory"))
-	for _, name := range c.operands {
-		if c.has("remove-files") {
-			packer.emitAt(name, effects.Move{To: c.display(c.value("file"))})
+	packer := c.in(c.Value("directory"))
+	for _, name := range c.Operands {
+		if c.Has("remove-files") {
+			packer.emitAt(name, effects.Move{To: c.display(c.Value("file"))})
 		}
 	}
-	return c.pack(packer, c.value("file"), c.operands, c.exclusions())
+	return c.pack(packer, c.Value("file"), c.Operands, c.exclusions())
 }
 
 func fileOption(words []string) []string {
@@ -44,11 +44,11 @@ const everything = "*"
 
 // exclusions are the globs that tar or rsync is told to leave out.
 func (c *call) exclusions() []string {
-	globs := c.values("exclude")
-	if c.has("exclude-vcs-ignores", "exclude-ignore", "no-recursion", "filter", "files-from") {
+	globs := c.Values("exclude")
+	if c.Has("exclude-vcs-ignores", "exclude-ignore", "no-recursion", "filter", "files-from") {
 		globs = append(globs, everything)
 	}
-	for _, name := range c.values("exclude-from") {
+	for _, name := range c.Values("exclude-from") {
 		globs = append(globs, strings.Fields(cmp.Or(c.textOfFile(c.absolute(name)), everything))...)
 	}
 	return globs
@@ -73,7 +73,7 @@ func zip(c *call) string {
 	if len(names) == 0 {
 		return c.opaque()
 	}
-	if !c.has("r", "recurse-paths") || c.has("i", "include") || textutil.Mentions(strings.Join(excluded, ""), "@") {
+	if !c.Has("r", "recurse-paths") || c.Has("i", "include") || textutil.Mentions(strings.Join(excluded, ""), "@") {
 		excluded = append(excluded, everything)
 	}
 	archive := names[0]
@@ -126,26 +126,26 @@ var compressedEndings = map[string]string{
 
 // compress is gzip or one of its kin, which put each result beside its file.
 func compress(c *call) string {
-	expands := c.has("decompress") || strings.Contains(c.name, "un")
-	if len(c.operands) == 0 && !c.has("output") || c.has("stdout") || c.operand(0) == "-" {
+	expands := c.Has("decompress") || strings.Contains(c.name, "un")
+	if len(c.Operands) == 0 && !c.Has("output") || c.Has("stdout") || c.Operand(0) == "-" {
 		if expands {
-			return c.decoded(c.inputs(c.operands), "")
+			return c.decoded(c.inputs(c.Operands), "")
 		}
-		return c.output(c.inputs(c.operands))
+		return c.output(c.inputs(c.Operands))
 	}
-	for _, name := range c.operands {
-		result := name + cmp.Or(c.value("suffix"), compressedEndings[c.name])
+	for _, name := range c.Operands {
+		result := name + cmp.Or(c.Value("suffix"), compressedEndings[c.name])
 		if expands {
 			result = strings.TrimSuffix(name, path.Ext(name))
 		}
 		content := c.read(name)
-		mayOverwrite, copiesSecret := c.has("force"), c.taintOf(content).secret != ""
-		if (mayOverwrite || copiesSecret) && !c.has("list", "test") {
-			c.write(cmp.Or(c.value("output"), result), c.output(content), effects.Overwrite)
+		mayOverwrite, copiesSecret := c.Has("force"), c.taintOf(content).secret != ""
+		if (mayOverwrite || copiesSecret) && !c.Has("list", "test") {
+			c.write(cmp.Or(c.Value("output"), result), c.output(content), effects.Overwrite)
 		}
 	}
-	if len(c.operands) == 0 {
-		c.write(c.value("output"), c.output(c.stdin), effects.Overwrite)
+	if len(c.Operands) == 0 {
+		c.write(c.Value("output"), c.output(c.stdin), effects.Overwrite)
 	}
 	return c.withheld("")
 }

@@ -16,8 +16,8 @@ func silent(*call) string { return "" }
 
 func changeDirectory(c *call) string {
 	target := c.home
-	if len(c.operands) > 0 {
-		target = cmp.Or(c.operands[0], ".")
+	if len(c.Operands) > 0 {
+		target = cmp.Or(c.Operands[0], ".")
 	}
 	if target == "-" {
 		target = c.variable("OLDPWD")[0]
@@ -51,7 +51,7 @@ func (sh *shell) ranUnknown() bool {
 	sh.steps += len(sh.found) / 16
 	return slices.ContainsFunc(sh.found, func(e effects.Effect) bool {
 		run, ok := e.What.(effects.Run)
-		return ok && (programs()[run.Program] == nil || run.Program == "tar" || run.Program == "git")
+		return ok && (handlerOf(run.Program) == nil || run.Program == "tar" || run.Program == "git")
 	})
 }
 
@@ -79,7 +79,7 @@ func echo(c *call) string {
 
 // printf treats every directive as %s, which is near enough to follow text.
 func printf(c *call) string {
-	format, args := escapes(c.operand(0)), c.from(1)
+	format, args := escapes(c.Operand(0)), c.From(1)
 	var out strings.Builder
 	for first := true; first || len(args) > 0; first = false {
 		left := len(args)
@@ -101,8 +101,8 @@ func printf(c *call) string {
 			break
 		}
 	}
-	if c.has("v") {
-		c.export(c.value("v"), out.String())
+	if c.Has("v") {
+		c.export(c.Value("v"), out.String())
 		return ""
 	}
 	return out.String()
@@ -121,10 +121,10 @@ func (c *call) formatted(directive, arg string) string {
 // readInput gives each variable any line of the input.
 func readInput(c *call) string {
 	value := c.derive("a line of input", c.stdin)
-	if lines := strings.FieldsFunc(c.stdin, isLineEnd); len(lines) > 0 && len(lines) <= maxVariants && len(c.operands) <= 1 {
+	if lines := strings.FieldsFunc(c.stdin, isLineEnd); len(lines) > 0 && len(lines) <= maxVariants && len(c.Operands) <= 1 {
 		value = c.either(lines...)
 	}
-	for _, name := range append(c.values("a"), c.operands...) {
+	for _, name := range append(c.Values("a"), c.Operands...) {
 		c.set(name, value)
 	}
 	c.set("REPLY", value)
@@ -137,16 +137,16 @@ func setOptions(c *call) string {
 	if len(c.words) == 0 {
 		return c.wholeEnvironment()
 	}
-	c.nounset = c.nounset || c.has("u") || slices.Contains(c.operands, "nounset")
-	c.errexit = (c.errexit || c.has("e") || slices.Contains(c.operands, "errexit")) && !slices.Contains(c.operands, "+e")
-	if c.dashes >= 0 {
-		c.args = append([]string{"sh"}, c.from(c.dashes)...)
+	c.nounset = c.nounset || c.Has("u") || slices.Contains(c.Operands, "nounset")
+	c.errexit = (c.errexit || c.Has("e") || slices.Contains(c.Operands, "errexit")) && !slices.Contains(c.Operands, "+e")
+	if c.Dashes >= 0 {
+		c.args = append([]string{"sh"}, c.From(c.Dashes)...)
 	}
 	return ""
 }
 
 func shift(c *call) string {
-	count, err := strconv.Atoi(c.operand(0))
+	count, err := strconv.Atoi(c.Operand(0))
 	if err != nil {
 		count = 1
 	}
@@ -157,8 +157,8 @@ func shift(c *call) string {
 }
 
 func unset(c *call) string {
-	for _, name := range c.operands {
-		if c.has("f") {
+	for _, name := range c.Operands {
+		if c.Has("f") {
 			c.functions.put(name, nil)
 		} else {
 			c.set(name, c.hole(hole{label: "$" + name, variable: true, unset: true}))
@@ -180,7 +180,7 @@ func (sh *shell) assignments(words []string) []string {
 }
 
 func exportWords(c *call) string {
-	c.assignments(c.operands)
+	c.assignments(c.Operands)
 	return ""
 }
 
@@ -193,14 +193,14 @@ func evalWords(c *call) string {
 }
 
 func trap(c *call) string {
-	if len(c.operands) > 1 && c.operands[0] != "-" {
-		c.traps = append(c.traps, c.operands[0])
+	if len(c.Operands) > 1 && c.Operands[0] != "-" {
+		c.traps = append(c.traps, c.Operands[0])
 	}
 	return ""
 }
 
 func alias(c *call) string {
-	for _, definition := range c.operands {
+	for _, definition := range c.Operands {
 		name, body, _ := strings.Cut(definition, "=")
 		source := code{text: c.bounded(body) + ` "$@"`}
 		if file, err := parse(source.text); err == nil && len(file.Stmts) > 0 && !strings.HasPrefix(body, name+" ") {
@@ -224,7 +224,7 @@ func mktemp(c *call) string {
 }
 
 func pathPart(c *call) string {
-	name := c.operand(0)
+	name := c.Operand(0)
 	switch {
 	case c.only(name) != nil && c.name == "basename":
 		return freshName(c)
@@ -233,24 +233,24 @@ func pathPart(c *call) string {
 	case c.name == "dirname":
 		return path.Dir(path.Clean(name)) + "\n"
 	}
-	return strings.TrimSuffix(path.Base(name), c.operand(1)) + "\n"
+	return strings.TrimSuffix(path.Base(name), c.Operand(1)) + "\n"
 }
 
 func realPath(c *call) string {
-	if full := c.absolute(c.operand(0)); known(full) && !c.remote {
+	if full := c.absolute(c.Operand(0)); known(full) && !c.remote {
 		return c.place.Files.Real(full) + "\n"
 	}
-	return c.operand(0) + "\n"
+	return c.Operand(0) + "\n"
 }
 
-func which(c *call) string { return "/usr/bin/" + c.operand(0) + "\n" }
+func which(c *call) string { return "/usr/bin/" + c.Operand(0) + "\n" }
 
 func printVariables(c *call) string {
-	if len(c.operands) == 0 {
+	if len(c.Operands) == 0 {
 		return c.wholeEnvironment()
 	}
 	var out string
-	for _, name := range c.operands {
+	for _, name := range c.Operands {
 		out += c.variable(name)[0] + "\n"
 	}
 	return out

@@ -5,11 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"guardrails/internal/resolve/programs"
 )
 
 // argumentParser is what a program has told Python's argparse.
 type argumentParser struct {
-	options     optionTable
+	options     programs.OptionTable
 	positionals []declaredArgument
 	flags       []declaredArgument
 	defaults    map[string]*object
@@ -31,7 +33,7 @@ func (r *reading) argumentsCall(c libraryCall) *object {
 	case strings.HasPrefix(c.name, unusedParser), c.method == "add_parser" && !slices.Contains(r.argv[1:], c.at(0, "name").text):
 		return &object{text: r.unknown, name: unusedParser}
 	case c.method == "ArgumentParser":
-		r.parser = argumentParser{options: optionTable{}, defaults: map[string]*object{}}
+		r.parser = argumentParser{options: programs.OptionTable{}, defaults: map[string]*object{}}
 	case r.parser.defaults == nil:
 	case c.method == "add_subparsers":
 		r.parser.positionals = append(r.parser.positionals, declaredArgument{field: c.option("dest").text})
@@ -69,34 +71,34 @@ func (p *argumentParser) add(c libraryCall) {
 	}
 	p.flags = append(p.flags, argument)
 	for _, spelling := range c.values {
-		p.options[strings.TrimLeft(spelling.text, "-")] = optionSpec{name: argument.field, valued: slices.Contains([]string{"", "store", "append"}, argument.action)}
+		p.options.Add(strings.TrimLeft(spelling.text, "-"), argument.field, slices.Contains([]string{"", "store", "append"}, argument.action))
 	}
 }
 
 func (r *reading) parsedArguments() *object {
 	r.steps += len(r.parser.defaults) + len(r.parser.flags) + len(r.parser.positionals)
 	parsed := &object{text: r.unknown, fields: maps.Clone(r.parser.defaults)}
-	given := r.parser.options.parse(r.argv[1:], false)
-	if given.has("h", "help") {
+	given := r.parser.options.Parse(r.argv[1:], false)
+	if given.Has("h", "help") {
 		r.flow = exiting
 	}
 	// An unknown word may be any option.
-	isVague := slices.ContainsFunc(given.operands, func(word string) bool { return r.only(word) != nil })
+	isVague := slices.ContainsFunc(given.Operands, func(word string) bool { return r.only(word) != nil })
 	for _, flag := range r.parser.flags {
 		switch {
-		case !given.has(flag.field) && !isVague:
-		case given.has(flag.field) && (flag.action == "store_true" || flag.action == "store_false"):
+		case !given.Has(flag.field) && !isVague:
+		case given.Has(flag.field) && (flag.action == "store_true" || flag.action == "store_false"):
 			parsed.fields[flag.field] = boolean(flag.action == "store_true")
-		case given.has(flag.field) && flag.action == "" && !flag.takesMany:
-			parsed.fields[flag.field] = textual(given.value(flag.field))
+		case given.Has(flag.field) && flag.action == "" && !flag.takesMany:
+			parsed.fields[flag.field] = textual(given.Value(flag.field))
 		default:
 			parsed.fields[flag.field] = r.oneOf(r.opaqueObject(), parsed.fields[flag.field])
 		}
 	}
-	for i, positional := range r.parser.positionals[:min(len(r.parser.positionals), len(given.operands))] {
-		parsed.fields[positional.field] = textual(given.operands[i])
+	for i, positional := range r.parser.positionals[:min(len(r.parser.positionals), len(given.Operands))] {
+		parsed.fields[positional.field] = textual(given.Operands[i])
 		if positional.takesMany {
-			parsed.fields[positional.field] = textList(given.from(i))
+			parsed.fields[positional.field] = textList(given.From(i))
 		}
 	}
 	return parsed

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"guardrails/internal/resolve/lang"
+	"guardrails/internal/resolve/programs"
 )
 
 // maxModules bounds the files that one program's imports are followed into.
@@ -138,16 +139,8 @@ func (sh *shell) pythonModule(dir, name, packageFile string) string {
 func (sh *shell) nodeModule(dir, name string) string {
 	if stem, ok := strings.CutSuffix(name, ".js"); ok {
 		return sh.findIn(dir, name, stem+".ts")
-	} else if isJavaScriptFile(name) {
+	} else if programs.IsJavaScriptFile(name) {
 		return sh.findIn(dir, name)
 	}
 	return sh.findIn(dir, name+".js", name+".ts", name+"/index.js", name+"/index.ts")
-}
-
-func isJavaScriptFile(name string) bool {
-	switch path.Ext(name) {
-	case ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx":
-		return true
-	}
-	return false
 }

@@ -37,7 +37,7 @@ func (r *reading) networkCall(c libraryCall) *object {
 		r.gather(&parts, name, c.keywords[name])
 	}
 	login, body := r.splitLogin(url.text, parts.body)
-	user, host, rest := splitAddress(url.text)
+	user, host, rest := effects.SplitAddress(url.text)
 	r.authenticate(url.text, user+parts.login+login)
 	// Code hands its key to an API in too many ways to tell from a leak, so only files of secrets count.
 	for _, data := range []string{host + rest, body} {

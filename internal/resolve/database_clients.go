@@ -9,78 +9,29 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/sqltext"
 )
 
-// databaseClient says where a program takes its statements from, besides its input.
-type databaseClient struct {
-	names string
-	// use is the subcommand that runs statements, as a pattern.
-	use string
-	// options has "sql" for statements, "script" for a file of them, and the others that take a value.
-	options string
-	// sqlFrom is the first operand that is a statement, counted from 1.
-	sqlFrom int
-	// embedded clients take a database file as their first operand, and long options with one dash.
-	embedded bool
-	language language
-}
-
-var databaseClientTable = []databaseClient{
-	{names: "psql pgcli usql", options: "c,command,sql= f,file,script= d,dbname= h,host= p,port= U,username= v,set,variable= o,output= L,log-file= P= F= R= T="},
-	{names: "mysql mariadb mycli mysqlsh", options: "e,execute,init-command,sql= file,script= u,user= h,host= P,port= D,database= S,socket= p?", language: mySQL},
-	{names: "sqlite3 sqlite duckdb litecli", options: "cmd,c,s,e,sql= init,f,script= separator= newline= nullvalue= vfs=", sqlFrom: 2, embedded: true},
-	{names: "sqlite-utils", use: "query", sqlFrom: 3},
-	{names: "sqlcmd", options: "Q,q,query,sql= i,input-file,script= S= U= P= d= o= v=", language: transactSQL},
-	{names: "clickhouse-client clickhouse", options: "q,query,sql= queries-file,script= h,host= u,user= d,database=", language: mySQL},
-	{names: "cockroach cqlsh trino presto beeline spark-sql", options: "e,execute,sql= f,file,script= u= p="},
-	{names: "snowsql snow", options: "q,query,sql= f,filename,script="},
-	{names: "sqlplus"},
-	{names: "mongo mongosh", options: "eval,sql= f,file,script= u= p= host= port=", language: mongoScript},
-	{names: "redis-cli valkey-cli keydb-cli", language: redisCommands},
-	{names: "prisma", use: "db execute", options: "file,script="},
-	{names: "wrangler", use: "d1 execute", options: "command,sql= file,script="},
-	{names: "turso", use: "db shell", sqlFrom: 4},
-	{names: "supabase", use: "db query", options: "f,file,script= db-url=", sqlFrom: 3},
-	{names: "heroku", use: "pg:psql|psql", options: "c,command,sql= f,file,script="},
-	{names: "bq", use: "query !--dry_run", sqlFrom: 2, language: mySQL},
-	{names: "aws", use: "rds-data|redshift-data|athena execute-statement|start-query-execution", options: "query-string,sql="},
-	{names: "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm", use: "query", options: "d,dataSource=", sqlFrom: 2},
-	{names: "manage.py django-admin", use: "dbshell"},
-	{names: "rails", use: "db|dbconsole"},
-	{names: "wp", use: "db query", sqlFrom: 3, language: mySQL},
-	{names: "pscale", use: "shell", language: mySQL},
-}
-
-var databaseClients = sync.OnceValue(func() map[string]*databaseClient {
-	byName := map[string]*databaseClient{}
-	for i, client := range databaseClientTable {
-		for name := range strings.FieldsSeq(client.names) {
-			byName[name] = &databaseClientTable[i]
-		}
-	}
-	return byName
-})
-
 // queryDatabase reads the statements that a call gives to a database client, if it is one.
 func (c *call) queryDatabase() {
-	run := launched(effects.Run{Program: c.name, Args: c.words})
-	client := databaseClients()[run.Program]
-	if client == nil || !run.Fits(client.use) || run.IsRehearsal() {
+	run := c.entry.Innermost(effects.Run{Program: c.name, Args: c.words})
+	client := run.Entry.Database
+	if client == nil || !run.Fits(client.Use) || run.IsRehearsal() {
 		return
 	}
-	a := client.parse(run.Args)
-	q := dbSession{shell: c.shell, language: client.language, target: c.displayAll(a.withoutStatements(client.sqlFrom))}
-	q.isScratch = client.embedded && c.isScratchDatabase(a.operand(0))
-	if client.embedded && !q.isScratch {
-		c.read(a.operand(0))
+	a := clientArguments(client, run.Args)
+	q := dbSession{shell: c.shell, language: client.Language, target: c.displayAll(withoutStatements(a, client.SQLFrom))}
+	q.isScratch = client.Embedded && c.isScratchDatabase(a.Operand(0))
+	if client.Embedded && !q.isScratch {
+		c.read(a.Operand(0))
 	}
-	statements, files := a.values("sql"), a.values("script")
-	if client.sqlFrom > 0 {
-		statements = append(statements, a.from(client.sqlFrom-1)...)
+	statements, files := a.Values("sql"), a.Values("script")
+	if client.SQLFrom > 0 {
+		statements = append(statements, a.From(client.SQLFrom-1)...)
 	}
-	for _, operand := range a.operands {
-		if client.language == mongoScript && strings.HasSuffix(operand, ".js") || run.Program == "sqlplus" && strings.HasPrefix(operand, "@") {
+	for _, operand := range a.Operands {
+		if client.Language == programs.MongoScript && strings.HasSuffix(operand, ".js") || run.Program == "sqlplus" && strings.HasPrefix(operand, "@") {
 			files = append(files, strings.TrimPrefix(operand, "@"))
 		}
 	}
@@ -92,8 +43,8 @@ func (c *call) queryDatabase() {
 	q.run(c.stdin)
 }
 
-func (client *databaseClient) parse(words []string) arguments {
-	if client.embedded {
+func clientArguments(client *programs.Database, words []string) programs.Arguments {
+	if client.Embedded {
 		words = slices.Clone(words)
 		for i, word := range words {
 			if len(word) > 2 && word[0] == '-' && word[1] != '-' {
@@ -101,18 +52,18 @@ func (client *databaseClient) parse(words []string) arguments {
 			}
 		}
 	}
-	return readOptionTable(client.options).parse(words, false)
+	return programs.ReadOptions(client.Options).Parse(words, false)
 }
 
 // withoutStatements returns the words that say which database is meant.
-func (a *arguments) withoutStatements(sqlFrom int) []string {
-	words := slices.Clone(a.operands)
+func withoutStatements(a programs.Arguments, sqlFrom int) []string {
+	words := slices.Clone(a.Operands)
 	if sqlFrom > 0 {
 		words = words[:min(sqlFrom-1, len(words))]
 	}
-	for _, o := range a.options {
-		if !slices.Contains([]string{"sql", "script", "output", "log-file"}, o.name) {
-			words = append(words, o.value)
+	for _, o := range a.Options {
+		if !slices.Contains([]string{"sql", "script", "output", "log-file"}, o.Name) {
+			words = append(words, o.Value)
 		}
 	}
 	return words
@@ -135,25 +86,14 @@ func (sh *shell) isScratchDatabase(name string) bool {
 	})
 }
 
-// language is what a client's statements are written in.
-type language int
-
-const (
-	standardSQL language = iota
-	mySQL
-	transactSQL
-	mongoScript
-	redisCommands
-)
-
 // statementReaders remember their results by content.
 var statementReaders = [...]func(text string) []sqltext.Step{
-	standardSQL: sqlReader(sqltext.Postgres),
-	mySQL:       sqlReader(sqltext.MySQL),
-	transactSQL: sqlReader(sqltext.SQLServer),
-	mongoScript: patternReader(`(?s)'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/|` +
+	programs.StandardSQL: sqlReader(sqltext.Postgres),
+	programs.MySQL:       sqlReader(sqltext.MySQL),
+	programs.TransactSQL: sqlReader(sqltext.SQLServer),
+	programs.MongoScript: patternReader(`(?s)'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/|` +
 		`(\.dropDatabase\(|\.drop\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\}\s*)?\)|\.updateMany\(\s*\{\s*\}\s*,)`),
-	redisCommands: patternReader(`(?im)^[ \t]*(flush(?:all|db))\b`),
+	programs.RedisCommands: patternReader(`(?im)^[ \t]*(flush(?:all|db))\b`),
 }
 
 func sqlReader(dialect sqltext.Dialect) func(string) []sqltext.Step {

@@ -7,6 +7,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/sqltext"
 	"guardrails/internal/text/textutil"
 )
@@ -20,7 +21,7 @@ const (
 // dbSession is one connection to a database.
 type dbSession struct {
 	*shell
-	language language
+	language programs.Language
 	// target are the words that say which database it is.
 	target []string
 	// isScratch says that the database holds nothing worth keeping.
@@ -38,7 +39,7 @@ type dbSession struct {
 func (sh *shell) runSQL(statements string) {
 	q := dbSession{shell: sh}
 	if strings.Contains(statements, "`") {
-		q.language = mySQL
+		q.language = programs.MySQL
 	}
 	q.run(statements)
 }

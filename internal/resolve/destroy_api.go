@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -17,12 +18,12 @@ type request struct {
 	urls         []string
 }
 
-var requestOptions = sync.OnceValue(func() map[string]optionTable {
-	forge := readOptionTable("X,method= f,F,raw-field,field,json= input= H,header= q,jq= t,template= hostname= p,preview= cache=")
-	httpie := readOptionTable("a,auth= A,auth-type= o,output= raw,json= session=")
-	return map[string]optionTable{
-		"curl": readOptionTable(curlOptions), "wget": readOptionTable(wgetOptions), "http": httpie, "https": httpie, "xh": httpie,
-		"gh": forge, "glab": forge, "az": readOptionTable("m,method= u,uri,url= b,body,json="),
+var requestOptions = sync.OnceValue(func() map[string]programs.OptionTable {
+	forge := programs.ReadOptions("X,method= f,F,raw-field,field,json= input= H,header= q,jq= t,template= hostname= p,preview= cache=")
+	httpie := programs.ReadOptions("a,auth= A,auth-type= o,output= raw,json= session=")
+	return map[string]programs.OptionTable{
+		"curl": programs.ReadOptions(curlOptions), "wget": programs.ReadOptions(wgetOptions), "http": httpie, "https": httpie, "xh": httpie,
+		"gh": forge, "glab": forge, "az": programs.ReadOptions("m,method= u,uri,url= b,body,json="),
 	}
 })
 
@@ -32,27 +33,27 @@ func (sh *shell) requestOf(run effects.Run) request {
 	if table == nil {
 		return request{}
 	}
-	a := table.parse(run.Args, false)
-	r := request{method: a.value("request", "method"), urls: append(a.values("url"), a.operands...)}
-	parts := a.values("json", "form-string")
+	a := table.Parse(run.Args, false)
+	r := request{method: a.Value("request", "method"), urls: append(a.Values("url"), a.Operands...)}
+	parts := a.Values("json", "form-string")
 	switch run.Program {
 	case "gh", "glab":
-		if a.operand(0) != "api" {
+		if a.Operand(0) != "api" {
 			return request{}
 		}
-		r.urls = []string{a.operand(1)}
-		if !strings.Contains(a.operand(1), "://") {
-			r.urls = []string{"https://api.github.com/" + a.operand(1)}
+		r.urls = []string{a.Operand(1)}
+		if !strings.Contains(a.Operand(1), "://") {
+			r.urls = []string{"https://api.github.com/" + a.Operand(1)}
 		}
 	case "az":
-		r.urls = a.values("url")
+		r.urls = a.Values("url")
 	case "http", "https", "xh":
-		if len(a.operands) > 1 && !strings.ContainsAny(a.operand(0), "./:$") {
-			r.method, a.operands = a.operand(0), a.from(1)
+		if len(a.Operands) > 1 && !strings.ContainsAny(a.Operand(0), "./:$") {
+			r.method, a.Operands = a.Operand(0), a.From(1)
 		}
-		r.urls, parts = []string{a.operand(0)}, append(parts, a.from(1)...)
+		r.urls, parts = []string{a.Operand(0)}, append(parts, a.From(1)...)
 	}
-	for _, name := range a.values("input", "upload-file") {
+	for _, name := range a.Values("input", "upload-file") {
 		parts = append(parts, "@"+name)
 	}
 	for i, part := range parts {
@@ -85,8 +86,8 @@ var (
 func (sh *shell) callAPI(run effects.Run) {
 	r := sh.requestOf(run)
 	for _, url := range r.urls {
-		host := hostOf(url)
-		if host == "" || isLocalHost(host) {
+		host := effects.HostOf(url)
+		if host == "" || programs.IsDevelopmentHost(host) {
 			continue
 		}
 		route := routeOf(url)
@@ -99,7 +100,7 @@ func (sh *shell) callAPI(run effects.Run) {
 		if kind != "" {
 			sh.destroyAt(r.urls, effects.Infrastructure, "deletes a hosted "+kind+" through an API")
 		} else if isRepository(route) && r.method != "GET" && opensRepository().MatchString(r.body) {
-			sh.emit(effects.Publish{Harm: madePublic})
+			sh.emit(effects.Publish{Harm: programs.MadePublic})
 		}
 	}
 }
@@ -116,7 +117,7 @@ func routeOf(url string) []string {
 
 // isSearchIndex knows Elasticsearch and OpenSearch, whose paths name an index with no word before it.
 func isSearchIndex(url string, route []string) bool {
-	_, host, _ := splitAddress(url)
+	_, host, _ := effects.SplitAddress(url)
 	isSearchServer := strings.HasSuffix(host, ":9200") || textutil.Mentions(host, "elasticsearch", "opensearch", ".es.")
 	return isSearchServer && len(route) == 1 && (route[0] == "_all" || route[0][0] != '_')
 }

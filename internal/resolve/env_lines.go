@@ -216,25 +216,25 @@ func (c *call) searchEnvFiles(dir, pattern string) string {
 
 // skipsIgnoredFiles reports whether a recursive search passes over every .env file, as one is hidden and git ignores it.
 func (c *call) skipsIgnoredFiles() bool {
-	namesFiles := slices.ContainsFunc(c.values("include"), func(glob string) bool { return !strings.HasPrefix(glob, "!") })
+	namesFiles := slices.ContainsFunc(c.Values("include"), func(glob string) bool { return !strings.HasPrefix(glob, "!") })
 	if c.name != "rg" && c.name != "ag" || namesFiles {
 		return false
 	}
-	searchesAll := len(c.values("unrestricted")) > 1 || c.has("hidden") && c.has("no-ignore", "no-ignore-vcs", "unrestricted")
-	return c.has("type") || !searchesAll
+	searchesAll := len(c.Values("unrestricted")) > 1 || c.Has("hidden") && c.Has("no-ignore", "no-ignore-vcs", "unrestricted")
+	return c.Has("type") || !searchesAll
 }
 
 // searchesFile reports whether a recursive search's globs let it look into a file.
 func (c *call) searchesFile(relative string) bool {
 	var included, excluded []string
-	for _, glob := range c.values("include") {
+	for _, glob := range c.Values("include") {
 		if negated, ok := strings.CutPrefix(glob, "!"); ok {
 			excluded = append(excluded, negated)
 		} else {
 			included = append(included, path.Base(glob))
 		}
 	}
-	if matchesPart(slices.Concat(excluded, c.values("exclude", "exclude-dir")), relative) {
+	if matchesPart(slices.Concat(excluded, c.Values("exclude", "exclude-dir")), relative) {
 		return false
 	}
 	return len(included) == 0 || matchesPart(included, path.Base(relative))

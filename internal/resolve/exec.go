@@ -7,14 +7,16 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
 )
 
 // call is one run of a program.
 type call struct {
 	*shell
-	arguments
+	programs.Arguments
 	name  string
+	entry *programs.Program
 	words []string
 	stdin string
 }
@@ -40,7 +42,7 @@ func (sh *shell) exec(words []string, stdin string) string {
 func (sh *shell) startUnknown(name string, args []string, stdin string) string {
 	h := sh.only(name)
 	if h != nil && h.source == local && h.file == "" {
-		sh.emitRun(effects.Run{Program: sh.display(name), Args: sh.displayAll(args)})
+		sh.emitRun(&programs.Program{}, effects.Run{Program: sh.display(name), Args: sh.displayAll(args)})
 	}
 	switch {
 	case known(name):
@@ -72,10 +74,10 @@ func (sh *shell) executeForeign(from source) {
 }
 
 func (sh *shell) start(words []string, stdin string) string {
-	name := ProgramName(words[0])
+	name := programs.Name(words[0])
 	if pathutil.IsGlob(name) && path.IsAbs(words[0]) {
 		if matches := sh.place.Files.Glob(words[0]); len(matches) > 0 {
-			name = ProgramName(matches[0])
+			name = programs.Name(matches[0])
 		}
 	}
 	if verb, ok := strings.CutPrefix(name, "git-"); ok {
@@ -84,16 +86,16 @@ func (sh *shell) start(words []string, stdin string) string {
 	if sh.isNamesake(words[0], name) {
 		name = "./" + name
 	}
-	c := &call{shell: sh, name: name, words: words[1:], stdin: stdin}
-	sh.emitRun(effects.Run{Program: sh.display(name), Args: sh.displayAll(c.words), Input: sh.display(stdin)})
+	c := &call{shell: sh, name: name, entry: programs.Lookup(name), words: words[1:], stdin: stdin}
+	sh.emitRun(c.entry, effects.Run{Program: sh.display(name), Args: sh.displayAll(c.words), Input: sh.display(stdin)})
 	c.runHeldCommands()
 	c.queryDatabase()
-	if c.matches(secretPrinters) || c.printsLogin() {
+	if c.entry.PrintsSecret.Has(c.words) || c.printsLogin() {
 		return c.printedSecret()
-	} else if c.matches(cachePrinters) {
+	} else if c.entry.PrintsCache.Has(c.words) {
 		return c.cacheFolder()
 	}
-	p := programs()[name]
+	p := handlerOf(name)
 	if strings.Contains(words[0], "/") && (p == nil || !strings.Contains(words[0], "bin/")) {
 		if out := sh.fork().runFile(words[0], words, stdin, false); p == nil {
 			return out + c.opaque()
@@ -102,25 +104,8 @@ func (sh *shell) start(words []string, stdin string) string {
 	if p == nil {
 		return c.opaque()
 	}
-	c.arguments = p.table().parse(c.words, p.inOrder)
+	c.Arguments = p.table().Parse(c.words, p.inOrder)
 	return p.does(c)
-}
-
-// ProgramName is the name that a program goes by: no folder, version or capitals, as macOS ignores case.
-func ProgramName(word string) string {
-	name := strings.ToLower(strings.TrimPrefix(word[strings.LastIndexByte(word, '/')+1:], "="))
-	if strings.HasPrefix(name, "mkfs.") {
-		return "mkfs"
-	}
-	if tool, ok := strings.CutPrefix(name, "g"); ok && gnuTools[tool] {
-		return tool
-	}
-	for _, versioned := range []string{"python", "pypy", "perl", "ruby", "php", "lua"} {
-		if rest, ok := strings.CutPrefix(name, versioned); ok && strings.Trim(rest, "0123456789.") == "" {
-			return versioned
-		}
-	}
-	return name
 }
 
 // opaque is the output of a program that we can't see into.
@@ -128,30 +113,26 @@ func (c *call) opaque() string {
 	return c.digest("the output of "+c.name, c.stdin)
 }
 
-func (c *call) matches(patterns map[string][]string) bool {
-	return slices.ContainsFunc(patterns[c.name], func(pattern string) bool { return effects.Matches(c.words, strings.Fields(pattern)) })
-}
-
 func runShell(c *call) string {
-	for len(c.operands) > 1 && strings.HasPrefix(c.operands[0], "+") {
-		c.operands = c.operands[1:]
+	for len(c.Operands) > 1 && strings.HasPrefix(c.Operands[0], "+") {
+		c.Operands = c.Operands[1:]
 	}
 	child := c.fork()
-	child.functions, child.nounset, child.errexit, child.guarded = nameTable[function]{}, c.has("u"), c.has("e"), false
-	switch first := c.operand(0); {
-	case c.has("n", "version", "help"):
+	child.functions, child.nounset, child.errexit, child.guarded = nameTable[function]{}, c.Has("u"), c.Has("e"), false
+	switch first := c.Operand(0); {
+	case c.Has("n", "version", "help"):
 		return ""
-	case c.has("command"):
-		if child.args = c.from(1); len(child.args) == 0 {
+	case c.Has("command"):
+		if child.args = c.From(1); len(child.args) == 0 {
 			child.args = []string{c.name}
 		}
 		return child.script(first, c.stdin)
-	case !c.has("s") && !isStdin(first):
-		return child.runFile(first, c.operands, c.stdin, true)
+	case !c.Has("s") && !isStdin(first):
+		return child.runFile(first, c.Operands, c.stdin, true)
 	}
-	child.args = append([]string{c.name}, c.operands...)
+	child.args = append([]string{c.name}, c.Operands...)
 	out := child.script(c.stdin, "")
-	if c.stdin == "" || c.has("i") {
+	if c.stdin == "" || c.Has("i") {
 		out += c.hole(hole{label: "a shell's output", taint: taint{fromShell: true}})
 	}
 	return out
@@ -162,7 +143,7 @@ func isStdin(name string) bool {
 }
 
 func sourceFile(c *call) string {
-	name := c.operand(0)
+	name := c.Operand(0)
 	if isStdin(name) {
 		return c.eval(c.stdin, "")
 	}
@@ -175,4 +156,9 @@ func sourceFile(c *call) string {
 	out := c.runFile(name, nil, c.stdin, true)
 	c.traps = traps
 	return out
+}
+
+// cacheFolder is a folder that is not known, but is neither the root nor the home.
+func (c *call) cacheFolder() string {
+	return c.hole(hole{label: "the cache of " + c.name, variable: true, tame: true}) + "\n"
 }

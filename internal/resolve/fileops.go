@@ -11,11 +11,11 @@ import (
 )
 
 func remove(c *call) string {
-	if c.has("help", "version") {
+	if c.Has("help", "version") {
 		return ""
 	}
-	for _, name := range c.operands {
-		extent := effects.Target{Recursive: c.has("recursive")}
+	for _, name := range c.Operands {
+		extent := effects.Target{Recursive: c.Has("recursive")}
 		// Without -r, rm leaves a folder alone.
 		if !extent.Recursive && strings.HasSuffix(name, "/") {
 			continue
@@ -30,14 +30,14 @@ func remove(c *call) string {
 }
 
 func removeTree(c *call) string {
-	for _, name := range c.operands {
+	for _, name := range c.Operands {
 		c.emitOn(name, wholeTree, effects.Delete{})
 	}
 	return ""
 }
 
 func overwrite(c *call) string {
-	for _, name := range c.operands {
+	for _, name := range c.Operands {
 		// To blank each file that was found is as much a sweep as to delete it.
 		if h := c.only(name); c.name == "shred" || h != nil && h.listing != nil {
 			c.emitAt(name, effects.Delete{})
@@ -48,10 +48,10 @@ func overwrite(c *call) string {
 }
 
 func create(c *call) string {
-	for _, name := range c.operands {
+	for _, name := range c.Operands {
 		c.made(name)
-		if c.has("mode") {
-			c.emitAt(name, effects.Permit{Mode: c.value("mode")})
+		if c.Has("mode") {
+			c.emitAt(name, effects.Permit{Mode: c.Value("mode")})
 		}
 	}
 	return ""
@@ -69,14 +69,14 @@ func (sh *shell) made(name string) {
 
 // placements pairs each source of cp, mv or ln with the path that it gets.
 func (c *call) placements() (sources, targets []string) {
-	sources, target := c.operands, c.value("target-directory")
+	sources, target := c.Operands, c.Value("target-directory")
 	if target == "" {
 		if len(sources) < 2 {
 			return nil, nil
 		}
 		sources, target = sources[:len(sources)-1], sources[len(sources)-1]
 	}
-	intoFolder := !c.has("no-target-directory") && (c.has("target-directory") || len(sources) > 1 || c.isFolder(target))
+	intoFolder := !c.Has("no-target-directory") && (c.Has("target-directory") || len(sources) > 1 || c.isFolder(target))
 	for _, source := range sources {
 		if intoFolder {
 			targets = append(targets, target+"/"+path.Base(source))
@@ -97,14 +97,14 @@ func copyFiles(c *call) string {
 	sources, targets := c.placements()
 	for i, source := range sources {
 		content := c.inputs([]string{source})
-		if c.has("recursive") {
+		if c.Has("recursive") {
 			content = c.readTree(source)
 			c.copyCredentials(source, targets[i], nil)
 		}
-		c.write(targets[i], content, amendIf(c.has("no-clobber")))
+		c.write(targets[i], content, amendIf(c.Has("no-clobber")))
 		c.copiedOut(source, targets[i], content)
-		if c.has("mode") {
-			c.emitAt(targets[i], effects.Permit{Mode: c.value("mode")})
+		if c.Has("mode") {
+			c.emitAt(targets[i], effects.Permit{Mode: c.Value("mode")})
 		}
 	}
 	return ""
@@ -179,7 +179,7 @@ func link(c *call) string {
 	for i, source := range sources {
 		to := c.absolute(targets[i])
 		c.emitAt(targets[i], effects.Write{Content: "a link to " + c.display(source), Holds: c.linkedCredential(source)})
-		if c.has("symbolic") && !path.IsAbs(source) {
+		if c.Has("symbolic") && !path.IsAbs(source) {
 			source = path.Dir(to) + "/" + source
 		}
 		put(&c.aliases, to, c.unalias(c.absolute(source), true))
@@ -189,7 +189,7 @@ func link(c *call) string {
 
 // linkedCredential covers a hard link, which nothing on the disk leads back from.
 func (c *call) linkedCredential(source string) effects.Credential {
-	if full := c.absolute(source); known(full) && !c.has("symbolic") {
+	if full := c.absolute(source); known(full) && !c.Has("symbolic") {
 		return c.credentialIn(full)
 	}
 	return effects.Credential{}
@@ -197,7 +197,7 @@ func (c *call) linkedCredential(source string) effects.Credential {
 
 func dd(c *call) string {
 	content, target := c.stdin, ""
-	for _, operand := range c.operands {
+	for _, operand := range c.Operands {
 		if name, ok := strings.CutPrefix(operand, "if="); ok {
 			content = c.read(name)
 		} else if name, ok := strings.CutPrefix(operand, "of="); ok {
@@ -249,10 +249,10 @@ func modeOfEntry(entry string) string {
 
 // setfacl reads the entries for everyone else, such as o::rwx, as a mode.
 func setfacl(c *call) string {
-	for entry := range strings.SplitSeq(strings.Join(c.values("modify"), ","), ",") {
+	for entry := range strings.SplitSeq(strings.Join(c.Values("modify"), ","), ",") {
 		if who, rights, _ := strings.Cut(entry, ":"); who == "o" || who == "other" {
-			for _, name := range c.operands {
-				c.emitOn(name, effects.Target{Recursive: c.has("recursive")}, effects.Permit{Mode: "o=" + strings.NewReplacer(":", "", "-", "").Replace(rights)})
+			for _, name := range c.Operands {
+				c.emitOn(name, effects.Target{Recursive: c.Has("recursive")}, effects.Permit{Mode: "o=" + strings.NewReplacer(":", "", "-", "").Replace(rights)})
 			}
 		}
 	}
@@ -260,15 +260,15 @@ func setfacl(c *call) string {
 }
 
 func visudo(c *call) string {
-	if !c.has("check", "version", "help") {
-		c.write(cmp.Or(c.value("file"), c.operand(0), "/etc/sudoers"), c.stdin, effects.Overwrite)
+	if !c.Has("check", "version", "help") {
+		c.write(cmp.Or(c.Value("file"), c.Operand(0), "/etc/sudoers"), c.stdin, effects.Overwrite)
 	}
 	return ""
 }
 
 func chown(c *call) string {
-	for _, name := range c.from(1) {
-		c.emitOn(name, effects.Target{Recursive: c.has("recursive")}, effects.Permit{})
+	for _, name := range c.From(1) {
+		c.emitOn(name, effects.Target{Recursive: c.Has("recursive")}, effects.Permit{})
 	}
 	return ""
 }
@@ -281,7 +281,7 @@ func formats(pattern string) func(*call) string {
 		}
 		devices := c.words
 		if c.name == "ddrescue" {
-			devices = []string{c.operand(1)}
+			devices = []string{c.Operand(1)}
 		}
 		for _, word := range devices {
 			if strings.Contains(word, "/") || !known(word) || c.dir == "/dev" {
@@ -294,8 +294,8 @@ func formats(pattern string) func(*call) string {
 
 // writeImage copies a disk image to its last operand.
 func writeImage(c *call) string {
-	if verb := c.operand(0); verb == "copy" || verb == "convert" {
-		c.write(c.lastOperand(), "", effects.Amend)
+	if verb := c.Operand(0); verb == "copy" || verb == "convert" {
+		c.write(c.LastOperand(), "", effects.Amend)
 	}
 	return ""
 }

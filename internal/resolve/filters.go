@@ -47,11 +47,11 @@ func (c *call) extract(input string) string {
 // withheld is the output of a filter that lets no secret through.
 func (c *call) withheld(input string) string { return c.digest("the output of "+c.name, input) }
 
-func concatenate(c *call) string { return c.inputs(c.operands) }
+func concatenate(c *call) string { return c.inputs(c.Operands) }
 
 func transform(c *call) string {
-	input := c.inputs(c.operands)
-	if c.name == "diff" && c.has("q", "brief") {
+	input := c.inputs(c.Operands)
+	if c.name == "diff" && c.Has("q", "brief") {
 		return c.withheld(input)
 	}
 	return c.output(input)
@@ -59,8 +59,8 @@ func transform(c *call) string {
 
 // excerpt passes on some lines, perhaps in another order.
 func excerpt(c *call) string {
-	input := c.inputs(c.operands)
-	if n, err := strconv.Atoi(c.value("bytes")); err == nil && n >= 0 && n <= glimpse && !strings.HasPrefix(c.value("bytes"), "+") {
+	input := c.inputs(c.Operands)
+	if n, err := strconv.Atoi(c.Value("bytes")); err == nil && n >= 0 && n <= glimpse && !strings.HasPrefix(c.Value("bytes"), "+") {
 		return c.withheld(input)
 	}
 	if h := c.only(input); h != nil && h.listing != nil {
@@ -76,11 +76,11 @@ func translate(c *call) string {
 		slices.Reverse(reversed)
 		return c.decoded(c.stdin, string(reversed))
 	case c.name == "rev":
-		return c.output(c.inputs(c.operands))
-	case c.has("d") || strings.HasPrefix(c.operand(0), `\`):
+		return c.output(c.inputs(c.Operands))
+	case c.Has("d") || strings.HasPrefix(c.Operand(0), `\`):
 		return c.stdin
 	case known(c.stdin):
-		if text, ok := respelled(c.stdin, c.operand(0), c.operand(1)); ok && len(c.options) == 0 {
+		if text, ok := respelled(c.stdin, c.Operand(0), c.Operand(1)); ok && len(c.Options) == 0 {
 			return text
 		}
 		return c.decoded(c.stdin, "")
@@ -111,9 +111,9 @@ func (c *call) decoded(input, text string) string {
 }
 
 func recode(c *call) string {
-	input := c.inputs(append(slices.DeleteFunc(c.values("input"), isStdin), c.operands...))
+	input := c.inputs(append(slices.DeleteFunc(c.Values("input"), isStdin), c.Operands...))
 	out := c.output(input)
-	if c.has("decode") {
+	if c.Has("decode") {
 		decode := base64.StdEncoding.DecodeString
 		if c.name == "xxd" {
 			decode = hex.DecodeString
@@ -123,8 +123,8 @@ func recode(c *call) string {
 	} else if known(input) {
 		c.only(out).encoded = input
 	}
-	if c.has("output") && !isStdin(c.value("output")) {
-		c.write(c.value("output"), out, effects.Overwrite)
+	if c.Has("output") && !isStdin(c.Value("output")) {
+		c.write(c.Value("output"), out, effects.Overwrite)
 		return ""
 	}
 	return out
@@ -140,7 +140,7 @@ func openssl(c *call) string {
 	}
 	given := func(flag string) bool { return slices.Contains(c.words, flag) }
 	var out string
-	switch c.operand(0) {
+	switch c.Operand(0) {
 	case "s_client":
 		c.send(strings.Join(after("-connect"), ""), c.stdin)
 		return c.connection(strings.Join(after("-connect"), ""))
@@ -163,9 +163,9 @@ func openssl(c *call) string {
 }
 
 func cut(c *call) string {
-	input := c.inputs(c.operands)
-	last, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(c.value("characters"), "1"), "-"))
-	if c.value("fields") == "1" && c.value("delimiter") == "=" || err == nil && last <= glimpse {
+	input := c.inputs(c.Operands)
+	last, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(c.Value("characters"), "1"), "-"))
+	if c.Value("fields") == "1" && c.Value("delimiter") == "=" || err == nil && last <= glimpse {
 		return c.withheld(input)
 	}
 	return c.extract(input)
@@ -173,10 +173,10 @@ func cut(c *call) string {
 
 // program separates a filter's program from its files.
 func (c *call) program(option string) (string, []string) {
-	if c.has(option, "file", "from-file") {
-		return strings.Join(c.values(option), "\n"), c.operands
+	if c.Has(option, "file", "from-file") {
+		return strings.Join(c.Values(option), "\n"), c.Operands
 	}
-	return c.operand(0), c.from(1)
+	return c.Operand(0), c.From(1)
 }
 
 // namesOnlyOptions have a search print no line of a file.
@@ -185,19 +185,19 @@ var namesOnlyOptions = []string{"silent", "count", "count-matches", "files-with-
 func grep(c *call) string {
 	pattern, names := c.program("regexp")
 	var input string
-	if recursive := c.has("recursive") || c.name == "rg" || c.name == "ag"; recursive && (len(names) > 0 || c.stdin == "") {
+	if recursive := c.Has("recursive") || c.name == "rg" || c.name == "ag"; recursive && (len(names) > 0 || c.stdin == "") {
 		if len(names) == 0 {
 			names = []string{"."}
 		}
 		for _, name := range names {
 			// A search of the whole home is for something else, unless it says so.
-			if c.absolute(name) != c.home || seeksSecrets(pattern) && !c.has("include", "type") {
+			if c.absolute(name) != c.home || seeksSecrets(pattern) && !c.Has("include", "type") {
 				input += c.readTree(name)
 			}
-			if !c.has(namesOnlyOptions...) {
+			if !c.Has(namesOnlyOptions...) {
 				input += c.searchEnvFiles(name, pattern)
 			}
-			for _, glob := range c.values("include") {
+			for _, glob := range c.Values("include") {
 				// The .env files of a folder that can be listed have just been searched.
 				if !secrets.IsDotenv(glob) || c.remote || !c.place.Files.Exists(c.absolute(name)+"/.") {
 					input += c.readMatching(name, glob)
@@ -207,13 +207,13 @@ func grep(c *call) string {
 	} else {
 		input = c.inputs(names)
 	}
-	if c.has(namesOnlyOptions...) || c.has("only-matching") && namesOnly().MatchString(pattern) {
+	if c.Has(namesOnlyOptions...) || c.Has("only-matching") && namesOnly().MatchString(pattern) {
 		return c.withheld(input)
 	}
 	searched := c.searchLines(input, func() lineFilter { return c.grepFilter(pattern) })
 	input = searched.input
 	switch form := c.taintOf(input).form; {
-	case c.has("invert-match") && form != oneSecret:
+	case c.Has("invert-match") && form != oneSecret:
 		return c.withLines(c.output(input), searched.printed)
 	case searched.showsSecret:
 		return c.withLines(c.extract(input), searched.printed)
@@ -238,7 +238,7 @@ var (
 
 func sed(c *call) string {
 	program, names := c.program("expression")
-	if c.has("in-place") {
+	if c.Has("in-place") {
 		// BSD's sed takes the suffix as a word of its own.
 		if program == "" && len(names) > 0 {
 			program, names = names[0], names[1:]
@@ -271,7 +271,7 @@ func awk(c *call) string {
 		}
 	}
 	printsValues := strings.Contains(strings.ReplaceAll(program, "length($2)", ""), "$2") || strings.Contains(program, "$0") || strings.Contains(program, "$NF")
-	if c.value("F") == "=" && strings.Contains(program, "$1") && !printsValues {
+	if c.Value("F") == "=" && strings.Contains(program, "$1") && !printsValues {
 		return c.withheld(input)
 	}
 	return c.extract(input)
@@ -289,10 +289,10 @@ func query(c *call) string {
 			i--
 		}
 	}
-	c.arguments = programs()["jq"].table().parse(words, false)
+	c.Arguments = handlerOf("jq").table().Parse(words, false)
 	program, names := c.program("from-file")
 	input := c.inputs(names)
-	if c.has("in-place") {
+	if c.Has("in-place") {
 		c.write(cmp.Or(names...), c.transformed(program), effects.Amend)
 		return ""
 	}
@@ -308,10 +308,10 @@ func query(c *call) string {
 }
 
 func tee(c *call) string {
-	for _, name := range c.operands {
-		c.write(name, c.stdin, amendIf(c.has("append")))
+	for _, name := range c.Operands {
+		c.write(name, c.stdin, amendIf(c.Has("append")))
 	}
-	if c.name == "sponge" && len(c.operands) > 0 {
+	if c.name == "sponge" && len(c.Operands) > 0 {
 		return ""
 	}
 	return c.stdin

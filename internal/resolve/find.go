@@ -8,6 +8,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -74,10 +75,10 @@ func (c *call) listed(roots []string, found listing) string {
 }
 
 func list(c *call) string {
-	roots := c.operands
+	roots := c.Operands
 	if len(roots) == 0 {
 		roots = []string{"*"}
-	} else if !c.has("directory") && !pathutil.IsGlob(roots[0]) {
+	} else if !c.Has("directory") && !pathutil.IsGlob(roots[0]) {
 		names := hole{label: "…", tame: true, aboutMachine: true}
 		if root := c.absolute(roots[0]); known(root) {
 			names.listing = &listing{roots: []string{root}, bare: true}
@@ -158,7 +159,7 @@ func (l *listing) test(word, value string, negated bool) {
 	}
 }
 
-var fdOptions = readOptionTable("e,extension= t,type= E,exclude= d,max-depth= g,glob")
+var fdOptions = programs.ReadOptions("e,extension= t,type= E,exclude= d,max-depth= g,glob")
 
 func fd(c *call) string {
 	words, command := c.words, []string(nil)
@@ -167,14 +168,14 @@ func fd(c *call) string {
 	}); at >= 0 {
 		words, command = words[:at], words[at+1:]
 	}
-	a := fdOptions.parse(words, false)
+	a := fdOptions.Parse(words, false)
 	var found listing
-	if pattern := strings.Trim(a.operand(0), "^$"); a.has("extension") {
-		found.filter.Names = []string{"*." + a.value("extension")}
+	if pattern := strings.Trim(a.Operand(0), "^$"); a.Has("extension") {
+		found.filter.Names = []string{"*." + a.Value("extension")}
 	} else if pattern != "" && pattern != "." {
 		found.filter.Names = []string{"*" + strings.NewReplacer(`\`, "", ".*", "*").Replace(c.display(pattern)) + "*"}
 	}
-	roots := a.from(1)
+	roots := a.From(1)
 	if len(roots) == 0 {
 		roots = []string{"."}
 	}

@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -201,19 +202,19 @@ func getopts(c *call) string {
 	if err != nil {
 		done = 1
 	}
-	name, table := c.operand(1), optionTable{}
+	name, table := c.Operand(1), programs.OptionTable{}
 	if c.args == nil || !known(strings.Join(c.args, "")) || !c.inFile() {
 		c.vars.put(name, nil)
 		return ""
 	}
-	for i, letter := range c.operand(0) {
-		table[string(letter)] = optionSpec{name: string(letter), valued: strings.HasPrefix(c.operand(0)[i:], string(letter)+":")}
+	for i, letter := range c.Operand(0) {
+		table.Add(string(letter), string(letter), strings.HasPrefix(c.Operand(0)[i:], string(letter)+":"))
 	}
-	given := table.parse(c.args[1:], true).options
+	given := table.Parse(c.args[1:], true).Options
 	c.status = statusOf(done >= 1 && done <= len(given))
 	if c.status == success {
-		c.set(name, given[done-1].name)
-		c.set("OPTARG", given[done-1].value)
+		c.set(name, given[done-1].Name)
+		c.set("OPTARG", given[done-1].Value)
 		c.set("OPTIND", strconv.Itoa(done+1))
 	}
 	return ""

@@ -8,41 +8,42 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
 )
 
-var gitTables = sync.OnceValue(func() map[string]optionTable {
-	tables := map[string]optionTable{}
+var gitTables = sync.OnceValue(func() map[string]programs.OptionTable {
+	tables := map[string]programs.OptionTable{}
 	for name, options := range gitOptions {
-		tables[name] = readOptionTable(options)
+		tables[name] = programs.ReadOptions(options)
 	}
 	return tables
 })
 
 func git(c *call) string {
 	sh := c.shell
-	for _, dir := range c.values("C", "work-tree") {
+	for _, dir := range c.Values("C", "work-tree") {
 		sh = sh.in(dir)
 	}
 	if tree := sh.valuesOf("GIT_WORK_TREE"); len(tree) > 0 {
 		sh = sh.in(tree[0])
 	}
-	verb := c.operand(0)
-	for _, setting := range c.values("c") {
+	verb := c.Operand(0)
+	for _, setting := range c.Values("c") {
 		if expansion, ok := strings.CutPrefix(setting, "alias."+verb+"="); ok {
 			command, isShell := strings.CutPrefix(expansion, "!")
 			if !isShell {
 				command = "git " + command
 			}
-			return sh.fork().script(command+" "+strings.Join(c.from(1), " "), c.stdin)
+			return sh.fork().script(command+" "+strings.Join(c.From(1), " "), c.stdin)
 		}
 	}
 	if verb == "stage" {
 		verb = "add"
 	}
-	g := &call{shell: sh, name: "git " + verb, words: c.from(1), stdin: c.stdin}
-	g.arguments = gitTables()[verb].parse(g.words, false)
-	if g.has("help", "h") {
+	g := &call{shell: sh, name: "git " + verb, words: c.From(1), stdin: c.stdin}
+	g.Arguments = gitTables()[verb].Parse(g.words, false)
+	if g.Has("help", "h") {
 		return ""
 	}
 	g.changeIndex(verb)
@@ -76,23 +77,23 @@ func git(c *call) string {
 	case "rebase", "bisect":
 		return g.delegate(verb)
 	case "rev-parse":
-		if g.has("show-toplevel") && !sh.remote && sh.dir == sh.place.Dir {
+		if g.Has("show-toplevel") && !sh.remote && sh.dir == sh.place.Dir {
 			return cmp.Or(sh.place.Root, sh.dir) + "\n"
 		}
 	case "update-ref":
-		if g.has("d") && g.operand(0) == "refs/stash" {
+		if g.Has("d") && g.Operand(0) == "refs/stash" {
 			g.emitAt(".", effects.DropStash{All: true})
-		} else if name, ok := strings.CutPrefix(g.operand(0), "refs/heads/"); ok && g.has("d") {
+		} else if name, ok := strings.CutPrefix(g.Operand(0), "refs/heads/"); ok && g.Has("d") {
 			g.emitAt(".", effects.DropBranch{Name: g.display(name)})
 		}
 	case "diff":
-		if g.has("no-index") && !g.has("quiet", "stat") {
-			return g.output(g.inputs(g.operands))
+		if g.Has("no-index") && !g.Has("quiet", "stat") {
+			return g.output(g.inputs(g.Operands))
 		}
 	case "ls-files":
-		return g.listed([]string{"."}, listing{filter: effects.Filter{Names: g.operands, Narrowed: true}})
+		return g.listed([]string{"."}, listing{filter: effects.Filter{Names: g.Operands, Narrowed: true}})
 	case "show", "cat-file":
-		if _, name, found := strings.Cut(strings.Join(g.operands, " "), ":"); found && secrets.IsCredentialFile(g.absolute(name), g.home) {
+		if _, name, found := strings.Cut(strings.Join(g.Operands, " "), ":"); found && secrets.IsCredentialFile(g.absolute(name), g.home) {
 			return g.read(name)
 		}
 	}
@@ -100,18 +101,18 @@ func git(c *call) string {
 }
 
 func (g *call) push() {
-	if g.has("dry-run") {
+	if g.Has("dry-run") {
 		return
 	}
-	if g.has("force", "mirror") {
+	if g.Has("force", "mirror") {
 		g.emit(effects.ForcePush{})
 	}
-	push := effects.Push{Remote: g.display(cmp.Or(g.operand(0), g.value("repo"))), All: g.has("all", "branches", "mirror"), CheckedOut: g.checkedOut()}
-	for _, word := range g.from(1) {
+	push := effects.Push{Remote: g.display(cmp.Or(g.Operand(0), g.Value("repo"))), All: g.Has("all", "branches", "mirror"), CheckedOut: g.checkedOut()}
+	for _, word := range g.From(1) {
 		for _, refspec := range g.variants(word) {
 			branch, deletes := strings.CutPrefix(strings.TrimPrefix(refspec, "+"), ":")
-			if deletes && branch != "" || g.has("delete") {
-				g.emitAt(".", effects.DeleteBranch{Remote: g.display(g.operand(0)), Branch: g.display(strings.TrimPrefix(branch, "refs/heads/"))})
+			if deletes && branch != "" || g.Has("delete") {
+				g.emitAt(".", effects.DeleteBranch{Remote: g.display(g.Operand(0)), Branch: g.display(strings.TrimPrefix(branch, "refs/heads/"))})
 				continue
 			}
 			if strings.HasPrefix(refspec, "+") {
@@ -124,10 +125,10 @@ func (g *call) push() {
 			push.Refspecs = append(push.Refspecs, g.display(refspec))
 		}
 	}
-	if len(g.operands) <= 1 && g.has("tags") {
+	if len(g.Operands) <= 1 && g.Has("tags") {
 		push.Refspecs = []string{"refs/tags/"}
 	}
-	if len(push.Refspecs) > 0 || len(g.operands) <= 1 {
+	if len(push.Refspecs) > 0 || len(g.Operands) <= 1 {
 		g.emitAt(".", push)
 	}
 }
@@ -139,11 +140,11 @@ func (g *call) checkedOut() string {
 		if run.Program != "git" || run.Dir != g.dir || len(run.Args) < 2 || run.Args[0] != "checkout" && run.Args[0] != "switch" {
 			continue
 		}
-		a := gitTables()[run.Args[0]].parse(run.Args[1:], false)
-		if created := a.value("orphan", "force-create"); created != "" {
+		a := gitTables()[run.Args[0]].Parse(run.Args[1:], false)
+		if created := a.Value("orphan", "force-create"); created != "" {
 			return created
 		}
-		if name := a.operand(0); len(a.operands) == 1 && a.dashes < 0 && name != "-" && !g.place.Files.Exists(g.absolute(name)) {
+		if name := a.Operand(0); len(a.Operands) == 1 && a.Dashes < 0 && name != "-" && !g.place.Files.Exists(g.absolute(name)) {
 			return name
 		}
 	}
@@ -152,10 +153,10 @@ func (g *call) checkedOut() string {
 
 // changeTracked is git rm or git mv. Git reads a glob in a name itself, and lets it match in any folder.
 func (g *call) changeTracked() {
-	if g.has("cached", "dry-run", "n") {
+	if g.Has("cached", "dry-run", "n") {
 		return
 	}
-	for _, name := range g.operands {
+	for _, name := range g.Operands {
 		extent := wholeTree
 		if strings.Contains(name, "*") && known(name) {
 			extent.Filter = &effects.Filter{Paths: []string{path.Join("/", name)}}
@@ -166,11 +167,11 @@ func (g *call) changeTracked() {
 }
 
 func (g *call) rewrite(verb string) {
-	switch action := g.operand(0); {
-	case g.has("dry-run", "analyze", "version", "n"):
+	switch action := g.Operand(0); {
+	case g.Has("dry-run", "analyze", "version", "n"):
 	case verb == "reflog" && (action == "expire" || action == "drop"):
 		g.emit(effects.Rewrite{Harm: "erases the record that lost commits are found by"})
-	case verb == "gc" && (g.value("prune") == "now" || g.value("prune") == "all"), verb == "prune":
+	case verb == "gc" && (g.Value("prune") == "now" || g.Value("prune") == "all"), verb == "prune":
 		g.emit(effects.Rewrite{Harm: "deletes every commit and stash that no branch leads to"})
 	case strings.HasPrefix(verb, "filter-"):
 		g.emit(effects.Rewrite{Harm: "replaces the repository's commits"})
@@ -178,18 +179,18 @@ func (g *call) rewrite(verb string) {
 }
 
 func (g *call) workTree(verb string) {
-	switch action := g.operand(0); {
+	switch action := g.Operand(0); {
 	case verb == "clone":
-		g.made(cmp.Or(g.operand(1), strings.TrimSuffix(path.Base(action), ".git")))
+		g.made(cmp.Or(g.Operand(1), strings.TrimSuffix(path.Base(action), ".git")))
 	case verb == "init":
 		g.made(cmp.Or(action, "."))
 		g.made(cmp.Or(action, ".") + "/.git")
 	case action == "add":
-		g.made(g.operand(1))
-	case action == "remove" && g.has("force"):
-		g.emitOn(g.operand(1), wholeTree, effects.Discard{Loses: trackedWork | untrackedWork | effects.Ignored})
+		g.made(g.Operand(1))
+	case action == "remove" && g.Has("force"):
+		g.emitOn(g.Operand(1), wholeTree, effects.Discard{Loses: trackedWork | untrackedWork | effects.Ignored})
 	case action == "remove":
-		g.emitOn(g.operand(1), wholeTree, effects.Discard{Loses: effects.Ignored})
+		g.emitOn(g.Operand(1), wholeTree, effects.Discard{Loses: effects.Ignored})
 	}
 }
 
@@ -197,11 +198,11 @@ func (g *call) workTree(verb string) {
 func (g *call) delegate(verb string) string {
 	switch {
 	case verb == "rebase":
-		return g.fork().script(strings.Join(g.values("exec"), "\n"), "")
-	case g.operand(0) == "run":
+		return g.fork().script(strings.Join(g.Values("exec"), "\n"), "")
+	case g.Operand(0) == "run":
 		return g.fork().exec(g.words[1:], "")
-	case g.operand(0) == "foreach":
-		words := optionTable{}.parse(g.words[slices.Index(g.words, "foreach")+1:], true).operands
+	case g.Operand(0) == "foreach":
+		words := programs.OptionTable{}.Parse(g.words[slices.Index(g.words, "foreach")+1:], true).Operands
 		return g.inSubmodules(strings.Join(words, " "))
 	}
 	return g.opaque()

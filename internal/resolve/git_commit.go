@@ -9,7 +9,7 @@ import (
 
 // changeIndex records what a git command stages, unstages or commits.
 func (g *call) changeIndex(verb string) {
-	if g.has("dry-run") {
+	if g.Has("dry-run") {
 		return
 	}
 	switch {
@@ -17,53 +17,53 @@ func (g *call) changeIndex(verb string) {
 		g.stage()
 	case verb == "commit":
 		g.commitIndex()
-	case verb == "tag" && g.has("message", "file"):
+	case verb == "tag" && g.Has("message", "file"):
 		g.post("a tag's message", g.message())
-	case g.has("patch", "soft"):
+	case g.Has("patch", "soft"):
 	case verb == "reset":
 		g.emitAt(".", effects.Unstage{Pathspecs: g.pathspecs(g.resetPaths())})
-	case verb == "rm", verb == "restore" && g.has("staged"):
-		g.emitAt(".", effects.Unstage{Pathspecs: g.pathspecs(g.operands)})
+	case verb == "rm", verb == "restore" && g.Has("staged"):
+		g.emitAt(".", effects.Unstage{Pathspecs: g.pathspecs(g.Operands)})
 	}
 }
 
 func (g *call) stage() {
-	if len(g.operands) == 0 && !g.has("all", "update", "patch", "pathspec-from-file") {
+	if len(g.Operands) == 0 && !g.Has("all", "update", "patch", "pathspec-from-file") {
 		return
 	}
-	untracked := !g.has("update", "patch")
+	untracked := !g.Has("update", "patch")
 	// A name that is not known would otherwise stand for every ignored file.
-	named := !g.has("pathspec-from-file") && !slices.ContainsFunc(g.operands, func(word string) bool {
+	named := !g.Has("pathspec-from-file") && !slices.ContainsFunc(g.Operands, func(word string) bool {
 		return !known(strings.Join(g.variants(word), ""))
 	})
-	g.emitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.operands), Untracked: untracked, Ignored: untracked && named && g.has("force")})
+	g.emitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.Operands), Untracked: untracked, Ignored: untracked && named && g.Has("force")})
 }
 
 func (g *call) commitIndex() {
-	commit := effects.Commit{Amend: g.has("amend")}
-	if g.has("all") || len(g.operands) > 0 {
-		g.emitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.operands)})
+	commit := effects.Commit{Amend: g.Has("amend")}
+	if g.Has("all") || len(g.Operands) > 0 {
+		g.emitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.Operands)})
 	}
-	if !g.has("include") {
-		commit.Only = g.pathspecs(g.operands)
+	if !g.Has("include") {
+		commit.Only = g.pathspecs(g.Operands)
 	}
 	g.emitAt(".", commit)
 	g.post("a commit message", g.message())
 }
 
 func (g *call) message() string {
-	return strings.Join(g.values("message", "trailer"), "\n") + g.postedFiles(g.values("file"))
+	return strings.Join(g.Values("message", "trailer"), "\n") + g.postedFiles(g.Values("file"))
 }
 
 // resetPaths leaves out the commit that git reset may be given first.
 func (g *call) resetPaths() []string {
-	if g.dashes >= 0 {
-		return g.from(g.dashes)
+	if g.Dashes >= 0 {
+		return g.From(g.Dashes)
 	}
-	if first := g.operand(0); g.isPathspec(first) || g.written(g.absolute(first)) && !strings.HasPrefix(first, "HEAD") {
-		return g.operands
+	if first := g.Operand(0); g.isPathspec(first) || g.written(g.absolute(first)) && !strings.HasPrefix(first, "HEAD") {
+		return g.Operands
 	}
-	return g.from(1)
+	return g.From(1)
 }
 
 func (g *call) pathspecs(words []string) []string {

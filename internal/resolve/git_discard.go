@@ -38,7 +38,7 @@ func (g *call) discard(discard effects.Discard, pathspecs ...string) {
 	} else if discard.Loses.Has(effects.Staged) && len(state.added) > 0 && len(pathspecs) == 0 {
 		g.discard(effects.Discard{Loses: untrackedWork}, state.added...)
 	}
-	if g.has("recurse-submodules") {
+	if g.Has("recurse-submodules") {
 		discard.InSubmodules = discard.Loses
 	}
 	discard.Spared = discard.Loses & state.kept
@@ -50,22 +50,22 @@ func (g *call) discard(discard effects.Discard, pathspecs ...string) {
 
 // revert covers the commands that put committed or staged content over the files.
 func (g *call) revert(verb string) {
-	toCommit := effects.Discard{Loses: trackedWork, Commit: cmp.Or(g.operand(0), "HEAD")}
+	toCommit := effects.Discard{Loses: trackedWork, Commit: cmp.Or(g.Operand(0), "HEAD")}
 	if verb == "checkout" || verb == "switch" {
-		g.resetBranch(g.value("B", "force-create"))
+		g.resetBranch(g.Value("B", "force-create"))
 	}
 	switch {
-	case g.has("patch", "ours", "theirs", "merge", "cached", "dry-run"):
-	case verb == "reset" && g.has("hard"), verb == "read-tree" && g.has("reset") && g.has("u"), verb == "switch" && g.has("discard-changes"):
+	case g.Has("patch", "ours", "theirs", "merge", "cached", "dry-run"):
+	case verb == "reset" && g.Has("hard"), verb == "read-tree" && g.Has("reset") && g.Has("u"), verb == "switch" && g.Has("discard-changes"):
 		g.discard(toCommit)
-	case verb == "checkout-index" && g.has("f", "force"):
-		g.discard(effects.Discard{Loses: effects.Unstaged}, g.operands...)
-	case verb == "rm" && g.has("force"):
-		g.discard(effects.Discard{Loses: trackedWork, InSubmodules: trackedWork | untrackedWork | effects.Ignored}, g.operands...)
-	case verb == "restore" && g.has("staged") && g.has("worktree"):
-		g.discard(effects.Discard{Loses: trackedWork, Commit: g.value("source")}, g.operands...)
-	case verb == "restore" && !g.has("staged"):
-		g.discard(effects.Discard{Loses: effects.Unstaged, Commit: g.value("source")}, g.operands...)
+	case verb == "checkout-index" && g.Has("f", "force"):
+		g.discard(effects.Discard{Loses: effects.Unstaged}, g.Operands...)
+	case verb == "rm" && g.Has("force"):
+		g.discard(effects.Discard{Loses: trackedWork, InSubmodules: trackedWork | untrackedWork | effects.Ignored}, g.Operands...)
+	case verb == "restore" && g.Has("staged") && g.Has("worktree"):
+		g.discard(effects.Discard{Loses: trackedWork, Commit: g.Value("source")}, g.Operands...)
+	case verb == "restore" && !g.Has("staged"):
+		g.discard(effects.Discard{Loses: effects.Unstaged, Commit: g.Value("source")}, g.Operands...)
 	case verb == "checkout":
 		g.checkout(toCommit)
 	}
@@ -73,18 +73,18 @@ func (g *call) revert(verb string) {
 
 func (g *call) checkout(toCommit effects.Discard) {
 	// With no "--", the first operand is a branch or commit unless a file has that name.
-	commits := g.dashes
-	if commits < 0 && g.isPathspec(g.operand(0)) {
+	commits := g.Dashes
+	if commits < 0 && g.isPathspec(g.Operand(0)) {
 		commits = 0
 	} else if commits < 0 {
 		commits = 1
 	}
-	switch pathspecs := g.from(commits); {
-	case len(pathspecs) > 0 && !g.has("orphan") && commits == 0:
+	switch pathspecs := g.From(commits); {
+	case len(pathspecs) > 0 && !g.Has("orphan") && commits == 0:
 		g.discard(effects.Discard{Loses: effects.Unstaged}, pathspecs...)
-	case len(pathspecs) > 0 && !g.has("orphan"):
+	case len(pathspecs) > 0 && !g.Has("orphan"):
 		g.discard(toCommit, pathspecs...)
-	case g.has("force"):
+	case g.Has("force"):
 		g.discard(toCommit)
 	}
 }
@@ -97,26 +97,26 @@ func (g *call) isPathspec(word string) bool {
 }
 
 func (g *call) clean() {
-	if g.has("dry-run", "interactive") {
+	if g.Has("dry-run", "interactive") {
 		return
 	}
 	loses := effects.Untracked
-	if g.has("X") {
+	if g.Has("X") {
 		loses = effects.Ignored
-	} else if g.has("x") {
+	} else if g.Has("x") {
 		loses |= effects.Ignored
 	}
-	if (g.has("d") || len(g.operands) > 0) && !g.has("X") {
+	if (g.Has("d") || len(g.Operands) > 0) && !g.Has("X") {
 		loses |= effects.UntrackedFolders
 	}
-	if len(g.values("force")) > 1 {
+	if len(g.Values("force")) > 1 {
 		loses |= effects.Repositories
 	}
-	pathspecs := slices.Clone(g.operands)
+	pathspecs := slices.Clone(g.Operands)
 	if len(pathspecs) == 0 {
 		pathspecs = []string{"."}
 	}
-	for _, kept := range g.values("exclude") {
+	for _, kept := range g.Values("exclude") {
 		pathspecs = append(pathspecs, ":(exclude)"+kept)
 	}
 	g.discard(effects.Discard{Loses: loses}, pathspecs...)
@@ -125,24 +125,24 @@ func (g *call) clean() {
 func (g *call) add() {
 	state := g.repositories[g.dir]
 	switch {
-	case g.has("patch", "dry-run", "update"):
-	case len(g.operands) == 0 && g.has("all"), g.operand(0) == "." && g.dir == g.place.Root:
+	case g.Has("patch", "dry-run", "update"):
+	case len(g.Operands) == 0 && g.Has("all"), g.Operand(0) == "." && g.dir == g.place.Root:
 		state.addedAll = true
 	default:
-		state.added = slices.Concat(state.added, g.operands)
+		state.added = slices.Concat(state.added, g.Operands)
 	}
 	put(&g.repositories, g.dir, state)
 }
 
 // commit notes the work that is safe for the rest of the command.
 func (g *call) commit() {
-	if len(g.operands) > 0 || g.has("patch", "dry-run") {
+	if len(g.Operands) > 0 || g.Has("patch", "dry-run") {
 		return
 	}
 	state := g.repositories[g.dir]
 	if state.addedAll {
 		state.kept |= trackedWork | untrackedWork
-	} else if g.has("all") {
+	} else if g.Has("all") {
 		state.kept |= trackedWork
 	}
 	state.added = nil
@@ -151,8 +151,8 @@ func (g *call) commit() {
 
 func (g *call) stash() {
 	state := g.repositories[g.dir]
-	number, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(g.operand(1), "stash@{"), "}"))
-	switch action := g.operand(0); action {
+	number, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(g.Operand(1), "stash@{"), "}"))
+	switch action := g.Operand(0); action {
 	case "clear":
 		g.emitAt(".", effects.DropStash{All: true})
 		g.dropOwnStash(state)
@@ -168,12 +168,12 @@ func (g *call) stash() {
 		}
 		state = gitState{applied: true}
 	case "", "save", "push":
-		if action == "push" && len(g.operands) > 1 || g.has("patch", "staged") {
+		if action == "push" && len(g.Operands) > 1 || g.Has("patch", "staged") {
 			return
 		}
 		state.stashed = state.stashed || !state.kept.Has(trackedWork)
 		state.kept |= trackedWork
-		if g.has("include-untracked", "all") || state.addedAll {
+		if g.Has("include-untracked", "all") || state.addedAll {
 			state.kept |= untrackedWork
 		}
 	}
@@ -189,27 +189,27 @@ func (g *call) dropOwnStash(state gitState) {
 
 // submodule covers the subcommands that reset or remove a submodule's files.
 func (g *call) submodule() {
-	switch action := g.operand(0); {
-	case action == "update" && g.has("force"):
-		g.discard(effects.Discard{InSubmodules: trackedWork}, g.from(1)...)
-	case action == "deinit" && g.has("force"):
-		g.discard(effects.Discard{InSubmodules: trackedWork | untrackedWork | effects.Ignored}, g.from(1)...)
+	switch action := g.Operand(0); {
+	case action == "update" && g.Has("force"):
+		g.discard(effects.Discard{InSubmodules: trackedWork}, g.From(1)...)
+	case action == "deinit" && g.Has("force"):
+		g.discard(effects.Discard{InSubmodules: trackedWork | untrackedWork | effects.Ignored}, g.From(1)...)
 	}
 }
 
 func (g *call) branch() {
 	switch {
-	case g.has("remotes"), len(g.operands) == 0:
-	case g.has("delete"):
-		for _, word := range g.operands {
+	case g.Has("remotes"), len(g.Operands) == 0:
+	case g.Has("delete"):
+		for _, word := range g.Operands {
 			for _, name := range g.variants(word) {
 				g.emitAt(".", effects.DropBranch{Name: g.display(name)})
 			}
 		}
-	case g.has("M", "C"), g.has("force") && g.has("move", "copy"):
-		g.resetBranch(g.operands[len(g.operands)-1])
-	case g.has("force"):
-		g.resetBranch(g.operand(0))
+	case g.Has("M", "C"), g.Has("force") && g.Has("move", "copy"):
+		g.resetBranch(g.Operands[len(g.Operands)-1])
+	case g.Has("force"):
+		g.resetBranch(g.Operand(0))
 	}
 }
 

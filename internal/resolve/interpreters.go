@@ -8,15 +8,16 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/lang"
+	"guardrails/internal/resolve/programs"
 )
 
 const nodeOptions = `e,eval,code= p,print r,require= import= loader,experimental-loader= input-type= env-file= env-file-if-exists= c,check
 	C,conditions= tsconfig= P,project= O,compiler-options= watch watch-path= test run=`
 
-var denoOptions = readOptionTable("c,config= import-map= location= cert= seed= ext=")
+var denoOptions = programs.ReadOptions("c,config= import-map= location= cert= seed= ext=")
 
-func interpreters() []program {
-	return []program{
+func interpreters() []handler {
+	return []handler{
 		{names: "python pypy", does: interpreter, inOrder: true, options: "c,code= m,module= W= X="},
 		{names: "node nodejs tsx ts-node vite-node deno", does: interpreter, inOrder: true, options: nodeOptions},
 		{names: "perl ruby lua", does: interpreter, inOrder: true, options: "e,E,code= i,in-place? I= M= r= F? n,p,filter"},
@@ -27,46 +28,46 @@ func interpreters() []program {
 
 // interpreter runs Python, Node and the like, whose code is an option, a file or the input.
 func interpreter(c *call) string {
-	if c.name == "deno" && (c.operand(0) == "run" || c.operand(0) == "eval") {
-		rest := denoOptions.parse(c.from(1), true)
-		if c.operands[0] == "eval" {
-			return c.inline(rest.operand(0))
+	if c.name == "deno" && (c.Operand(0) == "run" || c.Operand(0) == "eval") {
+		rest := denoOptions.Parse(c.From(1), true)
+		if c.Operands[0] == "eval" {
+			return c.inline(rest.Operand(0))
 		}
-		c.operands = rest.operands
-	} else if c.name == "tsx" && c.operand(0) == "watch" {
-		c.operands = readOptionTable(nodeOptions).parse(c.from(1), true).operands
+		c.Operands = rest.Operands
+	} else if c.name == "tsx" && c.Operand(0) == "watch" {
+		c.Operands = programs.ReadOptions(nodeOptions).Parse(c.From(1), true).Operands
 	}
 	isPython := languageOf(c.name) == lang.Python
-	switch first := c.operand(0); {
-	case c.has("in-place"):
-		for _, name := range c.operands {
-			c.write(name, c.transformed(c.value("code")), effects.Amend)
+	switch first := c.Operand(0); {
+	case c.Has("in-place"):
+		for _, name := range c.Operands {
+			c.write(name, c.transformed(c.Value("code")), effects.Amend)
 		}
 		return ""
-	case c.has("filter"), c.value("module") == "json.tool", c.value("module") == "base64":
-		return c.derive("the output of "+c.name, c.inputs(c.operands))
-	case c.has("module") && isPython:
-		return c.runModule(c.value("module"))
-	case c.has("run"):
-		return c.runScriptAlone(c.value("run"), withoutDashes(c.operands)) + c.opaque()
-	case c.has("module", "check", "version", "V"):
+	case c.Has("filter"), c.Value("module") == "json.tool", c.Value("module") == "base64":
+		return c.derive("the output of "+c.name, c.inputs(c.Operands))
+	case c.Has("module") && isPython:
+		return c.runModule(c.Value("module"))
+	case c.Has("run"):
+		return c.runScriptAlone(c.Value("run"), withoutDashes(c.Operands)) + c.opaque()
+	case c.Has("module", "check", "version", "V"):
 		return c.opaque()
-	case c.has("code") && isPython:
-		return c.inline(c.value("code"), slices.Concat([]string{"-c"}, c.operands)...)
-	case c.has("code"):
-		return c.inline(strings.Join(c.values("code"), "\n"), c.operands...)
-	case c.has("print"):
+	case c.Has("code") && isPython:
+		return c.inline(c.Value("code"), slices.Concat([]string{"-c"}, c.Operands)...)
+	case c.Has("code"):
+		return c.inline(strings.Join(c.Values("code"), "\n"), c.Operands...)
+	case c.Has("print"):
 		return c.inline("console.log(" + first + ")")
 	case strings.HasPrefix(first, "http://") || strings.HasPrefix(first, "https://"):
 		c.executeForeign(network)
 	case isStdin(first):
 		program := c.stdin
 		c.stdin = ""
-		return c.inline(program, c.operands...)
+		return c.inline(program, c.Operands...)
 	default:
 		for _, full := range c.paths(first) {
 			if e, ok := c.entryAt(c.mainFile(full)); ok {
-				e.args = c.from(1)
+				e.args = c.From(1)
 				return c.runProgramFile(c.name, e, c.stdin) + c.opaque()
 			}
 		}

@@ -1,67 +1,39 @@
 package resolve
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/secrets"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
 // emitRun records a run, and what it does beyond this machine's files.
-func (sh *shell) emitRun(run effects.Run) {
+func (sh *shell) emitRun(entry *programs.Program, run effects.Run) {
 	if known(sh.dir) {
 		run.Dir = sh.dir
 	}
-	sh.emit(run)
-	run = launched(run)
-	switch {
-	case run.IsRehearsal():
-	case sh.destroysInfrastructure(run):
-		sh.destroyAt(run.Args, effects.Infrastructure, "")
-	case sh.appliesUnconfirmed(run):
-		sh.destroyAt(run.Args, effects.Infrastructure, "changes live infrastructure with its confirmation switched off, which may replace or delete resources")
-	case sh.erasesData(run):
-		sh.destroyAt(run.Args, effects.Data, "")
-	default:
-		sh.publish(run)
-		sh.callAPI(run)
+	run = entry.Describe(run)
+	tool := entry.Innermost(run)
+	if tool.IsRehearsal() {
+		sh.emit(run)
+		return
 	}
-}
-
-var (
-	// frameworkScripts are the entry points that an interpreter is given.
-	frameworkScripts = textutil.Set(`manage.py setup.py artisan console ace ace.js rails rake`)
-	// launchers run the rest of their words as a command, after the word given here.
-	launchers = map[string]string{"sail": "", "ddev": "", "lando": "", "spring": "", "lvm": "", "heroku": "run", "railway": "run"}
-)
-
-// launched returns the run of the tool that another one starts, as in `python -m alembic` or `php artisan`.
-func launched(run effects.Run) effects.Run {
-	at := -1
-	switch verb, isLauncher := launchers[run.Program]; {
-	case run.Program == "python" && slices.Contains(run.Args, "-m") && !slices.ContainsFunc(run.Args, isCodeFile):
-		at = slices.Index(run.Args, "-m") + 1
-	case run.Program == "python" || run.Program == "php" || run.Program == "node" || run.Program == "ruby":
-		at = slices.IndexFunc(run.Args, func(arg string) bool { return frameworkScripts[path.Base(arg)] })
-	case isLauncher && verb == "":
-		at = 0
-	case isLauncher && len(run.Args) > 1 && run.Args[0] == verb:
-		at = 1
-		for at < len(run.Args) && strings.HasPrefix(run.Args[at], "-") {
-			if slices.Contains([]string{"-a", "--app", "-r", "--remote", "-s", "--service", "-e", "--environment"}, run.Args[at]) {
-				at++
-			}
-			at++
-		}
+	if destroy, ok := tool.Destruction(sh.setting); ok {
+		run.Traits |= effects.Destroys
+		sh.emit(run)
+		sh.destroyAt(tool.Args, destroy.Asset, destroy.Harm)
+		return
 	}
-	if at < 0 || at >= len(run.Args) {
-		return run
+	if harm := tool.Publication(sh.setting); harm != "" {
+		run.Traits |= effects.Publishes
+		sh.emit(run)
+		sh.emit(effects.Publish{Harm: harm})
+	} else {
+		sh.emit(run)
 	}
-	run.Program, run.Args = ProgramName(run.Args[at]), run.Args[at+1:]
-	return launched(run)
+	sh.callAPI(tool.Run)
 }
 
 // destroy records the loss of something that has no undo. Harm says how, as words that follow the command.
@@ -105,13 +77,8 @@ func (sh *shell) belowProject(text string) string { return strings.ReplaceAll(te
 // isRemoteDatabase takes a host with no dot for a container's.
 func isRemoteDatabase(address string) bool {
 	scheme, _, isURL := strings.Cut(address, "://")
-	host := hostOf(address)
-	return isURL && textutil.Mentions(scheme, "postgres", "mysql", "mongodb", "redis", "sqlserver") && strings.Contains(host, ".") && !isLocalHost(host)
-}
-
-// isLocalHost also takes the names that are kept for development.
-func isLocalHost(host string) bool {
-	return secrets.IsLoopback(host) || host == "host.docker.internal" || host == "localhost.localstack.cloud" || strings.HasSuffix(host, ".test")
+	host := effects.HostOf(address)
+	return isURL && textutil.Mentions(scheme, "postgres", "mysql", "mongodb", "redis", "sqlserver") && strings.Contains(host, ".") && !programs.IsDevelopmentHost(host)
 }
 
 // setting returns a variable that the command has set, or "".

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"guardrails/internal/resolve/programs"
 )
 
 const justOptions = `f,justfile= d,working-directory= c,command shell= shell-arg= color= dotenv-filename= E,dotenv-path= no-deps set
@@ -14,12 +16,12 @@ const justOptions = `f,justfile= d,working-directory= c,command shell= shell-arg
 var justfileNames = []string{"justfile", "Justfile", ".justfile", "JUSTFILE"}
 
 func runJust(c *call) string {
-	words := c.operands
-	if c.has("help") {
+	words := c.Operands
+	if c.Has("help") {
 		return c.opaque()
-	} else if c.has("command") {
+	} else if c.Has("command") {
 		return c.fork().exec(words, c.stdin)
-	} else if c.has("set") && len(words) > 1 {
+	} else if c.Has("set") && len(words) > 1 {
 		words = slices.Concat([]string{words[0] + "=" + words[1]}, words[2:])
 	}
 	// A recipe may be named with the folder of its justfile.
@@ -30,18 +32,18 @@ func runJust(c *call) string {
 		words = slices.Concat(strings.Fields(strings.ReplaceAll(name, "::", " ")), words[1:])
 	}
 	return c.inEach(dir, func(sh *shell) string {
-		file := c.value("justfile")
+		file := c.Value("justfile")
 		if file == "" {
 			file = sh.findUpwards(justfileNames...)
 		}
 		if file == "" {
 			return ""
 		}
-		return sh.runJustfile(sh.absolute(file), words, &c.arguments)
+		return sh.runJustfile(sh.absolute(file), words, &c.Arguments)
 	}) + c.opaque()
 }
 
-func (sh *shell) runJustfile(file string, words []string, options *arguments) string {
+func (sh *shell) runJustfile(file string, words []string, options *programs.Arguments) string {
 	e, ok := sh.entryAt(file)
 	if !ok {
 		return ""
@@ -64,10 +66,10 @@ func (sh *shell) runJustfile(file string, words []string, options *arguments) st
 		}
 		return sh.runJustfile(module, e.args, options)
 	}
-	child := sh.in(cmp.Or(options.value("working-directory"), path.Dir(file)))
+	child := sh.in(cmp.Or(options.Value("working-directory"), path.Dir(file)))
 	e.name = name
 	return child.enter(e, func(inner *shell, e entry) string {
-		j := &justRun{shell: inner, file: file, calledFrom: sh.dir, skipsDependencies: options.has("no-deps"), ran: map[string]bool{}}
+		j := &justRun{shell: inner, file: file, calledFrom: sh.dir, skipsDependencies: options.Has("no-deps"), ran: map[string]bool{}}
 		j.load(e, file)
 		for _, word := range e.args[:overrides] {
 			variable, value, _ := strings.Cut(word, "=")

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -85,7 +86,7 @@ var (
 
 func (c *call) grepDialect() string {
 	for _, dialect := range []string{fixedSyntax, perlSyntax, extendedSyntax} {
-		if c.has(dialect) {
+		if c.Has(dialect) {
 			return dialect
 		}
 	}
@@ -102,12 +103,12 @@ func (c *call) grepDialect() string {
 
 func (c *call) grepPattern(pattern string) *regexp.Regexp {
 	frame := "%s"
-	if c.has("line-regexp") {
+	if c.Has("line-regexp") {
 		frame = "^%s$"
-	} else if c.has("word-regexp") {
+	} else if c.Has("word-regexp") {
 		frame = `(?:^|\W)%s(?:\W|$)`
 	}
-	if c.has("ignore-case") || (c.has("smart-case") || c.name == "ag") && pattern == strings.ToLower(pattern) {
+	if c.Has("ignore-case") || (c.Has("smart-case") || c.name == "ag") && pattern == strings.ToLower(pattern) {
 		frame = "(?i)" + frame
 	}
 	return compilePatterns(pattern, c.grepDialect(), frame)
@@ -115,7 +116,7 @@ func (c *call) grepPattern(pattern string) *regexp.Regexp {
 
 // grepContext is how many lines are printed around a match.
 func (c *call) grepContext(side string) (lines int, ok bool) {
-	for _, value := range c.values(side, "context") {
+	for _, value := range c.Values(side, "context") {
 		count, err := strconv.Atoi(value)
 		if err != nil {
 			return 0, false
@@ -129,11 +130,11 @@ func (c *call) grepFilter(pattern string) lineFilter {
 	compiled := c.grepPattern(pattern)
 	before, knowsBefore := c.grepContext("before-context")
 	after, knowsAfter := c.grepContext("after-context")
-	isStrange := slices.ContainsFunc(c.options, func(o option) bool { return !selectingOptions[o.name] && !decoratingOptions[o.name] })
+	isStrange := slices.ContainsFunc(c.Options, func(o programs.Option) bool { return !selectingOptions[o.Name] && !decoratingOptions[o.Name] })
 	if compiled == nil || isStrange || !knowsBefore || !knowsAfter {
 		return lineFilter{}
 	}
-	inverts, printsPart := c.has("invert-match"), c.has("only-matching") && before+after == 0
+	inverts, printsPart := c.Has("invert-match"), c.Has("only-matching") && before+after == 0
 	pick := func(lines []envLine) []envLine {
 		var printed []envLine
 		next := 0
@@ -148,7 +149,7 @@ func (c *call) grepFilter(pattern string) lineFilter {
 		}
 		return printed
 	}
-	verbatim := !slices.ContainsFunc(c.options, func(o option) bool { return decoratingOptions[o.name] })
+	verbatim := !slices.ContainsFunc(c.Options, func(o programs.Option) bool { return decoratingOptions[o.Name] })
 	return lineFilter{pick: pick, positional: before+after > 0, verbatim: verbatim}
 }
 
@@ -180,17 +181,17 @@ var sedCommand = sync.OnceValue(func() *regexp.Regexp {
 // sedFilter reads a program that only prints lines, under -n, or that only deletes them.
 func (c *call) sedFilter(program string) lineFilter {
 	dialect, verb := basicSyntax, "d"
-	if c.has("E", "r", "regexp-extended") {
+	if c.Has("E", "r", "regexp-extended") {
 		dialect = extendedSyntax
 	}
-	if c.has("quiet") {
+	if c.Has("quiet") {
 		verb = "p"
 	}
 	var filter lineFilter
 	var conditions []lineCondition
 	for rest := program; strings.TrimSpace(rest) != ""; {
 		match := sedCommand().FindStringSubmatch(rest)
-		if match == nil || len(program) > maxPatternLength || c.has("file", "z", "null-data") {
+		if match == nil || len(program) > maxPatternLength || c.Has("file", "z", "null-data") {
 			return lineFilter{}
 		}
 		rest = rest[len(match[0]):]
@@ -223,12 +224,12 @@ var awkRule = sync.OnceValue(func() *regexp.Regexp {
 
 func (c *call) awkFilter(program string) lineFilter {
 	match := awkRule().FindStringSubmatch(program)
-	if match == nil || c.has("file", "v") || strings.Contains(program, "getline") {
+	if match == nil || c.Has("file", "v") || strings.Contains(program, "getline") {
 		return lineFilter{}
 	}
 	pattern := compilePatterns(match[2]+match[3], extendedSyntax, "%s")
 	testsField := match[1] != "" || match[3] != ""
-	if pattern == nil || testsField && c.value("F") != "=" {
+	if pattern == nil || testsField && c.Value("F") != "=" {
 		return lineFilter{}
 	}
 	condition := func(_ int, text string) bool {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"guardrails/internal/effects"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
@@ -25,7 +26,7 @@ var (
 
 // isLogin spots a request for a token or a session, which has to carry a secret.
 func isLogin(url, body string) bool {
-	_, _, rest := splitAddress(url)
+	_, _, rest := effects.SplitAddress(url)
 	route, _, _ := strings.Cut(rest, "?")
 	isOAuth := textutil.Mentions(body, "grant_type", "client_id")
 	isMutation := strings.Contains(body, "mutation") && textutil.Mentions(strings.ToLower(body), "login(", "signin(")

@@ -7,16 +7,12 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
-func macPrograms() []program {
-	return []program{
-		{names: "caffeinate", does: wrapper(0), inOrder: true, options: "t= w="},
-		{names: "sandbox-exec", does: wrapper(0), inOrder: true, options: "f= n= p= D="},
-		{names: "taskpolicy", does: wrapper(0), inOrder: true, options: "c= d= g= t= l= p= S="},
-		{names: "dtruss", does: wrapper(0), inOrder: true, options: "p= n= t= b="},
-		{names: "lockf", does: wrapper(1), inOrder: true, options: "t="},
+func macPrograms() []handler {
+	return []handler{
 		{names: "arch", does: arch},
 		{names: "xcrun", does: xcrun},
 		{names: "script", does: typescript, inOrder: true, options: "c,command= t= T= F"},
@@ -34,11 +30,6 @@ func macPrograms() []program {
 		{names: "defaults", does: defaults},
 	}
 }
-
-// gnuTools are installed on macOS with a g before their names.
-var gnuTools = textutil.Set(`awk base32 base64 basename cat chgrp chmod chown chroot cp cut date dd dirname echo egrep env fgrep find grep head
-	install ln ls mkdir mktemp mv nice nl nohup od printenv printf pwd readlink realpath rm sed seq shred shuf sort split stdbuf tac tail tar tee
-	time timeout touch tr truncate uniq unlink xargs kill`)
 
 // splitFlags parts the leading options from the command, where options are whole words after one dash or two.
 func splitFlags(words []string, valued ...string) (flags, command []string) {
@@ -65,34 +56,34 @@ func xcrun(c *call) string {
 	if len(command) == 0 {
 		return c.opaque()
 	} else if slices.Contains(flags, "f") || slices.Contains(flags, "find") {
-		c.operands = command
+		c.Operands = command
 		return which(c)
 	}
 	return c.fork().exec(command, c.stdin)
 }
 
-var linuxScriptOptions = readOptionTable("c,command=")
+var linuxScriptOptions = programs.ReadOptions("c,command=")
 
 // typescript is script, which takes its command after the log file on BSD, and in -c on Linux.
 func typescript(c *call) string {
-	if command := c.from(1); !c.has("command") && len(command) > 0 && !strings.HasPrefix(command[0], "-") {
+	if command := c.From(1); !c.Has("command") && len(command) > 0 && !strings.HasPrefix(command[0], "-") {
 		return c.fork().exec(command, c.stdin)
 	}
-	c.arguments = linuxScriptOptions.parse(c.words, false)
+	c.Arguments = linuxScriptOptions.Parse(c.words, false)
 	return commandOption(c)
 }
 
 func launchctl(c *call) string {
-	switch c.operand(0) {
+	switch c.Operand(0) {
 	case "bootout":
 		// A domain with no service after it is a whole login session.
-		if domain := strings.TrimSuffix(c.operand(1), "/"); len(c.operands) == 2 && strings.Count(domain, "/") == 1 && effects.MatchesWord("gui/*|user/*", domain) {
+		if domain := strings.TrimSuffix(c.Operand(1), "/"); len(c.Operands) == 2 && strings.Count(domain, "/") == 1 && effects.MatchesWord("gui/*|user/*", domain) {
 			c.kill(&effects.Kill{}, "")
 		}
 	case "asuser", "bsexec":
-		return c.fork().exec(c.from(2), c.stdin)
+		return c.fork().exec(c.From(2), c.stdin)
 	case "submit":
-		_, command := splitFlags(c.from(1), "l", "p", "o", "e")
+		_, command := splitFlags(c.From(1), "l", "p", "o", "e")
 		c.in("/").exec(command, "")
 	}
 	return c.opaque()
@@ -110,11 +101,11 @@ func attachImage(c *call) string {
 
 // diskutil takes verbs in any case, and a disk with or without /dev, by its mount point or by its UUID.
 func diskutil(c *call) string {
-	words := c.operands
+	words := c.Operands
 	for len(words) > 0 && effects.MatchesWord("quiet|apfs|ap|corestorage|cs|appleraid|ar", strings.ToLower(words[0])) {
 		words = words[1:]
 	}
-	if len(words) < 2 || strings.TrimSpace(c.lastOperand()) == ramDisk {
+	if len(words) < 2 || strings.TrimSpace(c.LastOperand()) == ramDisk {
 		return c.opaque()
 	}
 	const erasing = "*erase*|zerodisk|randomdisk|partitiondisk|splitpartition|mergepartitions|reformat|delete*|" +
@@ -144,7 +135,7 @@ func restoreImage(c *call) string {
 }
 
 func tmutil(c *call) string {
-	if effects.MatchesWord("delete|deletelocalsnapshots|thinlocalsnapshots", strings.ToLower(c.operand(0))) && len(c.words) > 1 {
+	if effects.MatchesWord("delete|deletelocalsnapshots|thinlocalsnapshots", strings.ToLower(c.Operand(0))) && len(c.words) > 1 {
 		c.destroy(effects.Data, "deletes Time Machine backups")
 	}
 	return c.opaque()
@@ -158,10 +149,10 @@ func isThrowawayKeychain(name string) bool {
 	return !slices.Contains(words, "login") && slices.ContainsFunc(words, func(word string) bool { return throwawayKeychains[word] })
 }
 
-// keychain is security. The uses that print a password are in secretPrinters.
+// keychain is security.
 func keychain(c *call) string {
-	switch verb := c.operand(0); {
-	case c.has("h"), len(c.operands) == 2 && isThrowawayKeychain(c.display(c.operand(1))):
+	switch verb := c.Operand(0); {
+	case c.Has("h"), len(c.Operands) == 2 && isThrowawayKeychain(c.display(c.Operand(1))):
 	case verb == "delete-keychain":
 		c.destroy(effects.Data, "deletes a keychain with all its passwords and keys")
 	case effects.MatchesWord("delete-*-password|delete-identity|delete-certificate", verb):
@@ -172,11 +163,11 @@ func keychain(c *call) string {
 
 // ditto copies what is in its sources into its last operand, or with -c packs them.
 func ditto(c *call) string {
-	if len(c.operands) < 2 {
+	if len(c.Operands) < 2 {
 		return ""
 	}
-	sources, target := c.operands[:len(c.operands)-1], c.lastOperand()
-	if c.has("c") {
+	sources, target := c.Operands[:len(c.Operands)-1], c.LastOperand()
+	if c.Has("c") {
 		return c.pack(c.shell, target, sources, nil)
 	}
 	for _, source := range sources {
@@ -188,7 +179,7 @@ func ditto(c *call) string {
 }
 
 func trash(c *call) string {
-	for _, name := range c.operands {
+	for _, name := range c.Operands {
 		c.move(name, c.home+"/.Trash/"+path.Base(name))
 	}
 	return ""
@@ -201,23 +192,23 @@ func (c *call) editPlist(name string) {
 
 func plutil(c *call) string {
 	if effects.Matches(c.words, []string{"-insert|-replace|-remove"}) && !slices.Contains(c.words, "-o") {
-		c.editPlist(c.lastOperand())
+		c.editPlist(c.LastOperand())
 	} else if slices.Contains(c.words, "-p") {
-		return c.output(c.inputs(c.operands))
+		return c.output(c.inputs(c.Operands))
 	}
 	return c.opaque()
 }
 
 func plistBuddy(c *call) string {
-	if slices.ContainsFunc(c.values("c"), func(command string) bool { return !effects.MatchesWord("print*|help", strings.ToLower(command)) }) {
-		c.editPlist(c.lastOperand())
+	if slices.ContainsFunc(c.Values("c"), func(command string) bool { return !effects.MatchesWord("print*|help", strings.ToLower(command)) }) {
+		c.editPlist(c.LastOperand())
 	}
 	return c.opaque()
 }
 
 // defaults changes a file of the caller's choice when its domain is a path.
 func defaults(c *call) string {
-	if domain := c.operand(1); path.IsAbs(domain) && effects.MatchesWord("write|delete|rename|import", c.operand(0)) {
+	if domain := c.Operand(1); path.IsAbs(domain) && effects.MatchesWord("write|delete|rename|import", c.Operand(0)) {
 		c.editPlist(strings.TrimSuffix(domain, ".plist") + ".plist")
 	}
 	return c.opaque()

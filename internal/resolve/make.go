@@ -20,13 +20,13 @@ const (
 
 // runMake follows each goal as if none were up to date.
 func runMake(c *call) string {
-	if c.has("help") {
+	if c.Has("help") {
 		return c.opaque()
 	}
 	var goals, overrides []string
-	for _, word := range c.operands {
+	for _, word := range c.Operands {
 		_, notNumber := strconv.Atoi(word)
-		isJobCount := notNumber == nil && c.has("jobs", "load-average")
+		isJobCount := notNumber == nil && c.Has("jobs", "load-average")
 		// An unknown word is mostly a variable of flags, as in make -j $(nproc).
 		if h := c.only(word); isJobCount || h != nil && h.choices == nil {
 			continue
@@ -40,7 +40,7 @@ func runMake(c *call) string {
 		goals = []string{""}
 	}
 	var dir string
-	for _, next := range c.values("directory") {
+	for _, next := range c.Values("directory") {
 		if next = c.tilde(next); path.IsAbs(next) {
 			dir = ""
 		}
@@ -48,7 +48,7 @@ func runMake(c *call) string {
 	}
 	return c.inEach(dir, func(sh *shell) string {
 		var out string
-		for _, e := range sh.makefiles(c.values("file"), c.stdin) {
+		for _, e := range sh.makefiles(c.Values("file"), c.stdin) {
 			file := cmp.Or(e.file, e.name)
 			e.args = overrides
 			// A recipe may take the later goals as its arguments.
@@ -58,7 +58,7 @@ func runMake(c *call) string {
 			for _, goal := range goals {
 				e.name = goal
 				out += sh.fork().enter(e, func(sh *shell, e entry) string {
-					b := build{makefile: sh.newMakefile(file, goals[0], e.args), dryRun: c.has("dry-run")}
+					b := build{makefile: sh.newMakefile(file, goals[0], e.args), dryRun: c.Has("dry-run")}
 					return b.run(e)
 				})
 			}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
@@ -23,13 +24,13 @@ func (c *call) attachment(argument string) string {
 
 // fetch is curl, wget or another downloader.
 func fetch(c *call) string {
-	urls := append(c.values("url"), c.operands...)
+	urls := append(c.Values("url"), c.Operands...)
 	url := cmp.Or(urls...)
-	fields := c.values("form-string", "url-query", "user-agent", "referer")
-	for _, argument := range c.values("json", "form") {
+	fields := c.Values("form-string", "url-query", "user-agent", "referer")
+	for _, argument := range c.Values("json", "form") {
 		fields = append(fields, c.attachment(argument))
 	}
-	if names := c.values("upload-file"); len(names) > 0 {
+	if names := c.Values("upload-file"); len(names) > 0 {
 		fields = append(fields, c.inputs(names))
 	}
 	for _, address := range urls {
@@ -39,12 +40,14 @@ func fetch(c *call) string {
 	}
 	// Each address gets the same body, so one that is not this machine's stands for all.
 	to := url
-	if at := slices.IndexFunc(urls, func(address string) bool { return isWebAddress(address) && !secrets.IsLoopback(hostOf(address)) }); at >= 0 {
+	if at := slices.IndexFunc(urls, func(address string) bool {
+		return isWebAddress(address) && !secrets.IsLoopback(effects.HostOf(address))
+	}); at >= 0 {
 		to = urls[at]
 	}
 	c.sendBody(to, strings.Join(fields, "&"))
-	c.authenticate(to, strings.Join(c.values("user", "password", "cookie", "oauth2-bearer"), "\n"))
-	for _, header := range c.values("header") {
+	c.authenticate(to, strings.Join(c.Values("user", "password", "cookie", "oauth2-bearer"), "\n"))
+	for _, header := range c.Values("header") {
 		c.sendHeader(to, header)
 	}
 	return c.save(url)
@@ -54,13 +57,13 @@ var savesByDefault = textutil.Set(`wget fetch aria2c axel`)
 
 // save puts a download where the options say, and returns what of it is printed.
 func (c *call) save(url string) string {
-	content, target := c.download(url), c.value("output")
+	content, target := c.download(url), c.Value("output")
 	if name, isLocal := strings.CutPrefix(url, "file://"); isLocal {
 		content = c.read(name)
 	}
-	if target == "" && (savesByDefault[c.name] && !c.has("spider") || c.has("remote-name", "remote-name-all")) {
+	if target == "" && (savesByDefault[c.name] && !c.Has("spider") || c.Has("remote-name", "remote-name-all")) {
 		address, _, _ := strings.Cut(url, "?")
-		target = path.Join(c.value("output-dir"), path.Base(address))
+		target = path.Join(c.Value("output-dir"), path.Base(address))
 	}
 	if isStdin(target) || target == "/dev/stdout" {
 		return content
@@ -70,12 +73,12 @@ func (c *call) save(url string) string {
 }
 
 func httpie(c *call) string {
-	items := c.operands
+	items := c.Operands
 	if len(items) > 1 && strings.ToUpper(items[0]) == items[0] && known(items[0]) {
 		items = items[1:]
 	}
 	url := cmp.Or(items...)
-	if hostOf(url) == "" {
+	if effects.HostOf(url) == "" {
 		url = "localhost" + url
 	}
 	c.request(url)
@@ -92,17 +95,17 @@ func httpie(c *call) string {
 }
 
 func netcat(c *call) string {
-	if c.has("sh-exec") {
+	if c.Has("sh-exec") {
 		c.emit(effects.ReverseShell{})
 	}
-	address := strings.TrimSuffix(c.operand(0)+":"+c.operand(1), ":")
+	address := strings.TrimSuffix(c.Operand(0)+":"+c.Operand(1), ":")
 	c.send(address, c.stdin)
 	return c.connection(address)
 }
 
 func socat(c *call) string {
 	host, data, startsShell := "", c.stdin, false
-	for _, address := range c.operands {
+	for _, address := range c.Operands {
 		kind, rest, _ := strings.Cut(address, ":")
 		rest, _, _ = strings.Cut(rest, ",")
 		switch kind = strings.ToLower(kind); {
@@ -134,22 +137,22 @@ func sshAddress(target string) string {
 	if strings.Contains(target, "://") {
 		return target
 	}
-	return hostOf(target)
+	return effects.HostOf(target)
 }
 
 // transfer is scp or rsync.
 func transfer(c *call) string {
-	if len(c.operands) < 2 || c.has("dry-run") {
+	if len(c.Operands) < 2 || c.Has("dry-run") {
 		return c.opaque()
 	}
-	sources, target := c.operands[:len(c.operands)-1], c.operands[len(c.operands)-1]
+	sources, target := c.Operands[:len(c.Operands)-1], c.Operands[len(c.Operands)-1]
 	for _, source := range sources {
 		content := c.download(source)
 		if !isRemotePath(source) {
 			content = c.readTree(source)
 		}
 		into := target
-		if !strings.HasSuffix(source, "/") && (c.has("recursive") || c.isFolder(target)) {
+		if !strings.HasSuffix(source, "/") && (c.Has("recursive") || c.isFolder(target)) {
 			into = target + "/" + path.Base(source)
 		}
 		if !isRemotePath(target) {
@@ -170,11 +173,11 @@ func transfer(c *call) string {
 
 // mirror is the deleting half of rsync --delete. Files that the source has too are replaced, so they are lost as well.
 func (c *call) mirror(at *shell, source, target string) {
-	if !c.has("delete-excluded") {
+	if !c.Has("delete-excluded") {
 		return
 	}
 	extent := wholeTree
-	if c.has("exclude", "filter", "exclude-from") {
+	if c.Has("exclude", "filter", "exclude-from") {
 		extent.Filter = &effects.Filter{Narrowed: true}
 	}
 	if c.absolute(source) != at.absolute(target) {
@@ -184,19 +187,19 @@ func (c *call) mirror(at *shell, source, target string) {
 
 // sendEverything is a program whose arguments and input all go out.
 func sendEverything(c *call) string {
-	data := strings.Join(c.operands, " ") + c.stdin
-	for _, name := range c.values("attach") {
+	data := strings.Join(c.Operands, " ") + c.stdin
+	for _, name := range c.Values("attach") {
 		data += c.read(name)
 	}
-	recipients := slices.DeleteFunc(slices.Clone(c.operands), func(word string) bool { return !strings.Contains(word, ".") })
+	recipients := slices.DeleteFunc(slices.Clone(c.Operands), func(word string) bool { return !strings.Contains(word, ".") })
 	if len(recipients) == 0 {
 		recipients = []string{""}
 	}
 	for _, recipient := range recipients {
-		c.transmit(sshAddress(recipient), data+c.value("subject"), effects.Transmit{OverSSH: c.name == "sftp", Client: c.name})
+		c.transmit(sshAddress(recipient), data+c.Value("subject"), effects.Transmit{OverSSH: c.name == "sftp", Client: c.name})
 	}
 	c.leak("", data)
-	return c.download(c.operand(0))
+	return c.download(c.Operand(0))
 }
 
 var uploadVerbs = textutil.Set(`gist release issue pr create comment edit upload s3 storage blob file cp mv sync rsync copy copyto rcat put send`)
@@ -204,18 +207,18 @@ var uploadVerbs = textutil.Set(`gist release issue pr create comment edit upload
 // serviceClient is the command-line client of a hosted service.
 func serviceClient(c *call) string {
 	c.forgePost()
-	if at := slices.Index(c.words, "--"); at >= 0 && c.name == "op" && c.operand(0) == "run" {
+	if at := slices.Index(c.words, "--"); at >= 0 && c.name == "op" && c.Operand(0) == "run" {
 		return c.fork().exec(c.words[at+1:], c.stdin)
 	} else if c.name == "gh" {
 		c.gitHub()
-	} else if c.name == "gcloud" && slices.Contains(c.operands, "ssh") {
-		c.arguments = programs()["vagrant"].table().parse(c.words, false)
+	} else if c.name == "gcloud" && slices.Contains(c.Operands, "ssh") {
+		c.Arguments = handlerOf("vagrant").table().Parse(c.words, false)
 		return remoteLogin(c)
 	}
-	if c.matches(uploads) {
+	if c.entry.Uploads.Has(c.words) {
 		data, excluded := c.stdin, c.uploadExclusions()
 		// An issue or a pull request takes no file but its body.
-		isPost := c.operand(0) == "issue" || c.operand(0) == "pr"
+		isPost := c.Operand(0) == "issue" || c.Operand(0) == "pr"
 		for i, word := range c.words {
 			if i > 0 && c.words[i-1] == "--exclude" {
 				continue
@@ -234,13 +237,13 @@ func serviceClient(c *call) string {
 	return c.download(c.name)
 }
 
-var uploadOptions = readOptionTable(`exclude= exclude-from= filter-from,filter= x=`)
+var uploadOptions = programs.ReadOptions(`exclude= exclude-from= filter-from,filter= x=`)
 
 // uploadExclusions are the globs that a client leaves out of a folder.
 func (c *call) uploadExclusions() []string {
-	upload := call{shell: c.shell, arguments: uploadOptions.parse(c.words, false)}
+	upload := call{shell: c.shell, Arguments: uploadOptions.Parse(c.words, false)}
 	// gh uploads no folder, and gsutil's -x takes a regular expression.
-	if c.name == "gh" || upload.has("x") {
+	if c.name == "gh" || upload.Has("x") {
 		return []string{everything}
 	}
 	return upload.exclusions()
@@ -264,11 +267,11 @@ func (c *call) gitHub() {
 	line := strings.ToLower(strings.Join(c.words, " ")) + " "
 	_, rest, onBranch := strings.Cut(line, "/git/refs/heads/")
 	switch branch, _, _ := strings.Cut(rest, " "); {
-	case onBranch && c.operand(0) == "api" && textutil.Mentions(line, "delete "):
+	case onBranch && c.Operand(0) == "api" && textutil.Mentions(line, "delete "):
 		c.emitAt(".", effects.DeleteBranch{Remote: "origin", Branch: c.display(branch)})
-	case onBranch && c.operand(0) == "api" && strings.Contains(line, "force=true"), c.operand(0) == "repo" && c.operand(1) == "sync" && c.has("force"):
+	case onBranch && c.Operand(0) == "api" && strings.Contains(line, "force=true"), c.Operand(0) == "repo" && c.Operand(1) == "sync" && c.Has("force"):
 		c.emit(effects.ForcePush{})
-	case c.operand(0) == "repo" && (c.operand(1) == "create" || c.operand(1) == "new") && c.has("push"):
+	case c.Operand(0) == "repo" && (c.Operand(1) == "create" || c.Operand(1) == "new") && c.Has("push"):
 		run := effects.Run{Args: c.words}
 		c.emitAt(cmp.Or(run.Option("-s", "--source"), "."), effects.Push{Remote: c.display(cmp.Or(run.Option("-r", "--remote"), "origin"))})
 	}
@@ -276,7 +279,7 @@ func (c *call) gitHub() {
 
 // openInBrowser is a program that hands a URL to the person's browser.
 func openInBrowser(c *call) string {
-	for _, word := range c.operands {
+	for _, word := range c.Operands {
 		if isWebAddress(word) {
 			c.request(word)
 		}
@@ -285,6 +288,6 @@ func openInBrowser(c *call) string {
 }
 
 func browse(c *call) string {
-	c.request(c.lastOperand())
-	return c.download(c.lastOperand())
+	c.request(c.LastOperand())
+	return c.download(c.LastOperand())
 }

@@ -2,13 +2,14 @@ package resolve
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
+
+	"guardrails/internal/resolve/programs"
 )
 
-func taskRunners() []program {
-	return []program{
+func taskRunners() []handler {
+	return []handler{
 		{names: "concurrently", does: concurrently, options: "prefix-length= restart-tries= restart-after= hide= n,names= c,prefix-colors= p,prefix= s,success= m,max-processes="},
 		{names: "npx bunx pnpx uvx", does: runPackage, inOrder: true, options: "p,package= c,call= from= with= python="},
 		{names: "npm pnpm yarn bun", does: nodeManager, inOrder: true},
@@ -32,10 +33,10 @@ var packagePrograms = map[string]string{
 
 // runPackage runs a package's program, as npx does.
 func runPackage(c *call) string {
-	if c.has("call") {
-		return c.fork().script(c.value("call"), c.stdin)
+	if c.Has("call") {
+		return c.fork().script(c.Value("call"), c.stdin)
 	}
-	return c.fork().exec(withoutVersion(c.operands), c.stdin)
+	return c.fork().exec(withoutVersion(c.Operands), c.stdin)
 }
 
 func withoutVersion(words []string) []string {
@@ -50,16 +51,12 @@ func withoutVersion(words []string) []string {
 	return slices.Concat([]string{cmp.Or(packagePrograms[name], name)}, words[1:])
 }
 
-func isCodeFile(word string) bool {
-	return word == "-" || path.Ext(word) == ".py" || isJavaScriptFile(word)
-}
-
-var runnerOptions = readOptionTable("p,package= c,call= with= python= n,name= project= group= extra= env-file= F,filter= from=")
+var runnerOptions = programs.ReadOptions("p,package= c,call= with= python= n,name= project= group= extra= env-file= F,filter= from=")
 
 // runner is an environment manager, which runs a command after a word such as "exec".
 func runner(c *call) string {
-	child := c.in(c.value("directory"))
-	verb := c.operand(0)
+	child := c.in(c.Value("directory"))
+	verb := c.Operand(0)
 	if at := slices.Index(c.words, "--"); at >= 0 && !slices.Contains([]string{"uv", "poetry", "pipenv"}, c.name) {
 		return child.exec(c.words[at+1:], c.stdin)
 	}
@@ -68,27 +65,27 @@ func runner(c *call) string {
 	}
 	switch {
 	case c.name == "direnv" && verb == "exec":
-		return child.exec(c.from(2), c.stdin)
+		return child.exec(c.From(2), c.stdin)
 	case verb == "run" && c.name == "mise":
 		return c.opaque()
 	case verb == "run" || isExecVerb(verb):
 		c.shell = child
-		return c.runInEnvironment(c.from(1))
+		return c.runInEnvironment(c.From(1))
 	case c.name == "dotenv" && verb != "list" && verb != "get" && verb != "set" && verb != "unset":
-		return child.exec(c.operands, c.stdin)
+		return child.exec(c.Operands, c.stdin)
 	}
 	return c.opaque()
 }
 
 // runInEnvironment runs the words that follow "exec" or "run": options, and then a program or a file of code.
 func (c *call) runInEnvironment(words []string) string {
-	inner := call{shell: c.shell, arguments: runnerOptions.parse(words, true), stdin: c.stdin}
-	if c.name == "uv" && inner.has("m", "module") {
-		inner.operands = slices.Concat([]string{"python", "-m"}, inner.operands)
-	} else if isCodeFile(inner.operand(0)) && c.name == "bun" {
-		inner.operands = slices.Concat([]string{"node"}, inner.operands)
-	} else if isCodeFile(inner.operand(0)) {
-		inner.operands = slices.Concat([]string{"python"}, inner.operands)
+	inner := call{shell: c.shell, Arguments: runnerOptions.Parse(words, true), stdin: c.stdin}
+	if c.name == "uv" && inner.Has("m", "module") {
+		inner.Operands = slices.Concat([]string{"python", "-m"}, inner.Operands)
+	} else if programs.IsCodeFile(inner.Operand(0)) && c.name == "bun" {
+		inner.Operands = slices.Concat([]string{"node"}, inner.Operands)
+	} else if programs.IsCodeFile(inner.Operand(0)) {
+		inner.Operands = slices.Concat([]string{"python"}, inner.Operands)
 	}
 	return runPackage(&inner)
 }

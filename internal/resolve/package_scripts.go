@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -13,9 +14,9 @@ const packageManagerOptions = `C,dir,cwd,prefix= F,filter-prod,workspace,filter=
 
 var (
 	// In npm -w names a workspace. In pnpm it stands for the top one, and -c takes no value.
-	npmOptions        = readOptionTable(packageManagerOptions + " w,filter=")
-	otherNodeOptions  = readOptionTable(packageManagerOptions + " w,workspace-root c,shell-mode")
-	yarnForeachOption = readOptionTable("include,from= exclude= j,jobs=")
+	npmOptions        = programs.ReadOptions(packageManagerOptions + " w,filter=")
+	otherNodeOptions  = programs.ReadOptions(packageManagerOptions + " w,workspace-root c,shell-mode")
+	yarnForeachOption = programs.ReadOptions("include,from= exclude= j,jobs=")
 
 	installScripts = []string{"install", "prepare"}
 	// lifecycles are the scripts that a package manager's own commands run, each with its pre and post script.
@@ -35,13 +36,13 @@ var (
 
 // nodeManager is npm, pnpm, Yarn or Bun.
 func nodeManager(c *call) string {
-	c.arguments = nodeArguments(c.name, c.words)
-	if c.name == "bun" && c.has("eval") {
-		return c.inline(c.value("eval"))
-	} else if c.has("help") {
+	c.Arguments = nodeArguments(c.name, c.words)
+	if c.name == "bun" && c.Has("eval") {
+		return c.inline(c.Value("eval"))
+	} else if c.Has("help") {
 		return c.opaque()
 	}
-	return c.inEach(c.value("prefix"), func(sh *shell) string {
+	return c.inEach(c.Value("prefix"), func(sh *shell) string {
 		in := *c
 		in.shell = sh
 		return in.selectPackages()
@@ -49,46 +50,46 @@ func nodeManager(c *call) string {
 }
 
 // nodeArguments finds a manager's own options. npm takes them anywhere before "--", and the others up to the script's name.
-func nodeArguments(name string, words []string) arguments {
+func nodeArguments(name string, words []string) programs.Arguments {
 	if name == "npm" {
 		words = slices.Clone(words)
 		if at := slices.Index(words, "-ws"); at >= 0 {
 			words[at] = "--workspaces"
 		}
-		if first := npmOptions.parse(words, true); first.operand(0) == "exec" || first.operand(0) == "x" {
+		if first := npmOptions.Parse(words, true); first.Operand(0) == "exec" || first.Operand(0) == "x" {
 			return afterVerb(npmOptions, first)
 		}
-		return npmOptions.parse(words, false)
+		return npmOptions.Parse(words, false)
 	}
-	first := otherNodeOptions.parse(words, true)
-	if runVerbs[first.operand(0)] {
+	first := otherNodeOptions.Parse(words, true)
+	if runVerbs[first.Operand(0)] {
 		return afterVerb(otherNodeOptions, first)
-	} else if lifecycles[first.operand(0)] != nil {
-		return otherNodeOptions.parse(words, false)
+	} else if lifecycles[first.Operand(0)] != nil {
+		return otherNodeOptions.Parse(words, false)
 	}
 	return first
 }
 
 // afterVerb adds the options that follow the first operand.
-func afterVerb(table optionTable, first arguments) arguments {
-	rest := table.parse(first.from(1), true)
-	return arguments{options: slices.Concat(first.options, rest.options), operands: slices.Concat(first.operands[:1], rest.operands), dashes: -1}
+func afterVerb(table programs.OptionTable, first programs.Arguments) programs.Arguments {
+	rest := table.Parse(first.From(1), true)
+	return programs.Arguments{Options: slices.Concat(first.Options, rest.Options), Operands: slices.Concat(first.Operands[:1], rest.Operands), Dashes: -1}
 }
 
 // selectPackages carries out the command in each package that it is meant for.
 func (c *call) selectPackages() string {
-	filters, isMany := c.values("filter"), c.has("filter", "recursive")
+	filters, isMany := c.Values("filter"), c.Has("filter", "recursive")
 	switch {
-	case c.name == "yarn" && c.operand(0) == "workspace":
-		filters, isMany = []string{c.operand(1)}, true
-		c.arguments = nodeArguments(c.name, c.from(2))
-	case c.name == "yarn" && c.operand(0) == "workspaces" && c.operand(1) == "foreach":
-		each := yarnForeachOption.parse(c.from(2), true)
-		filters, isMany = slices.Concat(each.values("from"), negated(each.values("exclude"))), true
-		c.arguments = nodeArguments(c.name, each.operands)
-	case c.name == "yarn" && c.operand(0) == "workspaces" && c.operand(1) == "run":
-		isMany, c.operands = true, c.from(1)
-	case c.has("workspace-root"):
+	case c.name == "yarn" && c.Operand(0) == "workspace":
+		filters, isMany = []string{c.Operand(1)}, true
+		c.Arguments = nodeArguments(c.name, c.From(2))
+	case c.name == "yarn" && c.Operand(0) == "workspaces" && c.Operand(1) == "foreach":
+		each := yarnForeachOption.Parse(c.From(2), true)
+		filters, isMany = slices.Concat(each.Values("from"), negated(each.Values("exclude"))), true
+		c.Arguments = nodeArguments(c.name, each.Operands)
+	case c.name == "yarn" && c.Operand(0) == "workspaces" && c.Operand(1) == "run":
+		isMany, c.Operands = true, c.From(1)
+	case c.Has("workspace-root"):
 		root, _ := c.workspaceRoot()
 		c.shell = c.in(root)
 	}
@@ -98,16 +99,16 @@ func (c *call) selectPackages() string {
 	var out string
 	selected := c.workspaces(filters)
 	for _, w := range selected {
-		if _, has := w.scripts[c.operand(1)]; !has && runVerbs[c.operand(0)] && len(selected) > 1 {
+		if _, has := w.scripts[c.Operand(1)]; !has && runVerbs[c.Operand(0)] && len(selected) > 1 {
 			continue
 		}
 		in := *c
 		in.shell = c.in(w.dir)
 		out += in.packageCommand()
 	}
-	if len(selected) == 0 && !runVerbs[c.operand(0)] {
+	if len(selected) == 0 && !runVerbs[c.Operand(0)] {
 		// The package was not found, but a program that the command names still counts.
-		return c.packageProgram(c.operands)
+		return c.packageProgram(c.Operands)
 	}
 	return out
 }
@@ -120,19 +121,19 @@ func negated(filters []string) []string {
 }
 
 func (c *call) packageCommand() string {
-	verb, words := c.operand(0), c.operands
-	if verb == "" && c.name == "yarn" && len(c.words) == len(c.options) && !c.has("v", "version") {
+	verb, words := c.Operand(0), c.Operands
+	if verb == "" && c.name == "yarn" && len(c.words) == len(c.Options) && !c.Has("v", "version") {
 		verb = "install"
 	}
 	switch {
 	case lifecycles[verb] != nil:
 		return c.lifecycle(verb)
 	case runVerbs[verb]:
-		words = c.from(1)
+		words = c.From(1)
 	case c.name == "bun" && (verb == "test" || verb == "build"), ownCommands[verb]:
 		return ""
 	case npmShortcuts[verb] != "":
-		words = slices.Concat([]string{npmShortcuts[verb]}, c.from(1))
+		words = slices.Concat([]string{npmShortcuts[verb]}, c.From(1))
 	case c.name == "npm" || isExecVerb(verb):
 		return c.packageProgram(words)
 	}
@@ -143,7 +144,7 @@ func (c *call) packageCommand() string {
 	c.setConfigVariables(e.Text)
 	if _, isScript := manifestOf(e.Text).scripts[words[0]]; isScript {
 		names := withPreAndPost(words[0])
-		if c.has("ignore-scripts") {
+		if c.Has("ignore-scripts") {
 			names = words[:1]
 		}
 		return c.runScripts(e, words[0], names, withoutDashes(words[1:]))
@@ -153,7 +154,7 @@ func (c *call) packageCommand() string {
 		return c.runScript("stop", nil) + c.runScript("start", nil)
 	case c.name == "npm" || c.name == "pnpm" && runVerbs[verb] || npmShortcuts[words[0]] != "":
 		return ""
-	case found && !isCodeFile(words[0]) && words[0] != "env":
+	case found && !programs.IsCodeFile(words[0]) && words[0] != "env":
 		return c.fork().exec(words, c.stdin)
 	}
 	return c.packageProgram(words)
@@ -181,15 +182,15 @@ func (c *call) packageProgram(words []string) string {
 	switch {
 	case len(words) == 0:
 		return ""
-	case isExecVerb(words[0]) && c.has("call"):
-		return c.fork().script(c.value("call"), c.stdin)
-	case isExecVerb(words[0]) && c.has("shell-mode"):
+	case isExecVerb(words[0]) && c.Has("call"):
+		return c.fork().script(c.Value("call"), c.stdin)
+	case isExecVerb(words[0]) && c.Has("shell-mode"):
 		return c.fork().script(strings.Join(words[1:], " "), c.stdin)
 	case isExecVerb(words[0]):
 		return c.runInEnvironment(words[1:])
-	case c.name == "bun" && isCodeFile(words[0]):
+	case c.name == "bun" && programs.IsCodeFile(words[0]):
 		return c.fork().exec(slices.Concat([]string{"node"}, words), c.stdin)
-	case c.name != "npm" && (packageTools[words[0]] || programs()[words[0]] == nil || len(words) > 2 && !ownCommands[words[0]]):
+	case c.name != "npm" && (packageTools[words[0]] || handlerOf(words[0]) == nil || len(words) > 2 && !ownCommands[words[0]]):
 		return c.fork().exec(words, c.stdin)
 	}
 	return ""
@@ -197,9 +198,9 @@ func (c *call) packageProgram(words []string) string {
 
 func (c *call) lifecycle(verb string) string {
 	name := lifecycles[verb][0]
-	addsPackages := name == "install" && len(c.operands) > 1
+	addsPackages := name == "install" && len(c.Operands) > 1
 	onlyShows := name == "version" && len(c.words) == 1 && c.name != "yarn"
-	if c.has("ignore-scripts") || addsPackages || onlyShows {
+	if c.Has("ignore-scripts") || addsPackages || onlyShows {
 		return ""
 	}
 	var names []string

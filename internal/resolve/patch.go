@@ -20,8 +20,8 @@ func Patch(text string) []event.Operation {
 // applyPatch is the program that Codex puts on the PATH. It takes the patch as its operand or its input.
 func applyPatch(c *call) string {
 	text := c.stdin
-	if len(c.operands) > 0 {
-		text = c.operands[0]
+	if len(c.Operands) > 0 {
+		text = c.Operands[0]
 	}
 	for _, op := range Patch(text) {
 		if known(op.Path) && known(op.To) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -19,17 +20,17 @@ var (
 	// secretAPIs are the parts of an API path under which a secret belongs.
 	secretAPIs = textutil.Set(`secrets variables hooks token`)
 
-	postOptions = sync.OnceValue(func() map[string]optionTable {
+	postOptions = sync.OnceValue(func() map[string]programs.OptionTable {
 		const common = "R,repo= t,title= F,body-file,notes-file,description-file= "
 		const request = common + "b,body= description= message= comment= subject= l,label= assignee= B,base= H,head= T,template= "
-		return map[string]optionTable{
-			"gist":     readOptionTable("R,repo= d,desc= f,filename= a,add= r,remove="),
-			"snippet":  readOptionTable(common + "d,description= f,filename= v,visibility="),
-			"release":  readOptionTable(common + "n,N,notes= name= target="),
-			"api":      readOptionTable("X,method= H,header= f,raw-field= F,field= input= q,jq= t,template= hostname="),
-			"workflow": readOptionTable("R,repo= r,ref= f,raw-field= F,field="),
-			"gh":       readOptionTable(request),
-			"glab":     readOptionTable(request + "d,description= m,message="),
+		return map[string]programs.OptionTable{
+			"gist":     programs.ReadOptions("R,repo= d,desc= f,filename= a,add= r,remove="),
+			"snippet":  programs.ReadOptions(common + "d,description= f,filename= v,visibility="),
+			"release":  programs.ReadOptions(common + "n,N,notes= name= target="),
+			"api":      programs.ReadOptions("X,method= H,header= f,raw-field= F,field= input= q,jq= t,template= hostname="),
+			"workflow": programs.ReadOptions("R,repo= r,ref= f,raw-field= F,field="),
+			"gh":       programs.ReadOptions(request),
+			"glab":     programs.ReadOptions(request + "d,description= m,message="),
 		}
 	})
 )
@@ -39,44 +40,44 @@ func (c *call) forgePost() {
 	if c.name != "gh" && c.name != "glab" {
 		return
 	}
-	leading := postOptions()[c.name].parse(c.words, true)
-	subject := leading.operand(0)
+	leading := postOptions()[c.name].Parse(c.words, true)
+	subject := leading.Operand(0)
 	table, ok := postOptions()[subject]
 	if !ok {
 		table = postOptions()[c.name]
 	}
-	given := table.parse(leading.from(1), false)
+	given := table.Parse(leading.From(1), false)
 	switch {
-	case given.has("help", "dry-run"):
+	case given.Has("help", "dry-run"):
 	case subject == "api":
-		storesSecret := slices.ContainsFunc(strings.Split(given.operand(0), "/"), func(part string) bool { return secretAPIs[part] })
-		if !storesSecret && !strings.EqualFold(given.value("method"), "GET") {
+		storesSecret := slices.ContainsFunc(strings.Split(given.Operand(0), "/"), func(part string) bool { return secretAPIs[part] })
+		if !storesSecret && !strings.EqualFold(given.Value("method"), "GET") {
 			c.postFields("a post through the API", given)
 		}
 	case subject == "workflow":
 		c.postFields("a workflow's inputs", given)
-	case postPlaces[subject] != "" && postActions[given.operand(0)]:
-		files := given.values("description-file", "add")
-		if subject == "release" || subject == "gist" && given.operand(0) == "edit" {
-			files = append(files, given.from(2)...)
+	case postPlaces[subject] != "" && postActions[given.Operand(0)]:
+		files := given.Values("description-file", "add")
+		if subject == "release" || subject == "gist" && given.Operand(0) == "edit" {
+			files = append(files, given.From(2)...)
 		} else if subject == "gist" || subject == "snippet" {
-			files = append(files, given.from(1)...)
+			files = append(files, given.From(1)...)
 		}
 		// Short options mean different things to each subcommand, so every word counts as text.
-		text := append(given.values("title", "body", "desc", "description", "message", "notes"), c.words...)
+		text := append(given.Values("title", "body", "desc", "description", "message", "notes"), c.words...)
 		c.post(postPlaces[subject], strings.Join(text, "\n")+"\n"+c.stdin+c.postedFiles(files))
 	}
 }
 
 // postFields reads the options -f, -F and --input. Only -F takes name=@file.
-func (c *call) postFields(place string, given arguments) {
-	files := given.values("input")
-	for _, field := range given.values("field") {
+func (c *call) postFields(place string, given programs.Arguments) {
+	files := given.Values("input")
+	for _, field := range given.Values("field") {
 		if _, name, found := strings.Cut(field, "=@"); found {
 			files = append(files, name)
 		}
 	}
-	data := strings.Join(given.values("field", "raw-field"), "\n") + c.postedFiles(files)
+	data := strings.Join(given.Values("field", "raw-field"), "\n") + c.postedFiles(files)
 	c.post(place, data)
 	c.leakFiles("", data)
 }

@@ -10,8 +10,8 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-func powerShells() []program {
-	return []program{{names: "pwsh powershell pwsh.exe powershell.exe", does: startPowerShell}}
+func powerShells() []handler {
+	return []handler{{names: "pwsh powershell pwsh.exe powershell.exe", does: startPowerShell}}
 }
 
 func startPowerShell(c *call) string {
@@ -29,7 +29,7 @@ func startPowerShell(c *call) string {
 			return c.opaque()
 		}
 	}
-	if len(c.operands) == 0 {
+	if len(c.Operands) == 0 {
 		c.executeForeign(c.taintOf(c.stdin).source)
 		return c.fork().powerShell(c.stdin)
 	}

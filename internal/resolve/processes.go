@@ -13,15 +13,15 @@ import (
 const pgrepOptions = `signal= u,U,euid,uid,user= G,group= P,parent= g,pgroup= s,session= t,terminal= F,pidfile= d,delimiter= O,older= r,runstates=
 	n,newest o,oldest v,inverse c,count h,help V,version ns= cgroup=`
 
-func processPrograms() []program {
-	return []program{
+func processPrograms() []handler {
+	return []handler{
 		{names: "kill", does: kill},
 		{names: "pkill", does: pkill, options: pgrepOptions},
 		{names: "pgrep", does: func(c *call) string { return c.processList(c.searched()) }, options: pgrepOptions},
 		{names: "killall fkill", does: killall, options: "signal= u,user= t= c= o,older-than= y,younger-than= l,list h,help V,version"},
 		{names: "killall5", does: func(c *call) string { return c.kill(&effects.Kill{}, "") }},
 		{names: "taskkill taskkill.exe", does: taskkill},
-		{names: "pidof", does: func(c *call) string { return c.processList(named(c.operands)) }, options: "o="},
+		{names: "pidof", does: func(c *call) string { return c.processList(named(c.Operands)) }, options: "o="},
 		{names: "ps", does: ps, options: "C= p,q,pid= ppid= g,s,sid= t,tty= o,O,format= U= sort="},
 		{names: "lsof", does: lsof, options: "c= u= p= i?"},
 	}
@@ -43,28 +43,28 @@ func (c *call) processList(found *effects.Kill) string {
 // searched is the processes that pgrep or pkill picks.
 func (c *call) searched() *effects.Kill {
 	switch {
-	case c.has("parent", "pgroup", "session", "terminal", "pidfile", "newest", "oldest", "runstates", "cgroup", "ns", "help", "version"):
+	case c.Has("parent", "pgroup", "session", "terminal", "pidfile", "newest", "oldest", "runstates", "cgroup", "ns", "help", "version"):
 		return nil
-	case c.has("inverse"), len(c.operands) == 0 && c.has("user", "group"):
+	case c.Has("inverse"), len(c.Operands) == 0 && c.Has("user", "group"):
 		return &effects.Kill{}
 	}
-	return named(c.operands)
+	return named(c.Operands)
 }
 
 func ps(c *call) string {
-	if c.has("C") {
-		return c.processList(named(strings.Split(c.value("C"), ",")))
-	} else if c.has("pid", "ppid", "sid", "tty") || slices.ContainsFunc(c.operands, func(word string) bool { return !known(word) || textutil.IsNumber(word) }) {
+	if c.Has("C") {
+		return c.processList(named(strings.Split(c.Value("C"), ",")))
+	} else if c.Has("pid", "ppid", "sid", "tty") || slices.ContainsFunc(c.Operands, func(word string) bool { return !known(word) || textutil.IsNumber(word) }) {
 		return c.processList(nil)
 	}
 	return c.processList(&effects.Kill{})
 }
 
 func lsof(c *call) string {
-	if c.has("i", "p") || len(c.operands) > 0 {
+	if c.Has("i", "p") || len(c.Operands) > 0 {
 		return c.processList(nil)
-	} else if c.has("c") {
-		return c.processList(named(c.values("c")))
+	} else if c.Has("c") {
+		return c.processList(named(c.Values("c")))
 	}
 	return c.processList(&effects.Kill{})
 }
@@ -83,10 +83,10 @@ func filtering(filter func(*call) string) func(*call) string {
 		var patterns []string
 		switch {
 		case c.name != "awk" && c.name != "mawk" && c.name != "sed":
-			if c.has("regexp") {
-				program = strings.Join(c.values("regexp"), "|")
+			if c.Has("regexp") {
+				program = strings.Join(c.Values("regexp"), "|")
 			}
-			if !c.has("invert-match") {
+			if !c.Has("invert-match") {
 				patterns = []string{program}
 			}
 		case lineTest().MatchString(program):
@@ -110,9 +110,9 @@ var signalWord = sync.OnceValue(func() *regexp.Regexp {
 func (c *call) takeSignal() string {
 	at := slices.IndexFunc(c.words, signalWord().MatchString)
 	if at < 0 {
-		return c.value("signal")
+		return c.Value("signal")
 	}
-	c.arguments = programs()[c.name].table().parse(slices.Concat(c.words[:at], c.words[at+1:]), false)
+	c.Arguments = handlerOf(c.name).table().Parse(slices.Concat(c.words[:at], c.words[at+1:]), false)
 	return c.words[at][1:]
 }
 
@@ -159,13 +159,13 @@ func pkill(c *call) string {
 func killall(c *call) string {
 	signal := c.takeSignal()
 	// On Linux -s names the signal. On macOS it only shows what would be done.
-	if c.has("s") && signalWord().MatchString("-"+c.operand(0)) {
-		signal, c.operands = c.operand(0), c.from(1)
-	} else if c.name == "killall" && c.has("s", "d", "t", "list", "help", "version") {
+	if c.Has("s") && signalWord().MatchString("-"+c.Operand(0)) {
+		signal, c.Operands = c.Operand(0), c.From(1)
+	} else if c.name == "killall" && c.Has("s", "d", "t", "list", "help", "version") {
 		return c.opaque()
 	}
-	names := slices.Concat(c.values("c"), c.operands)
-	if len(names) == 0 && c.has("user") {
+	names := slices.Concat(c.Values("c"), c.Operands)
+	if len(names) == 0 && c.Has("user") {
 		return c.kill(&effects.Kill{}, signal)
 	}
 	return c.kill(named(names), signal)

@@ -7,85 +7,86 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 )
 
 func ssh(c *call) string {
 	// Options may follow the host too.
-	rest := programs()["ssh"].table().parse(c.from(1), true)
-	command := strings.Join(rest.operands, " ")
-	c.transmit(c.operand(0), command+c.stdin, effects.Transmit{OverSSH: true})
+	rest := handlerOf("ssh").table().Parse(c.From(1), true)
+	command := strings.Join(rest.Operands, " ")
+	c.transmit(c.Operand(0), command+c.stdin, effects.Transmit{OverSSH: true})
 	if c.taintOf(c.stdin).form != oneSecret {
-		c.leakOverSSH(c.operand(0), c.stdin)
+		c.leakOverSSH(c.Operand(0), c.stdin)
 	}
 	remote := c.elsewhere(remoteHome)
 	out := remote.script(cmp.Or(command, c.stdin), c.stdin)
-	return out + c.hole(hole{label: "the output of ssh", taint: taint{source: network, sender: c.addressOf(c.operand(0))}})
+	return out + c.hole(hole{label: "the output of ssh", taint: taint{source: network, sender: c.addressOf(c.Operand(0))}})
 }
 
 // remoteLogin is a tool's own "ssh" command, which takes the remote command as an option or after --.
 func remoteLogin(c *call) string {
-	if !slices.Contains(c.operands, "ssh") {
+	if !slices.Contains(c.Operands, "ssh") {
 		return c.opaque()
 	}
-	command := c.value("command")
-	if command == "" && c.dashes >= 0 {
-		command = strings.Join(c.from(c.dashes), " ")
+	command := c.Value("command")
+	if command == "" && c.Dashes >= 0 {
+		command = strings.Join(c.From(c.Dashes), " ")
 	}
 	return c.elsewhere(remoteHome).script(command, c.stdin) + c.download(c.name)
 }
 
 // guestExec runs the command of `lxc exec NAME -- COMMAND` and its kin.
 func guestExec(c *call) string {
-	if c.operand(0) != "exec" {
+	if c.Operand(0) != "exec" {
 		return c.opaque()
 	}
-	return c.elsewhere(effects.Elsewhere).exec(c.from(2), c.stdin)
+	return c.elsewhere(effects.Elsewhere).exec(c.From(2), c.stdin)
 }
 
 // ansible runs an ad hoc command on every host of a group.
 func ansible(c *call) string {
-	module := strings.TrimPrefix(c.value("module-name"), "ansible.builtin.")
-	if c.has("check") || !slices.Contains([]string{"", "command", "shell", "raw"}, module) {
+	module := strings.TrimPrefix(c.Value("module-name"), "ansible.builtin.")
+	if c.Has("check") || !slices.Contains([]string{"", "command", "shell", "raw"}, module) {
 		return c.opaque()
 	}
-	return c.elsewhere(remoteHome).script(c.value("args"), "")
+	return c.elsewhere(remoteHome).script(c.Value("args"), "")
 }
 
 // container runs the command of `docker exec`, `docker compose exec` and `kubectl exec`.
 func container(c *call) string {
-	table := programs()["docker"].table()
-	a := c.arguments
-	for a.operand(0) == "compose" || a.operand(0) == "container" {
-		a = table.parse(a.from(1), true)
+	table := handlerOf("docker").table()
+	a := c.Arguments
+	for a.Operand(0) == "compose" || a.Operand(0) == "container" {
+		a = table.Parse(a.From(1), true)
 	}
-	switch a.operand(0) {
+	switch a.Operand(0) {
 	case "exec":
-		a = table.parse(a.from(1), true)
-		words := a.from(1)
+		a = table.Parse(a.From(1), true)
+		words := a.From(1)
 		if at := slices.Index(words, "--"); at >= 0 && (c.name == "kubectl" || c.name == "oc" || at == 0) {
 			words = words[at+1:]
 		}
-		guest := c.elsewhere(cmp.Or(a.value("workdir"), effects.Elsewhere))
+		guest := c.elsewhere(cmp.Or(a.Value("workdir"), effects.Elsewhere))
 		guest.inContainer = true
 		return guest.exec(words, c.stdin)
 	case "run":
-		c.runInMounts(a.from(1))
+		c.runInMounts(a.From(1))
 	}
 	return c.opaque()
 }
 
-var dockerRunOptions = readOptionTable(`v,volume= e,env= env-file= u,user= w,workdir= p,publish= name= network= entrypoint= platform= mount= m,memory= l,label=`)
+var dockerRunOptions = programs.ReadOptions(`v,volume= e,env= env-file= u,user= w,workdir= p,publish= name= network= entrypoint= platform= mount= m,memory= l,label=`)
 
 // runInMounts follows `docker run`. A new container has nothing to lose but the folders mounted into it.
 func (c *call) runInMounts(words []string) {
-	a := dockerRunOptions.parse(words, true)
+	a := dockerRunOptions.Parse(words, true)
 	start := len(c.found)
-	command := a.from(1)
+	command := a.From(1)
 	// An image that is named after a tool has that tool as its entry point.
-	if image, _, _ := strings.Cut(path.Base(a.operand(0)), ":"); packagePrograms[image] != "" {
+	if image, _, _ := strings.Cut(path.Base(a.Operand(0)), ":"); packagePrograms[image] != "" {
 		command = slices.Concat([]string{packagePrograms[image]}, command)
 	}
-	c.elsewhere(cmp.Or(a.value("workdir"), "/")).exec(command, c.stdin)
+	c.elsewhere(cmp.Or(a.Value("workdir"), "/")).exec(command, c.stdin)
 	inside := slices.Clone(c.found[start:])
 	c.found = c.found[:start]
 	for _, e := range inside {
@@ -93,7 +94,7 @@ func (c *call) runInMounts(words []string) {
 		case effects.Run, effects.Destroy, effects.Publish, effects.Transmit, effects.Unchecked:
 			c.found = append(c.found, e)
 		}
-		for _, mount := range a.values("volume") {
+		for _, mount := range a.Values("volume") {
 			host, rest, _ := strings.Cut(mount, ":")
 			guest, mode, _ := strings.Cut(rest, ":")
 			below, ok := strings.CutPrefix(e.Path+"/", guest+"/")

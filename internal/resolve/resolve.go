@@ -2,7 +2,7 @@
 //
 // A command is parsed, then walked the way a shell would run it. Values, pipes and files are
 // strings in which each unknown part is a "hole" (value.go) that remembers where it came from.
-// What each program does with its arguments is in one table (programs.go).
+// What is known of each program is in package programs. Those that need code have a handler (handlers.go).
 package resolve
 
 import (
@@ -12,6 +12,7 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	"guardrails/internal/resolve/programs"
 )
 
 // Limits on one command, far above what agents write. Past one, the result is an Unchecked effect.
@@ -183,3 +184,6 @@ func (NoFiles) Dotenvs(string, int) []string { return nil }
 
 // CopyOf knows of none.
 func (NoFiles) CopyOf(string) effects.Credential { return effects.Credential{} }
+
+// ProgramName is programs.Name.
+func ProgramName(word string) string { return programs.Name(word) }

@@ -16,10 +16,14 @@ import (
 
 var testPlace = Place{Home: "/home/dev", Dir: "/home/dev/project", Root: "/home/dev/project", Files: NoFiles{}}
 
-// listEffects writes every field of each effect that is set.
+// listEffects writes every field of each effect that is set, but for the traits, which package programs tests.
 func listEffects(all []effects.Effect) string {
 	var lines strings.Builder
 	for _, e := range all {
+		if run, ok := e.What.(effects.Run); ok {
+			run.Traits = 0
+			e.What = run
+		}
 		details, _ := json.Marshal(struct {
 			effects.What `json:"what"`
 			effects.Target

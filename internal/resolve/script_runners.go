@@ -7,14 +7,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// afterDashes splits the operands at "--".
-func (a *arguments) afterDashes() (before, after []string) {
-	if a.dashes < 0 {
-		return a.operands, nil
-	}
-	return a.operands[:a.dashes], a.operands[a.dashes:]
-}
-
 // scriptsWhere lists the nearest package's scripts whose names pass a test.
 func (sh *shell) scriptsWhere(fits func(name string) bool) []string {
 	e, _ := sh.nearestManifest()
@@ -24,11 +16,11 @@ func (sh *shell) scriptsWhere(fits func(name string) bool) []string {
 // runAll is npm-run-all. Each operand is a pattern, in which a colon works as a slash does, and then arguments.
 func runAll(c *call) string {
 	var out string
-	tasks, passed := c.afterDashes()
+	tasks, passed := c.AfterDashes()
 	asPath := func(name string) string { return strings.ReplaceAll(name, ":", "/") }
 	for _, task := range tasks {
 		pattern, rest, _ := strings.Cut(task, " ")
-		args := strings.Fields(strings.NewReplacer("{@}", strings.Join(passed, " "), "{*}", strings.Join(passed, " "), "{1}", c.operand(len(tasks))).Replace(rest))
+		args := strings.Fields(strings.NewReplacer("{@}", strings.Join(passed, " "), "{*}", strings.Join(passed, " "), "{1}", c.Operand(len(tasks))).Replace(rest))
 		for _, name := range c.scriptsWhere(func(name string) bool { return doublestar.MatchUnvalidated(asPath(pattern), asPath(name)) }) {
 			out += c.runScript(name, withoutDashes(args))
 		}
@@ -39,7 +31,7 @@ func runAll(c *call) string {
 // concurrently takes shell code, or a short form such as "npm:watch-*".
 func concurrently(c *call) string {
 	var out string
-	for _, command := range c.operands {
+	for _, command := range c.Operands {
 		manager, task, isShort := strings.Cut(command, ":")
 		if !isShort || !slices.Contains([]string{"npm", "pnpm", "yarn", "bun", "node"}, manager) {
 			out += c.fork().script(command, "")
@@ -69,31 +61,31 @@ func (sh *shell) runEverywhere(filters []string, name string, args []string) str
 
 // turbo runs the tasks that it is given. Those that they depend on, by turbo.json, are not followed.
 func turbo(c *call) string {
-	tasks, args := c.afterDashes()
-	if c.has("dry-run", "graph", "help") {
+	tasks, args := c.AfterDashes()
+	if c.Has("dry-run", "graph", "help") {
 		return c.opaque()
 	}
 	var out string
 	for _, task := range tasks {
-		filters := c.values("filter")
+		filters := c.Values("filter")
 		if owner, name, isQualified := strings.Cut(task, "#"); isQualified {
 			filters, task = []string{owner}, name
 		}
 		if task != "run" {
-			out += c.in(c.value("cwd")).runEverywhere(filters, task, args)
+			out += c.in(c.Value("cwd")).runEverywhere(filters, task, args)
 		}
 	}
 	return out + c.opaque()
 }
 
 func lerna(c *call) string {
-	_, args := c.afterDashes()
-	filters := slices.Concat(c.values("scope"), negated(c.values("ignore")))
-	switch c.operand(0) {
+	_, args := c.AfterDashes()
+	filters := slices.Concat(c.Values("scope"), negated(c.Values("ignore")))
+	switch c.Operand(0) {
 	case "run":
-		return c.runEverywhere(filters, c.operand(1), args) + c.opaque()
+		return c.runEverywhere(filters, c.Operand(1), args) + c.opaque()
 	case "exec":
-		return c.inWorkspaces(filters, func(sh *shell) string { return sh.script(strings.Join(c.from(1), " "), "") }) + c.opaque()
+		return c.inWorkspaces(filters, func(sh *shell) string { return sh.script(strings.Join(c.From(1), " "), "") }) + c.opaque()
 	}
 	return c.opaque()
 }
@@ -103,17 +95,17 @@ func nx(c *call) string {
 	split := func(lists []string) []string {
 		return strings.FieldsFunc(strings.Join(lists, ","), func(c rune) bool { return c == ',' })
 	}
-	projects, targets := split(c.values("projects")), slices.Concat(split(c.values("targets")), c.from(1))
-	switch verb := c.operand(0); verb {
+	projects, targets := split(c.Values("projects")), slices.Concat(split(c.Values("targets")), c.From(1))
+	switch verb := c.Operand(0); verb {
 	case "run-many", "affected":
 	case "run":
-		project, target, _ := strings.Cut(c.operand(1), ":")
+		project, target, _ := strings.Cut(c.Operand(1), ":")
 		projects, targets = []string{project}, []string{target}
 	default:
-		if len(c.operands) < 2 {
+		if len(c.Operands) < 2 {
 			return c.opaque()
 		}
-		projects, targets = c.operands[1:2], []string{verb}
+		projects, targets = c.Operands[1:2], []string{verb}
 	}
 	var out string
 	for _, target := range targets {

@@ -8,6 +8,7 @@ import (
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 )
 
 const (
@@ -211,7 +212,7 @@ func interpreterOf(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
 	line, named := strings.CutPrefix(line, "#!")
 	for word := range strings.FieldsSeq(line) {
-		switch name := ProgramName(word); name {
+		switch name := programs.Name(word); name {
 		case "sh", "bash", "zsh", "dash", "ksh", "ash":
 			return "sh"
 		case "python", "uv":

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"guardrails/internal/resolve/programs"
 )
 
 // A Kubernetes Secret has its values in .data, and often again in an annotation. Its other fields are harmless.
 var (
-	kubectlGetOptions = readOptionTable("o,output= template= n,namespace= l,selector= context= kubeconfig= field-selector= sort-by=")
+	kubectlGetOptions = programs.ReadOptions("o,output= template= n,namespace= l,selector= context= kubeconfig= field-selector= sort-by=")
 
 	// fieldPath fits .a.b, with brackets and escaped dots in it.
 	fieldPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.(?:[\w.\\/-]|\[[^\]]*\])*`) })
@@ -53,9 +55,9 @@ func (c *call) printedSecret() string {
 	if c.name != "kubectl" || !slices.Contains(c.words, "get") {
 		return c.hole(printed)
 	}
-	given := kubectlGetOptions.parse(c.words, false)
-	format, selection, _ := strings.Cut(strings.TrimPrefix(given.value("output"), "="), "=")
-	if format == "name" || format == "wide" || !strings.HasSuffix(format, "-file") && selectsOnlyMetadata(selection+given.value("template")) {
+	given := kubectlGetOptions.Parse(c.words, false)
+	format, selection, _ := strings.Cut(strings.TrimPrefix(given.Value("output"), "="), "=")
+	if format == "name" || format == "wide" || !strings.HasSuffix(format, "-file") && selectsOnlyMetadata(selection+given.Value("template")) {
 		return c.opaque()
 	}
 	printed.manifest = format == "json" || format == "yaml"

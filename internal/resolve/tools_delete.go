@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -144,7 +145,7 @@ func (t *toolCall) deleteObject(verb, object string) bool {
 }
 
 func (t *toolCall) isKubernetesKind(object string) bool {
-	isStateful := statefulKinds[object] || statefulKinds[singular(object)] || object == "claim" || object == "set" && t.context.hasWord("stateful")
+	isStateful := programs.IsStatefulKind(object) || programs.IsStatefulKind(singular(object)) || object == "claim" || object == "set" && t.context.hasWord("stateful")
 	return isStateful && t.context.has(kubernetesWords)
 }
 

@@ -9,32 +9,10 @@ import (
 	"guardrails/internal/secrets"
 )
 
-// splitAddress cuts a URL, or user@host:port, into its login, its host with the port, and all after that.
-func splitAddress(address string) (login, host, rest string) {
-	if scheme, after, found := strings.Cut(address, "://"); found && !strings.ContainsAny(scheme, "/?") {
-		address = after
-	}
-	if end := strings.IndexAny(address, "/?#"); end >= 0 {
-		address, rest = address[:end], address[end:]
-	}
-	at := strings.LastIndexByte(address, '@')
-	return address[:max(at, 0)], strings.ToLower(address[at+1:]), rest
-}
-
-// hostOf takes the host out of a URL, or of user@host:path.
-func hostOf(address string) string {
-	_, host, _ := splitAddress(address)
-	if strings.HasPrefix(host, "[::1]") {
-		return "localhost"
-	}
-	host, _, _ = strings.Cut(host, ":")
-	return host
-}
-
 // addressOf writes an address as effects.Transmit has it.
 func (r *resolver) addressOf(address string) string {
-	_, host, rest := splitAddress(address)
-	if name := hostOf(address); name == "" || r.only(name) != nil || strings.ContainsAny(name, " \n") {
+	_, host, rest := effects.SplitAddress(address)
+	if name := effects.HostOf(address); name == "" || r.only(name) != nil || strings.ContainsAny(name, " \n") {
 		return ""
 	}
 	if end := strings.IndexAny(rest, "?#"); end >= 0 {
@@ -111,11 +89,11 @@ func (sh *shell) authenticate(address, data string) {
 
 // request sends a URL itself. Its login is no leak, and a variable that only names the server is no data.
 func (sh *shell) request(url string) {
-	login, host, rest := splitAddress(url)
+	login, host, rest := effects.SplitAddress(url)
 	fields, rest := splitQuery(rest)
 	sh.authenticate(url, login+fields)
 	sh.leak(url, host+rest)
-	if sh.only(hostOf(url)) != nil {
+	if sh.only(effects.HostOf(url)) != nil {
 		host = ""
 	}
 	sh.transmit(url, host+rest, effects.Transmit{})
@@ -124,7 +102,7 @@ func (sh *shell) request(url string) {
 // leak records the secrets in data that goes out. One secret is being used, not leaked, when it goes to this
 // machine, to a host that a variable names, or to the service that it is named after.
 func (sh *shell) leak(address, data string) {
-	host := hostOf(address)
+	host := effects.HostOf(address)
 	for _, h := range sh.holesIn(data) {
 		if h.fromShell {
 			sh.emit(effects.ReverseShell{})

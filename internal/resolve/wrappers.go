@@ -6,21 +6,20 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 )
 
 // wrapper runs the command that follows its options and some operands of its own.
-func wrapper(skipped int) func(*call) string {
-	return func(c *call) string {
-		child := c.shell
-		if c.name != "builtin" {
-			child = c.in(c.value("chdir"))
-		}
-		words := child.assignments(c.from(skipped))
-		if len(words) == 0 && c.has("shell", "login") {
-			words = []string{"sh"}
-		}
-		return child.exec(words, c.stdin)
+func wrapper(c *call) string {
+	child := c.shell
+	if c.name != "builtin" {
+		child = c.in(c.Value("chdir"))
 	}
+	words := child.assignments(c.From(c.entry.Wraps - 1))
+	if len(words) == 0 && c.Has("shell", "login") {
+		words = []string{"sh"}
+	}
+	return child.exec(words, c.stdin)
 }
 
 // in is a child shell in another folder, or with "" in this one.
@@ -33,51 +32,51 @@ func (sh *shell) in(dir string) *shell {
 }
 
 func env(c *call) string {
-	child := c.in(c.value("chdir"))
-	words := slices.Concat(strings.Fields(c.value("split-string")), c.operands)
+	child := c.in(c.Value("chdir"))
+	words := slices.Concat(strings.Fields(c.Value("split-string")), c.Operands)
 	if len(words) > 0 && words[0] == "-" {
 		words = words[1:]
 	}
-	if c.has("split-string") && strings.ContainsAny(c.value("split-string"), `"'$~`) {
-		return child.script(c.value("split-string")+" "+strings.Join(c.operands, " "), c.stdin)
+	if c.Has("split-string") && strings.ContainsAny(c.Value("split-string"), `"'$~`) {
+		return child.script(c.Value("split-string")+" "+strings.Join(c.Operands, " "), c.stdin)
 	}
-	if words = child.assignments(words); len(words) == 0 && !c.has("ignore-environment", "help", "version") {
+	if words = child.assignments(words); len(words) == 0 && !c.Has("ignore-environment", "help", "version") {
 		return c.wholeEnvironment()
 	}
 	return child.exec(words, c.stdin)
 }
 
 func commandBuiltin(c *call) string {
-	if c.has("v", "V") {
+	if c.Has("v", "V") {
 		return which(c)
 	}
-	return c.exec(c.operands, c.stdin)
+	return c.exec(c.Operands, c.stdin)
 }
 
 func flock(c *call) string {
-	if flag := c.operand(1); flag == "-c" || flag == "--command" {
-		return c.fork().script(c.operand(2), c.stdin)
+	if flag := c.Operand(1); flag == "-c" || flag == "--command" {
+		return c.fork().script(c.Operand(2), c.stdin)
 	}
-	return c.fork().exec(c.from(1), c.stdin)
+	return c.fork().exec(c.From(1), c.stdin)
 }
 
 // commandOption runs the shell code in -c, or else the command after --.
 func commandOption(c *call) string {
-	if !c.has("command") && c.dashes >= 0 {
-		return c.fork().exec(c.from(c.dashes), c.stdin)
+	if !c.Has("command") && c.Dashes >= 0 {
+		return c.fork().exec(c.From(c.Dashes), c.stdin)
 	}
-	return c.fork().script(cmp.Or(c.value("command"), c.stdin), c.stdin)
+	return c.fork().script(cmp.Or(c.Value("command"), c.stdin), c.stdin)
 }
 
 // shellWords joins its operands into shell code.
 func shellWords(c *call) string {
-	return c.fork().script(strings.Join(c.operands, " "), c.stdin)
+	return c.fork().script(strings.Join(c.Operands, " "), c.stdin)
 }
 
 // eachScript takes every operand as shell code of its own.
 func eachScript(c *call) string {
 	var out string
-	for _, script := range slices.Concat(c.values("script"), c.operands) {
+	for _, script := range slices.Concat(c.Values("script"), c.Operands) {
 		out += c.fork().script(script, "")
 	}
 	return out
@@ -86,21 +85,21 @@ func eachScript(c *call) string {
 // multiplexer runs what tmux or screen is asked to start or to type. Its output stays in the pane.
 func multiplexer(c *call) string {
 	if c.name == "screen" {
-		c.fork().exec(readOptionTable("S= c= t=").parse(c.words, true).operands, "")
+		c.fork().exec(programs.ReadOptions("S= c= t=").Parse(c.words, true).Operands, "")
 		return ""
 	}
-	outer := readOptionTable("L= S= f=").parse(c.words, true)
-	inner := readOptionTable("s= t= n= c= e= x= y= F=").parse(outer.from(1), true)
-	switch outer.operand(0) {
+	outer := programs.ReadOptions("L= S= f=").Parse(c.words, true)
+	inner := programs.ReadOptions("s= t= n= c= e= x= y= F=").Parse(outer.From(1), true)
+	switch outer.Operand(0) {
 	case "send-keys", "send":
-		keys := slices.DeleteFunc(slices.Clone(inner.operands), func(key string) bool { return key == "Enter" || key == "C-m" })
+		keys := slices.DeleteFunc(slices.Clone(inner.Operands), func(key string) bool { return key == "Enter" || key == "C-m" })
 		// The pane may be anywhere, so its paths are not judged as ours.
 		c.elsewhere(effects.Elsewhere).script(strings.Join(keys, " "), "")
 	case "new-session", "new", "new-window", "neww", "split-window", "splitw", "run-shell", "run":
-		if child := c.in(inner.value("c")); len(inner.operands) == 1 {
-			child.script(inner.operands[0], "")
+		if child := c.in(inner.Value("c")); len(inner.Operands) == 1 {
+			child.script(inner.Operands[0], "")
 		} else {
-			child.exec(inner.operands, "")
+			child.exec(inner.Operands, "")
 		}
 	}
 	return ""
@@ -108,15 +107,15 @@ func multiplexer(c *call) string {
 
 func xargs(c *call) string {
 	input := c.stdin
-	if c.has("arg-file") {
-		input = c.read(c.value("arg-file"))
+	if c.Has("arg-file") {
+		input = c.read(c.Value("arg-file"))
 	}
-	words := c.operands
+	words := c.Operands
 	if len(words) == 0 {
 		words = []string{"echo"}
 	}
-	if c.has("J", "replace") {
-		return c.forEach(words, cmp.Or(c.value("J", "replace"), "{}"), strings.FieldsFunc(input, isLineEnd))
+	if c.Has("J", "replace") {
+		return c.forEach(words, cmp.Or(c.Value("J", "replace"), "{}"), strings.FieldsFunc(input, isLineEnd))
 	}
 	items := strings.FieldsFunc(input, func(r rune) bool { return isLineEnd(r) || r == ' ' || r == '\t' })
 	for i, item := range items {
@@ -144,7 +143,7 @@ func (sh *shell) forEach(words []string, placeholder string, items []string) str
 }
 
 func parallel(c *call) string {
-	words, items := c.operands, strings.FieldsFunc(c.stdin, isLineEnd)
+	words, items := c.Operands, strings.FieldsFunc(c.stdin, isLineEnd)
 	if at := slices.Index(words, ":::"); at >= 0 {
 		words, items = words[:at], slices.Clone(words[at+1:])
 	}

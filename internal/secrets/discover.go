@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/text/textutil"
 )
 
@@ -24,8 +25,8 @@ var (
 	settingsFiles = textutil.Set(`.envrc .dev.vars .secrets .netrc .npmrc .pypirc .pgpass .my.cnf .git-credentials secrets.toml credentials.json
 		.credentials.json client_secret.json service-account.json service_account.json serviceaccount.json`)
 	exampleWords = textutil.Set(`example examples sample template tpl tmpl dist default defaults schema`)
-	// skippedFolders hold other people's code, or what was built.
-	skippedFolders = textutil.Set(`node_modules vendor venv site-packages __pycache__ dist build target out coverage Pods testdata fixtures`)
+	// fixtureFolders hold made-up values.
+	fixtureFolders = textutil.Set(`testdata fixtures`)
 	// settingsFolders are the hidden folders that are searched.
 	settingsFolders = textutil.Set(`.devcontainer .streamlit .vercel .docker .envs`)
 )
@@ -49,24 +50,24 @@ func isSource(name string) bool {
 
 // discover lists the files to learn from, the project's top first. Some may not exist.
 func discover(disk Disk, place Place) []string {
-	var found, folders []string
+	var found, dirs []string
 	if place.Root != "" {
-		folders = []string{place.Root}
+		dirs = []string{place.Root}
 	}
 	// A session in the home is in no project, and a look into its folders can raise a privacy prompt.
 	descends := place.Root != place.Home && place.Root != "/"
-	for i := 0; i < len(folders); i++ {
-		entries, _ := disk.ReadDir(folders[i])
-		depth := strings.Count(folders[i][len(place.Root):], "/")
+	for i := 0; i < len(dirs); i++ {
+		entries, _ := disk.ReadDir(dirs[i])
+		depth := strings.Count(dirs[i][len(place.Root):], "/")
 		for _, entry := range entries {
 			switch base := entry.Name(); {
 			case entry.IsDir():
-				searched := !skippedFolders[base] && (base[0] != '.' || settingsFolders[base])
-				if descends && searched && depth < maxFolderDepth && len(folders) < maxFolders {
-					folders = append(folders, path.Join(folders[i], base))
+				searched := !folders.Is(base, folders.Bulky) && !fixtureFolders[base] && (base[0] != '.' || settingsFolders[base])
+				if descends && searched && depth < maxFolderDepth && len(dirs) < maxFolders {
+					dirs = append(dirs, path.Join(dirs[i], base))
 				}
-			case len(found) < maxFiles && isSource(folders[i]+"/"+base):
-				found = append(found, path.Join(folders[i], base))
+			case len(found) < maxFiles && isSource(dirs[i]+"/"+base):
+				found = append(found, path.Join(dirs[i], base))
 			}
 		}
 	}

@@ -4,14 +4,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"guardrails/internal/resolve/programs"
 )
 
-// program is what is known of one program, or of several that behave alike.
-type program struct {
+// handler follows the arguments of a program whose work takes code to describe. The plain facts are in package programs.
+type handler struct {
 	names string
 	// does records the effects of a call and returns its output.
 	does func(*call) string
-	// options lists those that matter or take a value; see readOptionTable.
+	// options lists those that matter or take a value; see programs.ReadOptions.
 	options string
 	// inOrder is for programs whose operands are another command.
 	inOrder bool
@@ -36,10 +38,9 @@ const (
 	copyOptions = `t,target-directory= T,no-target-directory S,suffix= r,R,a,archive,recursive s,symbolic n,no-clobber`
 )
 
-// programTable is what the resolver knows of particular programs, with the smaller tables that init adds.
-// A program that is in none is taken to change nothing, and to print no secret.
-func programTable() []program {
-	return []program{
+// commonHandlers are joined by the smaller tables that init adds.
+func commonHandlers() []handler {
+	return []handler{
 		// The shell's own commands.
 		{names: "cd pushd", does: changeDirectory},
 		{names: "popd", does: popDirectory},
@@ -77,22 +78,8 @@ func programTable() []program {
 		{names: "ls", does: list, options: "d,directory I,ignore="},
 
 		// Programs that run another.
-		{names: "sudo doas pkexec run0", does: wrapper(0), inOrder: true, options: "u,user= g,group= C,close-from= D,chdir= h,host= p,prompt= R,chroot= r,role= T,command-timeout= t,type= U,other-user= s,shell i,login preserve-env?"},
 		{names: "env", does: env, inOrder: true, options: "u,unset= C,chdir= S,split-string= P= i,ignore-environment"},
 		{names: "command", does: commandBuiltin, inOrder: true},
-		{names: "builtin nohup setsid noglob nocorrect busybox toybox unbuffer chronic proxychains proxychains4 torsocks xvfb-run cross-env fakeroot shx microk8s k3s rtk firejail eatmydata entr valgrind prlimit", does: wrapper(0), inOrder: true},
-		{names: "exec", does: wrapper(0), inOrder: true, options: "a="},
-		{names: "time", does: wrapper(0), inOrder: true, options: "f,format= o,output="},
-		{names: "nice ionice", does: wrapper(0), inOrder: true, options: "n,adjustment= c,class="},
-		{names: "stdbuf", does: wrapper(0), inOrder: true, options: "i,input= o,output= e,error="},
-		{names: "strace ltrace", does: wrapper(0), inOrder: true, options: "o= e= p= s="},
-		{names: "systemd-run", does: wrapper(0), inOrder: true, options: "u,unit= p,property= E,setenv= user"},
-		{names: "nsenter", does: wrapper(0), inOrder: true, options: "t,target= S,setuid= G,setgid= W,wdns="},
-		{names: "unshare", does: wrapper(0), inOrder: true, options: "S,setuid= G,setgid= R,root= w,wd,chdir= propagation= setgroups= map-user= map-group="},
-		{names: "setpriv", does: wrapper(0), inOrder: true, options: "reuid= regid= ruid= rgid= euid= egid= groups= inh-caps= ambient-caps= bounding-set="},
-		{names: "sshpass", does: wrapper(0), inOrder: true, options: "p= f= d="},
-		{names: "timeout", does: wrapper(1), inOrder: true, options: "s,signal= k,kill-after="},
-		{names: "taskset chrt chroot gosu", does: wrapper(1), inOrder: true},
 		{names: "flock", does: flock, inOrder: true, options: "w,timeout= E="},
 		{names: "su sg runuser nix-shell", does: commandOption, options: "c,run,command= s,shell= u,user= g,group="},
 		{names: "watch", does: shellWords, inOrder: true, options: "n,interval="},
@@ -202,54 +189,28 @@ var gitOptions = map[string]string{
 	"rebase":    "x,exec=",
 }
 
-// secretPrinters are the uses of service clients that print a credential, as patterns for Matches.
-var secretPrinters = map[string][]string{
-	"gh":          {"auth token", "auth status -t|--show-token"},
-	"glab":        {"auth status -t|--show-token"},
-	"aws":         {"configure get *secret*|*token*", "configure export-credentials", "secretsmanager get-secret-value", "ecr get-login-password", "sts get-session-token", "ssm get-parameter* --with-decryption"},
-	"gcloud":      {"auth ... print-access-token|print-identity-token", "secrets versions access"},
-	"az":          {"account get-access-token", "keyvault secret show"},
-	"kubectl":     {"config view --raw", "get secret|secrets|secret/* -o|--output|-o*"},
-	"security":    {"find-generic-password|find-internet-password -w|-g", "dump-keychain", "export"},
-	"secret-tool": {"lookup"},
-	"op":          {"read", "item get --reveal"},
-	"pass":        {"show"},
-	"vault":       {"kv get", "read", "print token"},
-	"heroku":      {"auth:token"},
-	"gpg":         {"--export-secret-keys|--export-secret-key|--export-secret-subkeys"},
-	"git":         {"credential fill", "credential-* get"},
-	"npm":         {"config get *_authToken"},
-}
+// handlers is filled by init, as its functions refer back to it.
+var handlers func() map[string]*handler
 
-// uploads are the uses of service clients that publish the files they are given.
-var uploads = map[string][]string{
-	"gh":         {"gist create", "release upload", "issue|pr create|comment|edit"},
-	"aws":        {"s3 cp|sync|mv ... s3://*"},
-	"gsutil":     {"cp|rsync ... gs://*"},
-	"gcloud":     {"storage cp ... gs://*"},
-	"rclone":     {"copy|copyto|sync|rcat ... *:*"},
-	"s3cmd":      {"put|sync ... s3://*"},
-	"az":         {"storage blob|file upload*"},
-	"croc":       {"send"},
-	"wormhole":   {"send"},
-	"pastebinit": {""},
-}
+func (h *handler) table() programs.OptionTable { return programs.ReadOptions(h.options) }
 
-// programs is filled by init, as its functions refer back to it.
-var programs func() map[string]*knownProgram
-
-type knownProgram struct {
-	program
-	table func() optionTable
+// handlerOf is nil for a program whose arguments are not followed.
+func handlerOf(name string) *handler {
+	if h := handlers()[name]; h != nil {
+		return h
+	}
+	if entry := programs.Lookup(name); entry.Wraps > 0 {
+		return &handler{does: wrapper, options: entry.Options, inOrder: true}
+	}
+	return nil
 }
 
 func init() {
-	programs = sync.OnceValue(func() map[string]*knownProgram {
-		byName := map[string]*knownProgram{}
-		for _, p := range slices.Concat(programTable(), macPrograms(), processPrograms(), taskRunners(), interpreters(), powerShells()) {
-			entry := &knownProgram{p, sync.OnceValue(func() optionTable { return readOptionTable(p.options) })}
+	handlers = sync.OnceValue(func() map[string]*handler {
+		byName := map[string]*handler{}
+		for _, p := range slices.Concat(commonHandlers(), macPrograms(), processPrograms(), taskRunners(), interpreters(), powerShells()) {
 			for name := range strings.FieldsSeq(p.names) {
-				byName[name] = entry
+				byName[name] = &p
 			}
 		}
 		return byName

@@ -1,0 +1,138 @@
+package programs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"guardrails/internal/effects"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
+)
+
+// Setting returns the first of some variables that the command has set, or "".
+type Setting func(names ...string) string
+
+// Destruction says what a run erases beyond this machine's files, if anything.
+func (t Tool) Destruction(setting Setting) (effects.Destroy, bool) {
+	const unconfirmed = "changes live infrastructure with its confirmation switched off, which may replace or delete resources"
+	switch {
+	case deletesStatefulKind(t.Run), t.Entry.Destroys.Has(t.Args) && !t.Entry.LowRisk.Has(t.Args) && !t.usesEmulator(setting):
+		return effects.Destroy{Asset: effects.Infrastructure}, true
+	case t.appliesUnconfirmed(setting):
+		return effects.Destroy{Asset: effects.Infrastructure, Harm: unconfirmed}, true
+	}
+	return effects.Destroy{Asset: effects.Data}, t.erasesData(setting)
+}
+
+// MadePublic is the harm of opening a repository.
+const MadePublic = "makes a repository public, and copies of it can't be recalled"
+
+// Publication says how a run makes something public or final, or is "".
+func (t Tool) Publication(setting Setting) string {
+	switch p := t.Entry; {
+	case p.Publishes.Has(t.Args) && !t.usesTrialRegistry(setting):
+		return "publishes a package, and a released version can't be taken back"
+	case p.Withdraws.Has(t.Args) && !t.usesTrialRegistry(setting):
+		return "withdraws a published package, which breaks those who depend on it"
+	case p.MakesPublic != "" && p.MakesPublic.Has(append(slices.Clone(t.Args), "--visibility="+strings.ToLower(t.Option("--visibility")))):
+		return MadePublic
+	case t.Program == "gh" && t.Fits("pr merge --admin"):
+		return "merges past the branch's required reviews and checks"
+	}
+	return ""
+}
+
+// statefulKinds are the Kubernetes objects that hold data or a whole service, and that no controller brings back.
+var statefulKinds = textutil.Set(`all ns namespace project pv persistentvolume pvc persistentvolumeclaim crd customresourcedefinition
+	no node sts statefulset deploy deployment`)
+
+// IsStatefulKind reports whether a word names a Kubernetes object that is worth a prompt.
+func IsStatefulKind(word string) bool { return statefulKinds[word] }
+
+// deletesStatefulKind reads kinds as kubectl does: in any case, plural, with a group or a name, or in a list.
+func deletesStatefulKind(run effects.Run) bool {
+	if run.Program != "kubectl" && run.Program != "oc" {
+		return false
+	}
+	args := slices.Clone(run.Args)
+	for i, arg := range args {
+		kinds, _, named := strings.Cut(strings.ToLower(arg), "/")
+		for kind := range strings.SplitSeq(kinds, ",") {
+			if kind, _, _ = strings.Cut(kind, "."); !statefulKinds[kind] && !statefulKinds[strings.TrimSuffix(kind, "s")] {
+				continue
+			}
+			if args[i] = "KIND"; named {
+				args[i] = "KIND/NAME"
+			}
+		}
+	}
+	return effects.Run{Args: args}.Fits("delete KIND", "delete ... KIND/NAME")
+}
+
+// usesEmulator reports whether the AWS client is pointed at this machine.
+func (t Tool) usesEmulator(setting Setting) bool {
+	return t.Program == "aws" && IsDevelopmentHost(effects.HostOf(cmp.Or(t.Option("--endpoint-url", "--endpoint"), setting("AWS_ENDPOINT_URL"))))
+}
+
+// appliesUnconfirmed reports whether a run applies infrastructure with its confirmation switched off.
+func (t Tool) appliesUnconfirmed(setting Setting) bool {
+	switch t.Program {
+	case "cdk":
+		return t.Fits("deploy") && t.Option("--require-approval") == "never"
+	case "terraform", "tofu":
+		isAnswered := strings.TrimSpace(t.Input) == "yes"
+		if t.Fits("apply") && (isAnswered || strings.Contains(setting("TF_CLI_ARGS_apply", "TF_CLI_ARGS"), "-auto-approve")) {
+			return true
+		}
+	}
+	return t.Entry.Applies.Has(t.Args)
+}
+
+// erasesData reports whether a run drops or empties a database, or removes a volume.
+func (t Tool) erasesData(setting Setting) bool {
+	switch t.Program {
+	case "migrate":
+		// With no count, down undoes every migration.
+		if at := slices.Index(t.Args, "down"); at >= 0 && at == len(t.Args)-1 {
+			return true
+		}
+	case "rails", "rake":
+		// Loading the schema recreates every table, and is how a test database is prepared.
+		isTest := setting("RAILS_ENV") == "test" || slices.Contains(t.Args, "RAILS_ENV=test")
+		if !isTest && t.Fits("... db:schema:load|db:structure:load") {
+			return true
+		}
+	}
+	return t.Entry.Erases.Has(t.Args)
+}
+
+// usesTrialRegistry reports whether a package goes to this machine, or to an index that is meant for trials.
+func (t Tool) usesTrialRegistry(setting Setting) bool {
+	var registry string
+	switch t.Program {
+	case "helm":
+		registry = t.Args[len(t.Args)-1]
+	case "dotnet", "nuget", "choco":
+		registry = t.Option("--source", "-s", "-Source")
+	case "twine", "uv", "poetry", "pdm", "hatch", "flit", "rye", "maturin":
+		registry = t.Option("--repository-url", "--publish-url", "--repository", "--repo", "-r", "--index")
+		if registry == "" {
+			registry = setting("TWINE_REPOSITORY_URL", "TWINE_REPOSITORY", "UV_PUBLISH_URL")
+		}
+	default:
+		registry = t.Option("--registry", "--index", "--host")
+		if registry == "" {
+			registry = setting("npm_config_registry", "NPM_CONFIG_REGISTRY", "YARN_NPM_PUBLISH_REGISTRY")
+		}
+	}
+	isFolder := strings.HasPrefix(registry, "/") || strings.HasPrefix(registry, ".") || strings.HasPrefix(registry, "file:")
+	host := effects.HostOf(registry)
+	isTestIndex := strings.HasPrefix(host, "test.pypi.") || slices.Contains([]string{"testpypi", "test-pypi", "test", "local"}, registry)
+	return isFolder || isTestIndex || IsDevelopmentHost(host)
+}
+
+// IsDevelopmentHost reports whether a host is this machine, or has a name that is kept for development.
+func IsDevelopmentHost(host string) bool {
+	return secrets.IsLoopback(host) || host == "host.docker.internal" || host == "localhost.localstack.cloud" || strings.HasSuffix(host, ".test")
+}

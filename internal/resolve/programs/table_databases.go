@@ -1,0 +1,86 @@
+package programs
+
+var databaseTools = []Program{
+	// The servers' own tools, and other clients.
+	{Names: "psql pgcli usql", Database: &Database{
+		Options: "c,command,sql= f,file,script= d,dbname= h,host= p,port= U,username= v,set,variable= o,output= L,log-file= P= F= R= T=",
+	}},
+	{Names: "dropdb pg_dropcluster", Erases: "!-V|--version"},
+	{Names: "pg_restore", Erases: "-c|--clean -d|-d*|--dbname"},
+	{Names: "pg_isready", Polls: always},
+	{Names: "mysql mariadb mycli mysqlsh", Database: &Database{
+		Options: "e,execute,init-command,sql= file,script= u,user= h,host= P,port= D,database= S,socket= p?", Language: MySQL,
+	}},
+	{Names: "mysqladmin mariadb-admin", Erases: "... drop"},
+	{Names: "sqlite3 sqlite duckdb litecli", Database: &Database{
+		Options: "cmd,c,s,e,sql= init,f,script= separator= newline= nullvalue= vfs=", SQLFrom: 2, Embedded: true,
+	}},
+	{Names: "sqlite-utils", Database: &Database{Use: "query", SQLFrom: 3}},
+	{Names: "sqlcmd", Database: &Database{Options: "Q,q,query,sql= i,input-file,script= S= U= P= d= o= v=", Language: TransactSQL}},
+	{Names: "clickhouse-client clickhouse", Database: &Database{
+		Options: "q,query,sql= queries-file,script= h,host= u,user= d,database=", Language: MySQL,
+	}},
+	{Names: "cockroach cqlsh trino presto beeline spark-sql", Database: &Database{Options: "e,execute,sql= f,file,script= u= p="}},
+	{Names: "snowsql snow", Database: &Database{Options: "q,query,sql= f,filename,script="}},
+	{Names: "sqlplus", Database: &Database{}},
+	{Names: "mongo mongosh", Database: &Database{Options: "eval,sql= f,file,script= u= p= host= port=", Language: MongoScript}},
+	{Names: "mongorestore mongoimport", Erases: "--drop !--dryRun"},
+	{
+		Names: "redis-cli valkey-cli keydb-cli", Database: &Database{Language: RedisCommands},
+		Erases: "[Ff][Ll][Uu][Ss][Hh][Aa][Ll][Ll]|[Ff][Ll][Uu][Ss][Hh][Dd][Bb]; eval|EVAL *call(?flush*|*call(?FLUSH*",
+	},
+	{Names: "etcdctl", Erases: "del --prefix|--from-key"},
+	{Names: "influx", Erases: "bucket delete"},
+	{Names: "kafka-topics kafka-topics.sh", Erases: "--delete"},
+
+	// Migration tools for JavaScript.
+	{
+		Names: "prisma", Erases: "migrate reset; db push --force-reset|--accept-data-loss",
+		Database: &Database{Use: "db execute", Options: "file,script="},
+	},
+	{Names: "drizzle-kit", Erases: "push|push:* --force"},
+	{Names: "knex", Erases: "migrate:rollback --all"},
+	{Names: "sequelize sequelize-cli", Erases: "db:drop|db:migrate:undo:all|db:seed:undo:all"},
+	{
+		Names: "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm", Erases: "schema:drop|schema:sync",
+		Database: &Database{Use: "query", Options: "d,dataSource=", SQLFrom: 2},
+	},
+	{Names: "mikro-orm mikro-orm-esm", Erases: "schema:drop|schema:fresh -r|--run; migration:fresh"},
+	{Names: "ace ace.js", Erases: "migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate"},
+	{Names: "db-migrate", Erases: "reset|db:drop"},
+	{Names: "graphile-migrate", Erases: "reset"},
+	{Names: "payload", Erases: "migrate:fresh|migrate:reset|migrate:refresh"},
+	{
+		Names: "supabase", Erases: "db reset; projects delete; stop --no-backup",
+		Database: &Database{Use: "db query", Options: "f,file,script= db-url=", SQLFrom: 3},
+	},
+
+	// For Python.
+	{Names: "manage.py django-admin", Erases: djangoResets, Database: &Database{Use: "dbshell"}},
+	{Names: "django", Erases: djangoResets},
+	{Names: "alembic", Erases: "downgrade base|*@base !--sql"},
+	{Names: "flask", Erases: "db downgrade base !--sql"},
+	{Names: "airflow", Erases: "db reset"},
+
+	// For PHP.
+	{Names: "artisan art", Erases: "migrate:fresh|migrate:reset|migrate:refresh|db:wipe !--pretend"},
+	{
+		Names: "console symfony",
+		Erases: `... doctrine:database:drop|doctrine:schema:drop|doctrine:schema:update|d:d:d|d:s:d|d:s:u -f|--force;
+			... doctrine:fixtures:load|d:f:l !--append`,
+	},
+	{Names: "wp", Erases: "db reset|drop|clean; site empty", Database: &Database{Use: "db query", SQLFrom: 3, Language: MySQL}},
+
+	// For the JVM, .NET, Go and Rust.
+	{Names: "flyway liquibase", Erases: "clean|drop-all|dropAll"},
+	{Names: "dotnet-ef", Erases: "database drop; database update 0"},
+	{Names: "dbmate", Erases: "drop"},
+	{Names: "goose", Erases: "reset; postgres|mysql|sqlite3|mssql|clickhouse * reset; ... down-to 0"},
+	{Names: "migrate", Erases: "drop; down -all|--all"},
+	{Names: "atlas", Erases: "schema clean; schema apply --auto-approve"},
+	{Names: "diesel", Erases: "database reset|drop; migration revert|redo -a|--all"},
+	{Names: "sqlx", Erases: "database|db reset|drop"},
+	{Names: "sea-orm-cli", Erases: "migrate fresh|refresh|reset"},
+}
+
+const djangoResets = "flush|reset_db|reset_schema; migrate * zero !--fake|--plan"

@@ -1,0 +1,101 @@
+package programs
+
+// Uses that several programs share.
+const (
+	terraformDestroys = "destroy; apply -destroy|--destroy; run-all|run ... destroy; workspace delete; state rm"
+	terraformApplies  = "... apply -auto-approve|--auto-approve !-refresh-only|--refresh-only"
+	kubectlDestroys   = "delete --all|-A|--all-namespaces; delete -k|--kustomize|-R|--recursive; delete -f|--filename */|."
+	kubectlPolls      = "get|logs|rollout|wait|describe"
+	dockerDestroys    = "volume rm|remove|prune; system prune --volumes; system reset; stack rm|remove; compose down -v|--volumes"
+	cloudPolls        = "... builds|jobs|job|operations describe|list|show"
+	platformDestroys  = "delete|sites:delete; db|database|databases|project|projects|volume destroy|delete"
+	workersDestroys   = "*:delete|database:remove|delete; d1|r2|kv ... delete"
+)
+
+var hostingTools = []Program{
+	// Infrastructure as code.
+	{
+		Names: "terraform tofu", Destroys: terraformDestroys, Applies: terraformApplies, Formats: "fmt",
+		Rewrites: &Formatter{When: "fmt !-check", Verbs: 1, Names: "*.tf *.tfvars", Tree: true},
+	},
+	{Names: "terragrunt", Destroys: terraformDestroys, Applies: terraformApplies + "; ... apply --non-interactive|--terragrunt-non-interactive"},
+	{Names: "pulumi", Destroys: "destroy|down; stack rm", Applies: "up|update -y|--yes|-f|--skip-preview"},
+	{Names: "cdk", Destroys: "destroy"},
+	{Names: "cdktf", Destroys: "destroy", Applies: "deploy|apply --auto-approve"},
+	{Names: "sam", Destroys: "delete|remove", Applies: "deploy --no-confirm-changeset !--no-execute-changeset"},
+	{Names: "serverless sls sst", Destroys: "delete|remove"},
+	{Names: "azd", Destroys: "down", Applies: "up|provision --no-prompt !--preview"},
+	{Names: "ansible-galaxy", Publishes: "collection publish"},
+
+	// Containers.
+	{Names: "docker podman", Destroys: dockerDestroys, Polls: "... ps|logs|inspect"},
+	{Names: "nerdctl", Destroys: dockerDestroys},
+	{Names: "docker-compose podman-compose", Destroys: "down -v|--volumes"},
+	{
+		Names: "kubectl", Destroys: kubectlDestroys, Polls: kubectlPolls, Holds: opensEditor,
+		PrintsSecret: "config view --raw; get secret|secrets|secret/* -o|--output|-o*",
+	},
+	{Names: "oc", Destroys: kubectlDestroys, Polls: kubectlPolls},
+	{Names: "helm", Destroys: "uninstall|delete|del|un", Publishes: "push|cm-push"},
+	{Names: "eksctl", Destroys: "delete"},
+	{Names: "kops", Destroys: "delete", Applies: "update|rolling-update|replace -y|--yes"},
+
+	// The large clouds.
+	{
+		Names: "aws", Polls: "* describe-*|wait|get-*-status|get-*-execution", Uploads: "s3 cp|sync|mv ... s3://*",
+		Destroys: "s3 rb; s3 rm --recursive; s3 sync --delete; * delete-*|batch-delete-*|terminate-*|purge-*|schedule-key-deletion|close-account",
+		LowRisk: `* delete-message*|delete-object|delete-item|delete-*tags|delete-*tagging|delete-change-set;
+			* delete-alarms|delete-log-stream|terminate-session`,
+		PrintsSecret: `configure get *secret*|*token*; configure export-credentials; secretsmanager get-secret-value;
+			ecr get-login-password; sts get-session-token; ssm get-parameter* --with-decryption`,
+		Database: &Database{Use: "rds-data|redshift-data|athena execute-statement|start-query-execution", Options: "query-string,sql="},
+	},
+	{
+		Names: "gcloud", Polls: cloudPolls, Uploads: "storage cp ... gs://*",
+		Destroys:     `... delete; storage rm -r|-R|--recursive; storage rm *\*\**`,
+		LowRisk:      "config; ... revisions|executions|tags|operations delete; ... read|describe|search|create|deploy|call delete",
+		PrintsSecret: "auth ... print-access-token|print-identity-token; secrets versions access",
+	},
+	{
+		Names: "az", Polls: cloudPolls, Uploads: "storage blob|file upload*",
+		Destroys:     "... delete|delete-batch|purge",
+		LowRisk:      "config|cache|tag|deployment; storage message|blob|entity delete",
+		PrintsSecret: "account get-access-token; keyvault secret show",
+	},
+	{Names: "bq", Destroys: "rm", Database: &Database{Use: "query !--dry_run", SQLFrom: 2, Language: MySQL}},
+
+	// Object storage.
+	{Names: "gsutil", Destroys: `rb; rm -r|-R; rm *\*\**; rsync -d !-n`, Uploads: "cp|rsync ... gs://*"},
+	{Names: "s3cmd", Destroys: "rb; del|rm -r|--recursive", Uploads: "put|sync ... s3://*"},
+	{Names: "mc", Destroys: "rb; rm -r|--recursive"},
+	{Names: "rclone", Destroys: "purge", Uploads: "copy|copyto|sync|rcat ... *:*", Holds: asksForPassword},
+
+	// Other hosts.
+	{Names: "hcloud linode-cli scw", Destroys: "server|volume|linodes|volumes|instance|rdb ... delete|rm|terminate"},
+	{Names: "doctl", Destroys: "... droplet|cluster|volume|databases|db delete|rm"},
+	{Names: "netlify neonctl neon", Destroys: platformDestroys},
+	{Names: "railway", Destroys: platformDestroys, Forwards: "run"},
+	{Names: "turso", Destroys: platformDestroys, Database: &Database{Use: "db shell", SQLFrom: 4}},
+	{Names: "pscale", Destroys: platformDestroys, Database: &Database{Use: "shell", Language: MySQL}},
+	{
+		Names: "heroku", Destroys: "apps:destroy|destroy|pg:reset|addons:destroy", Forwards: "run", PrintsSecret: "auth:token",
+		Database: &Database{Use: "pg:psql|psql", Options: "c,command,sql= f,file,script="},
+	},
+	{Names: "fly flyctl", Destroys: "destroy; apps|volumes|volume|vol destroy|delete"},
+	{Names: "vercel", Destroys: "project|projects rm|remove", Polls: "inspect|ls|list"},
+	{Names: "firebase", Destroys: workersDestroys},
+	{Names: "wrangler", Destroys: workersDestroys, Database: &Database{Use: "d1 execute", Options: "command,sql= file,script="}},
+
+	// Forges.
+	{
+		Names: "gh", Is: utility, Destroys: "repo delete", MakesPublic: "repo edit --visibility=public; repo create --public --push",
+		Polls:        "run|pr view|list|checks|watch|status; api */runs*|*/check-runs*|*/status|*/deployments*",
+		Uploads:      "gist create; release upload; issue|pr create|comment|edit",
+		PrintsSecret: "auth token; auth status -t|--show-token",
+		Holds:        []Holder{{Variables: "GH_PAGER GH_EDITOR GH_BROWSER PAGER EDITOR BROWSER"}},
+	},
+	{
+		Names: "glab", Destroys: "repo delete", MakesPublic: "repo|project update --visibility=public",
+		Polls: "ci|pipeline view|list|get|trace", PrintsSecret: "auth status -t|--show-token",
+	},
+}
