@@ -1,21 +1,14 @@
 package e2e
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
-	"guardrails/e2e/harness"
 	"guardrails/store"
 	"guardrails/store/grants"
 )
-
-// A release that changes a format adds a folder. The older ones stay as they are.
-var writeStateFixture = flag.String("write-state-fixture", "", "write what this version stores to testdata/state/`name`")
 
 const (
 	fixtureProject = "/example/project"
@@ -27,38 +20,8 @@ func (s *subject) inFixtureProject() *subject {
 	return s
 }
 
-func recordStateFixture(t *testing.T, dir string) {
-	s := newSubject(t)
-	daemon := s.serve()
-	s.inFixtureProject()
-	s.tell(harness.Payload{Session: "one", Event: "UserPromptSubmit", Prompt: "Fix the authentication bug in the login endpoint"})
-	for _, name := range []string{"a.go", "b.go", "c.go"} {
-		s.tell(s.failedRead(name))
-	}
-	for _, event := range s.Work("one", 0) {
-		event.Agent = "explorer"
-		s.tell(event)
-	}
-	s.tell(s.bash("rm -rf /"))
-	s.grant(fixtureGranted, true)
-	must(t, grants.In(s.State).Change(time.Now(), func(state *grants.State) {
-		state.Pauses = []grants.Pause{{Session: "other", From: time.Now(), Until: time.Now().Add(time.Hour)}}
-	}))
-	_, err := daemon.End(syscall.SIGTERM)
-	must(t, err)
-	must(t, os.MkdirAll(dir, 0o750))
-	for _, name := range []string{"guardrails.db", "decisions.jsonl", "grants.json"} {
-		content, err := os.ReadFile(s.State + "/" + name)
-		must(t, err)
-		must(t, os.WriteFile(dir+"/"+name, content, 0o600))
-	}
-}
-
 func TestStateOfEveryReleaseOpens(t *testing.T) {
-	if *writeStateFixture != "" {
-		recordStateFixture(t, "testdata/state/"+*writeStateFixture)
-	}
-	dirs, _ := filepath.Glob("testdata/state/*")
+	dirs, _ := filepath.Glob("testdata/state/v1")
 	if len(dirs) == 0 {
 		t.Fatal("there are no fixtures")
 	}

@@ -6,7 +6,6 @@ package store
 
 import (
 	"errors"
-	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -75,7 +74,7 @@ func Open(path string) (*Store, Contents) {
 	contents := s.inspect()
 	for _, session := range contents.Sessions {
 		if err := migrate.Session(session); err != nil {
-			slog.Warn("part of a session that an earlier release stored can't be read", "session", session.GetId(), "cause", err)
+			s.opening = health.StoreMigration.With("part of session %s, which an earlier release stored, can't be read: %v", session.GetId(), err)
 		}
 	}
 	for _, breaker := range contents.Breakers {
