@@ -20,6 +20,7 @@ import (
 	"guardrails/daemon/version"
 	"guardrails/internal/socket"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/migrate"
 )
 
 const (
@@ -77,6 +78,12 @@ func Serve(ctx context.Context, dirs socket.Dirs) error {
 	healthy.SetServingStatus(pb.GuardrailsService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	grpc_health_v1.RegisterHealthServer(rpc, healthy)
 
+	// This can take seconds, and is safe to cut short.
+	go func() {
+		if err := migrate.Snapshots(ctx, dirs.State); err != nil {
+			slog.Warn("some work that an earlier release saved was not imported", "cause", err)
+		}
+	}()
 	failed := make(chan error, 1)
 	go func() { failed <- rpc.Serve(takingTurns(ownUserOnly{listener})) }()
 	dirs.Started()
