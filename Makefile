@@ -83,6 +83,7 @@ compatible: tools
 
 generate: tools
 	$(WITH_TOOLS) buf generate
+	go test ./internal/config -run TestGeneratedNames -update
 	go test ./internal/agent/agents -run TestShimTable -update
 	go test ./detectors/mechanics -run TestRulesPage -update
 

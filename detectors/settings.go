@@ -8,35 +8,46 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/internal/variable"
+	"guardrails/internal/config/envvar"
 	"guardrails/store/journal"
 )
 
-// Settings tune the detectors. docs/configuration.md has the variable behind each.
+// Settings tune the detectors. They are part of config.Settings, which explains the tags.
 type Settings struct {
-	Disabled Disabled
+	Disabled Disabled `env:"GUARDRAILS_DISABLE"`
 
-	WindowSize       int
-	FailureThreshold float64
-	LoopThreshold    int
-	TokenPressure    float64
-	Cooldown         Seconds
+	WindowSize       int     `env:"WINDOW_SIZE, default=12" min:"1" max:"200" generic:"true"`
+	FailureThreshold float64 `env:"FAILURE_THRESHOLD, default=0.5" max:"1" generic:"true"`
+	LoopThreshold    int     `env:"LOOP_THRESHOLD, default=3" min:"2" max:"200" generic:"true"`
+	TokenPressure    float64 `env:"TOKEN_PRESSURE_PCT, default=0.65" max:"1" generic:"true"`
+	Cooldown         Seconds `env:"COOLDOWN_SECONDS, default=120" max:"86400" generic:"true"`
 
 	// The context thresholds are zero unless the user set them.
-	ContextWarn     int64
-	ContextCritical int64
-	// These are the agent's own, and tell of its window.
-	CompactWindow  int64
-	CompactPercent float64
-	NoLargeWindow  Switch
-	// ModelWindows come from the agent's settings files. The first that fits counts, unless CompactWindow is set.
+	ContextWarn     int64 `env:"CONTEXT_WARN_THRESHOLD" min:"1" max:"100000000"`
+	ContextCritical int64 `env:"CONTEXT_CRITICAL_THRESHOLD" min:"1" max:"100000000"`
+	CompactWindow   int64
+	CompactPercent  float64
+	NoLargeWindow   Switch
+	// Adapters has a pointer to each adapter's own tagged struct. AdapterSettings finds one.
+	Adapters []any
+	// ModelWindows come from the agent's settings files. The first that fits counts.
 	ModelWindows []ModelWindow
 
-	DriftMinCalls int
-	DriftWindow   int
-	DriftCooldown Seconds
+	DriftMinCalls int     `env:"INTENT_DRIFT_MIN_TOOLS, default=5" min:"1" max:"10000"`
+	DriftWindow   int     `env:"INTENT_DRIFT_WINDOW, default=8" min:"1" max:"50"`
+	DriftCooldown Seconds `env:"INTENT_DRIFT_COOLDOWN, default=180" max:"86400"`
 
-	ProseOnError OnError
+	ProseOnError OnError `env:"AXIOM_HOOK_ON_ERROR, default=allow"`
+}
+
+// AdapterSettings returns the values of an adapter's own variables, given the type that declares them.
+func AdapterSettings[T any](settings *Settings) *T {
+	for _, candidate := range settings.Adapters {
+		if own, ok := candidate.(*T); ok {
+			return own
+		}
+	}
+	return new(T)
 }
 
 // ModelWindow is the size near which the agent is told to compact. No Model means any, and no Tokens the agent's own choice.
@@ -70,7 +81,7 @@ type Switch bool
 
 // EnvDecode reads the usual words for yes and no.
 func (s *Switch) EnvDecode(text string) error {
-	on, ok := variable.ReadSwitch(text)
+	on, ok := envvar.ReadSwitch(text)
 	if !ok {
 		return errors.New("it must be 1 or 0")
 	}
@@ -112,10 +123,15 @@ type Disabled []string
 // Has reports whether a check is off.
 func (d Disabled) Has(check string) bool { return slices.Contains(d, check) }
 
-// Read takes names separated by commas or spaces, each of which must be among the known ones.
-func (d *Disabled) Read(text string, known []string) error {
+// EnvDecode reads names separated by commas or spaces.
+func (d *Disabled) EnvDecode(text string) error {
 	*d = strings.Fields(strings.ToLower(strings.ReplaceAll(text, ",", " ")))
-	for _, name := range *d {
+	return nil
+}
+
+// Check refuses a name that is not among the known ones.
+func (d Disabled) Check(known []string) error {
+	for _, name := range d {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("%q is not one of %s", name, strings.Join(known, ", "))
 		}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/socket"
-	"guardrails/internal/variable"
 )
 
 // contract is what the shim knows of an agent, for when the daemon gives no verdict. agents_gen.go lists them.
@@ -67,7 +67,7 @@ func (r *request) uncheckedReply() []byte {
 		reason = "Guardrails: this call is too large to check (over 32 MiB)."
 	}
 	reply := r.contract().ask
-	if unattended, _ := variable.ReadSwitch(os.Getenv(variable.Unattended.Name)); unattended {
+	if unattended, _ := envvar.ReadSwitch(os.Getenv(envvar.Unattended)); unattended {
 		reply = r.contract().deny
 	}
 	return []byte(strings.ReplaceAll(reply, reasonMark, reason))

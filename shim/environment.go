@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/internal/variable"
+	"guardrails/internal/config/envvar"
 )
 
 // The budget's bounds. The upper one stays below the hook timeout that install writes,
@@ -37,7 +37,7 @@ func forwarded(environment []string) []string {
 	var kept []string
 	for _, pair := range environment {
 		name, _, _ := strings.Cut(pair, "=")
-		if read, _ := variable.IsRead(name); read || slices.Contains(agentVariables[:], name) {
+		if envvar.IsForwarded(name) || slices.Contains(agentVariables[:], name) {
 			kept = append(kept, pair)
 		}
 	}

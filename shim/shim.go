@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/socket"
-	"guardrails/internal/variable"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 // Run handles the hook event on standard input and prints the reply, if there is one.
 func Run(args []string) {
 	start := time.Now()
-	budget := budget(os.Getenv(variable.Budget.Name))
+	budget := budget(os.Getenv(envvar.Budget))
 	request := readRequest(start.Add(budget / 2))
 	if len(request.payload) == 0 {
 		return

@@ -12,7 +12,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/config"
-	"guardrails/internal/variable"
+	"guardrails/internal/config/envvar"
 )
 
 const (
@@ -257,7 +257,7 @@ func (m *Model) complete(ctx context.Context, e *endpoint, found servedModel, qu
 		}
 	}
 	if errors.Is(err, errRejected) {
-		return message{}, &outage{cause: "it rejects the request; check " + variable.ModelName.Name}
+		return message{}, &outage{cause: "it rejects the request; check " + envvar.ModelName}
 	} else if err != nil {
 		return message{}, err
 	} else if len(response.Choices) == 0 {

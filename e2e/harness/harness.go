@@ -13,7 +13,8 @@ import (
 	"strings"
 	"syscall"
 
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent"
+	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/socket"
 )
 
@@ -138,13 +139,13 @@ func (h *Home) Encode(payload Payload) []byte {
 }
 
 // Hook sends a payload through the shim. Variables are added to its environment.
-func (h *Home) Hook(payload Payload, variables ...string) (claude.Reply, error) {
+func (h *Home) Hook(payload Payload, variables ...string) (agent.Reply, error) {
 	return h.HookBytes(h.Encode(payload), variables...)
 }
 
 // HookBytes is Hook for any input. It is an error for the shim to break its contract.
-func (h *Home) HookBytes(input []byte, variables ...string) (reply claude.Reply, err error) {
-	shim := h.Command(claude.ShimName)
+func (h *Home) HookBytes(input []byte, variables ...string) (reply agent.Reply, err error) {
+	shim := h.Command(hookfile.ShimName)
 	var stderr bytes.Buffer
 	shim.Stdin, shim.Stderr, shim.Env = bytes.NewReader(input), &stderr, append(shim.Env, variables...)
 	out, err := shim.Output()

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -60,7 +59,11 @@ type inputs struct {
 
 // NewLoader returns a Loader for a config folder.
 func NewLoader(dir string) *Loader {
-	return &Loader{dir: dir, configs: bounded.NewCache[inputs, *Config](128), lastGood: bounded.NewCache[string, *mechanics.PolicyFile](1024)}
+	return &Loader{
+		dir:      dir,
+		configs:  bounded.NewCache[inputs, *Config](128),
+		lastGood: bounded.NewCache[string, *mechanics.PolicyFile](1024),
+	}
 }
 
 // Load returns the Config for a hook's environment in a project. What is wrong is left out, and listed in Problems.
@@ -73,9 +76,9 @@ func (l *Loader) Load(environment map[string]string, root string) *Config {
 	if key.versions[2] != (files.Version{}) {
 		key.root = root
 	}
-	for _, name := range variableNames() {
-		if value := environment[name]; value != "" {
-			key.environment += name + "=" + value + "\x00"
+	for _, v := range declared {
+		if value := environment[v.Name]; value != "" {
+			key.environment += v.Name + "=" + value + "\x00"
 		}
 	}
 	if config, ok := l.configs.Get(key); ok {
@@ -106,7 +109,7 @@ func (c *Config) readEnvFile(path string) map[string]string {
 			continue
 		}
 		for name := range pair {
-			if !slices.Contains(variableNames(), name) {
+			if indexOf(name) < 0 {
 				c.complain(health.UnknownSetting.With("%s:%d is ignored: there is no setting %q", path, i+1, name), false)
 			}
 		}

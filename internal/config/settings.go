@@ -9,14 +9,14 @@ import (
 	"strings"
 
 	"guardrails/detectors"
-	"guardrails/internal/variable"
+	"guardrails/internal/config/envvar"
 )
 
 // Off is the value that switches a URL or the log off.
 const Off = "off"
 
 // DefaultModelURL may be anybody's web application, so it gets no prompt until it has listed models.
-var DefaultModelURL = URL(variable.ModelURL.Default)
+var DefaultModelURL = URL(Declared(envvar.ModelURL).Default)
 
 const (
 	// FallbackModelURL is the default of newer builds of llama-server.
@@ -25,27 +25,34 @@ const (
 	ViaClaude URL = "Claude Code"
 )
 
-// Settings are all the variables that Guardrails reads.
+// Settings declare the variables that Guardrails reads. After a change, run make generate.
+// The tag env is go-envconfig's. These are ours:
+//
+//	min, max  bound a number
+//	only      names the one source that may set it; "config.env" is for a path, as a repository can set the environment
+//	sentTo    marks a key, and names the URL that it goes to, which must be declared before it
+//	generic   marks a name that could be any program's, so setting it in a shell is no tampering
 type Settings struct {
 	detectors.Settings
 
-	Log        LogPath
-	Unattended detectors.Switch
+	Log        LogPath          `env:"GUARDRAILS_LOG"`
+	Unattended detectors.Switch `env:"GUARDRAILS_UNATTENDED, default=0"`
 	// Budget is the shim's, which reads it from its own environment. It is here to be checked and shown.
-	Budget detectors.Seconds
+	Budget detectors.Seconds `env:"GUARDRAILS_BUDGET, default=3" min:"1" max:"25" only:"environment"`
 
-	ModelURL     URL
-	ModelKey     string
-	ModelName    string
-	ModelTimeout detectors.Seconds
+	ModelURL     URL               `env:"INTENT_DRIFT_LLM_URL, default=http://localhost:8080"`
+	ModelKey     string            `env:"INTENT_DRIFT_LLM_KEY, default=ucis-internal" sentTo:"INTENT_DRIFT_LLM_URL"`
+	ModelName    string            `env:"INTENT_DRIFT_LLM_MODEL"`
+	ModelTimeout detectors.Seconds `env:"INTENT_DRIFT_TIMEOUT, default=10" min:"0.05" max:"600"`
 	// ModelFallback is tried after ModelURL. It is set only when no variable chooses a model server.
 	ModelFallback URL
 	// ClaudeProgram and ClaudeDir are Claude Code and its config folder. They are set only with ViaClaude.
-	ClaudeProgram, ClaudeDir string
+	ClaudeProgram string `env:"INTENT_DRIFT_CLAUDE" only:"config.env"`
+	ClaudeDir     string `env:"INTENT_DRIFT_CLAUDE_DIR" only:"config.env"`
 
-	ProseURL     URL
-	ProseKey     string
-	ProseTimeout detectors.Seconds
+	ProseURL     URL               `env:"AXIOM_GUARD_URL"`
+	ProseKey     string            `env:"AXIOM_GUARD_KEY" sentTo:"AXIOM_GUARD_URL"`
+	ProseTimeout detectors.Seconds `env:"AXIOM_HOOK_TIMEOUT, default=2" min:"0.05" max:"25"`
 }
 
 // URL is the address of a server, or "" for none.

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"guardrails/internal/variable"
+	"guardrails/internal/config/envvar"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -67,7 +67,7 @@ var (
 	StoreUnwritable       = declare("store", Degraded, "Free some space, or make the folder writable. Until then state is kept in memory.")
 	StoreReset            = declare("store-reset", Degraded, "A new one is in use. Delete that file when you no longer want it.")
 	StoreMigration        = declare("store-reset", Degraded, "The rest of that session is in use. Restart the daemon to clear this.")
-	LogUnwritable         = declare("log", Degraded, "Free some space, or check "+variable.Log.Name+".")
+	LogUnwritable         = declare("log", Degraded, "Free some space, or check "+envvar.Log+".")
 	CheckpointsUnwritable = declare("checkpoints", Degraded, "Free some space, or make the state folder writable.")
 	UndoImpaired          = declare("undo", Degraded, "Run git status there, and mend what it reports.")
 	CheckPanicked         = declare("panic", Degraded, "Please report it, with the daemon's standard error.")

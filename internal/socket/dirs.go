@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"guardrails/internal/variable"
+	"guardrails/internal/config/envvar"
 )
 
 // Flags that pin the folders, shared by the shim and the daemon.
@@ -34,8 +34,8 @@ func DefaultDirs() Dirs {
 	home := os.Getenv("HOME")
 	return Dirs{
 		Home:   home,
-		State:  xdg(variable.StateHome, home, ".local/state"),
-		Config: xdg(variable.ConfigHome, home, ".config"),
+		State:  xdg(envvar.StateHome, home, ".local/state"),
+		Config: xdg(envvar.ConfigHome, home, ".config"),
 	}
 }
 

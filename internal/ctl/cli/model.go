@@ -13,9 +13,9 @@ import (
 	"guardrails/daemon/outside"
 	"guardrails/detectors"
 	"guardrails/internal/config"
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/ctl/view"
 	"guardrails/internal/socket"
-	"guardrails/internal/variable"
 )
 
 const (
@@ -73,7 +73,7 @@ func (m *modelSetup) show(ctx context.Context) {
 	warnOf(settings)
 	m.printf("In use   %s\n", clean(m.inUse(ctx, settings)))
 	if settings.Disabled.Has(detectors.IntentDrift) {
-		m.printf("         No model is asked, as %s names intent-drift.\n", variable.Disable.Name)
+		m.printf("         No model is asked, as %s names intent-drift.\n", envvar.Disabled)
 	}
 	label := "Servers"
 	for _, found := range survey(ctx, m.servers) {
@@ -89,7 +89,7 @@ func (m *modelSetup) show(ctx context.Context) {
 }
 
 func (m *modelSetup) inUse(ctx context.Context, settings *config.Config) string {
-	url := settings.ValueOf(variable.ModelURL.Name)
+	url := settings.ValueOf(envvar.ModelURL)
 	model := outside.New(nil, nil).Model(settings.Settings)
 	switch {
 	case settings.ModelURL == "":
@@ -173,8 +173,8 @@ func modelEdits(chosen *config.Settings) []config.Edit {
 		url = ""
 	}
 	return []config.Edit{
-		{Name: variable.ModelURL.Name, Value: url}, {Name: variable.ModelName.Name, Value: chosen.ModelName},
-		{Name: variable.ClaudeProgram.Name, Value: chosen.ClaudeProgram}, {Name: variable.ClaudeDir.Name, Value: chosen.ClaudeDir},
+		{Name: envvar.ModelURL, Value: url}, {Name: envvar.ModelName, Value: chosen.ModelName},
+		{Name: envvar.ClaudeProgram, Value: chosen.ClaudeProgram}, {Name: envvar.ClaudeDir, Value: chosen.ClaudeDir},
 	}
 }
 
@@ -196,7 +196,7 @@ func (m *modelSetup) save(outcome string, edits []config.Edit) error {
 		}
 	}
 	if settings.ModelURL != "" && settings.Disabled.Has(detectors.IntentDrift) {
-		m.printf("But no model is asked while %s names intent-drift.\n", variable.Disable.Name)
+		m.printf("But no model is asked while %s names intent-drift.\n", envvar.Disabled)
 	}
 	return nil
 }

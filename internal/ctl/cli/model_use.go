@@ -18,7 +18,7 @@ import (
 	"guardrails/detectors"
 	"guardrails/detectors/drift/driftcheck"
 	"guardrails/internal/config"
-	"guardrails/internal/variable"
+	"guardrails/internal/config/envvar"
 )
 
 const (
@@ -61,7 +61,7 @@ func (m *modelSetup) use(ctx context.Context, target string) error {
 	outcome := "Intent drift is watched by " + title
 	edits = append(edits, modelEdits(chosen)...)
 	if seconds := timeoutFor(results); seconds > 0 {
-		edits = append(edits, config.Edit{Name: variable.ModelTimeout.Name, Value: strconv.Itoa(seconds)})
+		edits = append(edits, config.Edit{Name: envvar.ModelTimeout, Value: strconv.Itoa(seconds)})
 		outcome += fmt.Sprintf(", with a timeout of %d s", seconds)
 	}
 	return m.save(outcome+".", edits)
@@ -110,13 +110,13 @@ func (m *modelSetup) chooseKey(chosen *config.Settings) []config.Edit {
 	saved := config.NewLoader(m.dirs.Config).Load(nil, "")
 	chosen.ModelKey = saved.ModelKey
 	var edits []config.Edit
-	hasBoth := saved.ValueOf(variable.ModelKey.Name).Source == config.EnvFile && saved.ValueOf(variable.ModelURL.Name).Source == config.EnvFile
+	hasBoth := saved.ValueOf(envvar.ModelKey).Source == config.EnvFile && saved.ValueOf(envvar.ModelURL).Source == config.EnvFile
 	if hasBoth && saved.ModelURL != "" && hostOf(saved.ModelURL) != hostOf(chosen.ModelURL) {
 		m.printf("The key in %s belongs to another server. It is not sent, and becomes a comment if this one is used.\n", config.EnvFile)
-		chosen.ModelKey = variable.ModelKey.Default
-		edits = append(edits, config.Edit{Name: variable.ModelKey.Name, CommentOut: true})
+		chosen.ModelKey = config.Declared(envvar.ModelKey).Default
+		edits = append(edits, config.Edit{Name: envvar.ModelKey, CommentOut: true})
 	}
-	chosen.ModelKey = cmp.Or(strings.TrimSpace(m.environment[variable.ModelKey.Name]), chosen.ModelKey)
+	chosen.ModelKey = cmp.Or(strings.TrimSpace(m.environment[envvar.ModelKey]), chosen.ModelKey)
 	return edits
 }
 
@@ -199,5 +199,5 @@ func timeoutFor(results []driftcheck.Result) int {
 		}
 		longest = max(longest, allowed, leastTimeout)
 	}
-	return int(math.Ceil(min(longest.Seconds(), variable.ModelTimeout.Max)))
+	return int(math.Ceil(min(longest.Seconds(), config.Declared(envvar.ModelTimeout).Max)))
 }
