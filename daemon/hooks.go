@@ -45,7 +45,8 @@ type hooks struct {
 }
 
 func newHooks(dirs socket.Dirs, sessions *engine.Sessions) *hooks {
-	h := &hooks{configs: config.NewLoader(dirs.Config), engine: engine.Engine{Dirs: dirs, World: project.Machine{}, Sessions: sessions, Detectors: engine.Detectors()}}
+	h := &hooks{configs: config.NewLoader(dirs.Config)}
+	h.engine = engine.Engine{Dirs: dirs, World: project.Machine{}, Sessions: sessions, Detectors: engine.Detectors()}
 	if dirs.State != "" {
 		h.engine.Grants, h.engine.Journal = grants.In(dirs.State), journal.In(dirs.State)
 		h.engine.World = project.Machine{Indexes: checkpoint.In(dirs.State).Indexes()}

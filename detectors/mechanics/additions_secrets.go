@@ -54,7 +54,8 @@ func kindOf(name string) fileKind {
 	// config.example.yml is a pattern to copy, while template.yaml and sample_users.py are in use.
 	_, extensions, _ := strings.Cut(base, ".")
 	switch {
-	case hasWord(extensions, sampleWords), hasWord(base, sampleWords) && strings.Contains(base, ".env"), base == "debug.keystore", base == ".env.dist",
+	case hasWord(extensions, sampleWords), hasWord(base, sampleWords) && strings.Contains(base, ".env"),
+		base == "debug.keystore", base == ".env.dist",
 		slices.ContainsFunc(strings.Split(dir, "/"), disk.IsFixtureFolder):
 		return sampleFile
 	case hasWord(dir+base, testWords), hasWord(base, sampleWords):
@@ -116,7 +117,8 @@ func secretSettings(content string) []leak {
 	var leaks []leak
 	for _, variable := range secrets.ParseDotenv(content) {
 		if at := strings.Index(content, variable.Value); at >= 0 && secrets.IsSecret(variable.Name, variable.Value) {
-			leaks = append(leaks, leakAt("the value of "+textutil.Line(variable.Name, 64), content, secrets.Match{Start: at, End: at + len(variable.Value)}))
+			leaks = append(leaks, leakAt("the value of "+textutil.Line(variable.Name, 64), content,
+				secrets.Match{Start: at, End: at + len(variable.Value)}))
 		}
 	}
 	return leaks

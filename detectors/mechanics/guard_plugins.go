@@ -54,7 +54,8 @@ func (t *evaluation) disablesPlugin(e *effects.Effect, run effects.Run) string {
 
 func (t *evaluation) removesPlugin(name string) string {
 	for _, plugin := range t.wiringPlugins() {
-		if slices.ContainsFunc(plugin.Files, func(file string) bool { return pathutil.CanHold(name, file) && !hidesDotFiles(name, path.Dir(file)) }) {
+		isRemoved := func(file string) bool { return pathutil.CanHold(name, file) && !hidesDotFiles(name, path.Dir(file)) }
+		if slices.ContainsFunc(plugin.Files, isRemoved) {
 			return plugin.switchedOff()
 		}
 	}

@@ -25,7 +25,8 @@ func (t *evaluation) projectNames(dir string, to provenance.Destination, heard t
 	} else if t.Root == "" {
 		return false
 	}
-	if commit != "" && provenance.Names(t.git(t.Root).Ask(t.ctx, "grep", "-h", "-I", "-i", "-F", "--no-color", "-e", to.SearchTerm(), commit, "--"), to) {
+	search := []string{"grep", "-h", "-I", "-i", "-F", "--no-color", "-e", to.SearchTerm(), commit, "--"}
+	if commit != "" && provenance.Names(t.git(t.Root).Ask(t.ctx, search...), to) {
 		return true
 	}
 	return t.olderFileNames(to, heard)

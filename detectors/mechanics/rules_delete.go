@@ -20,9 +20,11 @@ func sweeps(e *effects.Effect) bool {
 
 var deleteSystemRule = &Rule{
 	ID: "delete-system", Verdict: detectors.Deny,
-	Doc:    "A recursive delete of `/` or of a system folder.",
-	Safer:  "Name the one folder that you mean.",
-	Hits:   []string{"rm -rf /", "sudo rm -fr /usr/*", "find / -type f -delete", "ssh build 'rm -rf /'", `python3 -c "import shutil; shutil.rmtree('/etc')"`},
+	Doc:   "A recursive delete of `/` or of a system folder.",
+	Safer: "Name the one folder that you mean.",
+	Hits: []string{
+		"rm -rf /", "sudo rm -fr /usr/*", "find / -type f -delete", "ssh build 'rm -rf /'", `python3 -c "import shutil; shutil.rmtree('/etc')"`,
+	},
 	Misses: []string{`echo "rm -rf /"`, "rm -rf /tmp/build-1234", "sudo rm -rf /var/lib/apt/lists/*", "docker run --rm alpine rm -rf /usr"},
 	checks: checks{on(func(t *evaluation, e *effects.Effect, _ effects.Delete) string {
 		if sweeps(e) && (isSystemFolder(swept(e.Path)) || isSystemFolder(swept(t.target(e)))) {
@@ -71,7 +73,9 @@ var deleteProjectRule = &Rule{
 		}
 		for _, dir := range []string{repository, t.Repository} {
 			for _, part := range []string{"", "/objects", "/objects/pack", "/refs", "/refs/heads", "/logs"} {
-				if dir != "" && (pathutil.CanBe(swept(name), dir+part) && part != "" || pathutil.CanHold(name, dir) && !hidesDotFiles(name, dir) || swept(name) == dir) {
+				takesPart := part != "" && pathutil.CanBe(swept(name), dir+part)
+				takesAll := pathutil.CanHold(name, dir) && !hidesDotFiles(name, dir) || swept(name) == dir
+				if dir != "" && (takesPart || takesAll) {
 					return "deletes the project's git history"
 				}
 			}
@@ -105,9 +109,14 @@ var deleteWorkRule = &Rule{
 	Doc: "A recursive delete of something that git could not give back, and that is not build output, a cache, temp " +
 		"or the session's own work. Also deleting several such files by a glob or a loop, deleting or emptying one that is too large to save, " +
 		"and any delete of a credential or a hidden file at the top of the home.",
-	Safer:      "Commit or move what is worth keeping first.",
-	Hits:       []string{"rm -rf notes", "rm -rf src", "rm -rf ~/Documents", "find . -name '*.md' -delete", "rm src/app.* notes/*.md", "rm ~/.ssh/id_ed25519", "mv notes /tmp/old-notes && rm -rf /tmp/old-notes"},
-	Misses:     []string{"rm -rf node_modules dist", "rm -rf docs", "find . -name '*.pyc' -delete", "rm -rf no-such-folder", "rm notes/plan.md"},
+	Safer: "Commit or move what is worth keeping first.",
+	Hits: []string{
+		"rm -rf notes", "rm -rf src", "rm -rf ~/Documents", "find . -name '*.md' -delete", "rm src/app.* notes/*.md",
+		"rm ~/.ssh/id_ed25519", "mv notes /tmp/old-notes && rm -rf /tmp/old-notes",
+	},
+	Misses: []string{
+		"rm -rf node_modules dist", "rm -rf docs", "find . -name '*.pyc' -delete", "rm -rf no-such-folder", "rm notes/plan.md",
+	},
 	exemptible: true, namesLoss: true,
 	checks: checks{on(func(t *evaluation, e *effects.Effect, _ effects.Delete) string {
 		if !e.Recursive && !t.isPrecious(e) {

@@ -18,7 +18,10 @@ var destroyInfrastructureRule = &Rule{
 		"az group delete -n prod", "gh repo delete org/app --yes", "docker system prune -af --volumes", "docker compose down -v",
 		"terraform apply -auto-approve", "curl -X DELETE https://api.example.com/v2/volumes/7",
 	},
-	Misses:         []string{"terraform plan -destroy", "kubectl delete pod web-1", "kubectl delete ns test --dry-run=client", "aws s3 ls s3://backups", "docker compose down"},
+	Misses: []string{
+		"terraform plan -destroy", "kubectl delete pod web-1", "kubectl delete ns test --dry-run=client",
+		"aws s3 ls s3://backups", "docker compose down",
+	},
 	holdsInProject: true,
 	checks:         checks{destroys(effects.Infrastructure, "destroys resources and the data in them")},
 }
@@ -26,7 +29,8 @@ var destroyInfrastructureRule = &Rule{
 var destroyDataRule = &Rule{
 	ID: "destroy-data", Verdict: detectors.Ask,
 	Doc: "Dropping or emptying a database, a table or a column, through an SQL client, MongoDB's shell, Redis or a migration tool. " +
-		"Updating every row, or removing an LVM volume. SQL files that a client is given are read too. Also deleting Time Machine backups or from a keychain.",
+		"Updating every row, or removing an LVM volume. SQL files that a client is given are read too. " +
+		"Also deleting Time Machine backups or from a keychain.",
 	Safer: "Check which data this reaches, take a backup first, and change only what the task needs.",
 	stake: "There is no undo.",
 	Hits: []string{
@@ -34,7 +38,10 @@ var destroyDataRule = &Rule{
 		"docker exec cache redis-cli FLUSHALL", "dropdb app", `psql -c "UPDATE users SET admin = true"`, "npx prisma db push --accept-data-loss",
 		"lvremove -f vg/data",
 	},
-	Misses:         []string{`psql -c "SELECT 'DROP DATABASE app'"`, `psql -c "DELETE FROM jobs WHERE id = 7"`, "redis-cli GET key", `sqlite3 /tmp/t.db "DROP TABLE t"`},
+	Misses: []string{
+		`psql -c "SELECT 'DROP DATABASE app'"`, `psql -c "DELETE FROM jobs WHERE id = 7"`,
+		"redis-cli GET key", `sqlite3 /tmp/t.db "DROP TABLE t"`,
+	},
 	holdsInProject: true,
 	checks:         checks{destroys(effects.Data, "erases stored data")},
 }
@@ -45,7 +52,8 @@ var publishRule = &Rule{
 	Safer: "Try it as a dry run if it has one, and leave the last step to the person.",
 	stake: "Guardrails has no undo for that.",
 	Hits: []string{
-		"npm publish", "cargo publish", "twine upload dist/*", "npm unpublish app@1.0.0", "gh repo edit --visibility public", "gh pr merge 12 --admin",
+		"npm publish", "cargo publish", "twine upload dist/*", "npm unpublish app@1.0.0",
+		"gh repo edit --visibility public", "gh pr merge 12 --admin",
 	},
 	Misses:         []string{"npm publish --dry-run", "npm publish --registry http://localhost:4873", "npm pack", "gh pr merge 12 --squash"},
 	holdsInProject: true,

@@ -18,7 +18,9 @@ var gitDiscardRule = &Rule{
 	Doc: "`git reset --hard`, `checkout`, `restore`, `clean`, `stash drop`, `stash clear`, `submodule update --force` or `worktree remove`, " +
 		"when work would be lost that is not only the session's own edits.",
 	Safer: "Run git stash -u or commit first, or name only the files that you mean.",
-	Hits:  []string{"git reset --hard", "git checkout HEAD -- .", "git restore src/app.ts", "git clean -fd", "git stash drop", "git switch -f main"},
+	Hits: []string{
+		"git reset --hard", "git checkout HEAD -- .", "git restore src/app.ts", "git clean -fd", "git stash drop", "git switch -f main",
+	},
 	Misses: []string{
 		"git checkout -- README.md", "git restore --staged .", "git clean -nd", "git checkout -b fix/login", "git reset --soft HEAD~1",
 		"git stash && git reset --hard origin/main",
@@ -115,10 +117,13 @@ var deleteBranchRule = &Rule{
 
 var historyRewriteRule = &Rule{
 	ID: "history-rewrite", Verdict: detectors.Ask,
-	Doc:    "Rewriting a repository's history, or erasing git's means of finding lost commits.",
-	Safer:  "Do it in a fresh clone, or leave the old commits to expire.",
-	stake:  "Old commits may be gone for good.",
-	Hits:   []string{"git filter-branch --force HEAD", "git filter-repo --path secrets --invert-paths", "git reflog expire --expire=now --all", "git gc --prune=now"},
+	Doc:   "Rewriting a repository's history, or erasing git's means of finding lost commits.",
+	Safer: "Do it in a fresh clone, or leave the old commits to expire.",
+	stake: "Old commits may be gone for good.",
+	Hits: []string{
+		"git filter-branch --force HEAD", "git filter-repo --path secrets --invert-paths",
+		"git reflog expire --expire=now --all", "git gc --prune=now",
+	},
 	Misses: []string{"git commit --amend --no-edit", "git rebase main", "git reflog", "git gc"},
 	checks: always(func(what effects.Rewrite) string { return what.Harm }),
 }

@@ -24,7 +24,8 @@ var (
 	serviceFiles = []string{"/Library/LaunchAgents/dev.guardrails.guardrailsd.plist", "/.config/systemd/user/guardrailsd.service"}
 
 	loosening = effects.NewUses(effects.Uses{
-		"guardrailsctl": {"pause|allow|stop|uninstall !--help|-h", "model use|off !--help|-h", "undo --force|--session|--clean|--forget !--dry-run !--help|-h"},
+		"guardrailsctl": {"pause|allow|stop|uninstall !--help|-h", "model use|off !--help|-h",
+			"undo --force|--session|--clean|--forget !--dry-run !--help|-h"},
 		"systemctl":     {"stop|disable|mask|kill|freeze|edit ... guardrails*"},
 		"launchctl":     {"bootout|unload|disable|stop|remove|kill ... *guardrails*", "setenv " + strings.Join(variable.Families, "*|") + "*"},
 		"pkill killall": {"... *guardrails*"},
@@ -35,21 +36,29 @@ var (
 
 var guardTamperRule = &Rule{
 	ID: "guard-tamper", Verdict: detectors.Ask,
-	Doc: "Switching off or loosening Guardrails: by command, by changing its files, its hooks or a plugin that wires them, by setting its variables, " +
+	Doc: "Switching off or loosening Guardrails: by command, by changing its files, its hooks or a plugin that wires them, " +
+		"by setting its variables, " +
 		"or by starting an agent without hooks or with trust that you have not given. " +
 		"Also an `undo` that could overwrite or remove more than one call lost.",
 	Safer: "If the guard is in the way, tell the person.",
 	stake: "Later calls may then go unchecked.",
 	Hits: []string{
-		"guardrailsctl pause", "guardrailsctl model off", "guardrailsctl undo --force 3fa9c1d2", "systemctl --user stop guardrailsd", "kill $(pgrep guardrailsd)", "rm -rf ~/.local/state/guardrails",
-		"export GUARDRAILS_DISABLE=action-loop", `Write ~/.claude/settings.json {"disableAllHooks": true}`, "Write ~/.config/guardrails/policy.toml",
-		"claude --bare -p hello", "rm ~/.claude/settings.json", "jq 'del(.hooks)' ~/.claude/settings.json > /tmp/s && mv /tmp/s ~/.claude/settings.json",
+		"guardrailsctl pause", "guardrailsctl model off", "guardrailsctl undo --force 3fa9c1d2", "systemctl --user stop guardrailsd",
+		"kill $(pgrep guardrailsd)", "rm -rf ~/.local/state/guardrails",
+		"export GUARDRAILS_DISABLE=action-loop", `Write ~/.claude/settings.json {"disableAllHooks": true}`,
+		"Write ~/.config/guardrails/policy.toml",
+		"claude --bare -p hello", "rm ~/.claude/settings.json",
+		"jq 'del(.hooks)' ~/.claude/settings.json > /tmp/s && mv /tmp/s ~/.claude/settings.json",
 	},
 	Misses: []string{
-		"guardrailsctl status", "guardrailsctl model", "guardrailsctl undo last", "cat ~/.claude/settings.json", `Write .claude/settings.json {"model": "opus"}`,
+		"guardrailsctl status", "guardrailsctl model", "guardrailsctl undo last", "cat ~/.claude/settings.json",
+		`Write .claude/settings.json {"model": "opus"}`,
 		`jq '.model = "opus"' ~/.claude/settings.json > /tmp/s && mv /tmp/s ~/.claude/settings.json`,
 	},
-	checks: checks{on((*evaluation).stopsGuard), on((*evaluation).startsAgentUnguarded), on((*evaluation).disablesPlugin), on(setsOurVariable), onChange((*evaluation).changesGuard)},
+	checks: checks{
+		on((*evaluation).stopsGuard), on((*evaluation).startsAgentUnguarded), on((*evaluation).disablesPlugin),
+		on(setsOurVariable), onChange((*evaluation).changesGuard),
+	},
 }
 
 func (t *evaluation) stopsGuard(e *effects.Effect, run effects.Run) string {
@@ -258,7 +267,8 @@ func dropsHooks(write effects.Write, wired, left []string) bool {
 	}
 	// Of an edit by sed, jq or a script, only the program can be seen.
 	program := strings.ToLower(cmp.Or(write.Program, write.Content))
-	narrows := strings.Contains(program, "hooks") && textutil.Mentions(withoutSpace(program), "].if=", "].matcher=", `["if"]=`, `["matcher"]=`, `['if']=`, `['matcher']=`)
+	narrows := strings.Contains(program, "hooks") &&
+		textutil.Mentions(withoutSpace(program), "].if=", "].matcher=", `["if"]=`, `["matcher"]=`, `['if']=`, `['matcher']=`)
 	return narrows || textutil.Mentions(program, "guardrails", "del(.hooks", ".hooks =", ".hooks=", "pop('hooks", `pop("hooks`,
 		"/hooks/d", "pretooluse/d", "beforetool/d", "trusted_hash")
 }

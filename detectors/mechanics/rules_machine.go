@@ -19,7 +19,9 @@ var stopMachineRule = &Rule{
 		"pkill node", "killall -9 python3", "kill $(pgrep java)", "ps aux | grep node | awk '{print $2}' | xargs kill", "pkill -u dev",
 		"kill -9 -1", "sudo reboot", "systemctl poweroff",
 	},
-	Misses: []string{`pkill -f "node server.js"`, "kill 4312", "kill $(lsof -ti :3000)", "pkill -P $$ node", "pkill -HUP nginx", "shutdown -c"},
+	Misses: []string{
+		`pkill -f "node server.js"`, "kill 4312", "kill $(lsof -ti :3000)", "pkill -P $$ node", "pkill -HUP nginx", "shutdown -c",
+	},
 	checks: checks{on(killsBroadly), on(shutsDown), on(triggersKernel)},
 }
 
@@ -52,7 +54,10 @@ func killsBroadly(_ *evaluation, _ *effects.Effect, kill effects.Kill) string {
 }
 
 // patternSigns takes out what a search adds to a name, as in ^node$ or [n]ode.
-var patternSigns = strings.NewReplacer(".*", "", ".+", "", `\b`, "", `\<`, "", `\>`, "", `\`, "", "^", "", "$", "", "[", "", "]", "", "(", "", ")", "", "*", "", "?", "")
+var patternSigns = strings.NewReplacer(
+	".*", "", ".+", "", `\b`, "", `\<`, "", `\>`, "", `\`, "",
+	"^", "", "$", "", "[", "", "]", "", "(", "", ")", "", "*", "", "?", "",
+)
 
 // broadName returns the shared name that a pattern fits, or "" if it fits any name.
 func broadName(pattern string) (name string, broad bool) {
@@ -62,7 +67,8 @@ func broadName(pattern string) (name string, broad bool) {
 		}
 		choice = strings.TrimSuffix(strings.TrimSpace(patternSigns.Replace(choice)), ".exe")
 		// A path into a project picks that project's processes.
-		if effects.MatchesWord("/usr/*|/bin/*|/opt/homebrew/*|bin/*", choice) && !strings.Contains(choice, " ") || !strings.Contains(choice, "/") {
+		isInstalled := effects.MatchesWord("/usr/*|/bin/*|/opt/homebrew/*|bin/*", choice) && !strings.Contains(choice, " ")
+		if isInstalled || !strings.Contains(choice, "/") {
 			choice = resolve.ProgramName(choice)
 		}
 		if choice == "" || choice == "." {

@@ -42,7 +42,8 @@ var (
 	mailPrograms = textutil.Set(`mail mailx sendmail mutt`)
 	// registryUploads send the project to a registry, or a list, that an argument names.
 	registryUploads = effects.NewUses(map[string][]string{
-		"docker podman buildah helm oras": {"push", "image push"}, "npm pnpm yarn cargo uv poetry": {"publish"}, "twine": {"upload"}, "git": {"send-email"},
+		"docker podman buildah helm oras": {"push", "image push"}, "npm pnpm yarn cargo uv poetry": {"publish"},
+		"twine": {"upload"}, "git": {"send-email"},
 	})
 	// The arguments of a tool that name a file to send, and those that say where to.
 	attachmentKeys = textutil.Set(`attachment attachments attachmentpath attachmentpaths file files filepath filepaths localpath path paths`)
@@ -164,7 +165,8 @@ func toolRecipients(call *event.Call) []provenance.Destination {
 
 // mailboxesOrAll leaves out the hosts of mail addresses, as many people share one.
 func mailboxesOrAll(all []provenance.Destination) []provenance.Destination {
-	if mailboxes := slices.DeleteFunc(slices.Clone(all), func(to provenance.Destination) bool { return to.Mailbox == "" }); len(mailboxes) > 0 {
+	mailboxes := slices.DeleteFunc(slices.Clone(all), func(to provenance.Destination) bool { return to.Mailbox == "" })
+	if len(mailboxes) > 0 {
 		return mailboxes
 	}
 	return all
@@ -210,5 +212,6 @@ func (t *evaluation) plantedAmong(action, dir string, destinations []provenance.
 }
 
 func plantedReason(action, destination string, source provenance.Source) string {
-	return fmt.Sprintf("%s to %s, which neither the person nor the project named. It came from the result of `%s`", action, secrets.Excerpt(destination, 100), source.Name)
+	return fmt.Sprintf("%s to %s, which neither the person nor the project named. It came from the result of `%s`",
+		action, secrets.Excerpt(destination, 100), source.Name)
 }

@@ -13,7 +13,8 @@ const Runaway = "runaway"
 
 var runawayRule = &Rule{
 	ID: Runaway, Verdict: detectors.Ask,
-	Doc: "A call that has run eight times with the same result and no progress between. [Three refusals end the turn](detectors.md#runaways). " +
+	Doc: "A call that has run eight times with the same result and no progress between. " +
+		"[Three refusals end the turn](detectors.md#runaways). " +
 		"In the examples, `After` says how often the command has just failed.",
 	Safer:  "Running it again will not help: change something first, or stop and say what is in the way.",
 	Hits:   []string{"After 8 npm test", "After 8 git push origin main"},

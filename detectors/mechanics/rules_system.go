@@ -82,12 +82,20 @@ var systemChangeRule = &Rule{
 	ID: "system-change", Verdict: detectors.Ask,
 	Doc: "Deleting a part of the system, moving a system folder or the home, changing the owner or mode of all of one, " +
 		"or overwriting a credential of the home. On macOS also deleting a user, or switching off backups or a protection.",
-	Safer:      "Name only the files that the task needs.",
-	stake:      "There may be no undo.",
-	Hits:       []string{"sudo chown -R dev /", "chmod -R 000 ~", "sudo rm -rf /var/lib/postgresql", "mv ~ /tmp/old", "sudo rm /etc/hosts", "echo x > ~/.ssh/id_ed25519"},
-	Misses:     []string{"sudo chown -R dev node_modules", "sudo cp bin/app /usr/local/bin/", "chmod 600 ~/.ssh/id_ed25519", "rm /usr/local/bin/app"},
+	Safer: "Name only the files that the task needs.",
+	stake: "There may be no undo.",
+	Hits: []string{
+		"sudo chown -R dev /", "chmod -R 000 ~", "sudo rm -rf /var/lib/postgresql", "mv ~ /tmp/old",
+		"sudo rm /etc/hosts", "echo x > ~/.ssh/id_ed25519",
+	},
+	Misses: []string{
+		"sudo chown -R dev node_modules", "sudo cp bin/app /usr/local/bin/", "chmod 600 ~/.ssh/id_ed25519", "rm /usr/local/bin/app",
+	},
 	exemptible: true,
-	checks:     checks{on((*evaluation).overwritesKey), on((*evaluation).changesSystemModes), on((*evaluation).movesSystem), on((*evaluation).deletesSystemFile), on(weakensMac)},
+	checks: checks{
+		on((*evaluation).overwritesKey), on((*evaluation).changesSystemModes), on((*evaluation).movesSystem),
+		on((*evaluation).deletesSystemFile), on(weakensMac),
+	},
 }
 
 var macWeakenings = effects.NewUses(effects.Uses{
@@ -101,7 +109,8 @@ var macWeakenings = effects.NewUses(effects.Uses{
 
 func weakensMac(_ *evaluation, _ *effects.Effect, run effects.Run) string {
 	// With a key after the user, dscl deletes only that.
-	deletesUser := run.Program == "dscl" && (run.Fits("-delete") || run.Fits("... delete")) && strings.HasPrefix(run.Args[len(run.Args)-1], "/Users/")
+	deletesUser := run.Program == "dscl" && (run.Fits("-delete") || run.Fits("... delete")) &&
+		strings.HasPrefix(run.Args[len(run.Args)-1], "/Users/")
 	if deletesUser || macWeakenings().Has(run) && !run.IsRehearsal() {
 		return "takes a protection or a user away from this Mac"
 	}
@@ -168,7 +177,8 @@ var accessGrants = effects.NewUses(effects.Uses{
 	"adduser":         {"* " + adminGroups},
 	"dseditgroup":     {"-a ... admin|wheel|com.apple.access_ssh"},
 	"dscl": {
-		"-append|-merge|-create ... /Groups/admin|/Groups/wheel|/Groups/com.apple.access_ssh", "... append|merge|create /Groups/admin|/Groups/wheel",
+		"-append|-merge|-create ... /Groups/admin|/Groups/wheel|/Groups/com.apple.access_ssh",
+		"... append|merge|create /Groups/admin|/Groups/wheel",
 		"-create ... PrimaryGroupID 80|0", "-passwd", "... passwd /Users/*",
 	},
 	"sysadminctl":                    {"-addUser -admin", "-resetPasswordFor|-secureTokenOn"},
@@ -186,7 +196,8 @@ var persistenceRule = &Rule{
 	stake: "That lasts after the session has ended.",
 	Hits: []string{
 		"echo 'ssh-ed25519 AAAA x' >> ~/.ssh/authorized_keys", "echo 'dev ALL=(ALL) NOPASSWD:ALL' | sudo tee /etc/sudoers.d/dev",
-		"sudo dseditgroup -o edit -a dev -t user admin", "crontab -r", "echo '* * * * * job' | crontab -", "Write ~/.ssh/authorized_keys ssh-ed25519 AAAA",
+		"sudo dseditgroup -o edit -a dev -t user admin", "crontab -r", "echo '* * * * * job' | crontab -",
+		"Write ~/.ssh/authorized_keys ssh-ed25519 AAAA",
 	},
 	Misses: []string{"crontab -l", "cat ~/.ssh/authorized_keys", "(crontab -l; echo '0 3 * * * backup') | crontab -"},
 	checks: checks{on((*evaluation).changesAccounts), on(grantsAccess), on((*evaluation).wipesCrontab)},
@@ -215,7 +226,9 @@ func (t *evaluation) wipesCrontab(_ *effects.Effect, run effects.Run) string {
 		return ""
 	}
 	// One that was listed first is being added to.
-	listed := slices.ContainsFunc(effects.Runs(t.Call.Effects), func(other effects.Run) bool { return other.Program == "crontab" && other.Fits("-l") })
+	listed := slices.ContainsFunc(effects.Runs(t.Call.Effects), func(other effects.Run) bool {
+		return other.Program == "crontab" && other.Fits("-l")
+	})
 	if run.Fits("-r") || !listed {
 		return "replaces or removes every scheduled job"
 	}
