@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -65,5 +67,65 @@ func TestAllowAndPauseAreLoggedAndReported(t *testing.T) {
 	logged := control(t, home, "log|--verdict|allow,revoke,pause,resume", id, "rm -rf /", "all sessions until")
 	if t.Log(logged); strings.Count(logged, "\n") != 4 {
 		t.Errorf("the log has: %s", logged)
+	}
+}
+
+func TestAllowFindsAStopOfTheOneShotRunWithNoLog(t *testing.T) {
+	const command = "git push --force origin main"
+	s := newSubject(t)
+	s.withDaemonScript(onlyOneShot())
+	s.Env = append(s.Env, "GUARDRAILS_LOG=off")
+	reply := s.expect("ask", s.Encode(s.bash(command))).Specific
+	words := strings.Fields(reply.Reason + reply.Context)
+	controlAsPerson(t, s.Home, "allow", words[len(words)-1])
+	s.expect("", s.Encode(s.bash(command)))
+	if _, err := os.Stat(s.State + "/stops.jsonl"); err == nil {
+		t.Error("stops.jsonl was written")
+	}
+}
+
+func TestCommitsAndPushesOfAMakeTargetAreReported(t *testing.T) {
+	s := newSubject(t)
+	must(t, s.Write("Makefile", "ship:\n\tgrep -q ready notes.txt\n\tgit commit -am 'Ship it'\n\tgit push origin main\n"))
+	must(t, s.Write("notes.txt", "one\n"))
+	must(t, s.Commit())
+	const setUp = `git config user.name Dev && git config user.email dev@example.com &&
+		git init -q --bare "$0" && git remote add origin "$0" && git push -q origin main`
+	if out, err := s.Run("sh", "-c", setUp, s.Home.Home+"/remote.git"); err != nil {
+		t.Fatal(out, err)
+	}
+	s.serve()
+	ship := func(notes string) string {
+		must(t, s.Write("notes.txt", notes))
+		call := s.bash("make ship")
+		s.tell(call)
+		if out, err := s.Run("make", "ship"); err != nil {
+			call.Event, call.Error = "PostToolUseFailure", "Exit code 2\n"+out
+		} else {
+			call.Event, call.Response = "PostToolUse", json.RawMessage(fmt.Sprintf(`{"stdout":%q}`, out))
+		}
+		s.tell(call)
+		var made report.Report
+		must(t, json.Unmarshal([]byte(control(t, s.Home, "report|--json")), &made))
+		var work []string
+		for _, session := range made.Sessions {
+			for _, commit := range session.Commits.Items {
+				work = append(work, commit.Message)
+			}
+			for _, push := range session.Pushes.Items {
+				work = append(work, fmt.Sprintf("%+v", push))
+			}
+		}
+		return strings.Join(work, ", ")
+	}
+	if got := ship("not yet\n"); got != "" {
+		t.Errorf("the first step failed, but the report has: %s", got)
+	}
+	const want = "Ship it, {Target:origin main Forced:false Failed:false}"
+	if got := ship("ready\n"); got != want {
+		t.Errorf("the report has %q, want %q", got, want)
+	}
+	if got := ship("broken again\n"); got != want {
+		t.Errorf("after another failure the report has %q, want %q", got, want)
 	}
 }
