@@ -8,21 +8,15 @@ import (
 	"time"
 
 	"guardrails/daemon/engine"
-	"guardrails/detectors"
-	"guardrails/internal/bounded"
 	"guardrails/internal/config"
 	"guardrails/internal/health"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/decisionlog"
 	"guardrails/store/journal"
 )
 
-const (
-	maxDecisions = 100
-	// idleAfter is how long after the last event the daemon gives its spare memory back.
-	idleAfter = 5 * time.Second
-)
+// idleAfter is how long after the last event the daemon gives its spare memory back.
+const idleAfter = 5 * time.Second
 
 // monitor is what the daemon knows of its own work.
 type monitor struct {
@@ -33,13 +27,11 @@ type monitor struct {
 	mu        sync.Mutex
 	events    uint64
 	latencies [1024]time.Duration
-	decisions []*pb.Decision
 	// config is that of the latest event.
-	config     *config.Config
-	logProblem *pb.Problem
-	panics     []string
-	change     chan struct{}
-	idle       *time.Timer
+	config *config.Config
+	panics []string
+	change chan struct{}
+	idle   *time.Timer
 }
 
 func newMonitor() *monitor {
@@ -66,20 +58,6 @@ func (m *monitor) observe(request *engine.Request) {
 	m.events++
 	m.config = request.Config
 	m.idle.Reset(idleAfter)
-}
-
-func (m *monitor) logged(entry *decisionlog.Entry, err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.logProblem = nil
-	if err != nil {
-		m.logProblem = health.LogUnwritable.With("the decision log can't be written: %s", textutil.Line(err.Error(), 300))
-	}
-	if entry.Verdict != detectors.Silent.String() {
-		m.decisions = bounded.Append(m.decisions, maxDecisions, &pb.Decision{
-			Id: entry.ID, UnixNano: entry.Time.UnixNano(), Session: entry.Session, Verdict: entry.Verdict, Rule: entry.Rule, Summary: entry.Summary,
-		})
-	}
 }
 
 func (m *monitor) panicked(check string) {
@@ -113,10 +91,7 @@ func (m *monitor) changed() {
 func (m *monitor) report(status *pb.StatusResponse) *config.Config {
 	m.mu.Lock()
 	latencies := slices.Clone(m.latencies[:min(m.events, uint64(len(m.latencies)))])
-	status.Events, status.StartedUnixNano, status.Decisions = m.events, m.started.UnixNano(), slices.Clone(m.decisions)
-	if m.logProblem != nil {
-		status.Problems = append(status.Problems, m.logProblem)
-	}
+	status.Events, status.StartedUnixNano = m.events, m.started.UnixNano()
 	for _, check := range m.panics {
 		status.Problems = append(status.Problems, health.CheckPanicked.With("the check %s failed on an event", check))
 	}

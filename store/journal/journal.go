@@ -49,12 +49,6 @@ type Journal struct {
 	failure error
 }
 
-// Record is the old name of Journal.
-type Record = Journal
-
-// Add is Record with no log.
-func (j *Journal) Add(fact *Fact) error { return j.Record(fact, Log{}) }
-
 // In returns the journal of a state folder.
 func In(state string) *Journal {
 	return &Journal{dir: state + "/activity", defaultLog: defaultLog(state)}
