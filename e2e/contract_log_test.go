@@ -49,8 +49,12 @@ func TestDecisionLogRotates(t *testing.T) {
 	must(t, s.Write(path, strings.Repeat("\n", 10<<20)))
 	s.tell(s.bash("ls"))
 	s.tell(s.bash("pwd"))
-	if _, err := os.Stat(path + ".1"); err != nil || len(s.logged(path)) != 1 {
-		t.Errorf("the log was not rotated: %v", err)
+	current, err := os.ReadFile(path)
+	if _, olderErr := os.Stat(path + ".1"); err != nil || olderErr != nil || strings.Count(string(current), "\n") != 1 {
+		t.Errorf("the log was not rotated: %v, %v", err, olderErr)
+	}
+	if entries := s.logged(path); len(entries) != 2 {
+		t.Errorf("the two files hold %+v", entries)
 	}
 }
 

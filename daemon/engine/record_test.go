@@ -10,7 +10,8 @@ import (
 	"guardrails/daemon/engine"
 	"guardrails/e2e/harness"
 	"guardrails/internal/checkpoint/undo"
-	"guardrails/internal/ctl/report"
+	"guardrails/internal/ctl/changes"
+	"guardrails/store/report"
 )
 
 const (
@@ -30,8 +31,10 @@ func newRecordedScript(t *testing.T, variables ...string) *script {
 }
 
 func (s *script) report() *report.Report {
-	made, err := report.Build(s.Context(), report.Query{State: s.State, Home: s.Home.Home, Now: s.now.Add(time.Minute)})
+	query := report.Query{State: s.State, Home: s.Home.Home, Now: s.now.Add(time.Minute)}
+	made, err := report.Build(s.Context(), query)
 	s.must(err)
+	s.must(changes.Count(s.Context(), query, made))
 	return made
 }
 

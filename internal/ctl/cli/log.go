@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/git/project"
 	"guardrails/internal/text/textutil"
-	"guardrails/internal/variable"
 	"guardrails/store/journal"
 )
 
@@ -51,7 +51,7 @@ func (a *app) log() *cobra.Command {
 			}
 			log := a.decisionLog()
 			if log.Path == "" {
-				return errors.New("there is no log, as " + variable.Log.Name + " is off")
+				return errors.New("there is no log, as " + envvar.Log + " is off")
 			}
 			reader := log.Reader()
 			defer reader.Close()
