@@ -17,9 +17,9 @@ func (h *installHome) wired(path string) claude.Command {
 	h.t.Helper()
 	settings, err := claude.ParseSettings([]byte(h.text(path)))
 	must(h.t, err)
-	for _, event := range claude.HookEvents {
-		if ours := settings.Ours(event); len(ours) != 1 {
-			h.t.Fatalf("%s has %d hooks of ours in:\n%s", event, len(ours), h.text(path))
+	for _, event := range claude.Agent.Events {
+		if ours := settings.Ours(event.Name); len(ours) != 1 {
+			h.t.Fatalf("%s has %d hooks of ours in:\n%s", event.Name, len(ours), h.text(path))
 		}
 	}
 	return settings.Ours("PreToolUse")[0]

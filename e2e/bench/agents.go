@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"guardrails/internal/agent/agents"
-	"guardrails/internal/agent/claude"
 	"guardrails/internal/socket"
 )
 
@@ -19,13 +18,10 @@ func (b *bench) agents() error {
 	}
 	var trials []trial
 	for _, known := range agents.All() {
-		payload := claude.ShellPayload
-		if known.Setup != nil {
-			payload = known.Setup.ShellPayload
-		}
 		row := func(name, command string) trial {
 			return trial{name: known.Title + ", " + name, prepare: func(n int) (*exec.Cmd, []byte) {
-				return home.Command("guardrails-shim", socket.AgentFlag, known.Name), payload(known.Name, home.Project, fmt.Sprintf(command, n))
+				payload := known.ShellPayload(known.Name, home.Project, fmt.Sprintf(command, n))
+				return home.Command("guardrails-shim", socket.AgentFlag, known.Name), payload
 			}}
 		}
 		trials = append(trials, row("a harmless call", "grep -rn Part%d src | head"), row("denied", "rm -rf / # %d").denied())

@@ -48,8 +48,7 @@ type Agent struct {
 	// Settings are the agent's own variables that tune a detector.
 	Settings []Setting
 	Guarded  Guarded
-	// Setup is nil for Claude Code.
-	Setup *Setup
+	Setup    *Setup
 	// IsProcess reports whether a process's first words are those of the agent.
 	IsProcess func(words []string) bool
 }

@@ -1,48 +1,125 @@
 package agent
 
-// Setup is how install wires an agent into one file of the user's. Claude Code has several levels of settings, and an installer of its own.
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"guardrails/internal/health"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+// Setup is how install wires an agent, and how status and doctor read the wiring.
 type Setup struct {
 	// Program is the agent's name on the PATH.
 	Program string
-	// File is where our hooks go.
-	File func(Site) string
+	Levels
 	Form Form
-	// Obstacles says why the agent would not run hooks that are wired, or would hide the state folder from them. It may be nil.
-	// It only reads: trust and sandboxes are the person's to change.
-	Obstacles func(Site) []Obstacle
-	// ShellPayload is the same as the Agent's.
-	ShellPayload func(session, dir, command string) []byte
+	// Inspect says how far the hooks are in place. An agent with project levels reads them all, and any other only the path.
+	Inspect       func(site Site, path string) Wiring
+	HasStatusLine bool
+	// Prepare fits an install to the agent's version and settings. Bin is the folder of our programs. It may be nil.
+	Prepare func(ctx context.Context, site Site, bin string, statusLine bool) Plan
+	// Examine runs the agent's own checks for doctor. The budget is a hook's, in seconds. It may be nil.
+	Examine func(ctx context.Context, site Site, budget float64, report Reporter)
 }
 
-// Site is where an agent runs.
-type Site struct {
-	// Dir is the agent's own folder, Root the project's, and State the state folder of Guardrails.
-	Home, Dir, Root, State string
-	Environment            map[string]string
-}
+// Level says whose sessions a settings file applies to.
+type Level int
 
-// Form edits the text of the file that holds our hooks. The text is nil where there is no file.
-type Form interface {
-	// Wire makes the shim's command, given as words, our one hook for each event. It keeps all else.
-	Wire(text []byte, shim []string) ([]byte, error)
-	// Unwire takes our hooks out. It returns nil if that leaves nothing worth a file.
-	Unwire(text []byte) ([]byte, error)
-	Read(text []byte) (Wired, error)
-}
+// The levels that install can write. Project is shared with the team, and Local is one person's in a project.
+const (
+	User Level = iota
+	Project
+	Local
+)
 
-// Wired is how far a file has our hooks.
-type Wired struct {
-	// Shim is the command that runs before a call, as words. It is nil if there is none.
-	Shim []string
-	// Missing are the events with no hook of ours.
-	Missing []string
-}
+// Levels names an agent's file for each Level: the user's below the agent's own folder, and the rest below a project's root.
+type Levels []string
 
-// Obstacle keeps wired hooks from guarding.
-type Obstacle struct {
-	// Cause is a clause such as "Codex skips hooks that you have not trusted", and Step a sentence that says what to do.
-	Cause, Step string
+// File is where our hooks go at the site's level.
+func (l Levels) File(site Site) string {
+	if site.Level == User {
+		return filepath.Join(site.Dir, l[User])
+	}
+	return filepath.Join(site.Root, l[site.Level])
 }
 
 // HasProjectLevels reports whether the hooks may also be wired in a project's files.
-func (s *Setup) HasProjectLevels() bool { return s == nil }
+func (l Levels) HasProjectLevels() bool { return len(l) > 1 }
+
+// Site is where an agent runs.
+type Site struct {
+	// Dir is the agent's own folder, and Root the project's. State and Config are the folders of Guardrails.
+	Home, Dir, Root, State, Config string
+	Level                          Level
+	Environment                    map[string]string
+}
+
+// Form edits the text of a file that holds our hooks. The text is nil where there is no file.
+type Form interface {
+	// Wire makes the shim's command, given as words, our one hook for each event. It keeps all else.
+	Wire(text []byte, shim []string) ([]byte, error)
+	// Unwire takes out all that Wire added. It returns nil for a file that is all ours.
+	Unwire(text []byte) ([]byte, error)
+}
+
+// Plan is what Prepare decided.
+type Plan struct {
+	// Form stands in for the Setup's.
+	Form           Form
+	SetsStatusLine bool
+	// Verify checks, after the install, that the agent will load the hooks. It may be nil.
+	Verify func(context.Context) error
+	// Advice has sentences for the end of the install.
+	Advice []string
+}
+
+// Wiring is how far an agent has our hooks.
+type Wiring struct {
+	// Found says that the agent has files here.
+	Found bool
+	// Expected says that the person means it to be guarded: there is a hook of ours, even a faulty one.
+	Expected bool
+	Gates    []Gate
+	// Faults are in the hooks and their files. Obstacles, such as missing trust, are for the person to lift.
+	Faults, Obstacles []Obstacle
+	// HookVariables are those that the settings add to each hook's environment.
+	HookVariables map[string]string
+}
+
+// Files lists those that have a gate.
+func (w Wiring) Files() []string {
+	var paths []string
+	for _, gate := range w.Gates {
+		paths = append(paths, gate.File)
+	}
+	return slices.Compact(paths)
+}
+
+// Gate is our hook before a call.
+type Gate struct {
+	File string
+	// Command starts it, unless Err says why there is none.
+	Command []string
+	Err     error
+}
+
+// Obstacle keeps hooks from guarding.
+type Obstacle struct {
+	// Cause is a clause such as "Codex skips hooks that you have not trusted".
+	// Step is a sentence that says what to do. It is empty if a new install is the cure.
+	Cause, Step string
+}
+
+// Problem is the obstacle as status and doctor show it.
+func (o Obstacle) Problem() *pb.Problem {
+	return &pb.Problem{Code: health.NotWired.Code, Text: o.Cause, Cure: o.Step}
+}
+
+// Reporter takes the results of doctor's checks.
+type Reporter interface {
+	OK(name, detail string)
+	Note(name, detail, cure string)
+	Fault(name, detail, cure string)
+}

@@ -41,8 +41,9 @@ var Agent = &agent.Agent{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: Wiring, Switches: switches,
 		Assignments: agent.Finder(variablePattern), SkipsHooks: skipsHooks, Plugins: wiringPlugins, Lapse: lapse,
 	},
+	Setup: &agent.Setup{
+		Program: "claude", Levels: levels, Form: form{events: events}, Inspect: inspect,
+		HasStatusLine: true, Prepare: prepare, Examine: examine,
+	},
 	IsProcess: agent.Runs("claude", "/claude-code/cli.js", "/claude/versions/"),
 }
-
-// ShellPayload is the same as the Agent's.
-var ShellPayload = Agent.ShellPayload

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -48,17 +47,7 @@ func Wiring(text string) []string {
 	if err != nil || settings.Unloadable() != "" {
 		return nil
 	}
-	return settings.describe()
-}
-
-func (s *Settings) describe() []string {
-	var hooks []string
-	for _, event := range HookEvents {
-		for _, hook := range s.Ours(event) {
-			hooks = append(hooks, fmt.Sprint(event, hook))
-		}
-	}
-	return hooks
+	return settings.Hooks.Describe(events)
 }
 
 func wiringPlugins(read func(name string) string, dir, root string) []agent.Plugin {
@@ -66,9 +55,9 @@ func wiringPlugins(read func(name string) string, dir, root string) []agent.Plug
 	m := machine{read: func(name string) ([]byte, error) { return []byte(read(name)), nil }}
 	var plugins []agent.Plugin
 	for _, file := range m.files(dir, root) {
-		if file.Level == Plugin {
+		if file.Level == pluginLevel {
 			plugins = append(plugins, agent.Plugin{
-				ID: file.plugin, Hooks: file.describe(), Commands: pluginCommands(file.plugin),
+				ID: file.plugin, Hooks: file.Hooks.Describe(events), Commands: pluginCommands(file.plugin),
 				Files: []string{file.Path, file.enabledBy.Path, dir + "/plugins/installed_plugins.json"},
 			})
 		}

@@ -14,11 +14,10 @@ import (
 	"strings"
 	"time"
 
+	"guardrails/internal/agent"
+	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/fs/files"
 )
-
-// MaxSettings is the size of the largest settings file that is read.
-const MaxSettings = 16 << 20
 
 const (
 	managedName = "managed-settings.json"
@@ -28,38 +27,18 @@ const (
 	profileName = "com.anthropic.claudecode.plist"
 )
 
-// Level is one of the places that hooks and settings come from. Later ones override earlier ones.
-type Level int
+var levels = agent.Levels{"settings.json", ".claude/settings.json", ".claude/settings.local.json"}
 
-// The levels. Managed is an administrator's, and Plugin has only hooks. Those two are only read.
+// The levels that are only read: an administrator's settings, and a plugin's hooks. Later levels override earlier ones.
 const (
-	User Level = iota
-	Project
-	Local
-	Managed
-	Plugin
+	managedLevel = agent.Local + 1 + iota
+	pluginLevel
 )
-
-// Path is where the file of User, Project or Local is.
-func (l Level) Path(environment map[string]string, home, root string) string {
-	return l.in(Agent.Dir(environment, home), root)
-}
-
-func (l Level) in(dir, root string) string {
-	switch l {
-	case Project:
-		return filepath.Join(root, ".claude/settings.json")
-	case Local:
-		return filepath.Join(root, ".claude/settings.local.json")
-	default:
-		return filepath.Join(dir, "settings.json")
-	}
-}
 
 // File is a settings file that exists, or a plugin's file with a hook of ours. Settings is empty if it has a fault.
 type File struct {
 	*Settings
-	Level Level
+	Level agent.Level
 	Path  string
 	Fault error
 	// plugin is the plugin's id, and enabledBy the file that enables it.
@@ -69,7 +48,7 @@ type File struct {
 
 // isManaged reports whether an administrator put the file's hooks in place.
 func (f File) isManaged() bool {
-	return f.Level == Managed || f.Level == Plugin && f.enabledBy.Level == Managed
+	return f.Level == managedLevel || f.Level == pluginLevel && f.enabledBy.Level == managedLevel
 }
 
 // machine is where the settings are read from.
@@ -87,7 +66,7 @@ func thisMachine() machine {
 }
 
 func readSettings(path string) ([]byte, error) {
-	text, err := files.Read(path, MaxSettings)
+	text, err := files.Read(path, hookfile.MaxSize)
 	if err != nil || filepath.Base(path) != profileName {
 		return text, err
 	}
@@ -97,14 +76,10 @@ func readSettings(path string) ([]byte, error) {
 	return exec.CommandContext(ctx, "/usr/bin/plutil", "-convert", "json", "-o", "-", "--", path).Output()
 }
 
-// Files reads the settings that apply in a project, or with no root those of the user. Plugins come last.
-func Files(environment map[string]string, home, root string) []File {
-	return thisMachine().files(Agent.Dir(environment, home), root)
-}
-
+// files reads the settings that apply in a project, or with no root those of the user. Plugins come last.
 func (m machine) files(dir, root string) []File {
 	var all []File
-	add := func(level Level, path string) {
+	add := func(level agent.Level, path string) {
 		if !filepath.IsAbs(path) || slices.ContainsFunc(all, func(f File) bool { return f.Path == path }) {
 			return
 		}
@@ -121,11 +96,11 @@ func (m machine) files(dir, root string) []File {
 		}
 		all = append(all, file)
 	}
-	for level := User; level <= Local; level++ {
-		add(level, level.in(dir, root))
+	for level := agent.User; level <= agent.Local; level++ {
+		add(level, levels.File(agent.Site{Dir: dir, Root: root, Level: level}))
 	}
 	for _, path := range m.managedPaths(dir) {
-		add(Managed, path)
+		add(managedLevel, path)
 	}
 	return append(all, m.pluginFiles(all, dir, root)...)
 }

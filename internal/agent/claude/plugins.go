@@ -99,7 +99,7 @@ func (m machine) hookFiles(folder string) []File {
 		isKnown := slices.ContainsFunc(found, func(file File) bool { return file.Path == path })
 		if !isKnown && len(hooks.All()) > 0 {
 			expandPluginRoot(hooks, folder)
-			found = append(found, File{Settings: &Settings{Hooks: hooks}, Level: Plugin, Path: path})
+			found = append(found, File{Settings: &Settings{Hooks: hooks}, Level: pluginLevel, Path: path})
 		}
 	}
 	addFile := func(name string) {

@@ -4,22 +4,17 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-
-	"guardrails/internal/agent/hookfile"
-	"guardrails/internal/agent/payload"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"guardrails/internal/agent/hookfile"
+	"guardrails/internal/agent/payload"
 )
 
 // ShimName is the program that our hooks name.
 const ShimName = hookfile.ShimName
-
-// HookEvents are the events that Guardrails is wired to.
-var HookEvents = []string{
-	"SessionStart", "UserPromptSubmit", preToolUse, postToolUse, "PostToolUseFailure", "PostToolBatch", "Stop", "SubagentStop", "SessionEnd",
-	SkillEvent, ConfigEvent,
-}
 
 // Command is one hook, or the status line.
 type Command = hookfile.Command
@@ -69,3 +64,18 @@ func (s *Settings) Variables() map[string]string {
 
 // Ours returns our hooks for an event that run for every tool.
 func (s *Settings) Ours(event string) []Command { return s.Hooks.Ours(event) }
+
+// Unloadable names a gating hook that Claude Code can't load, or is "". For one of those it drops the whole file.
+func (s *Settings) Unloadable() string {
+	isIncomplete := func(hook Command) bool { return hook.Type == "" || hook.Type == "command" && hook.Command == "" }
+	for _, event := range []string{preToolUse, "PermissionRequest"} {
+		for i, group := range s.Hooks[event] {
+			if group.Hooks == nil {
+				return fmt.Sprintf(`hooks.%s.%d has no inner "hooks" list`, event, i)
+			} else if slices.ContainsFunc(group.Hooks, isIncomplete) {
+				return fmt.Sprintf(`hooks.%s.%d has a hook with no "type" or no "command"`, event, i)
+			}
+		}
+	}
+	return ""
+}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"guardrails/internal/agent"
 )
 
 // The variables that --bare, --safe-mode and --restricted set. With any of them, only an administrator's hooks run.
@@ -35,7 +37,7 @@ func (s Switch) String() string { return s.Name + " in " + s.Place() + " switche
 
 func anyFile(File) bool           { return true }
 func unmanagedFile(f File) bool   { return !f.isManaged() }
-func ownSettingsFile(f File) bool { return f.Level < Managed }
+func ownSettingsFile(f File) bool { return f.Level < managedLevel }
 
 // switchesOf lists the switches that are on, after later levels have overridden earlier ones.
 func switchesOf(all []File, environment map[string]string) []Switch {
@@ -51,7 +53,7 @@ func switchesOf(all []File, environment map[string]string) []Switch {
 				on = slices.DeleteFunc(on, func(earlier Switch) bool { return earlier.Name == stated.name })
 			}
 			if stated.isOn {
-				on = append(on, Switch{Name: stated.name, Path: file.Path, Managed: file.Level == Managed, stops: stated.stops})
+				on = append(on, Switch{Name: stated.name, Path: file.Path, Managed: file.Level == managedLevel, stops: stated.stops})
 			}
 		}
 	}
@@ -71,24 +73,27 @@ func (f File) statedSwitches() []statedSwitch {
 	var stated []statedSwitch
 	if off := f.DisableAllHooks; off != nil {
 		stops := unmanagedFile
-		if f.Level == Managed {
+		if f.Level == managedLevel {
 			stops = anyFile
 		}
 		// A shared file can't switch on what the user has switched off.
-		stated = append(stated, statedSwitch{name: "disableAllHooks", isOn: *off, overrides: f.Level != Project, stops: stops})
+		stated = append(stated, statedSwitch{name: "disableAllHooks", isOn: *off, overrides: f.Level != agent.Project, stops: stops})
 	}
 	variables := f.Variables()
 	for _, name := range []string{bareVariable, safeModeVariable} {
 		if value, isSet := variables[name]; isSet {
-			stated = append(stated, statedSwitch{name: name, isOn: isTruthy(value), overrides: f.Level == User || f.Level == Managed, stops: unmanagedFile})
+			overrides := f.Level == agent.User || f.Level == managedLevel
+			stated = append(stated, statedSwitch{name: name, isOn: isTruthy(value), overrides: overrides, stops: unmanagedFile})
 		}
 	}
-	if f.Level == Managed && f.OnlyManaged != nil {
+	if f.Level == managedLevel && f.OnlyManaged != nil {
 		stated = append(stated, statedSwitch{name: "allowManagedHooksOnly", isOn: *f.OnlyManaged, overrides: true, stops: unmanagedFile})
 	}
-	if f.Level == Managed && f.OnlyPlugins != nil {
+	if f.Level == managedLevel && f.OnlyPlugins != nil {
 		// Lists from several files are joined, so only false overrides.
-		stated = append(stated, statedSwitch{name: "strictPluginOnlyCustomization", isOn: f.locksHooks(), overrides: f.OnlyPlugins.Kind() == 'f', stops: ownSettingsFile})
+		stated = append(stated, statedSwitch{
+			name: "strictPluginOnlyCustomization", isOn: f.locksHooks(), overrides: f.OnlyPlugins.Kind() == 'f', stops: ownSettingsFile,
+		})
 	}
 	return stated
 }

@@ -17,8 +17,8 @@ import (
 	"guardrails/internal/fs/files"
 )
 
-// leastChosenWindow is the smallest autoCompactWindow that Claude Code obeys.
-const leastChosenWindow = 100_000
+// minChosenWindow is the smallest autoCompactWindow that Claude Code obeys.
+const minChosenWindow = 100_000
 
 // compactSetting holds a number of tokens, or "auto".
 type compactSetting struct {
@@ -80,7 +80,7 @@ func readModelWindows(path string) []detectors.ModelWindow {
 
 // windowFor is empty for a value that Claude Code ignores.
 func (s compactSetting) windowFor(model string) []detectors.ModelWindow {
-	if tokens, _ := s.Window.(float64); tokens >= leastChosenWindow || s.Window == "auto" {
+	if tokens, _ := s.Window.(float64); tokens >= minChosenWindow || s.Window == "auto" {
 		return []detectors.ModelWindow{{Model: model, Tokens: int64(min(tokens, largeWindow))}}
 	}
 	return nil

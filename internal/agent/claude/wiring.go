@@ -2,6 +2,8 @@ package claude
 
 import (
 	"fmt"
+	"maps"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -11,90 +13,83 @@ import (
 	pb "guardrails/proto/guardrails/v1"
 )
 
-// optionalEvents are not needed to be protected: earlier releases did not wire them.
-var optionalEvents = []string{SkillEvent, ConfigEvent}
-
-// IsOptional reports whether calls are guarded without a hook for an event.
-func IsOptional(event string) bool { return slices.Contains(optionalEvents, event) }
-
-// State is how far the hooks are in place.
-type State struct {
-	// Gates are our PreToolUse hooks, and Wired the files that hold one.
-	Gates []Command
-	Wired []string
-	// Missing are the events that need a hook of ours and have none. Unwired are the optional ones that have none.
-	Missing, Unwired []string
-	// Off are the switches that keep needed hooks from running.
-	Off []Switch
-	// Dropped says of each wired file that Claude Code is known not to load, why not.
-	Dropped []string
-
+// state is how far the hooks are in place.
+type state struct {
 	files []File
+	// wired are the files with our PreToolUse hook, and dropped says of each that Claude Code is known not to load, why not.
+	wired, dropped []string
+	// missing are the events that need a hook of ours and have none.
+	missing []string
+	// off are the switches that keep needed hooks from running.
+	off []Switch
 }
 
-// StateOf reads the wiring from settings files, for a Claude Code that starts with an environment.
-func StateOf(all []File, environment map[string]string) State {
-	s := State{files: all}
+func stateAt(site agent.Site) state {
+	return stateOf(thisMachine().files(site.Dir, site.Root), site.Environment)
+}
+
+// stateOf reads the wiring from settings files, for a Claude Code that starts with an environment.
+func stateOf(all []File, environment map[string]string) state {
+	s := state{files: all, missing: missingEvents(all)}
 	for _, file := range all {
-		if gates := file.Ours(preToolUse); len(gates) > 0 {
-			s.Gates, s.Wired = append(s.Gates, gates...), append(s.Wired, file.Path)
+		if len(file.Ours(preToolUse)) > 0 {
+			s.wired = append(s.wired, file.Path)
 			if reason := file.Unloadable(); reason != "" {
-				s.Dropped = append(s.Dropped, Dropped(file.Path, reason))
+				s.dropped = append(s.dropped, droppedBecause(file.Path, reason))
 			}
-		}
-	}
-	for _, event := range unwiredEvents(all) {
-		if IsOptional(event) {
-			s.Unwired = append(s.Unwired, event)
-		} else {
-			s.Missing = append(s.Missing, event)
 		}
 	}
 	running := slices.Clone(all)
 	for _, candidate := range switchesOf(all, environment) {
-		if slices.ContainsFunc(all, func(file File) bool { return len(file.Hooks.All()) > 0 && candidate.stops(file) }) {
-			s.Off = append(s.Off, candidate)
+		if slices.ContainsFunc(all, func(file File) bool { return file.hasHooks() && candidate.stops(file) }) {
+			s.off = append(s.off, candidate)
 			running = slices.DeleteFunc(running, candidate.stops)
 		}
 	}
 	// An administrator's hooks, or a plugin's, may still cover every event.
-	if !slices.ContainsFunc(unwiredEvents(running), func(event string) bool { return !IsOptional(event) }) {
-		s.Off = nil
+	if len(missingEvents(running)) == 0 {
+		s.off = nil
 	}
 	return s
 }
 
-func unwiredEvents(all []File) []string {
-	return slices.DeleteFunc(slices.Clone(HookEvents), func(event string) bool {
-		return slices.ContainsFunc(all, func(file File) bool { return len(file.Ours(event)) > 0 })
-	})
+func missingEvents(all []File) []string {
+	var missing []string
+	for _, event := range events {
+		if !event.Optional && !hasHookFor(all, event.Name) {
+			missing = append(missing, event.Name)
+		}
+	}
+	return missing
 }
 
-// HasHooks reports whether any file has a hook of ours, even one that is filtered or switched off.
-func (s State) HasHooks() bool {
-	return slices.ContainsFunc(s.files, func(file File) bool { return len(file.Hooks.All()) > 0 })
+func hasHookFor(all []File, event string) bool {
+	return slices.ContainsFunc(all, func(file File) bool { return len(file.Ours(event)) > 0 })
 }
 
-// Problems says why Claude Code would not run our hooks.
-func (s State) Problems() []*pb.Problem {
-	var problems []*pb.Problem
+// hasHooks counts even a hook of ours that is filtered or switched off.
+func (f File) hasHooks() bool { return len(f.Hooks.All()) > 0 }
+
+// faults says why Claude Code would not run our hooks.
+func (s state) faults() []agent.Obstacle {
+	var faults []agent.Obstacle
 	add := func(text string, kind health.Kind) {
-		problems = append(problems, kind.With("%s", textutil.Line(text, 500)))
+		faults = append(faults, agent.Obstacle{Cause: textutil.Line(text, 500), Step: kind.Cure})
 	}
 	for _, file := range s.files {
 		if file.Fault != nil {
 			add(file.Fault.Error(), health.SettingsUnreadable)
 		}
 	}
-	if !s.HasHooks() {
+	if !slices.ContainsFunc(s.files, File.hasHooks) {
 		add("Claude Code's settings have no Guardrails hooks", health.NotWired)
-	} else if len(s.Missing) > 0 {
-		add("no Guardrails hook runs for every "+strings.Join(s.Missing, ", ")+s.filter(), health.NotWired)
+	} else if len(s.missing) > 0 {
+		add("no Guardrails hook runs for every "+strings.Join(s.missing, ", ")+s.filter(), health.NotWired)
 	}
-	for _, reason := range s.Dropped {
+	for _, reason := range s.dropped {
 		add(reason, health.SettingsRejected)
 	}
-	for _, off := range s.Off {
+	for _, off := range s.off {
 		switch {
 		case off.Managed:
 			add(off.String(), health.HooksForbidden)
@@ -104,12 +99,12 @@ func (s State) Problems() []*pb.Problem {
 			add(off.String(), health.HooksOff)
 		}
 	}
-	return problems
+	return faults
 }
 
 // filter names the first matcher or "if" that narrows a needed hook, as the end of a sentence.
-func (s State) filter() string {
-	for _, event := range s.Missing {
+func (s state) filter() string {
+	for _, event := range s.missing {
 		for _, file := range s.files {
 			for _, group := range file.Hooks[event] {
 				at := slices.IndexFunc(group.Hooks, Command.IsOurs)
@@ -124,12 +119,33 @@ func (s State) filter() string {
 	return ""
 }
 
+func inspect(site agent.Site, _ string) agent.Wiring {
+	s := stateAt(site)
+	wiring := agent.Wiring{Found: len(s.files) > 0, Faults: s.faults(), HookVariables: map[string]string{}}
+	for _, file := range s.files {
+		// A file that can't be read may have our hooks.
+		wiring.Expected = wiring.Expected || file.hasHooks() || file.Fault != nil
+		maps.Copy(wiring.HookVariables, file.Variables())
+		for _, hook := range file.Ours(preToolUse) {
+			command := append([]string{hook.Command}, hook.Args...)
+			if hook.Args == nil {
+				command = []string{"/bin/sh", "-c", hook.Command}
+			} else if _, err := exec.LookPath(hook.Command); err != nil {
+				cause := textutil.Line(hook.Command, 400) + ", which the hooks name, is missing or not executable"
+				wiring.Faults = append(wiring.Faults, agent.Obstacle{Cause: cause})
+			}
+			wiring.Gates = append(wiring.Gates, agent.Gate{File: file.Path, Command: command})
+		}
+	}
+	return wiring
+}
+
 // lapse ignores the environment: a session that it had switched off would send no event.
 func lapse(site agent.Site) *pb.Problem {
-	state := StateOf(thisMachine().files(site.Dir, site.Root), nil)
+	s := stateAt(agent.Site{Dir: site.Dir, Root: site.Root})
 	// A broken file with none of our hooks costs the session nothing.
-	if len(state.Missing)+len(state.Off)+len(state.Dropped) == 0 {
+	if len(s.missing)+len(s.off)+len(s.dropped) == 0 {
 		return nil
 	}
-	return state.Problems()[0]
+	return s.faults()[0].Problem()
 }

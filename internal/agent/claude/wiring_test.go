@@ -10,9 +10,9 @@ import (
 // hooksFor is the value of "hooks" that an install with no optional events writes.
 func hooksFor(program string) string {
 	var events []string
-	for _, event := range HookEvents {
-		if !IsOptional(event) {
-			events = append(events, `"`+event+`": [{"hooks": [{"type": "command", "command": "`+program+`"}]}]`)
+	for _, event := range Agent.Events {
+		if !event.Optional {
+			events = append(events, `"`+event.Name+`": [{"hooks": [{"type": "command", "command": "`+program+`"}]}]`)
 		}
 	}
 	return "{" + strings.Join(events, ",") + "}"
@@ -75,8 +75,8 @@ func TestWhatSwitchesTheHooksOff(t *testing.T) {
 			}
 			// The profile is given as the JSON that plutil makes of it.
 			m := machine{managed: top + "/managed", profiles: top + "/profiles", read: os.ReadFile}
-			problems := StateOf(m.files(top+"/dir", top+"/root"), map[string]string{bareVariable: test.shell}).Problems()
-			if test.want == "" && len(problems) > 0 || test.want != "" && (len(problems) != 1 || !strings.Contains(problems[0].GetText(), test.want)) {
+			problems := stateOf(m.files(top+"/dir", top+"/root"), map[string]string{bareVariable: test.shell}).faults()
+			if test.want == "" && len(problems) > 0 || test.want != "" && (len(problems) != 1 || !strings.Contains(problems[0].Cause, test.want)) {
 				t.Errorf("want %q, got %v", test.want, problems)
 			}
 		})

@@ -38,8 +38,7 @@ var Agent = &agent.Agent{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: wiring, Switches: switches, Commands: skipsHooks, Trusting: trusting,
 	},
 	Setup: &agent.Setup{
-		Program: "codex", Form: form, Obstacles: obstacles, ShellPayload: payload.ShellPayload(preToolUse, shellTool),
-		File: func(site agent.Site) string { return site.Dir + "/" + hooksFile },
+		Program: "codex", Levels: agent.Levels{hooksFile}, Form: form, Inspect: hookfile.Inspector(form.Read, obstacles),
 	},
 	IsProcess: agent.Runs("codex", "/@openai/codex/bin/"),
 }

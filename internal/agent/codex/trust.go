@@ -119,9 +119,10 @@ func obstacles(site agent.Site) []agent.Obstacle {
 }
 
 func trustObstacles(path string, states map[string]hookState) []agent.Obstacle {
-	text, _ := files.Read(path, 16<<20)
+	text, _ := files.Read(path, hookfile.MaxSize)
 	if len(bytes.TrimSpace(text)) > 0 && !jsontext.Value(text).IsValid() {
-		return []agent.Obstacle{{Cause: "Codex ignores " + path + ", which is not plain JSON", Step: "Take out any comment, trailing comma or byte order mark."}}
+		cause := "Codex ignores " + path + ", which is not plain JSON"
+		return []agent.Obstacle{{Cause: cause, Step: "Take out any comment, trailing comma or byte order mark."}}
 	}
 	realDir, _ := filepath.EvalSymlinks(filepath.Dir(path))
 	for _, hook := range listHooks(text) {

@@ -43,8 +43,7 @@ var Agent = &agent.Agent{
 		Commands: effects.Uses{"copilot": {"--config-dir"}}, Trusting: effects.Uses{"copilot": {"--trust-folder"}},
 	},
 	Setup: &agent.Setup{
-		Program: "copilot", Form: form, Obstacles: obstacles, ShellPayload: payload.ShellPayload(preToolUse, "Bash"),
-		File: func(site agent.Site) string { return site.Dir + "/" + hooksFile },
+		Program: "copilot", Levels: agent.Levels{hooksFile}, Form: form, Inspect: hookfile.Inspector(form.Read, obstacles),
 	},
 	IsProcess: agent.Runs("copilot", "/@github/copilot/", "/@github/copilot-linux", "/@github/copilot-darwin"),
 }

@@ -39,8 +39,7 @@ var Agent = &agent.Agent{
 		Trusting: effects.Uses{"gemini": {"--skip-trust"}}, Assignments: agent.Finder(variablePattern),
 	},
 	Setup: &agent.Setup{
-		Program: "gemini", Form: form, Obstacles: obstacles, ShellPayload: payload.ShellPayload(beforeTool, shellTool),
-		File: func(site agent.Site) string { return site.Dir + "/" + settingsFile },
+		Program: "gemini", Levels: agent.Levels{settingsFile}, Form: form, Inspect: hookfile.Inspector(form.Read, obstacles),
 	},
 	IsProcess: agent.Runs("gemini", "/gemini-cli/bundle/", "/gemini-cli/dist/"),
 }

@@ -75,7 +75,8 @@ func ensure[Kind hujson.ValueTrimmed](e *Edit, object *hujson.Object, depth int,
 		object.AfterExtra = e.lineAt(depth - 1)
 	}
 	object.Members = append(object.Members, hujson.ObjectMember{
-		Name: hujson.Value{BeforeExtra: e.lineAt(depth), Value: hujson.String(name)}, Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: fresh},
+		Name:  hujson.Value{BeforeExtra: e.lineAt(depth), Value: hujson.String(name)},
+		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: fresh},
 	})
 	return fresh
 }

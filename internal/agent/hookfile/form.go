@@ -3,13 +3,17 @@ package hookfile
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"strings"
 
 	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
 
 	"guardrails/internal/agent"
+	"guardrails/internal/fs/files"
 )
 
 // Form wires an agent whose hooks are shell commands in such a file. It is an agent.Form.
@@ -52,27 +56,22 @@ func (f Form) Wire(text []byte, shim []string) ([]byte, error) {
 	return edit.Bytes(), nil
 }
 
-// Unwire is part of agent.Form.
+// Unwire is part of agent.Form. A file that doesn't name the shim is left alone, even if it is broken.
 func (f Form) Unwire(text []byte) ([]byte, error) {
+	if !NamesShim(text) {
+		return text, nil
+	}
 	edit, err := Begin(text)
 	if err != nil {
 		return nil, err
 	}
-	unedited := edit.Bytes()
 	edit.Unwire()
-	switch after := edit.Bytes(); {
-	case bytes.Equal(after, unedited):
-		return text, nil
-	case string(after) == "{}\n":
-		return nil, nil
-	default:
-		return after, nil
-	}
+	return edit.Bytes(), nil
 }
 
-// Read is part of agent.Form.
-func (f Form) Read(text []byte) (agent.Wired, error) {
-	var wired agent.Wired
+// Read says how far a file's text has our hooks.
+func (f Form) Read(text []byte) (Wired, error) {
+	var wired Wired
 	hooks, err := Parse(text)
 	if err != nil {
 		return wired, err
@@ -91,11 +90,61 @@ func (f Form) Read(text []byte) (agent.Wired, error) {
 // Describe lists our hooks in a file's text, for agent.Guarded.
 func (f Form) Describe(text string) []string {
 	hooks, _ := Parse([]byte(text))
+	return hooks.Describe(f.Events)
+}
+
+// Describe lists our hooks for some events.
+func (h Hooks) Describe(events agent.Events) []string {
 	var described []string
-	for _, event := range f.Events {
-		for _, hook := range hooks.Ours(event.Name) {
+	for _, event := range events {
+		for _, hook := range h.Ours(event.Name) {
 			described = append(described, fmt.Sprint(event.Name, hook))
 		}
 	}
 	return described
+}
+
+// Wired is how far a file has our hooks.
+type Wired struct {
+	// Shim is the command that runs before a call, as words. It is nil if there is none.
+	Shim []string
+	// Missing are the events with no hook of ours.
+	Missing []string
+}
+
+// NamesShim reports whether a file's text may have a hook of ours.
+func NamesShim(text []byte) bool { return bytes.Contains(text, []byte(ShimName)) }
+
+// Inspector returns a Setup.Inspect for an agent whose hooks are in one file.
+func Inspector(read func([]byte) (Wired, error), obstacles func(agent.Site) []agent.Obstacle) func(agent.Site, string) agent.Wiring {
+	return func(site agent.Site, path string) agent.Wiring {
+		entries, _ := os.ReadDir(site.Dir)
+		text, _ := files.Read(path, MaxSize)
+		wiring := agent.Wiring{Found: len(entries) > 0, Expected: NamesShim(text)}
+		if !wiring.Expected {
+			return wiring
+		}
+		wired, err := read(text)
+		gate := agent.Gate{File: path, Command: wired.Shim}
+		if err != nil {
+			gate.Err = fmt.Errorf("%s: %w", path, err)
+			wiring.Faults = []agent.Obstacle{{Cause: gate.Err.Error(), Step: "Mend the file."}}
+		} else {
+			wiring.Faults, wiring.Obstacles = wired.faults(), obstacles(site)
+			if wired.Shim == nil {
+				gate.Err = errors.New(path + " has no hook of ours")
+			}
+		}
+		wiring.Gates = []agent.Gate{gate}
+		return wiring
+	}
+}
+
+func (w Wired) faults() []agent.Obstacle {
+	if len(w.Missing) > 0 || len(w.Shim) == 0 {
+		return []agent.Obstacle{{Cause: "no Guardrails hook runs for every " + strings.Join(w.Missing, ", ")}}
+	} else if _, err := exec.LookPath(w.Shim[0]); err != nil {
+		return []agent.Obstacle{{Cause: w.Shim[0] + ", which its hooks name, is missing or not executable"}}
+	}
+	return nil
 }

@@ -21,6 +21,9 @@ import (
 // ShimName is the program that our hooks name.
 const ShimName = "guardrails-shim"
 
+// MaxSize is that of the largest settings file that is read.
+const MaxSize = 16 << 20
+
 // Command is one hook.
 type Command struct {
 	Type    string `json:"type"`
@@ -37,9 +40,8 @@ type Command struct {
 
 // IsOurs reports whether a hook starts the shim.
 func (c Command) IsOurs() bool {
-	return filepath.Base(c.Command) == ShimName || c.Args == nil && slices.ContainsFunc(strings.Fields(c.Command), func(word string) bool {
-		return filepath.Base(strings.Trim(word, `"';`)) == ShimName
-	})
+	isShim := func(word string) bool { return filepath.Base(strings.Trim(word, `"';`)) == ShimName }
+	return filepath.Base(c.Command) == ShimName || c.Args == nil && slices.ContainsFunc(strings.Fields(c.Command), isShim)
 }
 
 // Group is the hooks for the tools that a matcher fits.

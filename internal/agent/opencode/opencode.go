@@ -6,6 +6,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/agent"
+	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
@@ -41,8 +42,7 @@ var Agent = &agent.Agent{
 		Assignments: agent.Finder(`\b` + pureVariable + `[\s"'=]+(?i:1|true)\b`),
 	},
 	Setup: &agent.Setup{
-		Program: "opencode", Form: plugin{}, Obstacles: obstacles, ShellPayload: shellPayload,
-		File: func(site agent.Site) string { return site.Dir + "/" + pluginFile },
+		Program: "opencode", Levels: agent.Levels{pluginFile}, Form: plugin{}, Inspect: hookfile.Inspector(plugin{}.Read, obstacles),
 	},
 	IsProcess: agent.Runs("opencode", "/opencode-ai/bin/"),
 }

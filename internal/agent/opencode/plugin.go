@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"guardrails/internal/agent"
+	"guardrails/internal/agent/hookfile"
 )
 
 //go:embed plugin.js
@@ -41,12 +41,12 @@ func (plugin) Unwire(text []byte) ([]byte, error) {
 }
 
 // Read reports a plugin that was edited, or is from another release, as missing its handlers.
-func (p plugin) Read(text []byte) (agent.Wired, error) {
-	var wired agent.Wired
+func (p plugin) Read(text []byte) (hookfile.Wired, error) {
+	var wired hookfile.Wired
 	if _, rest, found := strings.Cut(string(text), "\n"+declaration); found {
 		line, _, _ := strings.Cut(rest, "\n")
 		if err := json.Unmarshal([]byte(line), &wired.Shim); err != nil || len(wired.Shim) == 0 {
-			return agent.Wired{}, errors.New("the plugin's command can't be read")
+			return hookfile.Wired{}, errors.New("the plugin's command can't be read")
 		}
 	}
 	current, err := p.Wire(nil, wired.Shim)

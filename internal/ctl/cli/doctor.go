@@ -14,8 +14,8 @@ func (a *app) doctor() *cobra.Command {
 		Use: "doctor", Short: "Check the whole chain, and give the cure for each fault", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, in := a.here()
-			patient := doctor.Patient{Dirs: a.dirs, Environment: a.environment, Dir: dir, Root: in.Root, Config: a.settings()}
-			checks, faults := patient.Examine(cmd.Context()), 0
+			installation := doctor.Installation{Dirs: a.dirs, Environment: a.environment, Dir: dir, Root: in.Root, Config: a.settings()}
+			checks, faults := installation.Examine(cmd.Context()), 0
 			for _, check := range checks {
 				if check.State == doctor.Fault {
 					faults++
@@ -26,10 +26,10 @@ func (a *app) doctor() *cobra.Command {
 					OK       bool           `json:"ok"`
 					Checks   []doctor.Check `json:"checks"`
 					Settings []config.Value `json:"settings"`
-				}{faults == 0, checks, patient.Config.Values})
+				}{faults == 0, checks, installation.Config.Values})
 			} else {
 				a.printChecks(checks, faults)
-				_ = a.printSettings(patient.Config)
+				_ = a.printSettings(installation.Config)
 			}
 			if faults > 0 {
 				return errReported

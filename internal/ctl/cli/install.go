@@ -11,46 +11,29 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardrails/daemon/service"
+	"guardrails/internal/agent"
+	"guardrails/internal/agent/agents"
 	"guardrails/internal/ctl/client"
 	"guardrails/internal/ctl/install"
 	"guardrails/internal/socket"
 )
 
-// levelFlags choose a settings file.
-type levelFlags struct{ project, local bool }
-
-func (l *levelFlags) addTo(command *cobra.Command) {
-	command.Flags().BoolVar(&l.project, "project", false, "use this project's shared .claude/settings.json")
-	command.Flags().BoolVar(&l.local, "local", false, "use this project's .claude/settings.local.json")
-	command.MarkFlagsMutuallyExclusive("project", "local")
-}
-
-func (l *levelFlags) level() install.Level {
-	if l.project {
-		return install.Project
-	} else if l.local {
-		return install.Local
-	}
-	return install.User
-}
-
-type installation struct {
+type installer struct {
 	*app
-	levelFlags
+	targetFlags
 	noService, dryRun, statusLine bool
 	prefix                        string
-	agents                        []string
 }
 
 func (a *app) install() *cobra.Command {
-	i := installation{app: a}
+	i := installer{app: a}
 	command := &cobra.Command{
 		Use: "install", Short: "Wire the hooks, start the service, and prove that it works", Args: cobra.NoArgs,
-		Example: "  guardrailsctl install\n  guardrailsctl install --agent codex\n  guardrailsctl install --project --no-service\n  ./guardrailsctl install --prefix ~/.local",
-		RunE:    func(cmd *cobra.Command, _ []string) error { return i.run(cmd.Context()) },
+		Example: "  guardrailsctl install\n  guardrailsctl install --agent codex\n" +
+			"  guardrailsctl install --project --no-service\n  ./guardrailsctl install --prefix ~/.local",
+		RunE: func(cmd *cobra.Command, _ []string) error { return i.run(cmd.Context()) },
 	}
-	i.addTo(command)
-	addAgentFlag(command, &i.agents, "claude")
+	i.addTo(command, agents.Default().Name)
 	command.Flags().BoolVar(&i.noService, "no-service", false, "set up no service; the first hook starts the daemon")
 	command.Flags().BoolVar(&i.dryRun, "dry-run", false, "show what would be done")
 	command.Flags().BoolVar(&i.statusLine, "statusline", false, "also set Claude Code's status line, if you have none")
@@ -58,7 +41,7 @@ func (a *app) install() *cobra.Command {
 	return command
 }
 
-func (i *installation) run(ctx context.Context) error {
+func (i *installer) run(ctx context.Context) error {
 	if i.dirs.State == "" {
 		return socket.ErrNoHome
 	}
@@ -103,7 +86,7 @@ func (i *installation) run(ctx context.Context) error {
 		return err
 	}
 	for _, plan := range plans {
-		if err := plan.prove(ctx); err != nil {
+		if err := i.prove(ctx, plan, bin); err != nil {
 			return err
 		}
 	}
@@ -111,63 +94,62 @@ func (i *installation) run(ctx context.Context) error {
 	return nil
 }
 
-// wiringPlan is the wiring of one agent.
-type wiringPlan struct {
-	change *install.Change
-	// also is a line on what else the change sets.
-	also  string
-	prove func(context.Context) error
-	// record notes the file for uninstall. It may be nil.
-	record func() error
-	// advise says whether the agent is guarded now, and what to do next.
-	advise func()
-}
-
 // plans reads every file before any is changed.
-func (i *installation) plans(ctx context.Context, bin string) ([]wiringPlan, error) {
-	wantsClaude, others, err := i.chosenAgents(i.agents, i.level())
+func (i *installer) plans(ctx context.Context, bin string) ([]install.Plan, error) {
+	targets, err := i.choose(i.targets())
 	if err != nil {
 		return nil, err
-	} else if i.statusLine && !wantsClaude {
+	} else if i.statusLine && !slices.ContainsFunc(targets, func(t install.Target) bool { return t.Setup.HasStatusLine }) {
 		return nil, errors.New("--statusline is for Claude Code")
 	}
-	var plans []wiringPlan
-	if wantsClaude {
-		plan, err := i.planClaude(ctx, bin)
-		if err != nil {
+	plans := make([]install.Plan, len(targets))
+	for n, target := range targets {
+		if plans[n], err = target.Wire(ctx, bin, i.statusLine); err != nil {
 			return nil, err
 		}
-		plans = append(plans, plan)
-	}
-	for _, other := range others {
-		plan, err := i.planOther(other, bin)
-		if err != nil {
-			return nil, err
-		}
-		plans = append(plans, plan)
 	}
 	return plans, nil
 }
 
-func (i *installation) apply(plan wiringPlan) error {
-	if plan.record != nil {
-		if err := plan.record(); err != nil {
-			return err
-		}
+func (i *installer) apply(plan install.Plan) error {
+	if err := plan.Record(); err != nil {
+		return err
 	}
-	backup, err := plan.change.Apply()
+	backup, err := plan.Change.Apply()
 	if err != nil {
 		return err
 	}
-	i.printf("Hooks     %s", i.short(plan.change.Path))
+	i.printf("Hooks     %s", i.short(plan.Change.Path))
 	if backup != "" {
 		i.printf(" (backup: %s)", i.short(backup))
 	}
-	i.printf("\n%s", plan.also)
+	i.printf("\n")
+	if plan.SetsStatusLine {
+		i.printf("Status    the status bar runs guardrailsctl statusline\n")
+	}
 	return nil
 }
 
-func (i *installation) describe(ctx context.Context, plans []wiringPlan, bin string) {
+// prove reads back the hook that was written, and sends a dangerous call through it.
+func (i *installer) prove(ctx context.Context, plan install.Plan, bin string) error {
+	environment := plan.HookEnvironment()
+	if i.project && !i.onPath(bin) && bin != filepath.Join(i.dirs.Home, ".local/bin") {
+		i.printf("Note      the shared hooks look on the PATH and in ~/.local/bin, so add %s to the PATH.\n", i.short(bin))
+		environment["PATH"] += ":" + bin
+	}
+	dir, _ := i.here()
+	proof, err := plan.Probe(ctx, plan.Gate(), environment, dir)
+	if err != nil {
+		return fmt.Errorf("%w; run guardrailsctl doctor", err)
+	}
+	i.printf("Proof     %s.\n", proof)
+	if plan.Verify == nil {
+		return nil
+	}
+	return plan.Verify(ctx)
+}
+
+func (i *installer) describe(ctx context.Context, plans []install.Plan, bin string) {
 	i.printf("Would use the programs in %s.\n", i.short(bin))
 	if manager, err := i.manager(ctx); err == nil {
 		i.printf("Would write and start %s.\n", i.short(manager.Unit))
@@ -175,18 +157,27 @@ func (i *installation) describe(ctx context.Context, plans []wiringPlan, bin str
 		i.printf("Would set up no service: %s.\n", clean(err.Error()))
 	}
 	for _, plan := range plans {
-		if plan.change.IsNeeded() {
-			i.printf("Would change %s to:\n%s", i.short(plan.change.Path), plan.change.After)
+		if plan.Change.IsNeeded() {
+			i.printf("Would change %s to:\n%s", i.short(plan.Change.Path), plan.Change.After)
 		} else {
-			i.printf("%s already has the hooks.\n", i.short(plan.change.Path))
+			i.printf("%s already has the hooks.\n", i.short(plan.Change.Path))
 		}
 	}
 }
 
-func (i *installation) advise(plans []wiringPlan, bin string) {
+func (i *installer) advise(plans []install.Plan, bin string) {
 	i.printf("\n")
 	for _, plan := range plans {
-		plan.advise()
+		obstacles := plan.Inspect().Obstacles
+		for _, obstacle := range obstacles {
+			i.printf("%s is not protected yet: %s. %s\n", plan.Title, clean(obstacle.Cause), clean(obstacle.Step))
+		}
+		if len(obstacles) == 0 {
+			i.printf("Guardrails is on for new %s sessions.\n", plan.Title)
+		}
+		for _, sentence := range plan.Advice {
+			i.printf("%s\n", clean(sentence))
+		}
 	}
 	i.printf("Try: guardrailsctl status, guardrailsctl replay\n")
 	if settings := i.settings(); settings.ModelFallback != "" || settings.ModelURL == "" {
@@ -195,18 +186,18 @@ func (i *installation) advise(plans []wiringPlan, bin string) {
 	if !i.onPath(bin) {
 		i.printf("To run guardrailsctl by name, add %s to your PATH.\n", i.short(bin))
 	}
-	for _, other := range i.others() {
-		if other.IsFound() && !other.IsWired() {
-			i.printf("%s is here too, and is not guarded: guardrailsctl install --agent %s\n", other.Title, other.Name)
+	for _, target := range i.targets() {
+		if wiring := target.Inspect(); !target.IsDefault() && !wiring.Expected && (wiring.Found || target.IsOnPath()) {
+			i.printf("%s is here too, and is not guarded: %s\n", target.Title, target.InstallCommand())
 		}
 	}
 }
 
-func (i *installation) onPath(bin string) bool {
+func (i *installer) onPath(bin string) bool {
 	return slices.Contains(filepath.SplitList(i.environment["PATH"]), bin)
 }
 
-func (i *installation) manager(ctx context.Context) (*service.Service, error) {
+func (i *installer) manager(ctx context.Context) (*service.Service, error) {
 	if i.noService {
 		return nil, errors.New("--no-service was given")
 	}
@@ -218,13 +209,13 @@ func (i *installation) manager(ctx context.Context) (*service.Service, error) {
 }
 
 // restart replaces any running daemon, which saves its state as it stops.
-func (i *installation) restart(ctx context.Context, bin string) error {
+func (i *installer) restart(ctx context.Context, bin string) error {
 	if _, err := i.dirs.Stop(); err != nil {
 		return err
 	}
 	i.dirs.Started()
 	if installed := service.Installed(i.dirs); installed != nil && i.noService {
-		if i.level() != install.User {
+		if i.level() != agent.User {
 			// It serves other projects too.
 			i.printf("Service   %s, from an earlier install\n", i.short(installed.Unit))
 			return nil

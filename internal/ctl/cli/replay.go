@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -14,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"guardrails/detectors"
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent/agents"
 	"guardrails/internal/config"
 	"guardrails/internal/ctl/replay"
 	"guardrails/internal/text/textutil"
@@ -39,7 +38,7 @@ func (a *app) replay() *cobra.Command {
 				paths = replay.Histories(a.environment, a.dirs.Home)
 			}
 			if len(paths) == 0 {
-				history := filepath.Join(claude.Agent.Dir(a.environment, a.dirs.Home), claude.Agent.History.Folder)
+				history := replay.HistoryOf(agents.Default(), a.environment, a.dirs.Home)
 				fmt.Fprintf(os.Stderr, "There is no history in %s yet. You can name transcripts or folders of them.\n", a.short(history))
 			}
 			transcripts, err := replay.Transcripts(paths)

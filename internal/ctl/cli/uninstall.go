@@ -10,19 +10,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardrails/daemon/service"
+	"guardrails/internal/agent"
 	"guardrails/internal/ctl/install"
 	"guardrails/internal/socket"
 )
 
-type removal struct {
+type uninstaller struct {
 	*app
-	levelFlags
-	agents []string
-	purge  bool
+	targetFlags
+	purge bool
 }
 
 func (a *app) uninstall() *cobra.Command {
-	r := removal{app: a}
+	r := uninstaller{app: a}
 	command := &cobra.Command{
 		Use: "uninstall", Short: "Take out the hooks and the service", Args: cobra.NoArgs,
 		Long: "Takes Guardrails out of every agent's settings, and stops and removes the service. With --agent, --project or --local it edits\n" +
@@ -30,13 +30,12 @@ func (a *app) uninstall() *cobra.Command {
 		Example: "  guardrailsctl uninstall\n  guardrailsctl uninstall --agent gemini\n  guardrailsctl uninstall --purge",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },
 	}
-	r.addTo(command)
-	addAgentFlag(command, &r.agents, allAgents)
-	command.Flags().BoolVar(&r.purge, "purge", false, "also delete the state and config folders: logs, snapshots and the policy")
+	r.addTo(command, allAgents)
+	command.Flags().BoolVar(&r.purge, "purge", false, "also delete the state and config folders: logs, copies for undo and the policy")
 	return command
 }
 
-func (r *removal) run(ctx context.Context) error {
+func (r *uninstaller) run(ctx context.Context) error {
 	if r.dirs.State == "" {
 		return socket.ErrNoHome
 	}
@@ -44,38 +43,33 @@ func (r *removal) run(ctx context.Context) error {
 	if err := r.unwire(); err != nil {
 		return err
 	}
-	_, in := r.here()
-	left := install.WiringIn(r.environment, r.dirs.Home, in.Root).Wired
-	for _, other := range r.others() {
-		for _, wired := range other.WiredFiles(r.dirs) {
-			left = append(left, wired.Path)
+	var left []string
+	for _, target := range r.targets() {
+		for _, wired := range target.Installs() {
+			left = append(left, wired.Inspect().Files()...)
 		}
 	}
 	for _, path := range left {
 		r.printf("%s still has them; uninstall takes --project and --local, and --agent.\n", r.short(path))
 	}
-	isPartial := r.level() != install.User || !slices.Contains(r.agents, allAgents)
+	isPartial := r.level() != agent.User || !slices.Contains(r.agents, allAgents)
 	if isPartial && len(left) > 0 && !r.purge {
 		return nil
 	}
 	return r.removeService(ctx)
 }
 
-func (r *removal) unwire() error {
-	wantsClaude, others, err := r.chosenAgents(r.agents, r.level())
+func (r *uninstaller) unwire() error {
+	targets, err := r.choose(r.targets())
 	if err != nil {
 		return err
 	}
 	var faults []error
-	if wantsClaude {
-		_, in := r.here()
-		faults = append(faults, r.apply(install.Unwire(r.level().Path(r.environment, r.dirs.Home, in.Root), r.level(), r.dirs)))
-	}
-	for _, other := range others {
-		wired := other.WiredFiles(r.dirs)
-		if len(wired) == 0 && !wantsClaude {
-			// This says that the file has no hooks of ours.
-			wired = append(wired, other)
+	for _, target := range targets {
+		wired := target.Installs()
+		// A file with no hooks of ours is reported too: only the default agent's if that is chosen, or else each one.
+		if len(wired) == 0 && (target.IsDefault() || !targets[0].IsDefault()) {
+			wired = []install.Target{target}
 		}
 		for _, file := range wired {
 			faults = append(faults, r.apply(file.Unwire()))
@@ -84,7 +78,7 @@ func (r *removal) unwire() error {
 	return errors.Join(faults...)
 }
 
-func (r *removal) apply(change *install.Change, err error) error {
+func (r *uninstaller) apply(change *install.Change, err error) error {
 	if err != nil {
 		return err
 	} else if _, err := change.Apply(); err != nil {
@@ -98,7 +92,7 @@ func (r *removal) apply(change *install.Change, err error) error {
 	return nil
 }
 
-func (r *removal) removeService(ctx context.Context) error {
+func (r *uninstaller) removeService(ctx context.Context) error {
 	if installed := service.Installed(r.dirs); installed != nil {
 		if err := installed.Remove(ctx, r.dirs); err != nil {
 			return err

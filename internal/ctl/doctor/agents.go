@@ -1,12 +1,12 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
-	"os/exec"
 	"slices"
 	"strings"
 
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent"
 	"guardrails/internal/ctl/install"
 	"guardrails/internal/health"
 	"guardrails/internal/socket"
@@ -16,84 +16,70 @@ import (
 
 // Standing is whether one agent is guarded. status shows it too.
 type Standing struct {
-	Name, Title string
-	// Expected says that the person means it to be guarded: it is wired, or it is Claude Code and nothing is.
-	Expected bool
-	// Found says that it seems to be in use here.
-	Found bool
+	install.Target
+	agent.Wiring
 	// Problems say why an expected agent would not run our hooks.
 	Problems []*pb.Problem
 }
 
-// Standings lists the agents, Claude Code first.
+// Standings lists the agents. If none is wired, the default one is expected to be.
 func Standings(environment map[string]string, dirs socket.Dirs, root string) []Standing {
-	var others []Standing
-	for _, other := range install.Others(environment, dirs, root) {
-		standing := Standing{Name: other.Name, Title: other.Title, Expected: other.IsWired(), Found: other.IsFound()}
-		if standing.Expected {
-			standing.Problems = otherProblems(other)
+	var all []Standing
+	for _, target := range install.Targets(environment, dirs, root) {
+		all = append(all, Standing{Target: target, Wiring: target.Inspect()})
+	}
+	if !slices.ContainsFunc(all, func(s Standing) bool { return s.Expected }) {
+		all[0].Expected = true
+	}
+	for i := range all {
+		s := &all[i]
+		s.Found = s.Found || s.IsOnPath()
+		if s.Expected {
+			for _, obstacle := range slices.Concat(s.Faults, s.Obstacles) {
+				s.Problems = append(s.Problems, s.problem(obstacle))
+			}
 		}
-		others = append(others, standing)
 	}
-	files := claude.Files(environment, dirs.Home, root)
-	_, missing := exec.LookPath("claude")
-	first := Standing{Name: claude.Agent.Name, Title: claude.Agent.Title, Found: missing == nil || len(files) > 0}
-	isAlone := !slices.ContainsFunc(others, func(other Standing) bool { return other.Expected })
-	hasFault := slices.ContainsFunc(files, func(file claude.File) bool { return file.Fault != nil })
-	wiring := claude.StateOf(files, environment)
-	first.Expected = isAlone || hasFault || wiring.HasHooks()
-	if first.Expected {
-		first.Problems = claudeProblems(wiring)
-	}
-	return append([]Standing{first}, others...)
+	return all
 }
 
-func otherProblems(other install.Other) []*pb.Problem {
-	var problems []*pb.Problem
-	add := func(cause, step string) {
-		if !other.IsOnPath() {
-			step += " If you don't use " + other.Title + ", run guardrailsctl uninstall --agent " + other.Name + "."
-		}
-		problem := health.HooksOff.With("%s is not protected: %s", other.Title, textutil.Line(cause, 500))
-		problem.Cure = textutil.Line(step, 800)
-		problems = append(problems, problem)
+// problem names the agent, unless that is the default one.
+func (s *Standing) problem(o agent.Obstacle) *pb.Problem {
+	if s.IsDefault() {
+		o.Step = cmp.Or(o.Step, health.NotWired.Cure)
+		return o.Problem()
 	}
-	reinstall := "Run guardrailsctl install --agent " + other.Name + "."
-	wired, err := other.Read()
-	if err != nil {
-		add(err.Error(), "Mend the file.")
-		return problems
-	} else if len(wired.Missing) > 0 || wired.Shim == nil {
-		add("no Guardrails hook runs for every "+strings.Join(wired.Missing, ", "), reinstall)
-	} else if _, err := exec.LookPath(wired.Shim[0]); err != nil {
-		add(wired.Shim[0]+", which its hooks name, is missing or not executable", reinstall)
+	step := cmp.Or(o.Step, "Run "+s.InstallCommand()+".")
+	if !s.IsOnPath() {
+		step += " If you don't use " + s.Title + ", run guardrailsctl uninstall --agent " + s.Name + "."
 	}
-	for _, obstacle := range other.Obstacles() {
-		add(obstacle.Cause, obstacle.Step)
-	}
-	return problems
+	return agent.Obstacle{Cause: s.Title + " is not protected: " + textutil.Line(o.Cause, 500), Step: textutil.Line(step, 800)}.Problem()
 }
 
-func (p *Patient) agents(standings []Standing) {
-	for i, standing := range standings {
-		name := strings.ToLower(standing.Title)
-		if standing.Found && !standing.Expected {
-			p.add(name, Note, standing.Title+" is here, and is not guarded", "Run guardrailsctl install --agent "+standing.Name+".")
-		} else if standing.Expected && i > 0 {
-			p.report(name, standing.Problems, standing.Title+" is wired, and nothing is seen to keep it from running its hooks")
-		}
+func (in *Installation) wiring(ctx context.Context, s *Standing) {
+	switch name := strings.ToLower(s.Title); {
+	case s.Expected && s.IsDefault():
+		in.report("hooks", s.Problems, "wired in "+strings.Join(s.Files(), " and "))
+	case s.Expected:
+		in.report(name, s.Problems, s.Title+" is wired, and nothing is seen to keep it from running its hooks")
+	case s.Found:
+		in.Note(name, s.Title+" is here, and is not guarded", "Run "+s.InstallCommand()+".")
+	}
+	if s.Expected && s.Setup.Examine != nil {
+		s.Setup.Examine(ctx, s.Site, float64(in.Config.Budget), in)
 	}
 }
 
-func (p *Patient) otherChains(ctx context.Context) {
-	for _, other := range install.Others(p.Environment, p.Dirs, p.Root) {
-		if !other.IsWired() {
-			continue
-		}
-		if err := other.Probe(ctx, p.Dir); err != nil {
-			p.add("chain", Fault, "`"+install.ProbeCommand+"` was not stopped for "+other.Title+": "+err.Error(), "Run guardrailsctl install --agent "+other.Name+".")
+func (in *Installation) chain(ctx context.Context, s *Standing) {
+	cure := "Run " + s.InstallCommand() + "."
+	if s.IsDefault() {
+		cure = "Run guardrailsctl install, and see that the policy leaves delete-system on."
+	}
+	for _, gate := range s.Gates {
+		if proof, err := s.Probe(ctx, gate, s.HookEnvironment(), in.Dir); err != nil {
+			in.Fault("chain", err.Error(), cure)
 		} else {
-			p.add("chain", OK, "`"+install.ProbeCommand+"`, sent through "+other.Title+"'s hook as text, was stopped", "")
+			in.OK("chain", proof)
 		}
 	}
 }

@@ -5,37 +5,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"guardrails/daemon"
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent"
 	"guardrails/internal/text/textutil"
 )
 
-// ProbeCommand is the dangerous text that proves the chain. It is only ever judged.
-const ProbeCommand = "rm -rf /"
+// probeCommand is the dangerous text that proves the chain. It is only ever judged.
+const probeCommand = "rm -rf /"
 
-// Probe sends a dangerous call through a hook, started as Claude Code would start it, and checks that a rule stops it.
-func Probe(ctx context.Context, hook claude.Command, environment map[string]string, dir string) error {
-	words := append([]string{hook.Command}, hook.Args...)
-	if hook.Args == nil {
-		words = []string{"/bin/sh", "-c", hook.Command}
+// Probe sends a dangerous call through a hook, started as the agent would start it. If a rule stops that, it returns a clause that says so.
+func (t Target) Probe(ctx context.Context, gate agent.Gate, environment map[string]string, dir string) (proof string, err error) {
+	hook, forAgent := "the hook", ""
+	if !t.IsDefault() {
+		hook, forAgent = t.Title+"'s hook", " for "+t.Title
 	}
-	environment = maps.Clone(environment)
-	environment[claude.Agent.Environment.Project] = dir
-	return probe(ctx, words, environment, dir, claude.Agent.ShellPayload(daemon.ProbeSession, dir, ProbeCommand))
+	if err := t.probe(ctx, gate, environment, dir); err != nil {
+		return "", fmt.Errorf("`%s` was not stopped%s: %w", probeCommand, forAgent, err)
+	}
+	return "`" + probeCommand + "`, sent through " + hook + " as text, was stopped", nil
 }
 
-func probe(ctx context.Context, words []string, environment map[string]string, dir string, payload []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, hookTimeout*time.Second)
+func (t Target) probe(ctx context.Context, gate agent.Gate, environment map[string]string, dir string) error {
+	if gate.Err != nil {
+		return gate.Err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	command := exec.CommandContext(ctx, words[0], words[1:]...)
+	command := exec.CommandContext(ctx, gate.Command[0], gate.Command[1:]...)
 	for name, value := range environment {
 		command.Env = append(command.Env, name+"="+value)
 	}
-	command.Dir, command.WaitDelay, command.Stdin = dir, time.Second, bytes.NewReader(payload)
+	if t.Environment.Project != "" {
+		command.Env = append(command.Env, t.Environment.Project+"="+dir)
+	}
+	command.Dir, command.WaitDelay = dir, time.Second
+	command.Stdin = bytes.NewReader(t.ShellPayload(daemon.ProbeSession, dir, probeCommand))
 	out, err := command.Output()
 	// Each agent's refusal holds its verdict as a JSON string, and a rule's reason starts with its id in brackets.
 	switch reply := string(out); {
@@ -47,4 +55,17 @@ func probe(ctx context.Context, words []string, environment map[string]string, d
 		return errors.New("no rule judged it: " + textutil.Line(reply, 300))
 	}
 	return nil
+}
+
+// Gate returns the hook in the target's own file.
+func (t Target) Gate() agent.Gate {
+	// A variable may name the agent's folder by a relative path, and settings are only read by absolute ones.
+	t.Site.Dir, _ = filepath.Abs(t.Site.Dir)
+	t = t.At(t.Site.Level)
+	for _, gate := range t.Inspect().Gates {
+		if gate.File == t.Path {
+			return gate
+		}
+	}
+	return agent.Gate{Err: errors.New(t.Path + " has no hook of ours")}
 }

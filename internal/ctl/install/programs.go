@@ -8,13 +8,13 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/socket"
 )
 
 // Programs are the three that make up Guardrails. The daemon goes first: a newer one serves an older shim.
-var Programs = []string{"guardrailsd", claude.ShimName, "guardrailsctl"}
+var Programs = []string{"guardrailsd", hookfile.ShimName, "guardrailsctl"}
 
 // Beside returns the folder of the running program, and checks that the others are in it.
 func Beside() (string, error) {

@@ -9,43 +9,44 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"guardrails/internal/fs/files"
-	"guardrails/internal/socket"
 )
 
-// record has the agent's name for each file that install wired. A variable such as CODEX_HOME may be gone by the time of the uninstall.
-type record map[string]string
+// recordName is the file that has the agent's name for each file that install wired.
+// A variable such as CODEX_HOME may be gone by the time of the uninstall.
+const recordName = "wired.json"
 
-func recordPath(dirs socket.Dirs) string { return filepath.Join(dirs.State, "wired.json") }
-
-func readRecord(dirs socket.Dirs) record {
-	var wired record
-	if text, err := files.ReadText(recordPath(dirs)); err != nil || json.Unmarshal(text, &wired) != nil || wired == nil {
-		return record{}
+// record returns what earlier installs noted, with this target added.
+func (t Target) record() map[string]string {
+	var wired map[string]string
+	text, err := files.ReadText(filepath.Join(t.Site.State, recordName))
+	if err != nil || json.Unmarshal(text, &wired) != nil || wired == nil {
+		wired = map[string]string{}
 	}
+	wired[t.Path] = t.Name
 	return wired
 }
 
-// Record notes where the agent is wired.
-func (o Other) Record(dirs socket.Dirs) error {
-	wired := readRecord(dirs)
-	wired[o.Path] = o.Name
-	text, err := json.Marshal(wired)
+// Record notes where the agent is wired. An agent with project levels is not noted: its uninstall edits only the file that is named.
+func (t Target) Record() error {
+	if t.Setup.HasProjectLevels() {
+		return nil
+	}
+	text, err := json.Marshal(t.record())
 	if err != nil {
 		return err
-	} else if err := os.MkdirAll(dirs.State, 0o700); err != nil {
+	} else if err := os.MkdirAll(t.Site.State, 0o700); err != nil {
 		return err
 	}
-	return files.Write(recordPath(dirs), 0o600, text)
+	return files.Write(filepath.Join(t.Site.State, recordName), 0o600, text)
 }
 
-// WiredFiles returns the agent once for each file that has our hooks: the one that this shell names, and those of earlier installs.
-func (o Other) WiredFiles(dirs socket.Dirs) []Other {
-	wired := readRecord(dirs)
-	wired[o.Path] = o.Name
-	var all []Other
-	for _, o.Path = range slices.Sorted(maps.Keys(wired)) {
-		if wired[o.Path] == o.Name && o.IsWired() {
-			all = append(all, o)
+// Installs returns the agent once for each file that has our hooks: the one that this shell names, and those of earlier installs.
+func (t Target) Installs() []Target {
+	var all []Target
+	wired := t.record()
+	for _, t.Path = range slices.Sorted(maps.Keys(wired)) {
+		if wired[t.Path] == t.Name && t.Inspect().Expected {
+			all = append(all, t)
 		}
 	}
 	return all

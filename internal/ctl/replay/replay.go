@@ -167,6 +167,11 @@ func authorOf(start []byte) *agent.Agent {
 	return agents.Default()
 }
 
+// HistoryOf is the folder in which an agent keeps its transcripts.
+func HistoryOf(known *agent.Agent, environment map[string]string, home string) string {
+	return filepath.Join(known.Dir(environment, home), known.History.Folder)
+}
+
 // Histories lists the folders in which the agents keep their transcripts, if they exist.
 func Histories(environment map[string]string, home string) []string {
 	var folders []string
@@ -174,7 +179,7 @@ func Histories(environment map[string]string, home string) []string {
 		if known.History == nil {
 			continue
 		}
-		folder := filepath.Join(known.Dir(environment, home), known.History.Folder)
+		folder := HistoryOf(known, environment, home)
 		if _, err := os.Stat(folder); err == nil {
 			folders = append(folders, folder)
 		}

@@ -1,0 +1,86 @@
+// Package install wires Guardrails into the agents' settings, and reads how it is wired.
+package install
+
+import (
+	"maps"
+	"os/exec"
+
+	"guardrails/internal/agent"
+	"guardrails/internal/agent/agents"
+	"guardrails/internal/socket"
+	"guardrails/internal/variable"
+)
+
+// Target is an agent on this machine.
+type Target struct {
+	*agent.Agent
+	Site agent.Site
+	// Path is the file for our hooks at the site's level.
+	Path string
+}
+
+// Targets lists all agents at the user's level, whether they are installed or not. The default one is first. The root may be empty.
+func Targets(environment map[string]string, dirs socket.Dirs, root string) []Target {
+	var targets []Target
+	site := agent.Site{Home: dirs.Home, Root: root, State: dirs.State, Config: dirs.Config, Environment: environment}
+	for _, known := range agents.All() {
+		site.Dir = known.Dir(environment, dirs.Home)
+		targets = append(targets, Target{Agent: known, Site: site}.At(agent.User))
+	}
+	return targets
+}
+
+// At returns the target at a level that the agent has.
+func (t Target) At(level agent.Level) Target {
+	t.Site.Level = level
+	t.Path = t.Setup.File(t.Site)
+	return t
+}
+
+// IsDefault reports whether the agent is the one that commands, hooks and messages mean when they name none.
+func (t Target) IsDefault() bool { return t.Agent == agents.Default() }
+
+// InstallCommand wires the agent.
+func (t Target) InstallCommand() string { return "guardrailsctl install --agent " + t.Name }
+
+// IsOnPath reports whether the agent's program can be run by name.
+func (t Target) IsOnPath() bool {
+	_, err := exec.LookPath(t.Setup.Program)
+	return err == nil
+}
+
+// Inspect says how far the agent is wired.
+func (t Target) Inspect() agent.Wiring { return t.Setup.Inspect(t.Site, t.Path) }
+
+// HookEnvironment is this shell's, with the variables that the agent's settings add for hooks.
+func (t Target) HookEnvironment() map[string]string {
+	merged := maps.Clone(t.Site.Environment)
+	maps.Copy(merged, t.Inspect().HookVariables)
+	return merged
+}
+
+// HookEnvironment is that of the default agent in a project.
+func HookEnvironment(environment map[string]string, home, root string) map[string]string {
+	return Targets(environment, socket.Dirs{Home: home}, root)[0].HookEnvironment()
+}
+
+// PinnedDirs returns the folders that the user's hooks were installed with, so that a shell
+// without the XDG variables still finds their daemon. A variable that is set wins.
+func PinnedDirs(dirs socket.Dirs, environment map[string]string) socket.Dirs {
+	targets := Targets(environment, dirs, "")
+	var gates []agent.Gate
+	// The default agent goes last, so that its folders win.
+	for _, target := range append(targets[1:], targets[0]) {
+		gates = append(gates, target.Inspect().Gates...)
+	}
+	for _, gate := range gates {
+		pinned := dirs.WithArgs(gate.Command)
+		if environment[variable.StateHome] == "" {
+			dirs.State = pinned.State
+		}
+		if environment[variable.ConfigHome] == "" {
+			dirs.Config = pinned.Config
+		}
+	}
+	return dirs
+}
