@@ -83,6 +83,25 @@ func TestUninstallRemovesAFileThatInstallMade(t *testing.T) {
 	h.lacks(h.settings)
 }
 
+func TestUninstallDoesNotBringBackAHookThatInstallMended(t *testing.T) {
+	h := newInstallHome(t)
+	h.put(h.settings, `{"model": "opus"}`)
+	h.ctl("install")
+	h.put(h.settings, strings.ReplaceAll(h.text(h.settings), `{"hooks": [`, `{"matcher": "Read", "hooks": [`))
+	h.ctl("install")
+	h.wired(h.settings)
+	h.ctl("uninstall")
+	h.holds(h.settings, `{"model": "opus"}`)
+}
+
+func TestInstallTakesARelativeAgentFolderFromTheWorkingFolder(t *testing.T) {
+	h := newInstallHome(t)
+	h.setenv("CLAUDE_CONFIG_DIR", "profile")
+	h.says(h.ctl("install", "--dry-run"), "/profile/settings.json to:")
+	h.ctl("install")
+	h.wired(h.Project + "/profile/settings.json")
+}
+
 func TestUninstallKeepsLaterChanges(t *testing.T) {
 	h := newInstallHome(t)
 	h.put(h.settings, `{"model": "opus"}`)

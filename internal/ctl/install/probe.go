@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"time"
 
 	"guardrails/daemon"
@@ -59,9 +58,6 @@ func (t Target) probe(ctx context.Context, gate agent.Gate, environment map[stri
 
 // Gate returns the hook in the target's own file.
 func (t Target) Gate() agent.Gate {
-	// A variable may name the agent's folder by a relative path, and settings are only read by absolute ones.
-	t.Site.Dir, _ = filepath.Abs(t.Site.Dir)
-	t = t.At(t.Site.Level)
 	for _, gate := range t.Inspect().Gates {
 		if gate.File == t.Path {
 			return gate

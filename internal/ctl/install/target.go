@@ -4,6 +4,7 @@ package install
 import (
 	"maps"
 	"os/exec"
+	"path/filepath"
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
@@ -25,6 +26,10 @@ func Targets(environment map[string]string, dirs socket.Dirs, root string) []Tar
 	site := agent.Site{Home: dirs.Home, Root: root, State: dirs.State, Config: dirs.Config, Environment: environment}
 	for _, known := range agents.All() {
 		site.Dir = known.Dir(environment, dirs.Home)
+		// A variable may hold a relative path. With no home, the working folder must not stand in for one.
+		if absolute, err := filepath.Abs(site.Dir); err == nil && dirs.Home != "" {
+			site.Dir = absolute
+		}
 		targets = append(targets, Target{Agent: known, Site: site}.At(agent.User))
 	}
 	return targets
