@@ -43,7 +43,8 @@ func (c *commitCache) holding(ctx context.Context, git Git, root string, values 
 		return known || strings.ContainsAny(value, "\n\x00")
 	})
 	if len(unknown) > 0 {
-		found, _ := git.GitWithInput(ctx, root, strings.Join(unknown, "\n")+"\n", "grep", "--no-color", "-h", "-o", "-I", "-F", "-f", "-", head, "--")
+		input := strings.Join(unknown, "\n") + "\n"
+		found, _ := git.GitWithInput(ctx, root, input, "grep", "--no-color", "-h", "-o", "-I", "-F", "-f", "-", head, "--")
 		for _, value := range unknown {
 			c.holds[value] = strings.Contains(found, value)
 		}

@@ -60,8 +60,6 @@ func splitSetting(line string) (variable Variable, start int, ok bool) {
 	return variable, len(line) - len(value), variable.Name != "" && !isURL && !strings.ContainsFunc(variable.Name, isNotInName)
 }
 
-func isNotInName(c rune) bool { return !isLetter(c) && !isDigit(c) && !strings.ContainsRune("_.-", c) }
-
 var doubleQuoted = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\"`, `"`, `\\`, `\`, `\$`, `$`)
 
 // readValue returns the value that a text starts with, and how many bytes it takes.

@@ -2,12 +2,11 @@ package secrets
 
 // NewSet returns the secrets among the variables of one file.
 func NewSet(file string, variables []Variable) *Set {
-	s := &Set{}
+	var values []learned
 	for _, variable := range variables {
 		for _, value := range secretParts(variable.Name, variable.Value) {
-			s.add(Source{variable.Name, file}, value)
+			values = appendLearned(values, value, Source{variable.Name, file})
 		}
 	}
-	s.matcher = NewMatcher(s.values)
-	return s
+	return newSet(values)
 }

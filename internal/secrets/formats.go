@@ -1,88 +1,107 @@
 package secrets
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"path"
 	"strings"
+	"sync"
 )
 
-// parseFile reads a credential file in the format that its name implies.
-func parseFile(name, text string) []Variable {
-	text = strings.TrimPrefix(text, "\uFEFF")
-	switch base := path.Base(name); {
-	case base == ".netrc", base == "_netrc":
-		return parseNetrc(text)
-	case base == ".git-credentials", strings.HasSuffix(name, "/git/credentials"):
-		return eachLine(text, "git-credentials", func(line string) string { return line })
-	case base == ".pgpass":
-		return eachLine(text, "pgpass-password", pgpassPassword)
-	case base == ".vault-token", base == "token":
-		return eachLine(text, strings.TrimPrefix(base, "."), func(line string) string { return line })
-	case path.Ext(base) == ".json":
-		return withLogins(parseJSON(text))
-	}
-	return withLogins(ParseDotenv(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)))
-}
+const (
+	// maxTokenLength bounds the text that one expression looks at.
+	maxTokenLength = 2 << 10
+	// minPrefixLength is the length of the patterns' shortest prefix.
+	minPrefixLength = 3
+)
 
-func parseNetrc(text string) []Variable {
-	var variables []Variable
-	words := strings.Fields(text)
-	for i := 1; i < len(words); i++ {
-		if words[i-1] == "password" {
-			variables = append(variables, Variable{Name: "netrc-password", Value: strings.Trim(words[i], `"`)})
+// Find returns the secrets of a known format that a text very likely holds, in order. It skips examples and placeholders.
+func Find(text string) []Match { return findFormats(text, false) }
+
+var prefixFinder = sync.OnceValue(func() *finder {
+	f := newFinder(minPrefixLength)
+	for i, p := range patterns {
+		for _, prefix := range p.prefixes {
+			f.add(needle{text: prefix, owner: i})
 		}
 	}
-	return variables
-}
+	return f
+})
 
-func eachLine(text, name string, value func(line string) string) []Variable {
-	var variables []Variable
-	for line := range strings.Lines(text) {
-		variables = append(variables, Variable{Name: name, Value: value(strings.TrimSpace(line))})
-	}
-	return variables
-}
-
-// pgpassPassword reads host:port:database:user:password.
-func pgpassPassword(line string) string {
-	fields := strings.SplitN(line, ":", 5)
-	if len(fields) < 5 {
-		return ""
-	}
-	return strings.NewReplacer(`\:`, ":", `\\`, `\`).Replace(fields[4])
-}
-
-// parseJSON names each string by its key, at any depth, as far as the text is valid.
-func parseJSON(text string) []Variable {
-	var variables []Variable
-	decoder := json.NewDecoder(strings.NewReader(text))
-	key := ""
-	for {
-		token, err := decoder.Token()
-		if err != nil {
-			return variables
-		}
-		value, isString := token.(string)
-		isKey := strings.HasPrefix(strings.TrimLeft(text[decoder.InputOffset():], " \t\r\n"), ":")
-		if isString && isKey {
-			key = value
-		} else if isString {
-			variables = append(variables, Variable{Name: key, Value: value})
-		}
-	}
-}
-
-// withLogins adds the passwords that Docker and npm keep as base64 of user:password.
-func withLogins(variables []Variable) []Variable {
-	for _, variable := range variables {
-		if strings.TrimPrefix(variable.Name, "_") != "auth" {
+func findFormats(text string, examplesToo bool) []Match {
+	var matches []Match
+	done := 0
+	for start, prefix := range prefixFinder().all(text) {
+		if start < done || insideWord(text, start) {
 			continue
 		}
-		login, err := base64.StdEncoding.DecodeString(variable.Value)
-		if _, password, ok := strings.Cut(string(login), ":"); ok && err == nil {
-			variables = append(variables, Variable{Name: "registry-password", Value: password})
+		if match, ok := patterns[prefix.owner].matchAt(text, start, examplesToo); ok {
+			matches = append(matches, match)
+			done = match.End
 		}
 	}
-	return variables
+	return matches
+}
+
+// insideWord is false after an escape such as \n, as in JSON that a command printed.
+func insideWord(text string, i int) bool {
+	return i > 0 && isAlphanumeric(rune(text[i])) && isAlphanumeric(rune(text[i-1])) && (i < 2 || text[i-2] != '\\')
+}
+
+// matchAt looks for the secret at a position where one of the pattern's prefixes stands.
+func (p *pattern) matchAt(text string, i int, examplesToo bool) (Match, bool) {
+	rest := text[i:min(i+maxTokenLength, len(text))]
+	if p.kind == kindURLPassword && !hasUserinfo(rest) {
+		return Match{}, false
+	}
+	// An expression's cost grows with the text that it is given, and none spans lines.
+	rest, _, _ = strings.Cut(rest, "\n")
+	at := p.expression().FindStringSubmatchIndex(rest)
+	if at == nil {
+		return Match{}, false
+	}
+	start, end := at[0], at[1]
+	if len(at) > 2 && at[2] >= 0 {
+		start, end = at[2], at[3]
+	}
+	match := Match{Kind: p.kind, Start: i + start, End: i + end}
+	switch p.kind {
+	case kindPrivateKey:
+		body := keyBody(text[match.End:])
+		match.End += body
+		return match, body > 0
+	case kindURLPassword:
+		host := rest[at[4]:at[5]]
+		return match, examplesToo || isRealURLPassword(rest[start:end], host)
+	}
+	return match, examplesToo || isRealToken(rest[start:end])
+}
+
+// hasUserinfo spares the expression for the many URLs with no "@" before their path.
+func hasUserinfo(url string) bool {
+	for i := len("://"); i < len(url) && url[i] > ' ' && url[i] != '/'; i++ {
+		if url[i] == '@' {
+			return true
+		}
+	}
+	return false
+}
+
+// keyBody measures the key that follows a PEM header, through its footer or as far as it was printed.
+// It is 0 for a header that is only mentioned.
+func keyBody(text string) int {
+	const maxKeyLength, minLineLength, maxGap = 16 << 10, 40, 200
+	text = text[:min(len(text), maxKeyLength)]
+	end, run := 0, 0
+	for i := 0; i < len(text) && i-run-end < maxGap; i++ {
+		if strings.HasPrefix(text[i:], "-----END ") {
+			if footer := strings.Index(text[i+5:], "-----"); end > 0 && footer >= 0 && footer < 40 {
+				return i + 5 + footer + 5
+			}
+			break
+		}
+		if c := text[i]; !isAlphanumeric(rune(c)) && c != '+' && c != '/' && c != '=' {
+			run = 0
+		} else if run++; run >= minLineLength {
+			end = i + 1
+		}
+	}
+	return end
 }

@@ -2,9 +2,9 @@ package secrets
 
 import (
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
+
+	"guardrails/internal/text/textutil"
 )
 
 // labelled is a secret that is known only by what stands before it. The last group that matched is the value.
@@ -15,14 +15,16 @@ type labelled struct {
 }
 
 func label(expression string, hints ...string) labelled {
-	return labelled{hints, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })}
+	return labelled{hints, lazily(expression)}
 }
 
 const labelValue = `(?:\\?"([^"\n]{3,})"|'([^'\n]{3,})'|([^\s"'&;|,]{3,}))`
 
 var labels = []labelled{
-	label(`(?i)(?:authorization\\?["']?\s*[:=]\s*\\?["']?(?:(?:basic|token|bearer)\s+)?|\bbearer\s+|cookie:\s*)([^\s"']{8,})`, "authorization", "bearer", "cookie:"),
-	label(`(?i)(?:secret|token|passw(?:or)?d|passphrase|credentials?|[_-]key|apikey|[_-]pwd|[_-]pass|[_-]auth)\\?["']?\s*(?:=|:\s*|=\s+)`+labelValue,
+	label(`(?i)(?:authorization\\?["']?\s*[:=]\s*\\?["']?(?:(?:basic|token|bearer)\s+)?|\bbearer\s+|cookie:\s*)([^\s"']{8,})`,
+		"authorization", "bearer", "cookie:"),
+	label(`(?i)(?:secret|token|passw(?:or)?d|passphrase|credentials?|[_-]key|apikey|[_-]pwd|[_-]pass|[_-]auth)`+
+		`\\?["']?\s*(?:=|:\s*|=\s+)`+labelValue,
 		"secret", "token", "passw", "passphrase", "credential", "_key", "-key", "apikey", "_pwd", "-pwd", "_pass", "-pass", "_auth", "-auth"),
 	label(`(?i)\b(?:password|passphrase) is `+labelValue, "password is", "passphrase is"),
 	label(`(?i)\b(?:identified (?:with \w+ )?by|password)\s+'([^'\n]{3,})'`, "identified ", "password '"),
@@ -32,7 +34,7 @@ var labels = []labelled{
 func maskLabelled(text string) string {
 	lower := strings.ToLower(text)
 	for _, l := range labels {
-		if !slices.ContainsFunc(l.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+		if !textutil.Mentions(lower, l.hints...) {
 			continue
 		}
 		var matches []Match
@@ -43,7 +45,7 @@ func maskLabelled(text string) string {
 			start, end := at[len(at)-2], at[len(at)-1]
 			// A variable's name is no secret, nor is the kind in a marker.
 			if text[start] != '$' && !strings.HasPrefix(text[start:], MarkerPrefix) {
-				matches = append(matches, Match{"secret", start, end})
+				matches = append(matches, Match{Kind: kindUnknown, Start: start, End: end})
 			}
 		}
 		text = Replace(text, matches)

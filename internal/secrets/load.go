@@ -9,9 +9,8 @@ import (
 	"sync"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"guardrails/internal/bounded"
+	"guardrails/internal/fs/files"
 )
 
 // searchInterval is how long a new file in a subfolder or the home can go unnoticed, if no call names it.
@@ -19,10 +18,9 @@ const searchInterval = 15 * time.Second
 
 // Disk is the part of project.World that values are learned through.
 type Disk interface {
+	files.Disk
+	// Real resolves symbolic links.
 	Real(path string) string
-	Lstat(path string) (fs.FileInfo, error)
-	ReadDir(path string) ([]fs.DirEntry, error)
-	ReadFile(path string, limit int) ([]byte, error)
 }
 
 // Place says where to learn from. Paths are absolute, and any may be empty.
@@ -35,7 +33,7 @@ type Place struct {
 // stamp tells whether a file has changed. It is zero for one that is missing.
 type stamp struct{ size, modified int64 }
 
-type source struct {
+type sourceFile struct {
 	name  string
 	stamp stamp
 	// text is kept for an example file, and variables for any other.
@@ -48,7 +46,7 @@ type project struct {
 	sync.Mutex
 	searched time.Time
 	top      stamp
-	sources  []*source
+	sources  []*sourceFile
 	named    []string
 	set      *Set
 	commits  commitCache
@@ -56,17 +54,17 @@ type project struct {
 
 type projectKey struct{ root, home string }
 
-var projects = sync.OnceValue(func() *lru.Cache[projectKey, *project] { return bounded.NewCache[projectKey, *project](64) })
+var projects = bounded.NewCache[projectKey, *project](64)
 
 // Load returns the secrets as they are now, and has Mask hide them from here on.
 // While nothing changes it costs one stat for the project's top and one for each credential file.
 func Load(ctx context.Context, disk Disk, place Place) *Set {
 	p := &project{}
 	key := projectKey{place.Root, place.Home}
-	if known, ok := projects().Get(key); ok {
+	if known, ok := projects.Get(key); ok {
 		p = known
 	} else {
-		projects().Add(key, p)
+		projects.Add(key, p)
 	}
 	p.Lock()
 	defer p.Unlock()
@@ -91,9 +89,9 @@ func (p *project) refresh(disk Disk, place Place) {
 		names = append(discover(disk, place), p.named...)
 	}
 	names = append(names, p.noteNamed(place)...)
-	var sources []*source
+	var sources []*sourceFile
 	for _, name := range names {
-		isThis := func(s *source) bool { return s.name == name }
+		isThis := func(s *sourceFile) bool { return s.name == name }
 		if slices.ContainsFunc(sources, isThis) {
 			continue
 		}
@@ -102,7 +100,7 @@ func (p *project) refresh(disk Disk, place Place) {
 			sources = append(sources, p.sources[i])
 		} else if i >= 0 || now != (stamp{}) {
 			// A file that has gone stays on the list, as it often comes back.
-			sources = append(sources, read(disk, name, now))
+			sources = append(sources, readSource(disk, name, now))
 		}
 	}
 	if !slices.Equal(sources, p.sources) {
@@ -138,8 +136,8 @@ func stampOf(disk Disk, name string) stamp {
 	return stamp{info.Size(), info.ModTime().UnixNano()}
 }
 
-func read(disk Disk, name string, now stamp) *source {
-	file := &source{name: name, stamp: now}
+func readSource(disk Disk, name string, now stamp) *sourceFile {
+	file := &sourceFile{name: name, stamp: now}
 	if now.size == 0 {
 		return file
 	}
@@ -153,32 +151,26 @@ func read(disk Disk, name string, now stamp) *source {
 }
 
 // learn returns nil if the files hold no secret.
-func learn(sources []*source, root string) *Set {
-	set := &Set{}
+func learn(sources []*sourceFile, root string) *Set {
+	var values []learned
 	names := ordinaryNames(sources, root)
 	for _, file := range sources {
 		for _, variable := range file.variables {
 			for _, value := range secretParts(variable.Name, variable.Value) {
-				inExample := slices.ContainsFunc(sources, func(example *source) bool { return strings.Contains(example.text, value) })
+				inExample := slices.ContainsFunc(sources, func(example *sourceFile) bool { return strings.Contains(example.text, value) })
 				if !inExample && !names[value] {
-					set.add(Source{variable.Name, file.name}, value)
+					values = appendLearned(values, value, Source{variable.Name, file.name})
 				}
 			}
 		}
 	}
-	if len(set.values) == 0 {
-		return nil
-	}
-	for i, value := range set.values {
-		remember(set.sources[i].Name, value)
-	}
-	set.matcher = NewMatcher(set.values)
-	return set
+	remembered.add(values)
+	return newSet(values)
 }
 
 // ordinaryNames are those of the project's folders, users and databases. A local set-up often has one as its password too,
 // and masking it would garble every path and query.
-func ordinaryNames(sources []*source, root string) map[string]bool {
+func ordinaryNames(sources []*sourceFile, root string) map[string]bool {
 	names := map[string]bool{}
 	for folder := range strings.SplitSeq(root, "/") {
 		names[folder] = true

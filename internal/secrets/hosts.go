@@ -19,7 +19,8 @@ var (
 
 // IsLoopback reports whether a host is this machine.
 func IsLoopback(host string) bool {
-	return host == "localhost" || host == "0.0.0.0" || host == "[::1]" || host == "host.docker.internal" || strings.HasSuffix(host, ".localhost") ||
+	return host == "localhost" || host == "0.0.0.0" || host == "[::1]" || host == "host.docker.internal" ||
+		strings.HasSuffix(host, ".localhost") ||
 		strings.HasPrefix(host, "127.") && strings.Trim(host, "0123456789.") == ""
 }
 

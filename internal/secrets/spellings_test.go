@@ -10,10 +10,10 @@ import (
 
 const value = `q7/Zp+3 m&X"k9%41Wb>2é!`
 
-func hide(m *Matcher, text string) string {
+func hide(m *Set, text string) string {
 	var hidden string
 	done := 0
-	for _, match := range mergeOccurrences(m.Find(text)) {
+	for _, match := range m.Find(text) {
 		hidden += text[done:match.Start] + "#"
 		done = match.End
 	}
@@ -22,7 +22,7 @@ func hide(m *Matcher, text string) string {
 
 func TestSpellings(t *testing.T) {
 	const plain = "q7/Zp+3mX&k9Wb2="
-	m := NewMatcher([]string{plain, "two words 4u"})
+	m := newSet([]learned{{text: plain}, {text: "two words 4u"}})
 	escaped, _ := json.Marshal(plain)
 	for text, want := range map[string]string{
 		"a" + plain + "b":                                 "a#b",
@@ -44,12 +44,12 @@ func TestSpellings(t *testing.T) {
 }
 
 func TestBase64AtAnyAlignmentAndWrapped(t *testing.T) {
-	m := NewMatcher([]string{value})
+	m := newSet([]learned{{text: value}})
 	for lead := range 70 {
 		for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
 			digits := encoding.EncodeToString([]byte(strings.Repeat("k", lead) + value + "\nPORT=3000\nHOST=localhost\nDEBUG=true\nLEVEL=information\n"))
 			for _, text := range []string{digits, digits[:76] + "\n" + digits[76:], url.QueryEscape(digits)} {
-				if found := mergeOccurrences(m.Find(text)); len(found) != 1 || found[0].End-found[0].Start < len(value)*4/3-1 {
+				if found := m.Find(text); len(found) != 1 || found[0].End-found[0].Start < len(value)*4/3-1 {
 					t.Errorf("%q gives %v", text, found)
 				}
 			}
@@ -58,7 +58,7 @@ func TestBase64AtAnyAlignmentAndWrapped(t *testing.T) {
 }
 
 func TestCutKeepsARememberedValueWhole(t *testing.T) {
-	remember("KEY", value)
+	remembered.add([]learned{{text: value}})
 	text := "0123" + value + " and more"
 	for limit, want := range map[int]string{4: "0123", 8: "0123" + value, 1000: text} {
 		if got := CutKeepingValues(text, limit); got != want {
@@ -69,7 +69,7 @@ func TestCutKeepsARememberedValueWhole(t *testing.T) {
 
 func FuzzMatcher(f *testing.F) {
 	f.Add("a%4", `\u001b[`)
-	m := NewMatcher([]string{value})
+	m := newSet([]learned{{text: value}})
 	f.Fuzz(func(t *testing.T, before, after string) {
 		if got := hide(m, before+value+after); strings.Contains(got, value) {
 			t.Errorf("the value is left in %q", got)

@@ -34,17 +34,20 @@ var (
 	homeCredentials = textutil.Set(`.npmrc .yarnrc.yml .terraformrc .m2/settings.xml .gradle/gradle.properties`)
 	// credentialFolders have credentials below them.
 	credentialFolders = []string{
-		"/.ssh", "/.aws", "/.gnupg", "/.kube", "/.docker", "/.azure", "/.config/gh", "/.config/gcloud", "/.password-store", "/Library/Keychains",
-		"/Library/Cookies", "/sops/age",
+		"/.ssh", "/.aws", "/.gnupg", "/.kube", "/.docker", "/.azure", "/.config/gh", "/.config/gcloud", "/.password-store",
+		"/Library/Keychains", "/Library/Cookies", "/sops/age",
 	}
 	// vaults hold nothing but credentials.
 	vaults = []string{
-		"/.gnupg/private-keys-v1.d/", "/.aws/sso/cache/", "/.aws/cli/cache/", "/gcloud/legacy_credentials/", "/.password-store/", "/.local/share/keyrings/", "/run/secrets/",
-		"/Library/Keychains/", "/Library/Cookies/", ".com.1password/",
+		"/.gnupg/private-keys-v1.d/", "/.aws/sso/cache/", "/.aws/cli/cache/", "/gcloud/legacy_credentials/", "/.password-store/",
+		"/.local/share/keyrings/", "/run/secrets/", "/Library/Keychains/", "/Library/Cookies/", ".com.1password/",
 	}
 	// browserStores hold saved passwords and logins, in a profile of one of the browsers.
 	browserStores = map[string]bool{"login data": true, "cookies": true, "cookies.sqlite": true, "logins.json": true, "key4.db": true}
-	browsers      = []string{"/google/chrome", "/google-chrome", "/chromium/", "/bravesoftware/", "/microsoft edge", "/microsoft-edge", "/arc/", "/firefox/", "/slack/"}
+	browsers      = []string{
+		"/google/chrome", "/google-chrome", "/chromium/", "/bravesoftware/", "/microsoft edge", "/microsoft-edge",
+		"/arc/", "/firefox/", "/slack/",
+	}
 	// publicFileWords in a file's name say that it is a pattern to copy, or the public half of a pair.
 	publicFileWords = textutil.Set(`example examples sample template tpl tmpl dist default defaults schema pub public pubkey
 		cert certs certificate cacert crt ca chain fullchain bundle csr`)
@@ -70,7 +73,7 @@ func IsCredentialFile(name, home string) bool {
 		return !IsTranslation(name)
 	case credentialExtensions[extension], extension == ".env", isEnvName(base) && !codeExtensions[extension], isKeyName(base):
 		return !slices.ContainsFunc(strings.FieldsFunc(base, isSeparator), func(word string) bool { return publicFileWords[word] })
-	case !strings.Contains(name, "/.") && !strings.Contains(name, "/etc/") && !strings.Contains(name, "/Library/") && !strings.HasPrefix(name, "/run/"):
+	case !textutil.Mentions(name, "/.", "/etc/", "/Library/") && !strings.HasPrefix(name, "/run/"):
 		return false
 	case browserStores[base] && textutil.Mentions(strings.ToLower(dir), browsers...):
 		return true
@@ -115,13 +118,13 @@ func isEnvName(base string) bool {
 func IsDotenv(name string) bool {
 	base := strings.ToLower(path.Base(name))
 	extension := path.Ext(base)
-	return (extension == ".env" || base == ".envrc" || base == ".dev.vars" || isEnvName(base)) && !compressedExtensions[extension] && !codeExtensions[extension]
+	isNamed := extension == ".env" || base == ".envrc" || base == ".dev.vars" || isEnvName(base)
+	return isNamed && !compressedExtensions[extension] && !codeExtensions[extension]
 }
 
 func isKeyName(base string) bool {
 	kind, ok := strings.CutPrefix(base, "id_")
-	return ok && slices.ContainsFunc([]string{"rsa", "dsa", "ecdsa", "ed25519"}, func(name string) bool { return strings.HasPrefix(kind, name) }) &&
-		!codeExtensions[path.Ext(base)]
+	return ok && textutil.StartsWithAny(kind, "rsa", "dsa", "ecdsa", "ed25519") && !codeExtensions[path.Ext(base)]
 }
 
 // IsCredentialFolder reports whether a folder is known to have credential files below it.

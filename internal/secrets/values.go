@@ -9,16 +9,10 @@ import (
 )
 
 var (
-	placeholderParts = []string{
-		"example", "xxxx", "placeholder", "redacted", "your_", "your-", "your ", "changeme", "change_me", "change-me", "changethis", "change-this",
-		"change_this", "replace_", "replace-", "replaceme", "dummy", "****", "...", "${", "$(", "{{", strings.ToLower(MarkerPrefix),
-	}
-	// stockWords make up the passwords of local set-ups, such as dev-secret-key.
-	stockWords = textutil.Set(`password passwd pass secret token key api jwt auth app db my dev development local test testing fake mock sample demo
-		default admin administrator root user guest localhost postgres postgresql mysql redis mongo minio minioadmin rabbitmq production none null true false undefined
-		disabled required todo here no not set only insecure a sk`)
 	// idPrefixes start the ids of things that a service holds, and references to a secret that is kept elsewhere.
 	idPrefixes = strings.Fields(`price_ plan_ asst_ pk_live_ pk_test_ arn: alias/ vault: projects/ id_rsa id_ed25519 id_ecdsa`)
+	// keyFileExtensions end a value that names the file which holds a secret.
+	keyFileExtensions = textutil.Set(`json pem key p8 p12 crt txt yml yaml`)
 )
 
 // IsSecret reports whether a variable's value is a secret, or holds one as a URL may.
@@ -29,7 +23,7 @@ func IsSecret(name, value string) bool { return len(secretParts(name, value)) > 
 func secretParts(name, value string) []string {
 	value = withoutFallback(strings.TrimSpace(value))
 	words := nameWords(name)
-	if len(value) < MinLength || len(value) > MaxLength || len(words) == 0 || isPublic(name, words) {
+	if len(value) < minValueLength || len(value) > maxValueLength || len(words) == 0 || isPublic(name, words) {
 		return nil
 	}
 	if parts, ok := compoundParts(words, value); ok {
@@ -143,7 +137,7 @@ func urlParts(words []string, rest string) []string {
 func isPath(value string) bool {
 	hasFolder := strings.HasPrefix(value, "./") || strings.HasPrefix(value, "../") || strings.HasPrefix(value, "~/")
 	extension := value[strings.LastIndexByte(value, '.')+1:]
-	isFile := strings.Contains(value, ".") && slices.Contains([]string{"json", "pem", "key", "p8", "p12", "crt", "txt", "yml", "yaml"}, extension)
+	isFile := strings.Contains(value, ".") && keyFileExtensions[extension]
 	return hasFolder || isFile || strings.HasPrefix(value, "/") && !isRandomValue(value)
 }
 
@@ -166,31 +160,15 @@ func isReadable(value string) bool {
 	})
 }
 
-func isPlaceholderValue(value string) bool {
-	name, isReference := strings.CutPrefix(value, "$")
-	return isReference && name == strings.ToUpper(name) && !strings.ContainsFunc(name, isNotInName) ||
-		strings.HasPrefix(value, "<") && strings.HasSuffix(value, ">") || strings.HasPrefix(value, "[") && strings.HasSuffix(value, "]") ||
-		textutil.Mentions(strings.ToLower(value), placeholderParts...)
-}
-
 // isPassword judges a value that is labelled as a secret. Masking a word or a number would garble ordinary output.
 func isPassword(value string) bool {
 	const maxWordLength = 11
-	if len(value) < MinLength || isPlaceholderValue(value) {
+	if len(value) < minValueLength || isPlaceholderValue(value) {
 		return false
 	}
-	words := strings.FieldsFunc(strings.ToLower(value), func(c rune) bool { return strings.ContainsRune("-_. ", c) })
-	isStock := !slices.ContainsFunc(words, func(word string) bool {
-		stem := strings.TrimRight(word, "0123456789")
-		switch word[len(stem):] {
-		case "1", "12", "123", "1234":
-			word = stem
-		}
-		return word != "" && !stockWords[word]
-	})
 	isNumber := !strings.ContainsFunc(value, func(c rune) bool { return !isDigit(c) && c != '.' })
 	isWord := !strings.ContainsFunc(value, func(c rune) bool { return !isLetter(c) && c != '-' && c != '_' }) && classChanges(value) < 4
-	return !isStock && (len(value) > maxWordLength || !isNumber && !isWord)
+	return !isStockPassword(value) && (len(value) > maxWordLength || !isNumber && !isWord)
 }
 
 // isRandomValue judges a value that nothing labels: it needs a long run in which letters, capitals and digits keep changing.
@@ -199,32 +177,9 @@ func isRandomValue(value string) bool {
 	if isPlaceholderValue(value) || strings.ContainsAny(value, " ,@") {
 		return false
 	}
-	runs := strings.FieldsFunc(value, func(c rune) bool { return !isLetter(c) && !isDigit(c) && c != '+' })
+	runs := strings.FieldsFunc(value, func(c rune) bool { return !isAlphanumeric(c) && c != '+' })
 	isHost := strings.Contains(value, ".") && value == strings.ToLower(value)
 	return !isHost && slices.ContainsFunc(runs, func(run string) bool {
 		return len(run) >= minRunLength && strings.ContainsFunc(run, isDigit) && classChanges(run)*10 >= len(run)*3
 	})
-}
-
-// classChanges counts the changes between small letters, capitals and digits.
-func classChanges(text string) int {
-	changes := 0
-	for i := 1; i < len(text); i++ {
-		a, b := rune(text[i-1]), rune(text[i])
-		if (isLetter(a) || isDigit(a)) && (isLetter(b) || isDigit(b)) && (isLower(a) != isLower(b) || isDigit(a) != isDigit(b)) {
-			changes++
-		}
-	}
-	return changes
-}
-
-func isLower(c rune) bool  { return c >= 'a' && c <= 'z' }
-func isLetter(c rune) bool { return isLower(c) || c >= 'A' && c <= 'Z' }
-func isDigit(c rune) bool  { return c >= '0' && c <= '9' }
-
-// markerName makes a name from a file safe to show to the model.
-func markerName(name string) string {
-	const maxNameLength = 64
-	name = strings.Join(strings.FieldsFunc(name, isNotInName), "_")
-	return name[:min(len(name), maxNameLength)]
 }

@@ -1,0 +1,66 @@
+package secrets
+
+import (
+	"strings"
+
+	"guardrails/internal/text/textutil"
+)
+
+// maskMargin is read beyond an excerpt's end, so that a secret which straddles the cut is still recognised.
+const maskMargin = 4 << 10
+
+// Mask hides everything that may be a secret, and every value that this process has learned from a credential file.
+// It is for text that is stored or sent away, where a needless mask costs nothing.
+func Mask(text string) string {
+	// Both are found before either is replaced, as a marker in the middle of a token would hide the rest from its pattern.
+	known := merge(append(remembered.all().Find(text), findFormats(text, true)...))
+	return maskLabelled(maskArguments(Replace(text, known)))
+}
+
+// maskArguments masks the passwords in any command that the text holds.
+func maskArguments(text string) string {
+	var matches []Match
+	for _, span := range findPasswords(text) {
+		// A word is split from its brackets, so a marker may have lost its first character.
+		if !strings.Contains(text[max(span.Start-len(MarkerPrefix), 0):span.End], MarkerPrefix) {
+			matches = append(matches, Match{Kind: kindUnknown, Start: span.Start, End: span.End})
+		}
+	}
+	return Replace(text, matches)
+}
+
+// Excerpt makes outside text fit to show or store: secrets masked, on one line, at most limit characters.
+func Excerpt(text string, limit int) string { return ExcerptWithout(nil, text, limit) }
+
+// ExcerptWithout is Excerpt for text in which some further values are secret.
+func ExcerptWithout(values []string, text string, limit int) string {
+	const marker, minLength = MarkerPrefix + kindUnknown + "]", 4
+	text = Mask(CutKeepingValues(text, 4*limit+maskMargin))
+	// The first pair keeps a value from being found inside a marker.
+	pairs := []string{marker, marker}
+	for _, value := range values {
+		if len(value) >= minLength && strings.Contains(text, value) {
+			pairs = append(pairs, value, marker)
+		}
+	}
+	if len(pairs) > 2 {
+		text = strings.NewReplacer(pairs...).Replace(text)
+	}
+	return textutil.Line(text, limit)
+}
+
+// CutKeepingValues shortens a text to about limit bytes, but never in the middle of a remembered value.
+func CutKeepingValues(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	// Encoding makes a value up to three times as long.
+	const reach = 3 * maxValueLength
+	from := max(limit-reach, 0)
+	for _, match := range remembered.all().Find(text[from:min(limit+reach, len(text))]) {
+		if from+match.Start < limit && limit < from+match.End {
+			return text[:from+match.End]
+		}
+	}
+	return text[:limit]
+}
