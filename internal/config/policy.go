@@ -34,7 +34,8 @@ func (l *Loader) applyPolicy(c *Config, path string, ofProject bool) {
 	if err == nil {
 		l.lastGood.Add(path, file)
 		if ofProject && loosens(file, c.Policy) {
-			c.complain(health.PolicyLoosens.With("%s can only tighten the rules, so its exempt paths, milder verdicts and checkpoint settings are ignored", path), true)
+			const text = "%s can only tighten the rules, so its exempt paths, milder verdicts and checkpoint settings are ignored"
+			c.complain(health.PolicyLoosens.With(text, path), true)
 		}
 		c.Policy = policy
 		return
@@ -49,24 +50,13 @@ func (l *Loader) applyPolicy(c *Config, path string, ofProject bool) {
 }
 
 func decodePolicy(text []byte) (*mechanics.PolicyFile, error) {
-	var form struct {
-		Rules map[string]string `toml:"rules"`
-		Paths struct {
-			Protected []string `toml:"protected"`
-			ReadOnly  []string `toml:"read_only"`
-			Exempt    []string `toml:"exempt"`
-		} `toml:"paths"`
-		Branches    mechanics.BranchPolicy      `toml:"branches"`
-		Custom      []mechanics.CustomRule      `toml:"custom"`
-		Checkpoints *mechanics.CheckpointPolicy `toml:"checkpoints"`
-	}
-	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&form)
-	file := &mechanics.PolicyFile{Rules: form.Rules, ReadOnly: form.Paths.ReadOnly, Branches: form.Branches, Custom: form.Custom, Checkpoints: form.Checkpoints}
-	file.Paths.Protected, file.Paths.Exempt = form.Paths.Protected, form.Paths.Exempt
+	file := &mechanics.PolicyFile{}
+	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(file)
 	return file, err
 }
 
-// dropDeadRules takes out the rules that can never fire, and says why. Earlier releases loaded them, so the rest must stay in force.
+// dropDeadRules takes out the rules that can never fire, and says why.
+// Earlier releases loaded them, so the rest must stay in force.
 func dropDeadRules(file *mechanics.PolicyFile) []error {
 	var faults []error
 	file.Custom = slices.DeleteFunc(file.Custom, func(rule mechanics.CustomRule) bool {
@@ -81,8 +71,11 @@ func dropDeadRules(file *mechanics.PolicyFile) []error {
 
 // loosens reports whether a file, if it were obeyed in full, would let through more than a policy does.
 func loosens(file *mechanics.PolicyFile, policy *mechanics.Policy) bool {
+	if len(file.Paths.Exempt) > 0 || file.Checkpoints != nil {
+		return true
+	}
 	obeyed, err := policy.With(&mechanics.PolicyFile{Rules: file.Rules}, false)
-	return len(file.Paths.Exempt) > 0 || file.Checkpoints != nil || err == nil && slices.ContainsFunc(policy.Rules(), func(rule *mechanics.Rule) bool {
+	return err == nil && slices.ContainsFunc(policy.Rules(), func(rule *mechanics.Rule) bool {
 		return obeyed.VerdictOf(rule) < policy.VerdictOf(rule)
 	})
 }
