@@ -7,9 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/socket"
 )
+
+// RecordSearchPath gives a daemon that a hook starts the same PATH as one under a service.
+func RecordSearchPath(dirs socket.Dirs) error {
+	if err := dirs.MakeState(); err != nil {
+		return err
+	}
+	return files.Write(dirs.SearchPathFile(), 0o600, []byte(searchPath(dirs.Home)))
+}
 
 // searchPath finds the git and git-lfs that this shell finds. A manager's own PATH may not: launchd's has only Xcode's stub.
 // The shell's other folders are left out, and so are those in the current repository, which must not choose what the daemon runs.

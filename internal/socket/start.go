@@ -7,9 +7,19 @@ import (
 	"time"
 )
 
-// SearchPath is the PATH of a daemon that we start. The session's own is not used:
+// SearchPath is the PATH of a daemon that we start, unless install recorded one. The session's own is not used:
 // a repository can set it, and would so choose which git runs.
 const SearchPath = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"
+
+// SearchPathFile holds the PATH that finds the user's git, as install saw it.
+func (d Dirs) SearchPathFile() string { return d.State + "/search-path" }
+
+func (d Dirs) searchPath() string {
+	if recorded, _ := os.ReadFile(d.SearchPathFile()); len(recorded) > 0 && d.State != "" {
+		return string(recorded)
+	}
+	return SearchPath
+}
 
 // startBackoff lies between two starts of a daemon that never became ready.
 const startBackoff = 10 * time.Second
@@ -31,7 +41,7 @@ func (d Dirs) Spawn(mode string, stdin, stdout, stderr *os.File) (*os.Process, e
 	}
 	return os.StartProcess(program, append([]string{program, mode}, d.Args()...), &os.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"HOME=" + d.Home, "PATH=" + SearchPath},
+		Env:   []string{"HOME=" + d.Home, "PATH=" + d.searchPath()},
 		Files: []*os.File{stdin, stdout, stderr},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
