@@ -73,7 +73,6 @@ func Serve(ctx context.Context, dirs socket.Dirs) error {
 		grpc.ChainUnaryInterceptor(recovered, endTurn),
 	)
 	pb.RegisterGuardrailsServiceServer(rpc, s)
-	pb.RegisterCheckpointServiceServer(rpc, s)
 	healthy := health.NewServer()
 	healthy.SetServingStatus(pb.GuardrailsService_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	grpc_health_v1.RegisterHealthServer(rpc, healthy)

@@ -29,7 +29,6 @@ const watchPause = 100 * time.Millisecond
 // server is the gRPC service.
 type server struct {
 	pb.UnimplementedGuardrailsServiceServer
-	pb.UnimplementedCheckpointServiceServer
 	*hooks
 	store    *store.Store
 	services *outside.Services

@@ -1386,8 +1386,6 @@ const file_guardrails_v1_api_proto_rawDesc = "" +
 	"\x05Watch\x12\x1b.guardrails.v1.WatchRequest\x1a\x1c.guardrails.v1.WatchResponse0\x01\x12W\n" +
 	"\fReportWindow\x12\".guardrails.v1.ReportWindowRequest\x1a#.guardrails.v1.ReportWindowResponse\x12T\n" +
 	"\vCheckAccess\x12!.guardrails.v1.CheckAccessRequest\x1a\".guardrails.v1.CheckAccessResponse\x12E\n" +
-	"\x06Settle\x12\x1c.guardrails.v1.SettleRequest\x1a\x1d.guardrails.v1.SettleResponse2Z\n" +
-	"\x11CheckpointService\x12E\n" +
 	"\x06Settle\x12\x1c.guardrails.v1.SettleRequest\x1a\x1d.guardrails.v1.SettleResponseB-Z+guardrails/proto/guardrails/v1;guardrailsv1b\x06proto3"
 
 var (
@@ -1446,16 +1444,14 @@ var file_guardrails_v1_api_proto_depIdxs = []int32{
 	12, // 15: guardrails.v1.GuardrailsService.ReportWindow:input_type -> guardrails.v1.ReportWindowRequest
 	14, // 16: guardrails.v1.GuardrailsService.CheckAccess:input_type -> guardrails.v1.CheckAccessRequest
 	7,  // 17: guardrails.v1.GuardrailsService.Settle:input_type -> guardrails.v1.SettleRequest
-	7,  // 18: guardrails.v1.CheckpointService.Settle:input_type -> guardrails.v1.SettleRequest
-	2,  // 19: guardrails.v1.GuardrailsService.Hook:output_type -> guardrails.v1.HookResponse
-	4,  // 20: guardrails.v1.GuardrailsService.Status:output_type -> guardrails.v1.StatusResponse
-	11, // 21: guardrails.v1.GuardrailsService.Watch:output_type -> guardrails.v1.WatchResponse
-	13, // 22: guardrails.v1.GuardrailsService.ReportWindow:output_type -> guardrails.v1.ReportWindowResponse
-	15, // 23: guardrails.v1.GuardrailsService.CheckAccess:output_type -> guardrails.v1.CheckAccessResponse
-	8,  // 24: guardrails.v1.GuardrailsService.Settle:output_type -> guardrails.v1.SettleResponse
-	8,  // 25: guardrails.v1.CheckpointService.Settle:output_type -> guardrails.v1.SettleResponse
-	19, // [19:26] is the sub-list for method output_type
-	12, // [12:19] is the sub-list for method input_type
+	2,  // 18: guardrails.v1.GuardrailsService.Hook:output_type -> guardrails.v1.HookResponse
+	4,  // 19: guardrails.v1.GuardrailsService.Status:output_type -> guardrails.v1.StatusResponse
+	11, // 20: guardrails.v1.GuardrailsService.Watch:output_type -> guardrails.v1.WatchResponse
+	13, // 21: guardrails.v1.GuardrailsService.ReportWindow:output_type -> guardrails.v1.ReportWindowResponse
+	15, // 22: guardrails.v1.GuardrailsService.CheckAccess:output_type -> guardrails.v1.CheckAccessResponse
+	8,  // 23: guardrails.v1.GuardrailsService.Settle:output_type -> guardrails.v1.SettleResponse
+	18, // [18:24] is the sub-list for method output_type
+	12, // [12:18] is the sub-list for method input_type
 	12, // [12:12] is the sub-list for extension type_name
 	12, // [12:12] is the sub-list for extension extendee
 	0,  // [0:12] is the sub-list for field type_name
@@ -1475,7 +1471,7 @@ func file_guardrails_v1_api_proto_init() {
 			NumEnums:      1,
 			NumMessages:   17,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   1,
 		},
 		GoTypes:           file_guardrails_v1_api_proto_goTypes,
 		DependencyIndexes: file_guardrails_v1_api_proto_depIdxs,
