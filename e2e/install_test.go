@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -97,7 +98,9 @@ func TestUninstallDoesNotBringBackAHookThatInstallMended(t *testing.T) {
 func TestInstallTakesARelativeAgentFolderFromTheWorkingFolder(t *testing.T) {
 	h := newInstallHome(t)
 	h.setenv("CLAUDE_CONFIG_DIR", "profile")
-	h.says(h.ctl("install", "--dry-run"), "/profile/settings.json to:")
+	if plan := h.ctl("install", "--dry-run"); !strings.Contains(plan, filepath.Base(h.Project)+"/profile/settings.json") {
+		t.Fatalf("it would write outside the scratch home:\n%s", plan)
+	}
 	h.ctl("install")
 	h.wired(h.Project + "/profile/settings.json")
 }

@@ -83,7 +83,7 @@ type Wiring struct {
 	Expected bool
 	Gates    []Gate
 	// Faults are in the hooks and their files. Obstacles, such as missing trust, are for the person to lift.
-	Faults, Obstacles []Obstacle
+	Faults, Obstacles Obstacles
 	// HookVariables are those that the settings add to each hook's environment.
 	HookVariables map[string]string
 }
@@ -110,6 +110,14 @@ type Obstacle struct {
 	// Cause is a clause such as "Codex skips hooks that you have not trusted".
 	// Step is a sentence that says what to do. It is empty if a new install is the cure.
 	Cause, Step string
+}
+
+// Obstacles is a list of them.
+type Obstacles []Obstacle
+
+// Add appends one.
+func (all *Obstacles) Add(cause, step string) {
+	*all = append(*all, Obstacle{Cause: cause, Step: step})
 }
 
 // Problem is the obstacle as status and doctor show it.

@@ -22,9 +22,11 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{Ask: true, SendBack: true, EndTurn: true, CallIDs: true},
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, "Bash"),
 	Parse: Parse, Tail: Tail, Window: windowOf, ModelWindows: modelWindows,
-	History:     &agent.History{Folder: "projects", Read: readHistory},
-	Environment: agent.Environment{Project: "CLAUDE_PROJECT_DIR", Folder: "CLAUDE_CONFIG_DIR", DefaultFolder: ".claude", Marker: "CLAUDECODE"},
-	Variables:   func() any { return new(variables) },
+	History: &agent.History{Folder: "projects", Read: readHistory},
+	Environment: agent.Environment{
+		Project: "CLAUDE_PROJECT_DIR", Folder: "CLAUDE_CONFIG_DIR", DefaultFolder: ".claude", Marker: "CLAUDECODE",
+	},
+	Variables: func() any { return new(variables) },
 	Settings: []agent.Setting{
 		{
 			Variable: variable.Variable{Name: "CLAUDE_CODE_AUTO_COMPACT_WINDOW", Min: 50_000, Max: 100_000_000},

@@ -100,7 +100,8 @@ func (p *program) isBefore(version string) bool {
 
 // events returns those that the program has. With no known version that is all of them.
 func (p *program) events() agent.Events {
-	return slices.DeleteFunc(slices.Clone(events), func(e agent.Event) bool { return e.Name == SkillEvent && p.isBefore(SkillEventVersion) })
+	isUnknown := func(e agent.Event) bool { return e.Name == SkillEvent && p.isBefore(SkillEventVersion) }
+	return slices.DeleteFunc(slices.Clone(events), isUnknown)
 }
 
 // rejected asks Claude Code which of the wired files it drops, and returns a reason for each. It is not asked if we know of one.

@@ -10,7 +10,8 @@ import (
 )
 
 func settingsFiles(dir, root string) []string {
-	return []string{dir + "/settings.json", dir + "/settings.local.json", root + "/.claude/settings.json", root + "/.claude/settings.local.json"}
+	return []string{dir + "/settings.json", dir + "/settings.local.json",
+		root + "/" + levels[agent.Project], root + "/" + levels[agent.Local]}
 }
 
 func isSettings(name, dir string) bool {
@@ -38,7 +39,8 @@ func skipsHooks(run effects.Run) bool {
 	}
 	sources := run.Option("--setting-sources")
 	skipsUser := run.Fits("--setting-sources") && !strings.Contains(sources, "user")
-	return skipsUser || run.Fits("--bare|--safe-mode|--restricted", "config ... disableAllHooks true") || len(switches(run.Option("--settings"))) > 0
+	return skipsUser || run.Fits("--bare|--safe-mode|--restricted", "config ... disableAllHooks true") ||
+		len(switches(run.Option("--settings"))) > 0
 }
 
 // Wiring describes each of our hooks that a settings file would run. Claude Code ignores a file that doesn't parse or load.

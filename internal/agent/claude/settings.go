@@ -44,7 +44,8 @@ func ParseSettings(text []byte) (*Settings, error) {
 	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return nil, fmt.Errorf("line %d: it is not valid JSON in UTF-8: %w", lineAt(bad.ByteOffset), bad.Err)
 	} else if bad, ok := errors.AsType[*json.SemanticError](err); ok {
-		return nil, fmt.Errorf("line %d: the value at %q is not of the kind that Claude Code expects", lineAt(bad.ByteOffset), bad.JSONPointer)
+		const format = "line %d: the value at %q is not of the kind that Claude Code expects"
+		return nil, fmt.Errorf(format, lineAt(bad.ByteOffset), bad.JSONPointer)
 	} else if err == nil && bytes.TrimSpace(text)[0] != '{' {
 		err = errors.New("line 1: it is not a JSON object")
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"guardrails/internal/agent"
+	"guardrails/internal/health"
 )
 
 // The variables that --bare, --safe-mode and --restricted set. With any of them, only an administrator's hooks run.
@@ -18,22 +19,12 @@ const (
 
 // Switch is a setting or a variable that keeps hooks from running.
 type Switch struct {
-	// Name is the key or the variable, and Path the file that sets it, or "" for the environment.
-	Name, Path string
-	// Managed says that only an administrator can change it.
-	Managed bool
-	stops   func(File) bool
+	// Name is the key or the variable, and Place the file or the environment that sets it.
+	Name, Place string
+	// kind has the cure.
+	kind  health.Kind
+	stops func(File) bool
 }
-
-// Place is where the switch is set, in words.
-func (s Switch) Place() string {
-	if s.Path == "" {
-		return "this shell's environment"
-	}
-	return s.Path
-}
-
-func (s Switch) String() string { return s.Name + " in " + s.Place() + " switches the hooks off" }
 
 func anyFile(File) bool           { return true }
 func unmanagedFile(f File) bool   { return !f.isManaged() }
@@ -44,58 +35,48 @@ func switchesOf(all []File, environment map[string]string) []Switch {
 	var on []Switch
 	for _, name := range []string{bareVariable, safeModeVariable, restrictedVariable} {
 		if isTruthy(environment[name]) {
-			on = append(on, Switch{Name: name, stops: unmanagedFile})
+			on = append(on, Switch{Name: name, Place: "this shell's environment", kind: health.HooksOffInShell, stops: unmanagedFile})
 		}
 	}
 	for _, file := range all {
-		for _, stated := range file.statedSwitches() {
-			if stated.isOn || stated.overrides {
-				on = slices.DeleteFunc(on, func(earlier Switch) bool { return earlier.Name == stated.name })
-			}
-			if stated.isOn {
-				on = append(on, Switch{Name: stated.name, Path: file.Path, Managed: file.Level == managedLevel, stops: stated.stops})
-			}
-		}
+		on = file.applySwitches(on)
 	}
 	return on
 }
 
-// statedSwitch is a switch as one file sets it.
-type statedSwitch struct {
-	name string
-	isOn bool
-	// overrides says that it counts when it is off, too.
-	overrides bool
-	stops     func(File) bool
-}
-
-func (f File) statedSwitches() []statedSwitch {
-	var stated []statedSwitch
-	if off := f.DisableAllHooks; off != nil {
-		stops := unmanagedFile
-		if f.Level == managedLevel {
-			stops = anyFile
+// applySwitches changes a list of the switches that are on by what the file sets.
+func (f File) applySwitches(on []Switch) []Switch {
+	isManaged := f.Level == managedLevel
+	kind, disables := health.HooksOff, unmanagedFile
+	if isManaged {
+		kind, disables = health.HooksForbidden, anyFile
+	}
+	// A switch that is off clears an earlier one only if it overrides.
+	set := func(name string, isOn, overrides bool, stops func(File) bool) {
+		if isOn || overrides {
+			on = slices.DeleteFunc(on, func(earlier Switch) bool { return earlier.Name == name })
 		}
+		if isOn {
+			on = append(on, Switch{Name: name, Place: f.Path, kind: kind, stops: stops})
+		}
+	}
+	if f.DisableAllHooks != nil {
 		// A shared file can't switch on what the user has switched off.
-		stated = append(stated, statedSwitch{name: "disableAllHooks", isOn: *off, overrides: f.Level != agent.Project, stops: stops})
+		set("disableAllHooks", *f.DisableAllHooks, f.Level != agent.Project, disables)
 	}
-	variables := f.Variables()
 	for _, name := range []string{bareVariable, safeModeVariable} {
-		if value, isSet := variables[name]; isSet {
-			overrides := f.Level == agent.User || f.Level == managedLevel
-			stated = append(stated, statedSwitch{name: name, isOn: isTruthy(value), overrides: overrides, stops: unmanagedFile})
+		if value, isSet := f.Variables()[name]; isSet {
+			set(name, isTruthy(value), f.Level == agent.User || isManaged, unmanagedFile)
 		}
 	}
-	if f.Level == managedLevel && f.OnlyManaged != nil {
-		stated = append(stated, statedSwitch{name: "allowManagedHooksOnly", isOn: *f.OnlyManaged, overrides: true, stops: unmanagedFile})
+	if isManaged && f.OnlyManaged != nil {
+		set("allowManagedHooksOnly", *f.OnlyManaged, true, unmanagedFile)
 	}
-	if f.Level == managedLevel && f.OnlyPlugins != nil {
+	if isManaged && f.OnlyPlugins != nil {
 		// Lists from several files are joined, so only false overrides.
-		stated = append(stated, statedSwitch{
-			name: "strictPluginOnlyCustomization", isOn: f.locksHooks(), overrides: f.OnlyPlugins.Kind() == 'f', stops: ownSettingsFile,
-		})
+		set("strictPluginOnlyCustomization", f.locksHooks(), f.OnlyPlugins.Kind() == 'f', ownSettingsFile)
 	}
-	return stated
+	return on
 }
 
 // locksHooks reads strictPluginOnlyCustomization, which is true for everything, or a list of what is locked.

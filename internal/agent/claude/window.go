@@ -46,12 +46,13 @@ func windowsOf(model string) windows {
 func sizeOf(use *pb.Context, settings *detectors.Settings) int64 {
 	chosen, isLarge := strings.CutSuffix(strings.ToLower(use.GetChosenModel()), "[1m]")
 	model := cmp.Or(use.GetModel(), chosen)
+	compactedSmall := use.GetAutoCompactedAt() > 0 && use.GetAutoCompactedAt() <= smallWindow
 	switch sizes := windowsOf(model); {
 	case use.GetStatedWindow() > 0 && use.GetStatedWindow() >= use.GetTokens():
 		return use.GetStatedWindow()
-	case use.GetPeakTokens() > smallWindow && sizes != unknownModel && (use.GetAutoCompactedAt() == 0 || use.GetAutoCompactedAt() > smallWindow):
+	case use.GetPeakTokens() > smallWindow && sizes != unknownModel && !compactedSmall:
 		return largeWindow
-	case bool(settings.NoLargeWindow), use.GetAutoCompactedAt() > 0 && use.GetAutoCompactedAt() <= smallWindow:
+	case bool(settings.NoLargeWindow), compactedSmall:
 		return smallWindow
 	case sizes == onlyLarge, isLarge && strings.Contains(model, chosen):
 		return largeWindow

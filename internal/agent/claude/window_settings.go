@@ -1,17 +1,14 @@
 package claude
 
 import (
-	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"guardrails/detectors"
+	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/bounded"
 	"guardrails/internal/fs/files"
@@ -36,29 +33,23 @@ type fileVersion struct {
 	version files.Version
 }
 
-var (
-	windowsByFile = sync.OnceValue(func() *lru.Cache[fileVersion, []detectors.ModelWindow] {
-		return bounded.NewCache[fileVersion, []detectors.ModelWindow](64)
-	})
-	modelName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`claude-[a-z]+(?:-\d\d?\b)+`) })
-)
+var windowsByFile = bounded.NewCache[fileVersion, []detectors.ModelWindow](64)
+
+var modelNames = agent.Finder(`claude-[a-z]+(?:-\d\d?\b)+`)
 
 // modelWindows lists each autoCompactWindow in the settings files, the one that wins first.
 func modelWindows(dir, root string) []detectors.ModelWindow {
-	paths := []string{dir + "/settings.json"}
-	if root != "" {
-		paths = append(paths, root+"/.claude/settings.json", root+"/.claude/settings.local.json")
-	}
 	var all []detectors.ModelWindow
-	for _, path := range slices.Backward(paths) {
+	for level := agent.Local; level >= agent.User; level-- {
+		path := levels.File(agent.Site{Dir: dir, Root: root, Level: level})
 		key := fileVersion{path, files.VersionOf(path)}
-		if key.version == (files.Version{}) {
+		if level != agent.User && root == "" || key.version == (files.Version{}) {
 			continue
 		}
-		found, cached := windowsByFile().Get(key)
+		found, cached := windowsByFile.Get(key)
 		if !cached {
 			found = readModelWindows(path)
-			windowsByFile().Add(key, found)
+			windowsByFile.Add(key, found)
 		}
 		all = append(all, found...)
 	}
@@ -89,7 +80,10 @@ func (s compactSetting) windowFor(model string) []detectors.ModelWindow {
 // canonicalModel drops a date, [1m] and a cloud provider's additions.
 func canonicalModel(name string) string {
 	name = strings.ToLower(name)
-	return cmp.Or(modelName().FindString(name), name)
+	if found := modelNames(name); found != nil {
+		return found[0]
+	}
+	return name
 }
 
 func windowChosenFor(model string, chosen []detectors.ModelWindow) int64 {

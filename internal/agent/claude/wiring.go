@@ -71,11 +71,9 @@ func hasHookFor(all []File, event string) bool {
 func (f File) hasHooks() bool { return len(f.Hooks.All()) > 0 }
 
 // faults says why Claude Code would not run our hooks.
-func (s state) faults() []agent.Obstacle {
-	var faults []agent.Obstacle
-	add := func(text string, kind health.Kind) {
-		faults = append(faults, agent.Obstacle{Cause: textutil.Line(text, 500), Step: kind.Cure})
-	}
+func (s state) faults() agent.Obstacles {
+	var faults agent.Obstacles
+	add := func(text string, kind health.Kind) { faults.Add(textutil.Line(text, 500), kind.Cure) }
 	for _, file := range s.files {
 		if file.Fault != nil {
 			add(file.Fault.Error(), health.SettingsUnreadable)
@@ -90,14 +88,7 @@ func (s state) faults() []agent.Obstacle {
 		add(reason, health.SettingsRejected)
 	}
 	for _, off := range s.off {
-		switch {
-		case off.Managed:
-			add(off.String(), health.HooksForbidden)
-		case off.Path == "":
-			add(off.String(), health.HooksOffInShell)
-		default:
-			add(off.String(), health.HooksOff)
-		}
+		add(off.Name+" in "+off.Place+" switches the hooks off", off.kind)
 	}
 	return faults
 }
@@ -131,8 +122,7 @@ func inspect(site agent.Site, _ string) agent.Wiring {
 			if hook.Args == nil {
 				command = []string{"/bin/sh", "-c", hook.Command}
 			} else if _, err := exec.LookPath(hook.Command); err != nil {
-				cause := textutil.Line(hook.Command, 400) + ", which the hooks name, is missing or not executable"
-				wiring.Faults = append(wiring.Faults, agent.Obstacle{Cause: cause})
+				wiring.Faults.Add(textutil.Line(hook.Command, 400)+", which the hooks name, is missing or not executable", "")
 			}
 			wiring.Gates = append(wiring.Gates, agent.Gate{File: file.Path, Command: command})
 		}

@@ -41,9 +41,12 @@ func recordedOutcome(path, id string) event.Outcome {
 
 // What Codex's own messages start with.
 var (
-	notRun      = []string{"Command blocked by", "Tool call blocked by", "aborted", "exec command rejected", "patch rejected", "rejected by user"}
+	notRun = []string{
+		"Command blocked by", "Tool call blocked by", "aborted", "exec command rejected", "patch rejected", "rejected by user",
+	}
 	toolFailure = []string{
-		"apply_patch verification failed", "exec_command failed", "failed to parse", "unsupported call", "tool call error", "unable to locate",
+		"apply_patch verification failed", "exec_command failed", "failed to parse", "unsupported call", "tool call error",
+		"unable to locate",
 	}
 )
 

@@ -58,7 +58,8 @@ func patchIn(command string) (patch, dir string, isPatch bool) {
 		return "", "", false
 	}
 	// Only a first line that is plain is worth parsing, and bounds the depth.
-	if first, _, _ := strings.Cut(strings.TrimSpace(command), "\n"); strings.ContainsAny(first, "$`({") || !strings.Contains(first, patchTool) {
+	first, _, _ := strings.Cut(strings.TrimSpace(command), "\n")
+	if strings.ContainsAny(first, "$`({") || !strings.Contains(first, patchTool) {
 		return "", "", false
 	}
 	var statement *syntax.Stmt

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -60,7 +59,7 @@ func listHooks(text []byte) []listedHook {
 	hooks, _ := hookfile.Parse(text)
 	var listed []listedHook
 	for _, event := range form.Events {
-		name := snakeCase(event.Name)
+		name := strings.ToLower(strings.Join(wordsOf(event.Name), "_"))
 		for i, group := range hooks[event.Name] {
 			for j, hook := range group.Hooks {
 				if hook.IsOurs() {
@@ -72,16 +71,8 @@ func listHooks(text []byte) []listedHook {
 	return listed
 }
 
-func snakeCase(name string) string {
-	var snake strings.Builder
-	for i, letter := range name {
-		if i > 0 && unicode.IsUpper(letter) {
-			snake.WriteByte('_')
-		}
-		snake.WriteRune(unicode.ToLower(letter))
-	}
-	return snake.String()
-}
+// wordsOf splits an event's name at its capitals.
+var wordsOf = agent.Finder(`[A-Z][a-z]*`)
 
 // hashOf is the digest that Codex stores when the person trusts a hook. The fields are in the order of their names.
 func hashOf(event, matcher string, hook hookfile.Command) string {
@@ -99,30 +90,30 @@ func hashOf(event, matcher string, hook hookfile.Command) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(text))
 }
 
-func obstacles(site agent.Site) []agent.Obstacle {
+func obstacles(site agent.Site) agent.Obstacles {
 	userConfig := filepath.Join(site.Dir, configFile)
 	settings, err := readConfig(userConfig)
 	if err != nil {
-		return []agent.Obstacle{{Cause: fmt.Sprintf("Codex's settings can't be read (%v)", err), Step: "Mend " + userConfig + "."}}
+		return agent.Obstacles{{Cause: fmt.Sprintf("Codex's settings can't be read (%v)", err), Step: "Mend " + userConfig + "."}}
 	}
-	var found []agent.Obstacle
+	var found agent.Obstacles
 	for _, path := range slices.Compact([]string{requirementsFile, userConfig, filepath.Join(site.Root, ".codex", configFile)}) {
 		layer, _ := readConfig(path)
 		if isOff(layer.Features.Hooks) || isOff(layer.Features.OldName) {
-			found = append(found, agent.Obstacle{Cause: "hooks are switched off in " + path, Step: "Set hooks = true under [features] there."})
+			found.Add("hooks are switched off in "+path, "Set hooks = true under [features] there.")
 		}
 		if layer.OnlyManaged && path == requirementsFile {
-			found = append(found, agent.Obstacle{Cause: path + " allows only managed hooks", Step: "Ask your administrator to add the hooks there."})
+			found.Add(path+" allows only managed hooks", "Ask your administrator to add the hooks there.")
 		}
 	}
 	return append(found, trustObstacles(filepath.Join(site.Dir, hooksFile), settings.Hooks.State)...)
 }
 
-func trustObstacles(path string, states map[string]hookState) []agent.Obstacle {
+func trustObstacles(path string, states map[string]hookState) agent.Obstacles {
 	text, _ := files.Read(path, hookfile.MaxSize)
 	if len(bytes.TrimSpace(text)) > 0 && !jsontext.Value(text).IsValid() {
 		cause := "Codex ignores " + path + ", which is not plain JSON"
-		return []agent.Obstacle{{Cause: cause, Step: "Take out any comment, trailing comma or byte order mark."}}
+		return agent.Obstacles{{Cause: cause, Step: "Take out any comment, trailing comma or byte order mark."}}
 	}
 	realDir, _ := filepath.EvalSymlinks(filepath.Dir(path))
 	for _, hook := range listHooks(text) {
@@ -131,9 +122,12 @@ func trustObstacles(path string, states map[string]hookState) []agent.Obstacle {
 			state = states[filepath.Join(realDir, hooksFile)+":"+hook.place]
 		}
 		if isOff(state.Enabled) {
-			return []agent.Obstacle{{Cause: "a hook of Guardrails is switched off in Codex", Step: "Start codex, and switch it on under /hooks."}}
+			return agent.Obstacles{{
+				Cause: "a hook of Guardrails is switched off in Codex",
+				Step:  "Start codex, and switch it on under /hooks.",
+			}}
 		} else if state.Hash != hook.hash {
-			return []agent.Obstacle{{
+			return agent.Obstacles{{
 				Cause: "Codex skips hooks that you have not trusted",
 				Step:  "Start codex, and trust the guardrails-shim hooks when it offers a review, or under /hooks.",
 			}}

@@ -36,8 +36,10 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{Ask: true, SendBack: true},
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, "Bash"),
 	Parse: parse, Sent: sent, Hides: sandboxHides, Tail: tail, Window: windowOf,
-	History:     &agent.History{Folder: sessionsFolder, Recognises: isTranscript, Read: readHistory},
-	Environment: agent.Environment{Project: "COPILOT_PROJECT_DIR", Folder: "COPILOT_HOME", DefaultFolder: ".copilot", Marker: "COPILOT_CLI"},
+	History: &agent.History{Folder: sessionsFolder, Recognises: isTranscript, Read: readHistory},
+	Environment: agent.Environment{
+		Project: "COPILOT_PROJECT_DIR", Folder: "COPILOT_HOME", DefaultFolder: ".copilot", Marker: "COPILOT_CLI",
+	},
 	Guarded: agent.Guarded{
 		Files: wiringFiles, IsSettings: isSettings, Wiring: form.Describe, Switches: switches, OwnFile: hooksFile,
 		Commands: effects.Uses{"copilot": {"--config-dir"}}, Trusting: effects.Uses{"copilot": {"--trust-folder"}},

@@ -19,7 +19,8 @@ func wiringFiles(dir, _ string) []string { return []string{dir + "/" + hooksFile
 
 func isSettings(name, dir string) bool {
 	folder, base := path.Split(name)
-	return settingsNames[base] && (folder == dir+"/" || strings.HasSuffix(folder, "/.copilot/") || strings.HasSuffix(folder, "/.github/copilot/"))
+	isOwn := folder == dir+"/" || strings.HasSuffix(folder, "/.copilot/") || strings.HasSuffix(folder, "/.github/copilot/")
+	return settingsNames[base] && isOwn
 }
 
 // switches also reports settings that mark a folder as trusted. Only the user may set those.
@@ -42,12 +43,12 @@ type sandbox struct {
 	} `json:"userPolicy"`
 }
 
-func obstacles(site agent.Site) []agent.Obstacle {
+func obstacles(site agent.Site) agent.Obstacles {
 	userSettings := filepath.Join(site.Dir, "settings.json")
 	layers := []string{filepath.Join(site.Dir, "config.json"), userSettings}
 	if site.Root != "" && site.Root != site.Home {
-		for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".github/copilot/settings.json", ".github/copilot/settings.local.json"} {
-			layers = append(layers, filepath.Join(site.Root, name))
+		for _, folder := range []string{site.Root + "/.claude", site.Root + "/.github/copilot"} {
+			layers = append(layers, filepath.Join(folder, "settings.json"), filepath.Join(folder, "settings.local.json"))
 		}
 	}
 	var merged settings
@@ -56,7 +57,7 @@ func obstacles(site agent.Site) []agent.Obstacle {
 	for _, name := range layers {
 		wereOn := !merged.HooksOff
 		if err := hookfile.DecodeFile(name, &merged); err != nil && name == userSettings {
-			return []agent.Obstacle{{Cause: fmt.Sprintf("Copilot CLI's settings can't be read (%v)", err), Step: "Mend " + name + "."}}
+			return agent.Obstacles{{Cause: fmt.Sprintf("Copilot CLI's settings can't be read (%v)", err), Step: "Mend " + name + "."}}
 		}
 		if wereOn {
 			switchedOffIn = name
@@ -65,15 +66,14 @@ func obstacles(site agent.Site) []agent.Obstacle {
 			userSandbox, merged.Sandbox = merged.Sandbox, sandbox{}
 		}
 	}
-	var found []agent.Obstacle
+	var found agent.Obstacles
 	if merged.HooksOff {
-		found = append(found, agent.Obstacle{Cause: "hooks are switched off in " + switchedOffIn, Step: "Take out disableAllHooks there."})
+		found.Add("hooks are switched off in "+switchedOffIn, "Take out disableAllHooks there.")
 	}
 	if userSandbox.Enabled && !userSandbox.shows(site.State, site.Home) {
-		found = append(found, agent.Obstacle{
-			Cause: "Copilot CLI runs its hooks inside its sandbox, which hides the state folder, so there is no undo and your policy is not read",
-			Step:  "Add " + site.State + " to sandbox.userPolicy.filesystem.readonlyPaths in " + userSettings + ".",
-		})
+		found.Add("Copilot CLI runs its hooks inside its sandbox, which hides the state folder, "+
+			"so there is no undo and your policy is not read",
+			"Add "+site.State+" to sandbox.userPolicy.filesystem.readonlyPaths in "+userSettings+".")
 	}
 	return found
 }

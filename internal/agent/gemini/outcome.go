@@ -15,12 +15,15 @@ type failure struct {
 
 func (f failure) outcome() event.Outcome {
 	switch {
-	case f.Type == "file_not_found", f.Type == "search_path_not_found", textutil.StartsWithAny(f.Message, "File not found", "Path does not exist"),
+	case f.Type == "file_not_found", f.Type == "search_path_not_found",
+		textutil.StartsWithAny(f.Message, "File not found", "Path does not exist"),
 		f.Type == "ls_execution_error" && strings.Contains(f.Message, "ENOENT"):
 		return event.MissingPath
-	case f.Type == "edit_no_occurrence_found", textutil.StartsWithAny(f.Message, "Failed to edit, 0 occurrences", "Could not find an exact match"):
+	case f.Type == "edit_no_occurrence_found",
+		textutil.StartsWithAny(f.Message, "Failed to edit, 0 occurrences", "Could not find an exact match"):
 		return event.MissingText
-	case textutil.StartsWithAny(f.Message, "Tool execution blocked", "Tool execution denied", "[Operation Cancelled]", "Agent execution stopped"):
+	case textutil.StartsWithAny(f.Message, "Tool execution blocked", "Tool execution denied",
+		"[Operation Cancelled]", "Agent execution stopped"):
 		return event.NotRun
 	}
 	return event.Failed

@@ -59,40 +59,37 @@ type settings struct {
 	} `json:"tools"`
 }
 
-func obstacles(site agent.Site) []agent.Obstacle {
+func obstacles(site agent.Site) agent.Obstacles {
 	system := cmp.Or(site.Environment["GEMINI_CLI_SYSTEM_SETTINGS_PATH"], filepath.Join(systemFolder(), settingsFile))
-	layers := slices.Concat([]string{filepath.Join(filepath.Dir(system), "system-defaults.json")}, settingsFiles(site.Dir, site.Root), []string{system})
+	defaults := filepath.Join(filepath.Dir(system), "system-defaults.json")
+	layers := slices.Concat([]string{defaults}, settingsFiles(site.Dir, site.Root), []string{system})
 	var merged settings
 	merged.Hooks.Enabled, merged.Security.FolderTrust.Enabled = true, true
-	var found []agent.Obstacle
+	var found agent.Obstacles
 	var switchedOffIn string
 	for _, name := range slices.Compact(layers) {
 		wereOn := merged.Hooks.Enabled
 		merged.Hooks.Disabled = nil
 		if err := hookfile.DecodeFile(name, &merged); err != nil {
-			return []agent.Obstacle{{Cause: fmt.Sprintf("Gemini CLI's settings can't be read (%v)", err), Step: "Mend " + name + "."}}
+			return agent.Obstacles{{Cause: fmt.Sprintf("Gemini CLI's settings can't be read (%v)", err), Step: "Mend " + name + "."}}
 		}
 		if wereOn {
 			switchedOffIn = name
 		}
 		if slices.ContainsFunc(merged.Hooks.Disabled, func(hook string) bool { return strings.Contains(hook, hookfile.ShimName) }) {
-			found = append(found, agent.Obstacle{Cause: "the hooks of Guardrails are switched off in " + name, Step: "Take them out of hooksConfig.disabled there."})
+			found.Add("the hooks of Guardrails are switched off in "+name, "Take them out of hooksConfig.disabled there.")
 		}
 	}
 	if !merged.Hooks.Enabled {
-		found = append(found, agent.Obstacle{Cause: "hooks are switched off in " + switchedOffIn, Step: "Set hooksConfig.enabled to true there."})
+		found.Add("hooks are switched off in "+switchedOffIn, "Set hooksConfig.enabled to true there.")
 	}
 	if merged.isSandboxed(site.Environment) {
-		found = append(found, agent.Obstacle{
-			Cause: "Gemini CLI runs its hooks inside its sandbox, which hides the state folder",
-			Step:  "To be guarded, use security.toolSandboxing in place of tools.sandbox or GEMINI_SANDBOX.",
-		})
+		found.Add("Gemini CLI runs its hooks inside its sandbox, which hides the state folder",
+			"To be guarded, use security.toolSandboxing in place of tools.sandbox or GEMINI_SANDBOX.")
 	}
 	if !merged.trusts(site) {
-		found = append(found, agent.Obstacle{
-			Cause: "Gemini CLI runs no hooks in a folder that you have not trusted, such as " + site.Root,
-			Step:  "Start gemini there, and trust the folder when it asks, or under /permissions.",
-		})
+		found.Add("Gemini CLI runs no hooks in a folder that you have not trusted, such as "+site.Root,
+			"Start gemini there, and trust the folder when it asks, or under /permissions.")
 	}
 	return found
 }

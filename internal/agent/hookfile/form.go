@@ -116,7 +116,7 @@ type Wired struct {
 func NamesShim(text []byte) bool { return bytes.Contains(text, []byte(ShimName)) }
 
 // Inspector returns a Setup.Inspect for an agent whose hooks are in one file.
-func Inspector(read func([]byte) (Wired, error), obstacles func(agent.Site) []agent.Obstacle) func(agent.Site, string) agent.Wiring {
+func Inspector(read func([]byte) (Wired, error), obstacles func(agent.Site) agent.Obstacles) func(agent.Site, string) agent.Wiring {
 	return func(site agent.Site, path string) agent.Wiring {
 		entries, _ := os.ReadDir(site.Dir)
 		text, _ := files.Read(path, MaxSize)
@@ -128,7 +128,7 @@ func Inspector(read func([]byte) (Wired, error), obstacles func(agent.Site) []ag
 		gate := agent.Gate{File: path, Command: wired.Shim}
 		if err != nil {
 			gate.Err = fmt.Errorf("%s: %w", path, err)
-			wiring.Faults = []agent.Obstacle{{Cause: gate.Err.Error(), Step: "Mend the file."}}
+			wiring.Faults = agent.Obstacles{{Cause: gate.Err.Error(), Step: "Mend the file."}}
 		} else {
 			wiring.Faults, wiring.Obstacles = wired.faults(), obstacles(site)
 			if wired.Shim == nil {
@@ -140,11 +140,11 @@ func Inspector(read func([]byte) (Wired, error), obstacles func(agent.Site) []ag
 	}
 }
 
-func (w Wired) faults() []agent.Obstacle {
+func (w Wired) faults() agent.Obstacles {
 	if len(w.Missing) > 0 || len(w.Shim) == 0 {
-		return []agent.Obstacle{{Cause: "no Guardrails hook runs for every " + strings.Join(w.Missing, ", ")}}
+		return agent.Obstacles{{Cause: "no Guardrails hook runs for every " + strings.Join(w.Missing, ", ")}}
 	} else if _, err := exec.LookPath(w.Shim[0]); err != nil {
-		return []agent.Obstacle{{Cause: w.Shim[0] + ", which its hooks name, is missing or not executable"}}
+		return agent.Obstacles{{Cause: w.Shim[0] + ", which its hooks name, is missing or not executable"}}
 	}
 	return nil
 }

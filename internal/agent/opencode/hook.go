@@ -68,8 +68,9 @@ func parse(p agent.Payload) *agent.Hook {
 		return payload.Unreadable(p, err, events, names, replier{}.reply)
 	}
 	session := payload.SessionID(cmp.Or(in.Input.Session.Value, in.Input.Event.Value.Properties.Session))
-	ev := event.Event{Kind: events.Kind(in.Hook), Time: p.Time, Session: cmp.Or(payload.Identifier(in.Root.Value), session), Dir: in.Dir.Value}
-	if session != ev.Session {
+	root := cmp.Or(payload.Identifier(in.Root.Value), session)
+	ev := event.Event{Kind: events.Kind(in.Hook), Time: p.Time, Session: root, Dir: in.Dir.Value}
+	if session != root {
 		ev.Subagent = session
 	}
 	if use := in.Usage.Value; use.Tokens > 0 || use.Window > 0 {

@@ -47,9 +47,9 @@ var Agent = &agent.Agent{
 	IsProcess: agent.Runs("opencode", "/opencode-ai/bin/"),
 }
 
-func obstacles(site agent.Site) []agent.Obstacle {
+func obstacles(site agent.Site) agent.Obstacles {
 	if value := site.Environment[pureVariable]; value == "1" || strings.EqualFold(value, "true") {
-		return []agent.Obstacle{{Cause: "OpenCode loads no plugins while " + pureVariable + " is set", Step: "Unset it."}}
+		return agent.Obstacles{{Cause: "OpenCode loads no plugins while " + pureVariable + " is set", Step: "Unset it."}}
 	}
 	return nil
 }

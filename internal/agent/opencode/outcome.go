@@ -45,7 +45,8 @@ func failureOf(call *event.Call, message string) event.Outcome {
 	case textutil.StartsWithAny(first, "Guardrails", "The user rejected", "The user has specified a rule", "Tool execution aborted"):
 		return event.NotRun
 	case call.Action() == event.Shell, call.Action() == event.External, call.Action() == event.Fetch, call.Action() == event.Other:
-	case textutil.Mentions(first, "Could not find oldString", "oldString not found", "Failed to find expected lines", "Failed to find context"):
+	case textutil.Mentions(first, "Could not find oldString", "oldString not found"),
+		textutil.Mentions(first, "Failed to find expected lines", "Failed to find context"):
 		return event.MissingText
 	case strings.HasPrefix(first, "File ") && strings.Contains(first, " not found"),
 		textutil.Mentions(first, "ENOENT", "No such file or directory", "Failed to read file"):

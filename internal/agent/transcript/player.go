@@ -1,7 +1,10 @@
 package transcript
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -40,7 +43,7 @@ type Player struct {
 // Play decodes each line, and hands it to read. Skip, which may be nil, picks the lines that are not worth decoding.
 func Play[Line any](text io.Reader, emit func(*event.Event, int), skip func([]byte) bool, read func(*Player, *Line)) (agent.Counts, error) {
 	p := &Player{send: emit, open: map[string]event.Call{}, readings: map[string][]event.Reading{}}
-	err := payload.EachLine(text, func(data []byte) {
+	err := eachLine(text, func(data []byte) {
 		p.Line++
 		if len(data) == 0 || skip != nil && skip(data) {
 			return
@@ -112,4 +115,32 @@ func (p *Player) End(id string, finish func(*event.Call)) {
 	finish(&call)
 	call.Ran = call.Outcome != event.NotRun
 	p.Emit(&event.Event{Kind: event.AfterCalls, Calls: []event.Call{call}})
+}
+
+// maxLineLength bounds the memory that a transcript takes to read. A longer line is cut, and so won't parse.
+const maxLineLength = 64 << 20
+
+// eachLine visits a transcript's lines, trimmed. A line is valid only during its visit.
+func eachLine(transcript io.Reader, visit func(line []byte)) error {
+	reader := bufio.NewReaderSize(transcript, 256<<10)
+	var long []byte
+	for {
+		line, err := reader.ReadSlice('\n')
+		continues := errors.Is(err, bufio.ErrBufferFull)
+		if (continues || len(long) > 0) && len(long) < maxLineLength {
+			long = append(long, line...)
+		}
+		if continues {
+			continue
+		} else if len(long) > 0 {
+			line = long
+		}
+		visit(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))))
+		long = long[:0]
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
 }

@@ -78,7 +78,8 @@ func readNew(file *os.File, size int64, cursor *pb.Cursor, readingsIn Reader) []
 			_, lines, _ = bytes.Cut(lines, []byte("\n"))
 		}
 		readings = readingsIn(lines)
-		if from == 0 || span >= maxSpan || slices.ContainsFunc(readings, func(r event.Reading) bool { return r.Tokens > 0 || r.Compacted }) {
+		hasUsage := slices.ContainsFunc(readings, func(r event.Reading) bool { return r.Tokens > 0 || r.Compacted })
+		if from == 0 || span >= maxSpan || hasUsage {
 			break
 		}
 	}

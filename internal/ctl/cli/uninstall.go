@@ -25,7 +25,8 @@ func (a *app) uninstall() *cobra.Command {
 	r := uninstaller{app: a}
 	command := &cobra.Command{
 		Use: "uninstall", Short: "Take out the hooks and the service", Args: cobra.NoArgs,
-		Long: "Takes Guardrails out of every agent's settings, and stops and removes the service. With --agent, --project or --local it edits\n" +
+		Long: "Takes Guardrails out of every agent's settings, and stops and removes the service. " +
+			"With --agent, --project or --local it edits\n" +
 			"only those files, and keeps the service while other settings that apply here have the hooks.",
 		Example: "  guardrailsctl uninstall\n  guardrailsctl uninstall --agent gemini\n  guardrailsctl uninstall --purge",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },

@@ -4,9 +4,9 @@ package replay
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -114,10 +114,14 @@ func (r *Replayer) replay(ctx context.Context, path string) *Result {
 		return result
 	}
 	defer file.Close()
-	judge := engine.Engine{Dirs: r.Dirs, World: mechanics.NoWorld{}, Sessions: engine.NewSessions(ctx, nil, nil), Detectors: r.detectors(), Stateless: true}
+	// Closing the file ends a replay that is cancelled.
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
+	judge := engine.Engine{
+		Dirs: r.Dirs, World: mechanics.NoWorld{}, Sessions: engine.NewSessions(ctx, nil, nil), Detectors: r.detectors(), Stateless: true,
+	}
 	var in project.Project
-	transcript := bufio.NewReaderSize(cancellable{ctx.Err, file}, recognisedBy)
-	start, _ := transcript.Peek(recognisedBy)
+	transcript := bufio.NewReaderSize(file, startSize)
+	start, _ := transcript.Peek(startSize)
 	sender := authorOf(start)
 	result.Agent = sender
 	emit := func(ev *event.Event, line int) {
@@ -132,13 +136,14 @@ func (r *Replayer) replay(ctx context.Context, path string) *Result {
 		}
 		for _, finding := range findings {
 			if finding.Message != "" && isReplayed(finding.Signal) {
-				result.Findings = append(result.Findings, Finding{sender.Name, path, line, finding.Signal, finding.Message, finding.Verdict >= detectors.Ask})
+				stops := finding.Verdict >= detectors.Ask
+				result.Findings = append(result.Findings, Finding{sender.Name, path, line, finding.Signal, finding.Message, stops})
 			}
 		}
 	}
 	counts, err := sender.History.Read(transcript, emit)
 	if err != nil {
-		result.Err = fmt.Errorf("%s: %w", path, err)
+		result.Err = fmt.Errorf("%s: %w", path, cmp.Or(ctx.Err(), err))
 	}
 	result.Bytes, result.Calls, result.BadLines = info.Size(), counts.Calls, counts.BadLines
 	return result
@@ -155,8 +160,8 @@ func (r *Replayer) detectors() []detectors.Detector {
 	})
 }
 
-// recognisedBy is how much of a transcript's start tells its agent.
-const recognisedBy = 4 << 10
+// startSize is how much of a transcript is read to tell which agent wrote it.
+const startSize = 4 << 10
 
 func authorOf(start []byte) *agent.Agent {
 	for _, known := range agents.All() {
@@ -198,16 +203,4 @@ func homeOf(dir, ours string) string {
 		return strings.Join(parts[:3], "/")
 	}
 	return ours
-}
-
-type cancellable struct {
-	err    func() error
-	reader io.Reader
-}
-
-func (c cancellable) Read(buffer []byte) (int, error) {
-	if err := c.err(); err != nil {
-		return 0, err
-	}
-	return c.reader.Read(buffer)
 }
