@@ -46,9 +46,6 @@ var contracts = [...]contract{
 }
 
 var agentVariables = [...]string{
-	"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
-	"CLAUDE_CODE_AUTO_COMPACT_WINDOW",
-	"CLAUDE_CODE_DISABLE_1M_CONTEXT",
 	"CLAUDE_CONFIG_DIR",
 	"CLAUDE_PROJECT_DIR",
 	"CODEX_HOME",

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"guardrails/detectors"
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/event"
-	"guardrails/internal/variable"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -45,10 +45,8 @@ type Agent struct {
 	Environment Environment
 	// Variables returns a pointer to a new struct, whose env tags declare the agent's own settings. It may be nil.
 	Variables func() any
-	// Settings are the agent's own variables that tune a detector.
-	Settings []Setting
-	Guarded  Guarded
-	Setup    *Setup
+	Guarded   Guarded
+	Setup     *Setup
 	// IsProcess reports whether a process's first words are those of the agent.
 	IsProcess func(words []string) bool
 }
@@ -155,7 +153,7 @@ type Environment struct {
 
 // Dir is the folder of the agent's settings and history.
 func (a *Agent) Dir(environment map[string]string, home string) string {
-	if config := environment[variable.ConfigHome]; a.Environment.InConfigHome && filepath.IsAbs(config) {
+	if config := environment[envvar.ConfigHome]; a.Environment.InConfigHome && filepath.IsAbs(config) {
 		return filepath.Join(config, filepath.Base(a.Environment.DefaultFolder))
 	}
 	home = cmp.Or(environment[a.Environment.Home], home)
@@ -166,17 +164,7 @@ func (a *Agent) Dir(environment map[string]string, home string) string {
 func (a *Agent) Forwarded() []string {
 	names := []string{a.Environment.Project, a.Environment.Folder, a.Environment.Home}
 	if a.Environment.InConfigHome {
-		names = append(names, variable.ConfigHome)
-	}
-	for _, setting := range a.Settings {
-		names = append(names, setting.Name)
+		names = append(names, envvar.ConfigHome)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
-}
-
-// Setting is a variable with the field that it sets.
-type Setting struct {
-	variable.Variable
-	// Field returns a pointer into the settings.
-	Field func(*detectors.Settings) any
 }

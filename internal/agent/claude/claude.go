@@ -6,7 +6,6 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
-	"guardrails/internal/variable"
 )
 
 // variables are those of Claude Code that change its context window.
@@ -27,18 +26,6 @@ var Agent = &agent.Agent{
 		Project: "CLAUDE_PROJECT_DIR", Folder: "CLAUDE_CONFIG_DIR", DefaultFolder: ".claude", Marker: "CLAUDECODE",
 	},
 	Variables: func() any { return new(variables) },
-	Settings: []agent.Setting{
-		{
-			Variable: variable.Variable{Name: "CLAUDE_CODE_AUTO_COMPACT_WINDOW", Min: 50_000, Max: 100_000_000},
-			Field:    func(s *detectors.Settings) any { return &s.CompactWindow },
-		}, {
-			Variable: variable.Variable{Name: "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", Min: 1, Max: 100},
-			Field:    func(s *detectors.Settings) any { return &s.CompactPercent },
-		}, {
-			Variable: variable.Variable{Name: "CLAUDE_CODE_DISABLE_1M_CONTEXT"},
-			Field:    func(s *detectors.Settings) any { return &s.NoLargeWindow },
-		},
-	},
 	Guarded: agent.Guarded{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: Wiring, Switches: switches,
 		Assignments: agent.Finder(variablePattern), SkipsHooks: skipsHooks, Plugins: wiringPlugins, Lapse: lapse,

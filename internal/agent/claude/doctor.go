@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"guardrails/internal/agent"
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/health"
 	"guardrails/internal/socket"
-	"guardrails/internal/variable"
 )
 
 // oldestVersion is the first Claude Code that starts a hook with args, and no shell.
@@ -67,8 +67,8 @@ func (s state) examineHooks(site agent.Site, budget float64, report agent.Report
 				report.Fault("hooks", fmt.Sprintf(format, gate.Timeout, budget), health.NotWired.Cure)
 			}
 			pinned := socket.Dirs{State: site.State, Config: site.Config}.WithArgs(gate.Args)
-			compare("state", pinned.State, site.State, variable.StateHome)
-			compare("config", pinned.Config, site.Config, variable.ConfigHome)
+			compare("state", pinned.State, site.State, envvar.StateHome)
+			compare("config", pinned.Config, site.Config, envvar.ConfigHome)
 		}
 	}
 	for _, file := range s.files {

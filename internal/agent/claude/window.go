@@ -43,7 +43,7 @@ func windowsOf(model string) windows {
 }
 
 // sizeOf goes from the strongest evidence to the weakest. Zero means that there is none.
-func sizeOf(use *pb.Context, settings *detectors.Settings) int64 {
+func sizeOf(use *pb.Context, set *variables) int64 {
 	chosen, isLarge := strings.CutSuffix(strings.ToLower(use.GetChosenModel()), "[1m]")
 	model := cmp.Or(use.GetModel(), chosen)
 	compactedSmall := use.GetAutoCompactedAt() > 0 && use.GetAutoCompactedAt() <= smallWindow
@@ -52,7 +52,7 @@ func sizeOf(use *pb.Context, settings *detectors.Settings) int64 {
 		return use.GetStatedWindow()
 	case use.GetPeakTokens() > smallWindow && sizes != unknownModel && !compactedSmall:
 		return largeWindow
-	case bool(settings.NoLargeWindow), compactedSmall:
+	case bool(set.NoLargeWindow), compactedSmall:
 		return smallWindow
 	case sizes == onlyLarge, isLarge && strings.Contains(model, chosen):
 		return largeWindow
@@ -63,9 +63,10 @@ func sizeOf(use *pb.Context, settings *detectors.Settings) int64 {
 }
 
 func windowOf(use *pb.Context, settings *detectors.Settings) agent.Window {
-	window := agent.Window{Size: sizeOf(use, settings)}
+	set := detectors.AdapterSettings[variables](settings)
+	window := agent.Window{Size: sizeOf(use, set)}
 	model := canonicalModel(cmp.Or(use.GetModel(), use.GetChosenModel()))
-	chosen := cmp.Or(settings.CompactWindow, windowChosenFor(model, settings.ModelWindows))
+	chosen := cmp.Or(set.CompactWindow, windowChosenFor(model, settings.ModelWindows))
 	if chosen > 0 && (window.Size == 0 || chosen < window.Size) {
 		window.Size = chosen
 	}
@@ -83,8 +84,8 @@ func windowOf(use *pb.Context, settings *detectors.Settings) agent.Window {
 		if at < window.CompactsAt*9/10 || window.CompactsAt == 0 {
 			window.CompactsAt = at
 		}
-	case settings.CompactPercent > 0 && window.CompactsAt > 0:
-		window.CompactsAt = min(window.CompactsAt, int64(float64(usable-replyRoom)*settings.CompactPercent/100))
+	case set.CompactPercent > 0 && window.CompactsAt > 0:
+		window.CompactsAt = min(window.CompactsAt, int64(float64(usable-replyRoom)*set.CompactPercent/100))
 	}
 	return window
 }

@@ -210,7 +210,9 @@ func (i *installer) manager(ctx context.Context) (*service.Service, error) {
 
 // restart replaces any running daemon, which saves its state as it stops.
 func (i *installer) restart(ctx context.Context, bin string) error {
-	if _, err := i.dirs.Stop(); err != nil {
+	if err := service.RecordSearchPath(i.dirs); err != nil {
+		return err
+	} else if _, err := i.dirs.Stop(); err != nil {
 		return err
 	}
 	i.dirs.Started()

@@ -8,8 +8,8 @@ import (
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/socket"
-	"guardrails/internal/variable"
 )
 
 // Target is an agent on this machine.
@@ -80,10 +80,10 @@ func PinnedDirs(dirs socket.Dirs, environment map[string]string) socket.Dirs {
 	}
 	for _, gate := range gates {
 		pinned := dirs.WithArgs(gate.Command)
-		if environment[variable.StateHome] == "" {
+		if environment[envvar.StateHome] == "" {
 			dirs.State = pinned.State
 		}
-		if environment[variable.ConfigHome] == "" {
+		if environment[envvar.ConfigHome] == "" {
 			dirs.Config = pinned.Config
 		}
 	}
