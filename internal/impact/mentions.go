@@ -17,15 +17,6 @@ import (
 const maxMentions = 64
 
 var (
-	// unpackers write files that their input names, below the working folder or one that they are given.
-	unpackers = effects.NewUses(effects.Uses{
-		"tar bsdtar": {"x*", "-x*|-zx*|--extract"}, "unzip": {"!-l|-p|-t|-Z"}, "7z 7za 7zz": {"x|e"}, "python python3": {"zipfile|tarfile -e|--extract"},
-		"patch": {"!--dry-run"},
-	})
-	// formatters rewrite the folders that they are given, with no option that says so.
-	formatters = effects.NewUses(effects.Uses{
-		"black isort": {"!--check|--diff"}, "ruff dart deno terraform tofu": {"format|fmt !--check|-check"}, "gofmt goimports gofumpt prettier shfmt": {"-w"},
-	})
 	quotedDatabase = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`['"]([^'"\s]+\.(?:db3?|sqlite3?|duckdb))['"]`)
 	})
@@ -43,11 +34,12 @@ func (p *planner) mentions(ctx context.Context, run effects.Run) {
 	}
 	snippets := inlineCode(run)
 	args := slices.Concat(run.Args, p.pathsInCode(run.Dir, snippets))
-	unpacks := unpackers().Has(run)
+	unpacks := run.Is(effects.Unpacks)
 	if unpacks {
 		args = append(args, ".")
 	}
-	rewritesFolders := unpacks || formatters().Has(run) || run.Fits("--write|--fix|--in-place") || slices.ContainsFunc(snippets, changesFiles)
+	formats := len(run.Changes.Paths) > 0 && !run.Changes.Upwards
+	rewritesFolders := unpacks || formats || run.Fits("--write|--fix|--in-place") || slices.ContainsFunc(snippets, changesFiles)
 	for _, arg := range args[:min(len(args), maxMentions)] {
 		name, isGlob := p.pathOf(run.Dir, arg)
 		if name == "" {
@@ -71,7 +63,8 @@ func inlineCode(run effects.Run) []string {
 
 // changesFiles is a guess, for code whose paths the resolver can't follow.
 func changesFiles(code string) bool {
-	return textutil.Mentions(code, "write_text(", "write_bytes(", "writeFile", "File.write(", "unlink", "remove(", "rename") || opensVariableToWrite().MatchString(code)
+	return textutil.Mentions(code, "write_text(", "write_bytes(", "writeFile", "File.write(", "unlink", "remove(", "rename") ||
+		opensVariableToWrite().MatchString(code)
 }
 
 // pathsInCode finds the files in inline code that need a name to be undone: those that no scan sees, and databases.
