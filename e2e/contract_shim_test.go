@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"guardrails/e2e/harness"
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent/hookfile"
 )
 
 func TestRealPayloadsCountEachCallOnce(t *testing.T) {
@@ -56,7 +56,7 @@ func TestForeignInputGetsNoReply(t *testing.T) {
 	}
 	withAndWithoutDaemon(t, func(t *testing.T, s *subject) {
 		for _, input := range inputs {
-			shim := s.Command(claude.ShimName)
+			shim := s.Command(hookfile.ShimName)
 			shim.Stdin = strings.NewReader(input)
 			if out, err := shim.CombinedOutput(); err != nil || len(out) > 0 {
 				t.Errorf("%q: printed %q: %v", input, out, err)
@@ -101,7 +101,7 @@ func (s *subject) onSocket(input []byte, closes bool, variables ...string) strin
 		err = syscall.Shutdown(pair[0], syscall.SHUT_WR)
 	}
 	must(s.t, err)
-	shim := s.Command(claude.ShimName)
+	shim := s.Command(hookfile.ShimName)
 	shim.Stdin, shim.Env = theirs, append(shim.Env, variables...)
 	out, err := shim.CombinedOutput()
 	must(s.t, err)
@@ -135,7 +135,7 @@ func TestPayloadLimit(t *testing.T) {
 func TestShimStartsACleanDaemonBesideItsRealPath(t *testing.T) {
 	s := newSubject(t)
 	s.Bin = s.Project
-	must(t, os.Symlink(bin+"/"+claude.ShimName, s.Bin+"/"+claude.ShimName))
+	must(t, os.Symlink(bin+"/"+hookfile.ShimName, s.Bin+"/"+hookfile.ShimName))
 	s.Env = append(s.Env, "SESSION_ONLY=1", "PATH="+s.Project)
 	s.recovers()
 	if info, err := os.Stat(s.State); err != nil || info.Mode().Perm() != 0o700 {

@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"guardrails/e2e/harness"
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent"
+	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/ctl/client"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store/grants"
@@ -48,7 +49,7 @@ func (s *subject) withDaemonScript(script string) {
 	s.t.Helper()
 	s.Bin = s.Home.Home + "/bin"
 	must(s.t, os.MkdirAll(s.Bin, 0o700))
-	must(s.t, os.Link(bin+"/"+claude.ShimName, s.Bin+"/"+claude.ShimName))
+	must(s.t, os.Link(bin+"/"+hookfile.ShimName, s.Bin+"/"+hookfile.ShimName))
 	if script != "" {
 		// Written by another process: a child of ours could inherit it open, and make it busy.
 		_, err := s.Run("sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$2" && chmod +x "$2"`, "sh", script, s.Bin+"/guardrailsd")
@@ -68,7 +69,7 @@ func (s *subject) failedRead(name string) harness.Payload {
 }
 
 // expect sends input through the shim. The decision "" is to let the call be.
-func (s *subject) expect(decision string, input []byte, variables ...string) claude.Reply {
+func (s *subject) expect(decision string, input []byte, variables ...string) agent.Reply {
 	s.t.Helper()
 	reply, err := s.HookBytes(input, variables...)
 	if err != nil || reply.Specific.Decision != decision {
@@ -92,9 +93,9 @@ func (s *subject) connect() *client.Client {
 }
 
 // tell goes straight to the daemon, for an event that must not be lost to a busy machine.
-func (s *subject) tell(payload harness.Payload) claude.Reply { return s.ask(s.Request(payload)) }
+func (s *subject) tell(payload harness.Payload) agent.Reply { return s.ask(s.Request(payload)) }
 
-func (s *subject) ask(request *pb.HookRequest) (reply claude.Reply) {
+func (s *subject) ask(request *pb.HookRequest) (reply agent.Reply) {
 	s.t.Helper()
 	c := s.connect()
 	defer c.Close()

@@ -14,7 +14,7 @@ import (
 )
 
 // wired checks that a file has exactly one hook of ours for each event, and returns the one that gates calls.
-func (h *installHome) wired(path string) claude.Command {
+func (h *installHome) wired(path string) hookfile.Command {
 	h.t.Helper()
 	settings, err := claude.ParseSettings([]byte(h.text(path)))
 	must(h.t, err)
@@ -115,7 +115,7 @@ func TestUninstallKeepsLaterChanges(t *testing.T) {
 		Hooks map[string][]hookfile.Group `json:"hooks"`
 	}
 	must(t, json.Unmarshal([]byte(h.text(h.settings)), &settings))
-	own := claude.Command{Type: "command", Command: "say done"}
+	own := hookfile.Command{Type: "command", Command: "say done"}
 	settings.Model, settings.Hooks["Stop"][0].Hooks = "sonnet", append(settings.Hooks["Stop"][0].Hooks, own)
 	rewritten, err := json.MarshalIndent(settings, "", "  ")
 	must(t, err)
@@ -124,7 +124,7 @@ func TestUninstallKeepsLaterChanges(t *testing.T) {
 	h.ctl("uninstall")
 	settings.Hooks = nil
 	must(t, json.Unmarshal([]byte(h.text(h.settings)), &settings))
-	if want := (map[string][]hookfile.Group{"Stop": {{Hooks: []claude.Command{own}}}}); settings.Model != "sonnet" || !reflect.DeepEqual(settings.Hooks, want) {
+	if want := (map[string][]hookfile.Group{"Stop": {{Hooks: []hookfile.Command{own}}}}); settings.Model != "sonnet" || !reflect.DeepEqual(settings.Hooks, want) {
 		t.Errorf("the settings became:\n%s", h.text(h.settings))
 	}
 }

@@ -6,11 +6,12 @@ import (
 	"testing"
 
 	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/ctl/doctor"
 )
 
 // changeSettings sends the event through the hook that install wrote for it, and returns the reply.
-func (h *installHome) changeSettings(hook claude.Command, source string) string {
+func (h *installHome) changeSettings(hook hookfile.Command, source string) string {
 	h.t.Helper()
 	command := h.Command(hook.Command, hook.Args...)
 	command.Stdin = strings.NewReader(`{"hook_event_name": "ConfigChange", "session_id": "s", "source": "` + source + `"}`)

@@ -15,7 +15,7 @@ import (
 	"syscall"
 
 	"guardrails/e2e/harness"
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent"
 )
 
 func main() {
@@ -41,7 +41,7 @@ type demo struct {
 	*harness.Home
 	calls int
 	// last is the reply to the latest event.
-	last claude.Reply
+	last agent.Reply
 	err  error
 }
 

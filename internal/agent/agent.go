@@ -159,12 +159,3 @@ func (a *Agent) Dir(environment map[string]string, home string) string {
 	home = cmp.Or(environment[a.Environment.Home], home)
 	return filepath.Clean(cmp.Or(environment[a.Environment.Folder], filepath.Join(home, a.Environment.DefaultFolder)))
 }
-
-// Forwarded lists the variables that the shim sends on for this agent.
-func (a *Agent) Forwarded() []string {
-	names := []string{a.Environment.Project, a.Environment.Folder, a.Environment.Home}
-	if a.Environment.InConfigHome {
-		names = append(names, envvar.ConfigHome)
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
-}

@@ -96,3 +96,22 @@ func TestMCPCallsDifferByEveryArgument(t *testing.T) {
 		seen[digest] = input
 	}
 }
+
+func TestEachAgentReadsItsOwnShellPayloadEvenIfItIsCut(t *testing.T) {
+	for _, known := range agents.All() {
+		data := known.ShellPayload("one", "/srv/app", "ls 'a \"b\"'")
+		ev := known.Parse(agent.Payload{Data: data}).Event
+		if ev.Kind != event.BeforeCall || ev.Session != "one" || ev.Dir != "/srv/app" || ev.Calls[0].First().Command != "ls 'a \"b\"'" {
+			t.Errorf("%s: %+v", known.Name, ev)
+		}
+		half := data[:len(data)-6]
+		if hook := known.Parse(agent.Payload{Data: half}); hook != nil {
+			t.Errorf("%s takes what is not JSON for an event", known.Name)
+		}
+		hook := known.Parse(agent.Payload{Data: half, Cut: pb.Cut_CUT_UNFINISHED})
+		refusal := hook.Reply([]detectors.Finding{{Verdict: detectors.Deny, Message: "m"}})
+		if hook.Event.Unreadable == "" || hook.Event.Dir != "/srv/app" || !bytes.Contains(refusal, []byte(`"deny"`)) {
+			t.Errorf("%s: %+v gets %s", known.Name, hook.Event, refusal)
+		}
+	}
+}

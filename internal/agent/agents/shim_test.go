@@ -12,6 +12,7 @@ import (
 	"guardrails/e2e/golden"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/event"
 )
 
@@ -35,7 +36,7 @@ func TestShimTable(t *testing.T) {
 		}
 		source += fmt.Sprintf("{\nname: %q,\neventField: %q,\ngates: %#v,\nresults: %#v,\nask: %q,\ndeny: %q,\n},\n",
 			known.Name, strconv.Quote(known.EventField), quoted(names[event.BeforeCall]), quoted(names[event.AfterCalls]), ask, deny)
-		variables = append(variables, known.Forwarded()...)
+		variables = append(variables, forwarded(known)...)
 	}
 	slices.Sort(variables)
 	source += "}\n\nvar agentVariables = [...]string{\n" + strings.Join(quoted(slices.Compact(variables)), ",\n") + ",\n}\n"
@@ -52,4 +53,13 @@ func quoted(words []string) []string {
 		all = append(all, strconv.Quote(word))
 	}
 	return all
+}
+
+// forwarded lists the variables that the shim sends on for an agent.
+func forwarded(a *agent.Agent) []string {
+	names := []string{a.Environment.Project, a.Environment.Folder, a.Environment.Home}
+	if a.Environment.InConfigHome {
+		names = append(names, envvar.ConfigHome)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }

@@ -10,7 +10,7 @@ import (
 	"guardrails/daemon/outside"
 	"guardrails/daemon/version"
 	"guardrails/detectors"
-	"guardrails/detectors/drift"
+	"guardrails/detectors/drift/intent"
 	"guardrails/internal/config"
 	"guardrails/internal/config/envvar"
 	"guardrails/internal/ctl/client"
@@ -169,7 +169,8 @@ func (in *Installation) modelServer(ctx context.Context, services *outside.Servi
 	model := services.Model(in.Config.Settings)
 	chosen, err := model.Name(ctx)
 	if err == nil {
-		_, _, err = drift.Judge(ctx, model, "Fix the failing login test", []string{"Read tests/test_login.py", "Edit src/login.py"})
+		actions := []string{"Read tests/test_login.py", "Edit src/login.py"}
+		_, err = intent.FirstLook(ctx, model, &intent.Window{Request: "Fix the failing login test", Actions: actions})
 	}
 	isSet := slices.ContainsFunc(in.Config.Values, func(v config.Value) bool {
 		return v.Name == envvar.ModelURL && v.Source != "default"
