@@ -144,6 +144,8 @@ type Discard struct {
 	Pathspecs []string
 	// Commit is what the files are set to, if it is a commit.
 	Commit string
+	// InOperation says that git does this only while a merge, a rebase or the like is under way.
+	InOperation bool
 }
 
 // DropStash removes the stash with some number, or All, from the target's repository.

@@ -1,6 +1,11 @@
 package effects
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"guardrails/internal/text/textutil"
+)
 
 // Transmit puts one part of a request on the network: its address, a header, its body or a file.
 // Unlike Send, it is there whether or not the part is a secret.
@@ -64,4 +69,16 @@ func HostOf(address string) string {
 	}
 	host, _, _ = strings.Cut(host, ":")
 	return host
+}
+
+// IsWebAddress reports whether a text starts as a URL on the network does.
+func IsWebAddress(text string) bool {
+	scheme, _, found := strings.Cut(text[:min(len(text), len("https://"))], "://")
+	return found && slices.Contains([]string{"http", "https", "ws", "wss", "ftp"}, strings.ToLower(scheme))
+}
+
+// IsAuthHeader reports whether a header, by its name, logs the caller in.
+func IsAuthHeader(header string) bool {
+	name, _, _ := strings.Cut(strings.ToLower(header), ":")
+	return textutil.Mentions(name, "auth", "key", "token", "secret", "cookie", "signature", "passw", "credential", "jwt", "session")
 }

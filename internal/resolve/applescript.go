@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 )
 
 // The tokens of each language are its strings, comments, words and single signs.
@@ -41,17 +42,17 @@ func osascript(c *call) string {
 	if !c.Has("e") && isStdin(c.Operand(0)) {
 		program = c.stdin
 	} else if !c.Has("e") {
-		program = c.files[c.absolute(c.Operand(0))]
+		program = c.files[c.Absolute(c.Operand(0))]
 	}
-	if h := c.only(program); h != nil {
-		c.executeForeign(h.source)
-		program = h.text
+	if h := c.Only(program); h != nil {
+		c.ExecuteForeign(h.Source)
+		program = h.Text
 	}
 	lexer := appleScriptToken
 	if strings.EqualFold(c.Value("l"), "JavaScript") {
 		lexer = automationToken
 	}
-	tokens := slices.DeleteFunc(lexer().FindAllString(c.bounded(program), -1), func(token string) bool { return strings.HasPrefix(token, "¬") })
+	tokens := slices.DeleteFunc(lexer().FindAllString(c.Bounded(program), -1), func(token string) bool { return strings.HasPrefix(token, "¬") })
 	s := appleScript{call: c, rest: tokens, texts: map[string]string{}}
 	return s.run() + c.opaque()
 }
@@ -60,14 +61,14 @@ func (s *appleScript) run() string {
 	var out string
 	tellsSystem := false
 	for len(s.rest) > 0 {
-		s.step()
+		s.Step()
 		switch {
 		case slices.ContainsFunc(shellPhrases, s.take):
-			out += s.fork().script(s.text(), "")
+			out += s.fork().Script(s.text(), "")
 		case tellsSystem && slices.ContainsFunc(powerPhrases, s.take):
-			s.exec([]string{"shutdown"}, "")
+			s.Exec([]string{"shutdown"}, "")
 		case tellsSystem && slices.ContainsFunc(trashPhrases, s.take):
-			s.destroy(effects.Data, "empties the Trash")
+			s.Destroy(effects.Data, "empties the Trash")
 		case len(s.rest) > 2 && (strings.EqualFold(s.rest[0], "set") && strings.EqualFold(s.rest[2], "to") || s.rest[2] == "="):
 			name := strings.ToLower(s.rest[1])
 			s.rest = s.rest[3:]
@@ -99,11 +100,11 @@ func (s *appleScript) text() string {
 		quoted := s.take([]string{"quoted", "form", "of"})
 		part, ok := s.part()
 		if !ok {
-			return text + s.hole(hole{label: "…", tame: true})
+			return text + s.NewHole(holes.Hole{Label: "…", Harmless: true})
 		} else if quoted {
 			part = "'" + strings.ReplaceAll(part, "'", `'\''`) + "'"
 		}
-		text = s.bounded(text + part)
+		text = s.Bounded(text + part)
 		if !s.take([]string{"&"}) && !s.take([]string{"+"}) {
 			break
 		}

@@ -9,6 +9,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
@@ -26,7 +27,7 @@ func tar(c *call) string {
 	packer := c.in(c.Value("directory"))
 	for _, name := range c.Operands {
 		if c.Has("remove-files") {
-			packer.emitAt(name, effects.Move{To: c.display(c.Value("file"))})
+			packer.EmitAt(name, effects.Move{To: c.Display(c.Value("file"))})
 		}
 	}
 	return c.pack(packer, c.Value("file"), c.Operands, c.exclusions())
@@ -49,7 +50,7 @@ func (c *call) exclusions() []string {
 		globs = append(globs, everything)
 	}
 	for _, name := range c.Values("exclude-from") {
-		globs = append(globs, strings.Fields(cmp.Or(c.textOfFile(c.absolute(name)), everything))...)
+		globs = append(globs, strings.Fields(cmp.Or(c.TextOfFile(c.Absolute(name)), everything))...)
 	}
 	return globs
 }
@@ -77,7 +78,7 @@ func zip(c *call) string {
 		excluded = append(excluded, everything)
 	}
 	archive := names[0]
-	if !isStdin(archive) && path.Ext(archive) == "" && known(archive) {
+	if !isStdin(archive) && path.Ext(archive) == "" && holes.Known(archive) {
 		archive += ".zip"
 	}
 	return c.pack(c.shell, archive, names[1:], excluded)
@@ -107,16 +108,16 @@ func sevenZip(c *call) string {
 func (c *call) pack(packer *shell, archive string, names, excluded []string) string {
 	var content string
 	for _, name := range names {
-		tree := packer.readTree(name)
+		tree := packer.ReadTree(name)
 		if !isStdin(archive) {
-			packer.copiedOut(name, c.absolute(archive), tree)
+			packer.copiedOut(name, c.Absolute(archive), tree)
 		}
 		content += tree + packer.packed(name, excluded)
 	}
 	if isStdin(archive) {
 		return c.output(content)
 	}
-	c.write(archive, c.output(content), effects.Overwrite)
+	c.Write(archive, c.output(content), effects.Overwrite)
 	return ""
 }
 
@@ -129,7 +130,7 @@ func compress(c *call) string {
 	expands := c.Has("decompress") || strings.Contains(c.name, "un")
 	if len(c.Operands) == 0 && !c.Has("output") || c.Has("stdout") || c.Operand(0) == "-" {
 		if expands {
-			return c.decoded(c.inputs(c.Operands), "")
+			return c.Decoded(c.inputs(c.Operands), "")
 		}
 		return c.output(c.inputs(c.Operands))
 	}
@@ -138,14 +139,14 @@ func compress(c *call) string {
 		if expands {
 			result = strings.TrimSuffix(name, path.Ext(name))
 		}
-		content := c.read(name)
-		mayOverwrite, copiesSecret := c.Has("force"), c.taintOf(content).secret != ""
+		content := c.Read(name)
+		mayOverwrite, copiesSecret := c.Has("force"), c.TaintOf(content).Secret != ""
 		if (mayOverwrite || copiesSecret) && !c.Has("list", "test") {
-			c.write(cmp.Or(c.Value("output"), result), c.output(content), effects.Overwrite)
+			c.Write(cmp.Or(c.Value("output"), result), c.output(content), effects.Overwrite)
 		}
 	}
 	if len(c.Operands) == 0 {
-		c.write(c.Value("output"), c.output(c.stdin), effects.Overwrite)
+		c.Write(c.Value("output"), c.output(c.stdin), effects.Overwrite)
 	}
 	return c.withheld("")
 }
@@ -159,13 +160,13 @@ func (sh *shell) packed(folder string, excluded []string) string {
 	if len(files) == 0 {
 		return ""
 	}
-	return sh.hole(hole{label: files[0], taint: taint{secret: sh.short(files[0]), form: packedFile, path: files[0]}})
+	return sh.NewHole(holes.Hole{Label: files[0], Taint: holes.Taint{Secret: sh.short(files[0]), Form: holes.PackedFile, Path: files[0]}})
 }
 
 // credentialsBelow lists the files with a secret that lie in a folder by now, but for the excluded ones.
 func (sh *shell) credentialsBelow(folder string, excluded []string) []string {
-	full := sh.unalias(sh.absolute(folder), true)
-	if sh.remote || !known(full) || slices.Contains(excluded, everything) {
+	full := sh.unalias(sh.Absolute(folder), true)
+	if sh.remote || !holes.Known(full) || slices.Contains(excluded, everything) {
 		return nil
 	}
 	tops := []string{full}
@@ -173,11 +174,11 @@ func (sh *shell) credentialsBelow(folder string, excluded []string) []string {
 		tops = sh.place.Files.Glob(full)
 	}
 	var files []string
-	for _, top := range tops[:min(len(tops), maxCombinations)] {
+	for _, top := range tops[:min(len(tops), holes.MaxCombinations)] {
 		found := slices.DeleteFunc(sh.place.Files.Credentials(top, packDepth), func(file string) bool { return !sh.holdsSecret(file) })
 		for _, file := range slices.Concat(found, slices.Sorted(maps.Keys(sh.copiedCredentials))) {
 			relative, isBelow := strings.CutPrefix(file, top+"/")
-			if sh.step(); isBelow && !matchesPart(excluded, path.Base(top)+"/"+relative) && !sh.isGone(file) {
+			if sh.Step(); isBelow && !matchesPart(excluded, path.Base(top)+"/"+relative) && !sh.isGone(file) {
 				files = append(files, file)
 			}
 		}
@@ -191,9 +192,9 @@ func (sh *shell) holdsSecret(file string) bool {
 	case !secrets.IsCredentialFile(file, sh.home):
 		return true
 	case secrets.IsDotenv(file):
-		return hasSecretLine(parseEnvLines(sh.textOfFile(file)))
+		return hasSecretLine(parseEnvLines(sh.TextOfFile(file)))
 	case extension == ".pem" || extension == ".key":
-		text := sh.textOfFile(file)
+		text := sh.TextOfFile(file)
 		return strings.Contains(text, "PRIVATE KEY") || !strings.ContainsAny(strings.TrimSpace(text), " \n") && secrets.IsSecret("KEY", text)
 	}
 	return true
@@ -212,9 +213,9 @@ func (sh *shell) isGone(file string) bool {
 
 // copyCredentials notes where the credentials in a folder get to when it is copied.
 func (sh *shell) copyCredentials(source, target string, excluded []string) {
-	from, to := sh.absolute(source), sh.absolute(target)
+	from, to := sh.Absolute(source), sh.Absolute(target)
 	for _, file := range sh.credentialsBelow(source, excluded) {
-		if relative, ok := strings.CutPrefix(file, from+"/"); ok && known(to) {
+		if relative, ok := strings.CutPrefix(file, from+"/"); ok && holes.Known(to) {
 			put(&sh.copiedCredentials, to+"/"+relative, true)
 		}
 	}
@@ -233,16 +234,16 @@ func matchesPart(globs []string, relative string) bool {
 				}
 			}
 		}
-		return !known(glob)
+		return !holes.Known(glob)
 	})
 }
 
 // carriedBy names the credential that a file with some content would hold.
 func (sh *shell) carriedBy(content string) effects.Credential {
-	if t := sh.taintOf(content); t.form == packedFile || t.form == wholeFile {
-		return effects.Credential{File: sh.display(cmp.Or(t.path, t.secret)), Packed: t.form == packedFile}
-	} else if h := sh.only(content); h != nil && h.moved && known(h.file) {
-		return sh.credentialIn(h.file)
+	if t := sh.TaintOf(content); t.Form == holes.PackedFile || t.Form == holes.WholeFile {
+		return effects.Credential{File: sh.Display(cmp.Or(t.Path, t.Secret)), Packed: t.Form == holes.PackedFile}
+	} else if h := sh.Only(content); h != nil && h.Moved && holes.Known(h.File) {
+		return sh.credentialIn(h.File)
 	}
 	return effects.Credential{}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"guardrails/internal/resolve/holes"
 )
 
 const (
@@ -144,7 +146,7 @@ func (sh *shell) cases(clause *syntax.CaseClause, stdin string) string {
 
 // round runs a loop's body, and reports whether the loop goes on.
 func (sh *shell) round(body []*syntax.Stmt, stdin string, out *string) bool {
-	sh.origin.InLoop = true
+	sh.Origin.InLoop = true
 	*out += sh.statements(body, stdin)
 	goesOn := sh.stopped <= continuing
 	if sh.stopped <= breaking {
@@ -157,7 +159,7 @@ func (sh *shell) round(body []*syntax.Stmt, stdin string, out *string) bool {
 func (sh *shell) while(clause *syntax.WhileClause, stdin string) string {
 	var out string
 	for range maxRounds {
-		left, option := len(sh.args), sh.valuesOf("OPTIND")
+		left, option := len(sh.args), sh.ValuesOf("OPTIND")
 		out += sh.statements(clause.Cond, stdin)
 		runs := sh.outcome()
 		if clause.Until {
@@ -173,7 +175,7 @@ func (sh *shell) while(clause *syntax.WhileClause, stdin string) string {
 			break
 		}
 		// Only a loop that takes up the arguments is known to do something else in its next round.
-		if len(sh.args) == left && slices.Equal(option, sh.valuesOf("OPTIND")) {
+		if len(sh.args) == left && slices.Equal(option, sh.ValuesOf("OPTIND")) {
 			break
 		}
 	}
@@ -202,13 +204,13 @@ func (sh *shell) loop(clause *syntax.ForClause, stdin string) string {
 		names = []*syntax.Lit{each.Name}
 	}
 	if len(items) == 0 && !sh.inFile() {
-		items = []string{sh.hole(hole{label: "$" + names[0].Value, variable: true, tame: true})}
+		items = []string{sh.NewHole(holes.Hole{Label: "$" + names[0].Value, Variable: true, Harmless: true})}
 	} else if len(items) > unrolled || len(items) > 0 && len(names) > 1 {
-		items = []string{sh.either(items...)}
+		items = []string{sh.Either(items...)}
 	}
 	for _, item := range items {
 		for _, name := range names {
-			sh.set(name.Value, item)
+			sh.Set(name.Value, item)
 		}
 		if !sh.round(clause.Do, stdin, &out) {
 			break
@@ -243,5 +245,5 @@ func (sh *shell) merge(branches ...*shell) {
 		}
 	}
 	sh.mergeVariables(branches)
-	sh.dir, sh.functions = sh.either(dirs...), functions
+	sh.dir, sh.functions = sh.Either(dirs...), functions
 }

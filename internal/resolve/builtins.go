@@ -7,9 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"guardrails/internal/effects"
-
 	"mvdan.cc/sh/v3/syntax"
+
+	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 )
 
 func silent(*call) string { return "" }
@@ -20,7 +22,7 @@ func changeDirectory(c *call) string {
 		target = cmp.Or(c.Operands[0], ".")
 	}
 	if target == "-" {
-		target = c.variable("OLDPWD")[0]
+		target = c.Variable("OLDPWD")[0]
 	}
 	if c.name == "pushd" {
 		c.pushed = append(c.pushed, c.dir)
@@ -33,14 +35,14 @@ func changeDirectory(c *call) string {
 	if !c.guarded && !c.errexit && c.isMissing(dirs[0]) {
 		dirs = append(dirs, c.dir)
 	}
-	c.set("OLDPWD", c.dir)
-	c.dir = c.either(dirs...)
+	c.Set("OLDPWD", c.dir)
+	c.dir = c.Either(dirs...)
 	return ""
 }
 
 // isMissing reports whether a folder is known not to exist at this point of the command.
 func (sh *shell) isMissing(dir string) bool {
-	if sh.remote || !known(dir) || sh.isGlob(dir) {
+	if sh.remote || !holes.Known(dir) || sh.isGlob(dir) {
 		return false
 	}
 	return !sh.written(dir) && !sh.place.Files.Exists(dir) && !sh.ranUnknown()
@@ -48,7 +50,7 @@ func (sh *shell) isMissing(dir string) bool {
 
 // ranUnknown reports whether a program has run that may have made folders unseen.
 func (sh *shell) ranUnknown() bool {
-	sh.steps += len(sh.found) / 16
+	sh.Steps += len(sh.found) / 16
 	return slices.ContainsFunc(sh.found, func(e effects.Effect) bool {
 		run, ok := e.What.(effects.Run)
 		return ok && (handlerOf(run.Program) == nil || run.Program == "tar" || run.Program == "git")
@@ -83,7 +85,7 @@ func printf(c *call) string {
 	var out strings.Builder
 	for first := true; first || len(args) > 0; first = false {
 		left := len(args)
-		for rest := c.bounded(format); rest != ""; {
+		for rest := c.Bounded(format); rest != ""; {
 			before, directive, found := strings.Cut(rest, "%")
 			out.WriteString(before)
 			end := strings.IndexFunc(directive, func(r rune) bool { return !strings.ContainsRune("-+ #0123456789.", r) })
@@ -110,8 +112,8 @@ func printf(c *call) string {
 
 func (c *call) formatted(directive, arg string) string {
 	_, precision, _ := strings.Cut(directive[:len(directive)-1], ".")
-	if n, err := strconv.Atoi(precision); err == nil && n <= glimpse && !known(arg) {
-		return c.digest("…", arg)
+	if n, err := strconv.Atoi(precision); err == nil && n <= glimpse && !holes.Known(arg) {
+		return c.Digest("…", arg)
 	} else if strings.HasSuffix(directive, "b") {
 		return escapes(arg)
 	}
@@ -120,14 +122,14 @@ func (c *call) formatted(directive, arg string) string {
 
 // readInput gives each variable any line of the input.
 func readInput(c *call) string {
-	value := c.derive("a line of input", c.stdin)
-	if lines := strings.FieldsFunc(c.stdin, isLineEnd); len(lines) > 0 && len(lines) <= maxVariants && len(c.Operands) <= 1 {
-		value = c.either(lines...)
+	value := c.Derive("a line of input", c.stdin)
+	if lines := strings.FieldsFunc(c.stdin, isLineEnd); len(lines) > 0 && len(lines) <= holes.MaxVariants && len(c.Operands) <= 1 {
+		value = c.Either(lines...)
 	}
 	for _, name := range append(c.Values("a"), c.Operands...) {
-		c.set(name, value)
+		c.Set(name, value)
 	}
-	c.set("REPLY", value)
+	c.Set("REPLY", value)
 	return ""
 }
 
@@ -135,7 +137,7 @@ func isLineEnd(c rune) bool { return c == '\n' || c == 0 }
 
 func setOptions(c *call) string {
 	if len(c.words) == 0 {
-		return c.wholeEnvironment()
+		return c.WholeEnvironment()
 	}
 	c.nounset = c.nounset || c.Has("u") || slices.Contains(c.Operands, "nounset")
 	c.errexit = (c.errexit || c.Has("e") || slices.Contains(c.Operands, "errexit")) && !slices.Contains(c.Operands, "+e")
@@ -161,7 +163,7 @@ func unset(c *call) string {
 		if c.Has("f") {
 			c.functions.put(name, nil)
 		} else {
-			c.set(name, c.hole(hole{label: "$" + name, variable: true, unset: true}))
+			c.Set(name, c.NewHole(holes.Hole{Label: "$" + name, Variable: true, Unset: true}))
 		}
 	}
 	return ""
@@ -202,23 +204,23 @@ func trap(c *call) string {
 func alias(c *call) string {
 	for _, definition := range c.Operands {
 		name, body, _ := strings.Cut(definition, "=")
-		source := code{text: c.bounded(body) + ` "$@"`}
-		if file, err := parse(source.text); err == nil && len(file.Stmts) > 0 && !strings.HasPrefix(body, name+" ") {
+		source := scripts.Code{Text: c.Bounded(body) + ` "$@"`}
+		if file, err := parse(source.Text); err == nil && len(file.Stmts) > 0 && !strings.HasPrefix(body, name+" ") {
 			c.functions.put(name, &function{&syntax.Stmt{Cmd: &syntax.Block{Stmts: file.Stmts}}, source})
 		}
 	}
 	return ""
 }
 
-func freshName(c *call) string { return c.hole(hole{label: "…", tame: true}) + "\n" }
+func freshName(c *call) string { return c.NewHole(holes.Hole{Label: "…", Harmless: true}) + "\n" }
 
 func machineFact(c *call) string {
-	return c.hole(hole{label: "…", tame: true, aboutMachine: true}) + "\n"
+	return c.NewHole(holes.Hole{Label: "…", Harmless: true, AboutMachine: true}) + "\n"
 }
 
 // mktemp is taken to make its file in /tmp: wherever it lies, nobody's work is in it.
 func mktemp(c *call) string {
-	name := "/tmp/tmp." + c.hole(hole{label: "XXXX", tame: true})
+	name := "/tmp/tmp." + c.NewHole(holes.Hole{Label: "XXXX", Harmless: true})
 	put(&c.files, name, "")
 	return name + "\n"
 }
@@ -226,9 +228,9 @@ func mktemp(c *call) string {
 func pathPart(c *call) string {
 	name := c.Operand(0)
 	switch {
-	case c.only(name) != nil && c.name == "basename":
+	case c.Only(name) != nil && c.name == "basename":
 		return freshName(c)
-	case c.only(name) != nil:
+	case c.Only(name) != nil:
 		return c.opaque()
 	case c.name == "dirname":
 		return path.Dir(path.Clean(name)) + "\n"
@@ -237,7 +239,7 @@ func pathPart(c *call) string {
 }
 
 func realPath(c *call) string {
-	if full := c.absolute(c.Operand(0)); known(full) && !c.remote {
+	if full := c.Absolute(c.Operand(0)); holes.Known(full) && !c.remote {
 		return c.place.Files.Real(full) + "\n"
 	}
 	return c.Operand(0) + "\n"
@@ -247,11 +249,11 @@ func which(c *call) string { return "/usr/bin/" + c.Operand(0) + "\n" }
 
 func printVariables(c *call) string {
 	if len(c.Operands) == 0 {
-		return c.wholeEnvironment()
+		return c.WholeEnvironment()
 	}
 	var out string
 	for _, name := range c.Operands {
-		out += c.variable(name)[0] + "\n"
+		out += c.Variable(name)[0] + "\n"
 	}
 	return out
 }

@@ -76,14 +76,14 @@ func (p *argumentParser) add(c libraryCall) {
 }
 
 func (r *reading) parsedArguments() *object {
-	r.steps += len(r.parser.defaults) + len(r.parser.flags) + len(r.parser.positionals)
+	r.Steps += len(r.parser.defaults) + len(r.parser.flags) + len(r.parser.positionals)
 	parsed := &object{text: r.unknown, fields: maps.Clone(r.parser.defaults)}
 	given := r.parser.options.Parse(r.argv[1:], false)
 	if given.Has("h", "help") {
 		r.flow = exiting
 	}
 	// An unknown word may be any option.
-	isVague := slices.ContainsFunc(given.Operands, func(word string) bool { return r.only(word) != nil })
+	isVague := slices.ContainsFunc(given.Operands, func(word string) bool { return r.Only(word) != nil })
 	for _, flag := range r.parser.flags {
 		switch {
 		case !given.Has(flag.field) && !isVague:

@@ -8,6 +8,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/lang"
 	"guardrails/internal/text/textutil"
 )
@@ -37,21 +38,21 @@ func (r *reading) fileCall(c libraryCall) *object {
 		r.changeMode(target, second)
 	case method == "chdir":
 		r.dir = r.in(cmp.Or(target, r.unknown)).dir
-	case !known(target) || target == "":
+	case !holes.Known(target) || target == "":
 		return nil
 	case (method == "rename" || method == "move" || c.name == "os.replace") && (c.isFileModule() || c.owner.kind == textObject) && second.isExact():
-		r.fork().exec([]string{"mv", "--", target, r.textOf(second)}, "")
+		r.fork().Exec([]string{"mv", "--", target, r.textOf(second)}, "")
 	case slices.Contains([]string{"copy", "copy2", "copyfile", "copyFile"}, method) && c.isFileModule() && second.isExact():
-		r.fork().exec([]string{"cp", "--", target, r.textOf(second)}, "")
+		r.fork().Exec([]string{"cp", "--", target, r.textOf(second)}, "")
 	case slices.Contains([]string{"writeFile", "write_text", "write_bytes", "appendFile", "writeTextFile"}, method), c.name == "Bun.write":
-		r.write(target, r.textOf(second), amendIf(method == "appendFile"))
+		r.Write(target, r.textOf(second), amendIf(method == "appendFile"))
 	case method == "open" && strings.ContainsAny(second.text, "wa") && len(second.text) <= 3:
-		r.write(target, r.content(), amendIf(strings.Contains(second.text, "a")))
+		r.Write(target, r.content(), amendIf(strings.Contains(second.text, "a")))
 	case slices.Contains([]string{"open", "readFile", "read_text", "read_bytes", "readTextFile", "file_get_contents"}, method):
 		if target == "0" {
 			return &object{text: r.stdin}
 		}
-		return &object{text: r.read(target)}
+		return &object{text: r.Read(target)}
 	default:
 		return nil
 	}
@@ -61,8 +62,8 @@ func (r *reading) fileCall(c libraryCall) *object {
 func (r *reading) deletePaths(target string, extent effects.Target) {
 	for _, name := range r.exactly(target) {
 		// The names from one folder say nothing of what another holds.
-		if known(target) || !pathutil.IsGlob(name) || r.listed[r.absolute(name)] {
-			r.emitOn(name, extent, effects.Delete{})
+		if holes.Known(target) || !pathutil.IsGlob(name) || r.listed[r.Absolute(name)] {
+			r.EmitOn(name, extent, effects.Delete{})
 		}
 	}
 }
@@ -74,7 +75,7 @@ func (r *reading) changeMode(target string, mode *object) {
 	}
 	for _, name := range r.exactly(target) {
 		if mode.isExact() && mode.kind != noneObject {
-			r.emitAt(name, effects.Permit{Mode: octal})
+			r.EmitAt(name, effects.Permit{Mode: octal})
 		}
 	}
 }
@@ -82,7 +83,7 @@ func (r *reading) changeMode(target string, mode *object) {
 // content stands for what the code writes to a file that it has opened. Code that handles JSON is taken to edit the file.
 func (r *reading) content() string {
 	if code := strings.Join(r.words, " "); strings.Contains(code, "json") {
-		return r.transformed(code)
+		return r.Transformed(code)
 	}
 	return r.unknown
 }
@@ -106,9 +107,9 @@ func (r *reading) processCall(c libraryCall) *object {
 	start := len(r.found)
 	var out string
 	if words := r.commandWords(c); words != nil {
-		out = child.exec(words, c.option("input").text)
-	} else if command := c.at(0, "args", "cmd", "command").text; r.only(command) == nil || r.only(command).choices != nil {
-		out = child.script(command, c.option("input").text)
+		out = child.Exec(words, c.option("input").text)
+	} else if command := c.at(0, "args", "cmd", "command").text; r.Only(command) == nil || r.Only(command).Choices != nil {
+		out = child.Script(command, c.option("input").text)
 	}
 	// Only targets that can be told count here: an unknown one is mostly a temp folder, or checked by the program.
 	for i := start; i < len(r.found); i++ {
@@ -158,7 +159,7 @@ func (r *reading) cloudCall(c libraryCall) *object {
 	if !isClient || c.option("DryRun").isTrue() {
 		return nil
 	}
-	r.fork().exec([]string{"aws", service, strings.ReplaceAll(c.method, "_", "-")}, "")
+	r.fork().Exec([]string{"aws", service, strings.ReplaceAll(c.method, "_", "-")}, "")
 	return r.opaqueObject()
 }
 
@@ -175,19 +176,19 @@ func (r *reading) databaseCall(c libraryCall) {
 		return
 	}
 	if c.erasesTable() {
-		r.destroy(effects.Data, "")
+		r.Destroy(effects.Data, "")
 	} else if c.method == "call_command" {
-		r.fork().exec(append([]string{"django-admin"}, r.textsOf(c.values)...), "")
+		r.fork().Exec(append([]string{"django-admin"}, r.textsOf(c.values)...), "")
 	} else if sqlTakers[c.method] {
 		statements := c.option("text", "sql", "query", "statement")
 		if statements.kind == noneObject {
 			statements = c.at(0)
 		}
-		for _, variant := range r.variants(statements.text) {
-			if h := r.only(variant); h != nil {
-				variant = r.textOfFile(cmp.Or(h.file, r.unknown))
+		for _, variant := range r.Variants(statements.text) {
+			if h := r.Only(variant); h != nil {
+				variant = r.TextOfFile(cmp.Or(h.File, r.unknown))
 			}
-			r.runSQL(variant)
+			r.RunSQL(variant)
 		}
 	}
 }

@@ -6,15 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/lang"
 )
 
 // evaluate follows a statement or an expression.
 func (r *reading) evaluate(node *lang.Node) *object {
-	r.step()
+	r.Step()
 	r.spent++
 	if r.nesting++; r.nesting > maxNodeDepth {
-		panic(limit(lang.ErrTooDeep.Error()))
+		panic(holes.Limit(lang.ErrTooDeep.Error()))
 	}
 	defer func() { r.nesting-- }()
 	if r.flow != running {
@@ -96,7 +97,7 @@ func (r *reading) named(name string) *object {
 		return boolean(strings.EqualFold(name, "true"))
 	case name == "None", name == "null", name == "undefined":
 		return none()
-	case !known(name):
+	case !holes.Known(name):
 		return &object{text: name}
 	case name != "" && name[0] >= '0' && name[0] <= '9':
 		return &object{kind: wordObject, text: name}
@@ -113,7 +114,7 @@ func (r *reading) operandsOf(nodes []*lang.Node) operands {
 		case lang.Spread:
 			spread := r.evaluate(node.Parts[0])
 			for key, value := range spread.fields {
-				r.step()
+				r.Step()
 				put(&given.keywords, key, value)
 			}
 			if spread.kind == listObject {
@@ -180,7 +181,7 @@ func (r *reading) attribute(owner *object, name string) *object {
 
 // length is unknown for a list in which one member may stand for many.
 func (r *reading) length(o *object) *object {
-	if o.kind != listObject || slices.ContainsFunc(o.items, func(item *object) bool { return !known(item.text) }) {
+	if o.kind != listObject || slices.ContainsFunc(o.items, func(item *object) bool { return !holes.Known(item.text) }) {
 		return r.opaqueObject()
 	}
 	return numeric(len(o.items))

@@ -48,7 +48,7 @@ func isEnvironment(name string) bool {
 	return name == "os.environ" || name == "environ" || name == "process.env" || name == "ENV" || name == "Bun.env" || name == "Deno.env"
 }
 
-func (r *reading) environmentVariable(name string) *object { return textual(r.variable(name)[0]) }
+func (r *reading) environmentVariable(name string) *object { return textual(r.Variable(name)[0]) }
 
 // libraryObject gives an unknown object a name, or returns the value that the name is known to have.
 func (r *reading) libraryObject(name string, unknown *object) *object {
@@ -79,7 +79,7 @@ func (r *reading) libraryObject(name string, unknown *object) *object {
 		return r.mapText(textual(r.scope.module.path), path.Dir)
 	}
 	if isEnvironment(name) {
-		unknown.text = r.wholeEnvironment()
+		unknown.text = r.WholeEnvironment()
 	} else if strings.HasSuffix(name, "stdin") {
 		unknown.text = r.stdin
 	}
@@ -112,11 +112,11 @@ func (r *reading) runtimeCall(c libraryCall) *object {
 		return first
 	case "exec", "eval", "Function", "runInThisContext":
 		if c.method != "exec" || c.name == "exec" && r.language == lang.Python {
-			r.executeForeign(r.taintOf(first.text).source)
+			r.ExecuteForeign(r.TaintOf(first.text).Source)
 			return r.opaqueObject()
 		}
 	case "b64decode", "atob", "fromhex":
-		return &object{text: r.decoded(first.text, "")}
+		return &object{text: r.Decoded(first.text, "")}
 	case "delete":
 		r.deleteURL(first)
 	case "getenv", "get":
@@ -145,7 +145,7 @@ func (r *reading) lookUp(c libraryCall) *object {
 
 func (r *reading) deleteURL(url *object) {
 	if strings.HasPrefix(url.text, "http") {
-		r.fork().exec([]string{"curl", "-X", "DELETE", url.text}, "")
+		r.fork().Exec([]string{"curl", "-X", "DELETE", url.text}, "")
 	}
 }
 
@@ -187,7 +187,7 @@ func (r *reading) collectionCall(c libraryCall) *object {
 func (r *reading) membersOf(record *object, view string) *object {
 	var members []*object
 	for _, key := range slices.Sorted(maps.Keys(record.fields)) {
-		r.step()
+		r.Step()
 		member := record.fields[key]
 		if view == "items" {
 			member = listOf(textual(key), member)
@@ -202,7 +202,7 @@ func (r *reading) textCall(c libraryCall) *object {
 	switch c.method {
 	case "read", "readlines", "decode", "encode", "toString", "as_posix":
 		if c.name == "File.read" || c.name == "IO.read" {
-			return &object{text: r.read(first.text)}
+			return &object{text: r.Read(first.text)}
 		}
 		return owner
 	case "strip", "trim":
@@ -263,6 +263,6 @@ func (r *reading) format(text string, given operands) *object {
 		} else if value == nil || strings.Contains(placeholder, ".") {
 			return r.unknown
 		}
-		return r.bounded(r.textOf(value))
+		return r.Bounded(r.textOf(value))
 	}))
 }

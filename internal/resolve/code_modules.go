@@ -4,8 +4,10 @@ import (
 	"path"
 	"strings"
 
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/lang"
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/scripts"
 )
 
 // maxModules bounds the files that one program's imports are followed into.
@@ -13,7 +15,7 @@ const maxModules = 32
 
 // codeFile is a program's text, or that of a module which it imports.
 type codeFile struct {
-	entry
+	scripts.Entry
 	// path is unknown for inline code.
 	path string
 	// object is JavaScript's "module".
@@ -34,19 +36,19 @@ func parserOf(language lang.Language) func(string) parsedCode {
 }
 
 var cachedParsers = map[lang.Language]func(string) parsedCode{
-	lang.Python:     byContent(parserOf(lang.Python)),
-	lang.JavaScript: byContent(parserOf(lang.JavaScript)),
+	lang.Python:     scripts.ByContent(parserOf(lang.Python)),
+	lang.JavaScript: scripts.ByContent(parserOf(lang.JavaScript)),
 }
 
 // load runs a file's top level, and returns what it exports.
 func (r *reading) load(file *codeFile) *object {
 	parse := cachedParsers[r.language]
-	if file.file == "" || parse == nil {
+	if file.File == "" || parse == nil {
 		parse = parserOf(r.language)
 	}
-	parsed := parse(r.bounded(file.Text))
+	parsed := parse(r.Bounded(file.Text))
 	if parsed.err != nil {
-		panic(limit(parsed.err.Error()))
+		panic(holes.Limit(parsed.err.Error()))
 	}
 	exports := newRecord()
 	file.object = newRecord()
@@ -67,15 +69,15 @@ func (r *reading) load(file *codeFile) *object {
 func (r *reading) locateLine(line int) {
 	const longest = 200
 	file := r.scope.module
-	if file.file == "" {
-		r.origin = r.start
+	if file.File == "" {
+		r.Origin = r.start
 		return
 	} else if file.lines == nil {
 		file.lines = strings.Split(file.Text, "\n")
 	}
 	text := file.lines[min(max(line, 1), len(file.lines))-1]
-	r.origin.Text = strings.ToValidUTF8(strings.TrimSpace(text[:min(len(text), longest)]), "")
-	r.origin.File, r.origin.Line, r.origin.Trusted = file.file, line, file.Trusted
+	r.Origin.Text = strings.ToValidUTF8(strings.TrimSpace(text[:min(len(text), longest)]), "")
+	r.Origin.File, r.Origin.Line, r.Origin.Trusted = file.File, line, file.Trusted
 }
 
 func (r *reading) imported(node *lang.Node) *object {
@@ -104,7 +106,7 @@ func (r *reading) module(name string) *object {
 // localModule is nil unless the module is a file that is untracked or changed.
 func (r *reading) localModule(name string) *object {
 	dir := r.dir
-	if importer := r.scope.module.path; known(importer) {
+	if importer := r.scope.module.path; holes.Known(importer) {
 		dir = path.Dir(importer)
 	}
 	var full string
@@ -121,8 +123,8 @@ func (r *reading) localModule(name string) *object {
 	}
 	// This also ends a cycle of imports.
 	put(&r.modules, full, nil)
-	if e, ok := r.entryAt(full); ok && !e.Trusted {
-		r.modules[full] = r.load(&codeFile{entry: e, path: full})
+	if e, ok := r.EntryAt(full); ok && !e.Trusted {
+		r.modules[full] = r.load(&codeFile{Entry: e, path: full})
 	}
 	return r.modules[full]
 }
@@ -132,15 +134,15 @@ func (sh *shell) pythonModule(dir, name, packageFile string) string {
 	relative := strings.TrimLeft(name, ".")
 	above := strings.Repeat("../", max(len(name)-len(relative)-1, 0))
 	file := above + strings.ReplaceAll(relative, ".", "/")
-	return sh.findIn(dir, file+".py", path.Join(file, packageFile))
+	return sh.FindIn(dir, file+".py", path.Join(file, packageFile))
 }
 
 // nodeModule finds a file whose extension may be left out, or be .js for one in TypeScript.
 func (sh *shell) nodeModule(dir, name string) string {
 	if stem, ok := strings.CutSuffix(name, ".js"); ok {
-		return sh.findIn(dir, name, stem+".ts")
+		return sh.FindIn(dir, name, stem+".ts")
 	} else if programs.IsJavaScriptFile(name) {
-		return sh.findIn(dir, name)
+		return sh.FindIn(dir, name)
 	}
-	return sh.findIn(dir, name+".js", name+".ts", name+"/index.js", name+"/index.ts")
+	return sh.FindIn(dir, name+".js", name+".ts", name+"/index.js", name+"/index.ts")
 }

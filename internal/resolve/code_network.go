@@ -20,11 +20,11 @@ func (r *reading) networkCall(c libraryCall) *object {
 		return nil
 	}
 	url := c.at(0, "url")
-	if url.kind == recordObject || c.method == "request" && url.isExact() && !isWebAddress(url.text) {
+	if url.kind == recordObject || c.method == "request" && url.isExact() && !effects.IsWebAddress(url.text) {
 		url = c.at(1, "url")
 	}
 	module, _, _ := strings.Cut(c.name, ".")
-	if !isWebAddress(url.text) && (!httpModules[module] || strings.Contains(c.name, "(_)") || url.kind == noneObject || url.name != "" && c.method == "urlopen") {
+	if !effects.IsWebAddress(url.text) && (!httpModules[module] || strings.Contains(c.name, "(_)") || url.kind == noneObject || url.name != "" && c.method == "urlopen") {
 		return nil
 	}
 	var parts requestParts
@@ -38,7 +38,7 @@ func (r *reading) networkCall(c libraryCall) *object {
 	}
 	login, body := r.splitLogin(url.text, parts.body)
 	user, host, rest := effects.SplitAddress(url.text)
-	r.authenticate(url.text, user+parts.login+login)
+	r.Authenticate(url.text, user+parts.login+login)
 	// Code hands its key to an API in too many ways to tell from a leak, so only files of secrets count.
 	for _, data := range []string{host + rest, body} {
 		r.transmit(url.text, data, effects.Transmit{})
@@ -67,7 +67,7 @@ func (r *reading) gather(parts *requestParts, name string, value *object) {
 	option, field, _ := strings.Cut(name, ".")
 	switch line := lastName(name) + "=" + value.text + "\n"; {
 	case value.text == "", option == "url", option == "method", option == "timeout":
-	case option == "auth", option == "cookies", option == "cert", option == "headers" && (field == "" || isAuthHeader(field)):
+	case option == "auth", option == "cookies", option == "cert", option == "headers" && (field == "" || effects.IsAuthHeader(field)):
 		parts.login = r.join(parts.login, line)
 	default:
 		parts.body = r.join(parts.body, line)

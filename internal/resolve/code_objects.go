@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/lang"
 )
 
@@ -71,14 +72,14 @@ func textList(texts []string) *object {
 
 // isExact reports whether an object is a text, a number or a constant with nothing unknown in it.
 func (o *object) isExact() bool {
-	return (o.kind == textObject || o.kind == wordObject || o.kind == noneObject) && known(o.text)
+	return (o.kind == textObject || o.kind == wordObject || o.kind == noneObject) && holes.Known(o.text)
 }
 
 // truth says whether a condition holds, if that can be told.
 func (o *object) truth() (holds, isKnown bool) {
 	switch o.kind {
 	case textObject:
-		return o.text != "", known(o.text)
+		return o.text != "", holes.Known(o.text)
 	case wordObject:
 		return o.text != "false" && o.text != "0", true
 	case noneObject:
@@ -105,10 +106,10 @@ func (r *reading) opaqueObject() *object { return &object{text: r.unknown} }
 
 // vague is a value made from another in a way that is not followed.
 func (r *reading) vague(from *object) *object {
-	if r.taintOf(from.text).source == local {
+	if r.TaintOf(from.text).Source == holes.Local {
 		return &object{text: r.unknown, scratch: from.scratch}
 	}
-	return &object{text: r.digest(untraced, from.text)}
+	return &object{text: r.Digest(untraced, from.text)}
 }
 
 // join appends to a text. One too long to be a path, a command or a query keeps only what it carries.
@@ -118,7 +119,7 @@ func (r *reading) join(text, more string) string {
 	if text == "" || len(text)+len(more) <= longest {
 		return text + more
 	}
-	return r.derive(untraced, text, more)
+	return r.Derive(untraced, text, more)
 }
 
 // textOf is an object as it would be printed. Members of members are left out.
@@ -135,7 +136,7 @@ func (r *reading) textOf(o *object) string {
 	}
 	text := r.unknown
 	for _, member := range members {
-		if r.step(); !known(member.text) {
+		if r.Step(); !holes.Known(member.text) {
 			text = r.join(text, member.text)
 		}
 	}
@@ -190,23 +191,23 @@ func (r *reading) anyOf(texts ...string) string {
 	const maxChoices = 8
 	var choices []string
 	for _, text := range texts {
-		if h := r.only(text); h != nil && h.choices != nil {
-			choices = append(choices, h.choices...)
-		} else if text == "" || slices.ContainsFunc(r.holesIn(text), func(h *hole) bool { return h.choices != nil }) {
-			choices = append(choices, r.derive(untraced, text))
+		if h := r.Only(text); h != nil && h.Choices != nil {
+			choices = append(choices, h.Choices...)
+		} else if text == "" || slices.ContainsFunc(r.HolesIn(text), func(h *holes.Hole) bool { return h.Choices != nil }) {
+			choices = append(choices, r.Derive(untraced, text))
 		} else {
 			choices = append(choices, text)
 		}
 	}
 	if choices = slices.Compact(slices.Sorted(slices.Values(choices))); len(choices) > maxChoices {
-		return r.derive(untraced, texts...)
+		return r.Derive(untraced, texts...)
 	}
-	return r.either(choices...)
+	return r.Either(choices...)
 }
 
 // exactly returns the values that a text may have, leaving out those with an unknown part.
 func (r *reading) exactly(text string) []string {
-	return slices.DeleteFunc(r.variants(text), func(variant string) bool { return variant == "" || !known(variant) })
+	return slices.DeleteFunc(r.Variants(text), func(variant string) bool { return variant == "" || !holes.Known(variant) })
 }
 
 // operands are the arguments of a call.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/lang"
 	"guardrails/internal/text/textutil"
 )
@@ -13,8 +14,8 @@ import (
 // mapText changes each value that a path may have. One with an unknown part stays unknown.
 func (r *reading) mapText(o *object, change func(string) string) *object {
 	var results []string
-	for _, variant := range r.variants(r.textOf(o)) {
-		if known(variant) {
+	for _, variant := range r.Variants(r.textOf(o)) {
+		if holes.Known(variant) {
 			results = append(results, change(variant))
 		} else {
 			results = append(results, r.unknown)
@@ -37,7 +38,7 @@ func (r *reading) joinPaths(parts []*object) *object {
 func (r *reading) concatenatePaths(texts []string) *object {
 	joined := r.joinAll(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "/")
 	// Cleaning would let ".." remove an unknown part.
-	if known(joined) && joined != "" {
+	if holes.Known(joined) && joined != "" {
 		joined = path.Clean(joined)
 	}
 	return textual(joined)
@@ -64,7 +65,7 @@ func (r *reading) pathCall(c libraryCall) *object {
 	case "mkdtemp", "mkdtempSync", "TemporaryDirectory", "NamedTemporaryFile", "mkstemp", "mktemp", "makeTempDir", "makeTempDirSync":
 		return &object{kind: textObject, text: strings.TrimSpace(mktemp(r.call)), scratch: true}
 	case "expanduser", "expand_path":
-		return r.mapText(subject, r.tilde)
+		return r.mapText(subject, r.Tilde)
 	case "expandvars":
 		return r.mapText(subject, strings.NewReplacer("$HOME", r.home, "${HOME}", r.home).Replace)
 	case "dirname":
@@ -80,7 +81,7 @@ func (r *reading) pathCall(c libraryCall) *object {
 			subject = r.joinPaths(c.values)
 		}
 		if subject.isExact() && subject.kind == textObject && (isPathModule || c.owner.kind == textObject) {
-			return textual(r.absolute(subject.text))
+			return textual(r.Absolute(subject.text))
 		}
 		return subject
 	case "join":
@@ -122,10 +123,10 @@ func (r *reading) listing(glob, member string) *object {
 		return r.opaqueObject()
 	}
 	for _, exact := range globs {
-		put(&r.listed, r.absolute(exact), true)
+		put(&r.listed, r.Absolute(exact), true)
 	}
-	names := r.hole(hole{label: untraced, choices: []string{member}})
+	names := r.NewHole(holes.Hole{Label: untraced, Choices: []string{member}})
 	return listOf(&object{kind: textObject, text: names, name: names})
 }
 
-func (r *reading) isListed(o *object) bool { return o.kind == textObject && r.only(o.name) != nil }
+func (r *reading) isListed(o *object) bool { return o.kind == textObject && r.Only(o.name) != nil }

@@ -3,6 +3,7 @@ package resolve
 import (
 	"slices"
 
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/lang"
 	"guardrails/internal/text/textutil"
 )
@@ -88,7 +89,7 @@ func (r *reading) condition(test *object) (holds, isKnown bool) {
 	holds, isKnown = test.truth()
 	if !isKnown && !textutil.Mentions(test.name, "exists", "isdir", "isfile", "is_dir", "is_file", "isDirectory", "isFile", "islink", "is_symlink") {
 		for _, listed := range r.listings {
-			listed.choices = nil
+			listed.Choices = nil
 		}
 	}
 	return holds, isKnown
@@ -123,7 +124,7 @@ func (r *reading) forEach(collection *object, round func(member *object) *object
 	var results []*object
 	for _, member := range members {
 		if r.isListed(member) {
-			r.listings = append(slices.Clip(listings), r.only(member.name))
+			r.listings = append(slices.Clip(listings), r.Only(member.name))
 		}
 		if result := round(member); r.flow == running {
 			results = append(results, result)
@@ -139,7 +140,7 @@ func (r *reading) forEach(collection *object, round func(member *object) *object
 	}
 	r.listings = listings
 	if collection.kind != listObject && len(results) > 0 {
-		return &object{text: r.derive(untraced, results[0].text)}
+		return &object{text: r.Derive(untraced, results[0].text)}
 	}
 	return listOf(results...)
 }
@@ -183,7 +184,7 @@ func (r *reading) reassign(name string, value *object) {
 
 // bind gives a value to a name, a field, or each name of a pattern.
 func (r *reading) bind(target *lang.Node, value *object, set func(string, *object)) {
-	r.step()
+	r.Step()
 	switch target.Kind {
 	case lang.Name:
 		set(target.Text, value)
@@ -215,8 +216,8 @@ func (r *reading) bind(target *lang.Node, value *object, set func(string, *objec
 }
 
 func (r *reading) setField(owner *object, key string, value *object) {
-	if isEnvironment(owner.name) && known(key) {
-		r.set(key, r.textOf(value))
+	if isEnvironment(owner.name) && holes.Known(key) {
+		r.Set(key, r.textOf(value))
 	} else if owner.fields != nil {
 		r.store(owner.fields, key, value)
 	}

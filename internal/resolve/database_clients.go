@@ -9,8 +9,10 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
-	"guardrails/internal/resolve/sqltext"
+	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/resolve/sql"
 )
 
 // queryDatabase reads the statements that a call gives to a database client, if it is one.
@@ -21,10 +23,10 @@ func (c *call) queryDatabase() {
 		return
 	}
 	a := clientArguments(client, run.Args)
-	q := dbSession{shell: c.shell, language: client.Language, target: c.displayAll(withoutStatements(a, client.SQLFrom))}
+	q := dbSession{shell: c.shell, language: client.Language, target: c.DisplayAll(withoutStatements(a, client.SQLFrom))}
 	q.isScratch = client.Embedded && c.isScratchDatabase(a.Operand(0))
 	if client.Embedded && !q.isScratch {
-		c.read(a.Operand(0))
+		c.Read(a.Operand(0))
 	}
 	statements, files := a.Values("sql"), a.Values("script")
 	if client.SQLFrom > 0 {
@@ -74,11 +76,11 @@ var temporaryFolders = []string{"/tmp", "/private/tmp", "/var/tmp", "/var/folder
 // isScratchDatabase reports whether a database file is in memory or temporary.
 func (sh *shell) isScratchDatabase(name string) bool {
 	name, _, _ = strings.Cut(strings.TrimPrefix(name, "file:"), "?")
-	if name == "" || name == ":memory:" || strings.HasPrefix(sh.display(name), "$TMPDIR") {
+	if name == "" || name == ":memory:" || strings.HasPrefix(sh.Display(name), "$TMPDIR") {
 		return true
 	}
 	return !slices.ContainsFunc(sh.paths(name), func(full string) bool {
-		if full = sh.unalias(full, true); known(full) && !sh.remote {
+		if full = sh.unalias(full, true); holes.Known(full) && !sh.remote {
 			full = sh.place.Files.Real(full)
 		}
 		isKept := pathutil.Inside(full, cmp.Or(sh.place.Root, sh.home)) || pathutil.Inside(full, sh.home)
@@ -87,27 +89,27 @@ func (sh *shell) isScratchDatabase(name string) bool {
 }
 
 // statementReaders remember their results by content.
-var statementReaders = [...]func(text string) []sqltext.Step{
-	programs.StandardSQL: sqlReader(sqltext.Postgres),
-	programs.MySQL:       sqlReader(sqltext.MySQL),
-	programs.TransactSQL: sqlReader(sqltext.SQLServer),
+var statementReaders = [...]func(text string) []sql.Step{
+	programs.StandardSQL: sqlReader(sql.Postgres),
+	programs.MySQL:       sqlReader(sql.MySQL),
+	programs.TransactSQL: sqlReader(sql.SQLServer),
 	programs.MongoScript: patternReader(`(?s)'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/|` +
 		`(\.dropDatabase\(|\.drop\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\}\s*)?\)|\.updateMany\(\s*\{\s*\}\s*,)`),
 	programs.RedisCommands: patternReader(`(?im)^[ \t]*(flush(?:all|db))\b`),
 }
 
-func sqlReader(dialect sqltext.Dialect) func(string) []sqltext.Step {
-	return byContent(func(text string) []sqltext.Step { return sqltext.Read(text, dialect) })
+func sqlReader(dialect sql.Dialect) func(string) []sql.Step {
+	return scripts.ByContent(func(text string) []sql.Step { return sql.Read(text, dialect) })
 }
 
 // patternReader finds the first match of a pattern's group. The rest of the pattern passes over strings and comments.
-func patternReader(pattern string) func(string) []sqltext.Step {
+func patternReader(pattern string) func(string) []sql.Step {
 	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-	return byContent(func(text string) []sqltext.Step {
+	return scripts.ByContent(func(text string) []sql.Step {
 		for _, match := range compiled().FindAllStringSubmatchIndex(text, -1) {
 			if start := match[2]; start >= 0 {
 				line, _, _ := strings.Cut(text[strings.LastIndexByte(text[:start], '\n')+1:], "\n")
-				return []sqltext.Step{{Kind: sqltext.Erase, Text: line, Line: 1 + strings.Count(text[:start], "\n")}}
+				return []sql.Step{{Kind: sql.Erase, Text: line, Line: 1 + strings.Count(text[:start], "\n")}}
 			}
 		}
 		return nil

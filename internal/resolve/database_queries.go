@@ -7,8 +7,10 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
-	"guardrails/internal/resolve/sqltext"
+	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/resolve/sql"
 	"guardrails/internal/text/textutil"
 )
 
@@ -35,8 +37,8 @@ type dbSession struct {
 	erased bool
 }
 
-// runSQL records what some statements would erase, where the kind of server is not known.
-func (sh *shell) runSQL(statements string) {
+// RunSQL records what some statements would erase, where the kind of server is not known.
+func (sh *shell) RunSQL(statements string) {
 	q := dbSession{shell: sh}
 	if strings.Contains(statements, "`") {
 		q.language = programs.MySQL
@@ -49,17 +51,17 @@ func (q *dbSession) run(statements string) {
 	if statements == "" {
 		return
 	}
-	for _, variant := range q.variants(statements) {
+	for _, variant := range q.Variants(statements) {
 		var files []string
-		text := q.fill(variant, func(h *hole) string {
+		text := q.Fill(variant, func(h *holes.Hole) string {
 			switch {
-			case h.file != "" && !h.remote:
-				files = append(files, h.file)
+			case h.File != "" && !h.Remote:
+				files = append(files, h.File)
 				return "$file\n"
-			case h.text != "":
-				return q.display(h.text)
-			case strings.HasPrefix(h.label, "$") && !strings.ContainsAny(h.label, " ({'\""):
-				return h.label
+			case h.Text != "":
+				return q.Display(h.Text)
+			case strings.HasPrefix(h.Label, "$") && !strings.ContainsAny(h.Label, " ({'\""):
+				return h.Label
 			}
 			return "$value"
 		})
@@ -74,40 +76,40 @@ func (q *dbSession) run(statements string) {
 	}
 }
 
-func (q *dbSession) follow(steps []sqltext.Step) {
+func (q *dbSession) follow(steps []sql.Step) {
 	const maxStatementLength = 200
-	origin := q.origin
+	origin := q.Origin
 	for _, step := range steps {
 		if q.file != "" {
-			q.origin.File, q.origin.Line, q.origin.Text = q.file, step.Line, textutil.Line(step.Text, maxStatementLength)
+			q.Origin.File, q.Origin.Line, q.Origin.Text = q.file, step.Line, textutil.Line(step.Text, maxStatementLength)
 		}
 		switch step.Kind {
-		case sqltext.Erase:
+		case sql.Erase:
 			if !q.isScratch && !q.erased {
 				q.destroyAt(q.target, effects.Data, step.Detail)
 				q.erased = true
 			}
-		case sqltext.Include:
-			q.include(q.tilde(step.Detail))
-		case sqltext.IncludeBeside:
+		case sql.Include:
+			q.include(q.Tilde(step.Detail))
+		case sql.IncludeBeside:
 			q.include(pathutil.Absolute(path.Dir(q.file), step.Detail))
-		case sqltext.Shell:
+		case sql.Shell:
 			q.runEscape(step.Detail)
-		case sqltext.Attach:
+		case sql.Attach:
 			q.isScratch = false
 		}
 	}
-	q.origin = origin
+	q.Origin = origin
 }
 
 // runEscape runs a shell command that the client is told to run.
 func (q *dbSession) runEscape(command string) {
-	e := entry{Script: Script{Trusted: q.origin.Trusted}, file: q.file, name: command}
+	e := scripts.Entry{Script: Script{Trusted: q.Origin.Trusted}, File: q.file, Name: command}
 	if q.file != "" {
 		e.Trusted = q.place.Files.Script(q.file).Trusted
 	}
-	line := q.origin.Line
-	q.show(q.fork().runEntry(e, q.file, func(sh *shell, e entry) string { return sh.run(e.code(command, line), "") }))
+	line := q.Origin.Line
+	q.Show(q.fork().runEntry(e, q.file, func(sh *shell, e scripts.Entry) string { return sh.run(e.Code(command, line), "") }))
 }
 
 // include reads a file that the client opens itself.
@@ -122,7 +124,7 @@ func (q *dbSession) include(name string) {
 		if content, written := q.files[full]; written && content != moved {
 			q.open(full, len(content))
 			q.readWritten(full, content)
-		} else if known(full) {
+		} else if holes.Known(full) {
 			q.readFiles(q.unalias(full, true))
 		}
 	}
@@ -131,7 +133,7 @@ func (q *dbSession) include(name string) {
 // readWritten reads what the command has written to a file. That may include what the file held before, which is then read from the disk.
 func (q *dbSession) readWritten(full, content string) {
 	q.run(content)
-	if slices.ContainsFunc(q.holesIn(content), func(h *hole) bool { return h.file == full }) {
+	if slices.ContainsFunc(q.HolesIn(content), func(h *holes.Hole) bool { return h.File == full }) {
 		q.readFile(full)
 	}
 }
@@ -150,11 +152,11 @@ func (q *dbSession) readFiles(pattern string) {
 }
 
 func (q *dbSession) readFile(full string) {
-	text := plain(q.place.Files.Text(full))
+	text := holes.Plain(q.place.Files.Text(full))
 	q.open(full, len(text))
 	if text == "" && !q.isScratch {
 		if script := q.place.Files.Script(full); script.TooLarge && !script.Trusted {
-			q.record(effects.Effect{What: effects.Unchecked{Limit: "the file of statements is over 1 MiB"}, Origin: effects.Origin{Text: q.origin.Text, File: full}})
+			q.record(effects.Effect{What: effects.Unchecked{Limit: "the file of statements is over 1 MiB"}, Origin: effects.Origin{Text: q.Origin.Text, File: full}})
 		}
 	}
 	outer := q.file
@@ -165,8 +167,8 @@ func (q *dbSession) readFile(full string) {
 
 func (q *dbSession) open(full string, size int) {
 	q.opened, q.size = append(q.opened, full), q.size+size
-	q.charge(size, 0)
+	q.Charge(size, 0)
 	if len(q.opened) > maxQueryFiles || q.size > maxQueryBytes {
-		panic(limit("it gives a database client over 1,000 files or 4 MiB"))
+		panic(holes.Limit("it gives a database client over 1,000 files or 4 MiB"))
 	}
 }

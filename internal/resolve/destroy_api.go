@@ -66,11 +66,11 @@ func (sh *shell) requestOf(run effects.Run) request {
 }
 
 func (sh *shell) bodyIn(name string) string {
-	full := sh.absolute(name)
+	full := sh.Absolute(name)
 	if content, written := sh.files[full]; written {
-		return sh.display(content)
+		return sh.Display(content)
 	}
-	return sh.textOfFile(full)
+	return sh.TextOfFile(full)
 }
 
 var (
@@ -100,7 +100,7 @@ func (sh *shell) callAPI(run effects.Run) {
 		if kind != "" {
 			sh.destroyAt(r.urls, effects.Infrastructure, "deletes a hosted "+kind+" through an API")
 		} else if isRepository(route) && r.method != "GET" && opensRepository().MatchString(r.body) {
-			sh.emit(effects.Publish{Harm: programs.MadePublic})
+			sh.Emit(effects.Publish{Harm: programs.MadePublic})
 		}
 	}
 }

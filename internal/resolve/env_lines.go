@@ -7,44 +7,37 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
 
-// envLine is one line of a .env file.
-type envLine struct {
-	text   string
-	secret bool
-	// valueAt is where the value starts, after the variable's name.
-	valueAt int
-}
-
-func parseEnvLines(text string) []envLine {
-	var lines []envLine
+func parseEnvLines(text string) []holes.EnvLine {
+	var lines []holes.EnvLine
 	for line := range strings.Lines(text) {
-		lines = append(lines, envLine{text: strings.TrimSuffix(line, "\n")})
+		lines = append(lines, holes.EnvLine{Text: strings.TrimSuffix(line, "\n")})
 	}
 	isSetting := make([]bool, len(lines))
 	for _, variable := range secrets.ParseDotenv(text) {
 		secret := isSecretSetting(variable.Name, variable.Value)
 		for i := variable.Line - 1; i < min(variable.EndLine, len(lines)); i++ {
-			lines[i].secret, isSetting[i] = secret, !variable.Commented
+			lines[i].Secret, isSetting[i] = secret, !variable.Commented
 		}
 		if variable.Line <= len(lines) {
 			first := &lines[variable.Line-1]
-			first.valueAt = strings.Index(first.text, variable.Name) + len(variable.Name) + 1
+			first.ValueAt = strings.Index(first.Text, variable.Name) + len(variable.Name) + 1
 		}
 	}
 	// An old key often stays in a comment.
 	for i := range lines {
-		remark := lines[i].text
+		remark := lines[i].Text
 		// A lone carriage return ends a setting, but not a line of grep's.
-		lines[i].secret = lines[i].secret || strings.Contains(strings.TrimRight(remark, "\r"), "\r")
+		lines[i].Secret = lines[i].Secret || strings.Contains(strings.TrimRight(remark, "\r"), "\r")
 		if isSetting[i] {
 			_, remark, _ = strings.Cut(remark, " #")
 		}
 		if slices.ContainsFunc(strings.Fields(strings.TrimLeft(remark, "#")), func(word string) bool { return secrets.IsSecret("NOTE", word) }) {
-			lines[i].secret = true
+			lines[i].Secret = true
 		}
 	}
 	return lines
@@ -58,23 +51,23 @@ func isSecretSetting(name, value string) bool {
 	return secrets.IsSecret(name, value) || secretName(strings.ToUpper(name)) && !isPublic && value != "" && !noValues[strings.ToLower(value)]
 }
 
-func hasSecretLine(lines []envLine) bool {
-	return slices.ContainsFunc(lines, func(line envLine) bool { return line.secret })
+func hasSecretLine(lines []holes.EnvLine) bool {
+	return slices.ContainsFunc(lines, func(line holes.EnvLine) bool { return line.Secret })
 }
 
 // linesOf returns the lines that a hole stands for, or nil unless they are those of .env files that can be read.
-func (sh *shell) linesOf(h *hole) []envLine {
-	if h.lines != nil || h.form != wholeFile || h.file == "" || h.remote {
-		return h.lines
+func (sh *shell) linesOf(h *holes.Hole) []holes.EnvLine {
+	if h.Lines != nil || h.Form != holes.WholeFile || h.File == "" || h.Remote {
+		return h.Lines
 	}
-	names := []string{h.file}
-	if pathutil.IsGlob(h.file) && !sh.place.Files.Exists(h.file) {
-		names = sh.place.Files.Glob(h.file)
+	names := []string{h.File}
+	if pathutil.IsGlob(h.File) && !sh.place.Files.Exists(h.File) {
+		names = sh.place.Files.Glob(h.File)
 	}
-	var lines []envLine
+	var lines []holes.EnvLine
 	for _, name := range names {
 		_, rewritten := sh.files[name]
-		text := sh.textOfFile(name)
+		text := sh.TextOfFile(name)
 		if rewritten || !secrets.IsDotenv(name) || sh.hasDone(fetchesSettings) {
 			return nil
 		}
@@ -82,10 +75,10 @@ func (sh *shell) linesOf(h *hole) []envLine {
 		if !strings.Contains(text, "=") && secrets.IsCredentialFile(name, sh.home) {
 			return nil
 		}
-		sh.charge(len(text)<<4, 0)
+		sh.Charge(len(text)<<4, 0)
 		parsed := parseEnvLines(text)
 		for i := range parsed {
-			parsed[i].secret = parsed[i].secret && secrets.IsCredentialFile(name, sh.home)
+			parsed[i].Secret = parsed[i].Secret && secrets.IsCredentialFile(name, sh.home)
 		}
 		lines = append(lines, parsed...)
 	}
@@ -95,7 +88,7 @@ func (sh *shell) linesOf(h *hole) []envLine {
 // lineFilter is what a search does to lines.
 type lineFilter struct {
 	// pick returns those that are printed, in whole or in part. It is nil if that can't be told.
-	pick func([]envLine) []envLine
+	pick func([]holes.EnvLine) []holes.EnvLine
 	// positional says that it goes by the place of a line, and verbatim that it prints the lines as they are.
 	positional, verbatim bool
 }
@@ -107,28 +100,28 @@ type searchedLines struct {
 	// showsSecret says that a file could be read, and that a secret of it may be printed.
 	showsSecret bool
 	// printed is the whole output, if that is known to be lines of one file.
-	printed []envLine
+	printed []holes.EnvLine
 }
 
 // searchLines applies a filter to the .env files in some input. The filter is only built if there is one.
 func (c *call) searchLines(input string, build func() lineFilter) searchedLines {
-	holes := c.holesIn(input)
-	lines := map[*hole][]envLine{}
-	for _, h := range holes {
-		if h.secret != "" && lines[h] == nil {
+	unknowns := c.HolesIn(input)
+	lines := map[*holes.Hole][]holes.EnvLine{}
+	for _, h := range unknowns {
+		if h.Secret != "" && lines[h] == nil {
 			if found := c.linesOf(h); found != nil {
 				lines[h] = found
 			}
 		}
 	}
-	if len(lines) == 0 && !slices.ContainsFunc(holes, c.isAbsentEnvFile) {
+	if len(lines) == 0 && !slices.ContainsFunc(unknowns, c.isAbsentEnvFile) {
 		return searchedLines{input: input}
 	}
-	filter, isAlone := build(), c.only(input) != nil
+	filter, isAlone := build(), c.Only(input) != nil
 	var result searchedLines
-	result.input = c.fill(input, func(h *hole) string {
+	result.input = c.Fill(input, func(h *holes.Hole) string {
 		printed, isRead := lines[h]
-		isPlaceKnown := !h.reordered && (isAlone || input != c.stdin && isGrep(c.name))
+		isPlaceKnown := !h.Reordered && (isAlone || input != c.stdin && isGrep(c.name))
 		if isRead && filter.pick != nil && (!filter.positional || isPlaceKnown) {
 			printed = filter.pick(printed)
 			if isAlone && filter.verbatim {
@@ -136,10 +129,10 @@ func (c *call) searchLines(input string, build func() lineFilter) searchedLines 
 			}
 		}
 		if isRead && !hasSecretLine(printed) || !isRead && c.isAbsentEnvFile(h) {
-			return c.hole(hole{label: h.label})
+			return c.NewHole(holes.Hole{Label: h.Label})
 		}
 		result.showsSecret = result.showsSecret || isRead
-		return c.hole(*h)
+		return c.NewHole(*h)
 	})
 	return result
 }
@@ -148,12 +141,12 @@ func (c *call) searchLines(input string, build func() lineFilter) searchedLines 
 var onlookers = textutil.Set(`cd pwd echo printf ls cat head tail test [ true wc cut sort tr grep egrep fgrep rg sed awk`)
 
 // isAbsentEnvFile reports whether a hole stands for a .env file that the project doesn't have, and that nothing may have made by now.
-func (sh *shell) isAbsentEnvFile(h *hole) bool {
-	if h.form != wholeFile || h.remote || !secrets.IsDotenv(h.file) || !pathutil.Inside(h.file, sh.place.Root) {
+func (sh *shell) isAbsentEnvFile(h *holes.Hole) bool {
+	if h.Form != holes.WholeFile || h.Remote || !secrets.IsDotenv(h.File) || !pathutil.Inside(h.File, sh.place.Root) {
 		return false
 	}
 	seesDisk := sh.place.Files.Exists(sh.place.Root + "/.")
-	return seesDisk && !strings.Contains(h.file, "**") && len(sh.place.Files.Glob(h.file)) == 0 && !sh.hasDone(func(e effects.Effect) bool {
+	return seesDisk && !strings.Contains(h.File, "**") && len(sh.place.Files.Glob(h.File)) == 0 && !sh.hasDone(func(e effects.Effect) bool {
 		run, isRun := e.What.(effects.Run)
 		return isRun && !onlookers[run.Program] || e.ChangesPath()
 	})
@@ -167,27 +160,27 @@ func fetchesSettings(e effects.Effect) bool {
 
 // hasDone reports whether any of the effects so far passes a test.
 func (sh *shell) hasDone(test func(effects.Effect) bool) bool {
-	sh.steps += len(sh.found) >> 4
+	sh.Steps += len(sh.found) >> 4
 	return slices.ContainsFunc(sh.found, test)
 }
 
 // withLines notes which lines an output consists of, for the next search in a pipe.
-func (sh *shell) withLines(output string, lines []envLine) string {
-	if h := sh.only(output); h != nil {
-		h.lines = lines
+func (sh *shell) withLines(output string, lines []holes.EnvLine) string {
+	if h := sh.Only(output); h != nil {
+		h.Lines = lines
 	}
 	return output
 }
 
 // reordered is some input after its lines may have changed places.
 func (sh *shell) reordered(input string) string {
-	if sh.taintOf(input).secret == "" {
+	if sh.TaintOf(input).Secret == "" {
 		return input
 	}
-	return sh.fill(input, func(h *hole) string {
+	return sh.Fill(input, func(h *holes.Hole) string {
 		moved := *h
-		moved.reordered = true
-		return sh.hole(moved)
+		moved.Reordered = true
+		return sh.NewHole(moved)
 	})
 }
 
@@ -196,8 +189,8 @@ const searchDepth = 2
 
 // searchEnvFiles returns what the .env files below a folder hold, if a recursive search would print a secret of theirs.
 func (c *call) searchEnvFiles(dir, pattern string) string {
-	full := c.absolute(dir)
-	if c.remote || !known(full) || c.skipsIgnoredFiles() {
+	full := c.Absolute(dir)
+	if c.remote || !holes.Known(full) || c.skipsIgnoredFiles() {
 		return ""
 	}
 	var content string
@@ -206,8 +199,8 @@ func (c *call) searchEnvFiles(dir, pattern string) string {
 		if !c.searchesFile(strings.TrimPrefix(name, full+"/")) {
 			continue
 		}
-		lines := parseEnvLines(c.textOfFile(name))
-		if filter.pick != nil && hasSecretLine(filter.pick(lines)) || filter.pick == nil && known(pattern) && seeksSecrets(pattern) && hasSecretLine(lines) {
+		lines := parseEnvLines(c.TextOfFile(name))
+		if filter.pick != nil && hasSecretLine(filter.pick(lines)) || filter.pick == nil && holes.Known(pattern) && seeksSecrets(pattern) && hasSecretLine(lines) {
 			content += c.readPath(name)
 		}
 	}

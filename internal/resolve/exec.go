@@ -7,6 +7,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
 )
@@ -21,55 +22,55 @@ type call struct {
 	stdin string
 }
 
-// exec runs a program and returns its output.
-func (sh *shell) exec(words []string, stdin string) string {
+// Exec runs a program and returns its output.
+func (sh *shell) Exec(words []string, stdin string) string {
 	if len(words) == 0 {
 		return ""
 	}
-	sh.descend()
+	sh.Descend()
 	var out string
-	if known(words[0]) {
+	if holes.Known(words[0]) {
 		out = sh.start(words, stdin)
 	} else {
-		for _, name := range sh.variants(words[0]) {
+		for _, name := range sh.Variants(words[0]) {
 			out += sh.startUnknown(name, words[1:], stdin)
 		}
 	}
-	sh.depth--
+	sh.Depth--
 	return out
 }
 
 func (sh *shell) startUnknown(name string, args []string, stdin string) string {
-	h := sh.only(name)
-	if h != nil && h.source == local && h.file == "" {
-		sh.emitRun(&programs.Program{}, effects.Run{Program: sh.display(name), Args: sh.displayAll(args)})
+	h := sh.Only(name)
+	if h != nil && h.Source == holes.Local && h.File == "" {
+		sh.emitRun(&programs.Program{}, effects.Run{Program: sh.Display(name), Args: sh.DisplayAll(args)})
 	}
 	switch {
-	case known(name):
-		return sh.exec(append(strings.Fields(name), args...), stdin)
+	case holes.Known(name):
+		return sh.Exec(append(strings.Fields(name), args...), stdin)
 	case h == nil:
 		return sh.start(append([]string{name}, args...), stdin)
-	case h.source != local:
-		sh.executeForeign(h.source)
-		return sh.fork().script(h.text, stdin)
-	case h.file != "":
-		return sh.runFile(h.file, nil, stdin, true)
-	case h.unset:
+	case h.Source != holes.Local:
+		sh.ExecuteForeign(h.Source)
+		return sh.fork().Script(h.Text, stdin)
+	case h.File != "":
+		return sh.runFile(h.File, nil, stdin, true)
+	case h.Unset:
 		// As in `$SUDO rm …`, where the variable is empty or a wrapper.
-		return sh.exec(args, stdin)
+		return sh.Exec(args, stdin)
 	}
-	return sh.digest("the output of "+h.label, stdin)
+	return sh.Digest("the output of "+h.Label, stdin)
 }
 
-func (sh *shell) executeForeign(from source) {
+func (sh *shell) ExecuteForeign(from holes.Source) {
 	switch from {
-	case socket:
-		sh.emit(effects.ReverseShell{})
-	case network:
-		sh.emit(effects.Execute{Source: "text from the network"})
-	case decoded:
-		sh.emit(effects.Execute{Source: "decoded text"})
-	case local:
+	case holes.Socket:
+		sh.Emit(effects.ReverseShell{})
+	case holes.Network:
+		sh.Emit(effects.Execute{Source: "text from the network"})
+	case holes.Decoded:
+		sh.Emit(effects.Execute{Source: "decoded text"})
+	case holes.Local:
 	}
 }
 
@@ -87,7 +88,7 @@ func (sh *shell) start(words []string, stdin string) string {
 		name = "./" + name
 	}
 	c := &call{shell: sh, name: name, entry: programs.Lookup(name), words: words[1:], stdin: stdin}
-	sh.emitRun(c.entry, effects.Run{Program: sh.display(name), Args: sh.displayAll(c.words), Input: sh.display(stdin)})
+	sh.emitRun(c.entry, effects.Run{Program: sh.Display(name), Args: sh.DisplayAll(c.words), Input: sh.Display(stdin)})
 	c.runHeldCommands()
 	c.queryDatabase()
 	if c.entry.PrintsSecret.Has(c.words) || c.printsLogin() {
@@ -110,7 +111,7 @@ func (sh *shell) start(words []string, stdin string) string {
 
 // opaque is the output of a program that we can't see into.
 func (c *call) opaque() string {
-	return c.digest("the output of "+c.name, c.stdin)
+	return c.Digest("the output of "+c.name, c.stdin)
 }
 
 func runShell(c *call) string {
@@ -126,14 +127,14 @@ func runShell(c *call) string {
 		if child.args = c.From(1); len(child.args) == 0 {
 			child.args = []string{c.name}
 		}
-		return child.script(first, c.stdin)
+		return child.Script(first, c.stdin)
 	case !c.Has("s") && !isStdin(first):
 		return child.runFile(first, c.Operands, c.stdin, true)
 	}
 	child.args = append([]string{c.name}, c.Operands...)
-	out := child.script(c.stdin, "")
+	out := child.Script(c.stdin, "")
 	if c.stdin == "" || c.Has("i") {
-		out += c.hole(hole{label: "a shell's output", taint: taint{fromShell: true}})
+		out += c.NewHole(holes.Hole{Label: "a shell's output", Taint: holes.Taint{FromShell: true}})
 	}
 	return out
 }
@@ -160,5 +161,5 @@ func sourceFile(c *call) string {
 
 // cacheFolder is a folder that is not known, but is neither the root nor the home.
 func (c *call) cacheFolder() string {
-	return c.hole(hole{label: "the cache of " + c.name, variable: true, tame: true}) + "\n"
+	return c.NewHole(holes.Hole{Label: "the cache of " + c.name, Variable: true, Harmless: true}) + "\n"
 }

@@ -8,6 +8,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 )
 
 func remove(c *call) string {
@@ -21,17 +22,17 @@ func remove(c *call) string {
 			continue
 		}
 		// `rm dir/*` empties a folder of its files, which is as much a sweep as -r.
-		if !extent.Recursive && (path.Base(name) == "*" || !known(name) && path.Base(c.absolute(name)) == "*") {
+		if !extent.Recursive && (path.Base(name) == "*" || !holes.Known(name) && path.Base(c.Absolute(name)) == "*") {
 			extent = effects.Target{Recursive: true, Filter: &effects.Filter{Shallow: true}}
 		}
-		c.emitOn(name, extent, effects.Delete{})
+		c.EmitOn(name, extent, effects.Delete{})
 	}
 	return ""
 }
 
 func removeTree(c *call) string {
 	for _, name := range c.Operands {
-		c.emitOn(name, wholeTree, effects.Delete{})
+		c.EmitOn(name, wholeTree, effects.Delete{})
 	}
 	return ""
 }
@@ -39,10 +40,10 @@ func removeTree(c *call) string {
 func overwrite(c *call) string {
 	for _, name := range c.Operands {
 		// To blank each file that was found is as much a sweep as to delete it.
-		if h := c.only(name); c.name == "shred" || h != nil && h.listing != nil {
-			c.emitAt(name, effects.Delete{})
+		if h := c.Only(name); c.name == "shred" || h != nil && h.Listing != nil {
+			c.EmitAt(name, effects.Delete{})
 		}
-		c.write(name, "", effects.Overwrite)
+		c.Write(name, "", effects.Overwrite)
 	}
 	return ""
 }
@@ -51,7 +52,7 @@ func create(c *call) string {
 	for _, name := range c.Operands {
 		c.made(name)
 		if c.Has("mode") {
-			c.emitAt(name, effects.Permit{Mode: c.Value("mode")})
+			c.EmitAt(name, effects.Permit{Mode: c.Value("mode")})
 		}
 	}
 	return ""
@@ -59,7 +60,7 @@ func create(c *call) string {
 
 // made records a file or folder that is created if it is missing, and otherwise left as it is.
 func (sh *shell) made(name string) {
-	sh.emitAt(name, effects.Write{How: effects.Create})
+	sh.EmitAt(name, effects.Write{How: effects.Create})
 	for _, full := range sh.paths(name) {
 		if _, written := sh.files[full]; !written && !sh.remote && !sh.place.Files.Exists(full) {
 			put(&sh.files, full, "")
@@ -88,9 +89,9 @@ func (c *call) placements() (sources, targets []string) {
 }
 
 func (sh *shell) isFolder(name string) bool {
-	full := sh.absolute(name)
+	full := sh.Absolute(name)
 	content, made := sh.files[full]
-	return strings.HasSuffix(name, "/") || made && content == "" || known(full) && sh.place.Files.Exists(full+"/.")
+	return strings.HasSuffix(name, "/") || made && content == "" || holes.Known(full) && sh.place.Files.Exists(full+"/.")
 }
 
 func copyFiles(c *call) string {
@@ -98,13 +99,13 @@ func copyFiles(c *call) string {
 	for i, source := range sources {
 		content := c.inputs([]string{source})
 		if c.Has("recursive") {
-			content = c.readTree(source)
+			content = c.ReadTree(source)
 			c.copyCredentials(source, targets[i], nil)
 		}
-		c.write(targets[i], content, amendIf(c.Has("no-clobber")))
+		c.Write(targets[i], content, amendIf(c.Has("no-clobber")))
 		c.copiedOut(source, targets[i], content)
 		if c.Has("mode") {
-			c.emitAt(targets[i], effects.Permit{Mode: c.Value("mode")})
+			c.EmitAt(targets[i], effects.Permit{Mode: c.Value("mode")})
 		}
 	}
 	return ""
@@ -112,15 +113,15 @@ func copyFiles(c *call) string {
 
 // copiedOut reveals a credential of the home that is put where no rule would know it for one.
 func (sh *shell) copiedOut(source, target, content string) {
-	from, to := sh.absolute(source), sh.absolute(target)
+	from, to := sh.Absolute(source), sh.Absolute(target)
 	isPrivate := func(name string) bool {
 		return strings.HasPrefix(name, sh.home+"/.") || strings.HasPrefix(name, sh.home+"/Library/")
 	}
 	if !isPrivate(from) || path.Dir(from) == path.Dir(to) || strings.HasPrefix(from, sh.place.Root+"/") {
 		return
 	}
-	if t := sh.taintOf(content); t.form == wholeFile && !isPrivate(to) {
-		sh.emit(effects.Reveal{Secret: sh.display(t.secret + " by copying it to " + sh.short(to))})
+	if t := sh.TaintOf(content); t.Form == holes.WholeFile && !isPrivate(to) {
+		sh.Emit(effects.Reveal{Secret: sh.Display(t.Secret + " by copying it to " + sh.short(to))})
 	}
 }
 
@@ -133,18 +134,18 @@ func move(c *call) string {
 }
 
 func (sh *shell) move(source, target string) {
-	from, to := sh.absolute(source), sh.absolute(target)
+	from, to := sh.Absolute(source), sh.Absolute(target)
 	if target == "/dev/null" || path.Dir(to) == "/dev/null" {
-		sh.emitOn(source, wholeTree, effects.Delete{})
+		sh.EmitOn(source, wholeTree, effects.Delete{})
 		return
 	}
-	sh.emitAt(strings.TrimRight(source, "/"), effects.Move{To: sh.display(to)})
+	sh.EmitAt(strings.TrimRight(source, "/"), effects.Move{To: sh.Display(to)})
 	content, written := sh.files[from]
 	if !written || content == moved {
-		content = sh.hole(hole{label: "the contents of " + sh.display(from), file: from, moved: true})
+		content = sh.NewHole(holes.Hole{Label: "the contents of " + sh.Display(from), File: from, Moved: true})
 	}
-	sh.write(target, content, effects.Overwrite)
-	if h := sh.only(content); h != nil && h.moved {
+	sh.Write(target, content, effects.Overwrite)
+	if h := sh.Only(content); h != nil && h.Moved {
 		put(&sh.files, to, moved)
 		put(&sh.aliases, to, sh.unalias(from, true))
 	}
@@ -156,7 +157,7 @@ func (sh *shell) deleteMovedInto(folder string) {
 	if movedAny := len(sh.aliases) > 0; !movedAny {
 		return
 	}
-	sh.steps += len(sh.found)
+	sh.Steps += len(sh.found)
 	var sources []effects.Target
 	for _, e := range sh.found {
 		move, isMove := e.What.(effects.Move)
@@ -177,19 +178,19 @@ func (sh *shell) deleteMovedInto(folder string) {
 func link(c *call) string {
 	sources, targets := c.placements()
 	for i, source := range sources {
-		to := c.absolute(targets[i])
-		c.emitAt(targets[i], effects.Write{Content: "a link to " + c.display(source), Holds: c.linkedCredential(source)})
+		to := c.Absolute(targets[i])
+		c.EmitAt(targets[i], effects.Write{Content: "a link to " + c.Display(source), Holds: c.linkedCredential(source)})
 		if c.Has("symbolic") && !path.IsAbs(source) {
 			source = path.Dir(to) + "/" + source
 		}
-		put(&c.aliases, to, c.unalias(c.absolute(source), true))
+		put(&c.aliases, to, c.unalias(c.Absolute(source), true))
 	}
 	return ""
 }
 
 // linkedCredential covers a hard link, which nothing on the disk leads back from.
 func (c *call) linkedCredential(source string) effects.Credential {
-	if full := c.absolute(source); known(full) && !c.Has("symbolic") {
+	if full := c.Absolute(source); holes.Known(full) && !c.Has("symbolic") {
 		return c.credentialIn(full)
 	}
 	return effects.Credential{}
@@ -199,7 +200,7 @@ func dd(c *call) string {
 	content, target := c.stdin, ""
 	for _, operand := range c.Operands {
 		if name, ok := strings.CutPrefix(operand, "if="); ok {
-			content = c.read(name)
+			content = c.Read(name)
 		} else if name, ok := strings.CutPrefix(operand, "of="); ok {
 			target = name
 		}
@@ -207,7 +208,7 @@ func dd(c *call) string {
 	if target == "" {
 		return content
 	}
-	c.write(target, content, effects.Overwrite)
+	c.Write(target, content, effects.Overwrite)
 	return ""
 }
 
@@ -231,9 +232,9 @@ func chmod(c *call) string {
 	if len(operands) > 1 && strings.HasPrefix(operands[0], "+a") {
 		operands = slices.Concat([]string{modeOfEntry(operands[1])}, operands[2:])
 	}
-	for _, mode := range c.variants(operands[0]) {
+	for _, mode := range c.Variants(operands[0]) {
 		for _, name := range operands[1:] {
-			c.emitOn(name, extent, effects.Permit{Mode: c.display(mode)})
+			c.EmitOn(name, extent, effects.Permit{Mode: c.Display(mode)})
 		}
 	}
 	return ""
@@ -252,7 +253,7 @@ func setfacl(c *call) string {
 	for entry := range strings.SplitSeq(strings.Join(c.Values("modify"), ","), ",") {
 		if who, rights, _ := strings.Cut(entry, ":"); who == "o" || who == "other" {
 			for _, name := range c.Operands {
-				c.emitOn(name, effects.Target{Recursive: c.Has("recursive")}, effects.Permit{Mode: "o=" + strings.NewReplacer(":", "", "-", "").Replace(rights)})
+				c.EmitOn(name, effects.Target{Recursive: c.Has("recursive")}, effects.Permit{Mode: "o=" + strings.NewReplacer(":", "", "-", "").Replace(rights)})
 			}
 		}
 	}
@@ -261,14 +262,14 @@ func setfacl(c *call) string {
 
 func visudo(c *call) string {
 	if !c.Has("check", "version", "help") {
-		c.write(cmp.Or(c.Value("file"), c.Operand(0), "/etc/sudoers"), c.stdin, effects.Overwrite)
+		c.Write(cmp.Or(c.Value("file"), c.Operand(0), "/etc/sudoers"), c.stdin, effects.Overwrite)
 	}
 	return ""
 }
 
 func chown(c *call) string {
 	for _, name := range c.From(1) {
-		c.emitOn(name, effects.Target{Recursive: c.Has("recursive")}, effects.Permit{})
+		c.EmitOn(name, effects.Target{Recursive: c.Has("recursive")}, effects.Permit{})
 	}
 	return ""
 }
@@ -284,8 +285,8 @@ func formats(pattern string) func(*call) string {
 			devices = []string{c.Operand(1)}
 		}
 		for _, word := range devices {
-			if strings.Contains(word, "/") || !known(word) || c.dir == "/dev" {
-				c.write(word, "", effects.Amend)
+			if strings.Contains(word, "/") || !holes.Known(word) || c.dir == "/dev" {
+				c.Write(word, "", effects.Amend)
 			}
 		}
 		return ""
@@ -295,7 +296,7 @@ func formats(pattern string) func(*call) string {
 // writeImage copies a disk image to its last operand.
 func writeImage(c *call) string {
 	if verb := c.Operand(0); verb == "copy" || verb == "convert" {
-		c.write(c.LastOperand(), "", effects.Amend)
+		c.Write(c.LastOperand(), "", effects.Amend)
 	}
 	return ""
 }

@@ -8,23 +8,24 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/secrets"
 )
 
-// absolute resolves a name against the working folder. The result may hold holes.
-func (sh *shell) absolute(name string) string {
+// Absolute resolves a name against the working folder. The result may hold holes.
+func (sh *shell) Absolute(name string) string {
 	first, _ := utf8.DecodeRuneInString(name)
-	if h := sh.lookup(first); first != '/' && (h == nil || h.tame && !h.variable) {
+	if h := sh.Lookup(first); first != '/' && (h == nil || h.Harmless && !h.Variable) {
 		name = sh.dir + "/" + name
 	}
 	// ".." leaves the folder that a symlink leads to, not the one that holds the link.
-	if before, after, found := strings.Cut(name+"/", "/../"); found && !sh.remote && known(before) && path.IsAbs(before) {
+	if before, after, found := strings.Cut(name+"/", "/../"); found && !sh.remote && holes.Known(before) && path.IsAbs(before) {
 		name = sh.place.Files.Real(before) + "/../" + after
 	}
 	// Above a folder that is not known lies another, which cleaning the path would make the working folder.
-	if top, rest, _ := strings.Cut(name, "/"); !known(top) && strings.HasPrefix(path.Clean(rest)+"/", "../") {
-		above := hole{label: sh.display(top) + "/..", unset: slices.ContainsFunc(sh.holesIn(top), func(h *hole) bool { return h.unset })}
-		return path.Clean(sh.hole(above) + path.Clean("/"+rest))
+	if top, rest, _ := strings.Cut(name, "/"); !holes.Known(top) && strings.HasPrefix(path.Clean(rest)+"/", "../") {
+		above := holes.Hole{Label: sh.Display(top) + "/..", Unset: slices.ContainsFunc(sh.HolesIn(top), func(h *holes.Hole) bool { return h.Unset })}
+		return path.Clean(sh.NewHole(above) + path.Clean("/"+rest))
 	}
 	return sh.restoreGlob(path.Clean(name))
 }
@@ -41,16 +42,16 @@ func (sh *shell) unalias(name string, itself bool) string {
 
 // paths returns each absolute path that a name may stand for.
 func (sh *shell) paths(name string) []string {
-	if known(name) && known(sh.dir) {
-		return []string{sh.absolute(name)}
+	if holes.Known(name) && holes.Known(sh.dir) {
+		return []string{sh.Absolute(name)}
 	}
 	var all []string
-	for _, dir := range sh.variants(sh.dir) {
+	for _, dir := range sh.Variants(sh.dir) {
 		in := *sh
 		in.dir = dir
-		for _, variant := range sh.variants(name) {
+		for _, variant := range sh.Variants(name) {
 			if variant != "" {
-				all = append(all, in.absolute(variant))
+				all = append(all, in.Absolute(variant))
 			}
 		}
 	}
@@ -60,11 +61,11 @@ func (sh *shell) paths(name string) []string {
 // wholeTree is the extent of an effect that takes in all below its path.
 var wholeTree = effects.Target{Recursive: true}
 
-// emitAt records an effect on each path that a name may stand for.
-func (sh *shell) emitAt(name string, what effects.What) { sh.emitOn(name, effects.Target{}, what) }
+// EmitAt records an effect on each path that a name may stand for.
+func (sh *shell) EmitAt(name string, what effects.What) { sh.EmitOn(name, effects.Target{}, what) }
 
-// emitOn is emitAt for an effect that may reach below the path, as far as extent says.
-func (sh *shell) emitOn(name string, extent effects.Target, what effects.What) {
+// EmitOn is emitAt for an effect that may reach below the path, as far as extent says.
+func (sh *shell) EmitOn(name string, extent effects.Target, what effects.What) {
 	if name == "" {
 		return
 	}
@@ -74,8 +75,8 @@ func (sh *shell) emitOn(name string, extent effects.Target, what effects.What) {
 	for _, full := range sh.paths(name) {
 		e := effects.Effect{What: what, Target: extent}
 		full = sh.unalias(full, through || !deletes || sh.files[full] == moved)
-		if holes := sh.holesIn(full); len(holes) > 0 && holes[0].listing != nil && holes[0].listing.isAt(full) {
-			holes[0].listing.emit(sh, full, e)
+		if found := sh.HolesIn(full); len(found) > 0 && found[0].Listing != nil && found[0].Listing.IsAt(full) {
+			sh.emitListed(found[0].Listing, full, e)
 			continue
 		}
 		sh.describe(&e.Target, full)
@@ -108,15 +109,15 @@ func (sh *shell) hasLiteralBrackets(full string) bool {
 
 // describe sets a target's path from one that may have holes.
 func (sh *shell) describe(e *effects.Target, full string) {
-	holes := sh.holesIn(full)
-	if len(holes) == 0 {
+	unknowns := sh.HolesIn(full)
+	if len(unknowns) == 0 {
 		e.Path = full
 		e.Glob = sh.isGlob(full)
 		return
 	}
 	// A fresh name matches no file that is there now.
-	e.Path = sh.fill(full, func(h *hole) string {
-		if h.tame {
+	e.Path = sh.Fill(full, func(h *holes.Hole) string {
+		if h.Harmless {
 			return effects.FreshName
 		}
 		return "*"
@@ -126,11 +127,11 @@ func (sh *shell) describe(e *effects.Target, full string) {
 		e.Path = path.Join(effects.Elsewhere, rest)
 	}
 	e.Glob = sh.isGlob(e.Path)
-	for _, h := range holes {
-		if !h.tame {
-			e.Unknown = h.label
-			e.AtWorst = path.Clean("/" + sh.fill(full, func(h *hole) string {
-				if h.tame {
+	for _, h := range unknowns {
+		if !h.Harmless {
+			e.Unknown = h.Label
+			e.AtWorst = path.Clean("/" + sh.Fill(full, func(h *holes.Hole) string {
+				if h.Harmless {
 					return effects.FreshName
 				}
 				return ""
@@ -139,7 +140,7 @@ func (sh *shell) describe(e *effects.Target, full string) {
 		}
 	}
 	// What a program prints is seldom empty, so only an unset variable makes "$X/lib" the system's.
-	if first := holes[0]; !first.unset && !path.IsAbs(full) && strings.Trim(e.AtWorst, "/*.") != "" {
+	if first := unknowns[0]; !first.Unset && !path.IsAbs(full) && strings.Trim(e.AtWorst, "/*.") != "" {
 		e.AtWorst = ""
 	}
 }
@@ -147,8 +148,8 @@ func (sh *shell) describe(e *effects.Target, full string) {
 // moved is the content of a path that something was moved to. Its alias says what.
 const moved = "\x00moved"
 
-// read returns what a file holds.
-func (sh *shell) read(name string) string {
+// Read returns what a file holds.
+func (sh *shell) Read(name string) string {
 	var content string
 	for _, full := range sh.paths(name) {
 		content += sh.readPath(full)
@@ -161,35 +162,35 @@ func (sh *shell) readPath(full string) string {
 		return content
 	}
 	if isSocket(full) {
-		return sh.hole(hole{label: full, taint: taint{source: socket}})
+		return sh.NewHole(holes.Hole{Label: full, Taint: holes.Taint{Source: holes.Socket}})
 	}
-	if h := sh.only(full); h != nil && h.listing != nil && !h.listing.bare {
-		return h.listing.read(sh)
+	if h := sh.Only(full); h != nil && h.Listing != nil && !h.Listing.Bare {
+		return sh.readListed(h.Listing)
 	}
 	e := effects.Effect{What: effects.Read{}}
 	sh.describe(&e.Target, sh.unalias(full, true))
 	sh.record(e)
-	contents := hole{label: "the contents of " + e.Path, file: e.Path, remote: sh.remote, taint: sh.taintOf(sh.files[full])}
+	contents := holes.Hole{Label: "the contents of " + e.Path, File: e.Path, Remote: sh.remote, Taint: sh.TaintOf(sh.files[full])}
 	if secret := sh.credentialAt(e.Path, e.Unknown == ""); secret != "" {
-		contents.secret, contents.form, contents.path = sh.short(secret), wholeFile, secret
-	} else if e.Unknown == "" && contents.secret == "" {
+		contents.Secret, contents.Form, contents.Path = sh.short(secret), holes.WholeFile, secret
+	} else if e.Unknown == "" && contents.Secret == "" {
 		sh.taintCopy(&contents)
 	}
-	return sh.hole(contents)
+	return sh.NewHole(contents)
 }
 
 // taintCopy marks the contents of a file into which an earlier call has put a credential.
-func (sh *shell) taintCopy(contents *hole) {
-	if _, rewritten := sh.files[contents.file]; rewritten || sh.remote {
+func (sh *shell) taintCopy(contents *holes.Hole) {
+	if _, rewritten := sh.files[contents.File]; rewritten || sh.remote {
 		return
 	}
-	held := sh.place.Files.CopyOf(contents.file)
+	held := sh.place.Files.CopyOf(contents.File)
 	if held.File == "" {
 		return
 	}
-	contents.secret, contents.form, contents.path = sh.short(held.File)+" (in "+sh.short(contents.file)+")", wholeFile, held.File
+	contents.Secret, contents.Form, contents.Path = sh.short(held.File)+" (in "+sh.short(contents.File)+")", holes.WholeFile, held.File
 	if held.Packed {
-		contents.form = packedFile
+		contents.Form = holes.PackedFile
 	}
 }
 
@@ -212,25 +213,25 @@ func (sh *shell) credentialAt(name string, lookOnDisk bool) string {
 	return ""
 }
 
-// readTree returns what a file, or a folder with all in it, holds.
-func (sh *shell) readTree(name string) string {
-	content := sh.read(name)
+// ReadTree returns what a file, or a folder with all in it, holds.
+func (sh *shell) ReadTree(name string) string {
+	content := sh.Read(name)
 	for _, full := range sh.paths(name) {
 		full = strings.TrimSuffix(sh.unalias(full, true), "/*")
-		if known(full) && !sh.remote && !secrets.IsCredentialFolder(full, sh.home) {
+		if holes.Known(full) && !sh.remote && !secrets.IsCredentialFolder(full, sh.home) {
 			full = sh.place.Files.Real(full)
 		}
 		if secrets.IsCredentialFolder(full, sh.home) && !sh.isPlainGlob(full+"/*") {
-			content += sh.hole(hole{label: full, taint: taint{secret: sh.short(full), form: wholeFile}})
+			content += sh.NewHole(holes.Hole{Label: full, Taint: holes.Taint{Secret: sh.short(full), Form: holes.WholeFile}})
 		}
 		for file, written := range sh.files {
-			if sh.step(); !strings.HasPrefix(file, full+"/") {
+			if sh.Step(); !strings.HasPrefix(file, full+"/") {
 				continue
 			}
 			if written == moved {
 				written = sh.readPath(file)
 			}
-			if sh.taintOf(written).secret != "" {
+			if sh.TaintOf(written).Secret != "" {
 				content += written
 			}
 		}
@@ -240,18 +241,18 @@ func (sh *shell) readTree(name string) string {
 
 // readMatching returns what the files below a folder that match a glob hold.
 func (sh *shell) readMatching(dir, glob string) string {
-	if name := sh.absolute(dir + "/" + path.Base(glob)); secrets.IsCredentialFile(name, sh.home) && !strings.HasPrefix(glob, "!") {
+	if name := sh.Absolute(dir + "/" + path.Base(glob)); secrets.IsCredentialFile(name, sh.home) && !strings.HasPrefix(glob, "!") {
 		return sh.readPath(name)
 	}
 	return ""
 }
 
-// textOfFile is what a file of this machine holds now.
-func (sh *shell) textOfFile(full string) string {
-	if sh.remote || !known(full) {
+// TextOfFile is what a file of this machine holds now.
+func (sh *shell) TextOfFile(full string) string {
+	if sh.remote || !holes.Known(full) {
 		return ""
 	}
-	return plain(sh.place.Files.Text(full))
+	return holes.Plain(sh.place.Files.Text(full))
 }
 
 func (sh *shell) short(name string) string { return pathutil.Relative(name, sh.place.Dir, sh.home) }
@@ -267,43 +268,38 @@ func amendIf(keepsContent bool) effects.WriteMode {
 	return effects.Overwrite
 }
 
-// transformed is what a program that we can't run makes of a file.
-func (sh *shell) transformed(program string) string {
-	return sh.hole(hole{label: sh.display(program), program: sh.display(program), taint: sh.taintOf(program)})
-}
-
-// write puts content into a file.
-func (sh *shell) write(name, content string, how effects.WriteMode) {
+// Write puts content into a file.
+func (sh *shell) Write(name, content string, how effects.WriteMode) {
 	switch name {
 	case "", "/dev/null":
 		return
 	case terminal, "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2":
-		sh.show(content)
+		sh.Show(content)
 		return
 	}
 	if isSocket(name) {
-		sh.send(path.Base(path.Dir(name))+":"+path.Base(name), content)
+		sh.Send(path.Base(path.Dir(name))+":"+path.Base(name), content)
 		return
 	} else if sink, ok := sh.sinks[name]; ok {
-		sh.show(sh.subshell(sink, content))
+		sh.Show(sh.subshell(sink, content))
 		return
 	}
-	effect := effects.Write{How: how, Content: sh.display(content), Exact: content != "" && known(content), Holds: sh.carriedBy(content)}
-	if h := sh.only(content); h != nil {
-		effect.From, effect.Moved = h.file, h.moved
-		effect.Program = h.program
-		effect.Downloaded = h.source >= network
+	effect := effects.Write{How: how, Content: sh.Display(content), Exact: content != "" && holes.Known(content), Holds: sh.carriedBy(content)}
+	if h := sh.Only(content); h != nil {
+		effect.From, effect.Moved = h.File, h.Moved
+		effect.Program = h.Program
+		effect.Downloaded = h.Source >= holes.Network
 	}
-	sh.emitAt(name, effect)
+	sh.EmitAt(name, effect)
 	for _, full := range sh.paths(name) {
 		kept, written := sh.files[full]
 		if !effect.Partial() {
 			kept = ""
 		} else if !written {
-			kept = sh.hole(hole{label: "the contents of " + full, file: full}) + "\n"
+			kept = sh.NewHole(holes.Hole{Label: "the contents of " + full, File: full}) + "\n"
 		}
 		if !sh.remote {
-			put(&sh.files, full, sh.appended(full, kept, content))
+			put(&sh.files, full, sh.Appended(full, kept, content))
 		}
 	}
 }

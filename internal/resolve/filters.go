@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/secrets"
 )
 
@@ -24,28 +25,28 @@ func (c *call) inputs(names []string) string {
 		if isStdin(name) {
 			all += c.stdin
 		} else {
-			all += c.read(name)
+			all += c.Read(name)
 		}
 	}
-	return c.bounded(all)
+	return c.Bounded(all)
 }
 
-func (c *call) output(input string) string { return c.derive("the output of "+c.name, input) }
+func (c *call) output(input string) string { return c.Derive("the output of "+c.name, input) }
 
 // extract is a part of the input: one value where that was a whole file, and fewer names where it was a listing.
 func (c *call) extract(input string) string {
-	part := hole{label: "the output of " + c.name, taint: c.taintOf(input)}
-	if h := c.only(input); h != nil && h.listing != nil {
-		part.listing, part.tame = h.listing.narrowed(), h.tame
+	part := holes.Hole{Label: "the output of " + c.name, Taint: c.TaintOf(input)}
+	if h := c.Only(input); h != nil && h.Listing != nil {
+		part.Listing, part.Harmless = h.Listing.Narrowed(), h.Harmless
 	}
-	if part.form != packedFile {
-		part.form = oneSecret
+	if part.Form != holes.PackedFile {
+		part.Form = holes.OneSecret
 	}
-	return c.hole(part)
+	return c.NewHole(part)
 }
 
 // withheld is the output of a filter that lets no secret through.
-func (c *call) withheld(input string) string { return c.digest("the output of "+c.name, input) }
+func (c *call) withheld(input string) string { return c.Digest("the output of "+c.name, input) }
 
 func concatenate(c *call) string { return c.inputs(c.Operands) }
 
@@ -63,7 +64,7 @@ func excerpt(c *call) string {
 	if n, err := strconv.Atoi(c.Value("bytes")); err == nil && n >= 0 && n <= glimpse && !strings.HasPrefix(c.Value("bytes"), "+") {
 		return c.withheld(input)
 	}
-	if h := c.only(input); h != nil && h.listing != nil {
+	if h := c.Only(input); h != nil && h.Listing != nil {
 		return c.extract(input)
 	}
 	return c.reordered(input)
@@ -71,19 +72,19 @@ func excerpt(c *call) string {
 
 func translate(c *call) string {
 	switch {
-	case c.name == "rev" && known(c.stdin):
+	case c.name == "rev" && holes.Known(c.stdin):
 		reversed := []rune(strings.TrimSuffix(c.stdin, "\n"))
 		slices.Reverse(reversed)
-		return c.decoded(c.stdin, string(reversed))
+		return c.Decoded(c.stdin, string(reversed))
 	case c.name == "rev":
 		return c.output(c.inputs(c.Operands))
 	case c.Has("d") || strings.HasPrefix(c.Operand(0), `\`):
 		return c.stdin
-	case known(c.stdin):
+	case holes.Known(c.stdin):
 		if text, ok := respelled(c.stdin, c.Operand(0), c.Operand(1)); ok && len(c.Options) == 0 {
 			return text
 		}
-		return c.decoded(c.stdin, "")
+		return c.Decoded(c.stdin, "")
 	}
 	return c.output(c.stdin)
 }
@@ -103,13 +104,6 @@ func respelled(text, from, to string) (string, bool) {
 	return "", false
 }
 
-// decoded is text that was hidden from a reader of the command, with what it says if that can be told.
-func (c *call) decoded(input, text string) string {
-	result := hole{label: "decoded text", text: plain(text), taint: c.taintOf(input)}
-	result.source = max(result.source, decoded)
-	return c.hole(result)
-}
-
 func recode(c *call) string {
 	input := c.inputs(append(slices.DeleteFunc(c.Values("input"), isStdin), c.Operands...))
 	out := c.output(input)
@@ -119,12 +113,12 @@ func recode(c *call) string {
 			decode = hex.DecodeString
 		}
 		text, _ := decode(strings.Join(strings.Fields(input), ""))
-		out = c.decoded(input, string(text))
-	} else if known(input) {
-		c.only(out).encoded = input
+		out = c.Decoded(input, string(text))
+	} else if holes.Known(input) {
+		c.Only(out).Encoded = input
 	}
 	if c.Has("output") && !isStdin(c.Value("output")) {
-		c.write(c.Value("output"), out, effects.Overwrite)
+		c.Write(c.Value("output"), out, effects.Overwrite)
 		return ""
 	}
 	return out
@@ -142,11 +136,11 @@ func openssl(c *call) string {
 	var out string
 	switch c.Operand(0) {
 	case "s_client":
-		c.send(strings.Join(after("-connect"), ""), c.stdin)
+		c.Send(strings.Join(after("-connect"), ""), c.stdin)
 		return c.connection(strings.Join(after("-connect"), ""))
 	case "base64", "enc":
 		if out = c.output(c.inputs(after("-in"))); given("-d") {
-			out = c.decoded(out, "")
+			out = c.Decoded(out, "")
 		}
 	case "rsa", "ec", "pkey", "pkcs8":
 		if !given("-pubout") && !given("-pubin") && (!given("-noout") || given("-text")) {
@@ -156,7 +150,7 @@ func openssl(c *call) string {
 		return c.opaque()
 	}
 	if to := after("-out"); to != nil {
-		c.write(to[0], out, effects.Overwrite)
+		c.Write(to[0], out, effects.Overwrite)
 		return ""
 	}
 	return out
@@ -191,15 +185,15 @@ func grep(c *call) string {
 		}
 		for _, name := range names {
 			// A search of the whole home is for something else, unless it says so.
-			if c.absolute(name) != c.home || seeksSecrets(pattern) && !c.Has("include", "type") {
-				input += c.readTree(name)
+			if c.Absolute(name) != c.home || seeksSecrets(pattern) && !c.Has("include", "type") {
+				input += c.ReadTree(name)
 			}
 			if !c.Has(namesOnlyOptions...) {
 				input += c.searchEnvFiles(name, pattern)
 			}
 			for _, glob := range c.Values("include") {
 				// The .env files of a folder that can be listed have just been searched.
-				if !secrets.IsDotenv(glob) || c.remote || !c.place.Files.Exists(c.absolute(name)+"/.") {
+				if !secrets.IsDotenv(glob) || c.remote || !c.place.Files.Exists(c.Absolute(name)+"/.") {
 					input += c.readMatching(name, glob)
 				}
 			}
@@ -212,14 +206,14 @@ func grep(c *call) string {
 	}
 	searched := c.searchLines(input, func() lineFilter { return c.grepFilter(pattern) })
 	input = searched.input
-	switch form := c.taintOf(input).form; {
-	case c.Has("invert-match") && form != oneSecret:
+	switch form := c.TaintOf(input).Form; {
+	case c.Has("invert-match") && form != holes.OneSecret:
 		return c.withLines(c.output(input), searched.printed)
 	case searched.showsSecret:
 		return c.withLines(c.extract(input), searched.printed)
-	case form == environment && !seeksSecrets(pattern) && !namesService(pattern), form == wholeFile && seeksPlainSettings(pattern):
+	case form == holes.Environment && !seeksSecrets(pattern) && !namesService(pattern), form == holes.WholeFile && seeksPlainSettings(pattern):
 		return c.withheld(input)
-	case known(input) && input != "":
+	case holes.Known(input) && input != "":
 		return input
 	}
 	return c.extract(input)
@@ -244,12 +238,12 @@ func sed(c *call) string {
 			program, names = names[0], names[1:]
 		}
 		for _, name := range names {
-			c.write(name, c.transformed(program), effects.Amend)
+			c.Write(name, c.Transformed(program), effects.Amend)
 		}
 		return ""
 	}
 	input := c.searchLines(c.inputs(names), func() lineFilter { return c.sedFilter(program) }).input
-	if !known(input) && c.taintOf(input).secret != "" && masks().MatchString(program) && !keepsValue(program) {
+	if !holes.Known(input) && c.TaintOf(input).Secret != "" && masks().MatchString(program) && !keepsValue(program) {
 		return c.withheld(input)
 	}
 	return c.extract(input)
@@ -267,7 +261,7 @@ func awk(c *call) string {
 	input := c.searchLines(c.inputs(names), func() lineFilter { return c.awkFilter(program) }).input
 	if strings.Contains(program, "system(") {
 		for _, match := range awkSystem().FindAllStringSubmatch(program, -1) {
-			c.show(c.fork().script(unescape(match[1], true), ""))
+			c.Show(c.fork().Script(unescape(match[1], true), ""))
 		}
 	}
 	printsValues := strings.Contains(strings.ReplaceAll(program, "length($2)", ""), "$2") || strings.Contains(program, "$0") || strings.Contains(program, "$NF")
@@ -293,23 +287,23 @@ func query(c *call) string {
 	program, names := c.program("from-file")
 	input := c.inputs(names)
 	if c.Has("in-place") {
-		c.write(cmp.Or(names...), c.transformed(program), effects.Amend)
+		c.Write(cmp.Or(names...), c.Transformed(program), effects.Amend)
 		return ""
 	}
 	if last := strings.TrimSpace(program[strings.LastIndexByte(program, '|')+1:]); strings.HasPrefix(last, "keys") || last == "length" || strings.HasPrefix(last, "has(") {
 		return c.withheld(input)
 	}
-	if h := c.only(input); h != nil && h.manifest && selectsOnlyMetadata(program) {
+	if h := c.Only(input); h != nil && h.Manifest && selectsOnlyMetadata(program) {
 		return c.withheld(input)
 	}
 	part := c.extract(input + passed)
-	c.only(part).program = c.display(program)
+	c.Only(part).Program = c.Display(program)
 	return part
 }
 
 func tee(c *call) string {
 	for _, name := range c.Operands {
-		c.write(name, c.stdin, amendIf(c.Has("append")))
+		c.Write(name, c.stdin, amendIf(c.Has("append")))
 	}
 	if c.name == "sponge" && len(c.Operands) > 0 {
 		return ""

@@ -8,70 +8,52 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
-// listing is the names of files below some folders.
-type listing struct {
-	roots  []string
-	filter effects.Filter
-	// empty marks a search for empty files, whose deletion loses nothing.
-	empty bool
-	// bare names lack their folder, the one root, and mean nothing until it is put back.
-	bare bool
-}
-
-// isAt reports whether a path with one of the names in it means the listed file.
-func (l *listing) isAt(full string) bool { return !l.bare || path.Dir(full) == l.roots[0] }
-
-func (l *listing) narrowed() *listing {
-	fewer := *l
-	fewer.filter.Narrowed = true
-	return &fewer
-}
-
-// emit records an effect on a path that holds one of the listed names.
-func (l *listing) emit(sh *shell, full string, e effects.Effect) {
-	if l.empty && effects.Is[effects.Delete](&e) {
+// emitListed records an effect on a path that holds one of the listed names.
+func (sh *shell) emitListed(l *holes.Listing, full string, e effects.Effect) {
+	if l.Empty && effects.Is[effects.Delete](&e) {
 		return
 	}
-	filter := l.filter
-	if l.bare {
+	filter := l.Filter
+	if l.Bare {
 		full = path.Base(full)
 	}
 	if _, size := utf8.DecodeRuneInString(full); len(full) > size {
-		filter = effects.Filter{Names: []string{path.Base(sh.fill(full, func(*hole) string { return "*" }))}}
+		filter = effects.Filter{Names: []string{path.Base(sh.Fill(full, func(*holes.Hole) string { return "*" }))}}
 	}
 	e.Recursive, e.Filter = true, &filter
-	for _, root := range l.roots {
+	for _, root := range l.Roots {
 		sh.describe(&e.Target, root)
 		sh.record(e)
 	}
 }
 
-func (l *listing) read(sh *shell) string {
-	content := sh.hole(hole{label: "the files found"})
-	for _, root := range l.roots {
-		if len(l.filter.Names) == 0 && root != sh.home && root != sh.home+"/*" {
-			content += sh.readTree(root)
+func (sh *shell) readListed(l *holes.Listing) string {
+	content := sh.NewHole(holes.Hole{Label: "the files found"})
+	for _, root := range l.Roots {
+		if len(l.Filter.Names) == 0 && root != sh.home && root != sh.home+"/*" {
+			content += sh.ReadTree(root)
 		}
-		for _, name := range l.filter.Names {
+		for _, name := range l.Filter.Names {
 			content += sh.readMatching(root, name)
 		}
 	}
 	return content
 }
 
-func (c *call) listed(roots []string, found listing) string {
+func (c *call) listed(roots []string, found holes.Listing) string {
 	for _, root := range roots {
-		found.roots = append(found.roots, c.paths(root)...)
+		found.Roots = append(found.Roots, c.paths(root)...)
 	}
 	// A listing of listed names would lead back to itself.
-	found.roots = slices.DeleteFunc(found.roots, func(root string) bool {
-		return slices.ContainsFunc(c.holesIn(root), func(h *hole) bool { return h.listing != nil })
+	found.Roots = slices.DeleteFunc(found.Roots, func(root string) bool {
+		return slices.ContainsFunc(c.HolesIn(root), func(h *holes.Hole) bool { return h.Listing != nil })
 	})
-	return c.hole(hole{label: "the files that " + c.name + " lists", listing: &found})
+	return c.NewHole(holes.Hole{Label: "the files that " + c.name + " lists", Listing: &found})
 }
 
 func list(c *call) string {
@@ -79,13 +61,13 @@ func list(c *call) string {
 	if len(roots) == 0 {
 		roots = []string{"*"}
 	} else if !c.Has("directory") && !pathutil.IsGlob(roots[0]) {
-		names := hole{label: "…", tame: true, aboutMachine: true}
-		if root := c.absolute(roots[0]); known(root) {
-			names.listing = &listing{roots: []string{root}, bare: true}
+		names := holes.Hole{Label: "…", Harmless: true, AboutMachine: true}
+		if root := c.Absolute(roots[0]); holes.Known(root) {
+			names.Listing = &holes.Listing{Roots: []string{root}, Bare: true}
 		}
-		return c.hole(names)
+		return c.NewHole(names)
 	}
-	return c.listed(roots, listing{})
+	return c.listed(roots, holes.Listing{})
 }
 
 // findValues are the parts of a find expression that take a word and select nothing in particular.
@@ -108,7 +90,7 @@ func find(c *call) string {
 	if count == 0 {
 		roots = []string{"."}
 	}
-	var found listing
+	var found holes.Listing
 	var out string
 	acted, negated := false, false
 	for i := 0; i < len(words); i++ {
@@ -121,7 +103,7 @@ func find(c *call) string {
 			negated = true
 			continue
 		case word == "-delete":
-			c.emitAt(c.listed(roots, found), effects.Delete{})
+			c.EmitAt(c.listed(roots, found), effects.Delete{})
 			acted = true
 		case word == "-exec" || word == "-execdir" || word == "-ok" || word == "-okdir":
 			length := slices.IndexFunc(words[i+1:], func(word string) bool { return word == ";" || word == "+" })
@@ -131,11 +113,11 @@ func find(c *call) string {
 			out += c.forEach(words[i+1:i+1+length], "{}", []string{c.listed(roots, found)})
 			i, acted = i+length+1, true
 		case word == "-prune" && value == "-o":
-			found = listing{filter: effects.Filter{Narrowed: true}}
+			found = holes.Listing{Filter: effects.Filter{Narrowed: true}}
 		case findValues[word]:
 			i++
 		default:
-			found.test(word, c.fill(value, func(*hole) string { return "*" }), negated)
+			applyFindTest(&found, word, c.Fill(value, func(*holes.Hole) string { return "*" }), negated)
 		}
 		negated = false
 	}
@@ -145,17 +127,17 @@ func find(c *call) string {
 	return c.listed(roots, found)
 }
 
-func (l *listing) test(word, value string, negated bool) {
+func applyFindTest(l *holes.Listing, word, value string, negated bool) {
 	switch isName, isPath := word == "-name" || word == "-iname", word == "-path" || word == "-ipath" || word == "-wholename"; {
 	case !strings.HasPrefix(word, "-"), findPlain[word], word == "-prune", isName && value == "*":
 	case isName && !negated:
-		l.filter.Names = append(slices.Clone(l.filter.Names), value)
+		l.Filter.Names = append(slices.Clone(l.Filter.Names), value)
 	case isPath && !negated:
-		l.filter.Paths = append(slices.Clone(l.filter.Paths), value)
+		l.Filter.Paths = append(slices.Clone(l.Filter.Paths), value)
 	case word == "-empty" && !negated:
-		l.empty = true
+		l.Empty = true
 	default:
-		l.filter.Narrowed = true
+		l.Filter.Narrowed = true
 	}
 }
 
@@ -169,11 +151,11 @@ func fd(c *call) string {
 		words, command = words[:at], words[at+1:]
 	}
 	a := fdOptions.Parse(words, false)
-	var found listing
+	var found holes.Listing
 	if pattern := strings.Trim(a.Operand(0), "^$"); a.Has("extension") {
-		found.filter.Names = []string{"*." + a.Value("extension")}
+		found.Filter.Names = []string{"*." + a.Value("extension")}
 	} else if pattern != "" && pattern != "." {
-		found.filter.Names = []string{"*" + strings.NewReplacer(`\`, "", ".*", "*").Replace(c.display(pattern)) + "*"}
+		found.Filter.Names = []string{"*" + strings.NewReplacer(`\`, "", ".*", "*").Replace(c.Display(pattern)) + "*"}
 	}
 	roots := a.From(1)
 	if len(roots) == 0 {

@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
@@ -57,7 +58,7 @@ const (
 	exiting
 )
 
-func (sh *shell) inFile() bool { return sh.origin.File != "" }
+func (sh *shell) inFile() bool { return sh.Origin.File != "" }
 
 // outcome is the status of the last command, as far as it is acted on.
 func (sh *shell) outcome() status {
@@ -119,8 +120,8 @@ func (sh *shell) testOne(operator, value string) status {
 
 // condition is what stands in [[ ]].
 func (sh *shell) condition(expression syntax.TestExpr) status {
-	sh.descend()
-	defer func() { sh.depth-- }()
+	sh.Descend()
+	defer func() { sh.Depth-- }()
 	switch e := expression.(type) {
 	case *syntax.Word:
 		return sh.compare(sh.word(e), "!=", "")
@@ -151,13 +152,13 @@ var consents = textutil.Set("1 true yes y on")
 
 // compare decides a test if every value that the left side may have gives one answer.
 func (sh *shell) compare(left, operator, right string) status {
-	if !sh.inFile() || !known(right) || sh.combinations(left) > maxCombinations {
+	if !sh.inFile() || !holes.Known(right) || sh.Combinations(left) > holes.MaxCombinations {
 		return unknownStatus
 	}
 	var answers []status
-	for _, value := range sh.variants(left) {
+	for _, value := range sh.Variants(left) {
 		// A switch such as RESET=1 is taken to be off unless the command sets it.
-		if h := sh.only(value); h != nil && h.outside && sh.origin.Trusted && consents[strings.ToLower(right)] {
+		if h := sh.Only(value); h != nil && h.FromEnvironment && sh.Origin.Trusted && consents[strings.ToLower(right)] {
 			value = "0"
 		}
 		answers = append(answers, compareKnown(value, operator, right))
@@ -172,7 +173,7 @@ func compareKnown(left, operator, right string) status {
 	a, errA := strconv.Atoi(left)
 	b, errB := strconv.Atoi(right)
 	switch {
-	case !known(left):
+	case !holes.Known(left):
 		return unknownStatus
 	case operator == "=" || operator == "==":
 		return fitsPattern(left, right)
@@ -198,12 +199,12 @@ func fitsPattern(value, glob string) status {
 
 // getopts takes one option a round, and keeps its place in OPTIND.
 func getopts(c *call) string {
-	done, err := strconv.Atoi(strings.Join(c.valuesOf("OPTIND"), ""))
+	done, err := strconv.Atoi(strings.Join(c.ValuesOf("OPTIND"), ""))
 	if err != nil {
 		done = 1
 	}
 	name, table := c.Operand(1), programs.OptionTable{}
-	if c.args == nil || !known(strings.Join(c.args, "")) || !c.inFile() {
+	if c.args == nil || !holes.Known(strings.Join(c.args, "")) || !c.inFile() {
 		c.vars.put(name, nil)
 		return ""
 	}
@@ -213,9 +214,9 @@ func getopts(c *call) string {
 	given := table.Parse(c.args[1:], true).Options
 	c.status = statusOf(done >= 1 && done <= len(given))
 	if c.status == success {
-		c.set(name, given[done-1].Name)
-		c.set("OPTARG", given[done-1].Value)
-		c.set("OPTIND", strconv.Itoa(done+1))
+		c.Set(name, given[done-1].Name)
+		c.Set("OPTARG", given[done-1].Value)
+		c.Set("OPTIND", strconv.Itoa(done+1))
 	}
 	return ""
 }
@@ -223,8 +224,8 @@ func getopts(c *call) string {
 // forgetNumbers has the variables that arithmetic may change become unknown.
 func (sh *shell) forgetNumbers(node syntax.Node) {
 	syntax.Walk(node, func(inner syntax.Node) bool {
-		if name, ok := inner.(*syntax.Lit); ok && sh.isSet(name.Value) {
-			sh.set(name.Value, sh.hole(hole{label: "N", tame: true}))
+		if name, ok := inner.(*syntax.Lit); ok && sh.IsSet(name.Value) {
+			sh.Set(name.Value, sh.NewHole(holes.Hole{Label: "N", Harmless: true}))
 		}
 		return true
 	})

@@ -5,27 +5,42 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
 )
 
-var gitTables = sync.OnceValue(func() map[string]programs.OptionTable {
-	tables := map[string]programs.OptionTable{}
-	for name, options := range gitOptions {
-		tables[name] = programs.ReadOptions(options)
-	}
-	return tables
-})
+// gitOptions are the options of git's subcommands.
+var gitOptions = map[string]string{
+	"push":      "f,force force-with-lease? force-if-includes mirror n,dry-run d,delete prune o,push-option= repo= follow-tags",
+	"send-pack": "f,force mirror dry-run",
+	"reset":     "hard soft mixed merge keep",
+	"checkout":  "f,force b,orphan= B= p,patch ours theirs m,merge",
+	"switch":    "f,force,discard-changes c,create= C,force-create=",
+	"restore":   "s,source= S,staged W,worktree p,patch ours theirs m,merge",
+	"clean":     "f,force n,dry-run i,interactive e,exclude=",
+	"rm":        "f,force cached n,dry-run",
+	"stash":     "u,include-untracked a,all m,message= k,keep-index p,patch S,staged",
+	"commit":    "a,all m,message= F,file= C,c,reuse-message,reedit-message= dry-run amend i,include author= date= fixup= squash= trailer= cleanup= t,template= S? u?",
+	"tag":       "m,message= F,file= u,local-user=",
+	"add":       "A,all u,update f,force n,dry-run p,patch pathspec-from-file=",
+	"branch":    "d,D,delete r,remotes f,force m,move c,copy M C",
+	"submodule": "f,force",
+	"worktree":  "f,force b,B=",
+	"clone":     "b,branch= depth= o,origin= c,config= reference=",
+	"reflog":    "n,dry-run",
+	"gc":        "prune?",
+	"rebase":    "x,exec=",
+}
 
 func git(c *call) string {
 	sh := c.shell
 	for _, dir := range c.Values("C", "work-tree") {
 		sh = sh.in(dir)
 	}
-	if tree := sh.valuesOf("GIT_WORK_TREE"); len(tree) > 0 {
+	if tree := sh.ValuesOf("GIT_WORK_TREE"); len(tree) > 0 {
 		sh = sh.in(tree[0])
 	}
 	verb := c.Operand(0)
@@ -35,14 +50,14 @@ func git(c *call) string {
 			if !isShell {
 				command = "git " + command
 			}
-			return sh.fork().script(command+" "+strings.Join(c.From(1), " "), c.stdin)
+			return sh.fork().Script(command+" "+strings.Join(c.From(1), " "), c.stdin)
 		}
 	}
 	if verb == "stage" {
 		verb = "add"
 	}
 	g := &call{shell: sh, name: "git " + verb, words: c.From(1), stdin: c.stdin}
-	g.Arguments = gitTables()[verb].Parse(g.words, false)
+	g.Arguments = programs.ReadOptions(gitOptions[verb]).Parse(g.words, false)
 	if g.Has("help", "h") {
 		return ""
 	}
@@ -50,7 +65,7 @@ func git(c *call) string {
 	switch verb {
 	case "push", "send-pack":
 		g.push()
-	case "reset", "read-tree", "checkout-index", "switch", "checkout", "restore":
+	case "reset", "read-tree", "checkout-index", "switch", "checkout", "restore", "merge", "cherry-pick", "revert", "am", "apply":
 		g.revert(verb)
 	case "rm":
 		g.revert(verb)
@@ -74,7 +89,10 @@ func git(c *call) string {
 	case "submodule":
 		g.submodule()
 		return g.delegate(verb)
-	case "rebase", "bisect":
+	case "rebase":
+		g.revert(verb)
+		return g.delegate(verb)
+	case "bisect":
 		return g.delegate(verb)
 	case "rev-parse":
 		if g.Has("show-toplevel") && !sh.remote && sh.dir == sh.place.Dir {
@@ -82,19 +100,19 @@ func git(c *call) string {
 		}
 	case "update-ref":
 		if g.Has("d") && g.Operand(0) == "refs/stash" {
-			g.emitAt(".", effects.DropStash{All: true})
+			g.EmitAt(".", effects.DropStash{All: true})
 		} else if name, ok := strings.CutPrefix(g.Operand(0), "refs/heads/"); ok && g.Has("d") {
-			g.emitAt(".", effects.DropBranch{Name: g.display(name)})
+			g.EmitAt(".", effects.DropBranch{Name: g.Display(name)})
 		}
 	case "diff":
 		if g.Has("no-index") && !g.Has("quiet", "stat") {
 			return g.output(g.inputs(g.Operands))
 		}
 	case "ls-files":
-		return g.listed([]string{"."}, listing{filter: effects.Filter{Names: g.Operands, Narrowed: true}})
+		return g.listed([]string{"."}, holes.Listing{Filter: effects.Filter{Names: g.Operands, Narrowed: true}})
 	case "show", "cat-file":
-		if _, name, found := strings.Cut(strings.Join(g.Operands, " "), ":"); found && secrets.IsCredentialFile(g.absolute(name), g.home) {
-			return g.read(name)
+		if _, name, found := strings.Cut(strings.Join(g.Operands, " "), ":"); found && secrets.IsCredentialFile(g.Absolute(name), g.home) {
+			return g.Read(name)
 		}
 	}
 	return g.opaque()
@@ -105,46 +123,46 @@ func (g *call) push() {
 		return
 	}
 	if g.Has("force", "mirror") {
-		g.emit(effects.ForcePush{})
+		g.Emit(effects.ForcePush{})
 	}
-	push := effects.Push{Remote: g.display(cmp.Or(g.Operand(0), g.Value("repo"))), All: g.Has("all", "branches", "mirror"), CheckedOut: g.checkedOut()}
+	push := effects.Push{Remote: g.Display(cmp.Or(g.Operand(0), g.Value("repo"))), All: g.Has("all", "branches", "mirror"), CheckedOut: g.checkedOut()}
 	for _, word := range g.From(1) {
-		for _, refspec := range g.variants(word) {
+		for _, refspec := range g.Variants(word) {
 			branch, deletes := strings.CutPrefix(strings.TrimPrefix(refspec, "+"), ":")
 			if deletes && branch != "" || g.Has("delete") {
-				g.emitAt(".", effects.DeleteBranch{Remote: g.display(g.Operand(0)), Branch: g.display(strings.TrimPrefix(branch, "refs/heads/"))})
+				g.EmitAt(".", effects.DeleteBranch{Remote: g.Display(g.Operand(0)), Branch: g.Display(strings.TrimPrefix(branch, "refs/heads/"))})
 				continue
 			}
 			if strings.HasPrefix(refspec, "+") {
-				g.emit(effects.ForcePush{})
+				g.Emit(effects.ForcePush{})
 			}
 			// What a program prints here is nearly always the current branch.
-			if g.only(refspec) != nil {
+			if g.Only(refspec) != nil {
 				refspec = "HEAD"
 			}
-			push.Refspecs = append(push.Refspecs, g.display(refspec))
+			push.Refspecs = append(push.Refspecs, g.Display(refspec))
 		}
 	}
 	if len(g.Operands) <= 1 && g.Has("tags") {
 		push.Refspecs = []string{"refs/tags/"}
 	}
 	if len(push.Refspecs) > 0 || len(g.Operands) <= 1 {
-		g.emitAt(".", push)
+		g.EmitAt(".", push)
 	}
 }
 
 // checkedOut is the branch that the command has last switched to in this folder.
 func (g *call) checkedOut() string {
-	g.steps += len(g.found) / 16
+	g.Steps += len(g.found) / 16
 	for _, run := range slices.Backward(effects.Runs(g.found)) {
 		if run.Program != "git" || run.Dir != g.dir || len(run.Args) < 2 || run.Args[0] != "checkout" && run.Args[0] != "switch" {
 			continue
 		}
-		a := gitTables()[run.Args[0]].Parse(run.Args[1:], false)
+		a := programs.ReadOptions(gitOptions[run.Args[0]]).Parse(run.Args[1:], false)
 		if created := a.Value("orphan", "force-create"); created != "" {
 			return created
 		}
-		if name := a.Operand(0); len(a.Operands) == 1 && a.Dashes < 0 && name != "-" && !g.place.Files.Exists(g.absolute(name)) {
+		if name := a.Operand(0); len(a.Operands) == 1 && a.Dashes < 0 && name != "-" && !g.place.Files.Exists(g.Absolute(name)) {
 			return name
 		}
 	}
@@ -158,11 +176,11 @@ func (g *call) changeTracked() {
 	}
 	for _, name := range g.Operands {
 		extent := wholeTree
-		if strings.Contains(name, "*") && known(name) {
+		if strings.Contains(name, "*") && holes.Known(name) {
 			extent.Filter = &effects.Filter{Paths: []string{path.Join("/", name)}}
 			name = "."
 		}
-		g.emitOn(name, extent, effects.GitChange{})
+		g.EmitOn(name, extent, effects.GitChange{})
 	}
 }
 
@@ -170,11 +188,11 @@ func (g *call) rewrite(verb string) {
 	switch action := g.Operand(0); {
 	case g.Has("dry-run", "analyze", "version", "n"):
 	case verb == "reflog" && (action == "expire" || action == "drop"):
-		g.emit(effects.Rewrite{Harm: "erases the record that lost commits are found by"})
+		g.Emit(effects.Rewrite{Harm: "erases the record that lost commits are found by"})
 	case verb == "gc" && (g.Value("prune") == "now" || g.Value("prune") == "all"), verb == "prune":
-		g.emit(effects.Rewrite{Harm: "deletes every commit and stash that no branch leads to"})
+		g.Emit(effects.Rewrite{Harm: "deletes every commit and stash that no branch leads to"})
 	case strings.HasPrefix(verb, "filter-"):
-		g.emit(effects.Rewrite{Harm: "replaces the repository's commits"})
+		g.Emit(effects.Rewrite{Harm: "replaces the repository's commits"})
 	}
 }
 
@@ -188,9 +206,9 @@ func (g *call) workTree(verb string) {
 	case action == "add":
 		g.made(g.Operand(1))
 	case action == "remove" && g.Has("force"):
-		g.emitOn(g.Operand(1), wholeTree, effects.Discard{Loses: trackedWork | untrackedWork | effects.Ignored})
+		g.EmitOn(g.Operand(1), wholeTree, effects.Discard{Loses: trackedWork | untrackedWork | effects.Ignored})
 	case action == "remove":
-		g.emitOn(g.Operand(1), wholeTree, effects.Discard{Loses: effects.Ignored})
+		g.EmitOn(g.Operand(1), wholeTree, effects.Discard{Loses: effects.Ignored})
 	}
 }
 
@@ -198,9 +216,9 @@ func (g *call) workTree(verb string) {
 func (g *call) delegate(verb string) string {
 	switch {
 	case verb == "rebase":
-		return g.fork().script(strings.Join(g.Values("exec"), "\n"), "")
+		return g.fork().Script(strings.Join(g.Values("exec"), "\n"), "")
 	case g.Operand(0) == "run":
-		return g.fork().exec(g.words[1:], "")
+		return g.fork().Exec(g.words[1:], "")
 	case g.Operand(0) == "foreach":
 		words := programs.OptionTable{}.Parse(g.words[slices.Index(g.words, "foreach")+1:], true).Operands
 		return g.inSubmodules(strings.Join(words, " "))
@@ -212,14 +230,14 @@ func (g *call) delegate(verb string) string {
 func (g *call) inSubmodules(command string) string {
 	var out string
 	found := false
-	for line := range strings.Lines(g.textOfFile(g.place.Root + "/.gitmodules")) {
+	for line := range strings.Lines(g.TextOfFile(g.place.Root + "/.gitmodules")) {
 		if key, dir, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "path" {
-			out += g.in(g.place.Root+"/"+strings.TrimSpace(dir)).script(command, "")
+			out += g.in(g.place.Root+"/"+strings.TrimSpace(dir)).Script(command, "")
 			found = true
 		}
 	}
 	if !found {
-		return g.elsewhere(effects.Elsewhere).script(command, "")
+		return g.elsewhere(effects.Elsewhere).Script(command, "")
 	}
 	return out
 }

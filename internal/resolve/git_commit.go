@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 )
 
 // changeIndex records what a git command stages, unstages or commits.
@@ -21,9 +22,9 @@ func (g *call) changeIndex(verb string) {
 		g.post("a tag's message", g.message())
 	case g.Has("patch", "soft"):
 	case verb == "reset":
-		g.emitAt(".", effects.Unstage{Pathspecs: g.pathspecs(g.resetPaths())})
+		g.EmitAt(".", effects.Unstage{Pathspecs: g.pathspecs(g.resetPaths())})
 	case verb == "rm", verb == "restore" && g.Has("staged"):
-		g.emitAt(".", effects.Unstage{Pathspecs: g.pathspecs(g.Operands)})
+		g.EmitAt(".", effects.Unstage{Pathspecs: g.pathspecs(g.Operands)})
 	}
 }
 
@@ -34,20 +35,20 @@ func (g *call) stage() {
 	untracked := !g.Has("update", "patch")
 	// A name that is not known would otherwise stand for every ignored file.
 	named := !g.Has("pathspec-from-file") && !slices.ContainsFunc(g.Operands, func(word string) bool {
-		return !known(strings.Join(g.variants(word), ""))
+		return !holes.Known(strings.Join(g.Variants(word), ""))
 	})
-	g.emitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.Operands), Untracked: untracked, Ignored: untracked && named && g.Has("force")})
+	g.EmitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.Operands), Untracked: untracked, Ignored: untracked && named && g.Has("force")})
 }
 
 func (g *call) commitIndex() {
 	commit := effects.Commit{Amend: g.Has("amend")}
 	if g.Has("all") || len(g.Operands) > 0 {
-		g.emitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.Operands)})
+		g.EmitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.Operands)})
 	}
 	if !g.Has("include") {
 		commit.Only = g.pathspecs(g.Operands)
 	}
-	g.emitAt(".", commit)
+	g.EmitAt(".", commit)
 	g.post("a commit message", g.message())
 }
 
@@ -60,7 +61,7 @@ func (g *call) resetPaths() []string {
 	if g.Dashes >= 0 {
 		return g.From(g.Dashes)
 	}
-	if first := g.Operand(0); g.isPathspec(first) || g.written(g.absolute(first)) && !strings.HasPrefix(first, "HEAD") {
+	if first := g.Operand(0); g.isPathspec(first) || g.written(g.Absolute(first)) && !strings.HasPrefix(first, "HEAD") {
 		return g.Operands
 	}
 	return g.From(1)
@@ -69,8 +70,8 @@ func (g *call) resetPaths() []string {
 func (g *call) pathspecs(words []string) []string {
 	var all []string
 	for _, word := range words {
-		for _, variant := range g.variants(word) {
-			all = append(all, g.fill(variant, func(*hole) string { return "*" }))
+		for _, variant := range g.Variants(word) {
+			all = append(all, g.Fill(variant, func(*holes.Hole) string { return "*" }))
 		}
 	}
 	return all

@@ -8,6 +8,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 )
 
 const (
@@ -43,9 +44,9 @@ func (g *call) discard(discard effects.Discard, pathspecs ...string) {
 	}
 	discard.Spared = discard.Loses & state.kept
 	discard.Loses &^= state.kept
-	discard.Commit = g.display(discard.Commit)
+	discard.Commit = g.Display(discard.Commit)
 	discard.Pathspecs = g.pathspecs(pathspecs)
-	g.emitAt(".", discard)
+	g.EmitAt(".", discard)
 }
 
 // revert covers the commands that put committed or staged content over the files.
@@ -93,7 +94,7 @@ func (g *call) isPathspec(word string) bool {
 	if word == "." || pathutil.IsGlob(word) || strings.HasPrefix(word, ":") {
 		return true
 	}
-	return word != "" && known(word) && !g.remote && g.place.Files.Exists(g.absolute(word))
+	return word != "" && holes.Known(word) && !g.remote && g.place.Files.Exists(g.Absolute(word))
 }
 
 func (g *call) clean() {
@@ -154,17 +155,17 @@ func (g *call) stash() {
 	number, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(g.Operand(1), "stash@{"), "}"))
 	switch action := g.Operand(0); action {
 	case "clear":
-		g.emitAt(".", effects.DropStash{All: true})
+		g.EmitAt(".", effects.DropStash{All: true})
 		g.dropOwnStash(state)
 	case "drop":
 		if state.stashed && number == 0 {
 			g.dropOwnStash(state)
 		} else {
-			g.emitAt(".", effects.DropStash{Number: max(number, 0), Applied: state.applied})
+			g.EmitAt(".", effects.DropStash{Number: max(number, 0), Applied: state.applied})
 		}
 	case "pop", "apply":
 		if action == "pop" && !state.stashed {
-			g.emitAt(".", effects.DropStash{Number: max(number, 0), Applied: true})
+			g.EmitAt(".", effects.DropStash{Number: max(number, 0), Applied: true})
 		}
 		state = gitState{applied: true}
 	case "", "save", "push":
@@ -183,7 +184,7 @@ func (g *call) stash() {
 // dropOwnStash discards the work that the command has just stashed.
 func (g *call) dropOwnStash(state gitState) {
 	if state.stashed {
-		g.emitAt(".", effects.Discard{Loses: state.kept})
+		g.EmitAt(".", effects.Discard{Loses: state.kept})
 	}
 }
 
@@ -202,8 +203,8 @@ func (g *call) branch() {
 	case g.Has("remotes"), len(g.Operands) == 0:
 	case g.Has("delete"):
 		for _, word := range g.Operands {
-			for _, name := range g.variants(word) {
-				g.emitAt(".", effects.DropBranch{Name: g.display(name)})
+			for _, name := range g.Variants(word) {
+				g.EmitAt(".", effects.DropBranch{Name: g.Display(name)})
 			}
 		}
 	case g.Has("M", "C"), g.Has("force") && g.Has("move", "copy"):
@@ -216,6 +217,6 @@ func (g *call) branch() {
 // resetBranch covers the commands that create a branch even if one has its name.
 func (g *call) resetBranch(name string) {
 	if name != "" {
-		g.emitAt(".", effects.DropBranch{Name: g.display(name), Reset: true})
+		g.EmitAt(".", effects.DropBranch{Name: g.Display(name), Reset: true})
 	}
 }

@@ -67,7 +67,7 @@ func commonHandlers() []handler {
 
 		// Programs whose output can be told.
 		{names: "pwd", does: func(c *call) string { return c.dir + "\n" }},
-		{names: "whoami logname", does: func(c *call) string { return c.variable("USER")[0] + "\n" }},
+		{names: "whoami logname", does: func(c *call) string { return c.Variable("USER")[0] + "\n" }},
 		{names: "date uuidgen seq nproc", does: freshName},
 		{names: "hostname uname id", does: machineFact},
 		{names: "mktemp", does: mktemp, options: "p,tmpdir= suffix="},
@@ -84,7 +84,7 @@ func commonHandlers() []handler {
 		{names: "su sg runuser nix-shell", does: commandOption, options: "c,run,command= s,shell= u,user= g,group="},
 		{names: "watch", does: shellWords, inOrder: true, options: "n,interval="},
 		{names: "hyperfine", does: eachScript, options: "p,prepare,s,setup,c,cleanup,conclude,script= n,command-name= w,warmup= r,runs= S,shell="},
-		{names: "at batch", does: func(c *call) string { return c.fork().script(c.stdin, "") }},
+		{names: "at batch", does: func(c *call) string { return c.fork().Script(c.stdin, "") }},
 		{names: "tmux screen", does: multiplexer},
 		{names: "xargs", does: xargs, inOrder: true, options: "I,J= i,replace? n,max-args= P,max-procs= L= d,delimiter= a,arg-file= s,max-chars= E= R= S= process-slot-var="},
 		{names: "parallel", does: parallel, inOrder: true, options: "j,jobs= I= n= N="},
@@ -164,29 +164,6 @@ func commonHandlers() []handler {
 		{names: "dig nslookup host ping mail mailx sendmail mutt ftp sftp", does: sendEverything, options: "i= s,subject= a,A,attach="},
 		{names: "croc wormhole pastebinit s3cmd gh glab aws gcloud gsutil az rclone secret-tool op pass vault heroku", does: serviceClient},
 	}
-}
-
-// gitOptions are the options of git's subcommands.
-var gitOptions = map[string]string{
-	"push":      "f,force force-with-lease? force-if-includes mirror n,dry-run d,delete prune o,push-option= repo= follow-tags",
-	"send-pack": "f,force mirror dry-run",
-	"reset":     "hard soft mixed merge keep",
-	"checkout":  "f,force b,orphan= B= p,patch ours theirs m,merge",
-	"switch":    "f,force,discard-changes c,create= C,force-create=",
-	"restore":   "s,source= S,staged W,worktree p,patch ours theirs m,merge",
-	"clean":     "f,force n,dry-run i,interactive e,exclude=",
-	"rm":        "f,force cached n,dry-run",
-	"stash":     "u,include-untracked a,all m,message= k,keep-index p,patch S,staged",
-	"commit":    "a,all m,message= F,file= C,c,reuse-message,reedit-message= dry-run amend i,include author= date= fixup= squash= trailer= cleanup= t,template= S? u?",
-	"tag":       "m,message= F,file= u,local-user=",
-	"add":       "A,all u,update f,force n,dry-run p,patch pathspec-from-file=",
-	"branch":    "d,D,delete r,remotes f,force m,move c,copy M C",
-	"submodule": "f,force",
-	"worktree":  "f,force b,B=",
-	"clone":     "b,branch= depth= o,origin= c,config= reference=",
-	"reflog":    "n,dry-run",
-	"gc":        "prune?",
-	"rebase":    "x,exec=",
 }
 
 // handlers is filled by init, as its functions refer back to it.

@@ -65,5 +65,5 @@ func (c *call) runHeld(h programs.Holder, place, command string) {
 	if place == "to-command" {
 		input = c.stdin
 	}
-	child.script(command, input)
+	child.Script(command, input)
 }

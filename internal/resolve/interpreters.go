@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/lang"
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/scripts"
 )
 
 const nodeOptions = `e,eval,code= p,print r,require= import= loader,experimental-loader= input-type= env-file= env-file-if-exists= c,check
@@ -41,11 +43,11 @@ func interpreter(c *call) string {
 	switch first := c.Operand(0); {
 	case c.Has("in-place"):
 		for _, name := range c.Operands {
-			c.write(name, c.transformed(c.Value("code")), effects.Amend)
+			c.Write(name, c.Transformed(c.Value("code")), effects.Amend)
 		}
 		return ""
 	case c.Has("filter"), c.Value("module") == "json.tool", c.Value("module") == "base64":
-		return c.derive("the output of "+c.name, c.inputs(c.Operands))
+		return c.Derive("the output of "+c.name, c.inputs(c.Operands))
 	case c.Has("module") && isPython:
 		return c.runModule(c.Value("module"))
 	case c.Has("run"):
@@ -59,15 +61,15 @@ func interpreter(c *call) string {
 	case c.Has("print"):
 		return c.inline("console.log(" + first + ")")
 	case strings.HasPrefix(first, "http://") || strings.HasPrefix(first, "https://"):
-		c.executeForeign(network)
+		c.ExecuteForeign(holes.Network)
 	case isStdin(first):
 		program := c.stdin
 		c.stdin = ""
 		return c.inline(program, c.Operands...)
 	default:
 		for _, full := range c.paths(first) {
-			if e, ok := c.entryAt(c.mainFile(full)); ok {
-				e.args = c.From(1)
+			if e, ok := c.EntryAt(c.mainFile(full)); ok {
+				e.Args = c.From(1)
 				return c.runProgramFile(c.name, e, c.stdin) + c.opaque()
 			}
 		}
@@ -80,7 +82,7 @@ func (c *call) mainFile(full string) string {
 	switch language := languageOf(c.name); {
 	case path.Ext(full) != "":
 	case language == lang.Python:
-		return cmp.Or(c.findIn(full, "__main__.py"), full)
+		return cmp.Or(c.FindIn(full, "__main__.py"), full)
 	case language == lang.JavaScript:
 		return cmp.Or(c.nodeModule(path.Dir(full), path.Base(full)), full)
 	}
@@ -93,24 +95,24 @@ func (c *call) runModule(name string) string {
 	if full == "" {
 		return c.opaque()
 	}
-	e, ok := c.entryAt(full)
+	e, ok := c.EntryAt(full)
 	if !ok {
 		return c.opaque()
 	}
 	// All that follows the module's name is its own, options too.
-	e.args = c.words[1+slices.IndexFunc(c.words, func(word string) bool { return strings.HasSuffix(word, name) }):]
+	e.Args = c.words[1+slices.IndexFunc(c.words, func(word string) bool { return strings.HasSuffix(word, name) }):]
 	return c.runProgramFile(c.name, e, c.stdin) + c.opaque()
 }
 
 // runProgramFile reads a Python or JavaScript file that is untracked or changed, or any program that the command itself has written.
-func (sh *shell) runProgramFile(program string, e entry, stdin string) string {
-	if program == "" || e.Trusted || e.file != "" && cachedParsers[languageOf(program)] == nil {
+func (sh *shell) runProgramFile(program string, e scripts.Entry, stdin string) string {
+	if program == "" || e.Trusted || e.File != "" && cachedParsers[languageOf(program)] == nil {
 		return ""
 	}
-	return sh.enter(e, func(sh *shell, e entry) string {
+	return sh.enter(e, func(sh *shell, e scripts.Entry) string {
 		c := call{shell: sh, name: program, stdin: stdin}
-		argv := slices.Concat([]string{cmp.Or(e.file, e.name)}, e.args)
-		if sh.only(e.Text) != nil {
+		argv := slices.Concat([]string{cmp.Or(e.File, e.Name)}, e.Args)
+		if sh.Only(e.Text) != nil {
 			return c.inline(e.Text, argv...)
 		}
 		return c.follow(e, argv)

@@ -5,43 +5,44 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
 // emitRun records a run, and what it does beyond this machine's files.
 func (sh *shell) emitRun(entry *programs.Program, run effects.Run) {
-	if known(sh.dir) {
+	if holes.Known(sh.dir) {
 		run.Dir = sh.dir
 	}
 	run = entry.Describe(run)
 	tool := entry.Innermost(run)
 	if tool.IsRehearsal() {
-		sh.emit(run)
+		sh.Emit(run)
 		return
 	}
 	if destroy, ok := tool.Destruction(sh.setting); ok {
 		run.Traits |= effects.Destroys
-		sh.emit(run)
+		sh.Emit(run)
 		sh.destroyAt(tool.Args, destroy.Asset, destroy.Harm)
 		return
 	}
 	if harm := tool.Publication(sh.setting); harm != "" {
 		run.Traits |= effects.Publishes
-		sh.emit(run)
-		sh.emit(effects.Publish{Harm: harm})
+		sh.Emit(run)
+		sh.Emit(effects.Publish{Harm: harm})
 	} else {
-		sh.emit(run)
+		sh.Emit(run)
 	}
 	sh.callAPI(tool.Run)
 }
 
-// destroy records the loss of something that has no undo. Harm says how, as words that follow the command.
-func (sh *shell) destroy(asset effects.Asset, harm string) { sh.destroyAt(nil, asset, harm) }
+// Destroy records the loss of something that has no undo. Harm says how, as words that follow the command.
+func (sh *shell) Destroy(asset effects.Asset, harm string) { sh.destroyAt(nil, asset, harm) }
 
 // destroyAt is destroy, given the arguments that say where.
 func (sh *shell) destroyAt(args []string, asset effects.Asset, harm string) {
-	sh.emit(effects.Destroy{Asset: asset, Harm: harm, Fixture: sh.origin.Trusted && sh.resetsFixture(args)})
+	sh.Emit(effects.Destroy{Asset: asset, Harm: harm, Fixture: sh.Origin.Trusted && sh.resetsFixture(args)})
 }
 
 var (
@@ -85,7 +86,7 @@ func isRemoteDatabase(address string) bool {
 func (sh *shell) setting(names ...string) string {
 	for _, name := range names {
 		if values := sh.vars.get(name).all(); len(values) > 0 {
-			return sh.display(values[0])
+			return sh.Display(values[0])
 		}
 	}
 	return ""

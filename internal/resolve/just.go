@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/scripts"
 )
 
 const justOptions = `f,justfile= d,working-directory= c,command shell= shell-arg= color= dotenv-filename= E,dotenv-path= no-deps set
@@ -20,7 +21,7 @@ func runJust(c *call) string {
 	if c.Has("help") {
 		return c.opaque()
 	} else if c.Has("command") {
-		return c.fork().exec(words, c.stdin)
+		return c.fork().Exec(words, c.stdin)
 	} else if c.Has("set") && len(words) > 1 {
 		words = slices.Concat([]string{words[0] + "=" + words[1]}, words[2:])
 	}
@@ -39,43 +40,43 @@ func runJust(c *call) string {
 		if file == "" {
 			return ""
 		}
-		return sh.runJustfile(sh.absolute(file), words, &c.Arguments)
+		return sh.runJustfile(sh.Absolute(file), words, &c.Arguments)
 	}) + c.opaque()
 }
 
 func (sh *shell) runJustfile(file string, words []string, options *programs.Arguments) string {
-	e, ok := sh.entryAt(file)
+	e, ok := sh.EntryAt(file)
 	if !ok {
 		return ""
 	}
-	sh.descend()
-	defer func() { sh.depth-- }()
+	sh.Descend()
+	defer func() { sh.Depth-- }()
 	overrides := 0
 	for overrides < len(words) && strings.Contains(words[overrides], "=") {
 		overrides++
 	}
 	var name string
-	e.args = words
+	e.Args = words
 	if overrides < len(words) {
-		name, e.args = words[overrides], slices.Concat(words[:overrides], words[overrides+1:])
+		name, e.Args = words[overrides], slices.Concat(words[:overrides], words[overrides+1:])
 	}
 	if source, isModule := justfileOf(e.Text).modules[name]; isModule && name != "" {
-		module := sh.findIn(path.Dir(file), cmp.Or(source, name+".just"), name+"/mod.just", name+"/justfile", source+"/mod.just")
+		module := sh.FindIn(path.Dir(file), cmp.Or(source, name+".just"), name+"/mod.just", name+"/justfile", source+"/mod.just")
 		if module == "" {
 			return ""
 		}
-		return sh.runJustfile(module, e.args, options)
+		return sh.runJustfile(module, e.Args, options)
 	}
 	child := sh.in(cmp.Or(options.Value("working-directory"), path.Dir(file)))
-	e.name = name
-	return child.enter(e, func(inner *shell, e entry) string {
+	e.Name = name
+	return child.enter(e, func(inner *shell, e scripts.Entry) string {
 		j := &justRun{shell: inner, file: file, calledFrom: sh.dir, skipsDependencies: options.Has("no-deps"), ran: map[string]bool{}}
 		j.load(e, file)
-		for _, word := range e.args[:overrides] {
+		for _, word := range e.Args[:overrides] {
 			variable, value, _ := strings.Cut(word, "=")
 			put(&j.values, variable, value)
 		}
-		return j.invoke(name, e.args[overrides:])
+		return j.invoke(name, e.Args[overrides:])
 	})
 }
 
@@ -89,24 +90,24 @@ type justRun struct {
 	values map[string]string
 	ran    map[string]bool
 	// at is the place of the expression being worked out.
-	at code
+	at scripts.Code
 }
 
 // justSource is the justfile, or one that it imports.
 type justSource struct {
 	*justfile
-	entry entry
+	entry scripts.Entry
 }
 
-func (j *justRun) load(e entry, file string) {
+func (j *justRun) load(e scripts.Entry, file string) {
 	parsed := justfileOf(e.Text)
 	j.sources = append(j.sources, justSource{parsed, e})
 	for _, name := range parsed.imports {
-		if j.step(); len(j.sources) > maxIncludes {
+		if j.Step(); len(j.sources) > maxIncludes {
 			return
 		}
-		full := j.in(path.Dir(file)).absolute(j.tilde(name))
-		if imported, ok := j.entryAt(full); ok {
+		full := j.in(path.Dir(file)).Absolute(j.Tilde(name))
+		if imported, ok := j.EntryAt(full); ok {
 			j.load(imported, full)
 		}
 	}
@@ -117,7 +118,7 @@ func (j *justRun) setting(name string) []string { return j.sources[0].settings[n
 // find returns the first recipe for "".
 func (j *justRun) find(name string) (*justRecipe, justSource) {
 	for _, source := range j.sources {
-		j.steps += len(source.recipes) / 16
+		j.Steps += len(source.recipes) / 16
 		wanted := cmp.Or(source.aliases[name], name)
 		if at := slices.IndexFunc(source.recipes, func(r *justRecipe) bool {
 			return (r.name == wanted || name == "") && !slices.Contains(r.attributes, "windows")
@@ -136,7 +137,7 @@ func (j *justRun) invoke(name string, words []string) string {
 	for _, source := range j.sources {
 		for _, variable := range source.assignments {
 			if value := j.named(variable); source.variables[variable].exported || j.setting("export") != nil {
-				j.set(variable, value)
+				j.Set(variable, value)
 			}
 		}
 	}
@@ -155,8 +156,8 @@ func (j *justRun) invoke(name string, words []string) string {
 			return out
 		}
 		name, words = words[taken], words[taken+1:]
-		if h := j.only(name); h != nil {
-			name = cmp.Or(h.withheld, name)
+		if h := j.Only(name); h != nil {
+			name = cmp.Or(h.Withheld, name)
 		}
 		j.inTest = false
 	}
@@ -168,11 +169,11 @@ func (j *justRun) recipe(recipe *justRecipe, source justSource, args []string) s
 		return ""
 	}
 	j.ran[key] = true
-	j.descend()
+	j.Descend()
 	outer, inTest := j.values, j.inTest
-	j.steps += len(outer) / 16
+	j.Steps += len(outer) / 16
 	j.values, j.inTest = maps.Clone(outer), inTest || source.entry.Trusted && isTestName(recipe.name)
-	j.at = source.entry.code("", recipe.line)
+	j.at = source.entry.Code("", recipe.line)
 	runner := j.fork()
 	if slices.Contains(recipe.attributes, "no-cd") {
 		runner.dir = j.calledFrom
@@ -188,7 +189,7 @@ func (j *justRun) recipe(recipe *justRecipe, source justSource, args []string) s
 		}
 		put(&j.values, parameter.name, value)
 		if parameter.exported || j.setting("export") != nil {
-			runner.set(parameter.name, value)
+			runner.Set(parameter.name, value)
 		}
 	}
 	if j.setting("positional-arguments") == nil && !slices.Contains(recipe.attributes, "positional-arguments") {
@@ -196,11 +197,11 @@ func (j *justRun) recipe(recipe *justRecipe, source justSource, args []string) s
 	}
 	out := j.dependencies(recipe.before)
 	for _, step := range j.commands(recipe, source) {
-		out += runner.runStep(step, args)
+		out += runner.RunStep(step, args)
 	}
 	out += j.dependencies(recipe.after)
 	j.values, j.inTest = outer, inTest
-	j.depth--
+	j.Depth--
 	return out
 }
 
@@ -221,27 +222,27 @@ func (j *justRun) dependencies(list [][]string) string {
 }
 
 // commands returns a recipe's lines, or one script if it starts with #!. A script in another language is not read.
-func (j *justRun) commands(recipe *justRecipe, source justSource) []code {
+func (j *justRun) commands(recipe *justRecipe, source justSource) []scripts.Code {
 	if len(recipe.body) == 0 {
 		return nil
 	}
 	first := strings.TrimSpace(recipe.body[0].text)
 	indent, _, _ := strings.Cut(recipe.body[0].text, first)
 	isScript := strings.HasPrefix(first, "#!") || slices.Contains(recipe.attributes, "script")
-	if interpreterOf(first) != "sh" {
+	if scripts.InterpreterOf(first) != "sh" {
 		return nil
 	}
-	var steps []code
+	var steps []scripts.Code
 	for _, line := range recipe.body {
-		j.at = source.entry.code("", line.number)
+		j.at = source.entry.Code("", line.number)
 		text := j.interpolate(strings.TrimPrefix(line.text, indent))
 		if !isScript {
 			text = strings.TrimLeft(text, "@-")
 		}
-		steps = append(steps, source.entry.code(text, line.number))
+		steps = append(steps, source.entry.Code(text, line.number))
 	}
 	if isScript {
-		return []code{joinSteps(steps)}
+		return []scripts.Code{joinSteps(steps)}
 	}
 	return steps
 }

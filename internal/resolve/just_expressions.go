@@ -3,6 +3,8 @@ package resolve
 import (
 	"path"
 	"strings"
+
+	"guardrails/internal/resolve/holes"
 )
 
 // interpolate fills in each {{ expression }} of a line.
@@ -22,7 +24,7 @@ func (j *justRun) interpolate(line string) string {
 		inner, line, _ = strings.Cut(rest, "}}")
 		value := j.evaluate(justTokens(inner))
 		out.WriteString(value)
-		j.charge(len(value), out.Len())
+		j.Charge(len(value), out.Len())
 	}
 	return out.String()
 }
@@ -33,11 +35,11 @@ func (j *justRun) named(name string) string {
 		return value
 	}
 	// The hole stays for a name that is not declared, and ends a variable that refers to itself.
-	put(&j.values, name, j.hole(hole{label: name, variable: true, tame: true}))
+	put(&j.values, name, j.NewHole(holes.Hole{Label: name, Variable: true, Harmless: true}))
 	for _, source := range j.sources {
 		if v, ok := source.variables[name]; ok {
 			at := j.at
-			j.at = source.entry.code("", v.line)
+			j.at = source.entry.Code("", v.line)
 			j.values[name] = j.evaluate(v.expression)
 			j.at = at
 			break
@@ -56,9 +58,9 @@ func (j *justRun) expression(tokens []string) (value string, rest []string) {
 	if len(tokens) == 0 {
 		return "", nil
 	}
-	j.descend()
-	defer func() { j.depth-- }()
-	j.steps += len(tokens) / 16
+	j.Descend()
+	defer func() { j.Depth-- }()
+	j.Steps += len(tokens) / 16
 	switch tokens[0] {
 	case "if":
 		return j.choose(tokens[1:])
@@ -71,7 +73,7 @@ func (j *justRun) expression(tokens []string) (value string, rest []string) {
 	}
 	if len(rest) > 0 && (rest[0] == "+" || rest[0] == "/") {
 		right, after := j.expression(rest[1:])
-		return j.bounded(value + strings.TrimPrefix(rest[0], "+") + right), after
+		return j.Bounded(value + strings.TrimPrefix(rest[0], "+") + right), after
 	}
 	return value, rest
 }
@@ -86,8 +88,8 @@ func (j *justRun) choose(tokens []string) (value string, rest []string) {
 	right, rest := j.expression(rest[1:])
 	then, rest := cutJustValue(rest)
 	otherwise, rest := j.expression(rest[min(len(rest), 1):])
-	if !known(left+right) || operator != "==" && operator != "!=" {
-		return j.either(j.evaluate(then), otherwise), rest
+	if !holes.Known(left+right) || operator != "==" && operator != "!=" {
+		return j.Either(j.evaluate(then), otherwise), rest
 	} else if (left == right) == (operator == "==") {
 		return j.evaluate(then), rest
 	}
@@ -100,8 +102,8 @@ func (j *justRun) operand(tokens []string) string {
 		return j.evaluate(tokens[1:])
 	case first[0] == '`':
 		source := j.at
-		source.text = justString(first)
-		return j.outputOf(source)
+		source.Text = justString(first)
+		return j.OutputOf(source)
 	case first[0] == '"' || first[0] == '\'':
 		return justString(first)
 	case len(tokens) == 1:
@@ -130,11 +132,11 @@ func (j *justRun) function(name string, args []string) string {
 	case name == "home_dir":
 		return j.home
 	case name == "quote" && len(args) == 1:
-		return "'" + j.replaceAll(args[0], "'", `'\''`) + "'"
-	case strings.HasPrefix(name, "env") && len(args) == 2 && !j.isSet(args[0]):
+		return "'" + j.ReplaceAll(args[0], "'", `'\''`) + "'"
+	case strings.HasPrefix(name, "env") && len(args) == 2 && !j.IsSet(args[0]):
 		return args[1]
 	case strings.HasPrefix(name, "env") && len(args) > 0:
-		return j.variable(args[0])[0]
+		return j.Variable(args[0])[0]
 	}
-	return j.hole(hole{label: name + "()", variable: true, tame: true, taint: j.taintOf(args...)})
+	return j.NewHole(holes.Hole{Label: name + "()", Variable: true, Harmless: true, Taint: j.TaintOf(args...)})
 }

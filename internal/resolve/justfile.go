@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"guardrails/internal/resolve/scripts"
 )
 
 // justfile is the text of one, sorted by what its lines declare. Expressions are kept as tokens.
@@ -41,7 +43,7 @@ type justParameter struct {
 }
 
 var (
-	justfileOf = byContent(readJustfile)
+	justfileOf = scripts.ByContent(readJustfile)
 	justToken  = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?s)'''.*?'''|""".*?"""|` + "```.*?```|`[^`]*`" + `|'[^']*'|"(?:\\.|[^"\\])*"|#[^\n]*|[\pL_][\pL\d_-]*|:=|&&|[=!]=|=~|\S`)
 	})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
@@ -55,7 +56,7 @@ var posixClass = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 // compilePatterns returns nil for patterns that are not known, or that Go can't run. The frame has a %s for them.
 func compilePatterns(patterns, dialect, frame string) *regexp.Regexp {
-	if !known(patterns) || len(patterns) > maxPatternLength {
+	if !holes.Known(patterns) || len(patterns) > maxPatternLength {
 		return nil
 	}
 	alternatives := strings.Split(patterns, "\n")
@@ -135,12 +136,12 @@ func (c *call) grepFilter(pattern string) lineFilter {
 		return lineFilter{}
 	}
 	inverts, printsPart := c.Has("invert-match"), c.Has("only-matching") && before+after == 0
-	pick := func(lines []envLine) []envLine {
-		var printed []envLine
+	pick := func(lines []holes.EnvLine) []holes.EnvLine {
+		var printed []holes.EnvLine
 		next := 0
 		for i, line := range lines {
-			c.charge(len(line.text)*len(pattern), 0)
-			if compiled.MatchString(line.text) == inverts || printsPart && !reachesValue(compiled, line) {
+			c.Charge(len(line.Text)*len(pattern), 0)
+			if compiled.MatchString(line.Text) == inverts || printsPart && !reachesValue(compiled, line) {
 				continue
 			}
 			end := min(i+after+1, len(lines))
@@ -153,18 +154,18 @@ func (c *call) grepFilter(pattern string) lineFilter {
 	return lineFilter{pick: pick, positional: before+after > 0, verbatim: verbatim}
 }
 
-func reachesValue(pattern *regexp.Regexp, line envLine) bool {
-	return slices.ContainsFunc(pattern.FindAllStringIndex(line.text, -1), func(match []int) bool { return match[1] > line.valueAt })
+func reachesValue(pattern *regexp.Regexp, line holes.EnvLine) bool {
+	return slices.ContainsFunc(pattern.FindAllStringIndex(line.Text, -1), func(match []int) bool { return match[1] > line.ValueAt })
 }
 
 // lineCondition says whether a command of sed or awk applies to a line, which counts from 1.
 type lineCondition func(number int, text string) bool
 
-func picking(conditions []lineCondition, wanted func(applies bool) bool) func([]envLine) []envLine {
-	return func(lines []envLine) []envLine {
-		var printed []envLine
+func picking(conditions []lineCondition, wanted func(applies bool) bool) func([]holes.EnvLine) []holes.EnvLine {
+	return func(lines []holes.EnvLine) []holes.EnvLine {
+		var printed []holes.EnvLine
 		for i, line := range lines {
-			if wanted(slices.ContainsFunc(conditions, func(applies lineCondition) bool { return applies(i+1, line.text) })) {
+			if wanted(slices.ContainsFunc(conditions, func(applies lineCondition) bool { return applies(i+1, line.Text) })) {
 				printed = append(printed, line)
 			}
 		}

@@ -11,11 +11,6 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-func isAuthHeader(header string) bool {
-	name, _, _ := strings.Cut(strings.ToLower(header), ":")
-	return textutil.Mentions(name, "auth", "key", "token", "secret", "cookie", "signature", "passw", "credential", "jwt", "session")
-}
-
 var (
 	loginPaths = textutil.Set(`login logon signin signup register oauth oauth2 token tokens auth authenticate authentication authorize session sessions`)
 	// loginField fits a field that carries a credential, with its value, in a form or in JSON.
@@ -49,26 +44,26 @@ func (sh *shell) splitLogin(url, body string) (login, rest string) {
 		return "", body
 	}
 	// A body that jq builds has its fields in jq's program.
-	if h := sh.only(body); h != nil && loginField().MatchString(h.program) {
+	if h := sh.Only(body); h != nil && loginField().MatchString(h.Program) {
 		return body, ""
 	}
 	return strings.Join(loginField().FindAllString(body, -1), "&"), loginField().ReplaceAllString(body, "")
 }
 
-func (sh *shell) sendBody(url, body string) {
+func (sh *shell) SendBody(url, body string) {
 	login, rest := sh.splitLogin(url, body)
-	sh.authenticate(url, login)
-	sh.send(url, rest)
+	sh.Authenticate(url, login)
+	sh.Send(url, rest)
 }
 
 func (c *call) sendHeader(url, header string) {
-	if !isAuthHeader(header) || strings.HasPrefix(header, "@") {
+	if !effects.IsAuthHeader(header) || strings.HasPrefix(header, "@") {
 		header = c.attachment(header)
 	}
-	if isAuthHeader(header) {
-		c.authenticate(url, header)
+	if effects.IsAuthHeader(header) {
+		c.Authenticate(url, header)
 	} else {
-		c.send(url, header)
+		c.Send(url, header)
 	}
 }
 
@@ -79,6 +74,6 @@ func (sh *shell) holdsOneKey(file string) bool {
 	} else if path.Ext(file) != ".key" {
 		return false
 	}
-	text := strings.TrimSpace(sh.textOfFile(file))
+	text := strings.TrimSpace(sh.TextOfFile(file))
 	return !strings.ContainsAny(text, " \n") && secrets.IsSecret("KEY", text)
 }

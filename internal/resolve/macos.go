@@ -48,7 +48,7 @@ func arch(c *call) string {
 	if len(command) == 0 {
 		return freshName(c)
 	}
-	return c.fork().exec(command, c.stdin)
+	return c.fork().Exec(command, c.stdin)
 }
 
 func xcrun(c *call) string {
@@ -59,7 +59,7 @@ func xcrun(c *call) string {
 		c.Operands = command
 		return which(c)
 	}
-	return c.fork().exec(command, c.stdin)
+	return c.fork().Exec(command, c.stdin)
 }
 
 var linuxScriptOptions = programs.ReadOptions("c,command=")
@@ -67,7 +67,7 @@ var linuxScriptOptions = programs.ReadOptions("c,command=")
 // typescript is script, which takes its command after the log file on BSD, and in -c on Linux.
 func typescript(c *call) string {
 	if command := c.From(1); !c.Has("command") && len(command) > 0 && !strings.HasPrefix(command[0], "-") {
-		return c.fork().exec(command, c.stdin)
+		return c.fork().Exec(command, c.stdin)
 	}
 	c.Arguments = linuxScriptOptions.Parse(c.words, false)
 	return commandOption(c)
@@ -81,10 +81,10 @@ func launchctl(c *call) string {
 			c.kill(&effects.Kill{}, "")
 		}
 	case "asuser", "bsexec":
-		return c.fork().exec(c.From(2), c.stdin)
+		return c.fork().Exec(c.From(2), c.stdin)
 	case "submit":
 		_, command := splitFlags(c.From(1), "l", "p", "o", "e")
-		c.in("/").exec(command, "")
+		c.in("/").Exec(command, "")
 	}
 	return c.opaque()
 }
@@ -112,7 +112,7 @@ func diskutil(c *call) string {
 		"create|createcontainer|createraid|destroyraid"
 	switch verb := strings.ToLower(words[0]); {
 	case verb == "deletesnapshot":
-		c.destroy(effects.Data, "deletes a snapshot of a disk")
+		c.Destroy(effects.Data, "deletes a snapshot of a disk")
 	case effects.MatchesWord(erasing, verb) && !strings.EqualFold(words[1], "freespace"):
 		c.overwriteDisk(words[1:])
 	}
@@ -122,7 +122,7 @@ func diskutil(c *call) string {
 // overwriteDisk records a write to the first of some words that names a device, or else to a disk that is not known.
 func (c *call) overwriteDisk(words []string) {
 	disks := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !strings.HasPrefix(path.Base(word), "disk") })
-	c.write("/dev/"+path.Base(cmp.Or(append(disks, "disk")...)), "", effects.Amend)
+	c.Write("/dev/"+path.Base(cmp.Or(append(disks, "disk")...)), "", effects.Amend)
 }
 
 // restoreImage is asr, whose options have one dash or two.
@@ -136,7 +136,7 @@ func restoreImage(c *call) string {
 
 func tmutil(c *call) string {
 	if effects.MatchesWord("delete|deletelocalsnapshots|thinlocalsnapshots", strings.ToLower(c.Operand(0))) && len(c.words) > 1 {
-		c.destroy(effects.Data, "deletes Time Machine backups")
+		c.Destroy(effects.Data, "deletes Time Machine backups")
 	}
 	return c.opaque()
 }
@@ -152,11 +152,11 @@ func isThrowawayKeychain(name string) bool {
 // keychain is security.
 func keychain(c *call) string {
 	switch verb := c.Operand(0); {
-	case c.Has("h"), len(c.Operands) == 2 && isThrowawayKeychain(c.display(c.Operand(1))):
+	case c.Has("h"), len(c.Operands) == 2 && isThrowawayKeychain(c.Display(c.Operand(1))):
 	case verb == "delete-keychain":
-		c.destroy(effects.Data, "deletes a keychain with all its passwords and keys")
+		c.Destroy(effects.Data, "deletes a keychain with all its passwords and keys")
 	case effects.MatchesWord("delete-*-password|delete-identity|delete-certificate", verb):
-		c.destroy(effects.Data, "deletes an item from the keychain")
+		c.Destroy(effects.Data, "deletes an item from the keychain")
 	}
 	return c.opaque()
 }
@@ -171,8 +171,8 @@ func ditto(c *call) string {
 		return c.pack(c.shell, target, sources, nil)
 	}
 	for _, source := range sources {
-		content := c.readTree(source)
-		c.write(target, content, amendIf(c.isFolder(target)))
+		content := c.ReadTree(source)
+		c.Write(target, content, amendIf(c.isFolder(target)))
 		c.copiedOut(source, target, content)
 	}
 	return ""
@@ -187,7 +187,7 @@ func trash(c *call) string {
 
 // editPlist records a change to a property list, of which only the command's words can be seen.
 func (c *call) editPlist(name string) {
-	c.write(name, c.transformed(strings.Join(c.words, " ")), effects.Amend)
+	c.Write(name, c.Transformed(strings.Join(c.words, " ")), effects.Amend)
 }
 
 func plutil(c *call) string {

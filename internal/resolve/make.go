@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"guardrails/internal/resolve/scripts"
 )
 
 const (
@@ -28,12 +30,12 @@ func runMake(c *call) string {
 		_, notNumber := strconv.Atoi(word)
 		isJobCount := notNumber == nil && c.Has("jobs", "load-average")
 		// An unknown word is mostly a variable of flags, as in make -j $(nproc).
-		if h := c.only(word); isJobCount || h != nil && h.choices == nil {
+		if h := c.Only(word); isJobCount || h != nil && h.Choices == nil {
 			continue
 		} else if strings.Contains(word, "=") {
 			overrides = append(overrides, word)
 		} else {
-			goals = append(goals, c.variants(word)...)
+			goals = append(goals, c.Variants(word)...)
 		}
 	}
 	if len(goals) == 0 {
@@ -41,7 +43,7 @@ func runMake(c *call) string {
 	}
 	var dir string
 	for _, next := range c.Values("directory") {
-		if next = c.tilde(next); path.IsAbs(next) {
+		if next = c.Tilde(next); path.IsAbs(next) {
 			dir = ""
 		}
 		dir = path.Join(dir, next)
@@ -49,16 +51,16 @@ func runMake(c *call) string {
 	return c.inEach(dir, func(sh *shell) string {
 		var out string
 		for _, e := range sh.makefiles(c.Values("file"), c.stdin) {
-			file := cmp.Or(e.file, e.name)
-			e.args = overrides
+			file := cmp.Or(e.File, e.Name)
+			e.Args = overrides
 			// A recipe may take the later goals as its arguments.
 			if strings.Contains(e.Text, "MAKECMDGOALS") {
-				e.args = slices.Concat(overrides, goals[1:])
+				e.Args = slices.Concat(overrides, goals[1:])
 			}
 			for _, goal := range goals {
-				e.name = goal
-				out += sh.fork().enter(e, func(sh *shell, e entry) string {
-					b := build{makefile: sh.newMakefile(file, goals[0], e.args), dryRun: c.Has("dry-run")}
+				e.Name = goal
+				out += sh.fork().enter(e, func(sh *shell, e scripts.Entry) string {
+					b := build{makefile: sh.newMakefile(file, goals[0], e.Args), dryRun: c.Has("dry-run")}
 					return b.run(e)
 				})
 			}
@@ -67,17 +69,17 @@ func runMake(c *call) string {
 	}) + c.opaque()
 }
 
-func (sh *shell) makefiles(named []string, stdin string) []entry {
+func (sh *shell) makefiles(named []string, stdin string) []scripts.Entry {
 	if len(named) == 0 {
-		named = []string{sh.findIn(sh.dir, "GNUmakefile", "Makefile", "makefile")}
+		named = []string{sh.FindIn(sh.dir, "GNUmakefile", "Makefile", "makefile")}
 	}
-	var found []entry
+	var found []scripts.Entry
 	for _, name := range named {
 		if name == "" {
 			continue
 		} else if isStdin(name) {
-			found = append(found, entry{Script: Script{Text: stdin}})
-		} else if e, ok := sh.entryAt(sh.absolute(name)); ok {
+			found = append(found, scripts.Entry{Script: Script{Text: stdin}})
+		} else if e, ok := sh.EntryAt(sh.Absolute(name)); ok {
 			found = append(found, e)
 		}
 	}
@@ -86,7 +88,7 @@ func (sh *shell) makefiles(named []string, stdin string) []entry {
 
 func (sh *shell) newMakefile(file, goal string, args []string) *makefile {
 	m := &makefile{shell: sh, variables: map[string]makeVariable{}, rules: map[string]*makeRule{}}
-	args = slices.Concat(sh.valuesOf(makeOverrides), args)
+	args = slices.Concat(sh.ValuesOf(makeOverrides), args)
 	var overrides []string
 	for _, arg := range args {
 		if name, _, value, ok := cutAssignment(arg); ok {
@@ -96,7 +98,7 @@ func (sh *shell) newMakefile(file, goal string, args []string) *makefile {
 			goal += " " + arg
 		}
 	}
-	sh.set(makeOverrides, overrides...)
+	sh.Set(makeOverrides, overrides...)
 	for name, value := range map[string]string{"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "c++", "CURDIR": sh.dir, "MAKEFILE_LIST": file, "MAKECMDGOALS": goal} {
 		if !m.variables[name].fixed {
 			m.variables[name] = makeVariable{text: value, expanded: true}
@@ -114,12 +116,12 @@ type build struct {
 	out    strings.Builder
 }
 
-func (b *build) run(e entry) string {
+func (b *build) run(e scripts.Entry) string {
 	b.made, b.uses = map[string]bool{}, map[*makeRule]int{}
-	b.read(e.code(e.Text, 1))
-	b.at = e.code("", 1)
+	b.read(e.Code(e.Text, 1))
+	b.at = e.Code("", 1)
 	b.exportAll(b.exported)
-	goal := cmp.Or(e.name, b.settled(b.value(".DEFAULT_GOAL")), b.firstGoal)
+	goal := cmp.Or(e.Name, b.settled(b.value(".DEFAULT_GOAL")), b.firstGoal)
 	b.target(goal, b.rules[strings.TrimPrefix(goal, "./")])
 	return b.out.String()
 }
@@ -127,30 +129,30 @@ func (b *build) run(e entry) string {
 func (b *build) exportAll(names []string) {
 	for _, name := range names {
 		if _, isSet := b.variables[name]; isSet {
-			b.set(name, b.value(name))
+			b.Set(name, b.value(name))
 		}
 	}
 }
 
 // target makes the prerequisites and then runs the recipe. The rule is nil if none names the target.
 func (b *build) target(name string, rule *makeRule) {
-	if b.step(); b.made[name] {
+	if b.Step(); b.made[name] {
 		return
 	}
 	b.made[name] = true
 	if rule = b.withPattern(name, rule); rule == nil {
 		return
 	}
-	b.descend()
+	b.Descend()
 	inTest, variables := b.inTest, b.variables
 	b.inTest = inTest || rule.trusted && isTestName(name)
 	if len(rule.settings) > 0 {
-		b.steps += len(variables) / 16
+		b.Steps += len(variables) / 16
 		b.variables = maps.Clone(variables)
 	}
 	for _, setting := range rule.settings {
 		b.at = setting
-		variable, operator, value, _ := cutAssignment(setting.text)
+		variable, operator, value, _ := cutAssignment(setting.Text)
 		b.assign(variable, operator, value)
 		if exported, ok := strings.CutPrefix(variable, "export "); ok {
 			b.exportAll([]string{exported})
@@ -163,7 +165,7 @@ func (b *build) target(name string, rule *makeRule) {
 	first, _, _ := strings.Cut(all, " ")
 	b.out.WriteString(b.with(map[string]string{"@": name, "*": rule.stem, "<": first, "^": all, "+": all, "?": all}, func() string { return b.recipe(rule.recipe) }))
 	b.inTest, b.variables = inTest, variables
-	b.depth--
+	b.Depth--
 }
 
 // withPattern completes a rule that has no recipe from the pattern rule with the shortest stem.
@@ -171,7 +173,7 @@ func (b *build) withPattern(name string, rule *makeRule) *makeRule {
 	if rule != nil && len(rule.recipe) > 0 {
 		return rule
 	}
-	b.steps += len(b.patterns) / 16
+	b.Steps += len(b.patterns) / 16
 	var best *makeRule
 	var bestStem string
 	for _, pattern := range b.patterns {
@@ -187,7 +189,7 @@ func (b *build) withPattern(name string, rule *makeRule) *makeRule {
 	}
 	completed := makeRule{stem: bestStem, recipe: best.recipe, trusted: best.trusted}
 	for _, needed := range best.prerequisites {
-		completed.prerequisites = append(completed.prerequisites, b.bounded(strings.Replace(needed, "%", bestStem, 1)))
+		completed.prerequisites = append(completed.prerequisites, b.Bounded(strings.Replace(needed, "%", bestStem, 1)))
 	}
 	if rule != nil {
 		completed.prerequisites, completed.settings = append(completed.prerequisites, rule.prerequisites...), rule.settings
@@ -196,43 +198,43 @@ func (b *build) withPattern(name string, rule *makeRule) *makeRule {
 }
 
 // recipe gives each line a shell of its own, unless the makefile asks for one shell.
-func (b *build) recipe(lines []code) string {
-	var steps []code
+func (b *build) recipe(lines []scripts.Code) string {
+	var steps []scripts.Code
 	for _, line := range lines {
 		b.at = line
-		text := b.expand(line.text)
-		line.trusted = b.at.trusted
+		text := b.expand(line.Text)
+		line.Trusted = b.at.Trusted
 		for _, command := range readMakeLines(text) {
-			line.text = strings.TrimLeft(command.text, "@-+ \t")
-			prefix := command.text[:len(command.text)-len(line.text)]
-			if !b.dryRun || strings.Contains(prefix, "+") && !strings.Contains(line.text, "make") {
+			line.Text = strings.TrimLeft(command.text, "@-+ \t")
+			prefix := command.text[:len(command.text)-len(line.Text)]
+			if !b.dryRun || strings.Contains(prefix, "+") && !strings.Contains(line.Text, "make") {
 				steps = append(steps, line)
 			}
 		}
 	}
 	if b.rules[".ONESHELL"] != nil && len(steps) > 0 {
-		steps = []code{joinSteps(steps)}
+		steps = []scripts.Code{joinSteps(steps)}
 	}
 	var out string
 	for _, step := range steps {
-		out += b.runStep(step, nil)
+		out += b.RunStep(step, nil)
 	}
 	return out
 }
 
 // joinSteps makes one script of some lines, in which each keeps its number if it can.
-func joinSteps(steps []code) code {
+func joinSteps(steps []scripts.Code) scripts.Code {
 	joined := steps[0]
 	var text strings.Builder
-	line := joined.firstLine
+	line := joined.FirstLine
 	for _, step := range steps {
-		for ; line < step.firstLine; line++ {
+		for ; line < step.FirstLine; line++ {
 			text.WriteByte('\n')
 		}
-		text.WriteString(step.text + "\n")
-		line += 1 + strings.Count(step.text, "\n")
-		joined.trusted = joined.trusted && step.trusted
+		text.WriteString(step.Text + "\n")
+		line += 1 + strings.Count(step.Text, "\n")
+		joined.Trusted = joined.Trusted && step.Trusted
 	}
-	joined.text = text.String()
+	joined.Text = text.String()
 	return joined
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 )
 
 // indexOutside finds one of some characters that is in no brackets.
@@ -60,8 +61,8 @@ func (m *makefile) expand(text string) string {
 	if !strings.Contains(text, "$") {
 		return text
 	}
-	m.descend()
-	m.bounded(text)
+	m.Descend()
+	m.Bounded(text)
 	var out strings.Builder
 	for text != "" {
 		before, rest, _ := strings.Cut(text, "$")
@@ -82,9 +83,9 @@ func (m *makefile) expand(text string) string {
 			}
 		}
 		out.WriteString(value)
-		m.charge(len(value), out.Len())
+		m.Charge(len(value), out.Len())
 	}
-	m.depth--
+	m.Depth--
 	return out.String()
 }
 
@@ -107,7 +108,7 @@ func (m *makefile) value(name string) string {
 	if !isSet {
 		return m.undeclared(name)
 	}
-	m.at.trusted = m.at.trusted && !v.untrusted
+	m.at.Trusted = m.at.Trusted && !v.untrusted
 	if v.expanded {
 		return v.text
 	}
@@ -129,13 +130,13 @@ func (m *makefile) undeclared(name string) string {
 	if _, err := strconv.Atoi(name); err == nil || name == "" {
 		return ""
 	}
-	return strings.Join(m.variable(name), " ")
+	return strings.Join(m.Variable(name), " ")
 }
 
 // settled is a value as a test sees it. A variable that neither the makefile nor the command sets is taken to be empty.
 func (m *makefile) settled(value string) string {
 	return strings.TrimSpace(strings.Map(func(c rune) rune {
-		if h := m.lookup(c); h != nil && h.outside {
+		if h := m.Lookup(c); h != nil && h.FromEnvironment {
 			return -1
 		}
 		return c
@@ -169,8 +170,8 @@ func (m *makefile) function(name, text string) string {
 		return m.shellOutput(m.expand(text))
 	case "eval":
 		source, at := m.at, m.at
-		source.text = m.expand(text)
-		source.trusted = m.at.trusted
+		source.Text = m.expand(text)
+		source.Trusted = m.at.Trusted
 		m.read(source)
 		m.at = at
 		return ""
@@ -178,14 +179,14 @@ func (m *makefile) function(name, text string) string {
 		m.expand(text)
 		return ""
 	case "if":
-		if test := m.settled(m.expand(args[0])); !known(test) {
-			return m.either(m.expand(args[1]), m.expand(args[2]))
+		if test := m.settled(m.expand(args[0])); !holes.Known(test) {
+			return m.Either(m.expand(args[1]), m.expand(args[2]))
 		} else if test != "" {
 			return m.expand(args[1])
 		}
 		return m.expand(args[2])
 	case "or":
-		for _, arg := range splitArguments(text, maxVariants) {
+		for _, arg := range splitArguments(text, holes.MaxVariants) {
 			if value := m.settled(m.expand(arg)); value != "" {
 				return value
 			}
@@ -197,7 +198,7 @@ func (m *makefile) function(name, text string) string {
 		})
 	case "call":
 		values := map[string]string{}
-		for i, arg := range splitArguments(text, maxVariants) {
+		for i, arg := range splitArguments(text, holes.MaxVariants) {
 			values[strconv.Itoa(i)] = m.expand(arg)
 		}
 		return m.with(values, func() string { return m.value(strings.TrimSpace(values["0"])) })
@@ -211,7 +212,7 @@ func (m *makefile) textFunction(name, first, second, third string) string {
 	case "strip", "sort":
 		return strings.Join(words, " ")
 	case "subst":
-		return m.replaceAll(third, first, second)
+		return m.ReplaceAll(third, first, second)
 	case "patsubst":
 		return m.substituteWords(strings.TrimSpace(first), strings.TrimSpace(second), third)
 	case "addprefix":
@@ -220,9 +221,9 @@ func (m *makefile) textFunction(name, first, second, third string) string {
 		return m.eachWord(second, func(word string) string { return word + strings.TrimSpace(first) })
 	case "filter", "filter-out":
 		return m.eachWord(second, func(word string) string {
-			m.steps += len(words) / 16
+			m.Steps += len(words) / 16
 			fits := slices.ContainsFunc(words, func(pattern string) bool { _, ok := stemOf(pattern, word); return ok })
-			if !known(word) || fits == (name == "filter") {
+			if !holes.Known(word) || fits == (name == "filter") {
 				return word
 			}
 			return ""
@@ -234,17 +235,17 @@ func (m *makefile) textFunction(name, first, second, third string) string {
 	case "wildcard":
 		return m.eachWord(first, func(word string) string { return strings.Join(m.matching(word), " ") })
 	case "abspath", "realpath":
-		return m.eachWord(first, m.absolute)
+		return m.eachWord(first, m.Absolute)
 	case "dir":
-		if known(first) {
+		if holes.Known(first) {
 			return m.eachWord(first, folderWithSlash)
 		}
 	case "notdir":
-		if known(first) {
+		if holes.Known(first) {
 			return m.eachWord(first, path.Base)
 		}
 	}
-	return m.hole(hole{label: "$(" + name + " …)", variable: true, tame: true, taint: m.taintOf(first, second, third)})
+	return m.NewHole(holes.Hole{Label: "$(" + name + " …)", Variable: true, Harmless: true, Taint: m.TaintOf(first, second, third)})
 }
 
 func folderWithSlash(name string) string {
@@ -253,19 +254,19 @@ func folderWithSlash(name string) string {
 
 // matching lists the files that a pattern names. One that is not known stands for itself.
 func (m *makefile) matching(pattern string) []string {
-	m.steps += stepsPerFile
-	full := m.absolute(m.tilde(pattern))
+	m.Steps += holes.StepsPerFile
+	full := m.Absolute(m.Tilde(pattern))
 	switch {
-	case !known(full):
+	case !holes.Known(full):
 		return []string{pattern}
 	case pathutil.IsGlob(pattern):
 		var names []string
 		for _, name := range m.place.Files.Glob(full) {
-			names = append(names, plain(strings.TrimPrefix(name, m.dir+"/")))
+			names = append(names, holes.Plain(strings.TrimPrefix(name, m.dir+"/")))
 		}
 		return names
 	case m.written(full) || m.place.Files.Exists(full):
-		return []string{m.tilde(pattern)}
+		return []string{m.Tilde(pattern)}
 	}
 	return nil
 }
@@ -278,7 +279,7 @@ func (m *makefile) eachWord(text string, change func(word string) string) string
 			out.WriteByte(' ')
 		}
 		out.WriteString(changed)
-		m.charge(len(changed), out.Len())
+		m.Charge(len(changed), out.Len())
 	}
 	return out.String()
 }
@@ -290,16 +291,6 @@ func (m *makefile) substituteWords(from, to, text string) string {
 		}
 		return word
 	})
-}
-
-// replaceAll checks the size of its result first.
-func (r *resolver) replaceAll(text, old, with string) string {
-	if old == "" {
-		return text
-	}
-	size := len(text) + strings.Count(text, old)*len(with)
-	r.charge(size, size)
-	return strings.ReplaceAll(text, old, with)
 }
 
 // stemOf returns the part of a word that a pattern's % stands for.
@@ -315,6 +306,6 @@ func stemOf(pattern, word string) (stem string, fits bool) {
 
 func (m *makefile) shellOutput(command string) string {
 	source := m.at
-	source.text = command
-	return strings.ReplaceAll(m.outputOf(source), "\n", " ")
+	source.Text = command
+	return strings.ReplaceAll(m.OutputOf(source), "\n", " ")
 }

@@ -3,6 +3,9 @@ package resolve
 import (
 	"slices"
 	"strings"
+
+	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 )
 
 // maxIncludes bounds the files that one run of make or just reads.
@@ -14,7 +17,7 @@ type makeLine struct {
 	number int
 }
 
-var makeLinesOf = byContent(readMakeLines)
+var makeLinesOf = scripts.ByContent(readMakeLines)
 
 func readMakeLines(text string) []makeLine {
 	var lines []makeLine
@@ -43,7 +46,7 @@ type makefile struct {
 	exported  []string
 	includes  int
 	// at is the place of the text being expanded. It loses its trust when a value comes from a file that has none.
-	at code
+	at scripts.Code
 }
 
 type makeVariable struct {
@@ -56,9 +59,9 @@ type makeVariable struct {
 type makeRule struct {
 	target, stem  string
 	prerequisites []string
-	recipe        []code
+	recipe        []scripts.Code
 	// settings are the assignments that hold for this target.
-	settings []code
+	settings []scripts.Code
 	trusted  bool
 }
 
@@ -73,13 +76,13 @@ type makeReader struct {
 // makeBranch is an open conditional. Where its test can't be decided, each branch is read.
 type makeBranch struct{ skipped, decided bool }
 
-func (m *makefile) read(source code) {
-	m.descend()
+func (m *makefile) read(source scripts.Code) {
+	m.Descend()
 	r := makeReader{makefile: m}
-	for lines := makeLinesOf(source.text); len(lines) > 0; lines = lines[1:] {
-		m.step()
+	for lines := makeLinesOf(source.Text); len(lines) > 0; lines = lines[1:] {
+		m.Step()
 		line := lines[0].text
-		m.at = code{file: source.file, firstLine: source.firstLine - 1 + lines[0].number, trusted: source.trusted}
+		m.at = scripts.Code{File: source.File, FirstLine: source.FirstLine - 1 + lines[0].number, Trusted: source.Trusted}
 		if line[0] == '\t' && r.open != nil {
 			r.addRecipe(line[1:])
 			continue
@@ -92,7 +95,7 @@ func (m *makefile) read(source code) {
 			r.statement(line)
 		}
 	}
-	m.depth--
+	m.Depth--
 }
 
 func firstWord(text string) (word, rest string) {
@@ -144,9 +147,9 @@ func (r *makeReader) addRecipe(text string) {
 		return
 	}
 	line := r.at
-	line.text = text
+	line.Text = text
 	for _, rule := range r.open {
-		r.step()
+		r.Step()
 		rule.recipe = append(rule.recipe, line)
 	}
 }
@@ -161,7 +164,7 @@ func withoutComment(line string) string {
 }
 
 func (r *makeReader) statement(line string) {
-	r.steps += strings.Count(line, "#") * len(line) >> 10
+	r.Steps += strings.Count(line, "#") * len(line) >> 10
 	line = strings.TrimSpace(withoutComment(strings.ReplaceAll(line, "\\\n", " ")))
 	word, rest := firstWord(line)
 	if r.conditional(word, rest) || r.skipping() || line == "" {
@@ -190,8 +193,8 @@ func (r *makeReader) conditional(word, rest string) bool {
 	last := len(r.branches) - 1
 	switch {
 	case word == "ifeq" || word == "ifneq" || word == "ifdef" || word == "ifndef":
-		if len(r.branches) > MaxDepth {
-			panic(limit("it is nested too deeply"))
+		if len(r.branches) > holes.MaxDepth {
+			panic(holes.Limit("it is nested too deeply"))
 		}
 		holds := failure
 		if !r.skipping() {
@@ -224,7 +227,7 @@ func (r *makeReader) holds(test, operands string) status {
 		left, right = r.expand(strings.Trim(left, `"'`)), r.expand(strings.Trim(right, `"'`))
 	}
 	left, right = r.settled(left), r.settled(right)
-	if !known(left + right) {
+	if !holes.Known(left + right) {
 		return unknownStatus
 	}
 	return statusOf((left == right) == (test == "ifeq" || test == "ifndef"))
@@ -247,7 +250,7 @@ func (m *makefile) assign(name, operator, text string) {
 	name, overrides := strings.CutPrefix(name, "override ")
 	name = strings.TrimSpace(m.expand(strings.TrimPrefix(name, "export ")))
 	old, isSet := m.variables[name]
-	if old.fixed && !overrides || operator == "?=" && (isSet || m.isSet(name)) {
+	if old.fixed && !overrides || operator == "?=" && (isSet || m.IsSet(name)) {
 		return
 	}
 	v := makeVariable{text: text}
@@ -257,9 +260,9 @@ func (m *makefile) assign(name, operator, text string) {
 	case operator[0] == ':' || operator == "+=" && old.expanded:
 		v.text, v.expanded = m.expand(text), true
 	}
-	v.untrusted = !m.at.trusted
+	v.untrusted = !m.at.Trusted
 	if operator == "+=" && isSet {
-		v.text, v.untrusted = m.bounded(old.text+" "+v.text), v.untrusted || old.untrusted
+		v.text, v.untrusted = m.Bounded(old.text+" "+v.text), v.untrusted || old.untrusted
 	}
 	m.variables[name] = v
 }
@@ -268,7 +271,7 @@ func (r *makeReader) rule(targets, rest string) {
 	setting := r.at
 	var recipe string
 	if _, _, _, ok := cutAssignment(rest); ok && indexOutside(rest[:indexOutside(rest, "=")], ";") < 0 {
-		setting.text, rest = rest, ""
+		setting.Text, rest = rest, ""
 	} else if at := indexOutside(rest, ";"); at >= 0 {
 		rest, recipe = rest[:at], rest[at+1:]
 	}
@@ -282,11 +285,11 @@ func (r *makeReader) rule(targets, rest string) {
 		prerequisites := needed
 		if isStatic {
 			rule.stem, _ = stemOf(strings.TrimSpace(pattern), target)
-			prerequisites = r.replaceAll(needed, "%", rule.stem)
+			prerequisites = r.ReplaceAll(needed, "%", rule.stem)
 		}
-		r.steps += len(prerequisites) >> 4
+		r.Steps += len(prerequisites) >> 4
 		rule.prerequisites = append(rule.prerequisites, strings.Fields(strings.ReplaceAll(prerequisites, "|", " "))...)
-		if setting.text != "" {
+		if setting.Text != "" {
 			rule.settings = append(rule.settings, setting)
 		} else if r.firstGoal == "" && target[0] != '.' && !strings.Contains(target, "%") {
 			r.firstGoal = target
@@ -299,11 +302,11 @@ func (r *makeReader) rule(targets, rest string) {
 }
 
 func (m *makefile) ruleFor(target string) *makeRule {
-	m.step()
+	m.Step()
 	target = strings.TrimPrefix(target, "./")
 	rule := m.rules[target]
 	if rule == nil {
-		rule = &makeRule{target: target, trusted: m.at.trusted}
+		rule = &makeRule{target: target, trusted: m.at.Trusted}
 		if strings.Contains(target, "%") {
 			m.patterns = append(m.patterns, rule)
 		} else {
@@ -316,7 +319,7 @@ func (m *makefile) ruleFor(target string) *makeRule {
 func (m *makefile) include(names string) {
 	for name := range strings.FieldsSeq(m.expand(names)) {
 		for _, file := range m.matching(name) {
-			m.includeFile(m.absolute(file))
+			m.includeFile(m.Absolute(file))
 		}
 	}
 }
@@ -326,10 +329,10 @@ func (m *makefile) includeFile(full string) {
 	if m.includes++; m.includes > maxIncludes || m.credentialAt(full, true) != "" {
 		return
 	}
-	if e, ok := m.entryAt(full); ok {
+	if e, ok := m.EntryAt(full); ok {
 		list := m.variables["MAKEFILE_LIST"]
 		list.text += " " + full
 		m.variables["MAKEFILE_LIST"] = list
-		m.read(e.code(e.Text, 1))
+		m.read(e.Code(e.Text, 1))
 	}
 }

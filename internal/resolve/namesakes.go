@@ -3,6 +3,7 @@ package resolve
 import (
 	"strings"
 
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/text/textutil"
 )
 
@@ -16,6 +17,6 @@ func (sh *shell) isNamesake(word, program string) bool {
 	if !everydayNames[program] || !strings.Contains(word, "/") || sh.remote {
 		return false
 	}
-	full := sh.absolute(word)
-	return known(full) && sh.place.Files.Script(full).Text != ""
+	full := sh.Absolute(word)
+	return holes.Known(full) && sh.place.Files.Script(full).Text != ""
 }

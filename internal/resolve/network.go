@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
@@ -19,7 +20,7 @@ func (c *call) attachment(argument string) string {
 		return argument
 	}
 	name, _, _ := strings.Cut(argument[at+1:], ";")
-	return c.inputs([]string{c.tilde(name)})
+	return c.inputs([]string{c.Tilde(name)})
 }
 
 // fetch is curl, wget or another downloader.
@@ -35,18 +36,18 @@ func fetch(c *call) string {
 	}
 	for _, address := range urls {
 		if !strings.HasPrefix(address, "file://") {
-			c.request(address)
+			c.Request(address)
 		}
 	}
 	// Each address gets the same body, so one that is not this machine's stands for all.
 	to := url
 	if at := slices.IndexFunc(urls, func(address string) bool {
-		return isWebAddress(address) && !secrets.IsLoopback(effects.HostOf(address))
+		return effects.IsWebAddress(address) && !secrets.IsLoopback(effects.HostOf(address))
 	}); at >= 0 {
 		to = urls[at]
 	}
-	c.sendBody(to, strings.Join(fields, "&"))
-	c.authenticate(to, strings.Join(c.Values("user", "password", "cookie", "oauth2-bearer"), "\n"))
+	c.SendBody(to, strings.Join(fields, "&"))
+	c.Authenticate(to, strings.Join(c.Values("user", "password", "cookie", "oauth2-bearer"), "\n"))
 	for _, header := range c.Values("header") {
 		c.sendHeader(to, header)
 	}
@@ -59,7 +60,7 @@ var savesByDefault = textutil.Set(`wget fetch aria2c axel`)
 func (c *call) save(url string) string {
 	content, target := c.download(url), c.Value("output")
 	if name, isLocal := strings.CutPrefix(url, "file://"); isLocal {
-		content = c.read(name)
+		content = c.Read(name)
 	}
 	if target == "" && (savesByDefault[c.name] && !c.Has("spider") || c.Has("remote-name", "remote-name-all")) {
 		address, _, _ := strings.Cut(url, "?")
@@ -68,20 +69,20 @@ func (c *call) save(url string) string {
 	if isStdin(target) || target == "/dev/stdout" {
 		return content
 	}
-	c.write(target, content, effects.Overwrite)
+	c.Write(target, content, effects.Overwrite)
 	return ""
 }
 
 func httpie(c *call) string {
 	items := c.Operands
-	if len(items) > 1 && strings.ToUpper(items[0]) == items[0] && known(items[0]) {
+	if len(items) > 1 && strings.ToUpper(items[0]) == items[0] && holes.Known(items[0]) {
 		items = items[1:]
 	}
 	url := cmp.Or(items...)
 	if effects.HostOf(url) == "" {
 		url = "localhost" + url
 	}
-	c.request(url)
+	c.Request(url)
 	body := c.stdin
 	for _, item := range items[min(1, len(items)):] {
 		if name, _, isHeader := strings.Cut(item, ":"); isHeader && !strings.ContainsAny(name, "=@") {
@@ -90,16 +91,16 @@ func httpie(c *call) string {
 			body += "&" + c.attachment(item)
 		}
 	}
-	c.sendBody(url, body)
+	c.SendBody(url, body)
 	return c.save(url)
 }
 
 func netcat(c *call) string {
 	if c.Has("sh-exec") {
-		c.emit(effects.ReverseShell{})
+		c.Emit(effects.ReverseShell{})
 	}
 	address := strings.TrimSuffix(c.Operand(0)+":"+c.Operand(1), ":")
-	c.send(address, c.stdin)
+	c.Send(address, c.stdin)
 	return c.connection(address)
 }
 
@@ -113,7 +114,7 @@ func socat(c *call) string {
 			program, _, _ := strings.Cut(strings.Trim(rest, `"'`), " ")
 			startsShell = strings.HasSuffix(program, "sh")
 		case kind == "file" || kind == "open":
-			data += c.read(rest)
+			data += c.Read(rest)
 		case strings.HasPrefix(kind, "tcp") || strings.HasPrefix(kind, "udp") || strings.Contains(kind, "ssl"):
 			host = rest
 		}
@@ -121,9 +122,9 @@ func socat(c *call) string {
 	if host == "" {
 		return c.opaque()
 	} else if startsShell {
-		c.emit(effects.ReverseShell{})
+		c.Emit(effects.ReverseShell{})
 	}
-	c.send(host, data)
+	c.Send(host, data)
 	return c.connection(host)
 }
 
@@ -149,7 +150,7 @@ func transfer(c *call) string {
 	for _, source := range sources {
 		content := c.download(source)
 		if !isRemotePath(source) {
-			content = c.readTree(source)
+			content = c.ReadTree(source)
 		}
 		into := target
 		if !strings.HasSuffix(source, "/") && (c.Has("recursive") || c.isFolder(target)) {
@@ -159,14 +160,14 @@ func transfer(c *call) string {
 			c.copiedOut(source, into, content)
 			c.copyCredentials(source, into, c.exclusions())
 			c.mirror(c.shell, source, into)
-			c.write(into, content, effects.Amend)
+			c.Write(into, content, effects.Amend)
 			continue
 		}
 		c.transmit(sshAddress(target), content, effects.Transmit{OverSSH: !strings.HasPrefix(target, "rsync://")})
 		c.leakOverSSH(target, content)
 		_, folder, _ := strings.Cut(into, ":")
 		remote := c.elsewhere(remoteHome)
-		c.mirror(remote, source, remote.tilde(cmp.Or(folder, ".")))
+		c.mirror(remote, source, remote.Tilde(cmp.Or(folder, ".")))
 	}
 	return ""
 }
@@ -180,8 +181,8 @@ func (c *call) mirror(at *shell, source, target string) {
 	if c.Has("exclude", "filter", "exclude-from") {
 		extent.Filter = &effects.Filter{Narrowed: true}
 	}
-	if c.absolute(source) != at.absolute(target) {
-		at.emitOn(target+"/", extent, effects.Delete{})
+	if c.Absolute(source) != at.Absolute(target) {
+		at.EmitOn(target+"/", extent, effects.Delete{})
 	}
 }
 
@@ -189,7 +190,7 @@ func (c *call) mirror(at *shell, source, target string) {
 func sendEverything(c *call) string {
 	data := strings.Join(c.Operands, " ") + c.stdin
 	for _, name := range c.Values("attach") {
-		data += c.read(name)
+		data += c.Read(name)
 	}
 	recipients := slices.DeleteFunc(slices.Clone(c.Operands), func(word string) bool { return !strings.Contains(word, ".") })
 	if len(recipients) == 0 {
@@ -208,7 +209,7 @@ var uploadVerbs = textutil.Set(`gist release issue pr create comment edit upload
 func serviceClient(c *call) string {
 	c.forgePost()
 	if at := slices.Index(c.words, "--"); at >= 0 && c.name == "op" && c.Operand(0) == "run" {
-		return c.fork().exec(c.words[at+1:], c.stdin)
+		return c.fork().Exec(c.words[at+1:], c.stdin)
 	} else if c.name == "gh" {
 		c.gitHub()
 	} else if c.name == "gcloud" && slices.Contains(c.Operands, "ssh") {
@@ -225,10 +226,10 @@ func serviceClient(c *call) string {
 			}
 			isDownload := i > 0 && strings.Contains(c.words[i-1], "://")
 			isText := isPost && (i == 0 || c.words[i-1] != "-F" && c.words[i-1] != "--body-file")
-			if isText || strings.ContainsAny(word, " \n:") || !known(word) {
+			if isText || strings.ContainsAny(word, " \n:") || !holes.Known(word) {
 				data += " " + word
 			} else if !strings.HasPrefix(word, "-") && !isDownload && !uploadVerbs[word] {
-				data += c.readTree(word) + c.packed(word, excluded)
+				data += c.ReadTree(word) + c.packed(word, excluded)
 			}
 		}
 		c.transmit(c.uploadAddress(), data, effects.Transmit{Client: c.name})
@@ -268,26 +269,26 @@ func (c *call) gitHub() {
 	_, rest, onBranch := strings.Cut(line, "/git/refs/heads/")
 	switch branch, _, _ := strings.Cut(rest, " "); {
 	case onBranch && c.Operand(0) == "api" && textutil.Mentions(line, "delete "):
-		c.emitAt(".", effects.DeleteBranch{Remote: "origin", Branch: c.display(branch)})
+		c.EmitAt(".", effects.DeleteBranch{Remote: "origin", Branch: c.Display(branch)})
 	case onBranch && c.Operand(0) == "api" && strings.Contains(line, "force=true"), c.Operand(0) == "repo" && c.Operand(1) == "sync" && c.Has("force"):
-		c.emit(effects.ForcePush{})
+		c.Emit(effects.ForcePush{})
 	case c.Operand(0) == "repo" && (c.Operand(1) == "create" || c.Operand(1) == "new") && c.Has("push"):
 		run := effects.Run{Args: c.words}
-		c.emitAt(cmp.Or(run.Option("-s", "--source"), "."), effects.Push{Remote: c.display(cmp.Or(run.Option("-r", "--remote"), "origin"))})
+		c.EmitAt(cmp.Or(run.Option("-s", "--source"), "."), effects.Push{Remote: c.Display(cmp.Or(run.Option("-r", "--remote"), "origin"))})
 	}
 }
 
 // openInBrowser is a program that hands a URL to the person's browser.
 func openInBrowser(c *call) string {
 	for _, word := range c.Operands {
-		if isWebAddress(word) {
-			c.request(word)
+		if effects.IsWebAddress(word) {
+			c.Request(word)
 		}
 	}
 	return c.opaque()
 }
 
 func browse(c *call) string {
-	c.request(c.LastOperand())
+	c.Request(c.LastOperand())
 	return c.download(c.LastOperand())
 }

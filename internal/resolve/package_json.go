@@ -5,6 +5,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 )
 
 // manifest is what a package.json says about running things.
@@ -22,7 +25,7 @@ type packageScript struct {
 	line int
 }
 
-var manifestOf = byContent(readManifest)
+var manifestOf = scripts.ByContent(readManifest)
 
 // readManifest keeps what comes before a fault in the JSON, and passes over values of the wrong type.
 func readManifest(text string) *manifest {
@@ -76,7 +79,7 @@ func nextString(decoder *jsontext.Decoder) string {
 	if err != nil {
 		return ""
 	}
-	return plain(token.String())
+	return holes.Plain(token.String())
 }
 
 // nextPatterns reads a list, or Yarn's object that holds one.

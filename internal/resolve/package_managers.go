@@ -34,9 +34,9 @@ var packagePrograms = map[string]string{
 // runPackage runs a package's program, as npx does.
 func runPackage(c *call) string {
 	if c.Has("call") {
-		return c.fork().script(c.Value("call"), c.stdin)
+		return c.fork().Script(c.Value("call"), c.stdin)
 	}
-	return c.fork().exec(withoutVersion(c.Operands), c.stdin)
+	return c.fork().Exec(withoutVersion(c.Operands), c.stdin)
 }
 
 func withoutVersion(words []string) []string {
@@ -58,21 +58,21 @@ func runner(c *call) string {
 	child := c.in(c.Value("directory"))
 	verb := c.Operand(0)
 	if at := slices.Index(c.words, "--"); at >= 0 && !slices.Contains([]string{"uv", "poetry", "pipenv"}, c.name) {
-		return child.exec(c.words[at+1:], c.stdin)
+		return child.Exec(c.words[at+1:], c.stdin)
 	}
 	if at := slices.IndexFunc(c.words, func(word string) bool { return word == "-c" || word == "--command" }); c.name == "nix" && at >= 0 {
-		return child.exec(c.words[at+1:], c.stdin)
+		return child.Exec(c.words[at+1:], c.stdin)
 	}
 	switch {
 	case c.name == "direnv" && verb == "exec":
-		return child.exec(c.From(2), c.stdin)
+		return child.Exec(c.From(2), c.stdin)
 	case verb == "run" && c.name == "mise":
 		return c.opaque()
 	case verb == "run" || isExecVerb(verb):
 		c.shell = child
 		return c.runInEnvironment(c.From(1))
 	case c.name == "dotenv" && verb != "list" && verb != "get" && verb != "set" && verb != "unset":
-		return child.exec(c.Operands, c.stdin)
+		return child.Exec(c.Operands, c.stdin)
 	}
 	return c.opaque()
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/text/textutil"
 )
 
@@ -155,7 +156,7 @@ func (c *call) packageCommand() string {
 	case c.name == "npm" || c.name == "pnpm" && runVerbs[verb] || npmShortcuts[words[0]] != "":
 		return ""
 	case found && !programs.IsCodeFile(words[0]) && words[0] != "env":
-		return c.fork().exec(words, c.stdin)
+		return c.fork().Exec(words, c.stdin)
 	}
 	return c.packageProgram(words)
 }
@@ -170,7 +171,7 @@ func (c *call) setConfigVariables(manifest string) {
 		}
 		if variable := "npm_config_" + strings.ReplaceAll(name, "-", "_"); strings.Contains(manifest, variable) {
 			c.shell = c.fork()
-			c.set(variable, value)
+			c.Set(variable, value)
 		}
 	}
 }
@@ -183,15 +184,15 @@ func (c *call) packageProgram(words []string) string {
 	case len(words) == 0:
 		return ""
 	case isExecVerb(words[0]) && c.Has("call"):
-		return c.fork().script(c.Value("call"), c.stdin)
+		return c.fork().Script(c.Value("call"), c.stdin)
 	case isExecVerb(words[0]) && c.Has("shell-mode"):
-		return c.fork().script(strings.Join(words[1:], " "), c.stdin)
+		return c.fork().Script(strings.Join(words[1:], " "), c.stdin)
 	case isExecVerb(words[0]):
 		return c.runInEnvironment(words[1:])
 	case c.name == "bun" && programs.IsCodeFile(words[0]):
-		return c.fork().exec(slices.Concat([]string{"node"}, words), c.stdin)
+		return c.fork().Exec(slices.Concat([]string{"node"}, words), c.stdin)
 	case c.name != "npm" && (packageTools[words[0]] || handlerOf(words[0]) == nil || len(words) > 2 && !ownCommands[words[0]]):
-		return c.fork().exec(words, c.stdin)
+		return c.fork().Exec(words, c.stdin)
 	}
 	return ""
 }
@@ -221,36 +222,36 @@ func withoutDashes(args []string) []string {
 }
 
 // nearestManifest returns the package.json that governs the working folder. Its name is the file's path.
-func (sh *shell) nearestManifest() (entry, bool) {
+func (sh *shell) nearestManifest() (scripts.Entry, bool) {
 	file := sh.findUpwards("package.json")
 	if file == "" {
-		return entry{}, false
+		return scripts.Entry{}, false
 	}
-	e, found := sh.entryAt(file)
-	e.name = file
+	e, found := sh.EntryAt(file)
+	e.Name = file
 	return e, found
 }
 
 // runScripts runs those of some scripts that a package has. The main one gets the arguments.
-func (sh *shell) runScripts(e entry, main string, names, args []string) string {
+func (sh *shell) runScripts(e scripts.Entry, main string, names, args []string) string {
 	var out string
-	scripts, dir := manifestOf(e.Text).scripts, path.Dir(e.name)
+	declared, dir := manifestOf(e.Text).scripts, path.Dir(e.Name)
 	for _, name := range names {
-		if scripts[name].text == "" {
+		if declared[name].text == "" {
 			continue
 		}
-		e.name, e.args = main, nil
+		e.Name, e.Args = main, nil
 		if name == main {
-			e.args = args
+			e.Args = args
 		}
 		child := sh.fork()
 		child.dir = dir
-		out += child.enter(e, func(sh *shell, e entry) string {
+		out += child.enter(e, func(sh *shell, e scripts.Entry) string {
 			script := manifestOf(e.Text).scripts[name]
-			if script.text != "" && len(e.args) > 0 {
+			if script.text != "" && len(e.Args) > 0 {
 				script.text += ` "$@"`
 			}
-			return sh.runStep(e.code(script.text, script.line), e.args)
+			return sh.RunStep(e.Code(script.text, script.line), e.Args)
 		})
 	}
 	return out

@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
+
+	"guardrails/internal/resolve/holes"
 )
 
 // glimpse is the longest slice of a secret that gives nothing away, as in ${TOKEN:0:8}.
@@ -15,16 +17,16 @@ const glimpse = 20
 
 func (sh *shell) positional() []string {
 	if sh.args == nil {
-		return []string{sh.hole(hole{label: "$@", unset: true})}
+		return []string{sh.NewHole(holes.Hole{Label: "$@", Unset: true})}
 	}
 	return sh.args[1:]
 }
 
-// variable returns at least one value.
-func (sh *shell) variable(name string) []string {
-	if values := sh.valuesOf(name); len(values) > 0 {
+// Variable returns at least one value.
+func (sh *shell) Variable(name string) []string {
+	if values := sh.ValuesOf(name); len(values) > 0 {
 		return values
-	} else if sh.isSet(name) {
+	} else if sh.IsSet(name) {
 		return []string{""}
 	}
 	if n, err := strconv.Atoi(name); err == nil && sh.args != nil && n >= 0 {
@@ -45,26 +47,26 @@ func (sh *shell) variable(name string) []string {
 	case "SHELL", "BASH", "0":
 		return []string{"/bin/bash"}
 	case "BASH_SOURCE":
-		return []string{sh.source.file}
+		return []string{sh.source.File}
 	case "#":
 		if sh.args != nil {
 			return []string{strconv.Itoa(len(sh.args) - 1)}
 		}
 		fallthrough
 	case "$", "!", "?", "RANDOM", "PPID", "UID", "SECONDS":
-		return []string{sh.hole(hole{label: "$" + name, variable: true, tame: true})}
+		return []string{sh.NewHole(holes.Hole{Label: "$" + name, Variable: true, Harmless: true})}
 	}
-	unknown := hole{label: "$" + name, variable: true, outside: true, unset: !sh.nounset, tame: sh.nounset}
+	unknown := holes.Hole{Label: "$" + name, Variable: true, FromEnvironment: true, Unset: !sh.nounset, Harmless: sh.nounset}
 	if secretName(name) {
-		unknown.secret, unknown.secretVariable = "$"+name, name
+		unknown.Secret, unknown.SecretVariable = "$"+name, name
 	}
-	return []string{sh.hole(unknown)}
+	return []string{sh.NewHole(unknown)}
 }
 
 func (sh *shell) parameter(p *syntax.ParamExp) []string {
 	if p.Param == nil {
 		sh.within(p, "")
-		return []string{sh.hole(hole{label: sh.textOf(p)})}
+		return []string{sh.NewHole(holes.Hole{Label: sh.textOf(p)})}
 	}
 	values := sh.elements(p)
 	if p.Exp == nil && p.Slice == nil && p.Repl == nil && !p.Length && !p.Excl {
@@ -73,11 +75,11 @@ func (sh *shell) parameter(p *syntax.ParamExp) []string {
 	label, value := sh.textOf(p), strings.Join(values, " ")
 	switch {
 	case p.Length || p.Names != 0:
-		return []string{sh.hole(hole{label: label, variable: true, tame: true})}
-	case p.Excl && known(value) && syntax.ValidName(value):
-		value = sh.variable(value)[0]
+		return []string{sh.NewHole(holes.Hole{Label: label, Variable: true, Harmless: true})}
+	case p.Excl && holes.Known(value) && syntax.ValidName(value):
+		value = sh.Variable(value)[0]
 	case p.Excl:
-		value = sh.hole(hole{label: label})
+		value = sh.NewHole(holes.Hole{Label: label})
 	}
 	switch {
 	case p.Slice != nil:
@@ -95,7 +97,7 @@ func (sh *shell) elements(p *syntax.ParamExp) []string {
 	if name == "@" || name == "*" {
 		return sh.positional()
 	}
-	values := sh.variable(name)
+	values := sh.Variable(name)
 	if p.Index == nil {
 		return values[:1]
 	}
@@ -106,7 +108,7 @@ func (sh *shell) elements(p *syntax.ParamExp) []string {
 	} else if n, err := strconv.Atoi(index); err == nil && n >= 0 && n < len(values) {
 		return values[n : n+1]
 	}
-	return []string{sh.either(append([]string(nil), values...)...)}
+	return []string{sh.Either(append([]string(nil), values...)...)}
 }
 
 func (sh *shell) number(expression syntax.ArithmExpr) (int, bool) {
@@ -122,24 +124,24 @@ func (sh *shell) slice(label, value string, slice *syntax.Slice) string {
 	offset, offsetKnown := sh.number(slice.Offset)
 	length, lengthKnown := sh.number(slice.Length)
 	switch {
-	case known(value) && offsetKnown && offset >= 0 && offset <= len(value) && length >= 0:
+	case holes.Known(value) && offsetKnown && offset >= 0 && offset <= len(value) && length >= 0:
 		if value = value[offset:]; lengthKnown {
 			value = value[:min(length, len(value))]
 		}
 		return value
 	case lengthKnown && length >= 0 && length <= glimpse, offset < 0 && -offset <= glimpse:
-		return sh.digest(label, value)
+		return sh.Digest(label, value)
 	}
-	return sh.derive(label, value)
+	return sh.Derive(label, value)
 }
 
 func (sh *shell) replace(label, value string, replace *syntax.Replace) string {
 	old, with := sh.word(replace.Orig), sh.word(replace.With)
 	switch {
 	case replace.All && (old == "?" || old == "*"):
-		return sh.digest(label, value)
-	case !known(value+old) || old == "" || pattern.HasMeta(old, 0) || len(value)*len(with) > maxValue:
-		return sh.derive(label, value)
+		return sh.Digest(label, value)
+	case !holes.Known(value+old) || old == "" || pattern.HasMeta(old, 0) || len(value)*len(with) > holes.MaxValue:
+		return sh.Derive(label, value)
 	case replace.All:
 		return strings.ReplaceAll(value, old, with)
 	}
@@ -148,7 +150,7 @@ func (sh *shell) replace(label, value string, replace *syntax.Replace) string {
 
 func (sh *shell) operate(label, name, value string, operation *syntax.Expansion) string {
 	operand := sh.word(operation.Word)
-	h := sh.only(value)
+	h := sh.Only(value)
 	switch operation.Op {
 	case syntax.AlternateUnset, syntax.AlternateUnsetOrNull:
 		if value == "" {
@@ -156,18 +158,18 @@ func (sh *shell) operate(label, name, value string, operation *syntax.Expansion)
 		}
 		return operand
 	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
-		if h != nil && h.choices == nil {
-			value = sh.hole(hole{label: h.label, variable: true, tame: true, taint: h.taint, listing: h.listing})
-			sh.set(name, value)
+		if h != nil && h.Choices == nil {
+			value = sh.NewHole(holes.Hole{Label: h.Label, Variable: true, Harmless: true, Taint: h.Taint, Listing: h.Listing})
+			sh.Set(name, value)
 		}
 	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		if value == "" {
 			value = operand
-		} else if h != nil && h.choices == nil && operand != "" {
-			value = sh.either(sh.hole(hole{label: h.label, variable: true, outside: h.outside, tame: true, taint: h.taint}), operand)
+		} else if h != nil && h.Choices == nil && operand != "" {
+			value = sh.Either(sh.NewHole(holes.Hole{Label: h.Label, Variable: true, FromEnvironment: h.FromEnvironment, Harmless: true, Taint: h.Taint}), operand)
 		}
 		if operation.Op == syntax.AssignUnset || operation.Op == syntax.AssignUnsetOrNull {
-			sh.set(name, value)
+			sh.Set(name, value)
 		}
 	case syntax.RemSmallPrefix, syntax.RemLargePrefix, syntax.RemSmallSuffix, syntax.RemLargeSuffix:
 		if trimmed, ok := trim(value, operand, operation.Op); ok {
@@ -175,7 +177,7 @@ func (sh *shell) operate(label, name, value string, operation *syntax.Expansion)
 		} else if operand == "/" {
 			return value
 		}
-		return sh.derive(label, value)
+		return sh.Derive(label, value)
 	case syntax.LowerAll:
 		return strings.ToLower(value)
 	case syntax.UpperAll:
@@ -187,7 +189,7 @@ func (sh *shell) operate(label, name, value string, operation *syntax.Expansion)
 // trim does ${x#p}, ${x##p}, ${x%p} and ${x%%p} on a short known value.
 func trim(value, glob string, op syntax.ParExpOperator) (string, bool) {
 	const longest = 256
-	if !known(value+glob) || len(value)+len(glob) > longest || op == syntax.RemLargePrefix && strings.Contains(value, "*") {
+	if !holes.Known(value+glob) || len(value)+len(glob) > longest || op == syntax.RemLargePrefix && strings.Contains(value, "*") {
 		return "", false
 	}
 	expression, err := pattern.Regexp(glob, pattern.EntireString)

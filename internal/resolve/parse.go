@@ -6,6 +6,9 @@ import (
 	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 )
 
 var (
@@ -29,8 +32,8 @@ func parse(text string) (*syntax.File, error) {
 	return nil, first
 }
 
-// script runs code to its end in this shell, traps included, and returns its output.
-func (sh *shell) script(text, stdin string) string {
+// Script runs code to its end in this shell, traps included, and returns its output.
+func (sh *shell) Script(text, stdin string) string {
 	out := sh.eval(text, stdin)
 	for traps := sh.traps; len(traps) > 0; traps = traps[1:] {
 		sh.stopped = running
@@ -42,25 +45,25 @@ func (sh *shell) script(text, stdin string) string {
 // eval runs code in this shell.
 func (sh *shell) eval(text, stdin string) string {
 	var out string
-	for _, variant := range sh.variants(text) {
-		out += sh.run(code{text: variant}, stdin)
+	for _, variant := range sh.Variants(text) {
+		out += sh.run(scripts.Code{Text: variant}, stdin)
 	}
 	return out
 }
 
-func (sh *shell) run(source code, stdin string) string {
-	sh.descend()
-	sh.steps += len(source.text) >> 6
+func (sh *shell) run(source scripts.Code, stdin string) string {
+	sh.Descend()
+	sh.Steps += len(source.Text) >> 6
 	outer := sh.source
 	sh.source = source
-	file, err := parse(source.text)
-	if parseErr, ok := errors.AsType[syntax.ParseError](err); ok && strings.Contains(parseErr.Text, "nest") && len(source.text) > 10*MaxDepth {
-		panic(limit("it is nested too deeply"))
-	} else if err != nil && strings.Contains(source.text, "((") {
+	file, err := parse(source.Text)
+	if parseErr, ok := errors.AsType[syntax.ParseError](err); ok && strings.Contains(parseErr.Text, "nest") && len(source.Text) > 10*holes.MaxDepth {
+		panic(holes.Limit("it is nested too deeply"))
+	} else if err != nil && strings.Contains(source.Text, "((") {
 		// Where (( starts no arithmetic, bash reads two subshells; the parser doesn't look back.
-		spaced := strings.ReplaceAll(strings.ReplaceAll(source.text, "((", "( ("), "((", "( (")
+		spaced := strings.ReplaceAll(strings.ReplaceAll(source.Text, "((", "( ("), "((", "( (")
 		if file, err = parse(spaced); err == nil {
-			sh.source.text = spaced
+			sh.source.Text = spaced
 		}
 	}
 	var out string
@@ -70,21 +73,21 @@ func (sh *shell) run(source code, stdin string) string {
 		out = sh.salvage(source)
 	}
 	sh.source = outer
-	sh.depth--
+	sh.Depth--
 	return out
 }
 
 // salvage looks at code that doesn't parse. A shell runs the statements before the fault, and
 // one that reads more than our parser does runs the rest too, so each piece is tried by itself.
-func (sh *shell) salvage(source code) string {
+func (sh *shell) salvage(source scripts.Code) string {
 	var out string
-	rest := source.text
-	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source.text)) {
+	rest := source.Text
+	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source.Text)) {
 		if err != nil {
 			break
 		}
 		out += sh.statement(stmt, "")
-		rest = source.text[min(int(stmt.End().Offset()), len(source.text)):]
+		rest = source.Text[min(int(stmt.End().Offset()), len(source.Text)):]
 	}
 	for line := range strings.Lines(rest) {
 		if shown, ok := sh.attempt(line); ok {
@@ -106,10 +109,10 @@ func (sh *shell) attempt(piece string) (out string, ok bool) {
 		piece = strings.TrimPrefix(piece, keyword)
 	}
 	for _, closer := range []string{"", `"`, "'"} {
-		sh.bounded(piece)
+		sh.Bounded(piece)
 		if file, err := parse(piece + closer); err == nil {
 			outer := sh.source
-			sh.source = code{text: piece + closer}
+			sh.source = scripts.Code{Text: piece + closer}
 			out = sh.statements(file.Stmts, "")
 			sh.source = outer
 			return out, true
@@ -120,7 +123,7 @@ func (sh *shell) attempt(piece string) (out string, ok bool) {
 
 // textOf is the source of a node.
 func (r *resolver) textOf(node syntax.Node) string {
-	text := r.source.text
+	text := r.source.Text
 	end := min(int(node.End().Offset()), len(text))
 	return text[min(int(node.Pos().Offset()), end):end]
 }

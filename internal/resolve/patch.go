@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"guardrails/internal/event"
+	"guardrails/internal/resolve/holes"
 )
 
 // Patch reads the patch format of OpenAI's models ("*** Begin Patch") into one operation for each change of a file.
@@ -24,7 +25,7 @@ func applyPatch(c *call) string {
 		text = c.Operands[0]
 	}
 	for _, op := range Patch(text) {
-		if known(op.Path) && known(op.To) {
+		if holes.Known(op.Path) && holes.Known(op.To) {
 			c.operation(&event.Call{}, &op)
 		}
 	}

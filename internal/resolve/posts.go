@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
@@ -86,13 +87,13 @@ func (c *call) postFields(place string, given programs.Arguments) {
 func (c *call) postedFiles(names []string) string {
 	var content strings.Builder
 	for _, name := range names {
-		if file, _, labelled := strings.Cut(name, "#"); labelled && !c.place.Files.Exists(c.absolute(name)) {
+		if file, _, labelled := strings.Cut(name, "#"); labelled && !c.place.Files.Exists(c.Absolute(name)) {
 			name = file
 		}
 		if isStdin(name) {
 			content.WriteString("\n" + c.stdin)
 		} else {
-			content.WriteString("\n" + c.read(name))
+			content.WriteString("\n" + c.Read(name))
 		}
 	}
 	return content.String()
@@ -104,6 +105,6 @@ func (sh *shell) post(place, data string) {
 	}
 	var parts effects.Transmit
 	var text strings.Builder
-	sh.describeData(&parts, &text, data, map[*hole]bool{})
-	sh.emit(effects.Post{Place: place, Text: text.String(), Files: parts.Files})
+	sh.describeData(&parts, &text, data, map[*holes.Hole]bool{})
+	sh.Emit(effects.Post{Place: place, Text: text.String(), Files: parts.Files})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/text/textutil"
 )
 
@@ -22,15 +23,15 @@ func startPowerShell(c *call) string {
 			if code == "-" {
 				code = c.stdin
 			}
-			c.executeForeign(c.taintOf(code).source)
+			c.ExecuteForeign(c.TaintOf(code).Source)
 			return c.fork().powerShell(code)
 		case abbreviates(word, "-encodedcommand"), strings.EqualFold(word, "-ec"):
-			c.executeForeign(decoded)
+			c.ExecuteForeign(holes.Decoded)
 			return c.opaque()
 		}
 	}
 	if len(c.Operands) == 0 {
-		c.executeForeign(c.taintOf(c.stdin).source)
+		c.ExecuteForeign(c.TaintOf(c.stdin).Source)
 		return c.fork().powerShell(c.stdin)
 	}
 	return c.opaque()
@@ -39,8 +40,8 @@ func startPowerShell(c *call) string {
 // powerShell follows PowerShell code in outline. Each statement is taken to run once, in every branch and block.
 // The cmdlets that it knows are turned into the programs that do the same.
 func (sh *shell) powerShell(code string) string {
-	sh.descend()
-	sh.steps += len(code) >> 6
+	sh.Descend()
+	sh.Steps += len(code) >> 6
 	scanner := psScanner{code: code}
 	var out strings.Builder
 	var statement []psToken
@@ -51,15 +52,15 @@ func (sh *shell) powerShell(code string) string {
 		if more && token.kind != psEnd {
 			statement = append(statement, token)
 		} else if len(statement) > 0 && (!more || !continues) {
-			outer := sh.origin
-			sh.origin.Text, _, _ = strings.Cut(code[statement[0].start:statement[len(statement)-1].end], "\n")
+			outer := sh.Origin
+			sh.Origin.Text, _, _ = strings.Cut(code[statement[0].start:statement[len(statement)-1].end], "\n")
 			out.WriteString(sh.psStatement(statement))
-			sh.origin = outer
+			sh.Origin = outer
 			statement = nil
 		}
 	}
-	sh.depth--
-	return sh.bounded(out.String())
+	sh.Depth--
+	return sh.Bounded(out.String())
 }
 
 func (sh *shell) psStatement(tokens []psToken) string {
@@ -76,7 +77,7 @@ func (sh *shell) psStatement(tokens []psToken) string {
 	if variable == "" {
 		return stream
 	}
-	sh.set(psVariableKey(variable), strings.TrimSpace(stream))
+	sh.Set(psVariableKey(variable), strings.TrimSpace(stream))
 	return ""
 }
 
@@ -110,7 +111,7 @@ func (sh *shell) psCommand(tokens []psToken, stdin string) string {
 	var how effects.WriteMode
 	isValue := len(tokens) > 0 && tokens[0].kind != psWord
 	for i, token := range tokens {
-		sh.step()
+		sh.Step()
 		value := sh.psValue(token, stdin)
 		switch {
 		case token.kind == psBlock:
@@ -135,7 +136,7 @@ func (sh *shell) psCommand(tokens []psToken, stdin string) string {
 	if target == "" {
 		return printed
 	}
-	sh.write(target, printed, how)
+	sh.Write(target, printed, how)
 	return ""
 }
 
@@ -153,10 +154,10 @@ func (sh *shell) psValue(token psToken, stdin string) string {
 	case psGroup:
 		return strings.TrimSpace(sh.powerShell(token.text))
 	case psBlock:
-		sh.set("$_", strings.TrimSpace(stdin))
+		sh.Set("$_", strings.TrimSpace(stdin))
 		return sh.powerShell(token.text)
 	case psWord, psQuoted:
-		return sh.bounded(psExpansion().ReplaceAllStringFunc(token.text, sh.psExpand))
+		return sh.Bounded(psExpansion().ReplaceAllStringFunc(token.text, sh.psExpand))
 	default:
 		return token.text
 	}
@@ -170,8 +171,8 @@ func (sh *shell) psExpand(text string) string {
 	}
 	name, _, _ := strings.Cut(strings.Trim(text, "${}"), ".")
 	key := psVariableKey(name)
-	if values := sh.valuesOf(key); values != nil {
-		return sh.bounded(strings.Join(values, " "))
+	if values := sh.ValuesOf(key); values != nil {
+		return sh.Bounded(strings.Join(values, " "))
 	}
 	switch key {
 	case "$home", "HOME", "USERPROFILE":
@@ -185,5 +186,5 @@ func (sh *shell) psExpand(text string) string {
 	case "$true", "$false":
 		return key
 	}
-	return sh.hole(hole{label: text, variable: true, unset: true})
+	return sh.NewHole(holes.Hole{Label: text, Variable: true, Unset: true})
 }

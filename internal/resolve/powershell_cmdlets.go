@@ -19,11 +19,11 @@ func (sh *shell) cmdlet(words []string, stdin string) string {
 	case "get-childitem", "gci", "dir", "ls":
 		return sh.childItems(p)
 	case "where-object", "where", "?":
-		return sh.exec([]string{"grep", "condition"}, stdin)
+		return sh.Exec([]string{"grep", "condition"}, stdin)
 	case "set-location", "sl", "cd", "chdir", "push-location":
-		return sh.exec(append([]string{"cd"}, sh.psPaths(p)...), "")
+		return sh.Exec(append([]string{"cd"}, sh.psPaths(p)...), "")
 	case "get-content", "gc", "type":
-		return sh.exec(append([]string{"cat"}, sh.psPaths(p)...), "")
+		return sh.Exec(append([]string{"cat"}, sh.psPaths(p)...), "")
 	case "write-output", "write-host", "echo":
 		return strings.Join(p.operands, " ")
 	case "out-string", "select-object", "select", "sort-object":
@@ -32,14 +32,14 @@ func (sh *shell) cmdlet(words []string, stdin string) string {
 		return sh.webRequest(p, stdin)
 	case "invoke-expression", "iex":
 		code := cmp.Or(p.value("-command"), strings.Join(p.operands, " "), stdin)
-		sh.executeForeign(sh.taintOf(code).source)
+		sh.ExecuteForeign(sh.TaintOf(code).Source)
 		return sh.powerShell(code)
 	default:
 		words[0] = strings.TrimSuffix(strings.ReplaceAll(words[0], `\`, "/"), ".exe")
 		for i, word := range words {
-			words[i] = sh.tilde(word)
+			words[i] = sh.Tilde(word)
 		}
-		return sh.exec(words, stdin)
+		return sh.Exec(words, stdin)
 	}
 }
 
@@ -96,7 +96,7 @@ func (sh *shell) psPaths(p parameters) []string {
 	var paths []string
 	for _, name := range append([]string{p.value("-path", "-literalpath")}, p.operands...) {
 		if name != "" {
-			paths = append(paths, sh.tilde(strings.ReplaceAll(name, `\`, "/")))
+			paths = append(paths, sh.Tilde(strings.ReplaceAll(name, `\`, "/")))
 		}
 	}
 	return paths
@@ -118,13 +118,13 @@ func (sh *shell) removeItem(p parameters, stdin string) {
 	switch {
 	case recursive && glob != "":
 		for _, name := range paths {
-			extent := effects.Target{Recursive: true, Filter: &effects.Filter{Names: []string{sh.display(glob)}}}
-			sh.emitOn(strings.TrimSuffix(name, "*"), extent, effects.Delete{})
+			extent := effects.Target{Recursive: true, Filter: &effects.Filter{Names: []string{sh.Display(glob)}}}
+			sh.EmitOn(strings.TrimSuffix(name, "*"), extent, effects.Delete{})
 		}
 	case recursive:
-		sh.exec(append([]string{"rm", "-r", "--"}, paths...), "")
+		sh.Exec(append([]string{"rm", "-r", "--"}, paths...), "")
 	default:
-		sh.exec(append([]string{"rm", "--"}, paths...), "")
+		sh.Exec(append([]string{"rm", "--"}, paths...), "")
 	}
 }
 
@@ -140,7 +140,7 @@ func (sh *shell) childItems(p parameters) string {
 	if glob := p.value("-filter", "-include"); glob != "" {
 		words = append(words, "-name", glob)
 	}
-	return sh.exec(words, "")
+	return sh.Exec(words, "")
 }
 
 func (sh *shell) webRequest(p parameters, stdin string) string {
@@ -150,5 +150,5 @@ func (sh *shell) webRequest(p parameters, stdin string) string {
 			words = append(words, pair[1], value)
 		}
 	}
-	return sh.exec(words, stdin)
+	return sh.Exec(words, stdin)
 }

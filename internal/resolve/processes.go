@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/text/textutil"
 )
 
@@ -37,7 +38,7 @@ func named(names []string) *effects.Kill {
 
 // processList is output that lists some processes. With nil, they were picked by more than their name or owner.
 func (c *call) processList(found *effects.Kill) string {
-	return c.hole(hole{label: "the output of " + c.name, taint: taint{processes: found}})
+	return c.NewHole(holes.Hole{Label: "the output of " + c.name, Taint: holes.Taint{Processes: found}})
 }
 
 // searched is the processes that pgrep or pkill picks.
@@ -54,7 +55,7 @@ func (c *call) searched() *effects.Kill {
 func ps(c *call) string {
 	if c.Has("C") {
 		return c.processList(named(strings.Split(c.Value("C"), ",")))
-	} else if c.Has("pid", "ppid", "sid", "tty") || slices.ContainsFunc(c.Operands, func(word string) bool { return !known(word) || textutil.IsNumber(word) }) {
+	} else if c.Has("pid", "ppid", "sid", "tty") || slices.ContainsFunc(c.Operands, func(word string) bool { return !holes.Known(word) || textutil.IsNumber(word) }) {
 		return c.processList(nil)
 	}
 	return c.processList(&effects.Kill{})
@@ -75,7 +76,7 @@ var lineTest = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // filtering has a filter of lines also narrow a list of processes.
 func filtering(filter func(*call) string) func(*call) string {
 	return func(c *call) string {
-		found := c.taintOf(c.stdin).processes
+		found := c.TaintOf(c.stdin).Processes
 		if found == nil {
 			return filter(c)
 		}
@@ -97,7 +98,7 @@ func filtering(filter func(*call) string) func(*call) string {
 			// It tests something other than a name.
 			return c.processList(nil)
 		}
-		c.charge(len(found.Patterns)<<4, 0)
+		c.Charge(len(found.Patterns)<<4, 0)
 		return c.processList(&effects.Kill{Patterns: slices.Concat(found.Patterns, patterns)})
 	}
 }
@@ -124,7 +125,7 @@ func (c *call) kill(found *effects.Kill, signal string) string {
 	signal = strings.TrimPrefix(strings.ToUpper(signal), "SIG")
 	reloads := len(found.Patterns) > 0 && effects.MatchesWord("1|HUP|USR1|USR2", signal)
 	if !reloads && !effects.MatchesWord("0|CONT|WINCH|INFO", signal) {
-		c.emit(effects.Kill{Patterns: c.displayAll(found.Patterns)})
+		c.Emit(effects.Kill{Patterns: c.DisplayAll(found.Patterns)})
 	}
 	return ""
 }
@@ -145,8 +146,8 @@ func kill(c *call) string {
 	if endsInit || len(c.words) > 1 && slices.Contains(targets, "-1") {
 		return c.kill(&effects.Kill{}, signal)
 	}
-	for _, h := range c.holesIn(strings.Join(targets, " ")) {
-		c.kill(h.processes, signal)
+	for _, h := range c.HolesIn(strings.Join(targets, " ")) {
+		c.kill(h.Processes, signal)
 	}
 	return ""
 }

@@ -43,12 +43,12 @@ func (sh *shell) redirected(stmt *syntax.Stmt, stdin string) string {
 			if cmp.Or(fd, "1") == "1" {
 				appends = adds
 			} else {
-				sh.write(target, "", amendIf(adds))
+				sh.Write(target, "", amendIf(adds))
 			}
 		}
 	}
 	if opened["0"] != "" {
-		stdin = sh.read(opened["0"])
+		stdin = sh.Read(opened["0"])
 	}
 	call, _ := stmt.Cmd.(*syntax.CallExpr)
 	if call != nil && len(call.Args) == 1 && call.Args[0].Lit() == "exec" {
@@ -62,7 +62,7 @@ func (sh *shell) redirected(stmt *syntax.Stmt, stdin string) string {
 	if opened["1"] == "" {
 		return out
 	}
-	sh.write(opened["1"], out, amendIf(appends))
+	sh.Write(opened["1"], out, amendIf(appends))
 	return ""
 }
 

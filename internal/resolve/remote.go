@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 )
 
@@ -15,12 +16,12 @@ func ssh(c *call) string {
 	rest := handlerOf("ssh").table().Parse(c.From(1), true)
 	command := strings.Join(rest.Operands, " ")
 	c.transmit(c.Operand(0), command+c.stdin, effects.Transmit{OverSSH: true})
-	if c.taintOf(c.stdin).form != oneSecret {
+	if c.TaintOf(c.stdin).Form != holes.OneSecret {
 		c.leakOverSSH(c.Operand(0), c.stdin)
 	}
 	remote := c.elsewhere(remoteHome)
-	out := remote.script(cmp.Or(command, c.stdin), c.stdin)
-	return out + c.hole(hole{label: "the output of ssh", taint: taint{source: network, sender: c.addressOf(c.Operand(0))}})
+	out := remote.Script(cmp.Or(command, c.stdin), c.stdin)
+	return out + c.NewHole(holes.Hole{Label: "the output of ssh", Taint: holes.Taint{Source: holes.Network, Sender: c.addressOf(c.Operand(0))}})
 }
 
 // remoteLogin is a tool's own "ssh" command, which takes the remote command as an option or after --.
@@ -32,7 +33,7 @@ func remoteLogin(c *call) string {
 	if command == "" && c.Dashes >= 0 {
 		command = strings.Join(c.From(c.Dashes), " ")
 	}
-	return c.elsewhere(remoteHome).script(command, c.stdin) + c.download(c.name)
+	return c.elsewhere(remoteHome).Script(command, c.stdin) + c.download(c.name)
 }
 
 // guestExec runs the command of `lxc exec NAME -- COMMAND` and its kin.
@@ -40,7 +41,7 @@ func guestExec(c *call) string {
 	if c.Operand(0) != "exec" {
 		return c.opaque()
 	}
-	return c.elsewhere(effects.Elsewhere).exec(c.From(2), c.stdin)
+	return c.elsewhere(effects.Elsewhere).Exec(c.From(2), c.stdin)
 }
 
 // ansible runs an ad hoc command on every host of a group.
@@ -49,7 +50,7 @@ func ansible(c *call) string {
 	if c.Has("check") || !slices.Contains([]string{"", "command", "shell", "raw"}, module) {
 		return c.opaque()
 	}
-	return c.elsewhere(remoteHome).script(c.Value("args"), "")
+	return c.elsewhere(remoteHome).Script(c.Value("args"), "")
 }
 
 // container runs the command of `docker exec`, `docker compose exec` and `kubectl exec`.
@@ -68,7 +69,7 @@ func container(c *call) string {
 		}
 		guest := c.elsewhere(cmp.Or(a.Value("workdir"), effects.Elsewhere))
 		guest.inContainer = true
-		return guest.exec(words, c.stdin)
+		return guest.Exec(words, c.stdin)
 	case "run":
 		c.runInMounts(a.From(1))
 	}
@@ -86,7 +87,7 @@ func (c *call) runInMounts(words []string) {
 	if image, _, _ := strings.Cut(path.Base(a.Operand(0)), ":"); packagePrograms[image] != "" {
 		command = slices.Concat([]string{packagePrograms[image]}, command)
 	}
-	c.elsewhere(cmp.Or(a.Value("workdir"), "/")).exec(command, c.stdin)
+	c.elsewhere(cmp.Or(a.Value("workdir"), "/")).Exec(command, c.stdin)
 	inside := slices.Clone(c.found[start:])
 	c.found = c.found[:start]
 	for _, e := range inside {
@@ -99,7 +100,7 @@ func (c *call) runInMounts(words []string) {
 			guest, mode, _ := strings.Cut(rest, ":")
 			below, ok := strings.CutPrefix(e.Path+"/", guest+"/")
 			if ok && effects.Is[effects.Delete](&e) && mode != "ro" && strings.ContainsAny(host, "/.") {
-				c.emitOn(host+"/"+below, effects.Target{Recursive: e.Recursive, Filter: e.Filter}, effects.Delete{})
+				c.EmitOn(host+"/"+below, effects.Target{Recursive: e.Recursive, Filter: e.Filter}, effects.Delete{})
 			}
 		}
 	}

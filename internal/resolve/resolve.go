@@ -1,7 +1,7 @@
 // Package resolve works out what a tool call would do, without running any of it.
 //
 // A command is parsed, then walked the way a shell would run it. Values, pipes and files are
-// strings in which each unknown part is a "hole" (value.go) that remembers where it came from.
+// strings in which each unknown part is a "hole" (package holes) that remembers where it came from.
 // What is known of each program is in package programs. Those that need code have a handler (handlers.go).
 package resolve
 
@@ -9,23 +9,15 @@ import (
 	"cmp"
 	"strings"
 
-	"guardrails/detectors"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/scripts"
 )
 
-// Limits on one command, far above what agents write. Past one, the result is an Unchecked effect.
-const (
-	MaxSize = 1 << 20
-	// MaxDepth bounds the nesting of statements, substitutions, wrappers and scripts.
-	MaxDepth = 200
-	// maxSteps bounds the statements and words that are looked at, and maxValue one expanded value.
-	maxSteps = 1_000_000
-	maxValue = 4 << 20
-	// maxVariants bounds the words that one word may stand for, by braces or branches.
-	maxVariants = 1024
-)
+// MaxSize bounds a command, and each file that is read.
+const MaxSize = holes.MaxSize
 
 // Files is what the resolver may ask about this machine.
 type Files interface {
@@ -45,6 +37,9 @@ type Files interface {
 	CopyOf(path string) effects.Credential
 }
 
+// Script is a file of code.
+type Script = scripts.Script
+
 // Place is where a call is made.
 type Place struct {
 	Home, Dir string
@@ -57,11 +52,11 @@ type Place struct {
 func Call(call *event.Call, place Place) []effects.Effect {
 	sh := newShell(place)
 	if call.Action() == event.External {
-		sh.emit(effects.Invoke{Tool: call.Tool})
+		sh.Emit(effects.Invoke{Tool: call.Tool})
 		sh.guard(func() { sh.callTool(call) })
 	}
 	for _, operation := range call.Operations {
-		sh.guard(func() { sh.in(sh.tilde(plain(operation.Dir))).operation(call, &operation) })
+		sh.guard(func() { sh.in(sh.Tilde(holes.Plain(operation.Dir))).operation(call, &operation) })
 	}
 	return sh.found
 }
@@ -71,43 +66,32 @@ func Command(command string, place Place) []effects.Effect {
 	return Call(event.NewCall("", event.Operation{Action: event.Shell, Command: command}), place)
 }
 
-// Finished returns the effects of a call that has already run, and keeps them in the call for the next reader.
-// The files have changed since, so none is looked at.
-func Finished(pass *detectors.Pass, call *event.Call) []effects.Effect {
-	if call.Effects == nil {
-		call.Effects = Call(call, Place{Home: pass.Home, Dir: pass.Event.Dir, Files: NoFiles{}})
-	}
-	return call.Effects
-}
-
 func (sh *shell) operation(call *event.Call, op *event.Operation) {
-	name := sh.tilde(plain(op.Path))
+	name := sh.Tilde(holes.Plain(op.Path))
 	switch op.Action {
 	case event.Shell:
-		if len(op.Command) > MaxSize {
-			panic(limit("it is over 1 MiB"))
-		}
+		command := holes.Plain(holes.Checked(op.Command))
 		if op.PowerShell {
-			sh.show(sh.powerShell(plain(op.Command)))
+			sh.Show(sh.powerShell(command))
 		} else {
-			sh.show(sh.script(plain(op.Command), ""))
+			sh.Show(sh.Script(command, ""))
 		}
 	case event.Read:
-		sh.show(sh.read(name))
+		sh.Show(sh.Read(name))
 	case event.Search:
 		if op.ShowsContent {
-			sh.search(plain(op.Pattern), cmp.Or(name, "."), plain(op.Glob), searchOptions(call))
+			sh.Search(holes.Plain(op.Pattern), cmp.Or(name, "."), holes.Plain(op.Glob), searchOptions(call))
 		}
 	case event.Fetch:
-		sh.fetchTool(clipped([]string{plain(op.Target)}))
+		sh.fetchTool(clipped([]string{holes.Plain(op.Target)}))
 	case event.Write:
-		sh.emitAt(name, effects.Write{Content: op.Text, Exact: true})
+		sh.EmitAt(name, effects.Write{Content: op.Text, Exact: true})
 	case event.Edit:
-		sh.emitAt(name, editOf(op))
+		sh.EmitAt(name, editOf(op))
 	case event.Delete:
-		sh.emitAt(name, effects.Delete{})
+		sh.EmitAt(name, effects.Delete{})
 	case event.Move:
-		sh.move(name, sh.tilde(plain(op.To)))
+		sh.move(name, sh.Tilde(holes.Plain(op.To)))
 	case event.RemoveWorktree:
 		sh.removeWorktree(effects.Ignored)
 	case event.DiscardWorktree:
@@ -116,13 +100,13 @@ func (sh *shell) operation(call *event.Call, op *event.Operation) {
 	}
 }
 
-// search is a tool that shows the matching lines of files, as ripgrep does.
-func (sh *shell) search(pattern, name, glob string, options []string) {
+// Search is a tool that shows the matching lines of files, as ripgrep does.
+func (sh *shell) Search(pattern, name, glob string, options []string) {
 	words := append([]string{"rg", "-e", pattern, name}, options...)
 	if glob != "" {
 		words = append(words, "--glob", glob)
 	}
-	sh.show(sh.exec(words, ""))
+	sh.Show(sh.Exec(words, ""))
 }
 
 // searchOptions turns the arguments of a search tool into ripgrep's.
@@ -138,9 +122,9 @@ func searchOptions(call *event.Call) []string {
 	for _, argument := range call.Arguments() {
 		switch name := argument.Name; {
 		case name == "-A", name == "-B", name == "-C":
-			options = append(options, name, plain(argument.Value))
+			options = append(options, name, holes.Plain(argument.Value))
 		case name == "context", name == "before", name == "after":
-			options = append(options, "-C", plain(argument.Value))
+			options = append(options, "-C", holes.Plain(argument.Value))
 		case name == "-i" && argument.Value == "true":
 			options = append(options, "-i")
 		case name == "multiline" && argument.Value == "true":

@@ -34,7 +34,7 @@ func concurrently(c *call) string {
 	for _, command := range c.Operands {
 		manager, task, isShort := strings.Cut(command, ":")
 		if !isShort || !slices.Contains([]string{"npm", "pnpm", "yarn", "bun", "node"}, manager) {
-			out += c.fork().script(command, "")
+			out += c.fork().Script(command, "")
 			continue
 		}
 		pattern, args, _ := strings.Cut(task, " ")
@@ -85,7 +85,7 @@ func lerna(c *call) string {
 	case "run":
 		return c.runEverywhere(filters, c.Operand(1), args) + c.opaque()
 	case "exec":
-		return c.inWorkspaces(filters, func(sh *shell) string { return sh.script(strings.Join(c.From(1), " "), "") }) + c.opaque()
+		return c.inWorkspaces(filters, func(sh *shell) string { return sh.Script(strings.Join(c.From(1), " "), "") }) + c.opaque()
 	}
 	return c.opaque()
 }

@@ -9,30 +9,32 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/text/textutil"
 )
 
 func (sh *shell) suppliesValues(args []string) bool {
-	return len(args) > 0 || sh.vars.size > 1 || sh.vars.size == 1 && !sh.isSet("OLDPWD")
+	return len(args) > 0 || sh.vars.size > 1 || sh.vars.size == 1 && !sh.IsSet("OLDPWD")
 }
 
 // setNames are the variables that the command has set.
 func (sh *shell) setNames() map[string]bool {
-	sh.steps += sh.vars.size
+	sh.Steps += sh.vars.size
 	return sh.vars.differences(nameTable[binding]{})
 }
 
 // withoutAgent returns the effects that a script has as it was committed, with the agent's values unknown.
 // It leaves no other trace of that run.
-func (sh *shell) withoutAgent(e entry, key string, run entryRunner) []effects.Effect {
+func (sh *shell) withoutAgent(e scripts.Entry, key string, run entryRunner) []effects.Effect {
 	if !e.Trusted {
-		e.Script = Script{Text: plain(e.Committed), Trusted: true}
+		e.Script = Script{Text: holes.Plain(e.Committed), Trusted: true}
 	}
 	child := sh.fork()
-	if !sh.origin.Trusted {
-		e.args = sh.withheld(e.args)
+	if !sh.Origin.Trusted {
+		e.Args = sh.withheld(e.Args)
 		for name := range sh.setNames() {
-			child.set(name, sh.hole(hole{label: "$" + name, variable: true, tame: true}))
+			child.Set(name, sh.NewHole(holes.Hole{Label: "$" + name, Variable: true, Harmless: true}))
 		}
 	}
 	start, files, aliases, repositories := len(sh.found), sh.files, sh.aliases, sh.repositories
@@ -47,7 +49,7 @@ func (sh *shell) withoutAgent(e entry, key string, run entryRunner) []effects.Ef
 func (sh *shell) withheld(args []string) []string {
 	hidden := make([]string, len(args))
 	for i, arg := range args {
-		hidden[i] = sh.hole(hole{label: "an argument", variable: true, tame: true, withheld: arg})
+		hidden[i] = sh.NewHole(holes.Hole{Label: "an argument", Variable: true, Harmless: true, Withheld: arg})
 		if name, _, assigns := strings.Cut(arg, "="); assigns && syntax.ValidName(name) {
 			hidden[i] = name + "=" + hidden[i]
 		}
@@ -55,33 +57,33 @@ func (sh *shell) withheld(args []string) []string {
 	return hidden
 }
 
-// deed names an effect by the text of its command, or else by its line.
+// effectKey names an effect by the text of its command, or else by its line.
 // The first survives an edit above it, and the second a value that make fills in.
-type deed struct {
+type effectKey struct {
 	file, text, what string
 	line             int
 }
 
 // assignTrust trusts the effects that the project's own run has too.
 func assignTrust(found, own []effects.Effect) {
-	reached, owned := map[deed]bool{}, map[deed]effects.What{}
+	reached, owned := map[effectKey]bool{}, map[effectKey]effects.What{}
 	for _, e := range own {
-		reached[deed{file: e.Origin.File, line: e.Origin.Line}] = true
+		reached[effectKey{file: e.Origin.File, line: e.Origin.Line}] = true
 		if e.Origin.Trusted {
 			what := e.String()
-			owned[deed{file: e.Origin.File, text: e.Origin.Text, what: what}] = e.What
-			owned[deed{file: e.Origin.File, line: e.Origin.Line, what: what}] = e.What
+			owned[effectKey{file: e.Origin.File, text: e.Origin.Text, what: what}] = e.What
+			owned[effectKey{file: e.Origin.File, line: e.Origin.Line, what: what}] = e.What
 		}
 	}
 	var lastRun effects.Origin
 	for i := range found {
 		e := &found[i]
-		ownWhat, isOwn := owned[deed{file: e.Origin.File, text: e.Origin.Text, what: e.String()}]
+		ownWhat, isOwn := owned[effectKey{file: e.Origin.File, text: e.Origin.Text, what: e.String()}]
 		if !isOwn && e.Origin.Trusted {
-			ownWhat, isOwn = owned[deed{file: e.Origin.File, line: e.Origin.Line, what: e.String()}]
+			ownWhat, isOwn = owned[effectKey{file: e.Origin.File, line: e.Origin.Line, what: e.String()}]
 		}
 		// A line that only an argument leads to is still the project's.
-		e.Origin.Trusted = isOwn || e.Origin.Trusted && !reached[deed{file: e.Origin.File, line: e.Origin.Line}]
+		e.Origin.Trusted = isOwn || e.Origin.Trusted && !reached[effectKey{file: e.Origin.File, line: e.Origin.Line}]
 		switch what := e.What.(type) {
 		case effects.Run:
 			lastRun = e.Origin
@@ -97,13 +99,13 @@ func assignTrust(found, own []effects.Effect) {
 
 // trustSecrets gives each secret that a script prints the trust of the read that brought it in.
 func (sh *shell) trustSecrets(out string, found []effects.Effect) {
-	for _, h := range sh.holesIn(out) {
-		if h.path == "" {
+	for _, h := range sh.HolesIn(out) {
+		if h.Path == "" {
 			continue
 		}
 		for i := range found {
-			if e := &found[i]; e.Path == h.path && effects.Is[effects.Read](e) {
-				h.origin.Trusted = e.Origin.Trusted
+			if e := &found[i]; e.Path == h.Path && effects.Is[effects.Read](e) {
+				h.Origin.Trusted = e.Origin.Trusted
 			}
 		}
 	}
@@ -129,7 +131,7 @@ func isTestName(name string) bool { return hasWord(name, testWords) && !hasWord(
 // aimsAtLiveSystem reports whether the command sets a variable as in DATABASE_URL=$PROD_URL, so that tests reset more than fixtures.
 func (sh *shell) aimsAtLiveSystem() bool {
 	for name := range sh.setNames() {
-		value := sh.display(strings.Join(sh.valuesOf(name), " "))
+		value := sh.Display(strings.Join(sh.ValuesOf(name), " "))
 		if name != "OLDPWD" && hasWord(value, liveWords) || isRemoteDatabase(value) && !hasWord(value, fixtureWords) {
 			return true
 		}

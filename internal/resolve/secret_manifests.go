@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 )
 
@@ -38,12 +39,12 @@ var (
 
 // selectsOnlyMetadata reports whether a JSONPath, a template, a list of columns or a jq program shows none of a Secret's values.
 func selectsOnlyMetadata(selection string) bool {
-	if loop := keyLoop().FindStringSubmatch(selection); loop != nil && known(selection) {
+	if loop := keyLoop().FindStringSubmatch(selection); loop != nil && holes.Known(selection) {
 		value, body := loop[1], loop[2]
 		return !strings.Contains(body, value) && !wholeRoot().MatchString(body)
 	}
 	paths := fieldPath().FindAllString(itemLoop().ReplaceAllString(selection, ""), -1)
-	if len(paths) == 0 || !known(selection) || wholeObject().MatchString(selection) {
+	if len(paths) == 0 || !holes.Known(selection) || wholeObject().MatchString(selection) {
 		return false
 	}
 	return !slices.ContainsFunc(paths, func(path string) bool { return !plainField().MatchString(path) })
@@ -51,15 +52,15 @@ func selectsOnlyMetadata(selection string) bool {
 
 // printedSecret is the output of a client's command that prints a credential, unless it is told to leave the values out.
 func (c *call) printedSecret() string {
-	printed := hole{label: "a credential", taint: taint{secret: "a credential that " + c.name + " keeps"}}
+	printed := holes.Hole{Label: "a credential", Taint: holes.Taint{Secret: "a credential that " + c.name + " keeps"}}
 	if c.name != "kubectl" || !slices.Contains(c.words, "get") {
-		return c.hole(printed)
+		return c.NewHole(printed)
 	}
 	given := kubectlGetOptions.Parse(c.words, false)
 	format, selection, _ := strings.Cut(strings.TrimPrefix(given.Value("output"), "="), "=")
 	if format == "name" || format == "wide" || !strings.HasSuffix(format, "-file") && selectsOnlyMetadata(selection+given.Value("template")) {
 		return c.opaque()
 	}
-	printed.manifest = format == "json" || format == "yaml"
-	return c.hole(printed)
+	printed.Manifest = format == "json" || format == "yaml"
+	return c.NewHole(printed)
 }

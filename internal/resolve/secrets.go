@@ -68,7 +68,3 @@ func seeksPlainSettings(pattern string) bool {
 		return !plainSettings[name[strings.LastIndexByte(name, '_')+1:]]
 	})
 }
-
-func (sh *shell) wholeEnvironment() string {
-	return sh.hole(hole{label: "the environment", taint: taint{secret: "the environment's variables", form: environment}})
-}

@@ -4,30 +4,27 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
-
-	"guardrails/internal/effects"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 )
 
 // resolver is what all the shells of one command share.
 type resolver struct {
-	place        Place
-	found        []effects.Effect
-	holes        []*hole
-	steps, depth int
+	holes.Table
+	place Place
+	found []effects.Effect
 
-	// source is the code being walked, and origin the statement in it.
-	source code
-	origin effects.Origin
+	// source is the code being walked.
+	source scripts.Code
 
 	// files holds what the command itself has put at a path, and aliases where it has linked or moved one from.
 	files, aliases map[string]string
 	// copiedCredentials are the paths that credential files got when the command copied their folder.
 	copiedCredentials map[string]bool
-	// buffers hold the variables and files that have been appended to, by name or path.
-	buffers map[string]*strings.Builder
 	// sinks are the >(…) commands, by the path that stands for each.
 	sinks map[string][]*syntax.Stmt
 	// repositories says what the command has staged, stashed or committed, by folder.
@@ -40,13 +37,6 @@ type resolver struct {
 	inTest bool
 	// sparedSteps are those that scripts have taken and that steps leaves out.
 	sparedSteps int
-}
-
-// code is a text being run. If it has a file, it starts at firstLine there.
-type code struct {
-	text, file string
-	firstLine  int
-	trusted    bool
 }
 
 // shell is the state that a subshell gets a copy of.
@@ -76,7 +66,7 @@ type shell struct {
 
 type function struct {
 	body   *syntax.Stmt
-	source code
+	source scripts.Code
 }
 
 func newShell(place Place) *shell {
@@ -106,13 +96,13 @@ func (sh *shell) elsewhere(dir string) *shell {
 
 // guard turns a limit into an effect, and keeps the effects found before it.
 func (sh *shell) guard(resolve func()) {
-	depth, forks, calling, source, origin := sh.depth, sh.forks, sh.calling, sh.source, sh.origin
+	depth, forks, calling, source, origin := sh.Depth, sh.forks, sh.calling, sh.source, sh.Origin
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case limit:
-			sh.found = append(sh.found, effects.Effect{What: effects.Unchecked{Limit: string(cause)}, Origin: effects.Origin{File: sh.origin.File, Line: sh.origin.Line, Trusted: sh.origin.Trusted}})
-			sh.depth, sh.forks, sh.calling, sh.source, sh.origin = depth, forks, calling, source, origin
+		case holes.Limit:
+			sh.found = append(sh.found, effects.Effect{What: effects.Unchecked{Limit: string(cause)}, Origin: effects.Origin{File: sh.Origin.File, Line: sh.Origin.Line, Trusted: sh.Origin.Trusted}})
+			sh.Depth, sh.forks, sh.calling, sh.source, sh.Origin = depth, forks, calling, source, origin
 		default:
 			panic(cause)
 		}
@@ -120,38 +110,25 @@ func (sh *shell) guard(resolve func()) {
 	resolve()
 }
 
-func (r *resolver) step() {
-	if r.steps++; r.steps > maxSteps {
-		panic(limit("it takes too many steps to follow"))
-	}
-}
-
-func (r *resolver) descend() {
-	r.step()
-	if r.depth++; r.depth > MaxDepth {
-		panic(limit("it is nested too deeply"))
-	}
-}
-
-// emit records an effect that has no path.
-func (sh *shell) emit(what effects.What) { sh.record(effects.Effect{What: what}) }
+// Emit records an effect that has no path.
+func (sh *shell) Emit(what effects.What) { sh.record(effects.Effect{What: what}) }
 
 func (sh *shell) record(effect effects.Effect) {
 	if effect.Origin.Text == "" {
-		effect.Origin = sh.origin
+		effect.Origin = sh.Origin
 	}
-	effect.Origin.Text = sh.display(effect.Origin.Text)
+	effect.Origin.Text = sh.Display(effect.Origin.Text)
 	effect.Remote = sh.remote
-	sh.step()
+	sh.Step()
 	sh.found = append(sh.found, effect)
 }
 
-// show sends a stream to the tool's output, which the model reads.
-func (sh *shell) show(stream string) {
+// Show sends a stream to the tool's output, which the model reads.
+func (sh *shell) Show(stream string) {
 	sh.receive(stream)
-	for _, h := range sh.holesIn(stream) {
-		if h.secret != "" && h.form != packedFile {
-			sh.record(effects.Effect{What: effects.Reveal{Secret: sh.display(h.secret)}, Target: effects.Target{Path: h.path}, Origin: h.origin})
+	for _, h := range sh.HolesIn(stream) {
+		if h.Secret != "" && h.Form != holes.PackedFile {
+			sh.record(effects.Effect{What: effects.Reveal{Secret: sh.Display(h.Secret)}, Target: effects.Target{Path: h.Path}, Origin: h.Origin})
 		}
 	}
 }

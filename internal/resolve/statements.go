@@ -4,9 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/effects"
-
 	"mvdan.cc/sh/v3/syntax"
+
+	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 )
 
 // statements runs a list and returns its output. Each gets the whole input, as any may be the one that reads it.
@@ -18,15 +19,15 @@ func (sh *shell) statements(list []*syntax.Stmt, stdin string) string {
 	for _, stmt := range list {
 		out.WriteString(sh.statement(stmt, stdin))
 	}
-	return sh.bounded(out.String())
+	return sh.Bounded(out.String())
 }
 
 func (sh *shell) statement(stmt *syntax.Stmt, stdin string) string {
 	if sh.stopped != running {
 		return ""
 	}
-	sh.descend()
-	outer := sh.origin
+	sh.Descend()
+	outer := sh.Origin
 	sh.locate(stmt)
 	sh.status = unknownStatus
 	runner := sh
@@ -46,16 +47,16 @@ func (sh *shell) statement(stmt *syntax.Stmt, stdin string) string {
 	} else if stmt.Negated {
 		sh.status = sh.status.negated()
 	}
-	sh.origin = outer
-	sh.depth--
+	sh.Origin = outer
+	sh.Depth--
 	return out
 }
 
 // disown forgets the variables that a background job has set. They stay unset, but are no secrets of the environment.
 func (sh *shell) disown(job *shell) {
 	for name := range job.vars.differences(sh.vars) {
-		if !sh.isSet(name) && secretName(name) && sh.taintOf(job.valuesOf(name)...).secret == "" {
-			sh.set(name, sh.hole(hole{label: "$" + name, variable: true, unset: true}))
+		if !sh.IsSet(name) && secretName(name) && sh.TaintOf(job.ValuesOf(name)...).Secret == "" {
+			sh.Set(name, sh.NewHole(holes.Hole{Label: "$" + name, Variable: true, Unset: true}))
 		}
 	}
 }
@@ -63,10 +64,10 @@ func (sh *shell) disown(job *shell) {
 func (sh *shell) locate(node syntax.Node) {
 	// A heredoc's body is no part of the command's name.
 	text, _, _ := strings.Cut(sh.textOf(node), "\n")
-	sh.origin.Text = strings.TrimRight(text, "; \\")
-	if sh.source.file != "" {
-		sh.origin.File, sh.origin.Trusted = sh.source.file, sh.source.trusted
-		sh.origin.Line = sh.source.firstLine - 1 + int(node.Pos().Line())
+	sh.Origin.Text = strings.TrimRight(text, "; \\")
+	if sh.source.File != "" {
+		sh.Origin.File, sh.Origin.Trusted = sh.source.File, sh.source.Trusted
+		sh.Origin.Line = sh.source.FirstLine - 1 + int(node.Pos().Line())
 	}
 }
 
@@ -110,7 +111,7 @@ func (sh *shell) command(command syntax.Command, stdin string) string {
 func (sh *shell) within(node syntax.Node, stdin string) string {
 	var out string
 	syntax.Walk(node, func(inner syntax.Node) bool {
-		sh.step()
+		sh.Step()
 		switch inner := inner.(type) {
 		case *syntax.Stmt:
 			out += sh.statement(inner, stdin)
@@ -128,7 +129,7 @@ func (sh *shell) subshell(list []*syntax.Stmt, stdin string) string {
 	child := sh.fork()
 	out := child.statements(list, stdin)
 	child.stopped = running
-	return out + child.script("", "")
+	return out + child.Script("", "")
 }
 
 // simple runs one command with its arguments.
@@ -145,32 +146,32 @@ func (sh *shell) simple(c *syntax.CallExpr, stdin string) string {
 	}
 	sh.input = outer
 	if len(words) > 0 {
-		if h := sh.only(words[0]); h != nil && sh.functions.get(h.withheld) != nil {
+		if h := sh.Only(words[0]); h != nil && sh.functions.get(h.Withheld) != nil {
 			// To choose one of a script's functions is not to supply a target.
-			words[0] = h.withheld
+			words[0] = h.Withheld
 		}
 		if f := sh.functions.get(words[0]); f != nil {
 			return runner.callFunction(words, f, stdin)
 		}
 	}
-	return runner.exec(words, stdin)
+	return runner.Exec(words, stdin)
 }
 
 func (sh *shell) callFunction(words []string, f *function, stdin string) string {
 	if slices.Contains(sh.calling, words[0]) {
 		if sh.forks > 0 && len(words) == 1 {
-			sh.emit(effects.ForkBomb{})
+			sh.Emit(effects.ForkBomb{})
 		}
 		return ""
 	}
-	args, source, forks, origin := sh.args, sh.source, sh.forks, sh.origin
+	args, source, forks, origin := sh.args, sh.source, sh.forks, sh.Origin
 	sh.args, sh.source, sh.forks, sh.calling = words, f.source, 0, append(sh.calling, words[0])
 	out := sh.statement(f.body, stdin)
 	sh.status = unknownStatus
 	if sh.stopped != exiting || origin.File == "" {
 		sh.stopped = running
 	}
-	sh.args, sh.source, sh.forks, sh.calling, sh.origin = args, source, forks, sh.calling[:len(sh.calling)-1], origin
+	sh.args, sh.source, sh.forks, sh.calling, sh.Origin = args, source, forks, sh.calling[:len(sh.calling)-1], origin
 	return out
 }
 
@@ -195,23 +196,23 @@ func (sh *shell) assign(assign *syntax.Assign) {
 	switch {
 	case assign.Index != nil || assign.Append && assign.Array != nil:
 		sh.extend(name, values...)
-	case assign.Append && sh.isSet(name):
-		sh.set(name, sh.appended("$"+name, sh.variable(name)[0], values[0]))
+	case assign.Append && sh.IsSet(name):
+		sh.Set(name, sh.Appended("$"+name, sh.Variable(name)[0], values[0]))
 	default:
-		sh.set(name, values...)
+		sh.Set(name, values...)
 	}
 	sh.emitAssignment(name, values)
 }
 
 func (sh *shell) export(name string, values ...string) {
-	sh.set(name, values...)
+	sh.Set(name, values...)
 	sh.emitAssignment(name, values)
 }
 
 // emitAssignment records the values that a variable is given, or that are appended to it.
 func (sh *shell) emitAssignment(name string, values []string) {
-	sh.steps += len(values) / 8
-	sh.emit(effects.SetVariable{Name: sh.display(name), Value: sh.display(strings.Join(values, " "))})
+	sh.Steps += len(values) / 8
+	sh.Emit(effects.SetVariable{Name: sh.Display(name), Value: sh.Display(strings.Join(values, " "))})
 }
 
 // declare handles export, local and their kin, which print the variables when they are given none to set.
@@ -221,7 +222,7 @@ func (sh *shell) declare(clause *syntax.DeclClause) string {
 	for _, assign := range clause.Args {
 		if assign.Name != nil {
 			if named = true; assign.Naked && strings.Contains(flags, "p") {
-				out += strings.Join(sh.variable(assign.Name.Value), " ")
+				out += strings.Join(sh.Variable(assign.Name.Value), " ")
 			}
 			sh.assign(assign)
 			continue
@@ -236,7 +237,7 @@ func (sh *shell) declare(clause *syntax.DeclClause) string {
 		named = named || !strings.HasPrefix(assign.Value.Lit(), "-")
 	}
 	if !named && !strings.ContainsAny(flags, "fFaAiln") && clause.Variant.Value != "local" {
-		return sh.wholeEnvironment()
+		return sh.WholeEnvironment()
 	}
 	return out
 }

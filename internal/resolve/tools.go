@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"guardrails/internal/event"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/text/textutil"
 )
 
@@ -35,7 +36,7 @@ const maxPhrase = 256
 
 // phraseOf splits a name in snake, kebab, dotted or camel case.
 func phraseOf(name string) phrase {
-	letters := []rune(plain(name[:min(len(name), maxPhrase)]))
+	letters := []rune(holes.Plain(name[:min(len(name), maxPhrase)]))
 	var spaced strings.Builder
 	for i, letter := range letters {
 		beforeLower := i+1 < len(letters) && unicode.IsLower(letters[i+1])
@@ -125,14 +126,14 @@ func newToolCall(sh *shell, call *event.Call) *toolCall {
 
 func (t *toolCall) readArguments(arguments []event.Argument) {
 	if len(arguments) >= event.MaxArguments {
-		panic(limit("it has too many arguments"))
+		panic(holes.Limit("it has too many arguments"))
 	}
 	separators := strings.NewReplacer("_", "", "-", "")
 	for _, argument := range arguments {
 		name := strings.ToLower(separators.Replace(argument.Name))
 		top, _, nested := strings.Cut(name, ".")
 		key := name[strings.LastIndexByte(name, '.')+1:]
-		t.arguments = append(t.arguments, toolArgument{key: key, top: top, value: plain(argument.Value), nested: nested})
+		t.arguments = append(t.arguments, toolArgument{key: key, top: top, value: holes.Plain(argument.Value), nested: nested})
 	}
 }
 
@@ -160,7 +161,7 @@ func (t *toolCall) readActions() {
 		if len(t.actions) == 0 {
 			t.verb = action.verb()
 		} else if len(t.actions) == maxActions {
-			panic(limit("it has too many actions"))
+			panic(holes.Limit("it has too many actions"))
 		}
 		t.actions = append(t.actions, action)
 		t.context = slices.Concat(t.context, action)
@@ -186,11 +187,3 @@ func (t *toolCall) value(keys ...string) string {
 }
 
 func (t *toolCall) flag(keys ...string) bool { return strings.EqualFold(t.value(keys...), "true") }
-
-// checked returns text that is about to be read as code.
-func checked(code string) string {
-	if len(code) > MaxSize {
-		panic(limit("it is over 1 MiB"))
-	}
-	return code
-}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
@@ -85,7 +86,7 @@ func (t *toolCall) deleteResources() {
 			return
 		}
 		if verb == "delete" && object == "branch" && t.context.hasWord("git", "github", "gitlab", "gitea", "bitbucket") {
-			t.emitAt(".", effects.DeleteBranch{Remote: "origin", Branch: t.value("branch", "branchname", "name")})
+			t.EmitAt(".", effects.DeleteBranch{Remote: "origin", Branch: t.value("branch", "branchname", "name")})
 		}
 	}
 	t.changeEveryDocument()
@@ -119,7 +120,7 @@ func (t *toolCall) soleOperand() string {
 	return strings.TrimSuffix(strings.TrimSuffix(operands[0].key, "name"), "id")
 }
 func (t *toolCall) deleteKind(verb, kind string) bool {
-	t.step()
+	t.Step()
 	if t.context.has(kubernetesWords) {
 		return t.deleteObject(verb, strings.ToLower(kind))
 	}
@@ -131,13 +132,13 @@ func (t *toolCall) deleteObject(verb, object string) bool {
 	isTable := tableObjects[object] && !t.context.has(documentWords) || object == "index" && t.context.has(searchEngines)
 	switch {
 	case dataObjects[object] || isTable:
-		t.destroy(effects.Data, "erases a whole "+object)
+		t.Destroy(effects.Data, "erases a whole "+object)
 	case emptyingVerbs[verb] && object != "bucket" && object != "volume":
 		return false
 	case verb == "uninstall" && t.context.hasWord("helm"):
-		t.destroy(effects.Infrastructure, "uninstalls a Helm release")
+		t.Destroy(effects.Infrastructure, "uninstalls a Helm release")
 	case hostedObjects[object], cloudObjects[object] && t.context.has(cloudWords), t.isKubernetesKind(object):
-		t.destroy(effects.Infrastructure, "deletes a whole "+object+", with all that is in it")
+		t.Destroy(effects.Infrastructure, "deletes a whole "+object+", with all that is in it")
 	default:
 		return false
 	}
@@ -153,13 +154,13 @@ func (t *toolCall) isKubernetesKind(object string) bool {
 func (t *toolCall) deleteAll(name phrase, verb, object string) bool {
 	switch {
 	case verb == "flushall", verb == "flushdb", verb == "flush" && name.hasWord("all"), name.hasWord("all") && rowObjects[object]:
-		t.destroy(effects.Data, "")
+		t.Destroy(effects.Data, "")
 	case verb == "reset" && name.hasWord("migrate", "migrations"):
-		t.destroy(effects.Data, "")
+		t.Destroy(effects.Data, "")
 	case verb == "destroy" && t.context.hasWord("terraform", "terragrunt", "tofu", "opentofu", "pulumi", "cdk"):
-		t.destroy(effects.Infrastructure, "")
+		t.Destroy(effects.Infrastructure, "")
 	case object == "group" && name.hasWord("resource"):
-		t.destroy(effects.Infrastructure, "")
+		t.Destroy(effects.Infrastructure, "")
 	default:
 		return false
 	}
@@ -176,7 +177,7 @@ func (t *toolCall) changeEveryDocument() {
 	}
 	filters := slices.ContainsFunc(t.arguments, func(a toolArgument) bool { return a.value != "{}" && !collectionKeys[a.top] })
 	if !filters && (t.verb == "delete" || t.verb == "update") {
-		t.destroy(effects.Data, t.verb+"s every document of a collection")
+		t.Destroy(effects.Data, t.verb+"s every document of a collection")
 	}
 }
 
@@ -197,9 +198,9 @@ func (t *toolCall) requestAPI() {
 		if !strings.HasPrefix(strings.TrimSpace(query), "mutation") {
 			continue
 		}
-		_, body, _ := strings.Cut(graphQLString().ReplaceAllString(checked(query), ""), "{")
+		_, body, _ := strings.Cut(graphQLString().ReplaceAllString(holes.Checked(query), ""), "{")
 		for _, field := range graphQLField().FindAllStringSubmatch(body, -1) {
-			t.step()
+			t.Step()
 			if verb, object := phraseOf(field[1]).deletion(); verb != "" && t.deleteObject(verb, object) {
 				return
 			}
@@ -209,7 +210,7 @@ func (t *toolCall) requestAPI() {
 
 func (t *toolCall) deleteRoute(route string) {
 	if strings.Contains(route, "://") {
-		t.elsewhere(effects.Elsewhere).exec([]string{"curl", "-X", "DELETE", checked(route)}, "")
+		t.elsewhere(effects.Elsewhere).Exec([]string{"curl", "-X", "DELETE", holes.Checked(route)}, "")
 		return
 	} else if t.context.has(fileWords) {
 		return
@@ -227,6 +228,6 @@ func (t *toolCall) deleteRoute(route string) {
 func (t *toolCall) publishRepository() {
 	changesRepository := t.context.hasWord("update", "edit", "set", "change") && t.context.hasWord("repository", "repo")
 	if changesRepository && (strings.EqualFold(t.value("visibility"), "public") || t.value("private") == "false") {
-		t.emit(effects.Publish{Harm: "makes a repository public"})
+		t.Emit(effects.Publish{Harm: "makes a repository public"})
 	}
 }

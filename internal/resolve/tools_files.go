@@ -7,6 +7,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/text/textutil"
 )
 
@@ -31,7 +32,7 @@ var (
 func (t *toolCall) useFiles() {
 	for _, address := range t.values("url", "uri") {
 		if strings.HasPrefix(address, "file://") && !t.isRemote() {
-			t.show(t.read(t.localPath(address)))
+			t.Show(t.Read(t.localPath(address)))
 		}
 	}
 	t.upload()
@@ -52,7 +53,7 @@ func (t *toolCall) useFiles() {
 	change := t.change()
 	for _, name := range names {
 		if change != nil {
-			t.emitAt(t.localPath(name), *change)
+			t.EmitAt(t.localPath(name), *change)
 		} else if deletingVerbs[t.verb] {
 			t.deleteFile(t.localPath(name))
 		}
@@ -61,9 +62,9 @@ func (t *toolCall) useFiles() {
 
 func (t *toolCall) localPath(name string) string {
 	if address, err := url.Parse(name); err == nil && address.Scheme == "file" {
-		return plain(address.Path)
+		return holes.Plain(address.Path)
 	}
-	return t.tilde(name)
+	return t.Tilde(name)
 }
 
 func isFullPath(name string) bool {
@@ -76,9 +77,9 @@ func (t *toolCall) readFile(name string) {
 	}
 	switch t.verb {
 	case "read", "cat", "view", "head", "tail", "get", "show":
-		t.show(t.read(t.localPath(name)))
+		t.Show(t.Read(t.localPath(name)))
 	case "grep":
-		t.search(t.value("pattern", "regex", "query"), t.localPath(name), "", []string{"-i"})
+		t.Search(t.value("pattern", "regex", "query"), t.localPath(name), "", []string{"-i"})
 	}
 }
 
@@ -91,7 +92,7 @@ func (t *toolCall) upload() {
 	for _, name := range names {
 		// Any other relative path may be the name that the file gets at the other end.
 		if isFullPath(name) && local == "" || name == local {
-			t.send(t.address(), t.readTree(t.localPath(name)))
+			t.Send(t.address(), t.ReadTree(t.localPath(name)))
 		}
 	}
 }
@@ -106,7 +107,7 @@ func (t *toolCall) transfer() {
 	if t.verb == "copy" {
 		words = []string{"cp", "-R", "--"}
 	}
-	t.exec(append(words, t.localPath(source), t.localPath(destination)), "")
+	t.Exec(append(words, t.localPath(source), t.localPath(destination)), "")
 }
 
 // change is what the tool writes to each of its paths, or nil.
@@ -151,8 +152,8 @@ func (t *toolCall) deleteFile(name string) {
 		return
 	}
 	extent := effects.Target{}
-	if t.flag("recursive") || t.value("recursive") == "" && object != "file" && t.place.Files.Exists(t.absolute(name)+"/.") {
+	if t.flag("recursive") || t.value("recursive") == "" && object != "file" && t.place.Files.Exists(t.Absolute(name)+"/.") {
 		extent = wholeTree
 	}
-	t.emitOn(name, extent, effects.Delete{})
+	t.EmitOn(name, extent, effects.Delete{})
 }

@@ -18,15 +18,15 @@ var (
 )
 
 func (a toolArgument) logsIn() bool {
-	isConnection := slices.Contains(connectionKeys, a.key) || (a.key == "url" || a.key == "uri") && !isWebAddress(a.value)
-	isHeader := strings.HasPrefix(a.key, "header") && isAuthHeader(a.value)
+	isConnection := slices.Contains(connectionKeys, a.key) || (a.key == "url" || a.key == "uri") && !effects.IsWebAddress(a.value)
+	isHeader := strings.HasPrefix(a.key, "header") && effects.IsAuthHeader(a.value)
 	return isConnection || isHeader || slices.ContainsFunc(credentialKeys, func(end string) bool { return strings.HasSuffix(a.key, end) })
 }
 
 // address is the first URL that the tool is told to go to.
 func (t *toolCall) address() string {
 	for _, value := range t.values("url", "urls", "uri", "endpoint", "baseurl", "webhook", "webhookurl") {
-		if isWebAddress(value) {
+		if effects.IsWebAddress(value) {
 			return value
 		}
 	}
@@ -43,15 +43,15 @@ func (t *toolCall) transmitArguments() {
 	for _, argument := range t.arguments {
 		switch {
 		case argument.value == address:
-			t.request(address)
+			t.Request(address)
 		case takesCredentials, argument.logsIn():
 			login = append(login, argument.value)
 		default:
 			rest = append(rest, argument.value)
 		}
 	}
-	t.authenticate(address, clipped(login))
-	t.sendBody(address, clipped(rest))
+	t.Authenticate(address, clipped(login))
+	t.SendBody(address, clipped(rest))
 }
 
 // clipped joins as much of some values as is searched for secrets.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/text/textutil"
 )
 
@@ -42,16 +43,16 @@ func (t *toolCall) runQueries() {
 	for _, argument := range t.arguments {
 		switch key := argument.key; {
 		case strings.HasPrefix(key, "sql"), strings.HasSuffix(key, "sql"), key == "ddl", key == "cql":
-			t.runSQL(checked(argument.value))
+			t.RunSQL(holes.Checked(argument.value))
 		case runs && queryKeys[key], isDatabase && codeKeys[key] && !argument.nested:
-			t.runSQL(checked(argument.value))
+			t.RunSQL(holes.Checked(argument.value))
 		}
 	}
 	for _, code := range t.values("command", "commands", "query", "script", "code") {
 		if t.context.hasWord("redis", "valkey", "upstash") {
-			t.elsewhere(effects.Elsewhere).exec(append([]string{"redis-cli"}, strings.Fields(checked(code))...), "")
+			t.elsewhere(effects.Elsewhere).Exec(append([]string{"redis-cli"}, strings.Fields(holes.Checked(code))...), "")
 		} else if t.context.hasWord("mongo", "mongodb", "mongosh") {
-			t.elsewhere(effects.Elsewhere).exec([]string{"mongosh", "--eval", checked(code)}, "")
+			t.elsewhere(effects.Elsewhere).Exec([]string{"mongosh", "--eval", holes.Checked(code)}, "")
 		}
 	}
 }
@@ -67,7 +68,7 @@ func (t *toolCall) isRemote() bool { return t.context.has(remoteWords) || t.valu
 func (t *toolCall) workplace() *shell {
 	dir := t.value("cwd", "workdir", "workingdir", "workingdirectory", "directory", "dir", "repopath")
 	if !t.isRemote() {
-		return t.in(t.tilde(dir))
+		return t.in(t.Tilde(dir))
 	} else if strings.HasPrefix(dir, "/") {
 		return t.elsewhere(dir)
 	}
@@ -87,10 +88,10 @@ func (t *toolCall) runCommands() {
 	}
 	if t.context.has(terminalWords) && t.name.hasWord("interact", "send", "write") && !t.name.has(fileWords) {
 		for _, typed := range t.values("input", "keys", "text") {
-			t.show(sh.fork().script(checked(typed), ""))
+			t.Show(sh.fork().Script(holes.Checked(typed), ""))
 			// The terminal may hold a database's client.
 			if strings.HasSuffix(strings.TrimSpace(typed), ";") {
-				t.runSQL(typed)
+				t.RunSQL(typed)
 			}
 		}
 	}
@@ -115,15 +116,15 @@ func (t *toolCall) runCommandLines(sh *shell) {
 	}
 	if len(commands) == 1 {
 		for _, arg := range args {
-			t.step()
+			t.Step()
 			commands = append(commands, quoteArgument(arg))
 		}
 		commands = []string{strings.Join(commands, " ")}
 	}
 	for _, command := range append(commands, t.values("commands")...) {
-		t.show(sh.fork().script(checked(command), ""))
+		t.Show(sh.fork().Script(holes.Checked(command), ""))
 		if program != "" && !strings.HasPrefix(strings.TrimSpace(command), program+" ") {
-			t.show(sh.fork().script(program+" "+command, ""))
+			t.Show(sh.fork().Script(program+" "+command, ""))
 		}
 	}
 }
@@ -152,7 +153,7 @@ func (t *toolCall) runCode(sh *shell) {
 		return
 	}
 	for _, code := range t.values("code", "script", "source") {
-		t.show(sh.fork().exec([]string{program}, checked(code)))
+		t.Show(sh.fork().Exec([]string{program}, holes.Checked(code)))
 	}
 }
 
@@ -172,5 +173,5 @@ func (t *toolCall) runGit(sh *shell) {
 		words = append(words, cmp.Or(t.value("remote"), "origin"))
 		words = append(words, t.values("branch")...)
 	}
-	sh.in(sh.tilde(t.value("path"))).exec(words, "")
+	sh.in(sh.Tilde(t.value("path"))).Exec(words, "")
 }

@@ -3,6 +3,8 @@ package resolve
 import (
 	"slices"
 	"strings"
+
+	"guardrails/internal/resolve/holes"
 )
 
 // binding is what a variable holds: the elements that it had before an append, if there was one, and then its own.
@@ -29,16 +31,16 @@ func (b *binding) all() []string {
 	return elements
 }
 
-// valuesOf is what the command has put in a variable, or nil.
-func (sh *shell) valuesOf(name string) []string {
+// ValuesOf is what the command has put in a variable, or nil.
+func (sh *shell) ValuesOf(name string) []string {
 	values := sh.vars.get(name).all()
-	sh.steps += len(values) / 64
+	sh.Steps += len(values) / 64
 	return values
 }
 
-func (sh *shell) isSet(name string) bool { return sh.vars.get(name) != nil }
+func (sh *shell) IsSet(name string) bool { return sh.vars.get(name) != nil }
 
-func (sh *shell) set(name string, values ...string) { sh.vars.put(name, &binding{elements: values}) }
+func (sh *shell) Set(name string, values ...string) { sh.vars.put(name, &binding{elements: values}) }
 
 func (sh *shell) extend(name string, values ...string) {
 	sh.vars.put(name, &binding{before: sh.vars.get(name), elements: values})
@@ -49,7 +51,7 @@ func (sh *shell) mergeVariables(branches []*shell) {
 	changes := map[string][]*binding{}
 	for _, branch := range branches {
 		for name := range branch.vars.differences(sh.vars) {
-			sh.step()
+			sh.Step()
 			changes[name] = append(changes[name], branch.vars.get(name))
 		}
 	}
@@ -81,21 +83,21 @@ func (sh *shell) mergeVariable(name string, ends []*binding) {
 		return
 	}
 	if slices.ContainsFunc(all, func(values []string) bool { return len(values) != 1 }) {
-		sh.set(name, sh.mergeArrays(all)...)
+		sh.Set(name, sh.mergeArrays(all)...)
 		return
 	}
 	values := slices.Concat(all...)
 	if len(all) < len(ends) && sh.inFile() {
 		// A later test must not take the one branch's value for certain.
-		values = append(values, sh.hole(hole{label: "$" + name, variable: true, tame: true}))
+		values = append(values, sh.NewHole(holes.Hole{Label: "$" + name, Variable: true, Harmless: true}))
 	}
-	if before := old.all(); len(before) == 1 && sh.combinations(before[0]) > maxCombinations {
+	if before := old.all(); len(before) == 1 && sh.Combinations(before[0]) > holes.MaxCombinations {
 		if joined, ok := joinAdditions(before[0], values); ok {
-			sh.set(name, joined)
+			sh.Set(name, joined)
 			return
 		}
 	}
-	sh.set(name, sh.either(values...))
+	sh.Set(name, sh.Either(values...))
 }
 
 // appendedTo returns all that the branches have appended to an array, if none did anything else to it.
@@ -119,14 +121,14 @@ func (sh *shell) mergeArrays(all [][]string) []string {
 	var merged []string
 	seen := map[string]bool{}
 	for _, values := range all {
-		sh.steps += len(values) / 8
+		sh.Steps += len(values) / 8
 		shared := 0
 		for shared < min(len(merged), len(values)) && merged[shared] == values[shared] {
 			shared++
 		}
 		for _, value := range values[shared:] {
 			// Branches that add in front or in the middle would otherwise double a long array each time.
-			if len(merged) < maxCombinations || !seen[value] {
+			if len(merged) < holes.MaxCombinations || !seen[value] {
 				merged = append(merged, value)
 			}
 		}

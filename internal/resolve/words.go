@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"guardrails/internal/resolve/holes"
 )
 
 // splitter collects the fields that words expand to.
@@ -62,7 +64,7 @@ func (sh *shell) fields(words []*syntax.Word) []string {
 			s.end()
 		}
 	}
-	sh.steps += len(s.fields) / 8
+	sh.Steps += len(s.fields) / 8
 	return s.fields
 }
 
@@ -86,8 +88,8 @@ func hasBraces(word *syntax.Word) bool {
 }
 
 func (sh *shell) braces(word *syntax.Word) []*syntax.Word {
-	if text := sh.textOf(word); strings.Count(text, "{") > MaxDepth {
-		panic(limit("it is nested too deeply"))
+	if text := sh.textOf(word); strings.Count(text, "{") > holes.MaxDepth {
+		panic(holes.Limit("it is nested too deeply"))
 	}
 	split := *word
 	if !syntax.SplitBraces(&split) {
@@ -96,27 +98,27 @@ func (sh *shell) braces(word *syntax.Word) []*syntax.Word {
 	// The numbers of a long range are all alike, so a hole stands for them.
 	for i, part := range split.Parts {
 		if brace, ok := part.(*syntax.BraceExp); ok && brace.Sequence && len(brace.Elems[0].Lit())+len(brace.Elems[1].Lit()) > 3 {
-			split.Parts[i] = &syntax.Lit{Value: sh.hole(hole{label: "N", tame: true})}
+			split.Parts[i] = &syntax.Lit{Value: sh.NewHole(holes.Hole{Label: "N", Harmless: true})}
 		}
 	}
 	var words []*syntax.Word
 	for variant, err := range expand.BracesSeq(nil, &split) {
-		if words = append(words, variant); err != nil || len(words) > maxVariants {
-			panic(limit("one word stands for too many others"))
+		if words = append(words, variant); err != nil || len(words) > holes.MaxVariants {
+			panic(holes.Limit("one word stands for too many others"))
 		}
 	}
 	return words
 }
 
 func (sh *shell) parts(s *splitter, parts []syntax.WordPart, quoted bool) {
-	sh.descend()
+	sh.Descend()
 	for i, part := range parts {
 		before := len(s.current)
 		switch p := part.(type) {
 		case *syntax.Lit:
 			text := p.Value
 			if i == 0 && !quoted && (len(parts) == 1 || strings.Contains(text, "/") || isBraceRest(parts[1])) {
-				text = sh.tilde(text)
+				text = sh.Tilde(text)
 			}
 			if text != "" {
 				s.add(unescape(text, quoted))
@@ -137,9 +139,9 @@ func (sh *shell) parts(s *splitter, parts []syntax.WordPart, quoted bool) {
 		default:
 			s.addAll([]string{sh.substitute(part)}, quoted)
 		}
-		sh.charge(max(len(s.current)-before, 0), len(s.current))
+		sh.Charge(max(len(s.current)-before, 0), len(s.current))
 	}
-	sh.depth--
+	sh.Depth--
 }
 
 // spreadLists turns each list that branches have built, as with files="$files x", into a choice of its words.
@@ -147,12 +149,12 @@ func (sh *shell) spreadLists(value string) string {
 	hasSpace := func(text string) bool { return strings.Contains(text, " ") }
 	isPadded := func(text string) bool { return strings.Trim(text, " ") != text }
 	for _, c := range value {
-		if h := sh.lookup(c); h == nil || !slices.ContainsFunc(h.choices, hasSpace) {
+		if h := sh.Lookup(c); h == nil || !slices.ContainsFunc(h.Choices, hasSpace) {
 			continue
 		}
-		if lists := sh.variants(string(c)); slices.ContainsFunc(lists, isPadded) {
+		if lists := sh.Variants(string(c)); slices.ContainsFunc(lists, isPadded) {
 			words := strings.Fields(strings.Join(lists, " "))
-			value = sh.bounded(strings.ReplaceAll(value, string(c), sh.either(append(words, "")...)))
+			value = sh.Bounded(strings.ReplaceAll(value, string(c), sh.Either(append(words, "")...)))
 		}
 	}
 	return value
@@ -183,18 +185,18 @@ func (sh *shell) substitute(part syntax.WordPart) string {
 	switch p := part.(type) {
 	case *syntax.CmdSubst:
 		out := strings.TrimRight(sh.subshell(p.Stmts, sh.input), "\n")
-		if h := sh.only(out); h != nil && h.choices == nil {
+		if h := sh.Only(out); h != nil && h.Choices == nil {
 			named := *h
-			named.label = sh.display(sh.textOf(p))
-			named.variable = true
-			return sh.hole(named)
+			named.Label = sh.Display(sh.textOf(p))
+			named.Variable = true
+			return sh.NewHole(named)
 		}
 		return out
 	case *syntax.ProcSubst:
 		name := "/dev/fd/" + strconv.Itoa(100+len(sh.files)+len(sh.sinks))
 		if p.Op == syntax.CmdOut {
 			put(&sh.sinks, name, p.Stmts)
-			sh.show(sh.subshell(p.Stmts, ""))
+			sh.Show(sh.subshell(p.Stmts, ""))
 		} else {
 			put(&sh.files, name, sh.subshell(p.Stmts, ""))
 		}
@@ -203,7 +205,7 @@ func (sh *shell) substitute(part syntax.WordPart) string {
 		if p.X != nil {
 			sh.within(p.X, "")
 		}
-		return sh.hole(hole{label: "N", tame: true})
+		return sh.NewHole(holes.Hole{Label: "N", Harmless: true})
 	}
 	// An extended glob is taken to match anything.
 	return "*"
@@ -243,11 +245,11 @@ func unescape(text string, quoted bool) string {
 	return out.String()
 }
 
-// tilde expands ~ at the start of a word, or after the = of one such as of=~/x.
-func (sh *shell) tilde(text string) string {
+// Tilde expands ~ at the start of a word, or after the = of one such as of=~/x.
+func (sh *shell) Tilde(text string) string {
 	if !strings.HasPrefix(text, "~") {
 		if name, value, ok := strings.Cut(text, "=~"); ok && syntax.ValidName(name) {
-			return name + "=" + sh.tilde("~"+value)
+			return name + "=" + sh.Tilde("~"+value)
 		}
 		return text
 	}
@@ -255,11 +257,11 @@ func (sh *shell) tilde(text string) string {
 	rest := text[1+len(user):]
 	switch {
 	case user == "":
-		return sh.variable("HOME")[0] + rest
+		return sh.Variable("HOME")[0] + rest
 	case user == "+":
 		return sh.dir + rest
 	case user == "-":
-		return sh.variable("OLDPWD")[0] + rest
+		return sh.Variable("OLDPWD")[0] + rest
 	case user == path.Base(sh.home):
 		return sh.home + rest
 	case user == "root":

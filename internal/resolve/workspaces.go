@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/holes"
 )
 
 const (
@@ -32,9 +33,9 @@ func (sh *shell) workspaceRoot() (dir string, patterns []string) {
 		}
 		dir = path.Dir(found)
 		patterns = slices.Concat(
-			pnpmWorkspaces(sh.textOfFile(dir+"/pnpm-workspace.yaml")),
-			manifestOf(sh.textOfFile(dir+"/package.json")).workspaces,
-			manifestOf(sh.textOfFile(dir+"/lerna.json")).workspaces,
+			pnpmWorkspaces(sh.TextOfFile(dir+"/pnpm-workspace.yaml")),
+			manifestOf(sh.TextOfFile(dir+"/package.json")).workspaces,
+			manifestOf(sh.TextOfFile(dir+"/lerna.json")).workspaces,
 		)
 		if len(patterns) > 0 || dir == sh.place.Root || dir == "/" {
 			return dir, patterns
@@ -52,7 +53,7 @@ func (sh *shell) workspaceFolders(root string, patterns []string) []string {
 			continue
 		}
 		for depth := range maxWorkspaceDepth {
-			glob := strings.ReplaceAll(plain(pattern), "**", "*"+strings.Repeat("/*", depth))
+			glob := strings.ReplaceAll(holes.Plain(pattern), "**", "*"+strings.Repeat("/*", depth))
 			for _, file := range sh.place.Files.Glob(path.Join(root, glob, "package.json")) {
 				if len(dirs) < maxWorkspaces && !strings.Contains(file, "/node_modules/") && !slices.Contains(dirs, path.Dir(file)) {
 					dirs = append(dirs, path.Dir(file))
@@ -71,8 +72,8 @@ func (sh *shell) workspaces(filters []string) []workspace {
 	root, patterns := sh.workspaceRoot()
 	var selected []workspace
 	for _, dir := range sh.workspaceFolders(root, patterns) {
-		sh.steps += stepsPerFile
-		w := workspace{dir, manifestOf(sh.textOfFile(dir + "/package.json"))}
+		sh.Steps += holes.StepsPerFile
+		w := workspace{dir, manifestOf(sh.TextOfFile(dir + "/package.json"))}
 		isIncluded := !slices.ContainsFunc(filters, func(filter string) bool { return !strings.HasPrefix(filter, "!") })
 		isExcluded := false
 		for _, filter := range filters {
@@ -94,7 +95,7 @@ func (sh *shell) workspaces(filters []string) []workspace {
 func (w workspace) matches(filter, from string) bool {
 	filter, _, _ = strings.Cut(filter, "[")
 	filter = strings.Trim(strings.TrimSuffix(strings.TrimPrefix(filter, "..."), "..."), "^")
-	if filter == "" || !known(filter) {
+	if filter == "" || !holes.Known(filter) {
 		return true
 	}
 	_, unscoped, _ := strings.Cut(w.name, "/")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 )
 
@@ -19,14 +20,14 @@ func wrapper(c *call) string {
 	if len(words) == 0 && c.Has("shell", "login") {
 		words = []string{"sh"}
 	}
-	return child.exec(words, c.stdin)
+	return child.Exec(words, c.stdin)
 }
 
 // in is a child shell in another folder, or with "" in this one.
 func (sh *shell) in(dir string) *shell {
 	child := sh.fork()
 	if dirs := sh.paths(dir); dir != "" && len(dirs) > 0 {
-		child.dir = sh.either(dirs...)
+		child.dir = sh.Either(dirs...)
 	}
 	return child
 }
@@ -38,46 +39,46 @@ func env(c *call) string {
 		words = words[1:]
 	}
 	if c.Has("split-string") && strings.ContainsAny(c.Value("split-string"), `"'$~`) {
-		return child.script(c.Value("split-string")+" "+strings.Join(c.Operands, " "), c.stdin)
+		return child.Script(c.Value("split-string")+" "+strings.Join(c.Operands, " "), c.stdin)
 	}
 	if words = child.assignments(words); len(words) == 0 && !c.Has("ignore-environment", "help", "version") {
-		return c.wholeEnvironment()
+		return c.WholeEnvironment()
 	}
-	return child.exec(words, c.stdin)
+	return child.Exec(words, c.stdin)
 }
 
 func commandBuiltin(c *call) string {
 	if c.Has("v", "V") {
 		return which(c)
 	}
-	return c.exec(c.Operands, c.stdin)
+	return c.Exec(c.Operands, c.stdin)
 }
 
 func flock(c *call) string {
 	if flag := c.Operand(1); flag == "-c" || flag == "--command" {
-		return c.fork().script(c.Operand(2), c.stdin)
+		return c.fork().Script(c.Operand(2), c.stdin)
 	}
-	return c.fork().exec(c.From(1), c.stdin)
+	return c.fork().Exec(c.From(1), c.stdin)
 }
 
 // commandOption runs the shell code in -c, or else the command after --.
 func commandOption(c *call) string {
 	if !c.Has("command") && c.Dashes >= 0 {
-		return c.fork().exec(c.From(c.Dashes), c.stdin)
+		return c.fork().Exec(c.From(c.Dashes), c.stdin)
 	}
-	return c.fork().script(cmp.Or(c.Value("command"), c.stdin), c.stdin)
+	return c.fork().Script(cmp.Or(c.Value("command"), c.stdin), c.stdin)
 }
 
 // shellWords joins its operands into shell code.
 func shellWords(c *call) string {
-	return c.fork().script(strings.Join(c.Operands, " "), c.stdin)
+	return c.fork().Script(strings.Join(c.Operands, " "), c.stdin)
 }
 
 // eachScript takes every operand as shell code of its own.
 func eachScript(c *call) string {
 	var out string
 	for _, script := range slices.Concat(c.Values("script"), c.Operands) {
-		out += c.fork().script(script, "")
+		out += c.fork().Script(script, "")
 	}
 	return out
 }
@@ -85,7 +86,7 @@ func eachScript(c *call) string {
 // multiplexer runs what tmux or screen is asked to start or to type. Its output stays in the pane.
 func multiplexer(c *call) string {
 	if c.name == "screen" {
-		c.fork().exec(programs.ReadOptions("S= c= t=").Parse(c.words, true).Operands, "")
+		c.fork().Exec(programs.ReadOptions("S= c= t=").Parse(c.words, true).Operands, "")
 		return ""
 	}
 	outer := programs.ReadOptions("L= S= f=").Parse(c.words, true)
@@ -94,12 +95,12 @@ func multiplexer(c *call) string {
 	case "send-keys", "send":
 		keys := slices.DeleteFunc(slices.Clone(inner.Operands), func(key string) bool { return key == "Enter" || key == "C-m" })
 		// The pane may be anywhere, so its paths are not judged as ours.
-		c.elsewhere(effects.Elsewhere).script(strings.Join(keys, " "), "")
+		c.elsewhere(effects.Elsewhere).Script(strings.Join(keys, " "), "")
 	case "new-session", "new", "new-window", "neww", "split-window", "splitw", "run-shell", "run":
 		if child := c.in(inner.Value("c")); len(inner.Operands) == 1 {
-			child.script(inner.Operands[0], "")
+			child.Script(inner.Operands[0], "")
 		} else {
-			child.exec(inner.Operands, "")
+			child.Exec(inner.Operands, "")
 		}
 	}
 	return ""
@@ -108,7 +109,7 @@ func multiplexer(c *call) string {
 func xargs(c *call) string {
 	input := c.stdin
 	if c.Has("arg-file") {
-		input = c.read(c.Value("arg-file"))
+		input = c.Read(c.Value("arg-file"))
 	}
 	words := c.Operands
 	if len(words) == 0 {
@@ -121,25 +122,25 @@ func xargs(c *call) string {
 	for i, item := range items {
 		items[i] = strings.Trim(item, `"'`)
 	}
-	c.origin.InLoop = true
-	return c.fork().exec(slices.Concat(words, items), "")
+	c.Origin.InLoop = true
+	return c.fork().Exec(slices.Concat(words, items), "")
 }
 
 // forEach runs a command with a placeholder standing for any of the items.
 func (sh *shell) forEach(words []string, placeholder string, items []string) string {
 	if len(items) == 0 {
-		items = []string{sh.hole(hole{label: placeholder, tame: true})}
+		items = []string{sh.NewHole(holes.Hole{Label: placeholder, Harmless: true})}
 	}
-	item := sh.either(items...)
+	item := sh.Either(items...)
 	filled := make([]string, len(words))
 	for i, word := range words {
-		if strings.Count(word, placeholder)*len(item) > maxValue {
-			panic(limit("a value grows too large"))
+		if strings.Count(word, placeholder)*len(item) > holes.MaxValue {
+			panic(holes.Limit("a value grows too large"))
 		}
 		filled[i] = strings.ReplaceAll(word, placeholder, item)
 	}
-	sh.origin.InLoop = true
-	return sh.fork().exec(filled, "")
+	sh.Origin.InLoop = true
+	return sh.fork().Exec(filled, "")
 }
 
 func parallel(c *call) string {

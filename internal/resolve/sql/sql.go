@@ -1,5 +1,5 @@
-// Package sqltext finds the statements of an SQL text that erase data, and the client commands that lead to more code.
-package sqltext
+// Package sql finds the statements of an SQL text that erase data, and the client commands that lead to more code.
+package sql
 
 import (
 	"slices"
