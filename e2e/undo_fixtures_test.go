@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,10 +28,12 @@ func copyStore(w *workspace, from, to, oldProject, newProject string) {
 	for _, folder := range []string{"/objects", "/journal"} {
 		must(w.t, os.CopyFS(to+folder, os.DirFS(from+folder)))
 	}
-	entries, _ := filepath.Glob(to + "/journal/*")
-	for _, entry := range entries {
-		w.put(entry, strings.ReplaceAll(w.text(entry), oldProject, newProject))
-	}
+	must(w.t, filepath.WalkDir(to+"/journal", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			w.put(path, strings.ReplaceAll(w.text(path), oldProject, newProject))
+		}
+		return err
+	}))
 }
 
 func TestCheckpointsOfEveryReleaseAreUndone(t *testing.T) {
@@ -66,7 +69,7 @@ func TestCheckpointsOfEveryReleaseAreUndone(t *testing.T) {
 // releasedSnapshot installs the snapshot of the first release, with the project in the place of its folder.
 func releasedSnapshot(t *testing.T) (w *workspace, path string) {
 	w = idleWorkspace(t, newHome(t))
-	original, err := os.ReadFile("../store/migrate/snapshot/testdata/snapshots/format1.tar")
+	original, err := os.ReadFile("testdata/snapshots/format1.tar")
 	must(t, err)
 	var moved bytes.Buffer
 	in, out := tar.NewReader(bytes.NewReader(original)), tar.NewWriter(&moved)
@@ -109,16 +112,16 @@ func TestAReleasedSnapshotIsListedAndUndone(t *testing.T) {
 func TestAReleasedSnapshotForgetsAFile(t *testing.T) {
 	w, path := releasedSnapshot(t)
 	w.says(w.ctl("undo", "--forget", "run.sh"), "Purged 1 version")
-	if strings.Contains(w.text(path), "echo hello") {
-		t.Error("the content is still there")
+	if _, err := os.Stat(path); err == nil {
+		t.Error("the tar file is still there")
 	}
-	w.ctl("undo", "format1")
+	w.says(w.ctlFails("undo", "format1"), "run.sh", "purged")
 	w.looksLike(picture{"link": "-> run.sh"})
 }
 
-func TestADamagedSnapshotChangesNothing(t *testing.T) {
+func TestADamagedSnapshotGivesBackWhatItHolds(t *testing.T) {
 	w, path := releasedSnapshot(t)
 	must(t, os.Truncate(path, int64(strings.Index(w.text(path), "echo hello"))+3))
-	w.says(w.ctlFails("undo", "format1"), "is damaged")
-	w.looksLike(picture{})
+	w.says(w.ctlFails("undo", "format1"), "run.sh", "is damaged")
+	w.looksLike(picture{"link": "-> run.sh"})
 }
