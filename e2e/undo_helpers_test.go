@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"guardrails/e2e/harness"
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -65,7 +65,7 @@ func (w *workspace) person(script string) string {
 
 func (w *workspace) policy(text string) { w.put(w.Config+"/policy.toml", text) }
 
-func (w *workspace) send(payload harness.Payload) claude.Reply {
+func (w *workspace) send(payload harness.Payload) agent.Reply {
 	w.t.Helper()
 	payload.Session = w.session
 	if w.daemon != nil {
@@ -124,7 +124,7 @@ func (w *workspace) call(tool string, input harness.Input, run func() error) hea
 	if run() != nil {
 		after = harness.Payload{Event: "PostToolUseFailure", Call: call, Error: "Exit code 1"}
 	}
-	replies := []claude.Reply{w.send(after)}
+	replies := []agent.Reply{w.send(after)}
 	w.settle()
 	call.Response = json.RawMessage(`""`)
 	for _, reply := range append(replies, w.send(harness.Payload{Event: "PostToolBatch", Batch: []harness.Call{call}})) {
