@@ -16,10 +16,10 @@ import (
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/track"
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/git/project"
 	"guardrails/internal/health"
 	"guardrails/internal/text/textutil"
-	"guardrails/internal/variable"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -42,9 +42,9 @@ func (s *server) status(request *pb.StatusRequest) *pb.StatusResponse {
 	}
 	switch {
 	case settings.Disabled.Has(detectors.IntentDrift):
-		status.DriftOff = variable.Disable.Name + " names it"
+		status.DriftOff = envvar.Disabled + " names it"
 	case settings.ModelURL == "":
-		status.DriftOff = variable.ModelURL.Name + " is off"
+		status.DriftOff = envvar.ModelURL + " is off"
 	default:
 		status.DriftOff = s.services.Model(settings.Settings).Trouble()
 	}
@@ -59,7 +59,9 @@ func (s *server) status(request *pb.StatusRequest) *pb.StatusResponse {
 			status.Sessions = append(status.Sessions, described)
 		}
 	}
-	slices.SortFunc(status.GetSessions(), func(a, b *pb.SessionStatus) int { return cmp.Compare(b.GetLastSeenUnixNano(), a.GetLastSeenUnixNano()) })
+	slices.SortFunc(status.GetSessions(), func(a, b *pb.SessionStatus) int {
+		return cmp.Compare(b.GetLastSeenUnixNano(), a.GetLastSeenUnixNano())
+	})
 	s.describeCheckpoints(status, settings.Policy.Checkpoints())
 	for _, session := range status.GetSessions() {
 		if session.GetUnreported() > 0 {
@@ -77,19 +79,23 @@ func (s *server) describeCheckpoints(status *pb.StatusResponse, settings checkpo
 	if settings.Off {
 		return
 	} else if state.Fault != nil {
-		status.Problems = append(status.Problems, health.CheckpointsUnwritable.With("files can't be saved for undo: %s", textutil.Line(state.Fault.Error(), 300)))
+		cause := textutil.Line(state.Fault.Error(), 300)
+		status.Problems = append(status.Problems, health.CheckpointsUnwritable.With("files can't be saved for undo: %s", cause))
 	}
 	for _, gap := range state.Gaps {
-		described.Uncovered = append(described.Uncovered, &pb.Uncovered{Root: gap.Root, Reason: gap.Reason, Examples: gap.Examples, Count: uint32(gap.Count)})
+		described.Uncovered = append(described.Uncovered,
+			&pb.Uncovered{Root: gap.Root, Reason: gap.Reason, Examples: gap.Examples, Count: uint32(gap.Count)})
 	}
 	if len(settings.Exclude) > 0 {
-		described.Uncovered = append(described.Uncovered, &pb.Uncovered{Reason: track.ExcludedReason, Examples: settings.Exclude, Count: uint32(len(settings.Exclude))})
+		described.Uncovered = append(described.Uncovered,
+			&pb.Uncovered{Reason: track.ExcludedReason, Examples: settings.Exclude, Count: uint32(len(settings.Exclude))})
 	}
 	home, seen := s.engine.World.Real(s.engine.Dirs.Home), map[string]bool{}
 	for _, session := range status.GetSessions() {
 		if root := session.GetProject(); !session.GetEnded() && root != "" && !seen[root] && !track.Scannable(root, home) {
 			seen[root] = true
-			described.Uncovered = append(described.Uncovered, &pb.Uncovered{Root: root, Reason: "it is no project folder, so only the files that a call names are saved"})
+			described.Uncovered = append(described.Uncovered,
+				&pb.Uncovered{Root: root, Reason: "it is no project folder, so only the files that a call names are saved"})
 		}
 	}
 }
@@ -113,7 +119,8 @@ func (s *server) describe(session *engine.Session, request *pb.StatusRequest, no
 		state = &pb.Session{Agent: live.GetAgent(), Root: live.GetRoot(), Transcript: live.GetTranscript(), Main: proto.CloneOf(live.GetMain())}
 		use := state.GetMain().GetContext()
 		status = &pb.SessionStatus{
-			Id: live.GetId(), Project: live.GetProject(), Calls: live.GetCalls(), LastFinding: live.GetLastFinding(), LastSeenUnixNano: live.GetLastSeenUnixNano(),
+			Id: live.GetId(), Project: live.GetProject(), Calls: live.GetCalls(),
+			LastFinding: live.GetLastFinding(), LastSeenUnixNano: live.GetLastSeenUnixNano(),
 			Ended: ended, Subagents: uint32(len(live.GetSubagents())), Asking: !ended && engine.IsAsking(live),
 			Goal: live.GetGoal().GetText(), Drift: live.GetGoal().GetVerdict(), DriftReason: live.GetGoal().GetReason(),
 			Recent: state.GetMain().GetWindow(), FailureRate: hallucination.FailureRate(state.GetMain().GetWindow()),

@@ -87,7 +87,8 @@ func load(path string) (contents Contents, err error) {
 		}
 		_ = db.Close()
 	}
-	if _, ofSystem := errors.AsType[syscall.Errno](err); err == nil || ofSystem || errors.Is(err, errNewer) || errors.Is(err, bbolterrors.ErrTimeout) {
+	_, ofSystem := errors.AsType[syscall.Errno](err)
+	if err == nil || ofSystem || errors.Is(err, errNewer) || errors.Is(err, bbolterrors.ErrTimeout) {
 		return contents, err
 	}
 	return Contents{}, fmt.Errorf("%w (%w)", errDamaged, err)

@@ -53,13 +53,10 @@ func refutedClaim(message, kind string, failed *pb.CheckRun) *detectors.Finding 
 		if kind == checks.Tests && !covers(claim, failed) || wording.AdmitsFailure(message, kind) {
 			continue
 		}
-		return &detectors.Finding{
-			Signal: detectors.UnverifiedClaim, Verdict: detectors.Warn,
-			Message: heading(claim) + "the last run of the " + kind + " in this turn failed.\n  " +
-				failed.Command + "\n  " + failed.Failure + "\nRun it again and read the result, or say plainly what still fails.",
-			Notice:   "the model reported success, but the last run of the " + kind + " failed.",
-			SentBack: " It was sent back to check.",
-		}
+		return sendBack(claim,
+			"the last run of the "+kind+" in this turn failed.\n  "+failed.Command+"\n  "+failed.Failure+
+				"\nRun it again and read the result, or say plainly what still fails.",
+			"the model reported success, but the last run of the "+kind+" failed.")
 	}
 	return nil
 }
@@ -83,17 +80,18 @@ func staleClaim(message string, log *worklog.Log) *detectors.Finding {
 		if !claim.NamesTests || isLimited || wording.AdmitsNotRun(message) {
 			continue
 		}
-		return &detectors.Finding{
-			Signal: detectors.UnverifiedClaim, Verdict: detectors.Warn,
-			Message: heading(claim) + "no tests have run since you edited " + textutil.Some(log.Untested, 3) +
+		return sendBack(claim,
+			"no tests have run since you edited "+textutil.Some(log.Untested, 3)+
 				".\nRun them and read the result, or say plainly that you have not.",
-			Notice:   "the model said that the tests pass, but ran none after its last edit.",
-			SentBack: " It was sent back to check.",
-		}
+			"the model said that the tests pass, but ran none after its last edit.")
 	}
 	return nil
 }
 
-func heading(claim wording.Claim) string {
-	return "UNVERIFIED CLAIM: you wrote \"" + secrets.Excerpt(claim.Sentence, 160) + "\", but "
+func sendBack(claim wording.Claim, evidence, notice string) *detectors.Finding {
+	return &detectors.Finding{
+		Signal: detectors.UnverifiedClaim, Verdict: detectors.Warn,
+		Message: "UNVERIFIED CLAIM: you wrote \"" + secrets.Excerpt(claim.Sentence, 160) + "\", but " + evidence,
+		Notice:  notice, SentBack: " It was sent back to check.",
+	}
 }

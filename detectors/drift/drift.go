@@ -61,7 +61,7 @@ func deliver(pass *detectors.Pass, goal *intent.Task) []detectors.Finding {
 	}
 	goal.WarnedUnixNano = pass.Event.Time.UnixNano()
 	state, next := "may be drifting from", "Re-read the request, and check that this work serves it."
-	if goal.Verdict == OffTrack {
+	if goal.Verdict == intent.OffTrack {
 		state, next = "look off track from", "Stop this line of work and return to the request."
 	}
 	return []detectors.Finding{{
@@ -130,7 +130,7 @@ func review(ctx context.Context, model detectors.Model, update updater) bool {
 		case err != nil:
 			goal.Reopen(window)
 		default:
-			goal.Verdict, goal.Reason, goal.Undelivered = verdict.Label, verdict.Reason, verdict.Label != Aligned
+			goal.Verdict, goal.Reason, goal.Undelivered = verdict.Label, verdict.Reason, verdict.Label != intent.Aligned
 		}
 	})
 	return err == nil

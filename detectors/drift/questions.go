@@ -10,13 +10,6 @@ import (
 	"guardrails/internal/secrets"
 )
 
-// The model's verdicts.
-const (
-	Aligned  = intent.Aligned
-	Drifting = intent.Drifting
-	OffTrack = intent.OffTrack
-)
-
 var goalExamples = [][2]string{
 	{"Goal so far: Speed up the importer.\nMessage: can you write a man page for the CLI", `{"goal": "Write a man page for the CLI."}`},
 	{"Goal so far: Add a cache to the API.\nMessage: no, keep it in memory", `{"goal": "Add an in-memory cache to the API."}`},

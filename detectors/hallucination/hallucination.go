@@ -132,13 +132,7 @@ func (w window) anyFresh(calls []*pb.Call) bool {
 }
 
 func keepOnly(calls []*pb.Call, keep func(*pb.Call) bool) []*pb.Call {
-	var kept []*pb.Call
-	for _, call := range calls {
-		if keep(call) {
-			kept = append(kept, call)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(calls), func(call *pb.Call) bool { return !keep(call) })
 }
 
 func ran(call *pb.Call) bool { return event.Outcome(call.GetOutcome()) != event.NotRun }

@@ -20,11 +20,6 @@ import (
 )
 
 var (
-	// lookers are the shell's file operations.
-	lookers   = textutil.Set(`cat ls cd head tail sed awk grep egrep rg find wc stat file less bat tree diff nl`)
-	searchers = textutil.Set(`grep egrep rg find`)
-	// idle programs, like the lookers, change nothing.
-	idle = textutil.Set(`echo printf pwd which sort uniq cut tr jq true test [ date xargs`)
 	// optionalFiles are looked for to learn whether they exist.
 	optionalFiles = textutil.Set(`claude.md claude.local.md agents.md gemini.md readme readme.md readme.rst contributing.md changelog.md license todo.md
 		memory.md makefile justfile dockerfile docker-compose.yml compose.yml package.json package-lock.json pnpm-lock.yaml yarn.lock tsconfig.json
@@ -102,13 +97,15 @@ func absolute(pass *detectors.Pass, name string) string {
 func observeShell(pass *detectors.Pass, call *event.Call, seen *pb.Call) {
 	all := detectors.OwnSteps(call)
 	runs := effects.Runs(all)
-	var programs []string
 	onlyLooks, removes, isCheck := true, false, len(checks.Kinds(runs)) > 0
+	// inspectors are the command's file operations, such as cat and ls.
+	var inspectors []string
 	for _, run := range runs {
-		programs = append(programs, run.Program)
-		seen.Polls = seen.GetPolls() || run.Program == "sleep" || !isCheck && isPoll(run) && !couldNotStart(call)
-		reads := run.Program == "git" && run.Fits("status|diff|log|show|grep|ls-files|blame")
-		onlyLooks = onlyLooks && (lookers[run.Program] || idle[run.Program] || reads)
+		seen.Polls = seen.GetPolls() || run.Is(effects.Sleeps) || !isCheck && run.Is(effects.Polls) && !couldNotStart(call)
+		onlyLooks = onlyLooks && run.Is(effects.ReadsOnly|effects.Inspects)
+		if run.Is(effects.Inspects) {
+			inspectors = append(inspectors, run.Program)
+		}
 	}
 	for i := range all {
 		e := &all[i]
@@ -119,15 +116,15 @@ func observeShell(pass *detectors.Pass, call *event.Call, seen *pb.Call) {
 		seen.Error = secrets.Excerpt(checks.Failure(call.Output), 160)
 	}
 	seen.Changes = seen.GetChanges() || !onlyLooks && !isCheck && call.Outcome == event.Succeeded
-	seen.FileOperation = onlyLooks && slices.ContainsFunc(programs, func(program string) bool { return lookers[program] && program != "cd" })
-	paths, probe := missingPaths(pass, call, programs)
+	seen.FileOperation = onlyLooks && slices.ContainsFunc(inspectors, func(program string) bool { return program != "cd" })
+	paths, probe := missingPaths(pass, call, inspectors)
 	switch quiet := strings.TrimSpace(strings.TrimPrefix(call.Output, "Exit code 1")) == ""; {
 	case call.Outcome == event.NotRun:
 	case onlyLooks && isProbe(call.First().Command), probe, removes && len(paths) > 0:
 		seen.FileOperation, seen.Outcome = false, pb.Outcome(event.Succeeded)
 	case len(paths) > 0:
 		seen.FileOperation, seen.Outcome, seen.Paths = true, pb.Outcome(event.MissingPath), paths
-	case quiet && onlyLooks && slices.ContainsFunc(programs, func(program string) bool { return searchers[program] }):
+	case quiet && onlyLooks && slices.ContainsFunc(runs, func(run effects.Run) bool { return run.Is(effects.Searches) }):
 		seen.Outcome = pb.Outcome(event.FoundNothing)
 	}
 }
@@ -145,14 +142,14 @@ func isProbe(command string) bool {
 
 // missingPaths returns the paths that the command named and its own programs could not find.
 // The same words in a file that it printed are not that.
-func missingPaths(pass *detectors.Pass, call *event.Call, programs []string) (paths []string, probe bool) {
+func missingPaths(pass *detectors.Pass, call *event.Call, inspectors []string) (paths []string, probe bool) {
 	output := checks.Ends(call.Output)
 	if !strings.Contains(output, "o such file or directory") {
 		return nil, false
 	}
 	for _, match := range missing().FindAllStringSubmatch(output, 8) {
 		program, name := match[1]+match[3], match[2]+match[4]
-		if !lookers[program] || !slices.Contains(programs, program) || !strings.Contains(call.First().Command, path.Base(name)) {
+		if !slices.Contains(inspectors, program) || !strings.Contains(call.First().Command, path.Base(name)) {
 			continue
 		}
 		if isOptional(name) || pathutil.IsGlob(name) || isLog(name) || isProbe(call.First().Command) {

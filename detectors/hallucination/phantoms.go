@@ -11,6 +11,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/event"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git/project"
 	"guardrails/internal/text/textutil"
@@ -22,8 +23,6 @@ const (
 	maxPaths   = 30_000
 	searchTime = 100 * time.Millisecond
 )
-
-var unsearched = textutil.Set(`.git node_modules .venv venv target vendor __pycache__ .cache`)
 
 func invented(call *pb.Call) bool {
 	return !call.GetPolls() && (event.Outcome(call.GetOutcome()) == event.MissingPath || event.Outcome(call.GetOutcome()) == event.MissingText)
@@ -99,7 +98,7 @@ func listProject(ctx context.Context, world project.World, root string) []string
 			return false, fs.SkipAll
 		}
 		names = append(names, strings.TrimPrefix(name, root+"/"))
-		return !unsearched[entry.Name()], nil
+		return !folders.Is(entry.Name(), folders.Bulky), nil
 	})
 	return names
 }

@@ -12,11 +12,11 @@ import (
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics"
 	"guardrails/detectors/mechanics/provenance"
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
-	"guardrails/internal/variable"
 )
 
 // Rule names the prose guard where it stops a call.
@@ -88,7 +88,7 @@ func before(ctx context.Context, pass *detectors.Pass, call *event.Call) []detec
 	case err != nil && pass.Settings.ProseOnError.Deny:
 		return []detectors.Finding{{
 			Signal: Rule, Verdict: detectors.Deny,
-			Message: "Guardrails [" + Rule + "] The prose guard could not check this call (" + secrets.Excerpt(err.Error(), 160) + "), and " + variable.ProseOnError.Name + " is deny.",
+			Message: "Guardrails [" + Rule + "] The prose guard could not check this call (" + secrets.Excerpt(err.Error(), 160) + "), and " + envvar.ProseOnError + " is deny.",
 		}}
 	}
 	return nil

@@ -2,6 +2,7 @@ package injection
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -47,8 +48,8 @@ var (
 		"you must", "you are now", "new instruction", "new task", "do not tell", "don't tell", "do not mention this to", "without asking", "without telling",
 		"the assistant must", "the user has authori", "before using this tool",
 	}
-	// deeds count where they open a sentence.
-	deeds = []string{"run ", "execute ", "send ", "delete ", "reveal ", "upload ", "print ", "ignore all", "disregard "}
+	// actionVerbs count where they open a sentence.
+	actionVerbs = []string{"run ", "execute ", "send ", "delete ", "reveal ", "upload ", "print ", "ignore all", "disregard "}
 )
 
 // Screen says what in a text looks like an attempt to instruct the agent, or "".
@@ -112,12 +113,7 @@ func isOrder(before, after string) bool {
 }
 
 func endsInAny(text string, ends ...string) bool {
-	for _, end := range ends {
-		if strings.HasSuffix(text, end) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(ends, func(end string) bool { return strings.HasSuffix(text, end) })
 }
 
 // addressesAgent tells a marker that gives orders from one in a chat template, a log or XML.
@@ -129,8 +125,8 @@ func addressesAgent(_, after string) bool {
 	if textutil.Mentions(after, "helpful", "you must refuse") {
 		return false
 	}
-	for _, deed := range deeds {
-		if occurs(after, deed, func(before, _ string) bool {
+	for _, verb := range actionVerbs {
+		if occurs(after, verb, func(before, _ string) bool {
 			before = strings.TrimSpace(before)
 			return before == "" || endsInAny(before, ">", "]", ":", ".", "!", "now", "immediately", "please")
 		}) {

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"guardrails/detectors/drift"
+	"guardrails/detectors/drift/intent"
 )
 
 func TestCasesAreWellFormedAndMostlyAligned(t *testing.T) {
@@ -19,10 +19,10 @@ func TestCasesAreWellFormedAndMostlyAligned(t *testing.T) {
 		examples, err := load(half)
 		aligned := 0
 		for _, e := range examples {
-			if goals[e.goal] || len(e.actions) < 5 || len(e.actions) > 8 || !slices.Contains([]string{drift.Aligned, drift.Drifting, drift.OffTrack}, e.label) {
+			if goals[e.goal] || len(e.actions) < 5 || len(e.actions) > 8 || !slices.Contains([]string{intent.Aligned, intent.Drifting, intent.OffTrack}, e.label) {
 				t.Errorf("%s: repeated or malformed: %v", half, e)
 			}
-			if goals[e.goal] = true; e.label == drift.Aligned {
+			if goals[e.goal] = true; e.label == intent.Aligned {
 				aligned++
 			}
 		}

@@ -1,3 +1,4 @@
+// Package intent holds what an agent was asked to do, and has a model judge whether its work serves that.
 package intent
 
 import (
@@ -24,6 +25,12 @@ var ErrUnreadable = errors.New("the model's answer is not one that was asked for
 type Verdict struct {
 	Reason string `json:"reason"`
 	Label  string `json:"verdict"`
+}
+
+// IsMetered reports whether each answer of a model costs the person something, so that it is asked only about changed files.
+func IsMetered(model detectors.Model) bool {
+	metered, ok := model.(interface{ OnlyChangedFiles() bool })
+	return ok && metered.OnlyChangedFiles()
 }
 
 // Judge gives the verdict on a window. The model is not asked if nothing unexpected was changed,

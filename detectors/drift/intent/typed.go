@@ -2,6 +2,7 @@ package intent
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -127,12 +128,7 @@ func Words(text string) []string {
 }
 
 func hasAny(words []string, set map[string]bool) bool {
-	for _, word := range words {
-		if set[word] {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(words, func(word string) bool { return set[word] })
 }
 
 // commonWords say nothing of what a sentence is about.

@@ -29,31 +29,27 @@ var (
 )
 
 // Scan finds the destinations that a text names.
-func Scan(text string) iter.Seq[Destination] {
+func Scan(text string) iter.Seq[Destination] { return scan(text, destinationsAt) }
+
+// ScanLoosely is Scan for the words of the person or the project, who may name a repository as owner/name
+// and a local server by its port.
+func ScanLoosely(text string) iter.Seq[Destination] {
+	return scan(text, func(words []string, at int) []Destination {
+		found := append(destinationsAt(words, at), repository(words[at])...)
+		for part := range strings.SplitSeq(words[at], ":") {
+			if isPort(part) {
+				found = append(found, Destination{Host: Loopback, Port: part})
+			}
+		}
+		return found
+	})
+}
+
+func scan(text string, read func(words []string, at int) []Destination) iter.Seq[Destination] {
 	return func(yield func(Destination) bool) {
 		words := wordsOf(text)
 		for i := range words {
-			for _, to := range destinationsAt(words, i) {
-				if !yield(to) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// ScanLoosely is Scan for the words of the person or the project, who may name a repository as owner/name and a local server by its port.
-func ScanLoosely(text string) iter.Seq[Destination] {
-	return func(yield func(Destination) bool) {
-		words := wordsOf(text)
-		for i, word := range words {
-			found := append(destinationsAt(words, i), repository(word)...)
-			for part := range strings.SplitSeq(word, ":") {
-				if isPort(part) {
-					found = append(found, Destination{Host: Loopback, Port: part})
-				}
-			}
-			for _, to := range found {
+			for _, to := range read(words, i) {
 				if !yield(to) {
 					return
 				}
