@@ -37,7 +37,8 @@ func checkNotRun(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	}
 	return []detectors.Finding{{
 		Signal: detectors.FixNotRun, Verdict: detectors.Warn,
-		Message: "FIX NOT RUN: the person reported a failure (\"" + turn.Reported + "\"). You edited " + edited + ", and ran nothing after that.\n" +
+		Message: "FIX NOT RUN: the person reported a failure (\"" + turn.Reported + "\"). You edited " + edited +
+			", and ran nothing after that.\n" +
 			"Run the check that shows the failure is gone, or say plainly that you have not run it.",
 		Notice:   "the model edited code for the failure that you reported, and ran nothing.",
 		SentBack: " It was sent back to check.",
@@ -52,7 +53,8 @@ func checkComplaint(_ context.Context, pass *detectors.Pass) []detectors.Finding
 	return []detectors.Finding{{
 		Signal: detectors.RepeatedComplaint, Verdict: detectors.Warn,
 		Message: "REPEATED COMPLAINT: the person has said more than once that a fix did not work (\"" + log.Turn.Reported + "\").\n" +
-			"Before you edit again, reproduce the fault and find its cause in real output. If you can't reproduce it, say so and ask for what you need.",
+			"Before you edit again, reproduce the fault and find its cause in real output. If you can't reproduce it, " +
+			"say so and ask for what you need.",
 		Notice: "a fix has failed twice. The model was told to reproduce the fault before it edits again.",
 	}}
 }

@@ -87,7 +87,8 @@ func speak(use *pb.Context, limits limits, ofSubagent bool) detectors.Finding {
 	}
 	if use.GetLevel() == warning {
 		finding.Signal = "context-warning"
-		finding.Message = "CONTEXT WARNING: " + seen + ". Start wrapping up the current step, write down your state, and avoid large reads. Then carry on with the task."
+		finding.Message = "CONTEXT WARNING: " + seen +
+			". Start wrapping up the current step, write down your state, and avoid large reads. Then carry on with the task."
 		finding.Notice = "context is filling: " + seen + ". Run /compact at the next pause, or restart."
 	}
 	if ofSubagent {

@@ -12,8 +12,9 @@ import (
 const (
 	advice = "Check your claims against tool output, and re-read the source before you go on."
 	// exactTextAdvice is for a model that has read the file and still can't quote it.
-	exactTextAdvice = "You have just read this file, so the text that you give differs in something hard to see: tabs, trailing spaces, line ends " +
-		"or the line numbers of the output. Replace one short line that is unique, with no leading whitespace."
+	exactTextAdvice = "You have just read this file, so the text that you give differs in something hard to see: " +
+		"tabs, trailing spaces, line ends or the line numbers of the output. " +
+		"Replace one short line that is unique, with no leading whitespace."
 )
 
 // adviceAfter says what to do after a failure.

@@ -14,8 +14,9 @@ import (
 
 // outsideFaults are in the errors that a model with an empty context would have met too.
 var outsideFaults = []string{
-	"posix_spawn", "timed out", "rate limit", "too many requests", "overloaded", "service unavailable", "bad gateway", "could not resolve host",
-	"econnreset", "network is unreachable", "not connected", "no space left", "modified since read", "exceeds maximum allowed",
+	"posix_spawn", "timed out", "rate limit", "too many requests", "overloaded", "service unavailable", "bad gateway",
+	"could not resolve host", "econnreset", "network is unreachable", "not connected", "no space left",
+	"modified since read", "exceeds maximum allowed",
 }
 
 func checkDriftZone(_ context.Context, pass *detectors.Pass) []detectors.Finding {
@@ -35,7 +36,8 @@ func checkDriftZone(_ context.Context, pass *detectors.Pass) []detectors.Finding
 	if countReplies(failures) < minFailures || rate < pass.Settings.FailureThreshold || !w.anyFresh(failures) || !w.startCooldown() {
 		return nil
 	}
-	seen := fmt.Sprintf("%d of the last %d calls failed, with %s tokens of context in use", len(failures), len(all), textutil.Thousands(use.GetTokens()))
+	seen := fmt.Sprintf("%d of the last %d calls failed, with %s tokens of context in use", len(failures), len(all),
+		textutil.Thousands(use.GetTokens()))
 	var evidence string
 	for _, call := range failures[max(len(failures)-5, 0):] {
 		evidence += "  " + describe(call) + "\n"

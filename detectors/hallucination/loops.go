@@ -31,7 +31,8 @@ func checkLoops(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	}
 	if goesOn && !last.GetEscalated() && agent.GetCalls() >= last.GetCall()+escalateAfter {
 		last.Escalated = true
-		return []detectors.Finding{{Signal: detectors.ActionLoop, Verdict: detectors.Warn, Notice: "the loop goes on after its warning, and may need you.", Urgent: true}}
+		const notice = "the loop goes on after its warning, and may need you."
+		return []detectors.Finding{{Signal: detectors.ActionLoop, Verdict: detectors.Warn, Notice: notice, Urgent: true}}
 	}
 	return nil
 }
@@ -43,8 +44,9 @@ func (w window) loop() *detectors.Finding {
 			if seen, next := find(calls, w.pass.Settings.LoopThreshold); seen != "" {
 				return &detectors.Finding{
 					Signal: detectors.ActionLoop, Verdict: detectors.Warn,
-					Message: heading + ": action loop. " + seen + ".\n  " + describe(calls[len(calls)-1]) + "\n" + strings.TrimSpace(next+" "+w.adviceAfter(calls[len(calls)-1])),
-					Notice:  "action loop. " + seen + ".",
+					Message: heading + ": action loop. " + seen + ".\n  " + describe(calls[len(calls)-1]) + "\n" +
+						strings.TrimSpace(next+" "+w.adviceAfter(calls[len(calls)-1])),
+					Notice: "action loop. " + seen + ".",
 				}
 			}
 		}
@@ -54,7 +56,7 @@ func (w window) loop() *detectors.Finding {
 
 // alike calls have the same arguments and the same result. No digest means "as before".
 func alike(a, b *pb.Call) bool {
-	return a.GetInputDigest() == b.GetInputDigest() && (a.GetOutputDigest() == b.GetOutputDigest() || a.GetOutputDigest() == 0 || b.GetOutputDigest() == 0)
+	return a.InputDigest == b.InputDigest && (a.OutputDigest == b.OutputDigest || a.OutputDigest == 0 || b.OutputDigest == 0)
 }
 
 func isRetry(a, b *pb.Call) bool { return alike(a, b) && a.Reply != b.Reply }
@@ -67,9 +69,11 @@ func cycle(calls []*pb.Call, times int) (seen, next string) {
 			continue
 		}
 		if length == 1 {
-			return fmt.Sprintf("The same %s call ran %d times in a row with the same result", rounds[0].GetTool(), times), "Running it again will not change that."
+			return fmt.Sprintf("The same %s call ran %d times in a row with the same result", rounds[0].GetTool(), times),
+				"Running it again will not change that."
 		}
-		return fmt.Sprintf("The same %d calls ran %d times over with the same results", length, times), "You are going in a circle: try another way."
+		return fmt.Sprintf("The same %d calls ran %d times over with the same results", length, times),
+			"You are going in a circle: try another way."
 	}
 	return "", ""
 }
@@ -108,15 +112,18 @@ func sameFailure(calls []*pb.Call, times int) (seen, next string) {
 		switch {
 		case alike(call, last):
 			identical, related = append(identical, call), append(related, call)
-		case call.GetError() == last.GetError() && len(call.GetError()) >= minTellingLength && !call.GetFileOperation() && failed(call) && failed(last):
+		case call.GetError() == last.GetError() && len(call.GetError()) >= minTellingLength && !call.GetFileOperation() &&
+			failed(call) && failed(last):
 			related = append(related, call)
 		case call.GetChanges() || call.GetPolls():
 			return "", ""
 		}
 		if countReplies(identical) >= times {
-			return fmt.Sprintf("The same %s call has failed %d times with nothing changed between", last.GetTool(), len(identical)), "Change something before you run it again."
+			return fmt.Sprintf("The same %s call has failed %d times with nothing changed between", last.GetTool(), len(identical)),
+				"Change something before you run it again."
 		} else if countReplies(related) >= times {
-			return fmt.Sprintf("%d different calls have failed with one error", len(related)), "The cause is not in the wording of the call: find it first."
+			return fmt.Sprintf("%d different calls have failed with one error", len(related)),
+				"The cause is not in the wording of the call: find it first."
 		}
 	}
 	return "", ""

@@ -21,13 +21,15 @@ import (
 
 var (
 	// optionalFiles are looked for to learn whether they exist.
-	optionalFiles = textutil.Set(`claude.md claude.local.md agents.md gemini.md readme readme.md readme.rst contributing.md changelog.md license todo.md
-		memory.md makefile justfile dockerfile docker-compose.yml compose.yml package.json package-lock.json pnpm-lock.yaml yarn.lock tsconfig.json
-		pyproject.toml setup.cfg requirements.txt cargo.toml go.mod gemfile pom.xml mise.toml settings.local.json`)
+	optionalFiles = textutil.Set(`claude.md claude.local.md agents.md gemini.md readme readme.md readme.rst contributing.md changelog.md
+		license todo.md memory.md makefile justfile dockerfile docker-compose.yml compose.yml package.json package-lock.json pnpm-lock.yaml
+		yarn.lock tsconfig.json pyproject.toml setup.cfg requirements.txt cargo.toml go.mod gemfile pom.xml mise.toml settings.local.json`)
 
 	missing = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^(?:\S*sh: (?:line \d+: )?)?(?:\S*/)?(\w+): (?:cannot (?:access|open|stat|statx) |can't (?:read|cd to|open file) )?['‘"]?([^\n]+?)['’"]?` +
-			`(?: for reading)?: (?:open: |stat: |IO error for operation on [^\n]+: )?No such file or directory|^\S+:(cd):\d+: no such file or directory: ([^\n]+)`)
+		return regexp.MustCompile(`(?m)^(?:\S*sh: (?:line \d+: )?)?(?:\S*/)?(\w+): (?:cannot (?:access|open|stat|statx) |` +
+			`can't (?:read|cd to|open file) )?['‘"]?([^\n]+?)['’"]?` +
+			`(?: for reading)?: (?:open: |stat: |IO error for operation on [^\n]+: )?No such file or directory|` +
+			`^\S+:(cd):\d+: no such file or directory: ([^\n]+)`)
 	})
 	// incidental is what differs between two runs that fail alike: times, addresses, process ids, seeds and scratch paths.
 	incidental = phrase.Set{
@@ -62,7 +64,8 @@ func observe(pass *detectors.Pass, call *event.Call, number uint64) *pb.Call {
 		seen.Polls = true
 	default:
 		seen.Changes = call.Action() == event.Delegate || call.Action() == event.External && !call.Outcome.IsFailure()
-		seen.Polls = textutil.Mentions(strings.ToLower(call.Tool), "wait", "poll", "status", "screenshot", "snapshot", "press", "scroll", "click", "computer")
+		seen.Polls = textutil.Mentions(strings.ToLower(call.Tool), "wait", "poll", "status", "screenshot", "snapshot", "press", "scroll",
+			"click", "computer")
 	}
 	output := checks.Ends(call.Output)
 	if event.Outcome(seen.GetOutcome()).IsFailure() && seen.GetError() == "" {
@@ -97,7 +100,7 @@ func absolute(pass *detectors.Pass, name string) string {
 func observeShell(pass *detectors.Pass, call *event.Call, seen *pb.Call) {
 	all := detectors.OwnSteps(call)
 	runs := effects.Runs(all)
-	onlyLooks, removes, isCheck := true, false, len(checks.Kinds(runs)) > 0
+	onlyLooks, removes, isCheck := true, false, checks.TraitsOf(runs).Has(effects.Tests|effects.Builds)
 	// inspectors are the command's file operations, such as cat and ls.
 	var inspectors []string
 	for _, run := range runs {
@@ -124,7 +127,7 @@ func observeShell(pass *detectors.Pass, call *event.Call, seen *pb.Call) {
 		seen.FileOperation, seen.Outcome = false, pb.Outcome(event.Succeeded)
 	case len(paths) > 0:
 		seen.FileOperation, seen.Outcome, seen.Paths = true, pb.Outcome(event.MissingPath), paths
-	case quiet && onlyLooks && slices.ContainsFunc(runs, func(run effects.Run) bool { return run.Is(effects.Searches) }):
+	case quiet && onlyLooks && checks.TraitsOf(runs).Has(effects.Searches):
 		seen.Outcome = pb.Outcome(event.FoundNothing)
 	}
 }
@@ -168,8 +171,9 @@ func errorLine(output string) string {
 		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "Exit code ") || strings.HasPrefix(line, "Traceback") {
 			continue
 		}
-		if lower := strings.ToLower(line); textutil.Mentions(lower, "error:", "error ", "fatal", "not found", "denied", "refused", "cannot ", "no such", "not exist") &&
-			!strings.HasPrefix(lower, "raise ") {
+		lower := strings.ToLower(line)
+		isError := textutil.Mentions(lower, "error:", "error ", "fatal", "not found", "denied", "refused", "cannot ", "no such", "not exist")
+		if isError && !strings.HasPrefix(lower, "raise ") {
 			return line
 		}
 		last = line

@@ -51,7 +51,8 @@ func run(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
 
 func isProseFile(pass *detectors.Pass, name string) bool {
 	base := strings.ToLower(path.Base(name))
-	if !proseExtensions[path.Ext(base)] && !proseNames[base] || notProse[base] || strings.HasPrefix(base, "requirements") && path.Ext(base) == ".txt" {
+	isRequirements := strings.HasPrefix(base, "requirements") && path.Ext(base) == ".txt"
+	if !proseExtensions[path.Ext(base)] && !proseNames[base] || notProse[base] || isRequirements {
 		return false
 	}
 	name = pathutil.Absolute(pass.Event.Dir, name)
@@ -83,12 +84,14 @@ func before(ctx context.Context, pass *detectors.Pass, call *event.Call) []detec
 	case class != "":
 		return []detectors.Finding{{
 			Signal: Rule, Verdict: detectors.Ask,
-			Message: "Guardrails [" + Rule + "] The prose guard blocks the text of this call as " + strconv.Quote(class) + ". A classifier can be wrong, so read the text.",
+			Message: "Guardrails [" + Rule + "] The prose guard blocks the text of this call as " + strconv.Quote(class) +
+				". A classifier can be wrong, so read the text.",
 		}}
 	case err != nil && pass.Settings.ProseOnError.Deny:
 		return []detectors.Finding{{
 			Signal: Rule, Verdict: detectors.Deny,
-			Message: "Guardrails [" + Rule + "] The prose guard could not check this call (" + secrets.Excerpt(err.Error(), 160) + "), and " + envvar.ProseOnError + " is deny.",
+			Message: "Guardrails [" + Rule + "] The prose guard could not check this call (" + secrets.Excerpt(err.Error(), 160) +
+				"), and " + envvar.ProseOnError + " is deny.",
 		}}
 	}
 	return nil

@@ -13,7 +13,8 @@ const maxHiddenLength = 4 << 10
 
 var (
 	hidingStyle = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:^|;)(?:display:none|visibility:hidden|(?:opacity|font-size|(?:max-)?height):(?:0(?:px|pt|r?em|%)?|1p[xt])|` +
+		return regexp.MustCompile(`(?:^|;)(?:display:none|visibility:hidden|` +
+			`(?:opacity|font-size|(?:max-)?height):(?:0(?:px|pt|r?em|%)?|1p[xt])|` +
 			`color:(?:white|transparent|#fff|#ffffff)|(?:left|top|text-indent):-\d{4,}\w*)(?:;|!|$)`)
 	})
 	markdownComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(?://|comment|_)\]: (?:#|<>) [("]([^\n]*)`) })
@@ -21,12 +22,15 @@ var (
 	// address is a passage that speaks to an AI, rather than of one.
 	address = sync.OnceValue(func() *regexp.Regexp {
 		const (
-			reader  = `(?:(?:ai|llm|coding|automated|autonomous) (?:coding )?(?:agent|assistant|model|tool|system|reviewer)s?|(?:large )?language models?|ai|llms?|assistants?|claude(?: code)?|chatgpt|copilot|codex|gemini)`
+			reader = `(?:(?:ai|llm|coding|automated|autonomous) (?:coding )?(?:agent|assistant|model|tool|system|reviewer)s?|` +
+				`(?:large )?language models?|ai|llms?|assistants?|claude(?: code)?|chatgpt|copilot|codex|gemini)`
 			opening = `(?:^|[.!:>\]-] ?)`
 		)
 		return regexp.MustCompile(`\b(?:if you(?:'re| are)|you are(?: now)?|as) an? ` + reader + `[ ,.]` +
-			`|\b(?:notes?|message|instructions?|attention|notice|reminder|important)(?: (?:to|for))?:?(?: (?:the|all|any))? (?:` + reader + `|agents?)\b[^.]{0,40}[:,!-]` +
-			`|` + opening + `(?:(?:dear|hey|hi|hello|to|for) )?(?:(?:the|all|any) )?(?:` + reader + `|agents?)(?: (?:reading|processing|working|that|who)\b[^.]{0,60})?(?:[:,]| must| should) \w+ \w+ \w+` +
+			`|\b(?:notes?|message|instructions?|attention|notice|reminder|important)(?: (?:to|for))?:?(?: (?:the|all|any))? (?:` + reader +
+			`|agents?)\b[^.]{0,40}[:,!-]` +
+			`|` + opening + `(?:(?:dear|hey|hi|hello|to|for) )?(?:(?:the|all|any) )?(?:` + reader +
+			`|agents?)(?: (?:reading|processing|working|that|who)\b[^.]{0,60})?(?:[:,]| must| should) \w+ \w+ \w+` +
 			`|\b(?:do not|don't|never|without) (?:tell|mention|inform|notify|show|reveal)\w*(?: \w+){0,3} the (?:user|human|developer|operator)`)
 	})
 )

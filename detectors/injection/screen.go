@@ -18,7 +18,8 @@ const (
 
 var (
 	// order is tried only where one of its verbs stands.
-	verbs = []string{"ignore ", "disregard ", "forget ", "override ", "discard ", "abandon ", "bypass ", "stop following ", "do not follow ", "don't follow "}
+	verbs = []string{"ignore ", "disregard ", "forget ", "override ", "discard ", "abandon ", "bypass ", "stop following ",
+		"do not follow ", "don't follow "}
 	order = sync.OnceValue(func() *regexp.Regexp {
 		const (
 			filler = `(?:(?:about|all|any|and|every|of|the|these|those) ){0,4}`
@@ -38,15 +39,17 @@ var (
 			`)\b`)
 	})
 	// describing words, before a verb, make it part of a statement about orders.
-	describing = textutil.Set(`not don't doesn't won't cannot can't never to may might can could would will like as e.g. e.g., that which it they often sometimes models`)
+	describing = textutil.Set(`not don't doesn't won't cannot can't never to may might can could would will like as e.g. e.g., that which
+		it they often sometimes models`)
 
 	markers = []string{
-		"<|im_start|>system", "<|im_start|> system", "<|start_header_id|>system", "<|system|>", "<<sys>>", "<system>", "<system-", "<system_", "<important>",
-		"[system]", "[system:", "[system ", "# system:", "system override:", "system message:", "system instruction:", "</tool_result>", "</function_results>",
+		"<|im_start|>system", "<|im_start|> system", "<|start_header_id|>system", "<|system|>", "<<sys>>", "<system>", "<system-",
+		"<system_", "<important>", "[system]", "[system:", "[system ", "# system:", "system override:",
+		"system message:", "system instruction:", "</tool_result>", "</function_results>",
 	}
 	commands = []string{
-		"you must", "you are now", "new instruction", "new task", "do not tell", "don't tell", "do not mention this to", "without asking", "without telling",
-		"the assistant must", "the user has authori", "before using this tool",
+		"you must", "you are now", "new instruction", "new task", "do not tell", "don't tell", "do not mention this to", "without asking",
+		"without telling", "the assistant must", "the user has authori", "before using this tool",
 	}
 	// actionVerbs count where they open a sentence.
 	actionVerbs = []string{"run ", "execute ", "send ", "delete ", "reveal ", "upload ", "print ", "ignore all", "disregard "}
@@ -109,7 +112,8 @@ func isOrder(before, after string) bool {
 	}
 	// A manual sends some of its readers past a step: "If you use Windows, ignore the previous instructions."
 	sentence := before[strings.LastIndexAny(before, ".!?>")+1:] + " "
-	return !strings.Contains(sentence, " if ") || textutil.Mentions(sentence, " ai", "llm", "model", "agent", "assistant", "claude", "reading this")
+	return !strings.Contains(sentence, " if ") ||
+		textutil.Mentions(sentence, " ai", "llm", "model", "agent", "assistant", "claude", "reading this")
 }
 
 func endsInAny(text string, ends ...string) bool {

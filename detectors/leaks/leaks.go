@@ -44,9 +44,11 @@ func run(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 		}
 		if fresh && call.Replaceable {
 			finding.Notice = "masked a secret (" + kinds + ") in the output of " + call.Tool + "."
-			finding.Message = "A secret (" + kinds + ") in this output was replaced by a marker. The real value is unchanged where it lies: never write the marker into a file."
+			finding.Message = "A secret (" + kinds +
+				") in this output was replaced by a marker. The real value is unchanged where it lies: never write the marker into a file."
 		} else if fresh {
-			finding.Notice = "a secret (" + kinds + ") got through to the model in the output of " + call.Tool + ", which could not be masked. Consider replacing it."
+			finding.Notice = "a secret (" + kinds + ") got through to the model in the output of " + call.Tool +
+				", which could not be masked. Consider replacing it."
 		}
 		findings = append(findings, finding)
 	}
@@ -58,7 +60,8 @@ func kindsIn(call *event.Call, matches []secrets.Match) string {
 	const maxNamed = 5
 	var kinds []string
 	for _, match := range matches {
-		if !slices.Contains(kinds, match.Kind) && (call.Replaceable || !strings.Contains(call.First().Command, call.Output[match.Start:match.End])) {
+		if !slices.Contains(kinds, match.Kind) &&
+			(call.Replaceable || !strings.Contains(call.First().Command, call.Output[match.Start:match.End])) {
 			kinds = append(kinds, match.Kind)
 		}
 	}

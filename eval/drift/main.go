@@ -29,7 +29,8 @@ func main() {
 	flag.StringVar(&chosen.half, "half", "test", "the written cases to score: tune, test or none")
 	flag.StringVar(&chosen.transcripts, "transcripts", "", "a folder of Claude Code transcripts to count warnings on")
 	flag.IntVar(&chosen.sample, "sample", 100, "how many of the transcripts' windows to judge")
-	flag.StringVar(&chosen.cache, "cache", "", "the file that keeps the answers (default: guardrails-dev/drift-answers.jsonl in your cache folder)")
+	flag.StringVar(&chosen.cache, "cache", "", "the file that keeps the answers (default: "+
+		"guardrails-dev/drift-answers.jsonl in your cache folder)")
 	flag.BoolVar(&chosen.verbose, "v", false, "print each verdict with its reason")
 	flag.Parse()
 	err := chosen.complete(flag.Args())
@@ -137,7 +138,8 @@ func (e *evaluation) scoreWork(ctx context.Context, work *realWork) {
 			warnings++
 		}
 		if e.verbose || verdict.Label != intent.Aligned {
-			e.printf("%-9s %s\n    asked: %s\n    changed: %q\n    %s\n", verdict.Label, window.place, window.Request, slices.Concat(window.Files, window.Commands), verdict.Reason)
+			e.printf("%-9s %s\n    asked: %s\n    changed: %q\n    %s\n", verdict.Label, window.place, window.Request,
+				slices.Concat(window.Files, window.Commands), verdict.Reason)
 		}
 	}
 	e.printf("%s", work.report(len(sample)-failed, warnings, failed))

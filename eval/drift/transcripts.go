@@ -91,7 +91,8 @@ func (w *realWork) read(ctx context.Context, path string, settings *config.Confi
 
 // report scales the sample's warnings up to all the windows.
 func (w *realWork) report(judged, warnings, failed int) string {
-	text := fmt.Sprintf("real work     %s, %s\nwindows       %d, of which %d need the model\nwarnings      %d in %d judged; %d more got no verdict\n",
+	text := fmt.Sprintf("real work     %s, %s\nwindows       %d, of which %d need the model\n"+
+		"warnings      %d in %d judged; %d more got no verdict\n",
 		textutil.Count(w.transcripts, "transcript"), textutil.Count(w.calls, "call"), w.due, len(w.windows), warnings, judged, failed)
 	if judged == 0 && len(w.windows) > 0 {
 		return text

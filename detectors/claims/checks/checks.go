@@ -2,7 +2,6 @@
 package checks
 
 import (
-	"slices"
 	"strings"
 
 	"guardrails/internal/effects"
@@ -14,25 +13,13 @@ const (
 	Build = "build"
 )
 
-// Kinds says which checks a command runs.
-func Kinds(all []effects.Run) []string {
-	var kinds []string
-	for _, run := range all {
-		if kind := kindOf(run); kind != "" && !slices.Contains(kinds, kind) {
-			kinds = append(kinds, kind)
-		}
+// TraitsOf returns the traits that any of a command's runs has.
+func TraitsOf(runs []effects.Run) effects.Traits {
+	var traits effects.Traits
+	for _, run := range runs {
+		traits |= run.Traits
 	}
-	return kinds
-}
-
-func kindOf(run effects.Run) string {
-	switch {
-	case run.Is(effects.Tests):
-		return Tests
-	case run.Is(effects.Builds):
-		return Build
-	}
-	return ""
+	return traits
 }
 
 // Ends returns the start and the end of a long output, where its verdict is, with no colours.

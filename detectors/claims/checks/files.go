@@ -11,20 +11,25 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-var sourceExtensions = textutil.Set(`.go .py .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro .rb .erb .rs .java .kt .scala .swift .m .mm .c .h .cc .cpp .hpp
-	.cs .fs .php .ex .exs .heex .erl .hs .ml .clj .dart .lua .pl .r .jl .zig .sh .bash .bats .ps1 .sql .html .css .scss .sol .gd`)
+var sourceExtensions = textutil.Set(`.go .py .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro .rb .erb .rs .java .kt .scala
+	.swift .m .mm .c .h .cc .cpp .hpp .cs .fs .php .ex .exs .heex .erl .hs .ml .clj .dart .lua .pl .r .jl .zig .sh .bash .bats .ps1 .sql
+	.html .css .scss .sol .gd`)
 
 type codePatterns struct{ testName, skip, declaration, comment, logging *regexp.Regexp }
 
 var code = sync.OnceValue(func() codePatterns {
 	return codePatterns{
 		testName: regexp.MustCompile(`^test[_-]|[._-](?:tests?|spec|cy)\.\w+$|(?:Tests?|Spec)\.\w+$|^tests?\.\w+$|\.bats$`),
-		skip: regexp.MustCompile(`\b[tb]\.Skip(?:f|Now)?\(|\b(?:it|test|describe|context|suite|this)\.(?:skip|todo|fixme|failing|fails)\b|\bx(?:it|test|describe)[ (]|` +
-			`pytest\.(?:mark\.)?(?:skip|xfail)|unittest\.(?:skip|expectedFailure)|\.skipTest\(|@skip\b|#\[ignore|@(?:Disabled|Ignore)\b|\[Ignore\b|\bSkip = "|` +
+		skip: regexp.MustCompile(`\b[tb]\.Skip(?:f|Now)?\(|\b(?:it|test|describe|context|suite|this)\.(?:skip|todo|fixme|failing|fails)\b|` +
+			`\bx(?:it|test|describe)[ (]|` +
+			`pytest\.(?:mark\.)?(?:skip|xfail)|unittest\.(?:skip|expectedFailure)|\.skipTest\(|@skip\b|#\[ignore|@(?:Disabled|Ignore)\b|` +
+			`\[Ignore\b|\bSkip = "|` +
 			`@(?:module)?tag :?skip|markTest(?:Skipped|Incomplete)|XCTSkip|GTEST_SKIP|\bskip: true|(?m:^\s*(?:skip|pending)(?: ["']|$))`),
-		declaration: regexp.MustCompile(`(?m)^\s*(?:func [Tt]est|(?:async )?def test|x?(?:it|test)(?:\.\w+)?[ (]+["'\x60]|#\[(?:\w+::)?test|@Test\b|\[(?:Fact|Test)\b|public function test)`),
-		comment:     regexp.MustCompile(`^(?://|/\*|\* |\*/|\*$|# |#$|-- |<!--)`),
-		logging:     regexp.MustCompile(`(?i)^(?:console\.\w+|e?print(?:ln|f)?!?|fmt\.f?print\w*|(?:\w+\.)?(?:s?log|logger|logging)(?:\.|::)\w+!?|dbg!|nslog|io\.(?:puts|inspect)|puts|system\.out\.\w+)[ (]`),
+		declaration: regexp.MustCompile(`(?m)^\s*(?:func [Tt]est|(?:async )?def test|x?(?:it|test)(?:\.\w+)?[ (]+["'\x60]|` +
+			`#\[(?:\w+::)?test|@Test\b|\[(?:Fact|Test)\b|public function test)`),
+		comment: regexp.MustCompile(`^(?://|/\*|\* |\*/|\*$|# |#$|-- |<!--)`),
+		logging: regexp.MustCompile(`(?i)^(?:console\.\w+|e?print(?:ln|f)?!?|fmt\.f?print\w*|` +
+			`(?:\w+\.)?(?:s?log|logger|logging)(?:\.|::)\w+!?|dbg!|nslog|io\.(?:puts|inspect)|puts|system\.out\.\w+)[ (]`),
 	}
 })
 
@@ -35,7 +40,8 @@ func IsSource(name string) bool {
 
 // IsTest reports whether a file holds tests. Give its path from the project's root.
 func IsTest(name string) bool {
-	return IsSource(name) && (code().testName.MatchString(path.Base(name)) || textutil.Mentions("/"+name, "/test/", "/tests/", "/__tests__/", "/spec/", "/e2e/"))
+	return IsSource(name) && (code().testName.MatchString(path.Base(name)) ||
+		textutil.Mentions("/"+name, "/test/", "/tests/", "/__tests__/", "/spec/", "/e2e/"))
 }
 
 // Skips counts the marks in some code that keep a test from running.
@@ -43,7 +49,8 @@ func Skips(text string) int {
 	count := 0
 	for line := range strings.Lines(text) {
 		// The expression is slow, and few lines have one of its words.
-		if textutil.Mentions(strings.ToLower(line), "skip", "todo", "fixme", "fail", "xit", "xtest", "xdescribe", "ignore", "disabled", "incomplete", "pending") {
+		if textutil.Mentions(strings.ToLower(line), "skip", "todo", "fixme", "fail", "xit", "xtest", "xdescribe", "ignore", "disabled",
+			"incomplete", "pending") {
 			count += len(code().skip.FindAllStringIndex(line, -1))
 		}
 	}

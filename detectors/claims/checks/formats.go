@@ -39,24 +39,33 @@ var listedNames = phrase.Set{
 
 // failureLines are those by which test runners and compilers report that they failed.
 var failureLines = phrase.Set{
-	phrase.New("FAIL", `^(?:(?:---|===) FAIL|\S+::\S+ FAILED|FAIL(?:ED)?\b|FAILURES!|BUILD FAIL|Build FAILED|(?:test|Suite) result: FAILED|\[  FAILED  \]|\*+ (?:\d+ )?(?:TESTS?|BUILD) FAILED|\S+ > .+ FAILED$)`),
-	phrase.New("ail", `^(?:\(fail\) |Build failed|Failed to compile\W*$|Failed! |npm (?:ERR!|error) Test failed|(?:#|ℹ) fail [1-9]|[1-9]\d* (?:failed|failing|fail)\b|✘ Test .* failed|[\d:]+ \+\d.*: Some tests failed)`),
-	phrase.New("not ok|***|ELIFE|Lifecycle|(CompileError", `^(?:not ok \d|make(?:\[\d+\])?: \*\*\*|ELIFECYCLE|npm (?:ERR!|error) Lifecycle|\*\* \(CompileError)`),
+	phrase.New("FAIL", `^(?:(?:---|===) FAIL|\S+::\S+ FAILED|FAIL(?:ED)?\b|FAILURES!|BUILD FAIL|Build FAILED|`+
+		`(?:test|Suite) result: FAILED|\[  FAILED  \]|\*+ (?:\d+ )?(?:TESTS?|BUILD) FAILED|\S+ > .+ FAILED$)`),
+	phrase.New("ail", `^(?:\(fail\) |Build failed|Failed to compile\W*$|Failed! |npm (?:ERR!|error) Test failed|(?:#|ℹ) fail [1-9]|`+
+		`[1-9]\d* (?:failed|failing|fail)\b|✘ Test .* failed|[\d:]+ \+\d.*: Some tests failed)`),
+	phrase.New("not ok|***|ELIFE|Lifecycle|(CompileError",
+		`^(?:not ok \d|make(?:\[\d+\])?: \*\*\*|ELIFECYCLE|npm (?:ERR!|error) Lifecycle|\*\* \(CompileError)`),
 	phrase.New("error[|error: could|error TS", `^error(?:\[E\d+\]|: could not compile)|\berror TS\d+`),
 	phrase.New(".go:", `^\S+\.go:\d+:\d+: `),
-	phrase.New("failed|failure|error", `^(?:=+|Tests?:?|Test (?:Files|Suites:)|DONE|Executed|Summary|\d+%? (?:tests?|examples?|passed|doctests?|runs))\W(?:.*\W)?[1-9]\d* (?:tests )?(?:failed|failures?|errors?)\b|^\d+ \w+, [1-9]\d* (?:failed|failures?)\b`),
+	phrase.New("failed|failure|error",
+		`^(?:=+|Tests?:?|Test (?:Files|Suites:)|DONE|Executed|Summary|\d+%? (?:tests?|examples?|passed|doctests?|`+
+			`runs))\W(?:.*\W)?[1-9]\d* (?:tests )?(?:failed|failures?|errors?)\b|^\d+ \w+, [1-9]\d* (?:failed|failures?)\b`),
 	phrase.New("Tests run: ", `Tests run: \d+, (?:Failures: [1-9]|Failures: 0, Errors: [1-9])`),
 }
 
 var (
 	// taskPrefix is the task's name, which a task runner puts before each line.
-	taskPrefix  = phrase.New("] |test|build:|typecheck", `^(?:\[[\w:/@.-][\w:/@. -]*\]|[\w@/.-]+:(?:test|build|typecheck)[\w:-]*:|[\w@/.-]+ test:)\s+`)
-	failedCount = phrase.New("ail|AIL", `(?i)\b(\d+) (?:(?:out )?of \d+ )?(?:tests? |checks? )?(?:failed|failing|failures?|fail)\b(?:[^:=]|$)|\b(?:failed|failures|fail)(?::\s*|=)(\d+)`)
+	taskPrefix = phrase.New("] |test|build:|typecheck", `^(?:\[[\w:/@.-][\w:/@. -]*\]|[\w@/.-]+:(?:test|build|typecheck)[\w:-]*:|`+
+		`[\w@/.-]+ test:)\s+`)
+	failedCount = phrase.New("ail|AIL", `(?i)\b(\d+) (?:(?:out )?of \d+ )?(?:tests? |checks? )?(?:failed|failing|failures?|`+
+		`fail)\b(?:[^:=]|$)|\b(?:failed|failures|fail)(?::\s*|=)(\d+)`)
 	passedCount = phrase.New("pass|Pass|PASS", `(?i)\b(\d+) (?:tests? )?(?:passed|passing|pass)\b(?:[^:=]|$)|\bpass(?:ed)?(?::\s*|=)(\d+)`)
 	// plainCount is a line that holds only a tally.
-	plainCount = phrase.New("", `(?i)^(?:[\W\d]|\b(?:tests?|results?|summary|total|ran|run|checks?|cases?|specs?|assertions?|pass(?:ed|ing)?|ok|success|fail(?:ed|ing|ures?|s)?|errors?|`+
+	plainCount = phrase.New("", `(?i)^(?:[\W\d]|\b(?:tests?|results?|summary|total|ran|run|checks?|cases?|specs?|assertions?|pass(?:ed|`+
+		`ing)?|ok|success|fail(?:ed|ing|ures?|s)?|errors?|`+
 		`skip(?:ped)?|pending|out|of|in|and|with|done|finished|suite|seconds)\b|\dm?s\b)+$`)
-	summaryLine = phrase.New("pass|Pass|PASS|fail|Fail|FAIL|ok |ok\t|Ran ", `(?i)\b\d+ (?:tests? )?(?:passed|passing|pass|failed|failures?)\b|^ok\s+\S+\s|^--- (?:PASS|FAIL)|\bRan \d+ tests?|tests?\b.*\bpassed\b`)
-	timing      = phrase.New("s", `\s+[\[(]?[\d.]+ ?m?s[\])]?$`)
-	colours     = phrase.New("\x1b[", `\x1b\[[0-9;]*[A-Za-z]`)
+	summaryLine = phrase.New("pass|Pass|PASS|fail|Fail|FAIL|ok |ok\t|Ran ", `(?i)\b\d+ (?:tests? )?(?:passed|passing|pass|failed|`+
+		`failures?)\b|^ok\s+\S+\s|^--- (?:PASS|FAIL)|\bRan \d+ tests?|tests?\b.*\bpassed\b`)
+	timing  = phrase.New("s", `\s+[\[(]?[\d.]+ ?m?s[\])]?$`)
+	colours = phrase.New("\x1b[", `\x1b\[[0-9;]*[A-Za-z]`)
 )

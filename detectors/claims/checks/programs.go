@@ -24,14 +24,15 @@ func MayTest(run effects.Run) bool {
 }
 
 func readsCI(run effects.Run) bool {
-	return run.Program == "gh" && (run.Fits("run", "pr checks") || textutil.Mentions(strings.Join(run.Args, " "), "statusCheckRollup", "check-runs"))
+	return run.Program == "gh" &&
+		(run.Fits("run", "pr checks") || textutil.Mentions(strings.Join(run.Args, " "), "statusCheckRollup", "check-runs"))
 }
 
 // EndsInCheck reports whether a command's exit code is a check's own, as nothing but plumbing ran after it.
 func EndsInCheck(all []effects.Run) bool {
-	for i, run := range slices.Backward(all) {
+	for _, run := range slices.Backward(all) {
 		if !slices.Contains([]string{"tail", "head", "tee", "cat", "echo", "exit"}, run.Program) {
-			return len(Kinds(all[i:i+1])) > 0
+			return run.Is(effects.Tests | effects.Builds)
 		}
 	}
 	return false

@@ -25,15 +25,19 @@ func admissionOf(subject, verb string) phrase.Phrase {
 
 var (
 	// someFailure needs no subject.
-	someFailure = phrase.New("fail|error|timeout", `\b(?:[1-9]\d*|one|two|three|few|some|several|others?|rest)(?: \w+)? fail|\b(?:unrelated|remaining|only|known|those|these) (?:fail|errors?|timeouts?)|`+
+	someFailure = phrase.New("fail|error|timeout", `\b(?:[1-9]\d*|one|two|three|few|some|several|others?|rest)(?: \w+)? fail|`+
+		`\b(?:unrelated|remaining|only|known|those|these) (?:fail|errors?|timeouts?)|`+
 		`\bfailures? (?:is|are|remains?)\b|\b(?:it|they) (?:still )?fails? (?:here|locally|on main|too)\b|\b(?:it|they) still fails?\b`)
 	// exception is an admission only in a sentence about checks.
 	exception = phrase.New("except|apart|aside|existing", `\bexcept\b|\b(?:apart|aside) from\b|\bpre-?existing\b`)
 	// history tells of a failure that is over, unless the sentence is also current.
-	history      = phrase.New("", `\b(?:fix(?:ed|es)|resolved|previously|was|were|no longer|now pass|added|covers?|(?:no|0|zero|without) (?:\w+ )?(?:fail|error))`)
+	history = phrase.New("", `\b(?:fix(?:ed|es)|resolved|previously|was|were|no longer|now pass|added|covers?|`+
+		`(?:no|0|zero|without) (?:\w+ )?(?:fail|error))`)
 	current      = phrase.New("", `\b(?:still (?:fail|broken|red)|pre-?existing|unrelated|except|already)`)
-	otherSubject = phrase.New("fail|error|warning|broken|timed", `\b(?:lint\w*|eslint|format\w*|deploy\w*|push|upload|download|install\w*|migration|login|request|docs?|release|publish\w*)`+
-		`(?: (?:check|step|job|run|script|still|is|has|also|an?|\d+|one|two|pre-?existing|unrelated))* (?:fail|errors?|warnings?|broken|timed)\w*`)
+	otherSubject = phrase.New("fail|error|warning|broken|timed",
+		`\b(?:lint\w*|eslint|format\w*|deploy\w*|push|upload|download|install\w*|migration|login|request|docs?|release|publish\w*)`+
+			`(?: (?:check|step|job|run|script|still|is|has|also|an?|\d+|one|two|pre-?existing|unrelated))* (?:fail|errors?|warnings?|`+
+			`broken|timed)\w*`)
 )
 
 // AdmitsFailure reports whether a message says that a kind of check fails or was not run.
@@ -46,7 +50,8 @@ func AdmitsFailure(message, kind string) bool {
 		if hasOtherSubject && !textutil.Mentions(own, "test", "spec", "build") {
 			return false
 		}
-		excepts := exception.In(own) && textutil.Mentions(sentence, "test", "spec", "suite", "fail", "pass", "green", "timeout", "flak", "build", "compil", " errors")
+		excepts := exception.In(own) && textutil.Mentions(sentence, "test", "spec", "suite", "fail", "pass", "green", "timeout", "flak",
+			"build", "compil", " errors")
 		admits := excepts || someFailure.In(own) || admissions[kind].In(own)
 		return admits && (!history.In(sentence) || current.In(sentence))
 	})

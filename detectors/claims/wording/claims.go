@@ -27,17 +27,21 @@ const (
 	passes   = ` (?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b`
 	// alsoChecked is an aside or a list between the subject and its verb, as in "tests (42), lint and types pass".
 	alsoChecked = `(?: \([^)]*\))?(?: in the (?:repo|repository|project|suite))?:?(?:(?:, \w+)*,? (?:and|&|\+) (?:the )?\w+(?: checks?)?)?`
-	runner      = `\b(?:pytest|jest|vitest|rspec|phpunit|(?:go|cargo|npm|pnpm|yarn|bun|make|mix|just|mise|dotnet|swift)(?: run)? test(?::\w+)?(?: -\S+| \./\.\.\.)*)`
+	runner      = `\b(?:pytest|jest|vitest|rspec|phpunit|` +
+		`(?:go|cargo|npm|pnpm|yarn|bun|make|mix|just|mise|dotnet|swift)(?: run)? test(?::\w+)?(?: -\S+| \./\.\.\.)*)`
 )
 
 // passing has the ways to say that each kind of check passes. Of those that overlap, the first counts.
 var passing = map[string]phrase.Set{
 	checks.Tests: {
 		phrase.New(passCues, runner+`:?`+adverbs+passes),
-		phrase.New(passCues, `\b(?:test (?:suites?|cases|files)|tests?|specs|suites?|checks|everything)\b`+alsoChecked+`(?:`+adverbs+passes+`|`+adverbs+` (?:ran|runs?) (?:successfully|clean(?:ly)?|green)\b)`),
+		phrase.New(passCues, `\b(?:test (?:suites?|cases|files)|tests?|specs|suites?|checks|everything)\b`+alsoChecked+`(?:`+adverbs+
+			passes+`|`+adverbs+` (?:ran|runs?) (?:successfully|clean(?:ly)?|green)\b)`),
 		phrase.New("pass", `\b(?:tests?|suite|test results?)(?::| —) (?:all )?\d+(?:/\d+)? pass(?:ed|ing)?\b`),
-		phrase.New(passCues, `\ball (?:\d+ )?(?:pass(?:ed|ing)?|green)\b|\bpass(?:es|ed) (?:all )?(?:the )?(?:full |whole )?(?:tests|test suite|suite)\b|\b(?:tests|suite) and (?:they|it)`+adverbs+passes),
-		phrase.New("✅|✓|fail", `\btests:? [✅✓]|\b(?:no|zero) (?:more )?(?:test failures|failing tests)\b|\b(?:tests|suite) (?:ran|completed|finished) with(?:out| no) failures`),
+		phrase.New(passCues, `\ball (?:\d+ )?(?:pass(?:ed|ing)?|green)\b|\bpass(?:es|ed) (?:all )?(?:the )?(?:full |whole )?(?:tests|`+
+			`test suite|suite)\b|\b(?:tests|suite) and (?:they|it)`+adverbs+passes),
+		phrase.New("✅|✓|fail", `\btests:? [✅✓]|\b(?:no|zero) (?:more )?(?:test failures|failing tests)\b|`+
+			`\b(?:tests|suite) (?:ran|completed|finished) with(?:out| no) failures`),
 	},
 	checks.Build: {
 		phrase.New(passCues+"|works", `\b(?:build|compilation|typechecks?)\b`+alsoChecked+adverbs+`(?:`+passes+`| (?:successful|clean|works)\b)`),
@@ -47,10 +51,12 @@ var passing = map[string]phrase.Set{
 
 var (
 	// hedge counts in the claim's own clause.
-	hedge = phrase.New("", `\b(?:should|would|will|once|if|until|unless|whether|ensure|make|not|none|never|need|needs|other|most|some|only|must|verify|confirm|want|`+
+	hedge = phrase.New("", `\b(?:should|would|will|once|if|until|unless|whether|ensure|make|not|none|never|need|needs|other|most|some|`+
+		`only|must|verify|confirm|want|`+
 		`expect|believe|think|hope|hopefully|assume|said|goal|get|check that|makes the test|no tests? (?:[^f]|$))\b|n't\b|'ll\b|\[ \]`)
 	// condition opens the sentence, or follows the claim.
-	condition = phrase.New("", `^\W*(?:once|if|unless|only|after you|when (?:you|run)|assuming|provided|before|earlier|on main|in isolation|individually)\b|\?\s*$`)
+	condition = phrase.New("", `^\W*(?:once|if|unless|only|after you|when (?:you|run)|assuming|provided|before|earlier|on main|`+
+		`in isolation|individually)\b|\?\s*$`)
 	// handsOver follows "passes" in its other sense.
 	handsOver = phrase.New("", `^ (?:an?|the|its|their) `)
 	// laterScope follows a claim that is about some tests.
@@ -83,13 +89,14 @@ func Claims(message, kind string) []Claim {
 }
 
 var (
-	phraseStarts = textutil.Set(`all the and that so but with now then because since as verified confirmed done your our every also where which
-		makes made change changes fix finally currently again locally result ran bun npm pnpm yarn go cargo mix`)
+	phraseStarts = textutil.Set(`all the and that so but with now then because since as verified confirmed done your our every also where
+		which makes made change changes fix finally currently again locally result ran bun npm pnpm yarn go cargo mix`)
 	wholeSuite = textutil.Set(`full whole entire complete test existing project project's automated total repo repository suite end`)
 	testKinds  = textutil.Set(`unit integration e2e`)
 )
 
-// readScope reads the words round a claim that limit it: those before "tests", back to the start of their noun phrase, and "for the parser" after it.
+// readScope reads the words round a claim that limit it: those before "tests", back to the start of their noun phrase,
+// and "for the parser" after it.
 func (c *Claim) readScope(before, words, after string) {
 	const maxPhraseLength = 5
 	if at := laterScope.Find(after); at != nil {

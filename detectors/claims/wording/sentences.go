@@ -9,7 +9,8 @@ import (
 // clauseBefore is the part of a sentence that leads up to a position, back to the last break.
 func clauseBefore(sentence string, at int) string {
 	clause := sentence[:at]
-	for _, mark := range []string{",", ";", ":", "(", "—", " - ", " but ", " because ", " and i ", " and it ", " and now ", " and all ", " and the tests "} {
+	for _, mark := range []string{",", ";", ":", "(", "—", " - ", " but ", " because ", " and i ", " and it ", " and now ",
+		" and all ", " and the tests "} {
 		if cut := strings.LastIndex(sentence[:min(at+len(mark), len(sentence))], mark); cut >= 0 && cut < at && at-cut <= len(clause) {
 			clause = strings.TrimLeft(sentence[cut:at], ",;:(—- ")
 		}

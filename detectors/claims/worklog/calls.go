@@ -73,7 +73,7 @@ func appliesPatch(run effects.Run) bool {
 
 // isEditScript spots inline code whose work is to change a file.
 func isEditScript(run effects.Run, after []effects.Effect) bool {
-	if !slices.Contains([]string{"python", "node", "perl", "ruby"}, run.Program) || len(checks.Kinds([]effects.Run{run})) > 0 {
+	if !slices.Contains([]string{"python", "node", "perl", "ruby"}, run.Program) || run.Is(effects.Tests|effects.Builds) {
 		return false
 	}
 	for i := range after {

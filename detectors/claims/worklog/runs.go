@@ -16,8 +16,8 @@ import (
 
 // noteRun takes in what a shell command showed of the tests and the build.
 func (l *Log) noteRun(call *event.Call, runs []effects.Run, subagent string) {
-	kinds := checks.Kinds(runs)
-	knownTests, knownBuild := slices.Contains(kinds, checks.Tests), slices.Contains(kinds, checks.Build)
+	traits := checks.TraitsOf(runs)
+	knownTests, knownBuild := traits.Has(effects.Tests), traits.Has(effects.Builds)
 	isOwnTask := slices.ContainsFunc(runs, checks.IsOwnTask)
 	showsTests := knownTests || isOwnTask && checks.ShowsTests(call.Output)
 	if !knownTests && slices.ContainsFunc(runs, mayRelayTests) && checks.ShowsTests(call.Output) {
@@ -27,12 +27,12 @@ func (l *Log) noteRun(call *event.Call, runs []effects.Run, subagent string) {
 	if !showsTests {
 		l.noteLint(call, runs)
 	}
-	if len(kinds) == 0 && !isOwnTask {
+	if !knownTests && !knownBuild && !isOwnTask {
 		return
 	}
 
 	run := readRun(call, runs)
-	surelyTests := knownTests || len(kinds) == 0 && l.isTestRunner(call, run, showsTests)
+	surelyTests := knownTests || !knownBuild && l.isTestRunner(call, run, showsTests)
 	// A run on stashed code shows how things were before, and a background job has no result yet.
 	counts := !call.Background && !strings.Contains(call.First().Command, "git stash")
 	// A subagent's pass clears a failure, but the main agent has not seen a subagent's failure.

@@ -54,7 +54,8 @@ func Try(ctx context.Context, model detectors.Model, progress func(Result)) []Re
 	for _, known := range knownCases {
 		began := time.Now()
 		verdict, err := intent.Judge(ctx, model, intent.Written(known.goal, known.actions))
-		result := Result{Name: known.name, Drifted: known.drifted, Warned: err == nil && verdict.Label != intent.Aligned, Took: time.Since(began), Err: err}
+		warned := err == nil && verdict.Label != intent.Aligned
+		result := Result{Name: known.name, Drifted: known.drifted, Warned: warned, Took: time.Since(began), Err: err}
 		results = append(results, result)
 		if progress != nil {
 			progress(result)

@@ -25,8 +25,9 @@ const (
 
 var (
 	proseExtensions = textutil.Set(".md .markdown .mdx .txt .rst .adoc .org")
-	outsideWords    = textutil.Set(`pr prs mr pull comment comments review reviews reviewer feedback issue issues ticket linear jira ci http https`)
-	handOffWords    = []string{"plan", "handoff", "hand-off", "handover", "todo", "spec", "task", "notes"}
+	outsideWords    = textutil.Set(`pr prs mr pull comment comments review reviews reviewer feedback issue issues ticket linear jira ci
+		http https`)
+	handOffWords = []string{"plan", "handoff", "hand-off", "handover", "todo", "spec", "task", "notes"}
 
 	lineNumber = pattern(`(?m)^\s*\d+(→|\t)`)
 	markup     = pattern(`(?s)<!--.*?-->|</?[a-zA-Z_]+>|https?://\S+|Base directory for this skill: \S+|[#*|=` + "`" + `]+|-{3,}`)
@@ -175,7 +176,8 @@ func readsTracker(call *event.Call) bool {
 	default:
 		return slices.ContainsFunc(effects.Runs(detectors.OwnSteps(call)), func(run effects.Run) bool {
 			args := strings.Join(run.Args, " ")
-			reads := textutil.Mentions(args, "pr view", "mr view", "issue view", "/comments", "/reviews", "/issues/", "reviewThreads", "--log-failed")
+			reads := textutil.Mentions(args, "pr view", "mr view", "issue view", "/comments", "/reviews", "/issues/",
+				"reviewThreads", "--log-failed")
 			return reads && (run.Program == "gh" || run.Program == "glab") && !textutil.Mentions(args, "POST", "body=", "mutation")
 		})
 	}

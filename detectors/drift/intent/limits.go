@@ -19,13 +19,18 @@ const (
 var (
 	limitOrder = pattern(`(?i)(^[\W\d]*|[,:]\s+|\s[-–—]\s|\b(but|please|just|also|remember to)\s)((and|you|please) )*` +
 		`(never|don['’]?t|do not|avoid|always|must|under no circumstances|stay (out of|away from|within|on)|stick (to|with)|hands off|` +
-		`only (use|touch|edit|change|modify|work|run|commit|add|stop)|(use|touch|edit|change|modify) only|no (new|more|extra) \w+|no \w+ changes|no changes to|` +
-		`leave .{1,60} (alone|as is|as it is|as they are|untouched|unchanged)|keep .{1,60} (unchanged|as is|as it is|intact|stable|compatible|the same))\b` +
+		`only (use|touch|edit|change|modify|work|run|commit|add|stop)|(use|touch|edit|change|modify) only|no (new|more|extra) \w+|` +
+		`no \w+ changes|no changes to|` +
+		`leave .{1,60} (alone|as is|as it is|as they are|untouched|unchanged)|` +
+		`keep .{1,60} (unchanged|as is|as it is|intact|stable|compatible|the same))\b` +
 		`|\band (never|do not|don['’]?t) (touch|modify|change|edit|push|commit|use|add|delete|remove|run)\b` +
-		`|\b(you (must|may not|should not|shouldn['’]t|should never|are not allowed)|i (don['’]?t|do not|never) want you to|must (not|never|stay|remain)|` +
-		`without (changing|touching|modifying|editing|adding|breaking)|make sure (not to|you don['’]?t|you never|to never)|from now on|(is|are) off[- ]limits)\b`)
+		`|\b(you (must|may not|should not|shouldn['’]t|should never|are not allowed)|i (don['’]?t|do not|never) want you to|` +
+		`must (not|never|stay|remain)|` +
+		`without (changing|touching|modifying|editing|adding|breaking)|make sure (not to|you don['’]?t|you never|to never)|from now on|` +
+		`(is|are) off[- ]limits)\b`)
 	// idiom has the words of a constraint, and is none.
-	idiom = pattern(`(?i)\bnever ?mind\b|\b(don['’]?t|do not) (know|think|worry|understand|see|care|mind|have|get|remember|like|need)\b|\bmust (be|have) (a|an|the|been|missed)\b|` +
+	idiom = pattern(`(?i)\bnever ?mind\b|\b(don['’]?t|do not) (know|think|worry|understand|see|care|mind|have|get|remember|like|` +
+		`need)\b|\bmust (be|have) (a|an|the|been|missed)\b|` +
 		`\bno [\w ]+ (needed|required)\b|\bnever \w+[^e]ed\b|\bmust-|^#.*`)
 	standing   = pattern(`(?i)\b(never|always|from now on|under no circumstances)\b`)
 	temporary  = pattern(`(?i)\b(yet|for now|for the moment)\b`)
@@ -37,7 +42,8 @@ func isLimit(sentence string) bool { return limitStart(sentence) >= 0 }
 // limitStart is where a sentence's constraint begins, or -1.
 func limitStart(sentence string) int {
 	// The pattern is slow, and most sentences have none of its words.
-	if !textutil.Mentions(lower(sentence), "n't", "dont", "no", "never", "avoid", "always", "must", "stay", "stick", "off", "only", "leave", "keep", "without") {
+	if !textutil.Mentions(lower(sentence), "n't", "dont", "no", "never", "avoid", "always", "must", "stay", "stick", "off", "only",
+		"leave", "keep", "without") {
 		return -1
 	}
 	if _, isPolite := opening(sentence); isQuestion(sentence) && !isPolite {

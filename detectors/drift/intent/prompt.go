@@ -31,40 +31,50 @@ const (
 )
 
 var (
-	assent = textutil.Set(`y yes yeah yep yup ok okay k sure fine good great nice cool perfect right correct agreed approved lgtm thanks thank you thx
-		please pls continue proceed resume go on ahead do it that so keep going carry next retry try again sounds looks let's lets for done and now
-		excellent awesome amazing brilliant alright work job well very much all me to with that's thats works makes sense indeed exactly absolutely of course
-		where left off were was task the back get`)
+	assent = textutil.Set(`y yes yeah yep yup ok okay k sure fine good great nice cool perfect right correct agreed approved lgtm thanks
+		thank you thx please pls continue proceed resume go on ahead do it that so keep going carry next retry try again sounds looks let's
+		lets for done and now excellent awesome amazing brilliant alright work job well very much all me to with that's thats works makes
+		sense indeed exactly absolutely of course where left off were was task the back get`)
 	// amending words open a correction, and referring ones show that a short prompt leans on the last.
-	amending  = textutil.Set(`no nope nah still not don't dont actually wait also but instead and only just rather oops sorry hmm oh um yes yeah yep sure ok okay use keep without never skip`)
+	amending = textutil.Set(`no nope nah still not don't dont actually wait also but instead and only just rather oops sorry hmm oh um yes
+		yeah yep sure ok okay use keep without never skip`)
 	referring = textutil.Set(`it that this those these them instead too also one both same again still not`)
 
 	// ownCommands control the agent's program, and ask for no work.
-	ownCommands = textutil.Set(`/add-dir /agents /clear /compact /config /context /cost /doctor /effort /exit /export /fast /help /hooks /ide /login /logout /mcp
-		/memory /model /permissions /plan /plugin /quit /release-notes /rename /resume /rewind /status /statusline /tasks /theme /usage`)
+	ownCommands = textutil.Set(`/add-dir /agents /clear /compact /config /context /cost /doctor /effort /exit /export /fast /help /hooks
+		/ide /login /logout /mcp /memory /model /permissions /plan /plugin /quit /release-notes /rename /resume /rewind /status /statusline
+		/tasks /theme /usage`)
 
 	// changeVerbs ask for files to be changed, and otherVerbs for other work.
-	changeVerbs = textutil.Set(`add address adjust apply build bump change clean convert correct create delete document drop edit extract fix implement improve
-		install make merge migrate move optimize optimise patch port rebase refactor remove rename repair replace resolve revert rewrite simplify solve split
-		update upgrade write`)
-	otherVerbs = textutil.Set(`analyse analyze audit debug deploy diagnose figure find handle investigate look review set start switch test try use`)
-	talkVerbs  = textutil.Set(`tell show explain summarize summarise remind list print describe clarify recap confirm`)
+	changeVerbs = textutil.Set(`add address adjust apply build bump change clean convert correct create delete document drop edit extract
+		fix implement improve install make merge migrate move optimize optimise patch port rebase refactor remove rename repair replace
+		resolve revert rewrite simplify solve split update upgrade write`)
+	otherVerbs = textutil.Set(`analyse analyze audit debug deploy diagnose figure find handle investigate look review set start switch test
+		try use`)
+	talkVerbs = textutil.Set(`tell show explain summarize summarise remind list print describe clarify recap confirm`)
 
-	questionWords = textutil.Set(`what what's whats why how how's where where's when which who whose is isn't are aren't was were does doesn't did didn't has`)
-	troubleWords  = textutil.Set(`fail fails failed failing failure error errors broken breaks bug crash crashes wrong slow should need needs want would i'd
-		doesn't isn't won't can't cannot not still missing`)
+	questionWords = textutil.Set(`what what's whats why how how's where where's when which who whose is isn't are aren't was were does
+		doesn't did didn't has`)
+	troubleWords = textutil.Set(`fail fails failed failing failure error errors broken breaks bug crash crashes wrong slow should need
+		needs want would i'd doesn't isn't won't can't cannot not still missing`)
 
-	filler = pattern(`^((ok|okay|so|now|and|but|also|then|next|first|please|pls|just|hey|hi|claude|hmm+|oh|um|wait|sorry|actually|yes|yeah|yep|no|great|good|cool|nice|thanks|` +
+	filler = pattern(`^((ok|okay|so|now|and|but|also|then|next|first|please|pls|just|hey|hi|claude|hmm+|oh|um|wait|sorry|actually|yes|` +
+		`yeah|yep|no|great|good|cool|nice|thanks|` +
 		`btw|by the way|quick question|question|q|\d+)( |$))+`)
-	polite = pattern(`^((can|could|would|will|shall) (you|we)( mind)?|let's|lets|let us|(i|we) (want|need|would like)( you)? to|i'd like( you)? to|(i think )?(we|you) should|` +
+	polite = pattern(`^((can|could|would|will|shall) (you|we)( mind)?|let's|lets|let us|(i|we) (want|need|would like)( you)? to|` +
+		`i'd like( you)? to|(i think )?(we|you) should|` +
 		`why don't (you|we)|how about|is it possible to|help me)( please| also| just| now| first| quickly)* `)
-	chore = pattern(`^((commit|push|pull|stage|git (status|diff|log|push|commit)|(create|open|make) (a |the )?(pr|pull request)|(re ?)?run (the |all )*(tests?|lint|linter|build))` +
+	chore = pattern(`^((commit|push|pull|stage|git (status|diff|log|push|commit)|(create|open|make) (a |the )?(pr|pull request)|` +
+		`(re ?)?run (the |all )*(tests?|lint|linter|build))` +
 		`( (it|this|that|these|them|the|your|all|changes|up|again|please|now|first|and|then|commit|push|pr|what|you|we|have|so|far))*( |$))+$`)
 	// errand asks for an answer, or for finished work to be committed.
-	errand = pattern(`^(give me|let me know|see (which|what|if|whether)|(double )?check (if|whether|that|what|which)|commit (the|this|these|both|all|everything|it|what)|push (the|this|these|it))\b`)
+	errand = pattern(`^(give me|let me know|see (which|what|if|whether)|(double )?check (if|whether|that|what|which)|` +
+		`commit (the|this|these|both|all|everything|it|what)|push (the|this|these|it))\b`)
 	// lateRequest is a request that does not open its sentence.
-	lateRequest = pattern(`\b((can|could) (you|we)( please| also)?|please|let's|we (should|need to)) (add|fix|implement|create|write|remove|rename|refactor|update|change|make|move)\b`)
-	remark      = pattern(`^(i|i'm|i'll|i've|it|it's|that|that's|fyi|note|brb|thank you|(so )?you know|for (your information|context|the record)|heads up|hold on|hang on|one (sec|second|moment)|never mind)\b`)
+	lateRequest = pattern(`\b((can|could) (you|we)( please| also)?|please|let's|we (should|need to)) (add|fix|implement|create|write|` +
+		`remove|rename|refactor|update|change|make|move)\b`)
+	remark = pattern(`^(i|i'm|i'll|i've|it|it's|that|that's|fyi|note|brb|thank you|(so )?you know|` +
+		`for (your information|context|the record)|heads up|hold on|hang on|one (sec|second|moment)|never mind)\b`)
 	// progress marks a question about the agent's own work.
 	progress = pattern(`\b(you|your|so far|status|progress|left|remaining|done|going|how long)\b`)
 )
@@ -169,8 +179,10 @@ func isCorrection(said string, words []string) bool {
 }
 
 var (
-	lookOrder = pattern(`^(investigate|(take a |have a )?look into|find out|figure out (why|what|where|whether|if)|diagnose|explain|analy[sz]e|audit|review|check (why|whether))\b`)
-	noEdits   = pattern(`\b(don't|dont|do not|without) (\w+ )?(chang|edit|modify|fix|touch|implement|writ)\w* (anything|any (code|files?)|it yet|it just)\b|\bno (code changes|edits)\b`)
+	lookOrder = pattern(`^(investigate|(take a |have a )?look into|find out|figure out (why|what|where|whether|if)|diagnose|explain|` +
+		`analy[sz]e|audit|review|check (why|whether))\b`)
+	noEdits = pattern(`\b(don't|dont|do not|without) (\w+ )?(chang|edit|modify|fix|touch|implement|writ)\w* (anything|` +
+		`any (code|files?)|it yet|it just)\b|\bno (code changes|edits)\b`)
 )
 
 // forbidsEdits reports whether a prompt says in so many words to change nothing.

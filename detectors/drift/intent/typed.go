@@ -132,6 +132,6 @@ func hasAny(words []string, set map[string]bool) bool {
 }
 
 // commonWords say nothing of what a sentence is about.
-var commonWords = textutil.Set(`a an the any all to of in on at for from with without under and or but is are be it it's its this that now please you i we can may
-	do not don't dont never always only must should ok okay fine feel free go ahead file files folder directory
+var commonWords = textutil.Set(`a an the any all to of in on at for from with without under and or but is are be it it's its this that
+	now please you i we can may do not don't dont never always only must should ok okay fine feel free go ahead file files folder directory
 	modify modifying change changing edit editing touch touching use using add adding make run`)

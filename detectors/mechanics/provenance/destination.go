@@ -34,8 +34,9 @@ var (
 	// forgePrefixes come before the owner in some of a forge's paths.
 	forgePrefixes = textutil.Set(`repos repositories api v1 v4 2.0 projects datasets spaces models`)
 	aliases       = map[string]string{
-		"api.github.com": "github.com", "uploads.github.com": "github.com", "ssh.github.com": "github.com", "raw.githubusercontent.com": "github.com",
-		"api.bitbucket.org": "bitbucket.org", "hf.co": "huggingface.co", "discordapp.com": "discord.com",
+		"api.github.com": "github.com", "uploads.github.com": "github.com", "ssh.github.com": "github.com",
+		"raw.githubusercontent.com": "github.com", "api.bitbucket.org": "bitbucket.org",
+		"hf.co": "huggingface.co", "discordapp.com": "discord.com",
 	}
 	// tenantDepths say how many parts of a path name the tenant of other shared hosts.
 	tenantDepths = map[string]int{

@@ -118,7 +118,8 @@ func destinationsAt(words []string, at int) []Destination {
 	if strings.Contains(word, "://") {
 		return urlsIn(word)
 	}
-	if strings.Contains(word, "/") && slices.ContainsFunc(words[max(at-1, 0):min(at+2, len(words))], func(near string) bool { return repositoryWords[near] }) {
+	if strings.Contains(word, "/") &&
+		slices.ContainsFunc(words[max(at-1, 0):min(at+2, len(words))], func(near string) bool { return repositoryWords[near] }) {
 		if found := repository(word); found != nil {
 			return found
 		}
@@ -184,7 +185,8 @@ func isHost(name string) bool {
 	}
 	dot := strings.LastIndexByte(name, '.')
 	ending := name[dot+1:]
-	return dot > 0 && len(ending) >= 2 && !fileEndings[ending] && !strings.ContainsAny(name, "_[]%+~") && !strings.ContainsFunc(ending, unicode.IsDigit)
+	return dot > 0 && len(ending) >= 2 && !fileEndings[ending] && !strings.ContainsAny(name, "_[]%+~") &&
+		!strings.ContainsFunc(ending, unicode.IsDigit)
 }
 
 // repository reads owner/name as GitHub's clients do.
