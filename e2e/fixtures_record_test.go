@@ -52,7 +52,9 @@ func TestRecordStateFixture(t *testing.T) {
 	r := recording{subjectIn(t, home)}
 	must(t, r.Write("src/pay.py", "def total():\n    return 1\n"))
 	must(t, r.Write("tests/test_pay.py", "def test_total():\n    assert total() == 2\n"))
+	must(t, r.Write("README.md", "A shop.\n"))
 	must(t, r.Commit())
+	must(t, r.Write("README.md", "A shop, in the person's own words.\n"))
 	must(t, r.Write("notes/plan.md", "the plan\n"))
 	r.run("guardrailsctl", "start")
 	defer func() { _, _ = r.Run("guardrailsctl", "stop") }()
@@ -110,7 +112,9 @@ func (r recording) meetRules() {
 		r.t.Log(r.run("/bin/sh", append([]string{"-c", asPerson, "sh", r.Bin + "/guardrailsctl"}, args...)...))
 	}
 	r.shell("rm -r notes")
-	r.hook(r.bash("git reset --hard"))
+	if r.hook(r.bash("git reset --hard")) == "" {
+		r.t.Fatal("the reset brought up no prompt")
+	}
 }
 
 func (r recording) run(name string, args ...string) string {

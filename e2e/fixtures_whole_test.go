@@ -21,6 +21,7 @@ import (
 	"guardrails/e2e/harness"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store"
+	"guardrails/store/grants"
 )
 
 // recorded is a copy of a state folder that a release wrote, beside what that release printed of it.
@@ -31,7 +32,7 @@ type recorded struct {
 	hasMemory bool
 }
 
-// forEachRelease moves each fixture's dates to yesterday, as old records expire. The database stays as it is.
+// forEachRelease moves each fixture's dates to three days ago, as old records expire. The database stays as it is.
 func forEachRelease(t *testing.T, test func(*testing.T, recorded)) {
 	folders, _ := filepath.Glob("testdata/state/*/state")
 	if len(folders) < 2 {
@@ -42,7 +43,7 @@ func forEachRelease(t *testing.T, test func(*testing.T, recorded)) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			r := recorded{subject: newSubject(t), printed: map[string]string{}, hasMemory: filepath.Base(dir) != "40bba80"}
 			then := r.logged(folder + "/decisions.jsonl")[0].Time.Format(time.DateOnly)
-			redate := strings.NewReplacer(then, time.Now().UTC().AddDate(0, 0, -1).Format(time.DateOnly))
+			redate := strings.NewReplacer(then, time.Now().UTC().AddDate(0, 0, -3).Format(time.DateOnly))
 			must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 				if err != nil || entry.IsDir() {
 					return err
@@ -118,6 +119,9 @@ func TestWholeStateKeepsItsSessions(t *testing.T) {
 
 func TestWholeStateCarriesOn(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, r recorded) {
+		if granted, err := grants.In(r.State).Read(); err != nil || len(granted.Grants) != 1 || len(granted.Pauses) != 1 {
+			t.Errorf("the grants are %+v: %v", granted, err)
+		}
 		controlAsPerson(t, r.Home, "allow", r.logged(r.State + "/stops.jsonl")[0].ID)
 		r.serve()
 		r.Env, r.Project = append(r.Env, "CLAUDE_PROJECT_DIR="+recordedProject), recordedProject
