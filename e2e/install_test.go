@@ -95,6 +95,15 @@ func TestUninstallDoesNotBringBackAHookThatInstallMended(t *testing.T) {
 	h.holds(h.settings, `{"model": "opus"}`)
 }
 
+func TestUninstallDoesNotRestoreABackupThatHasOurHooks(t *testing.T) {
+	h := newInstallHome(t)
+	h.put(h.settings, `{"model": "opus"}`)
+	h.ctl("install")
+	h.put(h.settings+".guardrails-backup", h.text(h.settings))
+	h.ctl("uninstall")
+	h.holds(h.settings, `{"model": "opus"}`)
+}
+
 func TestInstallTakesARelativeAgentFolderFromTheWorkingFolder(t *testing.T) {
 	h := newInstallHome(t)
 	h.setenv("CLAUDE_CONFIG_DIR", "profile")

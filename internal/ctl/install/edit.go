@@ -48,7 +48,7 @@ func (t Target) Unwire() (*Change, error) {
 	if errors.Is(err, fs.ErrNotExist) && string(c.After) == "{}\n" {
 		// Install made the file.
 		c.After = nil
-	} else if err == nil {
+	} else if err == nil && !t.hasHooks(original) {
 		// If nothing else has changed since the install, the backup also has the empty lists and spacing that were there.
 		then, thenErr := t.withoutHooks(original)
 		now, nowErr := t.withoutHooks(c.After)
@@ -80,9 +80,14 @@ func (t Target) change(edit func([]byte) ([]byte, error)) (c *Change, err error)
 	if c.After, err = edit(c.Before); err != nil {
 		return nil, fmt.Errorf("%s: %w. Nothing was changed", t.Path, err)
 	}
-	unwired, _ := t.Setup.Form.Unwire(c.Before)
-	c.wasWired = hookfile.NamesShim(c.Before) && !bytes.Equal(unwired, c.Before)
+	c.wasWired = t.hasHooks(c.Before)
 	return c, nil
+}
+
+// hasHooks counts even a hook of ours that is filtered.
+func (t Target) hasHooks(text []byte) bool {
+	unwired, _ := t.Setup.Form.Unwire(text)
+	return hookfile.NamesShim(text) && !bytes.Equal(unwired, text)
 }
 
 // Change is a settings file with what it is to become.
