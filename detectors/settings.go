@@ -25,9 +25,6 @@ type Settings struct {
 	// The context thresholds are zero unless the user set them.
 	ContextWarn     int64 `env:"CONTEXT_WARN_THRESHOLD" min:"1" max:"100000000"`
 	ContextCritical int64 `env:"CONTEXT_CRITICAL_THRESHOLD" min:"1" max:"100000000"`
-	CompactWindow   int64
-	CompactPercent  float64
-	NoLargeWindow   Switch
 	// Adapters has a pointer to each adapter's own tagged struct. AdapterSettings finds one.
 	Adapters []any
 	// ModelWindows come from the agent's settings files. The first that fits counts.

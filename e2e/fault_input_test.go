@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"guardrails/e2e/harness"
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent/hookfile"
 )
 
 // oddFiles makes paths that must not be read as ordinary files are.
@@ -101,7 +101,7 @@ func TestFaultInputNeverCloses(t *testing.T) {
 	endless, err := os.Open("/dev/zero")
 	must(t, err)
 	defer endless.Close()
-	shim := s.Command(claude.ShimName)
+	shim := s.Command(hookfile.ShimName)
 	shim.Stdin, shim.Env = endless, append(shim.Env, "GUARDRAILS_BUDGET=1")
 	if out, err := shim.CombinedOutput(); err != nil || len(out) > 0 {
 		t.Errorf("endless input: printed %q: %v", out, err)

@@ -129,7 +129,7 @@ func (e *endpoint) encode() []byte {
 	return store.Encode(e.state)
 }
 
-func (e *endpoint) snapshot() *pb.Breaker {
+func (e *endpoint) copyOfState() *pb.Breaker {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return proto.CloneOf(e.state)

@@ -34,7 +34,8 @@ var claudeFlags = []string{
 func (m *Model) askClaude(ctx context.Context, question detectors.Question) (message, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.settings.ModelTimeout.Duration())
 	defer cancel()
-	command := exec.CommandContext(ctx, m.settings.ClaudeProgram, claudeFlags...) //nolint:gosec // Only the user's config.env names the program.
+	//nolint:gosec // Only the user's config.env names the program.
+	command := exec.CommandContext(ctx, m.settings.ClaudeProgram, claudeFlags...)
 	command.Args = append(command.Args, "--model="+m.claudeModel(), "--system-prompt", systemPrompt(question))
 	command.Dir, command.Env = "/", m.claudeEnvironment()
 	var stdout, stderr bytes.Buffer

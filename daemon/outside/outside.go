@@ -101,7 +101,7 @@ func (s *Services) Breakers() []*pb.Breaker {
 	defer s.mu.Unlock()
 	var all []*pb.Breaker
 	for _, e := range s.endpoints {
-		all = append(all, e.snapshot())
+		all = append(all, e.copyOfState())
 	}
 	slices.SortFunc(all, func(a, b *pb.Breaker) int { return cmp.Compare(a.GetEndpoint(), b.GetEndpoint()) })
 	return all

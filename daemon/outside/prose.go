@@ -97,7 +97,7 @@ type proseAnswer struct {
 }
 
 func (g *proseGuard) checkPiece(ctx context.Context, e *endpoint, piece string) (string, error) {
-	route := cmp.Or(e.snapshot().GetPath(), selfHostedPath)
+	route := cmp.Or(e.copyOfState().GetPath(), selfHostedPath)
 	answer, named, err := g.post(ctx, route, piece)
 	if fault, ok := errors.AsType[*outage](err); ok && fault.status == http.StatusNotFound && !named {
 		route = map[string]string{selfHostedPath: hostedPath, hostedPath: selfHostedPath}[route]

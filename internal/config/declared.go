@@ -89,7 +89,8 @@ func (v Variable) check(text string) (string, error) {
 		}
 		text = strconv.FormatInt(number, 10)
 	}
-	if err := decode(scratch.Interface(), map[string]string{v.Name: text}); errors.Is(err, strconv.ErrSyntax) || errors.Is(err, strconv.ErrRange) {
+	err := decode(scratch.Interface(), map[string]string{v.Name: text})
+	if errors.Is(err, strconv.ErrSyntax) || errors.Is(err, strconv.ErrRange) {
 		return "", notANumber
 	} else if err != nil {
 		return "", err

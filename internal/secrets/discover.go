@@ -18,12 +18,12 @@ const (
 )
 
 var (
-	homeFiles = strings.Fields(`.env .aws/credentials .netrc .npmrc .yarnrc.yml .pypirc .git-credentials .config/git/credentials .config/gh/hosts.yml
-		.config/glab-cli/config.yml .docker/config.json .config/containers/auth.json .kube/config .pgpass .my.cnf .cargo/credentials.toml
-		.gem/credentials .vault-token .cache/huggingface/token .terraform.d/credentials.tfrc.json`)
+	homeFiles = strings.Fields(`.env .aws/credentials .netrc .npmrc .yarnrc.yml .pypirc .git-credentials .config/git/credentials
+		.config/gh/hosts.yml .config/glab-cli/config.yml .docker/config.json .config/containers/auth.json .kube/config .pgpass .my.cnf
+		.cargo/credentials.toml .gem/credentials .vault-token .cache/huggingface/token .terraform.d/credentials.tfrc.json`)
 	// settingsFiles hold named values, unlike keys and key stores.
-	settingsFiles = textutil.Set(`.envrc .dev.vars .secrets .netrc .npmrc .pypirc .pgpass .my.cnf .git-credentials secrets.toml credentials.json
-		.credentials.json client_secret.json service-account.json service_account.json serviceaccount.json`)
+	settingsFiles = textutil.Set(`.envrc .dev.vars .secrets .netrc .npmrc .pypirc .pgpass .my.cnf .git-credentials secrets.toml
+		credentials.json .credentials.json client_secret.json service-account.json service_account.json serviceaccount.json`)
 	exampleWords = textutil.Set(`example examples sample template tpl tmpl dist default defaults schema`)
 	// fixtureFolders hold made-up values.
 	fixtureFolders = textutil.Set(`testdata fixtures`)
@@ -31,7 +31,7 @@ var (
 	settingsFolders = textutil.Set(`.devcontainer .streamlit .vercel .docker .envs`)
 )
 
-func isDotenv(base string) bool {
+func hasEnvInName(base string) bool {
 	return strings.HasPrefix(base, ".env") || strings.HasPrefix(base, ".dev.vars") || strings.Contains(base+".", ".env.")
 }
 
@@ -39,13 +39,14 @@ func isDotenv(base string) bool {
 func isExample(name string) bool {
 	base := strings.ToLower(path.Base(name))
 	words := strings.FieldsFunc(base, func(c rune) bool { return !isLetter(c) })
-	return (isDotenv(base) || strings.HasPrefix(base, "env.")) && slices.ContainsFunc(words, func(word string) bool { return exampleWords[word] })
+	return (hasEnvInName(base) || strings.HasPrefix(base, "env.")) &&
+		slices.ContainsFunc(words, func(word string) bool { return exampleWords[word] })
 }
 
 // isSource reports whether a project's file is one to learn from.
 func isSource(name string) bool {
 	base := strings.ToLower(path.Base(name))
-	return settingsFiles[base] && !IsTranslation(name) || isExample(name) || isDotenv(base) && IsCredentialFile(name, "")
+	return settingsFiles[base] && !IsTranslation(name) || isExample(name) || hasEnvInName(base) && IsCredentialFile(name, "")
 }
 
 // discover lists the files to learn from, the project's top first. Some may not exist.

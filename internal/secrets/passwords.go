@@ -66,14 +66,14 @@ var (
 	readsInput = []string{"--password-stdin", "--with-token", "--stdin", "--passphrase-fd", "-S", "login", "secret", "chpasswd", "passwd"}
 )
 
-// position is a password that runs from Offset to the end of one word.
+// position is a password that runs from offset to the end of one word.
 type position struct{ word, offset int }
 
 // PasswordsGiven returns the passwords that a run of a program is given, in its arguments or on its standard input.
 func PasswordsGiven(program string, args []string, input string) []string {
 	words := append([]string{program}, args...)
 	var values []string
-	for _, at := range locate(words) {
+	for _, at := range locatePasswords(words) {
 		values = append(values, words[at.word][at.offset:])
 	}
 	if input != "" && slices.ContainsFunc(words, func(word string) bool { return slices.Contains(readsInput, word) }) {
@@ -83,8 +83,8 @@ func PasswordsGiven(program string, args []string, input string) []string {
 	return slices.DeleteFunc(values, func(value string) bool { return value == "" || value[0] == '$' })
 }
 
-// locate takes any word for a program, so that sudo, docker exec and the like need no entry.
-func locate(words []string) []position {
+// locatePasswords takes any word for a program, so that sudo, docker exec and the like need no entry.
+func locatePasswords(words []string) []position {
 	var found []position
 	active := []*usage{anyProgram}
 	for i := 0; i < len(words); i++ {
@@ -117,7 +117,8 @@ func usageOf(word string) *usage {
 func isPasswordVariable(word string) bool {
 	word = strings.ToLower(word)
 	// A marker ends in the kind of secret that it stands for.
-	return !strings.Contains(word, "-masked:") && slices.ContainsFunc(passwordEndings, func(end string) bool { return strings.HasSuffix(word, end) })
+	return !strings.Contains(word, "-masked:") &&
+		slices.ContainsFunc(passwordEndings, func(end string) bool { return strings.HasSuffix(word, end) })
 }
 
 // afterSecretOption reads options such as --api-key, which any program may have.
@@ -128,10 +129,10 @@ func afterSecretOption(words []string, i int) (position, bool) {
 	} else if joined {
 		return position{i, len(name) + 1}, true
 	}
-	return next(words, i)
+	return nextWord(words, i)
 }
 
-func next(words []string, i int) (position, bool) {
+func nextWord(words []string, i int) (position, bool) {
 	return position{i + 1, 0}, i+1 < len(words) && !strings.HasPrefix(words[i+1], "-")
 }
 
@@ -140,7 +141,7 @@ func (u *usage) locate(words []string, i int) (position, bool) {
 	case u.last:
 		return position{i, 0}, i == len(words)-1
 	case u.settings && isPasswordVariable(words[i]) && !strings.Contains(words[i], "="):
-		return next(words, i)
+		return nextWord(words, i)
 	case !strings.HasPrefix(words[i], "-"):
 		return position{}, false
 	}
@@ -172,7 +173,7 @@ func (u *usage) optionValue(words []string, i int) (position, bool) {
 		isLetter := len(option) == len("-p")
 		switch {
 		case word == option, isLetter && letters == option[1:]:
-			return next(words, i)
+			return nextWord(words, i)
 		case strings.HasPrefix(word, option+"="):
 			return position{i, len(option) + 1}, true
 		case isLetter && strings.HasPrefix(letters, option[1:]):

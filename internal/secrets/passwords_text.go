@@ -20,12 +20,12 @@ type passwordSpan struct{ Start, End int }
 // findPasswords returns the passwords in the commands that a text holds, in order. The text may be prose, code or a command that
 // was cut short, none of which a shell's parser takes, so it is only split into words.
 func findPasswords(text string) []passwordSpan {
-	spans := find(text, 0, maxQuoteDepth)
+	spans := passwordsAt(text, 0, maxQuoteDepth)
 	slices.SortFunc(spans, func(a, b passwordSpan) int { return a.Start - b.Start })
 	return spans
 }
 
-func find(text string, base, depth int) []passwordSpan {
+func passwordsAt(text string, base, depth int) []passwordSpan {
 	var spans []passwordSpan
 	for i := 0; i < len(text); i++ {
 		var bounds []passwordSpan
@@ -34,7 +34,7 @@ func find(text string, base, depth int) []passwordSpan {
 		for n, word := range bounds {
 			words[n] = text[word.Start:word.End]
 		}
-		for _, at := range locate(words) {
+		for _, at := range locatePasswords(words) {
 			word := bounds[at.word]
 			start := word.End - len(strings.TrimLeft(text[word.Start+at.offset:word.End], `"'`))
 			isVariable := strings.HasPrefix(text[start:], "$") && text[start-1] != '\''
@@ -49,7 +49,7 @@ func find(text string, base, depth int) []passwordSpan {
 				if quote < 0 || strings.ContainsAny(word[:quote], " \t\n") {
 					quote = -1
 				}
-				spans = append(spans, find(word[quote+1:], base+bounds[n].Start+quote+1, depth-1)...)
+				spans = append(spans, passwordsAt(word[quote+1:], base+bounds[n].Start+quote+1, depth-1)...)
 			}
 		}
 	}

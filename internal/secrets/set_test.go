@@ -174,7 +174,7 @@ func TestFilesThatAreLearned(t *testing.T) {
 	for _, f := range files {
 		m.expect(f.name, madeUp(f.file))
 	}
-	if found := m.load().Locate(madeUp(".env")); len(found) != 1 || found[0].Source.File != m.home.Project+"/.env" {
+	if found := m.load().Find(madeUp(".env")); len(found) != 1 || found[0].Source.File != m.home.Project+"/.env" {
 		t.Errorf("the source is %v", found)
 	}
 }

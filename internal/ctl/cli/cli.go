@@ -55,7 +55,9 @@ func Main() int {
 	}{
 		{"See what is happening:", []*cobra.Command{a.status(), a.activityReport(), a.log(), a.replay(), a.statusLine()}},
 		{"Have the last word:", []*cobra.Command{a.allow(), a.undo(), a.diff(), a.pause(), a.resume(), a.check(), a.rules()}},
-		{"Set up:", []*cobra.Command{a.install(), a.uninstall(), a.model(usualServers), a.doctor(), a.config(), a.start(), a.stop(), a.version()}},
+		{"Set up:", []*cobra.Command{
+			a.install(), a.uninstall(), a.model(usualServers), a.doctor(), a.config(), a.start(), a.stop(), a.version(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

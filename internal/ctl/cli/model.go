@@ -53,7 +53,8 @@ func (a *app) model(servers []localServer) *cobra.Command {
 	}
 	use := &cobra.Command{
 		Use: "use URL|ollama|lmstudio|llama.cpp|claude", Short: "Try a model on known cases, and use it if it passes", Args: cobra.ExactArgs(1),
-		Example:   "  guardrailsctl model use llama.cpp\n  guardrailsctl model use http://localhost:8000 --model qwen3\n  guardrailsctl model use claude",
+		Example: "  guardrailsctl model use llama.cpp\n" +
+			"  guardrailsctl model use http://localhost:8000 --model qwen3\n  guardrailsctl model use claude",
 		ValidArgs: []string{"ollama", "lmstudio", "llama.cpp", "claude"},
 		RunE:      func(cmd *cobra.Command, args []string) error { return m.use(cmd.Context(), args[0]) },
 	}

@@ -68,7 +68,8 @@ func (m *modelSetup) use(ctx context.Context, target string) error {
 }
 
 func (m *modelSetup) chooseClaude(chosen *config.Settings) error {
-	m.printf("This spends your Claude quota or API credit: a few questions now, then one or two for each stretch of work that changes a file.\n" +
+	m.printf("This spends your Claude quota or API credit: a few questions now, " +
+		"then one or two for each stretch of work that changes a file.\n" +
 		"What the agent was told, and its commands and paths, are sent with secrets masked. guardrailsctl status shows the count.\n" +
 		"Claude Code runs without this shell's variables, so it needs a saved login, or a key in its own settings.\n\n")
 	// The link is kept as it is, since Claude Code moves its target with each update.
@@ -87,7 +88,9 @@ func (m *modelSetup) chooseClaude(chosen *config.Settings) error {
 // addressOf reads a URL, or finds the server of a kind.
 func (m *modelSetup) addressOf(ctx context.Context, target string) (config.URL, error) {
 	kind := strings.NewReplacer(".", "", "-", "", " ", "").Replace(strings.ToLower(target))
-	servers := slices.DeleteFunc(slices.Clone(m.servers), func(server localServer) bool { return strings.ReplaceAll(server.kind, ".", "") != kind })
+	servers := slices.DeleteFunc(slices.Clone(m.servers), func(server localServer) bool {
+		return strings.ReplaceAll(server.kind, ".", "") != kind
+	})
 	if len(servers) == 0 {
 		var address config.URL
 		if address.EnvDecode(target) != nil || address == "" {
