@@ -6,14 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"guardrails/detectors"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/event"
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/journal"
 )
 
 const (
@@ -47,9 +45,7 @@ func (e *Engine) save(ctx context.Context, s *scope, judged *judgedCall, d *deci
 	if call.Action() != event.Shell {
 		request.Command = strings.TrimSpace(call.Tool + " " + d.summary)
 	}
-	request.Owns = func(file impact.File) (bool, bool) {
-		return judged.ledger.OwnsWork(file), judged.ledger.Created(file.Path)
-	}
+	request.Ledger = judged.ledger
 	s.session.locked(func(state *pb.Session) {
 		if turn := state.GetTurnUnixNano(); turn != 0 {
 			request.Turn = time.Unix(0, turn)
@@ -96,32 +92,6 @@ func (e *Engine) trackChanges(ctx context.Context, s *scope, ended []endedCall) 
 			s.checkpoints.Settle(ctx, s.Project.Root)
 		}
 	})
-}
-
-// collectLosses returns the notices of lost work that the session has not yet been given.
-func (e *Engine) collectLosses(s *scope) []detectors.Finding {
-	// The agent shows no reply to these two events, so notices stay queued for the next one.
-	if s.checkpoints == nil || s.Event.Kind == event.SessionEnd || s.Event.Kind == event.SubagentStop {
-		return nil
-	}
-	var findings []detectors.Finding
-	words := undoWords{root: s.Project.Root, home: e.Dirs.Home}
-	for _, notice := range s.checkpoints.Notices(s.Event.Session) {
-		findings = append(findings, words.findingFor(notice, s.Event.Kind))
-	}
-	return findings
-}
-
-// RecordLoss is for the checkpoints' OnLoss. A scan may find a loss after the session's last event.
-func (e *Engine) RecordLoss(entry *checkpoint.Entry, notice track.Notice) {
-	fact := &journal.Fact{
-		Kind: journal.Lost, Time: time.Now(), Session: entry.Session, Project: string(entry.Project), ID: notice.ID, Text: notice.Command,
-		Paths: journal.Paths(notice.Paths), Files: len(notice.Paths), Unsaved: len(notice.Missing), Refs: journal.Paths(notice.Refs),
-	}
-	if entry.Root != entry.Project {
-		fact.Worktree = string(entry.Root)
-	}
-	writeFact(e.Journal, fact, journal.Log{})
 }
 
 func endingOf(call *event.Call) track.Ending {

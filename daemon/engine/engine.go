@@ -49,6 +49,8 @@ type Engine struct {
 	Outside func(*config.Settings) (detectors.Model, detectors.ProseGuard)
 	// Panicked is told of each step that failed.
 	Panicked func(step string)
+
+	losses lossQueue
 }
 
 // Request is an event with what applies to it.

@@ -49,6 +49,7 @@ func newScript(t *testing.T, variables ...string) *script {
 		ReadsTranscripts: true,
 		Panicked:         func(check string) { t.Errorf("%s panicked", check) },
 	}
+	s.engine.Checkpoints.OnLoss = s.engine.RecordLoss
 	return s
 }
 

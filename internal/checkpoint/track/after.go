@@ -34,7 +34,7 @@ func (r *Recorder) After(ctx context.Context, request *Call, ending Ending) {
 		if entry == nil {
 			return
 		}
-		c = newCall(request, nil)
+		c = r.newCall(request, nil)
 		c.entry, c.onDisk, c.prompted = entry, true, entry.Promised
 	}
 	watched := c.watch.stop()

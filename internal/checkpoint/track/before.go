@@ -60,7 +60,7 @@ func (r *Recorder) Before(ctx context.Context, request *Call) Saved {
 	if earlier != nil && earlier.id == request.ID {
 		return earlier.saved
 	}
-	c := newCall(request, t)
+	c := r.newCall(request, t)
 	plan := &request.Plan
 	if t != nil && plan.Opaque {
 		t.catchUp(ctx)
@@ -80,7 +80,7 @@ func (r *Recorder) Before(ctx context.Context, request *Call) Saved {
 			r.store.SyncOpen(c.key, c.entry)
 		}
 	}
-	c.started = time.Now()
+	c.started, c.opened = time.Now(), r.Now()
 	c.earliestChange = c.started.Add(-pathutil.ClockSlack)
 	if request.Prompted && request.Promised {
 		r.watchPrompt(c)
@@ -92,13 +92,13 @@ func (r *Recorder) Before(ctx context.Context, request *Call) Saved {
 	return c.saved
 }
 
-func newCall(request *Call, t *tree) *call {
+func (r *Recorder) newCall(request *Call, t *tree) *call {
 	return &call{
 		project: request.Project, tree: t, key: request.Key, id: request.ID, session: request.Session, subagent: request.Subagent, listener: request.Session,
 		command: request.Command, opaque: request.Plan.Opaque, prompted: request.Prompted, shared: map[string]bool{}, before: map[string]node{},
 		namedRefs: len(request.Plan.Refs) > 0, planned: map[string]impact.Planned{}, onlyDestroys: request.Plan.OnlyDestroys, swept: request.Plan.Swept,
 		entry: &checkpoint.Entry{
-			ID: request.ID, Time: time.Now(), Cause: checkpoint.ByCall, Project: checkpoint.Name(request.Name), Root: checkpoint.Name(request.Root),
+			ID: request.ID, Time: r.Now(), Cause: checkpoint.ByCall, Project: checkpoint.Name(request.Name), Root: checkpoint.Name(request.Root),
 			Session: request.Session, Turn: request.Turn, Command: request.Command, Promised: request.Promised,
 		},
 	}
@@ -165,7 +165,7 @@ func (s *saver) heads(ctx context.Context) []checkpoint.Head {
 		seen[path.Dir(file.Path)] = true
 		if tree := pathutil.WorkTree(pathutil.OS{}, path.Dir(file.Path)); tree != "" && !seen[tree+"/.git"] {
 			seen[tree+"/.git"] = true
-			noteHead(&entry, checkpoint.Head{Tree: checkpoint.Name(tree), Commit: git.Head(ctx, tree)})
+			noteHead(&entry, checkpoint.Head{Tree: checkpoint.Name(tree), Commit: git.At(tree).Head(ctx)})
 		}
 	}
 	return entry.Heads
@@ -188,7 +188,7 @@ func (s *saver) saveFile(ctx context.Context, file impact.Planned, unit string) 
 	change := &s.call.entry.Changes[s.position[file.Path]]
 	change.Named = !file.Unnamed
 	change.Work = change.Work || file.Worth == impact.Work
-	ownsWork, created := s.request.Owns(file.File)
+	ownsWork, created := s.request.Ledger.OwnsWork(file.File), s.request.Ledger.Created(file.Path)
 	change.Scratch = change.Scratch || created || s.call.isDisposable(file.Path)
 	change.Own = change.Own || change.Scratch || ownsWork
 	if change.Before.Kind == checkpoint.File || change.Before.Kind == checkpoint.Link {

@@ -18,13 +18,13 @@ const maxCallLength = 10 * time.Minute
 
 // isDoubtful reports whether an open call may not be running at all. It needs the tree's lock.
 func (c *call) isDoubtful(now time.Time) bool {
-	return c.ended.IsZero() && (c.prompted || now.Sub(c.started) > maxCallLength)
+	return c.ended.IsZero() && (c.prompted || now.Sub(c.opened) > maxCallLength)
 }
 
 // blame returns the call that probably made a change. With none it is nobody's. With several they are of
 // different sessions, and it can't be told. It needs the lock.
 func (t *tree) blame(when time.Time, inexact bool) []*call {
-	now := time.Now()
+	now := t.recorder.Now()
 	var exact, possible []*call
 	for _, c := range t.suspects {
 		if when.Before(c.earliestChange) {
@@ -137,7 +137,7 @@ func (t *tree) record(ctx context.Context, found []sighting, moves []repositoryM
 			culprits = slices.DeleteFunc(culprits, func(c *call) bool { return c.prompted && c.onlyDestroys })
 		}
 		// A call that named the path has its own copy, and looks again when it ends.
-		if s.claimant != nil && (!s.claimant.isDoubtful(time.Now()) || len(culprits) == 0 || slices.Contains(culprits, s.claimant)) {
+		if s.claimant != nil && (!s.claimant.isDoubtful(t.recorder.Now()) || len(culprits) == 0 || slices.Contains(culprits, s.claimant)) {
 			continue
 		}
 		to := groupOf(culprits)
@@ -197,7 +197,7 @@ func (t *tree) entryFor(culprits []*call) *call {
 		return culprits[0]
 	}
 	c := &call{project: t.project, tree: t, closed: true, entry: &checkpoint.Entry{
-		ID: checkpoint.NewID(), Time: time.Now(), Cause: checkpoint.ByNobody, Project: checkpoint.Name(t.project.Name), Root: checkpoint.Name(t.root),
+		ID: checkpoint.NewID(), Time: t.recorder.Now(), Cause: checkpoint.ByNobody, Project: checkpoint.Name(t.project.Name), Root: checkpoint.Name(t.root),
 	}}
 	var commands []string
 	for _, culprit := range culprits {

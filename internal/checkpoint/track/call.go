@@ -11,6 +11,7 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
+	"guardrails/internal/impact/ownership"
 )
 
 // Call describes a tool call.
@@ -29,8 +30,8 @@ type Call struct {
 	Prompted bool
 	// Promised says that the person is given the id before the call runs.
 	Promised bool
-	// Owns reports whether all the uncommitted work in a file is the session's, and whether it created the file.
-	Owns func(impact.File) (work, created bool)
+	// Ledger says which files are the session's own.
+	Ledger *ownership.Ledger
 }
 
 // call is one whose entry may still grow.
@@ -42,8 +43,8 @@ type call struct {
 	id, command       string
 	// listener is the session that hears of its losses.
 	listener string
-	// started is by the clock, and earliestChange the earliest time that a change of the call's can show.
-	started, earliestChange time.Time
+	// started is by the real clock and opened by the Recorder's. earliestChange is the earliest time that a change of the call's can show.
+	started, opened, earliestChange time.Time
 	// opaque, onlyDestroys and swept are as in its plan, and prompted is as in Call.
 	opaque, onlyDestroys, prompted bool
 	swept                          []string
@@ -217,7 +218,7 @@ func (t *tree) claim(c *call) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for name := range c.before {
-		if other := t.claims[name]; other != nil && other.session != c.session && !other.isDoubtful(c.started) {
+		if other := t.claims[name]; other != nil && other.session != c.session && !other.isDoubtful(c.opened) {
 			other.shared[name], c.shared[name] = true, true
 		}
 		t.claims[name] = c

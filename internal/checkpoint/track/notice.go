@@ -3,16 +3,19 @@ package track
 import (
 	"cmp"
 	"strings"
+	"time"
 
-	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/impact"
 	"guardrails/internal/secrets"
+	"guardrails/store/journal"
 )
 
 // Notice tells of work that a call has destroyed, or else of a Fault in the store.
 type Notice struct {
 	ID, Command string
+	// Session is the one to hear of it. With a Fault it is empty, and any may.
+	Session, Project, Root string
 	// Harm is that of the first of the Paths.
 	Harm  checkpoint.Harm
 	Paths []string
@@ -36,30 +39,18 @@ const (
 	LateSavesMissed
 )
 
-// Notices returns what a session has yet to hear of.
-func (r *Recorder) Notices(session string) []Notice {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	notices, _ := r.notices.Get(session)
-	r.notices.Remove(session)
-	// A process that handles one event could not keep from warning at each.
-	if r.upkeep.fault != nil && !r.upkeep.told && r.lifetime != nil {
-		r.upkeep.told = true
-		notices = append(notices, Notice{Fault: r.upkeep.fault})
-	}
-	return notices
-}
-
-// tell queues a notice of the losses in a call's entry that nobody has heard of. It needs the call's lock.
+// tell sends a notice of the losses in a call's entry that nobody has heard of. It needs the call's lock.
 func (r *Recorder) tell(c *call) {
-	const maxWaiting = 8
 	if c.listener == "" || c.entry.NotRun {
 		return
 	}
 	if c.told == nil {
 		c.told = map[string]bool{}
 	}
-	notice := Notice{ID: c.entry.ID, Command: c.entry.Command, LateSaves: c.lateSaves, OtherVersions: c.otherVersions}
+	notice := Notice{
+		ID: c.entry.ID, Command: c.entry.Command, Session: c.listener, Project: string(c.entry.Project), Root: string(c.entry.Root),
+		LateSaves: c.lateSaves, OtherVersions: c.otherVersions,
+	}
 	var lost []checkpoint.Change
 	for _, change := range c.entry.Changes {
 		if name := string(change.Path); c.isWorthTelling(change) && !c.told[name] {
@@ -94,13 +85,7 @@ func (r *Recorder) tell(c *call) {
 	if len(notice.Paths)+len(notice.Refs) == 0 {
 		return
 	}
-	if r.OnLoss != nil {
-		r.OnLoss(c.entry, notice)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	waiting, _ := r.notices.Get(c.listener)
-	r.notices.Add(c.listener, bounded.Append(waiting, maxWaiting, notice))
+	r.OnLoss(notice)
 }
 
 // isWorthTelling picks the changes that took away uncommitted work which was not the session's own.
@@ -117,4 +102,16 @@ func (c *call) isWorthTelling(change checkpoint.Change) bool {
 	}
 	isOutput := impact.LooksLikeOutput(strings.TrimPrefix(name, c.project.Root)) && !c.entry.Promised && change.Harm != checkpoint.Reverted
 	return change.Harm != "" && !isOutput
+}
+
+// Fact is the notice as the journal records it.
+func (n *Notice) Fact() *journal.Fact {
+	fact := &journal.Fact{
+		Kind: journal.Lost, Time: time.Now(), Session: n.Session, Project: n.Project, ID: n.ID, Text: n.Command,
+		Paths: journal.Paths(n.Paths), Files: len(n.Paths), Unsaved: len(n.Missing), Refs: journal.Paths(n.Refs),
+	}
+	if n.Root != n.Project {
+		fact.Worktree = n.Root
+	}
+	return fact
 }

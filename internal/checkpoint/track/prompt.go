@@ -203,7 +203,7 @@ func (r *Recorder) setAside(c *call, changes []checkpoint.Change) string {
 		return ""
 	}
 	entry := &checkpoint.Entry{
-		ID: checkpoint.NewID(), Time: time.Now(), Cause: checkpoint.ByNobody, Project: c.entry.Project, Root: c.entry.Root,
+		ID: checkpoint.NewID(), Time: r.Now(), Cause: checkpoint.ByNobody, Project: c.entry.Project, Root: c.entry.Root,
 		Command: "(during the prompt for " + c.entry.ID + ")", Changes: changes,
 	}
 	r.noteWrite(r.store.Write(entry))

@@ -20,9 +20,6 @@ import (
 	"sync"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
-	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git/project"
@@ -51,8 +48,10 @@ type Project struct {
 
 // Recorder records the changes of all sessions. Its methods may be called at the same time.
 type Recorder struct {
-	// OnLoss, which may be nil, gets each notice of lost work as it is made. Set it before the first call.
-	OnLoss func(*checkpoint.Entry, Notice)
+	// OnLoss gets each notice as it is made, which may be after the session's last event. Set it before the first call.
+	OnLoss func(Notice)
+	// Now is the clock for entries, and for how long a call is taken to be running. Files' times are compared with the real one.
+	Now func() time.Time
 
 	store *checkpoint.Store
 	// lifetime ends the background work. It is nil in a process that handles one event, and so makes no scans.
@@ -62,12 +61,10 @@ type Recorder struct {
 	// scanned is told how many paths are held in memory, when that may have changed.
 	scanned func(paths int64)
 
-	mu    sync.Mutex
-	trees map[string]*tree
-	calls map[checkpoint.CallKey]*call
-	// notices wait for their session's next event.
-	notices *lru.Cache[string, []Notice]
-	upkeep  upkeep
+	mu     sync.Mutex
+	trees  map[string]*tree
+	calls  map[checkpoint.CallKey]*call
+	upkeep upkeep
 	// watches are those of the latest prompts.
 	watches []*promptWatch
 }
@@ -85,7 +82,7 @@ func New(ctx context.Context, state string, limits checkpoint.Limits, scanned fu
 func NewOneShot(state string) *Recorder {
 	return &Recorder{
 		store: checkpoint.In(state), uncopied: []string{project.Machine{}.Real(state)},
-		trees: map[string]*tree{}, calls: map[checkpoint.CallKey]*call{}, notices: bounded.NewCache[string, []Notice](maxCalls),
+		trees: map[string]*tree{}, calls: map[checkpoint.CallKey]*call{}, OnLoss: func(Notice) {}, Now: time.Now,
 	}
 }
 

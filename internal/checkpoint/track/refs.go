@@ -29,15 +29,15 @@ func readRefs(ctx context.Context, tree string) refSet {
 		}
 	}
 	if hasStashes {
-		out, _ = git.Output(ctx, tree, impact.StashListArguments...)
-		for _, stash := range impact.ReadStashes(out) {
+		stashes, _ := git.At(tree).Stashes(ctx)
+		for _, stash := range stashes {
 			refs = append(refs, stashChange(tree, stash))
 		}
 	}
 	return refs
 }
 
-func stashChange(tree string, stash impact.Stash) checkpoint.RefChange {
+func stashChange(tree string, stash git.Stash) checkpoint.RefChange {
 	return checkpoint.RefChange{Tree: checkpoint.Name(tree), Name: checkpoint.StashRef, Commit: stash.ID, Message: secrets.Excerpt(stash.Message, 200)}
 }
 

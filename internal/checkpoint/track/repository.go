@@ -93,7 +93,7 @@ func (s *scan) refreshRepository(tree string) {
 		return
 	}
 	if old == nil || next.refsSignature != old.refsSignature {
-		next.head = git.Head(s.ctx, tree)
+		next.head = git.At(tree).Head(s.ctx)
 		next.refs = readRefs(s.ctx, tree)
 	}
 	if old == nil || next.head != old.head && !s.followHead(old, &next) {

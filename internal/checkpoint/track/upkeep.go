@@ -14,10 +14,9 @@ type upkeep struct {
 	size, addedThen int64
 	pruned          time.Time
 	pruning         bool
-	// fault is why the latest write failed, and told says that a person has heard of it.
+	// fault is why the latest write failed.
 	fault  error
 	failed time.Time
-	told   bool
 }
 
 // pruneEvery is for the limit on age. That on size is checked after each write.
@@ -66,14 +65,16 @@ func (r *Recorder) noteWrite(err error) {
 	// A disk that is nearly full takes some writes and not others. One warning covers them all.
 	const quietTime = 10 * time.Minute
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err != nil && time.Since(r.upkeep.failed) > quietTime && r.upkeep.fault == nil {
-		r.upkeep.told = false
-	}
+	isNews := err != nil && r.upkeep.fault == nil && r.Now().Sub(r.upkeep.failed) > quietTime
 	if err != nil {
-		r.upkeep.failed = time.Now()
+		r.upkeep.failed = r.Now()
 	}
 	r.upkeep.fault = err
+	r.mu.Unlock()
+	// A process that handles one event could not keep from warning at each.
+	if isNews && r.lifetime != nil {
+		r.OnLoss(Notice{Fault: err})
+	}
 }
 
 // Status describes the store, and what is not covered.

@@ -1,0 +1,238 @@
+package track_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/track"
+	"guardrails/internal/git/project"
+	"guardrails/internal/impact"
+	"guardrails/internal/impact/disk"
+	"guardrails/internal/impact/ownership"
+	"guardrails/internal/resolve"
+)
+
+// tree declares files by their path below the project.
+type tree map[string]string
+
+// committed is what each project's first commit holds.
+var committed = tree{".gitignore": ".env\n*.sqlite*\n/public\n/data\n", "src/auth.py": "def login(): pass\n", "src/pay.py": "RATE = 1\n"}
+
+var notes = strings.Repeat("A note of my own, which is nowhere else.\n", 20)
+
+// rig is a project in a scratch home, with a Recorder whose clock the test moves. Its commands really run.
+type rig struct {
+	t       *testing.T
+	project track.Project
+	state   string
+	store   *checkpoint.Store
+	session string
+
+	recorder *track.Recorder
+	kill     context.CancelFunc
+	calls    int
+	// ahead is how far the clock has been moved.
+	ahead atomic.Int64
+
+	mu      sync.Mutex
+	notices []track.Notice
+}
+
+func TestMain(m *testing.M) {
+	home, err := os.MkdirTemp("", "track")
+	if err != nil {
+		panic(err)
+	}
+	config := "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+	if err := os.WriteFile(home+"/.gitconfig", []byte(config), 0o600); err != nil {
+		panic(err)
+	}
+	_ = os.Setenv("HOME", home)
+	_ = os.Unsetenv("XDG_CONFIG_HOME")
+	code := m.Run()
+	_ = os.RemoveAll(home)
+	os.Exit(code)
+}
+
+// newRig returns a rig whose project has some uncommitted files. It has no Recorder until start.
+func newRig(t *testing.T, uncommitted tree) *rig {
+	t.Helper()
+	home := project.Machine{}.Real(t.TempDir())
+	root := home + "/app"
+	r := &rig{t: t, state: home + "/.state", session: "first"}
+	r.project = track.Project{Name: root, Root: root, Home: home, Settings: checkpoint.Settings{Limits: checkpoint.DefaultLimits}}
+	r.store = checkpoint.In(r.state)
+	r.put(committed)
+	r.sh("mkdir -m 700 ../.state; git init -q; git add -A; git commit -qm Start")
+	r.put(uncommitted)
+	return r
+}
+
+// start is a daemon's start and a session's. An earlier Recorder gets no time to finish its work.
+func (r *rig) start() *rig {
+	if r.kill != nil {
+		r.kill()
+	}
+	ctx, kill := context.WithCancel(context.Background())
+	recorder := track.New(ctx, r.state, r.project.Settings.Limits, func(int64) {})
+	recorder.Now = func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
+	recorder.OnLoss = func(notice track.Notice) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.notices = append(r.notices, notice)
+	}
+	r.t.Cleanup(func() {
+		kill()
+		recorder.Settle(context.Background(), "")
+	})
+	r.recorder, r.kill = recorder, kill
+	r.hidden("true")
+	return r
+}
+
+func (r *rig) pass(duration time.Duration) { r.ahead.Add(int64(duration)) }
+
+func (r *rig) path(name string) string { return filepath.Join(r.project.Root, name) }
+
+func (r *rig) put(files tree) {
+	r.t.Helper()
+	for name, content := range files {
+		r.must(os.MkdirAll(filepath.Dir(r.path(name)), 0o755))
+		r.must(os.WriteFile(r.path(name), []byte(content), 0o644))
+	}
+}
+
+func (r *rig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rig) sh(script string) {
+	r.t.Helper()
+	command := exec.CommandContext(r.t.Context(), "bash", "-ec", script)
+	command.Dir = r.project.Root
+	if out, err := command.CombinedOutput(); err != nil {
+		r.t.Fatalf("%s: %v: %s", script, err, out)
+	}
+}
+
+// open announces a command, as the engine does before a call. Nothing runs.
+func (r *rig) open(command string) (*track.Call, track.Saved) {
+	r.calls++
+	ctx, world := r.t.Context(), project.Machine{}
+	ledger := &ownership.Ledger{World: world}
+	place := impact.Place{Home: r.project.Home, Root: r.project.Root}
+	effects := resolve.Command(command, resolve.Place{Home: place.Home, Dir: place.Root, Root: place.Root, Files: disk.New(ctx, ledger, place)})
+	call := &track.Call{
+		Project: r.project, Key: checkpoint.CallKey(100 + r.calls), Session: r.session, ID: fmt.Sprintf("call%04d", r.calls),
+		Command: command, Plan: impact.New(world, place, place.Root, effects).Plan(ctx), Ledger: ledger,
+	}
+	return call, r.recorder.Before(ctx, call)
+}
+
+// finish reports a call's end, and returns its id.
+func (r *rig) finish(call *track.Call) string {
+	r.recorder.After(r.t.Context(), call, track.Ran)
+	r.recorder.Settle(r.t.Context(), "")
+	return call.ID
+}
+
+// callAs announces one command and runs another, as if that were what the program does.
+func (r *rig) callAs(command, script string) string {
+	r.t.Helper()
+	call, _ := r.open(command)
+	r.sh(script)
+	return r.finish(call)
+}
+
+func (r *rig) call(command string) string { return r.callAs(command, command) }
+
+// hidden runs a script as a program that can't be looked into.
+func (r *rig) hidden(script string) string { return r.callAs("project-tool", script) }
+
+// prompt is the person's next message.
+func (r *rig) prompt() {
+	r.recorder.Abandon(r.t.Context(), r.session, "")
+	r.recorder.Look(r.project)
+	r.recorder.Settle(r.t.Context(), "")
+}
+
+func (r *rig) entries() []*checkpoint.Entry {
+	r.t.Helper()
+	entries, err := r.store.Entries(func(*checkpoint.Entry) bool { return true })
+	r.must(err)
+	return entries
+}
+
+// changeBy returns what a call did to a file, or nil.
+func (r *rig) changeBy(id, name string) *checkpoint.Change {
+	for _, entry := range r.entries() {
+		for i, change := range entry.Changes {
+			if entry.ID == id && !entry.NotRun && string(change.Path) == r.path(name) && !change.Staged {
+				return &entry.Changes[i]
+			}
+		}
+	}
+	return nil
+}
+
+func (r *rig) text(version checkpoint.Version) string {
+	reader := r.store.Reader(r.t.Context())
+	defer reader.Close()
+	text, _ := reader.Text(version, 8<<20)
+	return text
+}
+
+// restores checks that the undo of a call would bring back some files.
+func (r *rig) restores(id string, files tree) {
+	r.t.Helper()
+	for name, want := range files {
+		if change := r.changeBy(id, name); change == nil {
+			r.t.Errorf("%s has no change to %s", id, name)
+		} else if got := r.text(change.Before); got != want {
+			r.t.Errorf("%s would bring back %.60q for %s, want %.60q (%+v)", id, got, name, want, change.Before)
+		}
+	}
+}
+
+// leaves checks that no change to some files is a call's.
+func (r *rig) leaves(id string, names ...string) {
+	r.t.Helper()
+	for _, name := range names {
+		if change := r.changeBy(id, name); change != nil {
+			r.t.Errorf("%s is blamed for %s: %+v", id, name, change)
+		}
+	}
+}
+
+// told checks the files that notices have named since it was last called, and returns those notices.
+func (r *rig) told(want ...string) []track.Notice {
+	r.t.Helper()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	notices := r.notices
+	r.notices = nil
+	var got []string
+	for _, notice := range notices {
+		for _, name := range notice.Paths {
+			relative, _ := filepath.Rel(r.project.Root, name)
+			got = append(got, relative)
+		}
+	}
+	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		r.t.Fatalf("the notices name %q, want %q: %+v", got, want, notices)
+	}
+	return notices
+}
