@@ -74,7 +74,11 @@ func Open(path string) (*Store, Contents) {
 	contents := s.inspect()
 	for _, session := range contents.Sessions {
 		if err := migrate.Session(session); err != nil {
-			s.opening = health.StoreMigration.With("part of session %s, which an earlier release stored, can't be read: %v", session.GetId(), err)
+			const text = "part of session %s, which an earlier release stored, can't be read: %v"
+			s.opening = health.StoreMigration.With(text, session.GetId(), err)
+			// What could be read is written back, so that the problem is reported once.
+			record := Encode(session)
+			s.Changed(Sessions, session.GetId(), func() []byte { return slices.Clone(record) })
 		}
 	}
 	for _, breaker := range contents.Breakers {

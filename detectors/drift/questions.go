@@ -56,9 +56,3 @@ func onlyRepeats(statement, earlier, said string) bool {
 	}
 	return repeats
 }
-
-// Judge asks a model once whether some actions serve a goal. Watch also has a warning confirmed.
-func Judge(ctx context.Context, model detectors.Model, goal string, actions []string) (verdict, reason string, err error) {
-	answer, err := intent.FirstLook(ctx, model, &intent.Window{Request: goal, Actions: actions})
-	return answer.Label, answer.Reason, err
-}
