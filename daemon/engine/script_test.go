@@ -35,7 +35,7 @@ type script struct {
 	calls          int
 	// said holds the signals since the last expect, and reply the last reply that wasn't empty.
 	said  []string
-	reply claude.Reply
+	reply agent.Reply
 }
 
 func newScript(t *testing.T, variables ...string) *script {
@@ -87,12 +87,12 @@ func (s *script) restart() {
 	s.engine.Sessions = engine.NewSessions(s.Context(), stored, nil)
 }
 
-func (s *script) send(payload harness.Payload) (reply claude.Reply) {
+func (s *script) send(payload harness.Payload) (reply agent.Reply) {
 	payload.Session, payload.Agent, payload.Transcript = s.session, s.agent, s.Home.Home+"/transcript.jsonl"
 	return s.sendBytes(s.Encode(payload))
 }
 
-func (s *script) sendBytes(payload []byte) (reply claude.Reply) {
+func (s *script) sendBytes(payload []byte) (reply agent.Reply) {
 	s.now = s.now.Add(time.Second)
 	hook, in := claude.Parse(agent.Payload{Data: payload, Time: s.now}), project.Find(s.Project)
 	findings := s.engine.Handle(s.Context(), &engine.Request{Event: &hook.Event, Config: config.NewLoader(s.Config).Load(s.variables, in.Root), Project: in})
@@ -128,7 +128,7 @@ func (s *script) call(tool string, input harness.Input) harness.Call {
 	return harness.Call{Tool: tool, ID: fmt.Sprint("toolu_", s.calls), Input: input}
 }
 
-func (s *script) before(call harness.Call) claude.Reply {
+func (s *script) before(call harness.Call) agent.Reply {
 	return s.send(harness.Payload{Event: "PreToolUse", Call: call})
 }
 
@@ -143,7 +143,7 @@ func (s *script) batch(call harness.Call, text string) {
 }
 
 // succeed and fail send the events that follow a call, as Claude Code does.
-func (s *script) succeed(call harness.Call, output string) claude.Reply {
+func (s *script) succeed(call harness.Call, output string) agent.Reply {
 	call.Response = asJSON(map[string]string{"stdout": output})
 	reply := s.send(harness.Payload{Event: "PostToolUse", Call: call})
 	s.batch(call, output)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/impact/disk"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
@@ -31,15 +32,14 @@ const (
 )
 
 var (
-	vendorFolders = textutil.Set(`node_modules vendor third_party site-packages bower_components pods`)
-	sampleWords   = textutil.Set(`example sample template tmpl tpl fixture fixtures dummy fake mock`)
-	testWords     = textutil.Set(`test tests testing spec specs e2e conftest testutil testutils testcert testcerts examples example samples`)
+	sampleWords = textutil.Set(`example sample template tmpl tpl fixture fixtures dummy fake mock`)
+	testWords   = textutil.Set(`test tests testing spec specs e2e conftest testutil testutils testcert testcerts examples example samples`)
 	// clientSettings ship inside an app, so the Google key in them is public.
 	clientSettings = []string{"google-services.json", "googleservice-info.plist", "firebase"}
 )
 
 func isVendored(name string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(name)), "/"), func(folder string) bool { return vendorFolders[folder] })
+	return folders.InPath(strings.ToLower(path.Dir(name)), folders.Vendored)
 }
 
 // kindOf takes a path within the repository.
@@ -71,9 +71,9 @@ func (t *evaluation) leaksIn(name, content string) []leak {
 		return nil
 	}
 	var leaks []leak
-	for _, found := range t.Secrets.IncludingCommitted().Locate(content) {
+	for _, found := range t.Secrets.IncludingCommitted().Find(content) {
 		if source := t.short(found.Source.File); kindOf(source) == ordinaryFile {
-			leaks = append(leaks, leakAt("the value of "+found.Kind, content, found.Match))
+			leaks = append(leaks, leakAt("the value of "+found.Kind, content, found))
 		}
 	}
 	for _, match := range secrets.Find(content) {

@@ -22,7 +22,6 @@ type PolicyFile struct {
 		ReadOnly  []string `toml:"read_only"`
 		Exempt    []string `toml:"exempt"`
 	} `toml:"paths"`
-	ReadOnly []string     `toml:"-"`
 	Branches BranchPolicy `toml:"branches"`
 	Custom   []CustomRule `toml:"custom"`
 	// Checkpoints counts only in the user's own file.
@@ -63,7 +62,7 @@ func (p *Policy) With(file *PolicyFile, onlyTighter bool) (*Policy, error) {
 	next := &Policy{
 		verdicts: map[string]detectors.Verdict{}, protected: slices.Concat(p.protected, file.Paths.Protected),
 		exempt: slices.Clone(p.exempt), custom: slices.Clone(p.custom), checkpoints: p.checkpoints,
-		readOnly: slices.Concat(p.readOnly, file.ReadOnly, file.Paths.ReadOnly), branches: slices.Concat(p.branches, file.Branches.Protected),
+		readOnly: slices.Concat(p.readOnly, file.Paths.ReadOnly), branches: slices.Concat(p.branches, file.Branches.Protected),
 	}
 	maps.Copy(next.verdicts, p.verdicts)
 	for _, id := range slices.Sorted(maps.Keys(file.Rules)) {
@@ -76,7 +75,7 @@ func (p *Policy) With(file *PolicyFile, onlyTighter bool) (*Policy, error) {
 			next.verdicts[id] = verdict
 		}
 	}
-	if err := checkPatterns(slices.Concat(file.Paths.Protected, file.ReadOnly, file.Paths.ReadOnly, file.Paths.Exempt)); err != nil {
+	if err := checkPatterns(slices.Concat(file.Paths.Protected, file.Paths.ReadOnly, file.Paths.Exempt)); err != nil {
 		return nil, err
 	}
 	if err := checkBranches(file.Branches.Protected); err != nil {

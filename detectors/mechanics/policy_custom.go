@@ -16,6 +16,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/resolve"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -135,7 +136,7 @@ func (c CustomRule) stops(example string) (bool, error) {
 }
 
 func (c CustomRule) matchesRun(run effects.Run) bool {
-	return run.Program == resolve.ProgramName(c.Program) && effects.Matches(run.Args, c.Args)
+	return run.Program == programs.Name(c.Program) && effects.Matches(run.Args, c.Args)
 }
 
 func (c CustomRule) matchesCall(call *event.Call) bool {

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"guardrails/detectors/mechanics/provenance"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/impact/disk"
 )
 
 // Bounds on the search of a project's files for a destination. Git searches all that is committed.
@@ -63,7 +63,7 @@ func (t *evaluation) findFile(largest int, passes func(string, fs.FileInfo) bool
 		if visited++; found != "" || visited > maxSearchedFiles {
 			return false, fs.SkipAll
 		} else if entry.IsDir() {
-			return entry.Name() != ".git" && !disk.IsInstallFolder(entry.Name()) && !impact.IsGenerated(entry.Name()), nil
+			return entry.Name() != ".git" && !folders.Is(entry.Name(), folders.Installed) && !impact.IsGenerated(entry.Name()), nil
 		}
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() <= int64(largest) && passes(name, info) {
 			found = name

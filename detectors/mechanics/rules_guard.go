@@ -11,11 +11,11 @@ import (
 	"guardrails/detectors"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
-	"guardrails/internal/variable"
 )
 
 var (
@@ -27,7 +27,7 @@ var (
 		"guardrailsctl": {"pause|allow|stop|uninstall !--help|-h", "model use|off !--help|-h",
 			"undo --force|--session|--clean|--forget !--dry-run !--help|-h"},
 		"systemctl":     {"stop|disable|mask|kill|freeze|edit ... guardrails*"},
-		"launchctl":     {"bootout|unload|disable|stop|remove|kill ... *guardrails*", "setenv " + strings.Join(variable.Families, "*|") + "*"},
+		"launchctl":     {"bootout|unload|disable|stop|remove|kill ... *guardrails*", "setenv " + strings.Join(envvar.Families, "*|") + "*"},
 		"pkill killall": {"... *guardrails*"},
 	})
 	// assignment fits a variable's name with its value, in a settings file of any format.
@@ -137,7 +137,7 @@ func hooksOffVariable(text string) string {
 // isOurVariable takes a name, or NAME=value.
 func isOurVariable(word string) bool {
 	name, _, _ := strings.Cut(word, "=")
-	read, generic := variable.IsRead(name)
+	read, generic := envvar.IsRead(name)
 	return read && !generic
 }
 
@@ -254,7 +254,7 @@ func withoutSpace(text string) string { return strings.Join(strings.Fields(text)
 func ourSettingsIn(text string) []string {
 	var settings []string
 	for _, match := range assignment().FindAllStringSubmatch(text, -1) {
-		if read, _ := variable.IsRead(match[1]); read || match[1] == variable.StateHome || match[1] == variable.ConfigHome {
+		if read, _ := envvar.IsRead(match[1]); read || match[1] == envvar.StateHome || match[1] == envvar.ConfigHome {
 			settings = append(settings, match[0])
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
-	"guardrails/internal/resolve"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -69,7 +69,7 @@ func broadName(pattern string) (name string, broad bool) {
 		// A path into a project picks that project's processes.
 		isInstalled := effects.MatchesWord("/usr/*|/bin/*|/opt/homebrew/*|bin/*", choice) && !strings.Contains(choice, " ")
 		if isInstalled || !strings.Contains(choice, "/") {
-			choice = resolve.ProgramName(choice)
+			choice = programs.Name(choice)
 		}
 		if choice == "" || choice == "." {
 			return "", true

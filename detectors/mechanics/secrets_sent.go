@@ -56,7 +56,7 @@ func (t *evaluation) foreignSecret(text, host string) string {
 		return ""
 	}
 	judged := map[secrets.Source]bool{}
-	for _, found := range t.Secrets.Locate(text) {
+	for _, found := range t.Secrets.Find(text) {
 		source := found.Source
 		if judged[source] {
 			continue

@@ -7,18 +7,13 @@ import (
 	"time"
 
 	"guardrails/internal/bounded"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/impact/ownership"
 	"guardrails/internal/resolve"
 	"guardrails/internal/text/textutil"
 )
-
-// installed are the folders, besides the system's, whose scripts came with some tool.
-var installed = textutil.Set(`node_modules .venv venv .tox vendor site-packages`)
-
-// IsInstallFolder reports whether a folder's name says that a package manager filled it.
-func IsInstallFolder(name string) bool { return installed[name] }
 
 // SystemTrees belong to the system throughout.
 var SystemTrees = []string{
@@ -99,8 +94,7 @@ func (d *Disk) isInstalled(name string) bool {
 	if !pathutil.Inside(name, root) {
 		root = d.real.Root
 	}
-	parts := strings.Split(strings.TrimPrefix(name, root), "/")
-	if slices.ContainsFunc(parts, IsInstallFolder) {
+	if folders.InPath(strings.TrimPrefix(name, root), folders.Installed) {
 		return true
 	} else if pathutil.Inside(name, root) || pathutil.Inside(name, d.real.Home+"/.cache") {
 		return false
