@@ -218,11 +218,13 @@ func machineFact(c *call) string {
 	return c.NewHole(holes.Hole{Label: "…", Harmless: true, AboutMachine: true}) + "\n"
 }
 
-// mktemp is taken to make its file in /tmp: wherever it lies, nobody's work is in it.
-func mktemp(c *call) string {
-	name := "/tmp/tmp." + c.NewHole(holes.Hole{Label: "XXXX", Harmless: true})
-	put(&c.files, name, "")
-	return name + "\n"
+func mktemp(c *call) string { return c.TempFile() + "\n" }
+
+// TempFile is taken to be in /tmp: wherever it lies, nobody's work is in it.
+func (sh *shell) TempFile() string {
+	name := "/tmp/tmp." + sh.NewHole(holes.Hole{Label: "XXXX", Harmless: true})
+	put(&sh.files, name, "")
+	return name
 }
 
 func pathPart(c *call) string {

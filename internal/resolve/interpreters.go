@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/code"
+	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
-	"guardrails/internal/resolve/lang"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
 )
@@ -39,7 +40,7 @@ func interpreter(c *call) string {
 	} else if c.name == "tsx" && c.Operand(0) == "watch" {
 		c.Operands = programs.ReadOptions(nodeOptions).Parse(c.From(1), true).Operands
 	}
-	isPython := languageOf(c.name) == lang.Python
+	isPython := code.LanguageOf(c.name) == lang.Python
 	switch first := c.Operand(0); {
 	case c.Has("in-place"):
 		for _, name := range c.Operands {
@@ -79,19 +80,20 @@ func interpreter(c *call) string {
 
 // mainFile is the file that runs for a path, which may be a folder or, for Node, lack its extension.
 func (c *call) mainFile(full string) string {
-	switch language := languageOf(c.name); {
+	switch language := code.LanguageOf(c.name); {
 	case path.Ext(full) != "":
 	case language == lang.Python:
 		return cmp.Or(c.FindIn(full, "__main__.py"), full)
 	case language == lang.JavaScript:
-		return cmp.Or(c.nodeModule(path.Dir(full), path.Base(full)), full)
+		return cmp.Or(code.NodeModule(codeShell{c.shell}, path.Dir(full), path.Base(full)), full)
 	}
 	return full
 }
 
 // runModule is python -m, for a module in the working folder or its src.
 func (c *call) runModule(name string) string {
-	full := cmp.Or(c.pythonModule(c.dir, name, "__main__.py"), c.pythonModule(c.dir+"/src", name, "__main__.py"))
+	sh := codeShell{c.shell}
+	full := cmp.Or(code.PythonModule(sh, c.dir, name, "__main__.py"), code.PythonModule(sh, c.dir+"/src", name, "__main__.py"))
 	if full == "" {
 		return c.opaque()
 	}
@@ -106,7 +108,7 @@ func (c *call) runModule(name string) string {
 
 // runProgramFile reads a Python or JavaScript file that is untracked or changed, or any program that the command itself has written.
 func (sh *shell) runProgramFile(program string, e scripts.Entry, stdin string) string {
-	if program == "" || e.Trusted || e.File != "" && cachedParsers[languageOf(program)] == nil {
+	if program == "" || e.Trusted || e.File != "" && !code.ReadsFiles(program) {
 		return ""
 	}
 	return sh.enter(e, func(sh *shell, e scripts.Entry) string {
@@ -117,4 +119,22 @@ func (sh *shell) runProgramFile(program string, e scripts.Entry, stdin string) s
 		}
 		return c.follow(e, argv)
 	})
+}
+
+// inline reads a program given on the command line or as input, and returns its output.
+// Its argv starts with what stands in the place of a file's name.
+func (c *call) inline(program string, argv ...string) string {
+	if h := c.Only(program); h != nil {
+		c.ExecuteForeign(h.Source)
+		program = h.Text
+	}
+	if len(argv) == 0 {
+		argv = []string{"-"}
+	}
+	return c.follow(scripts.Entry{Script: Script{Text: program}}, argv) + c.opaque()
+}
+
+// follow reads a program, and returns what it prints.
+func (c *call) follow(e scripts.Entry, argv []string) string {
+	return code.Follow(codeShell{c.fork()}, code.Program{Interpreter: c.name, Source: e, Words: c.words, Argv: argv, Stdin: c.stdin})
 }

@@ -3,10 +3,12 @@ package resolve
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
@@ -19,20 +21,24 @@ var (
 	})
 )
 
+func isLoginRoute(route string) bool {
+	return slices.ContainsFunc(programs.SplitName(route), func(word string) bool { return loginPaths[word] })
+}
+
 // isLogin spots a request for a token or a session, which has to carry a secret.
 func isLogin(url, body string) bool {
 	_, _, rest := effects.SplitAddress(url)
 	route, _, _ := strings.Cut(rest, "?")
 	isOAuth := textutil.Mentions(body, "grant_type", "client_id")
 	isMutation := strings.Contains(body, "mutation") && textutil.Mentions(strings.ToLower(body), "login(", "signin(")
-	return isOAuth || isMutation || phraseOf(route).has(loginPaths) || textutil.Mentions(route, "sign_in", "sign-in", "signIn", "j_security_check")
+	return isOAuth || isMutation || isLoginRoute(route) || textutil.Mentions(route, "sign_in", "sign-in", "signIn", "j_security_check")
 }
 
 // splitQuery parts the fields of a URL's query that log the caller in from the rest of its path.
 // A key under any other address stays, as that is also how one is carried off.
 func splitQuery(rest string) (login, others string) {
 	route, query, _ := strings.Cut(rest, "?")
-	if !phraseOf(route).has(loginPaths) || !textutil.Mentions(query, "client_id=", "grant_type=", "password=", "passwd=") {
+	if !isLoginRoute(route) || !textutil.Mentions(query, "client_id=", "grant_type=", "password=", "passwd=") {
 		return "", rest
 	}
 	return strings.Join(loginField().FindAllString(query, -1), "&"), route + "?" + loginField().ReplaceAllString(query, "")

@@ -7,6 +7,7 @@ import (
 
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/resolve/tasks"
 	"guardrails/internal/text/textutil"
 )
 
@@ -100,7 +101,7 @@ func (c *call) selectPackages() string {
 	var out string
 	selected := c.workspaces(filters)
 	for _, w := range selected {
-		if _, has := w.scripts[c.Operand(1)]; !has && runVerbs[c.Operand(0)] && len(selected) > 1 {
+		if _, has := w.Scripts[c.Operand(1)]; !has && runVerbs[c.Operand(0)] && len(selected) > 1 {
 			continue
 		}
 		in := *c
@@ -143,7 +144,7 @@ func (c *call) packageCommand() string {
 	}
 	e, found := c.nearestManifest()
 	c.setConfigVariables(e.Text)
-	if _, isScript := manifestOf(e.Text).scripts[words[0]]; isScript {
+	if _, isScript := tasks.ManifestOf(e.Text).Scripts[words[0]]; isScript {
 		names := withPreAndPost(words[0])
 		if c.Has("ignore-scripts") {
 			names = words[:1]
@@ -235,9 +236,9 @@ func (sh *shell) nearestManifest() (scripts.Entry, bool) {
 // runScripts runs those of some scripts that a package has. The main one gets the arguments.
 func (sh *shell) runScripts(e scripts.Entry, main string, names, args []string) string {
 	var out string
-	declared, dir := manifestOf(e.Text).scripts, path.Dir(e.Name)
+	declared, dir := tasks.ManifestOf(e.Text).Scripts, path.Dir(e.Name)
 	for _, name := range names {
-		if declared[name].text == "" {
+		if declared[name].Text == "" {
 			continue
 		}
 		e.Name, e.Args = main, nil
@@ -247,11 +248,11 @@ func (sh *shell) runScripts(e scripts.Entry, main string, names, args []string) 
 		child := sh.fork()
 		child.dir = dir
 		out += child.enter(e, func(sh *shell, e scripts.Entry) string {
-			script := manifestOf(e.Text).scripts[name]
-			if script.text != "" && len(e.Args) > 0 {
-				script.text += ` "$@"`
+			script := tasks.ManifestOf(e.Text).Scripts[name]
+			if script.Text != "" && len(e.Args) > 0 {
+				script.Text += ` "$@"`
 			}
-			return sh.RunStep(e.Code(script.text, script.line), e.Args)
+			return sh.RunStep(e.Code(script.Text, script.Line), e.Args)
 		})
 	}
 	return out
@@ -260,7 +261,7 @@ func (sh *shell) runScripts(e scripts.Entry, main string, names, args []string) 
 // runScript is "npm run" for the nearest package.
 func (sh *shell) runScript(name string, args []string) string {
 	e, _ := sh.nearestManifest()
-	if _, exists := manifestOf(e.Text).scripts[name]; !exists {
+	if _, exists := tasks.ManifestOf(e.Text).Scripts[name]; !exists {
 		return ""
 	}
 	return sh.runScripts(e, name, withPreAndPost(name), args)

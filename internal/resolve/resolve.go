@@ -12,6 +12,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/mcp"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
 )
@@ -53,7 +54,7 @@ func Call(call *event.Call, place Place) []effects.Effect {
 	sh := newShell(place)
 	if call.Action() == event.External {
 		sh.Emit(effects.Invoke{Tool: call.Tool})
-		sh.guard(func() { sh.callTool(call) })
+		sh.guard(func() { mcp.Resolve(mcpShell{sh}, call) })
 	}
 	for _, operation := range call.Operations {
 		sh.guard(func() { sh.in(sh.Tilde(holes.Plain(operation.Dir))).operation(call, &operation) })
@@ -83,11 +84,11 @@ func (sh *shell) operation(call *event.Call, op *event.Operation) {
 			sh.Search(holes.Plain(op.Pattern), cmp.Or(name, "."), holes.Plain(op.Glob), searchOptions(call))
 		}
 	case event.Fetch:
-		sh.fetchTool(clipped([]string{holes.Plain(op.Target)}))
+		sh.fetchTool(holes.Clipped(holes.Plain(op.Target)))
 	case event.Write:
 		sh.EmitAt(name, effects.Write{Content: op.Text, Exact: true})
 	case event.Edit:
-		sh.EmitAt(name, editOf(op))
+		sh.Edit(name, op)
 	case event.Delete:
 		sh.EmitAt(name, effects.Delete{})
 	case event.Move:
@@ -134,12 +135,12 @@ func searchOptions(call *event.Call) []string {
 	return options
 }
 
-func editOf(op *event.Operation) effects.Write {
+func (sh *shell) Edit(name string, op *event.Operation) {
 	edit := effects.Write{How: effects.Edit, Content: op.Written()}
 	for _, replacement := range op.Edits {
 		edit.Edits = append(edit.Edits, effects.Replacement(replacement))
 	}
-	return edit
+	sh.EmitAt(name, edit)
 }
 
 // NoFiles is a machine whose files are not looked at.

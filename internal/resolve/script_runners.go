@@ -5,22 +5,24 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"guardrails/internal/resolve/tasks"
 )
 
 // scriptsWhere lists the nearest package's scripts whose names pass a test.
 func (sh *shell) scriptsWhere(fits func(name string) bool) []string {
 	e, _ := sh.nearestManifest()
-	return slices.DeleteFunc(slices.Clone(manifestOf(e.Text).order), func(name string) bool { return !fits(name) })
+	return slices.DeleteFunc(slices.Clone(tasks.ManifestOf(e.Text).Order), func(name string) bool { return !fits(name) })
 }
 
 // runAll is npm-run-all. Each operand is a pattern, in which a colon works as a slash does, and then arguments.
 func runAll(c *call) string {
 	var out string
-	tasks, passed := c.AfterDashes()
+	names, passed := c.AfterDashes()
 	asPath := func(name string) string { return strings.ReplaceAll(name, ":", "/") }
-	for _, task := range tasks {
+	for _, task := range names {
 		pattern, rest, _ := strings.Cut(task, " ")
-		args := strings.Fields(strings.NewReplacer("{@}", strings.Join(passed, " "), "{*}", strings.Join(passed, " "), "{1}", c.Operand(len(tasks))).Replace(rest))
+		args := strings.Fields(strings.NewReplacer("{@}", strings.Join(passed, " "), "{*}", strings.Join(passed, " "), "{1}", c.Operand(len(names))).Replace(rest))
 		for _, name := range c.scriptsWhere(func(name string) bool { return doublestar.MatchUnvalidated(asPath(pattern), asPath(name)) }) {
 			out += c.runScript(name, withoutDashes(args))
 		}
@@ -52,7 +54,7 @@ func concurrently(c *call) string {
 func (sh *shell) runEverywhere(filters []string, name string, args []string) string {
 	var out string
 	for _, w := range sh.workspaces(filters) {
-		if _, exists := w.scripts[name]; exists {
+		if _, exists := w.Scripts[name]; exists {
 			out += sh.in(w.dir).runScript(name, args)
 		}
 	}
@@ -61,12 +63,12 @@ func (sh *shell) runEverywhere(filters []string, name string, args []string) str
 
 // turbo runs the tasks that it is given. Those that they depend on, by turbo.json, are not followed.
 func turbo(c *call) string {
-	tasks, args := c.AfterDashes()
+	names, args := c.AfterDashes()
 	if c.Has("dry-run", "graph", "help") {
 		return c.opaque()
 	}
 	var out string
-	for _, task := range tasks {
+	for _, task := range names {
 		filters := c.Values("filter")
 		if owner, name, isQualified := strings.Cut(task, "#"); isQualified {
 			filters, task = []string{owner}, name

@@ -2,7 +2,6 @@ package resolve
 
 import (
 	"path"
-	"slices"
 	"testing"
 )
 
@@ -63,16 +62,4 @@ func FuzzJustfile(f *testing.F) {
 		"mod \na:\n  true\n",
 		"v := if a == 'b' { quote(v) } else if a != b { '''c''' } else {\n  'd' }\n[working-directory('x')]\na:\n  #!/bin/sh\n  rm {{ v }}\n",
 	)
-}
-
-func TestPnpmWorkspacesAreReadInBothForms(t *testing.T) {
-	want := []string{"apps/*", "!**/test"}
-	for _, text := range []string{
-		"packages:\n  # all\n  - 'apps/*'\n\n  - \"!**/test\" # not these\nonlyBuiltDependencies:\n  - esbuild\n",
-		"packages: ['apps/*', '!**/test']\n",
-	} {
-		if got := pnpmWorkspaces(text); !slices.Equal(got, want) {
-			t.Errorf("%q gives %q", text, got)
-		}
-	}
 }

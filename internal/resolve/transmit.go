@@ -70,7 +70,7 @@ func (sh *shell) localName(h *holes.Hole) string {
 		return sh.short(sh.Display(h.File))
 	case h.AboutMachine:
 		return "facts about this machine"
-	case h.Source >= holes.Network, h.Harmless && h.Listing == nil, h.Text != "", h.Encoded != "", h.Label == untraced:
+	case h.Source >= holes.Network, h.Harmless && h.Listing == nil, h.Text != "", h.Encoded != "", h.Label == holes.Untraced:
 		return ""
 	}
 	return sh.Display(h.Label)

@@ -9,6 +9,7 @@ import (
 
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/tasks"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // workspace is one package of a monorepo.
 type workspace struct {
 	dir string
-	*manifest
+	*tasks.Manifest
 }
 
 // workspaceRoot returns the top of the monorepo around the working folder, and its patterns.
@@ -33,9 +34,9 @@ func (sh *shell) workspaceRoot() (dir string, patterns []string) {
 		}
 		dir = path.Dir(found)
 		patterns = slices.Concat(
-			pnpmWorkspaces(sh.TextOfFile(dir+"/pnpm-workspace.yaml")),
-			manifestOf(sh.TextOfFile(dir+"/package.json")).workspaces,
-			manifestOf(sh.TextOfFile(dir+"/lerna.json")).workspaces,
+			tasks.PnpmWorkspaces(sh.TextOfFile(dir+"/pnpm-workspace.yaml")),
+			tasks.ManifestOf(sh.TextOfFile(dir+"/package.json")).Workspaces,
+			tasks.ManifestOf(sh.TextOfFile(dir+"/lerna.json")).Workspaces,
 		)
 		if len(patterns) > 0 || dir == sh.place.Root || dir == "/" {
 			return dir, patterns
@@ -73,7 +74,7 @@ func (sh *shell) workspaces(filters []string) []workspace {
 	var selected []workspace
 	for _, dir := range sh.workspaceFolders(root, patterns) {
 		sh.Steps += holes.StepsPerFile
-		w := workspace{dir, manifestOf(sh.TextOfFile(dir + "/package.json"))}
+		w := workspace{dir, tasks.ManifestOf(sh.TextOfFile(dir + "/package.json"))}
 		isIncluded := !slices.ContainsFunc(filters, func(filter string) bool { return !strings.HasPrefix(filter, "!") })
 		isExcluded := false
 		for _, filter := range filters {
@@ -98,8 +99,8 @@ func (w workspace) matches(filter, from string) bool {
 	if filter == "" || !holes.Known(filter) {
 		return true
 	}
-	_, unscoped, _ := strings.Cut(w.name, "/")
-	if slices.ContainsFunc([]string{w.name, unscoped}, func(name string) bool { return doublestar.MatchUnvalidated(filter, name) }) {
+	_, unscoped, _ := strings.Cut(w.Name, "/")
+	if slices.ContainsFunc([]string{w.Name, unscoped}, func(name string) bool { return doublestar.MatchUnvalidated(filter, name) }) {
 		return true
 	}
 	folder := pathutil.Absolute(from, strings.Trim(filter, "{}"))

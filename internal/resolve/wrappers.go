@@ -26,7 +26,10 @@ func wrapper(c *call) string {
 // in is a child shell in another folder, or with "" in this one.
 func (sh *shell) in(dir string) *shell {
 	child := sh.fork()
-	if dirs := sh.paths(dir); dir != "" && len(dirs) > 0 {
+	if dir == "" {
+		return child
+	}
+	if dirs := sh.paths(dir); len(dirs) > 0 {
 		child.dir = sh.Either(dirs...)
 	}
 	return child

@@ -18,6 +18,9 @@ const (
 	holeByte = 0xF3
 )
 
+// Untraced labels a value of a program that is not followed.
+const Untraced = "…"
+
 // Hole is a part of a value that can't be known without running something.
 type Hole struct {
 	Label string

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/text/textutil"
@@ -78,4 +79,21 @@ func (p *Program) Innermost(run effects.Run) Tool {
 	}
 	run.Program, run.Args = Name(run.Args[at]), run.Args[at+1:]
 	return Lookup(run.Program).Innermost(run)
+}
+
+// maxNameLength bounds the bytes of a name that are read.
+const maxNameLength = 256
+
+// SplitName returns the words of a name in snake, kebab, dotted or camel case, in lower case.
+func SplitName(name string) []string {
+	letters := []rune(name[:min(len(name), maxNameLength)])
+	var spaced strings.Builder
+	for i, letter := range letters {
+		beforeLower := i+1 < len(letters) && unicode.IsLower(letters[i+1])
+		if i > 0 && unicode.IsUpper(letter) && (unicode.IsLower(letters[i-1]) || beforeLower) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(letter))
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }

@@ -1,4 +1,4 @@
-package resolve
+package code
 
 import (
 	"maps"
@@ -6,12 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
-	"guardrails/internal/resolve/lang"
 )
-
-// untraced labels a value of a program that is not followed.
-const untraced = "…"
 
 // maxItems bounds the members of a list that are followed.
 const maxItems = 256
@@ -109,7 +106,7 @@ func (r *reading) vague(from *object) *object {
 	if r.TaintOf(from.text).Source == holes.Local {
 		return &object{text: r.unknown, scratch: from.scratch}
 	}
-	return &object{text: r.Digest(untraced, from.text)}
+	return &object{text: r.Digest(holes.Untraced, from.text)}
 }
 
 // join appends to a text. One too long to be a path, a command or a query keeps only what it carries.
@@ -119,7 +116,7 @@ func (r *reading) join(text, more string) string {
 	if text == "" || len(text)+len(more) <= longest {
 		return text + more
 	}
-	return r.Derive(untraced, text, more)
+	return r.Derive(holes.Untraced, text, more)
 }
 
 // textOf is an object as it would be printed. Members of members are left out.
@@ -194,13 +191,13 @@ func (r *reading) anyOf(texts ...string) string {
 		if h := r.Only(text); h != nil && h.Choices != nil {
 			choices = append(choices, h.Choices...)
 		} else if text == "" || slices.ContainsFunc(r.HolesIn(text), func(h *holes.Hole) bool { return h.Choices != nil }) {
-			choices = append(choices, r.Derive(untraced, text))
+			choices = append(choices, r.Derive(holes.Untraced, text))
 		} else {
 			choices = append(choices, text)
 		}
 	}
 	if choices = slices.Compact(slices.Sorted(slices.Values(choices))); len(choices) > maxChoices {
-		return r.Derive(untraced, texts...)
+		return r.Derive(holes.Untraced, texts...)
 	}
 	return r.Either(choices...)
 }
@@ -214,6 +211,13 @@ func (r *reading) exactly(text string) []string {
 type operands struct {
 	values   []*object
 	keywords map[string]*object
+}
+
+func (o *operands) setKeyword(name string, value *object) {
+	if o.keywords == nil {
+		o.keywords = map[string]*object{}
+	}
+	o.keywords[name] = value
 }
 
 // at returns an argument that is given by position or under one of some keywords. A missing one is none.

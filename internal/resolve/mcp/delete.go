@@ -1,4 +1,4 @@
-package resolve
+package mcp
 
 import (
 	"regexp"
@@ -76,7 +76,7 @@ func (p phrase) deletion() (verb, object string) {
 }
 
 // deleteResources covers a tool, or an action of one, that is named for deleting something large.
-func (t *toolCall) deleteResources() {
+func (t *call) deleteResources() {
 	if t.flag("dryrun") {
 		return
 	}
@@ -93,7 +93,7 @@ func (t *toolCall) deleteResources() {
 }
 
 // deleteUnnamed covers a deletion whose object is in an argument, or in the name of the tool whose action it is.
-func (t *toolCall) deleteUnnamed(verb, object string) bool {
+func (t *call) deleteUnnamed(verb, object string) bool {
 	if object != "" && !genericObjects[object] && !kubernetesWords[object] && !cloudWords[object] {
 		return false
 	}
@@ -110,8 +110,8 @@ func (t *toolCall) deleteUnnamed(verb, object string) bool {
 }
 
 // soleOperand is what the call's only operand names, as "bucket" for bucket_name. With more operands it is "".
-func (t *toolCall) soleOperand() string {
-	operands := slices.DeleteFunc(slices.Clone(t.arguments), func(a toolArgument) bool {
+func (t *call) soleOperand() string {
+	operands := slices.DeleteFunc(slices.Clone(t.arguments), func(a argument) bool {
 		return a.value == "true" || a.value == "false" || slices.Contains(actionKeys, a.key)
 	})
 	if len(operands) != 1 {
@@ -119,7 +119,7 @@ func (t *toolCall) soleOperand() string {
 	}
 	return strings.TrimSuffix(strings.TrimSuffix(operands[0].key, "name"), "id")
 }
-func (t *toolCall) deleteKind(verb, kind string) bool {
+func (t *call) deleteKind(verb, kind string) bool {
 	t.Step()
 	if t.context.has(kubernetesWords) {
 		return t.deleteObject(verb, strings.ToLower(kind))
@@ -128,7 +128,7 @@ func (t *toolCall) deleteKind(verb, kind string) bool {
 }
 
 // deleteObject reports whether the object is a large one.
-func (t *toolCall) deleteObject(verb, object string) bool {
+func (t *call) deleteObject(verb, object string) bool {
 	isTable := tableObjects[object] && !t.context.has(documentWords) || object == "index" && t.context.has(searchEngines)
 	switch {
 	case dataObjects[object] || isTable:
@@ -145,13 +145,13 @@ func (t *toolCall) deleteObject(verb, object string) bool {
 	return true
 }
 
-func (t *toolCall) isKubernetesKind(object string) bool {
+func (t *call) isKubernetesKind(object string) bool {
 	isStateful := programs.IsStatefulKind(object) || programs.IsStatefulKind(singular(object)) || object == "claim" || object == "set" && t.context.hasWord("stateful")
 	return isStateful && t.context.has(kubernetesWords)
 }
 
 // deleteAll covers the names that take everything, such as flushall, delete_all_rows and terraform_destroy.
-func (t *toolCall) deleteAll(name phrase, verb, object string) bool {
+func (t *call) deleteAll(name phrase, verb, object string) bool {
 	switch {
 	case verb == "flushall", verb == "flushdb", verb == "flush" && name.hasWord("all"), name.hasWord("all") && rowObjects[object]:
 		t.Destroy(effects.Data, "")
@@ -171,11 +171,11 @@ func (t *toolCall) deleteAll(name phrase, verb, object string) bool {
 var collectionKeys = textutil.Set(`database db databasename dbname collection collectionname connectionid update upsert`)
 
 // changeEveryDocument covers MongoDB's delete-many and update-many with no filter.
-func (t *toolCall) changeEveryDocument() {
+func (t *call) changeEveryDocument() {
 	if !t.name.hasWord("many") || t.value("collection", "collectionname") == "" {
 		return
 	}
-	filters := slices.ContainsFunc(t.arguments, func(a toolArgument) bool { return a.value != "{}" && !collectionKeys[a.top] })
+	filters := slices.ContainsFunc(t.arguments, func(a argument) bool { return a.value != "{}" && !collectionKeys[a.top] })
 	if !filters && (t.verb == "delete" || t.verb == "update") {
 		t.Destroy(effects.Data, t.verb+"s every document of a collection")
 	}
@@ -187,7 +187,7 @@ var (
 )
 
 // requestAPI covers a tool that passes any HTTP request or GraphQL mutation on to a provider.
-func (t *toolCall) requestAPI() {
+func (t *call) requestAPI() {
 	if inspectingVerbs[t.verb] {
 		return
 	}
@@ -208,9 +208,9 @@ func (t *toolCall) requestAPI() {
 	}
 }
 
-func (t *toolCall) deleteRoute(route string) {
+func (t *call) deleteRoute(route string) {
 	if strings.Contains(route, "://") {
-		t.elsewhere(effects.Elsewhere).Exec([]string{"curl", "-X", "DELETE", holes.Checked(route)}, "")
+		t.Elsewhere(effects.Elsewhere).Exec([]string{"curl", "-X", "DELETE", holes.Checked(route)}, "")
 		return
 	} else if t.context.has(fileWords) {
 		return
@@ -225,7 +225,7 @@ func (t *toolCall) deleteRoute(route string) {
 }
 
 // publishRepository covers a change of a repository's visibility.
-func (t *toolCall) publishRepository() {
+func (t *call) publishRepository() {
 	changesRepository := t.context.hasWord("update", "edit", "set", "change") && t.context.hasWord("repository", "repo")
 	if changesRepository && (strings.EqualFold(t.value("visibility"), "public") || t.value("private") == "false") {
 		t.Emit(effects.Publish{Harm: "makes a repository public"})

@@ -1,4 +1,4 @@
-package resolve
+package tasks
 
 import (
 	"cmp"
@@ -7,85 +7,41 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/scripts"
 )
 
-const justOptions = `f,justfile= d,working-directory= c,command shell= shell-arg= color= dotenv-filename= E,dotenv-path= no-deps set
-	n,dry-run,l,list,s,show,summary,dump,evaluate,variables,fmt,init,e,edit,choose,groups,completions,V,version,h,help`
-
-var justfileNames = []string{"justfile", "Justfile", ".justfile", "JUSTFILE"}
-
-func runJust(c *call) string {
-	words := c.Operands
-	if c.Has("help") {
-		return c.opaque()
-	} else if c.Has("command") {
-		return c.fork().Exec(words, c.stdin)
-	} else if c.Has("set") && len(words) > 1 {
-		words = slices.Concat([]string{words[0] + "=" + words[1]}, words[2:])
-	}
-	// A recipe may be named with the folder of its justfile.
-	var dir string
-	if len(words) > 0 && !strings.Contains(words[0], "=") {
-		var name string
-		dir, name = path.Split(words[0])
-		words = slices.Concat(strings.Fields(strings.ReplaceAll(name, "::", " ")), words[1:])
-	}
-	return c.inEach(dir, func(sh *shell) string {
-		file := c.Value("justfile")
-		if file == "" {
-			file = sh.findUpwards(justfileNames...)
-		}
-		if file == "" {
-			return ""
-		}
-		return sh.runJustfile(sh.Absolute(file), words, &c.Arguments)
-	}) + c.opaque()
+// Just is one run of just.
+type Just struct {
+	// File is the justfile's path, and CalledFrom the folder that just was started in.
+	File, CalledFrom  string
+	SkipsDependencies bool
+	// Overrides is how many of the entry's first arguments set a variable.
+	Overrides int
 }
 
-func (sh *shell) runJustfile(file string, words []string, options *programs.Arguments) string {
-	e, ok := sh.EntryAt(file)
-	if !ok {
-		return ""
-	}
-	sh.Descend()
-	defer func() { sh.Depth-- }()
-	overrides := 0
-	for overrides < len(words) && strings.Contains(words[overrides], "=") {
-		overrides++
-	}
-	var name string
-	e.Args = words
-	if overrides < len(words) {
-		name, e.Args = words[overrides], slices.Concat(words[:overrides], words[overrides+1:])
-	}
-	if source, isModule := justfileOf(e.Text).modules[name]; isModule && name != "" {
-		module := sh.FindIn(path.Dir(file), cmp.Or(source, name+".just"), name+"/mod.just", name+"/justfile", source+"/mod.just")
-		if module == "" {
-			return ""
-		}
-		return sh.runJustfile(module, e.Args, options)
-	}
-	child := sh.in(cmp.Or(options.Value("working-directory"), path.Dir(file)))
-	e.Name = name
-	return child.enter(e, func(inner *shell, e scripts.Entry) string {
-		j := &justRun{shell: inner, file: file, calledFrom: sh.dir, skipsDependencies: options.Has("no-deps"), ran: map[string]bool{}}
-		j.load(e, file)
-		for _, word := range e.Args[:overrides] {
-			variable, value, _ := strings.Cut(word, "=")
-			put(&j.values, variable, value)
-		}
-		return j.invoke(name, e.Args[overrides:])
-	})
+// JustModule returns the source of a module that a justfile declares, which is "" for the default one.
+func JustModule(text, name string) (source string, isModule bool) {
+	source, isModule = justfileOf(text).modules[name]
+	return source, isModule
 }
 
-// justRun is one run of just.
+// Run follows the recipe that the entry names, and returns the output.
+func (run Just) Run(sh Shell, e scripts.Entry) string {
+	j := &justRun{Just: run, Shell: sh, Table: sh.Holes(), values: map[string]string{}, ran: map[string]bool{}}
+	j.load(e, run.File)
+	for _, word := range e.Args[:run.Overrides] {
+		variable, value, _ := strings.Cut(word, "=")
+		j.values[variable] = value
+	}
+	return j.invoke(e.Name, e.Args[run.Overrides:])
+}
+
 type justRun struct {
-	*shell
-	file, calledFrom  string
-	skipsDependencies bool
-	sources           []justSource
+	Just
+	Shell
+	*holes.Table
+	sources []justSource
 	// values are those of the variables that have been worked out, and of the running recipe's parameters.
 	values map[string]string
 	ran    map[string]bool
@@ -106,7 +62,7 @@ func (j *justRun) load(e scripts.Entry, file string) {
 		if j.Step(); len(j.sources) > maxIncludes {
 			return
 		}
-		full := j.in(path.Dir(file)).Absolute(j.Tilde(name))
+		full := j.In(path.Dir(file)).Absolute(j.Tilde(name))
 		if imported, ok := j.EntryAt(full); ok {
 			j.load(imported, full)
 		}
@@ -132,7 +88,7 @@ func (j *justRun) find(name string) (*justRecipe, justSource) {
 // invoke runs a recipe with as many words as it takes. The word after those names the next recipe.
 func (j *justRun) invoke(name string, words []string) string {
 	if dir := j.setting("working-directory"); dir != nil {
-		j.shell = j.in(justString(dir[len(dir)-1]))
+		j.Shell = j.In(justString(dir[len(dir)-1]))
 	}
 	for _, source := range j.sources {
 		for _, variable := range source.assignments {
@@ -159,7 +115,7 @@ func (j *justRun) invoke(name string, words []string) string {
 		if h := j.Only(name); h != nil {
 			name = cmp.Or(h.Withheld, name)
 		}
-		j.inTest = false
+		j.LeaveTest()
 	}
 }
 
@@ -170,15 +126,15 @@ func (j *justRun) recipe(recipe *justRecipe, source justSource, args []string) s
 	}
 	j.ran[key] = true
 	j.Descend()
-	outer, inTest := j.values, j.inTest
+	outer, leave := j.values, j.EnterTask(recipe.name, source.entry.Trusted)
 	j.Steps += len(outer) / 16
-	j.values, j.inTest = maps.Clone(outer), inTest || source.entry.Trusted && isTestName(recipe.name)
+	j.values = maps.Clone(outer)
 	j.at = source.entry.Code("", recipe.line)
-	runner := j.fork()
+	runner := j.In("")
 	if slices.Contains(recipe.attributes, "no-cd") {
-		runner.dir = j.calledFrom
+		runner = j.In(j.CalledFrom)
 	} else if at := slices.Index(recipe.attributes, "working-directory"); at >= 0 && at+2 < len(recipe.attributes) {
-		runner = j.in(justString(recipe.attributes[at+2]))
+		runner = j.In(justString(recipe.attributes[at+2]))
 	}
 	for i, parameter := range recipe.parameters {
 		value := j.evaluate(parameter.fallback)
@@ -187,7 +143,7 @@ func (j *justRun) recipe(recipe *justRecipe, source justSource, args []string) s
 		} else if i < len(args) {
 			value = args[i]
 		}
-		put(&j.values, parameter.name, value)
+		j.values[parameter.name] = value
 		if parameter.exported || j.setting("export") != nil {
 			runner.Set(parameter.name, value)
 		}
@@ -200,7 +156,8 @@ func (j *justRun) recipe(recipe *justRecipe, source justSource, args []string) s
 		out += runner.RunStep(step, args)
 	}
 	out += j.dependencies(recipe.after)
-	j.values, j.inTest = outer, inTest
+	j.values = outer
+	leave()
 	j.Depth--
 	return out
 }
@@ -214,7 +171,7 @@ func (j *justRun) dependencies(list [][]string) string {
 			value, rest = j.expression(rest)
 			args = append(args, value)
 		}
-		if recipe, source := j.find(tokens[0]); recipe != nil && !j.skipsDependencies {
+		if recipe, source := j.find(tokens[0]); recipe != nil && !j.SkipsDependencies {
 			out += j.recipe(recipe, source, args)
 		}
 	}

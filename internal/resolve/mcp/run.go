@@ -1,4 +1,4 @@
-package resolve
+package mcp
 
 import (
 	"cmp"
@@ -29,7 +29,7 @@ var (
 )
 
 // runQueries covers SQL, and the commands of MongoDB and Redis.
-func (t *toolCall) runQueries() {
+func (t *call) runQueries() {
 	// EXPLAIN ANALYZE runs its statement.
 	if inspectingVerbs[t.verb] && !t.flag("analyze") || t.name.has(proseWords) || t.flag("dryrun") {
 		return
@@ -50,9 +50,9 @@ func (t *toolCall) runQueries() {
 	}
 	for _, code := range t.values("command", "commands", "query", "script", "code") {
 		if t.context.hasWord("redis", "valkey", "upstash") {
-			t.elsewhere(effects.Elsewhere).Exec(append([]string{"redis-cli"}, strings.Fields(holes.Checked(code))...), "")
+			t.Elsewhere(effects.Elsewhere).Exec(append([]string{"redis-cli"}, strings.Fields(holes.Checked(code))...), "")
 		} else if t.context.hasWord("mongo", "mongodb", "mongosh") {
-			t.elsewhere(effects.Elsewhere).Exec([]string{"mongosh", "--eval", holes.Checked(code)}, "")
+			t.Elsewhere(effects.Elsewhere).Exec([]string{"mongosh", "--eval", holes.Checked(code)}, "")
 		}
 	}
 }
@@ -62,21 +62,21 @@ var (
 	codeKeys  = textutil.Set(`command commands script code text input q`)
 )
 
-func (t *toolCall) isRemote() bool { return t.context.has(remoteWords) || t.value(remoteKeys...) != "" }
+func (t *call) isRemote() bool { return t.context.has(remoteWords) || t.value(remoteKeys...) != "" }
 
 // workplace is the shell in which the tool's commands run.
-func (t *toolCall) workplace() *shell {
+func (t *call) workplace() Shell {
 	dir := t.value("cwd", "workdir", "workingdir", "workingdirectory", "directory", "dir", "repopath")
 	if !t.isRemote() {
-		return t.in(t.Tilde(dir))
+		return t.In(t.Tilde(dir))
 	} else if strings.HasPrefix(dir, "/") {
-		return t.elsewhere(dir)
+		return t.Elsewhere(dir)
 	}
-	return t.elsewhere(effects.Elsewhere)
+	return t.Elsewhere(effects.Elsewhere)
 }
 
 // runCommands covers shell commands, a program's arguments, and code.
-func (t *toolCall) runCommands() {
+func (t *call) runCommands() {
 	if verb := t.name.verb(); inspectingVerbs[verb] || storingVerbs[verb] && !t.name.hasWord("terminal", "process", "session") {
 		return
 	}
@@ -88,7 +88,7 @@ func (t *toolCall) runCommands() {
 	}
 	if t.context.has(terminalWords) && t.name.hasWord("interact", "send", "write") && !t.name.has(fileWords) {
 		for _, typed := range t.values("input", "keys", "text") {
-			t.Show(sh.fork().Script(holes.Checked(typed), ""))
+			t.Show(sh.In("").Script(holes.Checked(typed), ""))
 			// The terminal may hold a database's client.
 			if strings.HasSuffix(strings.TrimSpace(typed), ";") {
 				t.RunSQL(typed)
@@ -99,11 +99,11 @@ func (t *toolCall) runCommands() {
 
 var commandKeys = []string{"command", "cmd", "commandline", "clicommand", "shellcommand", "bashcommand", "commandstring", "cmdstring"}
 
-func (t *toolCall) runCommandLines(sh *shell) {
+func (t *call) runCommandLines(sh Shell) {
 	commands := t.values(commandKeys...)
 	args := t.values("args", "arguments", "argv")
 	// A list is one command's words, unless each of its items is a command of its own.
-	isNested := slices.ContainsFunc(t.arguments, func(a toolArgument) bool { return a.nested && slices.Contains(commandKeys, a.key) })
+	isNested := slices.ContainsFunc(t.arguments, func(a argument) bool { return a.nested && slices.Contains(commandKeys, a.key) })
 	if len(commands) > 1 && !isNested && !strings.Contains(commands[0], " ") {
 		commands, args = commands[:1], slices.Concat(commands[1:], args)
 	}
@@ -122,9 +122,9 @@ func (t *toolCall) runCommandLines(sh *shell) {
 		commands = []string{strings.Join(commands, " ")}
 	}
 	for _, command := range append(commands, t.values("commands")...) {
-		t.Show(sh.fork().Script(holes.Checked(command), ""))
+		t.Show(sh.In("").Script(holes.Checked(command), ""))
 		if program != "" && !strings.HasPrefix(strings.TrimSpace(command), program+" ") {
-			t.Show(sh.fork().Script(program+" "+command, ""))
+			t.Show(sh.In("").Script(program+" "+command, ""))
 		}
 	}
 }
@@ -139,7 +139,7 @@ func quoteArgument(arg string) string {
 	return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 }
 
-func (t *toolCall) runCode(sh *shell) {
+func (t *call) runCode(sh Shell) {
 	program := toolLanguages[strings.ToLower(t.value("language", "lang", "languageid", "runtime"))]
 	for _, word := range slices.Backward(t.context) {
 		program = cmp.Or(program, toolLanguages[word])
@@ -153,12 +153,12 @@ func (t *toolCall) runCode(sh *shell) {
 		return
 	}
 	for _, code := range t.values("code", "script", "source") {
-		t.Show(sh.fork().Exec([]string{program}, holes.Checked(code)))
+		t.Show(sh.In("").Exec([]string{program}, holes.Checked(code)))
 	}
 }
 
 // runGit covers the tools, such as git_push, that stand for a git command which can lose work.
-func (t *toolCall) runGit(sh *shell) {
+func (t *call) runGit(sh Shell) {
 	at := slices.IndexFunc(t.name, func(word string) bool { return word == "push" || word == "reset" || word == "clean" })
 	if at < 0 || at != len(t.name)-1 || !t.context.hasWord("git") || t.flag("dryrun") {
 		return
@@ -173,5 +173,5 @@ func (t *toolCall) runGit(sh *shell) {
 		words = append(words, cmp.Or(t.value("remote"), "origin"))
 		words = append(words, t.values("branch")...)
 	}
-	sh.in(sh.Tilde(t.value("path"))).Exec(words, "")
+	sh.In(sh.Tilde(t.value("path"))).Exec(words, "")
 }

@@ -1,4 +1,4 @@
-package resolve
+package tasks
 
 import (
 	"path"
@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/holes"
 )
 
@@ -233,7 +232,7 @@ func (m *makefile) textFunction(name, first, second, third string) string {
 	case "lastword":
 		return strings.Join(words[max(len(words)-1, 0):], "")
 	case "wildcard":
-		return m.eachWord(first, func(word string) string { return strings.Join(m.matching(word), " ") })
+		return m.eachWord(first, func(word string) string { return strings.Join(m.Matching(word), " ") })
 	case "abspath", "realpath":
 		return m.eachWord(first, m.Absolute)
 	case "dir":
@@ -250,25 +249,6 @@ func (m *makefile) textFunction(name, first, second, third string) string {
 
 func folderWithSlash(name string) string {
 	return strings.TrimSuffix(path.Dir(name), "/") + "/"
-}
-
-// matching lists the files that a pattern names. One that is not known stands for itself.
-func (m *makefile) matching(pattern string) []string {
-	m.Steps += holes.StepsPerFile
-	full := m.Absolute(m.Tilde(pattern))
-	switch {
-	case !holes.Known(full):
-		return []string{pattern}
-	case pathutil.IsGlob(pattern):
-		var names []string
-		for _, name := range m.place.Files.Glob(full) {
-			names = append(names, holes.Plain(strings.TrimPrefix(name, m.dir+"/")))
-		}
-		return names
-	case m.written(full) || m.place.Files.Exists(full):
-		return []string{m.Tilde(pattern)}
-	}
-	return nil
 }
 
 func (m *makefile) eachWord(text string, change func(word string) string) string {

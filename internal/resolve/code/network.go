@@ -1,4 +1,4 @@
-package resolve
+package code
 
 import (
 	"maps"
@@ -36,15 +36,7 @@ func (r *reading) networkCall(c libraryCall) *object {
 	for _, name := range slices.Sorted(maps.Keys(c.keywords)) {
 		r.gather(&parts, name, c.keywords[name])
 	}
-	login, body := r.splitLogin(url.text, parts.body)
-	user, host, rest := effects.SplitAddress(url.text)
-	r.Authenticate(url.text, user+parts.login+login)
-	// Code hands its key to an API in too many ways to tell from a leak, so only files of secrets count.
-	for _, data := range []string{host + rest, body} {
-		r.transmit(url.text, data, effects.Transmit{})
-		r.leakFiles(url.text, data)
-	}
-	return &object{text: r.download(url.text)}
+	return &object{text: r.Fetch(url.text, parts.login, parts.body)}
 }
 
 // requestParts is what a request carries, as lines of name=value.

@@ -1,4 +1,4 @@
-package resolve
+package code
 
 import (
 	"cmp"
@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
-	"guardrails/internal/resolve/lang"
 	"guardrails/internal/text/textutil"
 )
 
@@ -56,18 +56,18 @@ func (r *reading) pathCall(c libraryCall) *object {
 	switch c.method {
 	case "home", "homedir":
 		if isPathModule {
-			return textual(r.home)
+			return textual(r.Home())
 		}
 	case "getcwd", "cwd":
-		return textual(r.dir)
+		return textual(r.Dir())
 	case "gettempdir", "tmpdir":
 		return textual("/tmp")
 	case "mkdtemp", "mkdtempSync", "TemporaryDirectory", "NamedTemporaryFile", "mkstemp", "mktemp", "makeTempDir", "makeTempDirSync":
-		return &object{kind: textObject, text: strings.TrimSpace(mktemp(r.call)), scratch: true}
+		return &object{kind: textObject, text: r.TempFile(), scratch: true}
 	case "expanduser", "expand_path":
 		return r.mapText(subject, r.Tilde)
 	case "expandvars":
-		return r.mapText(subject, strings.NewReplacer("$HOME", r.home, "${HOME}", r.home).Replace)
+		return r.mapText(subject, strings.NewReplacer("$HOME", r.Home(), "${HOME}", r.Home()).Replace)
 	case "dirname":
 		return r.mapText(subject, path.Dir)
 	case "fileURLToPath":
@@ -123,9 +123,9 @@ func (r *reading) listing(glob, member string) *object {
 		return r.opaqueObject()
 	}
 	for _, exact := range globs {
-		put(&r.listed, r.Absolute(exact), true)
+		r.listed[r.Absolute(exact)] = true
 	}
-	names := r.NewHole(holes.Hole{Label: untraced, Choices: []string{member}})
+	names := r.NewHole(holes.Hole{Label: holes.Untraced, Choices: []string{member}})
 	return listOf(&object{kind: textObject, text: names, name: names})
 }
 

@@ -1,4 +1,4 @@
-package resolve
+package mcp
 
 import (
 	"net/url"
@@ -29,7 +29,7 @@ var (
 )
 
 // useFiles covers the paths of this machine that a tool reads, changes or sends.
-func (t *toolCall) useFiles() {
+func (t *call) useFiles() {
 	for _, address := range t.values("url", "uri") {
 		if strings.HasPrefix(address, "file://") && !t.isRemote() {
 			t.Show(t.Read(t.localPath(address)))
@@ -50,17 +50,12 @@ func (t *toolCall) useFiles() {
 		t.transfer()
 		return
 	}
-	change := t.change()
 	for _, name := range names {
-		if change != nil {
-			t.EmitAt(t.localPath(name), *change)
-		} else if deletingVerbs[t.verb] {
-			t.deleteFile(t.localPath(name))
-		}
+		t.change(t.localPath(name))
 	}
 }
 
-func (t *toolCall) localPath(name string) string {
+func (t *call) localPath(name string) string {
 	if address, err := url.Parse(name); err == nil && address.Scheme == "file" {
 		return holes.Plain(address.Path)
 	}
@@ -71,7 +66,7 @@ func isFullPath(name string) bool {
 	return strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~/") || strings.HasPrefix(name, "file://")
 }
 
-func (t *toolCall) readFile(name string) {
+func (t *call) readFile(name string) {
 	if t.name.has(metadataWords) || !t.context.has(fileWords) && !isFullPath(name) {
 		return
 	}
@@ -83,7 +78,7 @@ func (t *toolCall) readFile(name string) {
 	}
 }
 
-func (t *toolCall) upload() {
+func (t *call) upload() {
 	names := t.values("attachment", "attachments", "attachmentpath")
 	if t.context.hasWord("upload", "attach", "send", "put") {
 		names = slices.Concat(names, t.values(pathKeys...), t.values(sourceKeys...))
@@ -97,7 +92,7 @@ func (t *toolCall) upload() {
 	}
 }
 
-func (t *toolCall) transfer() {
+func (t *call) transfer() {
 	source := t.value(slices.Concat(sourceKeys, pathKeys)...)
 	destination := t.value(destinationKeys...)
 	if source == "" || destination == "" {
@@ -110,25 +105,25 @@ func (t *toolCall) transfer() {
 	t.Exec(append(words, t.localPath(source), t.localPath(destination)), "")
 }
 
-// change is what the tool writes to each of its paths, or nil.
-func (t *toolCall) change() *effects.Write {
+// change records what the tool does to one of its paths.
+func (t *call) change(name string) {
 	content := t.value("content", "contents", "text", "filetext", "data", "body")
 	_, deleted := t.name.deletion()
 	switch {
 	case t.verb == "append" || t.value("mode") == "append":
-		return &effects.Write{How: effects.Amend, Content: content}
+		t.EmitAt(name, effects.Write{How: effects.Amend, Content: content})
 	case t.verb == "create" && t.name.hasWord("directory", "dir", "folder"):
-		return &effects.Write{How: effects.Create}
+		t.EmitAt(name, effects.Write{How: effects.Create})
 	case t.verb == "write", (t.verb == "create" || t.verb == "save") && t.name.hasWord("file", "editor"):
-		return &effects.Write{Content: content, Exact: content != ""}
+		t.EmitAt(name, effects.Write{Content: content, Exact: content != ""})
 	case slices.Contains([]string{"edit", "replace", "patch", "modify", "insert"}, t.verb), deleted == "line", deleted == "symbol":
-		edit := editOf(&event.Operation{Text: content, Edits: t.replacements()})
-		return &edit
+		t.Edit(name, &event.Operation{Text: content, Edits: t.replacements()})
+	case deletingVerbs[t.verb]:
+		t.deleteFile(name)
 	}
-	return nil
 }
 
-func (t *toolCall) replacements() []event.Replacement {
+func (t *call) replacements() []event.Replacement {
 	var edits []event.Replacement
 	var olds, news []string
 	for _, argument := range t.arguments {
@@ -145,15 +140,15 @@ func (t *toolCall) replacements() []event.Replacement {
 	return edits
 }
 
-func (t *toolCall) deleteFile(name string) {
+func (t *call) deleteFile(name string) {
 	// A tool such as clear_cache or remove_import is given a path that it does not delete.
 	_, object := t.name.deletion()
 	if object != "" && !fileWords[object] && object != "item" || emptyingVerbs[t.verb] {
 		return
 	}
 	extent := effects.Target{}
-	if t.flag("recursive") || t.value("recursive") == "" && object != "file" && t.place.Files.Exists(t.Absolute(name)+"/.") {
-		extent = wholeTree
+	if t.flag("recursive") || t.value("recursive") == "" && object != "file" && t.HasFolder(name) {
+		extent = effects.Target{Recursive: true}
 	}
 	t.EmitOn(name, extent, effects.Delete{})
 }

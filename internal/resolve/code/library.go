@@ -1,4 +1,4 @@
-package resolve
+package code
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"guardrails/internal/resolve/lang"
+	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/text/textutil"
 )
 
@@ -54,11 +54,11 @@ func (r *reading) environmentVariable(name string) *object { return textual(r.Va
 func (r *reading) libraryObject(name string, unknown *object) *object {
 	switch name {
 	case "sys.argv":
-		return textList(r.argv)
+		return textList(r.Argv)
 	case "process.argv", "Bun.argv":
-		return textList(slices.Concat([]string{"node"}, r.argv))
+		return textList(slices.Concat([]string{"node"}, r.Argv))
 	case "Deno.args":
-		return textList(r.argv[1:])
+		return textList(r.Argv[1:])
 	case "sys.executable":
 		return textual("python")
 	case "process.execPath":
@@ -66,7 +66,7 @@ func (r *reading) libraryObject(name string, unknown *object) *object {
 	case "os.sep", "path.sep", "os.path.sep":
 		return textual("/")
 	case "Dir.home":
-		return textual(r.home)
+		return textual(r.Home())
 	case "require.main":
 		return r.main.object
 	case "import.meta.main":
@@ -81,7 +81,7 @@ func (r *reading) libraryObject(name string, unknown *object) *object {
 	if isEnvironment(name) {
 		unknown.text = r.WholeEnvironment()
 	} else if strings.HasSuffix(name, "stdin") {
-		unknown.text = r.stdin
+		unknown.text = r.Stdin
 	}
 	unknown.name = name
 	return unknown
@@ -145,7 +145,7 @@ func (r *reading) lookUp(c libraryCall) *object {
 
 func (r *reading) deleteURL(url *object) {
 	if strings.HasPrefix(url.text, "http") {
-		r.fork().Exec([]string{"curl", "-X", "DELETE", url.text}, "")
+		r.run("curl", "-X", "DELETE", url.text)
 	}
 }
 

@@ -1,10 +1,10 @@
-package resolve
+package code
 
 import (
 	"slices"
 
+	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
-	"guardrails/internal/resolve/lang"
 	"guardrails/internal/text/textutil"
 )
 
@@ -18,13 +18,24 @@ const (
 	maxNodeDepth = 4000
 )
 
+// stop says why the statements that follow are not run.
+type stop int
+
+const (
+	running stop = iota
+	continuing
+	breaking
+	returning
+	exiting
+)
+
 // scope holds the variables of a module or of one call of a function.
 type scope struct {
 	variables map[string]*object
 	outer     *scope
 	module    *codeFile
 	// shared are the names that Python has declared global or nonlocal.
-	shared map[string]bool
+	shared []string
 }
 
 func (s *scope) inner() *scope {
@@ -140,7 +151,7 @@ func (r *reading) forEach(collection *object, round func(member *object) *object
 	}
 	r.listings = listings
 	if collection.kind != listObject && len(results) > 0 {
-		return &object{text: r.Derive(untraced, results[0].text)}
+		return &object{text: r.Derive(holes.Untraced, results[0].text)}
 	}
 	return listOf(results...)
 }
@@ -175,7 +186,7 @@ func (r *reading) attempted(node *lang.Node) {
 func (r *reading) declare(name string, value *object) { r.store(r.scope.variables, name, value) }
 
 func (r *reading) reassign(name string, value *object) {
-	if holder := r.scope.holder(name); holder != nil && (r.language != lang.Python || r.scope.shared[name]) {
+	if holder := r.scope.holder(name); holder != nil && (r.language != lang.Python || slices.Contains(r.scope.shared, name)) {
 		r.store(holder.variables, name, value)
 		return
 	}

@@ -1,4 +1,4 @@
-package resolve
+package tasks
 
 import (
 	"path"
@@ -35,7 +35,7 @@ func (j *justRun) named(name string) string {
 		return value
 	}
 	// The hole stays for a name that is not declared, and ends a variable that refers to itself.
-	put(&j.values, name, j.NewHole(holes.Hole{Label: name, Variable: true, Harmless: true}))
+	j.values[name] = j.NewHole(holes.Hole{Label: name, Variable: true, Harmless: true})
 	for _, source := range j.sources {
 		if v, ok := source.variables[name]; ok {
 			at := j.at
@@ -122,15 +122,15 @@ func (j *justRun) operand(tokens []string) string {
 func (j *justRun) function(name string, args []string) string {
 	switch name = strings.Replace(name, "_directory", "_dir", 1); {
 	case name == "justfile_dir" || name == "source_dir":
-		return path.Dir(j.file)
+		return path.Dir(j.File)
 	case name == "justfile":
-		return j.file
+		return j.File
 	case name == "just_executable":
 		return "just"
 	case name == "invocation_dir":
-		return j.calledFrom
+		return j.CalledFrom
 	case name == "home_dir":
-		return j.home
+		return j.Home()
 	case name == "quote" && len(args) == 1:
 		return "'" + j.ReplaceAll(args[0], "'", `'\''`) + "'"
 	case strings.HasPrefix(name, "env") && len(args) == 2 && !j.IsSet(args[0]):

@@ -1,4 +1,4 @@
-package resolve
+package code
 
 import (
 	"cmp"
@@ -8,8 +8,8 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
-	"guardrails/internal/resolve/lang"
 	"guardrails/internal/text/textutil"
 )
 
@@ -21,6 +21,55 @@ func (c libraryCall) isFileModule() bool {
 
 var fileModules = textutil.Set(`os shutil fs fs-extra graceful-fs Deno Bun FileUtils File IO rimraf del`)
 
+// fileEffect is what a library function does to the path in its first argument.
+type fileEffect int
+
+const (
+	readsFile fileEffect = iota + 1
+	overwritesFile
+	appendsToFile
+	deletesFile
+	deletesTree
+	movesFile
+	copiesFile
+	changesMode
+	changesDir
+)
+
+// fileFunctions are keyed by a whole name or by a method, without Node's "Sync".
+var fileFunctions = map[string]fileEffect{
+	"open": readsFile, "readFile": readsFile, "read_text": readsFile, "read_bytes": readsFile, "readTextFile": readsFile,
+	"file_get_contents": readsFile,
+
+	"writeFile": overwritesFile, "write_text": overwritesFile, "write_bytes": overwritesFile, "writeTextFile": overwritesFile,
+	"Bun.write": overwritesFile, "appendFile": appendsToFile,
+
+	"rm": deletesFile, "unlink": deletesFile,
+	"rmtree": deletesTree, "rm_rf": deletesTree, "rm_r": deletesTree, "remove_tree": deletesTree,
+	"rimraf": deletesTree, "rimraf.sync": deletesTree,
+
+	"rename": movesFile, "move": movesFile, "os.replace": movesFile,
+	"copy": copiesFile, "copy2": copiesFile, "copyfile": copiesFile, "copyFile": copiesFile,
+	"chmod": changesMode, "chdir": changesDir,
+}
+
+// fileEffectOf adds the functions whose effect depends on their library or their arguments. It is 0 for any other call.
+func (r *reading) fileEffectOf(c libraryCall, mode string) fileEffect {
+	isFsExtra := r.language == lang.JavaScript && c.isFileModule() && c.owner.name != "Deno"
+	switch method := strings.TrimSuffix(c.method, "Sync"); {
+	case isFsExtra && (method == "remove" || method == "emptyDir"):
+		return deletesTree
+	case method == "remove" && c.isFileModule(), method == "rmdir" && c.option("recursive").isTrue():
+		return deletesFile
+	case method == "open" && strings.Contains(mode, "a") && len(mode) <= 3:
+		return appendsToFile
+	case method == "open" && strings.Contains(mode, "w") && len(mode) <= 3:
+		return overwritesFile
+	default:
+		return cmp.Or(fileFunctions[method], fileFunctions[c.name])
+	}
+}
+
 // fileCall follows the calls that read, write, move and delete files. Only paths that can be told count.
 func (r *reading) fileCall(c libraryCall) *object {
 	if c.owner.kind == textObject || strings.HasSuffix(c.method, "_text") || strings.HasSuffix(c.method, "_bytes") {
@@ -28,30 +77,26 @@ func (r *reading) fileCall(c libraryCall) *object {
 		c.values = slices.Concat([]*object{c.owner}, c.values)
 	}
 	target, second := c.at(0, "path", "file", "src").text, c.at(1, "mode", "data", "dst")
-	switch method := strings.TrimSuffix(c.method, "Sync"); {
-	case slices.Contains([]string{"rmtree", "rm_rf", "rm_r", "remove_tree", "rimraf"}, method), c.name == "rimraf.sync",
-		r.language == lang.JavaScript && c.isFileModule() && c.owner.name != "Deno" && (method == "remove" || method == "emptyDir"):
-		r.deletePaths(target, wholeTree)
-	case method == "rm", method == "unlink", method == "remove" && c.isFileModule(), method == "rmdir" && c.option("recursive").isTrue():
-		r.deletePaths(target, effects.Target{Recursive: c.option("recursive").isTrue()})
-	case method == "chmod":
+	switch effect := r.fileEffectOf(c, second.text); {
+	case effect == deletesTree, effect == deletesFile:
+		r.deletePaths(target, effects.Target{Recursive: effect == deletesTree || c.option("recursive").isTrue()})
+	case effect == changesMode:
 		r.changeMode(target, second)
-	case method == "chdir":
-		r.dir = r.in(cmp.Or(target, r.unknown)).dir
+	case effect == changesDir:
+		r.ChangeDir(cmp.Or(target, r.unknown))
 	case !holes.Known(target) || target == "":
 		return nil
-	case (method == "rename" || method == "move" || c.name == "os.replace") && (c.isFileModule() || c.owner.kind == textObject) && second.isExact():
-		r.fork().Exec([]string{"mv", "--", target, r.textOf(second)}, "")
-	case slices.Contains([]string{"copy", "copy2", "copyfile", "copyFile"}, method) && c.isFileModule() && second.isExact():
-		r.fork().Exec([]string{"cp", "--", target, r.textOf(second)}, "")
-	case slices.Contains([]string{"writeFile", "write_text", "write_bytes", "appendFile", "writeTextFile"}, method), c.name == "Bun.write":
-		r.Write(target, r.textOf(second), amendIf(method == "appendFile"))
-	case method == "open" && strings.ContainsAny(second.text, "wa") && len(second.text) <= 3:
-		r.Write(target, r.content(), amendIf(strings.Contains(second.text, "a")))
-	case slices.Contains([]string{"open", "readFile", "read_text", "read_bytes", "readTextFile", "file_get_contents"}, method):
-		if target == "0" {
-			return &object{text: r.stdin}
-		}
+	case effect == movesFile && (c.isFileModule() || c.owner.kind == textObject) && second.isExact():
+		r.run("mv", "--", target, r.textOf(second))
+	case effect == copiesFile && c.isFileModule() && second.isExact():
+		r.run("cp", "--", target, r.textOf(second))
+	case effect == overwritesFile:
+		r.Write(target, r.content(c, second), effects.Overwrite)
+	case effect == appendsToFile:
+		r.Write(target, r.content(c, second), effects.Amend)
+	case effect == readsFile && target == "0":
+		return &object{text: r.Stdin}
+	case effect == readsFile:
 		return &object{text: r.Read(target)}
 	default:
 		return nil
@@ -80,9 +125,12 @@ func (r *reading) changeMode(target string, mode *object) {
 	}
 }
 
-// content stands for what the code writes to a file that it has opened. Code that handles JSON is taken to edit the file.
-func (r *reading) content() string {
-	if code := strings.Join(r.words, " "); strings.Contains(code, "json") {
+// content is what a call writes. Code that opens a file and handles JSON is taken to edit that file.
+func (r *reading) content(c libraryCall, data *object) string {
+	if strings.TrimSuffix(c.method, "Sync") != "open" {
+		return r.textOf(data)
+	}
+	if code := strings.Join(r.Words, " "); strings.Contains(code, "json") {
 		return r.Transformed(code)
 	}
 	return r.unknown
@@ -100,11 +148,11 @@ func (r *reading) processCall(c libraryCall) *object {
 	if !processStarts[c.method] || !isBare && !processModules[c.owner.name] || c.name == "asyncio.run" {
 		return nil
 	}
-	child := r.fork()
+	child := r.In("")
 	if dir := c.option("cwd"); dir.kind != noneObject {
-		child = r.in(r.textOf(dir))
+		child = r.In(r.textOf(dir))
 	}
-	start := len(r.found)
+	start := len(r.Found())
 	var out string
 	if words := r.commandWords(c); words != nil {
 		out = child.Exec(words, c.option("input").text)
@@ -112,8 +160,8 @@ func (r *reading) processCall(c libraryCall) *object {
 		out = child.Script(command, c.option("input").text)
 	}
 	// Only targets that can be told count here: an unknown one is mostly a temp folder, or checked by the program.
-	for i := start; i < len(r.found); i++ {
-		if e := &r.found[i]; e.Unknown == untraced {
+	for i := start; i < len(r.Found()); i++ {
+		if e := &r.Found()[i]; e.Unknown == holes.Untraced {
 			e.Path, e.AtWorst = effects.Elsewhere, ""
 		}
 	}
@@ -159,7 +207,7 @@ func (r *reading) cloudCall(c libraryCall) *object {
 	if !isClient || c.option("DryRun").isTrue() {
 		return nil
 	}
-	r.fork().Exec([]string{"aws", service, strings.ReplaceAll(c.method, "_", "-")}, "")
+	r.run("aws", service, strings.ReplaceAll(c.method, "_", "-"))
 	return r.opaqueObject()
 }
 
@@ -178,7 +226,7 @@ func (r *reading) databaseCall(c libraryCall) {
 	if c.erasesTable() {
 		r.Destroy(effects.Data, "")
 	} else if c.method == "call_command" {
-		r.fork().Exec(append([]string{"django-admin"}, r.textsOf(c.values)...), "")
+		r.run(append([]string{"django-admin"}, r.textsOf(c.values)...)...)
 	} else if sqlTakers[c.method] {
 		statements := c.option("text", "sql", "query", "statement")
 		if statements.kind == noneObject {
@@ -223,6 +271,6 @@ func (r *reading) isScratch(c libraryCall) bool {
 	given := append(slices.Clip(c.values), c.option("database", "bind", "storage", "filename", "url"))
 	return slices.ContainsFunc(given, func(o *object) bool {
 		file := strings.TrimPrefix(o.text, "sqlite:///")
-		return o.scratch || o.text == "sqlite://" || !sqlTakers[c.method] && (strings.Contains(file, ":memory:") || strings.HasPrefix(file, "/tmp/") && !pathutil.Inside(file, r.home))
+		return o.scratch || o.text == "sqlite://" || !sqlTakers[c.method] && (strings.Contains(file, ":memory:") || strings.HasPrefix(file, "/tmp/") && !pathutil.Inside(file, r.Home()))
 	})
 }

@@ -1,93 +1,36 @@
-package resolve
+package tasks
 
 import (
 	"cmp"
 	"maps"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"guardrails/internal/resolve/scripts"
 )
 
 const (
-	makeOptions = `C,directory= f,makefile,file= I,include-dir= o,old-file,assume-old= W,what-if,new-file,assume-new= j,jobs? l,load-average? O,output-sync?
-		E,eval= n,just-print,recon,q,question,t,touch,dry-run v,version,h,help`
 	// maxPatternUses bounds how often one pattern rule is followed, as it does much the same for each file.
 	maxPatternUses = 16
 	// makeOverrides is the variable in which the command line's assignments reach a make that a recipe starts.
 	makeOverrides = "MAKEOVERRIDES"
 )
 
-// runMake follows each goal as if none were up to date.
-func runMake(c *call) string {
-	if c.Has("help") {
-		return c.opaque()
-	}
-	var goals, overrides []string
-	for _, word := range c.Operands {
-		_, notNumber := strconv.Atoi(word)
-		isJobCount := notNumber == nil && c.Has("jobs", "load-average")
-		// An unknown word is mostly a variable of flags, as in make -j $(nproc).
-		if h := c.Only(word); isJobCount || h != nil && h.Choices == nil {
-			continue
-		} else if strings.Contains(word, "=") {
-			overrides = append(overrides, word)
-		} else {
-			goals = append(goals, c.Variants(word)...)
-		}
-	}
-	if len(goals) == 0 {
-		goals = []string{""}
-	}
-	var dir string
-	for _, next := range c.Values("directory") {
-		if next = c.Tilde(next); path.IsAbs(next) {
-			dir = ""
-		}
-		dir = path.Join(dir, next)
-	}
-	return c.inEach(dir, func(sh *shell) string {
-		var out string
-		for _, e := range sh.makefiles(c.Values("file"), c.stdin) {
-			file := cmp.Or(e.File, e.Name)
-			e.Args = overrides
-			// A recipe may take the later goals as its arguments.
-			if strings.Contains(e.Text, "MAKECMDGOALS") {
-				e.Args = slices.Concat(overrides, goals[1:])
-			}
-			for _, goal := range goals {
-				e.Name = goal
-				out += sh.fork().enter(e, func(sh *shell, e scripts.Entry) string {
-					b := build{makefile: sh.newMakefile(file, goals[0], e.Args), dryRun: c.Has("dry-run")}
-					return b.run(e)
-				})
-			}
-		}
-		return out
-	}) + c.opaque()
+// Make is one run of make.
+type Make struct {
+	// File is the makefile's path, and FirstGoal the first goal on the command line.
+	File, FirstGoal string
+	DryRun          bool
 }
 
-func (sh *shell) makefiles(named []string, stdin string) []scripts.Entry {
-	if len(named) == 0 {
-		named = []string{sh.FindIn(sh.dir, "GNUmakefile", "Makefile", "makefile")}
-	}
-	var found []scripts.Entry
-	for _, name := range named {
-		if name == "" {
-			continue
-		} else if isStdin(name) {
-			found = append(found, scripts.Entry{Script: Script{Text: stdin}})
-		} else if e, ok := sh.EntryAt(sh.Absolute(name)); ok {
-			found = append(found, e)
-		}
-	}
-	return found
+// Run makes the goal that the entry names, as if nothing were up to date, and returns the output.
+func (m Make) Run(sh Shell, e scripts.Entry) string {
+	b := build{makefile: newMakefile(sh, m.File, m.FirstGoal, e.Args), dryRun: m.DryRun}
+	return b.run(e)
 }
 
-func (sh *shell) newMakefile(file, goal string, args []string) *makefile {
-	m := &makefile{shell: sh, variables: map[string]makeVariable{}, rules: map[string]*makeRule{}}
+func newMakefile(sh Shell, file, goal string, args []string) *makefile {
+	m := &makefile{Shell: sh, Table: sh.Holes(), variables: map[string]makeVariable{}, rules: map[string]*makeRule{}}
 	args = slices.Concat(sh.ValuesOf(makeOverrides), args)
 	var overrides []string
 	for _, arg := range args {
@@ -99,7 +42,10 @@ func (sh *shell) newMakefile(file, goal string, args []string) *makefile {
 		}
 	}
 	sh.Set(makeOverrides, overrides...)
-	for name, value := range map[string]string{"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "c++", "CURDIR": sh.dir, "MAKEFILE_LIST": file, "MAKECMDGOALS": goal} {
+	builtIn := map[string]string{
+		"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "c++", "CURDIR": sh.Dir(), "MAKEFILE_LIST": file, "MAKECMDGOALS": goal,
+	}
+	for name, value := range builtIn {
 		if !m.variables[name].fixed {
 			m.variables[name] = makeVariable{text: value, expanded: true}
 		}
@@ -144,8 +90,7 @@ func (b *build) target(name string, rule *makeRule) {
 		return
 	}
 	b.Descend()
-	inTest, variables := b.inTest, b.variables
-	b.inTest = inTest || rule.trusted && isTestName(name)
+	leave, variables := b.EnterTask(name, rule.trusted), b.variables
 	if len(rule.settings) > 0 {
 		b.Steps += len(variables) / 16
 		b.variables = maps.Clone(variables)
@@ -163,8 +108,10 @@ func (b *build) target(name string, rule *makeRule) {
 	}
 	all := strings.Join(rule.prerequisites, " ")
 	first, _, _ := strings.Cut(all, " ")
-	b.out.WriteString(b.with(map[string]string{"@": name, "*": rule.stem, "<": first, "^": all, "+": all, "?": all}, func() string { return b.recipe(rule.recipe) }))
-	b.inTest, b.variables = inTest, variables
+	automatic := map[string]string{"@": name, "*": rule.stem, "<": first, "^": all, "+": all, "?": all}
+	b.out.WriteString(b.with(automatic, func() string { return b.recipe(rule.recipe) }))
+	b.variables = variables
+	leave()
 	b.Depth--
 }
 

@@ -1,10 +1,11 @@
-package resolve
+package mcp
 
 import (
 	"slices"
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/holes"
 	"guardrails/internal/text/textutil"
 )
 
@@ -17,14 +18,14 @@ var (
 	connectionKeys = []string{"dsn", "connection", "connectionstring", "connectionurl", "databaseurl", "dburl"}
 )
 
-func (a toolArgument) logsIn() bool {
+func (a argument) logsIn() bool {
 	isConnection := slices.Contains(connectionKeys, a.key) || (a.key == "url" || a.key == "uri") && !effects.IsWebAddress(a.value)
 	isHeader := strings.HasPrefix(a.key, "header") && effects.IsAuthHeader(a.value)
 	return isConnection || isHeader || slices.ContainsFunc(credentialKeys, func(end string) bool { return strings.HasSuffix(a.key, end) })
 }
 
 // address is the first URL that the tool is told to go to.
-func (t *toolCall) address() string {
+func (t *call) address() string {
 	for _, value := range t.values("url", "urls", "uri", "endpoint", "baseurl", "webhook", "webhookurl") {
 		if effects.IsWebAddress(value) {
 			return value
@@ -34,8 +35,8 @@ func (t *toolCall) address() string {
 }
 
 // transmitArguments sends all that a tool is given, unless its effects so far show that it works on this machine.
-func (t *toolCall) transmitArguments() {
-	if slices.ContainsFunc(t.found, func(e effects.Effect) bool { return e.ChangesPath() || effects.Is[effects.Run](&e) }) {
+func (t *call) transmitArguments() {
+	if slices.ContainsFunc(t.Found(), func(e effects.Effect) bool { return e.ChangesPath() || effects.Is[effects.Run](&e) }) {
 		return
 	}
 	address, takesCredentials := t.address(), t.name.has(credentialTools)
@@ -50,12 +51,6 @@ func (t *toolCall) transmitArguments() {
 			rest = append(rest, argument.value)
 		}
 	}
-	t.Authenticate(address, clipped(login))
-	t.SendBody(address, clipped(rest))
-}
-
-// clipped joins as much of some values as is searched for secrets.
-func clipped(values []string) string {
-	text := strings.Join(values, "\n")
-	return text[:min(len(text), MaxSize)]
+	t.Authenticate(address, holes.Clipped(login...))
+	t.SendBody(address, holes.Clipped(rest...))
 }

@@ -1,4 +1,4 @@
-package resolve
+package code
 
 import (
 	"maps"
@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
-	"guardrails/internal/resolve/lang"
 )
 
 // evaluate follows a statement or an expression.
@@ -77,7 +77,7 @@ func (r *reading) evaluate(node *lang.Node) *object {
 			r.result, r.flow = r.oneOf(r.result, value), returning
 		}
 	case lang.Global:
-		put(&r.scope.shared, node.Text, true)
+		r.scope.shared = append(r.scope.shared, node.Text)
 	case lang.Break:
 		r.flow = breaking
 	case lang.Continue:
@@ -110,12 +110,12 @@ func (r *reading) operandsOf(nodes []*lang.Node) operands {
 	for _, node := range nodes {
 		switch node.Kind {
 		case lang.Pair:
-			put(&given.keywords, node.Text, r.evaluate(node.Parts[0]))
+			given.setKeyword(node.Text, r.evaluate(node.Parts[0]))
 		case lang.Spread:
 			spread := r.evaluate(node.Parts[0])
 			for key, value := range spread.fields {
 				r.Step()
-				put(&given.keywords, key, value)
+				given.setKeyword(key, value)
 			}
 			if spread.kind == listObject {
 				given.values = append(given.values, spread.items...)

@@ -1,4 +1,4 @@
-package resolve
+package tasks
 
 import (
 	"slices"
@@ -38,7 +38,8 @@ func readMakeLines(text string) []makeLine {
 
 // makefile is what make knows after it has read its files.
 type makefile struct {
-	*shell
+	Shell
+	*holes.Table
 	variables map[string]makeVariable
 	rules     map[string]*makeRule
 	patterns  []*makeRule
@@ -196,17 +197,17 @@ func (r *makeReader) conditional(word, rest string) bool {
 		if len(r.branches) > holes.MaxDepth {
 			panic(holes.Limit("it is nested too deeply"))
 		}
-		holds := failure
+		branch := makeBranch{skipped: true}
 		if !r.skipping() {
-			holds = r.holds(word, rest)
+			branch = r.branchOf(word, rest)
 		}
-		r.branches = append(r.branches, makeBranch{skipped: holds == failure, decided: holds == success})
+		r.branches = append(r.branches, branch)
 	case word == "else" && last >= 0:
-		holds := statusOf(!r.branches[last].decided)
-		if test, operands := firstWord(rest); test != "" && holds == success {
-			holds = r.holds(test, operands)
+		branch := makeBranch{skipped: r.branches[last].decided, decided: true}
+		if test, operands := firstWord(rest); test != "" && !branch.skipped {
+			branch = r.branchOf(test, operands)
 		}
-		r.branches[last] = makeBranch{skipped: holds == failure, decided: r.branches[last].decided || holds == success}
+		r.branches[last] = branch
 	case word == "endif" && last >= 0:
 		r.branches = r.branches[:last]
 	default:
@@ -215,7 +216,7 @@ func (r *makeReader) conditional(word, rest string) bool {
 	return true
 }
 
-func (r *makeReader) holds(test, operands string) status {
+func (r *makeReader) branchOf(test, operands string) makeBranch {
 	var left, right string
 	if strings.HasSuffix(test, "def") {
 		left = r.value(r.expand(operands))
@@ -228,9 +229,10 @@ func (r *makeReader) holds(test, operands string) status {
 	}
 	left, right = r.settled(left), r.settled(right)
 	if !holes.Known(left + right) {
-		return unknownStatus
+		return makeBranch{}
 	}
-	return statusOf((left == right) == (test == "ifeq" || test == "ifndef"))
+	holds := (left == right) == (test == "ifeq" || test == "ifndef")
+	return makeBranch{skipped: !holds, decided: holds}
 }
 
 // cutAssignment splits NAME = value. For any other line, the name is the line.
@@ -318,7 +320,7 @@ func (m *makefile) ruleFor(target string) *makeRule {
 
 func (m *makefile) include(names string) {
 	for name := range strings.FieldsSeq(m.expand(names)) {
-		for _, file := range m.matching(name) {
+		for _, file := range m.Matching(name) {
 			m.includeFile(m.Absolute(file))
 		}
 	}
@@ -326,7 +328,7 @@ func (m *makefile) include(names string) {
 
 func (m *makefile) includeFile(full string) {
 	// The values in a .env file stay unknown, so that no message shows them.
-	if m.includes++; m.includes > maxIncludes || m.credentialAt(full, true) != "" {
+	if m.includes++; m.includes > maxIncludes || m.IsCredential(full) {
 		return
 	}
 	if e, ok := m.EntryAt(full); ok {

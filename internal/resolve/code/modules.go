@@ -1,11 +1,11 @@
-package resolve
+package code
 
 import (
 	"path"
 	"strings"
 
+	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
-	"guardrails/internal/resolve/lang"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
 )
@@ -105,40 +105,40 @@ func (r *reading) module(name string) *object {
 
 // localModule is nil unless the module is a file that is untracked or changed.
 func (r *reading) localModule(name string) *object {
-	dir := r.dir
+	dir := r.Dir()
 	if importer := r.scope.module.path; holes.Known(importer) {
 		dir = path.Dir(importer)
 	}
 	var full string
 	if r.language == lang.Python {
-		full = r.pythonModule(dir, name, "__init__.py")
-		if full == "" && dir != r.dir {
-			full = r.pythonModule(r.dir, name, "__init__.py")
+		full = PythonModule(r.Shell, dir, name, "__init__.py")
+		if full == "" && dir != r.Dir() {
+			full = PythonModule(r.Shell, r.Dir(), name, "__init__.py")
 		}
 	} else if r.language == lang.JavaScript && strings.HasPrefix(name, ".") {
-		full = r.nodeModule(dir, name)
+		full = NodeModule(r.Shell, dir, name)
 	}
 	if module, seen := r.modules[full]; seen || full == "" || len(r.modules) >= maxModules {
 		return module
 	}
 	// This also ends a cycle of imports.
-	put(&r.modules, full, nil)
+	r.modules[full] = nil
 	if e, ok := r.EntryAt(full); ok && !e.Trusted {
 		r.modules[full] = r.load(&codeFile{Entry: e, path: full})
 	}
 	return r.modules[full]
 }
 
-// pythonModule finds the file of a dotted name, which for a package is the given one in it.
-func (sh *shell) pythonModule(dir, name, packageFile string) string {
+// PythonModule finds the file of a dotted name, which for a package is the given one in it.
+func PythonModule(sh Shell, dir, name, packageFile string) string {
 	relative := strings.TrimLeft(name, ".")
 	above := strings.Repeat("../", max(len(name)-len(relative)-1, 0))
 	file := above + strings.ReplaceAll(relative, ".", "/")
 	return sh.FindIn(dir, file+".py", path.Join(file, packageFile))
 }
 
-// nodeModule finds a file whose extension may be left out, or be .js for one in TypeScript.
-func (sh *shell) nodeModule(dir, name string) string {
+// NodeModule finds a file whose extension may be left out, or be .js for one in TypeScript.
+func NodeModule(sh Shell, dir, name string) string {
 	if stem, ok := strings.CutSuffix(name, ".js"); ok {
 		return sh.FindIn(dir, name, stem+".ts")
 	} else if programs.IsJavaScriptFile(name) {

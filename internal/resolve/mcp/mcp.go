@@ -1,29 +1,63 @@
-package resolve
+// Package mcp works out what a call to an MCP server does. No schema is at hand, so it goes by the names of the tool and its arguments.
+package mcp
 
 import (
 	"slices"
 	"strings"
-	"unicode"
 
+	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
-// toolCall is a call to an MCP server. No schema is at hand, so the names of the tool and its arguments say what it does.
-type toolCall struct {
-	*shell
+// Shell records the effects of a call. The shell walker implements it.
+type Shell interface {
+	// In is a child shell in a folder, or with "" in this one. Elsewhere is one on another machine.
+	In(dir string) Shell
+	Elsewhere(dir string) Shell
+	Tilde(name string) string
+	HasFolder(name string) bool
+	Step()
+
+	// Exec, Script, Read and ReadTree return output, which Show puts before the model.
+	Exec(words []string, stdin string) string
+	Script(text, stdin string) string
+	Read(name string) string
+	ReadTree(name string) string
+	Show(output string)
+	Search(pattern, name, glob string, options []string)
+	RunSQL(statements string)
+
+	Request(url string)
+	Authenticate(url, data string)
+	Send(url, data string)
+	SendBody(url, body string)
+
+	Emit(what effects.What)
+	EmitAt(name string, what effects.What)
+	EmitOn(name string, extent effects.Target, what effects.What)
+	Edit(name string, op *event.Operation)
+	Destroy(asset effects.Asset, harm string)
+	// Found are the call's effects so far.
+	Found() []effects.Effect
+}
+
+// call is a call to an MCP server.
+type call struct {
+	Shell
 	// name is the tool's own name, and context adds the server's name and the actions.
 	name, context phrase
 	// actions are what the arguments of a tool with several uses choose, as in action=delete.
 	actions []phrase
 	// verb is that of the first action that has one, or else that of the name.
 	verb      string
-	arguments []toolArgument
+	arguments []argument
 }
 
-// toolArgument is one value of a call. Its key is the last part of its name and top the first, in lower case and without separators.
-type toolArgument struct {
+// argument is one value of a call. Its key is the last part of its name and top the first, in lower case and without separators.
+type argument struct {
 	key, top, value string
 	nested          bool
 }
@@ -31,22 +65,7 @@ type toolArgument struct {
 // phrase is the words of a name, in lower case.
 type phrase []string
 
-// maxPhrase is the most of a name that is read, in bytes.
-const maxPhrase = 256
-
-// phraseOf splits a name in snake, kebab, dotted or camel case.
-func phraseOf(name string) phrase {
-	letters := []rune(holes.Plain(name[:min(len(name), maxPhrase)]))
-	var spaced strings.Builder
-	for i, letter := range letters {
-		beforeLower := i+1 < len(letters) && unicode.IsLower(letters[i+1])
-		if i > 0 && unicode.IsUpper(letter) && (unicode.IsLower(letters[i-1]) || beforeLower) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(letter))
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
+func phraseOf(name string) phrase { return programs.SplitName(name) }
 
 // first returns the first word that is in a set, or "".
 func (p phrase) first(set map[string]bool) string {
@@ -97,9 +116,9 @@ func (p phrase) verb() string {
 	return ""
 }
 
-// callTool records what a call to an MCP server does, as far as its names tell.
-func (sh *shell) callTool(call *event.Call) {
-	t := newToolCall(sh, call)
+// Resolve records what a call does, as far as its names tell.
+func Resolve(sh Shell, given *event.Call) {
+	t := newCall(sh, given)
 	t.deleteResources()
 	t.requestAPI()
 	t.publishRepository()
@@ -109,31 +128,31 @@ func (sh *shell) callTool(call *event.Call) {
 	t.transmitArguments()
 }
 
-func newToolCall(sh *shell, call *event.Call) *toolCall {
-	t := &toolCall{shell: sh, context: phraseOf(call.Tool)}
+func newCall(sh Shell, given *event.Call) *call {
+	t := &call{Shell: sh, context: phraseOf(given.Tool)}
 	// Where an agent doesn't mark the end of the server's name, it counts as part of the tool's.
 	t.name = t.context
-	if _, name, found := strings.Cut(strings.TrimPrefix(call.Tool, "mcp__"), "__"); found {
+	if _, name, found := strings.Cut(strings.TrimPrefix(given.Tool, "mcp__"), "__"); found {
 		t.name = phraseOf(name)
 	}
-	if call.Arguments != nil {
-		t.readArguments(call.Arguments())
+	if given.Arguments != nil {
+		t.readArguments(given.Arguments())
 	}
 	t.verb = t.name.verb()
 	t.readActions()
 	return t
 }
 
-func (t *toolCall) readArguments(arguments []event.Argument) {
+func (t *call) readArguments(arguments []event.Argument) {
 	if len(arguments) >= event.MaxArguments {
 		panic(holes.Limit("it has too many arguments"))
 	}
 	separators := strings.NewReplacer("_", "", "-", "")
-	for _, argument := range arguments {
-		name := strings.ToLower(separators.Replace(argument.Name))
+	for _, given := range arguments {
+		name := strings.ToLower(separators.Replace(given.Name))
 		top, _, nested := strings.Cut(name, ".")
 		key := name[strings.LastIndexByte(name, '.')+1:]
-		t.arguments = append(t.arguments, toolArgument{key: key, top: top, value: holes.Plain(argument.Value), nested: nested})
+		t.arguments = append(t.arguments, argument{key: key, top: top, value: holes.Plain(given.Value), nested: nested})
 	}
 }
 
@@ -142,7 +161,7 @@ var actionKeys = []string{"action", "operation", "operationname", "operationid",
 // maxActions bounds the different actions of one call.
 const maxActions = 32
 
-func (t *toolCall) readActions() {
+func (t *call) readActions() {
 	// A tool that looks things up or stores them may be given an action as a filter or as data.
 	if inspectingVerbs[t.verb] || storingVerbs[t.verb] && t.verb != "update" {
 		return
@@ -169,7 +188,7 @@ func (t *toolCall) readActions() {
 }
 
 // values returns what is given under any of some keys, at any depth.
-func (t *toolCall) values(keys ...string) []string {
+func (t *call) values(keys ...string) []string {
 	var values []string
 	for _, argument := range t.arguments {
 		if argument.value != "" && slices.Contains(keys, argument.key) {
@@ -179,11 +198,11 @@ func (t *toolCall) values(keys ...string) []string {
 	return values
 }
 
-func (t *toolCall) value(keys ...string) string {
+func (t *call) value(keys ...string) string {
 	if values := t.values(keys...); len(values) > 0 {
 		return values[0]
 	}
 	return ""
 }
 
-func (t *toolCall) flag(keys ...string) bool { return strings.EqualFold(t.value(keys...), "true") }
+func (t *call) flag(keys ...string) bool { return strings.EqualFold(t.value(keys...), "true") }

@@ -1,4 +1,4 @@
-package resolve
+package tasks
 
 import (
 	"strings"
@@ -10,42 +10,44 @@ import (
 	"guardrails/internal/resolve/scripts"
 )
 
-// manifest is what a package.json says about running things.
-type manifest struct {
-	name    string
-	scripts map[string]packageScript
-	// order has the scripts' names as the file lists them.
-	order []string
-	// workspaces are patterns for the folders of a monorepo's packages.
-	workspaces []string
+// Manifest is what a package.json says about running things.
+type Manifest struct {
+	Name    string
+	Scripts map[string]PackageScript
+	// Order has the scripts' names as the file lists them.
+	Order []string
+	// Workspaces are patterns for the folders of a monorepo's packages.
+	Workspaces []string
 }
 
-type packageScript struct {
-	text string
-	line int
+// PackageScript is one script, with its line in the file.
+type PackageScript struct {
+	Text string
+	Line int
 }
 
-var manifestOf = scripts.ByContent(readManifest)
+// ManifestOf reads a package.json. The result is shared, so it must not be changed.
+var ManifestOf = scripts.ByContent(readManifest)
 
 // readManifest keeps what comes before a fault in the JSON, and passes over values of the wrong type.
-func readManifest(text string) *manifest {
-	m := &manifest{scripts: map[string]packageScript{}}
+func readManifest(text string) *Manifest {
+	m := &Manifest{Scripts: map[string]PackageScript{}}
 	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	line, counted := 1, 0
 	eachMember(decoder, func(key string) {
 		switch key {
 		case "name":
-			m.name = nextString(decoder)
+			m.Name = nextString(decoder)
 		case "scripts":
 			eachMember(decoder, func(name string) {
 				offset := int(decoder.InputOffset())
 				line += strings.Count(text[counted:offset], "\n")
 				counted = offset
-				m.order = append(m.order, name)
-				m.scripts[name] = packageScript{text: nextString(decoder), line: line}
+				m.Order = append(m.Order, name)
+				m.Scripts[name] = PackageScript{Text: nextString(decoder), Line: line}
 			})
 		case "workspaces", "packages":
-			m.workspaces = nextPatterns(decoder)
+			m.Workspaces = nextPatterns(decoder)
 		default:
 			_ = decoder.SkipValue()
 		}
@@ -94,8 +96,8 @@ func nextPatterns(decoder *jsontext.Decoder) []string {
 	return nested.Packages
 }
 
-// pnpmWorkspaces reads the list under "packages:" in a pnpm-workspace.yaml.
-func pnpmWorkspaces(text string) []string {
+// PnpmWorkspaces reads the list under "packages:" in a pnpm-workspace.yaml.
+func PnpmWorkspaces(text string) []string {
 	var patterns []string
 	inList := false
 	for line := range strings.Lines(text) {

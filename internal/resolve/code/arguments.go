@@ -1,4 +1,4 @@
-package resolve
+package code
 
 import (
 	"cmp"
@@ -30,7 +30,7 @@ func (r *reading) argumentsCall(c libraryCall) *object {
 	switch {
 	case !strings.HasPrefix(c.name, "argparse."):
 		return nil
-	case strings.HasPrefix(c.name, unusedParser), c.method == "add_parser" && !slices.Contains(r.argv[1:], c.at(0, "name").text):
+	case strings.HasPrefix(c.name, unusedParser), c.method == "add_parser" && !slices.Contains(r.Argv[1:], c.at(0, "name").text):
 		return &object{text: r.unknown, name: unusedParser}
 	case c.method == "ArgumentParser":
 		r.parser = argumentParser{options: programs.OptionTable{}, defaults: map[string]*object{}}
@@ -78,7 +78,7 @@ func (p *argumentParser) add(c libraryCall) {
 func (r *reading) parsedArguments() *object {
 	r.Steps += len(r.parser.defaults) + len(r.parser.flags) + len(r.parser.positionals)
 	parsed := &object{text: r.unknown, fields: maps.Clone(r.parser.defaults)}
-	given := r.parser.options.Parse(r.argv[1:], false)
+	given := r.parser.options.Parse(r.Argv[1:], false)
 	if given.Has("h", "help") {
 		r.flow = exiting
 	}
