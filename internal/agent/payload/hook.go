@@ -26,7 +26,8 @@ type Fields struct {
 	LastMessage Loose[string] `json:"last_assistant_message"`
 }
 
-func (f *Fields) fields() *Fields { return f }
+// Common lets Parse reach the Fields in an adapter's type.
+func (f *Fields) Common() *Fields { return f }
 
 // EventField is the member of Fields that names the event.
 const EventField = "hook_event_name"
@@ -34,7 +35,7 @@ const EventField = "hook_event_name"
 // Dialect is a pointer to an adapter's own type for a payload.
 type Dialect[In any] interface {
 	*In
-	fields() *Fields
+	Common() *Fields
 	// Fill adds the calls, and whatever else is special to the agent. It reports false for an event that is to be ignored.
 	Fill(hook *agent.Hook, p agent.Payload) bool
 	// Reply writes an answer to this payload.
@@ -47,10 +48,10 @@ func Parse[In any, D Dialect[In]](p agent.Payload, events agent.Events, machine 
 	reply := func(findings []detectors.Finding) []byte { return in.Reply(agent.NewAnswer(findings)) }
 	if err := Decode(p, in); err != nil {
 		in = new(In)
-		in.fields().Event = events.Gate()
+		in.Common().Event = events.Gate()
 		return Unreadable(p, err, events, Names{Event: EventField, Session: "session_id", Dir: "cwd", Tool: "tool_name"}, reply)
 	}
-	hook := &agent.Hook{Event: in.fields().event(events, machine), Reply: reply}
+	hook := &agent.Hook{Event: in.Common().event(events, machine), Reply: reply}
 	hook.Event.Time = p.Time
 	if hook.Event.Kind == 0 || !in.Fill(hook, p) {
 		return nil
