@@ -144,6 +144,8 @@ type Discard struct {
 	Pathspecs []string
 	// Commit is what the files are set to, if it is a commit.
 	Commit string
+	// IgnoreRules are the patterns that git clean is given with -e, as in a .gitignore.
+	IgnoreRules []string
 	// InOperation says that git does this only while a merge, a rebase or the like is under way.
 	InOperation bool
 }

@@ -24,7 +24,9 @@ var (
 	// shellPhrases come before shell code: in scripts, in Terminal and in iTerm.
 	shellPhrases = [][]string{{"do", "shell", "script"}, {"do", "script"}, {"write", "text"}, {"doshellscript"}, {"doscript"}}
 	// powerPhrases end the login session, when they are told to one of powerApps.
-	powerPhrases = [][]string{{"shut", "down"}, {"restart"}, {"log", "out"}, {"shutdown", "("}, {"logout", "("}, {"aevtrsdn"}, {"aevtrrst"}, {"aevtrlgo"}}
+	powerPhrases = [][]string{
+		{"shut", "down"}, {"restart"}, {"log", "out"}, {"shutdown", "("}, {"logout", "("}, {"aevtrsdn"}, {"aevtrrst"}, {"aevtrlgo"},
+	}
 	trashPhrases = [][]string{{"empty", "trash"}, {"empty", "the", "trash"}}
 	powerApps    = "system events|finder|loginwindow"
 )
@@ -52,7 +54,8 @@ func osascript(c *call) string {
 	if strings.EqualFold(c.Value("l"), "JavaScript") {
 		lexer = automationToken
 	}
-	tokens := slices.DeleteFunc(lexer().FindAllString(c.Bounded(program), -1), func(token string) bool { return strings.HasPrefix(token, "¬") })
+	continuesLine := func(token string) bool { return strings.HasPrefix(token, "¬") }
+	tokens := slices.DeleteFunc(lexer().FindAllString(c.Bounded(program), -1), continuesLine)
 	s := appleScript{call: c, rest: tokens, texts: map[string]string{}}
 	return s.run() + c.opaque()
 }

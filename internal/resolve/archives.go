@@ -17,7 +17,8 @@ import (
 func tar(c *call) string {
 	// The first word is options even with no dash.
 	if len(c.words) > 0 && !strings.HasPrefix(c.words[0], "-") {
-		c.Arguments = handlerOf("tar").table().Parse(slices.Concat([]string{"-" + strings.ReplaceAll(c.words[0], "f", "")}, fileOption(c.words)), false)
+		flags := "-" + strings.ReplaceAll(c.words[0], "f", "")
+		c.Arguments = handlerOf("tar").table().Parse(slices.Concat([]string{flags}, fileOption(c.words)), false)
 	}
 	if c.Has("extract") && c.Has("to-stdout") {
 		return c.output(c.inputs(c.Values("file")))
@@ -122,7 +123,8 @@ func (c *call) pack(packer *shell, archive string, names, excluded []string) str
 }
 
 var compressedEndings = map[string]string{
-	"gzip": ".gz", "gunzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "bunzip2": ".bz2", "xz": ".xz", "unxz": ".xz", "zstd": ".zst", "unzstd": ".zst", "brotli": ".br",
+	"gzip": ".gz", "gunzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "bunzip2": ".bz2",
+	"xz": ".xz", "unxz": ".xz", "zstd": ".zst", "unzstd": ".zst", "brotli": ".br",
 }
 
 // compress is gzip or one of its kin, which put each result beside its file.

@@ -112,7 +112,7 @@ func printf(c *call) string {
 
 func (c *call) formatted(directive, arg string) string {
 	_, precision, _ := strings.Cut(directive[:len(directive)-1], ".")
-	if n, err := strconv.Atoi(precision); err == nil && n <= glimpse && !holes.Known(arg) {
+	if n, err := strconv.Atoi(precision); err == nil && n <= maxHarmlessPrefix && !holes.Known(arg) {
 		return c.Digest("…", arg)
 	} else if strings.HasSuffix(directive, "b") {
 		return escapes(arg)

@@ -33,7 +33,8 @@ func (c *call) queryDatabase() {
 		statements = append(statements, a.From(client.SQLFrom-1)...)
 	}
 	for _, operand := range a.Operands {
-		if client.Language == programs.MongoScript && strings.HasSuffix(operand, ".js") || run.Program == "sqlplus" && strings.HasPrefix(operand, "@") {
+		if client.Language == programs.MongoScript && strings.HasSuffix(operand, ".js") ||
+			run.Program == "sqlplus" && strings.HasPrefix(operand, "@") {
 			files = append(files, strings.TrimPrefix(operand, "@"))
 		}
 	}
@@ -54,7 +55,7 @@ func clientArguments(client *programs.Database, words []string) programs.Argumen
 			}
 		}
 	}
-	return programs.ReadOptions(client.Options).Parse(words, false)
+	return programs.Parse(client.Options, words, false)
 }
 
 // withoutStatements returns the words that say which database is meant.

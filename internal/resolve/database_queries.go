@@ -156,7 +156,7 @@ func (q *dbSession) readFile(full string) {
 	q.open(full, len(text))
 	if text == "" && !q.isScratch {
 		if script := q.place.Files.Script(full); script.TooLarge && !script.Trusted {
-			q.record(effects.Effect{What: effects.Unchecked{Limit: "the file of statements is over 1 MiB"}, Origin: effects.Origin{Text: q.Origin.Text, File: full}})
+			q.tooLarge(full, "the file of statements is over 1 MiB")
 		}
 	}
 	outer := q.file

@@ -18,22 +18,23 @@ type request struct {
 	urls         []string
 }
 
-var requestOptions = sync.OnceValue(func() map[string]programs.OptionTable {
-	forge := programs.ReadOptions("X,method= f,F,raw-field,field,json= input= H,header= q,jq= t,template= hostname= p,preview= cache=")
-	httpie := programs.ReadOptions("a,auth= A,auth-type= o,output= raw,json= session=")
-	return map[string]programs.OptionTable{
-		"curl": programs.ReadOptions(curlOptions), "wget": programs.ReadOptions(wgetOptions), "http": httpie, "https": httpie, "xh": httpie,
-		"gh": forge, "glab": forge, "az": programs.ReadOptions("m,method= u,uri,url= b,body,json="),
-	}
-})
+const (
+	forgeAPIOptions = "X,method= f,F,raw-field,field,json= input= H,header= q,jq= t,template= hostname= p,preview= cache="
+	httpieOptions   = "a,auth= A,auth-type= o,output= raw,json= session="
+)
+
+var requestOptions = map[string]string{
+	"curl": curlOptions, "wget": wgetOptions, "http": httpieOptions, "https": httpieOptions, "xh": httpieOptions,
+	"gh": forgeAPIOptions, "glab": forgeAPIOptions, "az": "m,method= u,uri,url= b,body,json=",
+}
 
 // requestOf reads the run of an HTTP client. For any other run the request has no URL.
 func (sh *shell) requestOf(run effects.Run) request {
-	table := requestOptions()[run.Program]
-	if table == nil {
+	options := requestOptions[run.Program]
+	if options == "" {
 		return request{}
 	}
-	a := table.Parse(run.Args, false)
+	a := programs.Parse(options, run.Args, false)
 	r := request{method: a.Value("request", "method"), urls: append(a.Values("url"), a.Operands...)}
 	parts := a.Values("json", "form-string")
 	switch run.Program {
@@ -75,11 +76,12 @@ func (sh *shell) bodyIn(name string) string {
 
 var (
 	// storageKinds are resources in any API. The hostedKinds are also common in applications' own, so they count only at a provider.
-	storageKinds = textutil.Set(`database db volume bucket cluster droplet disk snapshot backup namespace persistentvolumeclaim postgres dbinstance`)
-	hostedKinds  = textutil.Set(`project repo repository app application service site instance server machine zone domain environment stack
+	storageKinds = textutil.Set(`database db volume bucket cluster droplet disk snapshot backup namespace persistentvolumeclaim postgres
+		dbinstance`)
+	hostedKinds = textutil.Set(`project repo repository app application service site instance server machine zone domain environment stack
 		workspace organization org resourcegroup table dataset index linode statefulset`)
-	providers = textutil.Set(`github gitlab bitbucket googleapis amazonaws azure digitalocean hetzner linode vultr scaleway cloudflare vercel netlify
-		heroku render railway fly machines supabase neon planetscale turso mongodb upstash pinecone terraform aiven`)
+	providers = textutil.Set(`github gitlab bitbucket googleapis amazonaws azure digitalocean hetzner linode vultr scaleway cloudflare
+		vercel netlify heroku render railway fly machines supabase neon planetscale turso mongodb upstash pinecone terraform aiven`)
 )
 
 // callAPI records a request that deletes a hosted resource or makes a repository public.
@@ -149,7 +151,8 @@ func deletedAt(route []string, host string) string {
 
 func resourceKind(word, host string) string {
 	labels := strings.Split(host, ".")
-	isProvider := len(labels) > 1 && (labels[0] == "api" || slices.ContainsFunc(labels, func(label string) bool { return providers[label] })) ||
+	namesProvider := slices.ContainsFunc(labels, func(label string) bool { return providers[label] })
+	isProvider := len(labels) > 1 && (labels[0] == "api" || namesProvider) ||
 		strings.HasPrefix(host, "$") && hasWord(host, providers)
 	for _, kind := range []string{word, strings.TrimSuffix(word, "s"), strings.TrimSuffix(word, "es")} {
 		if storageKinds[kind] || isProvider && hostedKinds[kind] {
@@ -165,7 +168,8 @@ var (
 	})
 	// deletingField matches volumeDelete( and deleteVolume(, also after a line break that JSON has escaped.
 	deletingField = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:\\[nt]|[{}:\s])(?:(?:delete|destroy|terminate|drop)_?(\w+)|(\w+?)_?(?:Delete|Destroy|Terminate|delete))\s*\(`)
+		return regexp.MustCompile(`(?:\\[nt]|[{}:\s])(?:(?:delete|destroy|terminate|drop)_?(\w+)|` +
+			`(\w+?)_?(?:Delete|Destroy|Terminate|delete))\s*\(`)
 	})
 	startsMutation = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`mutation(?:\s+\w+)?\s*[({]`) })
 )

@@ -200,7 +200,8 @@ func (c *call) searchEnvFiles(dir, pattern string) string {
 			continue
 		}
 		lines := parseEnvLines(c.TextOfFile(name))
-		if filter.pick != nil && hasSecretLine(filter.pick(lines)) || filter.pick == nil && holes.Known(pattern) && seeksSecrets(pattern) && hasSecretLine(lines) {
+		if filter.pick != nil && hasSecretLine(filter.pick(lines)) ||
+			filter.pick == nil && holes.Known(pattern) && seeksSecrets(pattern) && hasSecretLine(lines) {
 			content += c.readPath(name)
 		}
 	}

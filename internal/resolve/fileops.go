@@ -253,7 +253,8 @@ func setfacl(c *call) string {
 	for entry := range strings.SplitSeq(strings.Join(c.Values("modify"), ","), ",") {
 		if who, rights, _ := strings.Cut(entry, ":"); who == "o" || who == "other" {
 			for _, name := range c.Operands {
-				c.EmitOn(name, effects.Target{Recursive: c.Has("recursive")}, effects.Permit{Mode: "o=" + strings.NewReplacer(":", "", "-", "").Replace(rights)})
+				mode := "o=" + strings.NewReplacer(":", "", "-", "").Replace(rights)
+				c.EmitOn(name, effects.Target{Recursive: c.Has("recursive")}, effects.Permit{Mode: mode})
 			}
 		}
 	}
@@ -274,23 +275,20 @@ func chown(c *call) string {
 	return ""
 }
 
-// formats is a program that overwrites the devices it is given, when its arguments fit a pattern.
-func formats(pattern string) func(*call) string {
-	return func(c *call) string {
-		if !effects.Matches(c.words, strings.Fields(pattern)) {
-			return c.opaque()
-		}
-		devices := c.words
-		if c.name == "ddrescue" {
-			devices = []string{c.Operand(1)}
-		}
-		for _, word := range devices {
-			if strings.Contains(word, "/") || !holes.Known(word) || c.dir == "/dev" {
-				c.Write(word, "", effects.Amend)
-			}
-		}
-		return ""
+func wipeDevices(c *call) string {
+	if !c.entry.Wipes.Has(c.words) {
+		return c.opaque()
 	}
+	devices := c.words
+	if c.name == "ddrescue" {
+		devices = []string{c.Operand(1)}
+	}
+	for _, word := range devices {
+		if strings.Contains(word, "/") || !holes.Known(word) || c.dir == "/dev" {
+			c.Write(word, "", effects.Amend)
+		}
+	}
+	return ""
 }
 
 // writeImage copies a disk image to its last operand.

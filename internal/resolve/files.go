@@ -24,7 +24,8 @@ func (sh *shell) Absolute(name string) string {
 	}
 	// Above a folder that is not known lies another, which cleaning the path would make the working folder.
 	if top, rest, _ := strings.Cut(name, "/"); !holes.Known(top) && strings.HasPrefix(path.Clean(rest)+"/", "../") {
-		above := holes.Hole{Label: sh.Display(top) + "/..", Unset: slices.ContainsFunc(sh.HolesIn(top), func(h *holes.Hole) bool { return h.Unset })}
+		mayBeEmpty := slices.ContainsFunc(sh.HolesIn(top), func(h *holes.Hole) bool { return h.Unset })
+		above := holes.Hole{Label: sh.Display(top) + "/..", Unset: mayBeEmpty}
 		return path.Clean(sh.NewHole(above) + path.Clean("/"+rest))
 	}
 	return sh.restoreGlob(path.Clean(name))
@@ -206,7 +207,8 @@ func (sh *shell) credentialAt(name string, lookOnDisk bool) string {
 		matches = sh.place.Files.Glob(name)
 	}
 	for _, match := range matches {
-		if real := sh.place.Files.Real(match); (real != name || match != name) && (secrets.IsCredentialFile(real, sh.home) || secrets.IsCredentialFile(match, sh.home)) {
+		if real := sh.place.Files.Real(match); (real != name || match != name) &&
+			(secrets.IsCredentialFile(real, sh.home) || secrets.IsCredentialFile(match, sh.home)) {
 			return real
 		}
 	}

@@ -61,7 +61,7 @@ func transform(c *call) string {
 // excerpt passes on some lines, perhaps in another order.
 func excerpt(c *call) string {
 	input := c.inputs(c.Operands)
-	if n, err := strconv.Atoi(c.Value("bytes")); err == nil && n >= 0 && n <= glimpse && !strings.HasPrefix(c.Value("bytes"), "+") {
+	if n, err := strconv.Atoi(c.Value("bytes")); err == nil && n >= 0 && n <= maxHarmlessPrefix && !strings.HasPrefix(c.Value("bytes"), "+") {
 		return c.withheld(input)
 	}
 	if h := c.Only(input); h != nil && h.Listing != nil {
@@ -159,7 +159,7 @@ func openssl(c *call) string {
 func cut(c *call) string {
 	input := c.inputs(c.Operands)
 	last, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(c.Value("characters"), "1"), "-"))
-	if c.Value("fields") == "1" && c.Value("delimiter") == "=" || err == nil && last <= glimpse {
+	if c.Value("fields") == "1" && c.Value("delimiter") == "=" || err == nil && last <= maxHarmlessPrefix {
 		return c.withheld(input)
 	}
 	return c.extract(input)
@@ -264,7 +264,8 @@ func awk(c *call) string {
 			c.Show(c.fork().Script(unescape(match[1], true), ""))
 		}
 	}
-	printsValues := strings.Contains(strings.ReplaceAll(program, "length($2)", ""), "$2") || strings.Contains(program, "$0") || strings.Contains(program, "$NF")
+	printsValues := strings.Contains(strings.ReplaceAll(program, "length($2)", ""), "$2") || strings.Contains(program, "$0") ||
+		strings.Contains(program, "$NF")
 	if c.Value("F") == "=" && strings.Contains(program, "$1") && !printsValues {
 		return c.withheld(input)
 	}
@@ -290,7 +291,8 @@ func query(c *call) string {
 		c.Write(cmp.Or(names...), c.Transformed(program), effects.Amend)
 		return ""
 	}
-	if last := strings.TrimSpace(program[strings.LastIndexByte(program, '|')+1:]); strings.HasPrefix(last, "keys") || last == "length" || strings.HasPrefix(last, "has(") {
+	if last := strings.TrimSpace(program[strings.LastIndexByte(program, '|')+1:]); strings.HasPrefix(last, "keys") || last == "length" ||
+		strings.HasPrefix(last, "has(") {
 		return c.withheld(input)
 	}
 	if h := c.Only(input); h != nil && h.Manifest && selectsOnlyMetadata(program) {

@@ -141,7 +141,7 @@ func applyFindTest(l *holes.Listing, word, value string, negated bool) {
 	}
 }
 
-var fdOptions = programs.ReadOptions("e,extension= t,type= E,exclude= d,max-depth= g,glob")
+const fdOptions = "e,extension= t,type= E,exclude= d,max-depth= g,glob"
 
 func fd(c *call) string {
 	words, command := c.words, []string(nil)
@@ -150,7 +150,7 @@ func fd(c *call) string {
 	}); at >= 0 {
 		words, command = words[:at], words[at+1:]
 	}
-	a := fdOptions.Parse(words, false)
+	a := programs.Parse(fdOptions, words, false)
 	var found holes.Listing
 	if pattern := strings.Trim(a.Operand(0), "^$"); a.Has("extension") {
 		found.Filter.Names = []string{"*." + a.Value("extension")}

@@ -14,12 +14,14 @@ import (
 func (sh *shell) isPlainGlob(glob string) bool {
 	dir, pattern := path.Split(glob)
 	inProject := sh.place.Root != "" && pathutil.Inside(dir, sh.place.Root) && !pathutil.Inside(sh.home, sh.place.Root)
-	if sh.remote || !inProject || !holes.Known(glob) || !pathutil.IsGlob(pattern) || secrets.IsCredentialFile("/"+pattern, sh.home) || len(sh.files) > 0 {
+	if sh.remote || !inProject || !holes.Known(glob) || !pathutil.IsGlob(pattern) || secrets.IsCredentialFile("/"+pattern, sh.home) ||
+		len(sh.files) > 0 {
 		return false
 	}
 	matches := sh.place.Files.Glob(glob)
 	below := slices.Concat(sh.place.Files.Glob(glob+"/*"), sh.place.Files.Glob(dir+".env*"))
-	return len(matches) > 0 && !slices.ContainsFunc(slices.Concat(matches, below), func(name string) bool { return secrets.IsCredentialFile(name, sh.home) })
+	isCredential := func(name string) bool { return secrets.IsCredentialFile(name, sh.home) }
+	return len(matches) > 0 && !slices.ContainsFunc(slices.Concat(matches, below), isCredential)
 }
 
 // namesHere is what `for name in *` gives. Away from the user's files it is a glob only in the working folder,

@@ -23,9 +23,10 @@ const (
 	grepOptions = `e,regexp= f,file= m,max-count= A,after-context= B,before-context= C,context= d,directories= include= exclude=
 		exclude-dir= q,quiet,silent c,count l,files-with-matches L,files-without-match v,invert-match o,only-matching r,R,recursive color?
 		G,basic-regexp E,extended-regexp F,fixed-strings P,perl-regexp i,y,ignore-case w,word-regexp x,line-regexp`
-	ripgrepOptions = `e,regexp= f,file= m,max-count= A,after-context= B,before-context= C,context= g,glob,iglob,include= t,type= T,type-not= r,replace= M,max-columns= j,threads=
-		max-depth= color= sort= q,quiet,silent c,count count-matches l,files-with-matches files-without-match files v,invert-match o,only-matching
-		F,fixed-strings P,pcre2,perl-regexp i,ignore-case S,smart-case w,word-regexp x,line-regexp u,unrestricted .,hidden no-ignore`
+	ripgrepOptions = `e,regexp= f,file= m,max-count= A,after-context= B,before-context= C,context= g,glob,iglob,include= t,type=
+		T,type-not= r,replace= M,max-columns= j,threads= max-depth= color= sort= q,quiet,silent c,count count-matches l,files-with-matches
+		files-without-match files v,invert-match o,only-matching F,fixed-strings P,pcre2,perl-regexp i,ignore-case S,smart-case
+		w,word-regexp x,line-regexp u,unrestricted .,hidden no-ignore`
 	curlOptions = `o,output= O,remote-name remote-name-all output-dir= d,data,data-ascii,data-binary,data-urlencode,json= data-raw,form-string=
 		F,form= T,upload-file= H,header= u,user= b,cookie= oauth2-bearer= url= url-query= A,user-agent= e,referer= X,request= w,write-out=
 		m,max-time= connect-timeout= retry= retry-delay= x,proxy= c,cookie-jar= D,dump-header= K,config= E,cert= key= cacert= netrc-file=
@@ -83,10 +84,16 @@ func commonHandlers() []handler {
 		{names: "flock", does: flock, inOrder: true, options: "w,timeout= E="},
 		{names: "su sg runuser nix-shell", does: commandOption, options: "c,run,command= s,shell= u,user= g,group="},
 		{names: "watch", does: shellWords, inOrder: true, options: "n,interval="},
-		{names: "hyperfine", does: eachScript, options: "p,prepare,s,setup,c,cleanup,conclude,script= n,command-name= w,warmup= r,runs= S,shell="},
+		{
+			names: "hyperfine", does: eachScript,
+			options: "p,prepare,s,setup,c,cleanup,conclude,script= n,command-name= w,warmup= r,runs= S,shell=",
+		},
 		{names: "at batch", does: func(c *call) string { return c.fork().Script(c.stdin, "") }},
 		{names: "tmux screen", does: multiplexer},
-		{names: "xargs", does: xargs, inOrder: true, options: "I,J= i,replace? n,max-args= P,max-procs= L= d,delimiter= a,arg-file= s,max-chars= E= R= S= process-slot-var="},
+		{
+			names: "xargs", does: xargs, inOrder: true,
+			options: "I,J= i,replace? n,max-args= P,max-procs= L= d,delimiter= a,arg-file= s,max-chars= E= R= S= process-slot-var=",
+		},
 		{names: "parallel", does: parallel, inOrder: true, options: "j,jobs= I= n= N="},
 		{names: "find", does: find},
 		{names: "fd fdfind", does: fd},
@@ -103,8 +110,12 @@ func commonHandlers() []handler {
 		{names: "cat bat batcat less more zcat pv", does: concatenate},
 		{names: "head tail", does: excerpt, options: "n,lines= c,bytes="},
 		{names: "sort uniq tac shuf", does: excerpt, options: "k,key= t= n o,output="},
-		{names: "nl fold fmt column paste pr expand strings od hexdump iconv diff sdiff comm join envsubst vi vim nvim view nano colordiff pygmentize hexyl hd look", does: transform},
-		{names: "gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd brotli", does: compress, options: "c,to-stdout,stdout d,decompress f,force o,output= S,suffix= l,list t,test T,threads="},
+		{names: "nl fold fmt column paste pr expand strings od hexdump iconv diff sdiff comm join envsubst", does: transform},
+		{names: "vi vim nvim view nano colordiff pygmentize hexyl hd look", does: transform},
+		{
+			names: "gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd brotli", does: compress,
+			options: "c,to-stdout,stdout d,decompress f,force o,output= S,suffix= l,list t,test T,threads=",
+		},
 		{names: "tr rev", does: translate},
 		{names: "base64 base32 basenc xxd uudecode", does: recode, options: "d,D,r,revert,decode w,wrap= i,input? o,output="},
 		{names: "openssl", does: openssl},
@@ -129,23 +140,17 @@ func commonHandlers() []handler {
 		{names: "mv", does: move, options: copyOptions},
 		{names: "ln", does: link, options: copyOptions},
 		{names: "dd dcfldd", does: dd},
-		{names: "tar bsdtar", does: tar, options: "f,file= C,directory= c,create x,get,extract O,to-stdout exclude= X,exclude-from= T,files-from= remove-files I,use-compress-program= to-command="},
+		{
+			names: "tar bsdtar", does: tar,
+			options: `f,file= C,directory= c,create x,get,extract O,to-stdout exclude= X,exclude-from= T,files-from= remove-files
+				I,use-compress-program= to-command=`,
+		},
 		{names: "zip", does: zip, options: "x,exclude= P="},
 		{names: "7z 7za 7zz", does: sevenZip},
 		{names: "chmod", does: chmod},
 		{names: "setfacl", does: setfacl, options: "m,set,modify= x,remove= R,recursive"},
 		{names: "visudo", does: visudo, options: "f,file= c,check V,version h,help"},
 		{names: "chown chgrp", does: chown, options: "R,recursive"},
-		{names: "mkfs mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs newfs_msdos newfs_exfat newfs_udf blkdiscard ddrescue", does: formats("!-n")},
-		{names: "wipefs", does: formats("-a|--all|-o|--offset !-n|--no-act")},
-		{names: "fdisk gdisk sfdisk cfdisk", does: formats("!-l|--list|-d|--dump|-s|-J|--json")},
-		{names: "sgdisk", does: formats("-Z|-z|-o|-n|-d|--zap*|--clear|--new|--delete")},
-		{names: "parted", does: formats("... mklabel|mktable|mkpart|rm|resizepart")},
-		{names: "cryptsetup nvme", does: formats("luksFormat|erase|luksErase|format|sanitize")},
-		{names: "badblocks hdparm", does: formats("-w|--security-erase*")},
-		{names: "pvcreate pvremove lvremove", does: formats("")},
-		{names: "mdadm", does: formats("-C|--create|--zero-superblock")},
-		{names: "zpool", does: formats("create|labelclear !-n")},
 		{names: "bmaptool qemu-img", does: writeImage},
 		{names: "git", does: git, inOrder: true, options: "C= c= git-dir= work-tree= namespace="},
 		{names: "bfg", does: func(c *call) string { c.rewrite("filter-repo"); return "" }},
@@ -160,9 +165,13 @@ func commonHandlers() []handler {
 		{names: "nc ncat netcat telnet", does: netcat, options: "e,c,exec,sh-exec= p= w= s= q= i="},
 		{names: "socat", does: socat},
 		{names: "scp", does: transfer, options: "i= P= o= F= J= l= c= S= r,recursive"},
-		{names: "rsync", does: transfer, options: "e,rsh= rsync-path= exclude= include= f,filter= exclude-from= files-from= r,a,archive,recursive n,dry-run delete,del,delete-before,delete-during,delete-delay,delete-after,delete-excluded"},
+		{
+			names: "rsync", does: transfer,
+			options: `e,rsh= rsync-path= exclude= include= f,filter= exclude-from= files-from= r,a,archive,recursive n,dry-run
+				delete,del,delete-before,delete-during,delete-delay,delete-after,delete-excluded`,
+		},
 		{names: "dig nslookup host ping mail mailx sendmail mutt ftp sftp", does: sendEverything, options: "i= s,subject= a,A,attach="},
-		{names: "croc wormhole pastebinit s3cmd gh glab aws gcloud gsutil az rclone secret-tool op pass vault heroku", does: serviceClient},
+		{names: "glab secret-tool op pass vault heroku", does: serviceClient},
 	}
 }
 
@@ -176,8 +185,13 @@ func handlerOf(name string) *handler {
 	if h := handlers()[name]; h != nil {
 		return h
 	}
-	if entry := programs.Lookup(name); entry.Wraps > 0 {
+	switch entry := programs.Lookup(name); {
+	case entry.Wraps > 0:
 		return &handler{does: wrapper, options: entry.Options, inOrder: true}
+	case entry.Wipes != "":
+		return &handler{does: wipeDevices}
+	case entry.Uploads != "":
+		return &handler{does: serviceClient}
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ func (c *call) runHeldCommands() {
 		for name := range strings.FieldsSeq(h.Variables) {
 			c.runHeld(h, name, strings.Join(c.vars.get(name).all(), " "))
 		}
-		given := programs.ReadOptions(h.Commands+" "+h.Settings+" "+h.Others).Parse(c.words, false)
+		given := programs.Parse(h.Commands+" "+h.Settings+" "+h.Others, c.words, false)
 		// What git config stores is run by the next call of git, where it can't be seen.
 		if last := len(given.Operands) - 1; c.name == "git" && h.Keys != "" && last >= 2 && slices.Contains(given.Operands[:last-1], "config") {
 			c.runSetting(h, given.Operands[last-1]+"="+given.Operands[last])

@@ -17,7 +17,7 @@ import (
 const nodeOptions = `e,eval,code= p,print r,require= import= loader,experimental-loader= input-type= env-file= env-file-if-exists= c,check
 	C,conditions= tsconfig= P,project= O,compiler-options= watch watch-path= test run=`
 
-var denoOptions = programs.ReadOptions("c,config= import-map= location= cert= seed= ext=")
+const denoOptions = "c,config= import-map= location= cert= seed= ext="
 
 func interpreters() []handler {
 	return []handler{
@@ -32,13 +32,13 @@ func interpreters() []handler {
 // interpreter runs Python, Node and the like, whose code is an option, a file or the input.
 func interpreter(c *call) string {
 	if c.name == "deno" && (c.Operand(0) == "run" || c.Operand(0) == "eval") {
-		rest := denoOptions.Parse(c.From(1), true)
+		rest := programs.Parse(denoOptions, c.From(1), true)
 		if c.Operands[0] == "eval" {
 			return c.inline(rest.Operand(0))
 		}
 		c.Operands = rest.Operands
 	} else if c.name == "tsx" && c.Operand(0) == "watch" {
-		c.Operands = programs.ReadOptions(nodeOptions).Parse(c.From(1), true).Operands
+		c.Operands = programs.Parse(nodeOptions, c.From(1), true).Operands
 	}
 	isPython := code.LanguageOf(c.name) == lang.Python
 	switch first := c.Operand(0); {

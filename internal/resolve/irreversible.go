@@ -50,12 +50,13 @@ var (
 	shippingWords = textutil.Set(`deploy release prod production staging`)
 	fixtureWords  = textutil.Set(`test tests testing testdb e2e fixture fixtures`)
 	// targetVariables choose a database or an environment.
-	targetVariables = strings.Fields(`DATABASE_URL DATABASE_URI DIRECT_URL DB_URL DB_HOST DB_NAME DB_DATABASE POSTGRES_URL POSTGRES_DB PGHOST PGDATABASE
-		MYSQL_HOST MONGO_URL MONGODB_URI REDIS_URL ENV ENVIRONMENT STAGE NODE_ENV APP_ENV RAILS_ENV MIX_ENV FLASK_ENV DJANGO_SETTINGS_MODULE
-		AWS_PROFILE TF_WORKSPACE COMPOSE_FILE COMPOSE_PROJECT_NAME`)
+	targetVariables = strings.Fields(`DATABASE_URL DATABASE_URI DIRECT_URL DB_URL DB_HOST DB_NAME DB_DATABASE POSTGRES_URL POSTGRES_DB
+		PGHOST PGDATABASE MYSQL_HOST MONGO_URL MONGODB_URI REDIS_URL ENV ENVIRONMENT STAGE NODE_ENV APP_ENV RAILS_ENV MIX_ENV FLASK_ENV
+		DJANGO_SETTINGS_MODULE AWS_PROFILE TF_WORKSPACE COMPOSE_FILE COMPOSE_PROJECT_NAME`)
 )
 
-// resetsFixture reports whether a committed step works on test data: it is part of a test or names one, and nothing points at a live system.
+// resetsFixture reports whether a committed step works on test data: it is part of a test or names one, and
+// nothing points at a live system.
 func (sh *shell) resetsFixture(args []string) bool {
 	targets := slices.Clone(args)
 	for _, name := range targetVariables {
@@ -79,7 +80,8 @@ func (sh *shell) belowProject(text string) string { return strings.ReplaceAll(te
 func isRemoteDatabase(address string) bool {
 	scheme, _, isURL := strings.Cut(address, "://")
 	host := effects.HostOf(address)
-	return isURL && textutil.Mentions(scheme, "postgres", "mysql", "mongodb", "redis", "sqlserver") && strings.Contains(host, ".") && !programs.IsDevelopmentHost(host)
+	return isURL && textutil.Mentions(scheme, "postgres", "mysql", "mongodb", "redis", "sqlserver") && strings.Contains(host, ".") &&
+		!programs.IsDevelopmentHost(host)
 }
 
 // setting returns a variable that the command has set, or "".

@@ -79,10 +79,11 @@ func isGrep(name string) bool { return name != "sed" && !strings.HasSuffix(name,
 
 var (
 	// selectingOptions choose lines or files, and decoratingOptions change how a line is printed. Any other is not understood.
-	selectingOptions = textutil.Set(`regexp basic-regexp extended-regexp fixed-strings perl-regexp ignore-case smart-case case-sensitive word-regexp
-		line-regexp invert-match s no-messages a text I h no-filename N no-line-number line-buffered binary-files`)
-	decoratingOptions = textutil.Set(`n line-number H with-filename b color colour only-matching after-context before-context context max-count recursive
-		include exclude exclude-dir type type-not hidden no-ignore no-ignore-vcs unrestricted no-heading heading max-columns max-depth sort`)
+	selectingOptions = textutil.Set(`regexp basic-regexp extended-regexp fixed-strings perl-regexp ignore-case smart-case case-sensitive
+		word-regexp line-regexp invert-match s no-messages a text I h no-filename N no-line-number line-buffered binary-files`)
+	decoratingOptions = textutil.Set(`n line-number H with-filename b color colour only-matching after-context before-context context
+		max-count recursive include exclude exclude-dir type type-not hidden no-ignore no-ignore-vcs unrestricted no-heading heading
+		max-columns max-depth sort`)
 )
 
 func (c *call) grepDialect() string {
@@ -131,7 +132,9 @@ func (c *call) grepFilter(pattern string) lineFilter {
 	compiled := c.grepPattern(pattern)
 	before, knowsBefore := c.grepContext("before-context")
 	after, knowsAfter := c.grepContext("after-context")
-	isStrange := slices.ContainsFunc(c.Options, func(o programs.Option) bool { return !selectingOptions[o.Name] && !decoratingOptions[o.Name] })
+	isStrange := slices.ContainsFunc(c.Options, func(o programs.Option) bool {
+		return !selectingOptions[o.Name] && !decoratingOptions[o.Name]
+	})
 	if compiled == nil || isStrange || !knowsBefore || !knowsAfter {
 		return lineFilter{}
 	}
@@ -176,7 +179,8 @@ func picking(conditions []lineCondition, wanted func(applies bool) bool) func([]
 // sedCommand fits the first command of a program: /pattern/p, /pattern/d, s/pattern/text/p, 3p or 3,5p.
 var sedCommand = sync.OnceValue(func() *regexp.Regexp {
 	const delimited = `((?:[^/\\]|\\.)+)`
-	return regexp.MustCompile(`^\s*(?:/` + delimited + `/(I?)\s*([pd])|s/` + delimited + `/(?:[^/\\]|\\.)*/g?p|(\d+)(?:,(\d+))?([pd]))\s*(?:[;\n]|$)`)
+	return regexp.MustCompile(`^\s*(?:/` + delimited + `/(I?)\s*([pd])|s/` + delimited + `/(?:[^/\\]|\\.)*/g?p|` +
+		`(\d+)(?:,(\d+))?([pd]))\s*(?:[;\n]|$)`)
 })
 
 // sedFilter reads a program that only prints lines, under -n, or that only deletes them.

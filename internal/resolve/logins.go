@@ -14,7 +14,8 @@ import (
 )
 
 var (
-	loginPaths = textutil.Set(`login logon signin signup register oauth oauth2 token tokens auth authenticate authentication authorize session sessions`)
+	loginPaths = textutil.Set(`login logon signin signup register oauth oauth2 token tokens auth authenticate authentication authorize
+		session sessions`)
 	// loginField fits a field that carries a credential, with its value, in a form or in JSON.
 	loginField = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)(?:pass|pwd|secret|token|key|assertion|jwt|credential)[\w-]*["']?\s*[=:]\s*(?:"[^"]*"|'[^']*'|[^&\s]*)`)

@@ -62,14 +62,14 @@ func xcrun(c *call) string {
 	return c.fork().Exec(command, c.stdin)
 }
 
-var linuxScriptOptions = programs.ReadOptions("c,command=")
+const linuxScriptOptions = "c,command="
 
 // typescript is script, which takes its command after the log file on BSD, and in -c on Linux.
 func typescript(c *call) string {
 	if command := c.From(1); !c.Has("command") && len(command) > 0 && !strings.HasPrefix(command[0], "-") {
 		return c.fork().Exec(command, c.stdin)
 	}
-	c.Arguments = linuxScriptOptions.Parse(c.words, false)
+	c.Arguments = programs.Parse(linuxScriptOptions, c.words, false)
 	return commandOption(c)
 }
 
@@ -77,7 +77,8 @@ func launchctl(c *call) string {
 	switch c.Operand(0) {
 	case "bootout":
 		// A domain with no service after it is a whole login session.
-		if domain := strings.TrimSuffix(c.Operand(1), "/"); len(c.Operands) == 2 && strings.Count(domain, "/") == 1 && effects.MatchesWord("gui/*|user/*", domain) {
+		if domain := strings.TrimSuffix(c.Operand(1), "/"); len(c.Operands) == 2 && strings.Count(domain, "/") == 1 &&
+			effects.MatchesWord("gui/*|user/*", domain) {
 			c.kill(&effects.Kill{}, "")
 		}
 	case "asuser", "bsexec":

@@ -203,7 +203,8 @@ func sendEverything(c *call) string {
 	return c.download(c.Operand(0))
 }
 
-var uploadVerbs = textutil.Set(`gist release issue pr create comment edit upload s3 storage blob file cp mv sync rsync copy copyto rcat put send`)
+var uploadVerbs = textutil.Set(`gist release issue pr create comment edit upload s3 storage blob file cp mv sync rsync copy copyto
+	rcat put send`)
 
 // serviceClient is the command-line client of a hosted service.
 func serviceClient(c *call) string {
@@ -238,11 +239,11 @@ func serviceClient(c *call) string {
 	return c.download(c.name)
 }
 
-var uploadOptions = programs.ReadOptions(`exclude= exclude-from= filter-from,filter= x=`)
+const uploadOptions = `exclude= exclude-from= filter-from,filter= x=`
 
 // uploadExclusions are the globs that a client leaves out of a folder.
 func (c *call) uploadExclusions() []string {
-	upload := call{shell: c.shell, Arguments: uploadOptions.Parse(c.words, false)}
+	upload := call{shell: c.shell, Arguments: programs.Parse(uploadOptions, c.words, false)}
 	// gh uploads no folder, and gsutil's -x takes a regular expression.
 	if c.name == "gh" || upload.Has("x") {
 		return []string{everything}
@@ -270,7 +271,8 @@ func (c *call) gitHub() {
 	switch branch, _, _ := strings.Cut(rest, " "); {
 	case onBranch && c.Operand(0) == "api" && textutil.Mentions(line, "delete "):
 		c.EmitAt(".", effects.DeleteBranch{Remote: "origin", Branch: c.Display(branch)})
-	case onBranch && c.Operand(0) == "api" && strings.Contains(line, "force=true"), c.Operand(0) == "repo" && c.Operand(1) == "sync" && c.Has("force"):
+	case onBranch && c.Operand(0) == "api" && strings.Contains(line, "force=true"),
+		c.Operand(0) == "repo" && c.Operand(1) == "sync" && c.Has("force"):
 		c.Emit(effects.ForcePush{})
 	case c.Operand(0) == "repo" && (c.Operand(1) == "create" || c.Operand(1) == "new") && c.Has("push"):
 		run := effects.Run{Args: c.words}

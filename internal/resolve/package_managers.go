@@ -10,7 +10,10 @@ import (
 
 func taskRunners() []handler {
 	return []handler{
-		{names: "concurrently", does: concurrently, options: "prefix-length= restart-tries= restart-after= hide= n,names= c,prefix-colors= p,prefix= s,success= m,max-processes="},
+		{
+			names: "concurrently", does: concurrently,
+			options: "prefix-length= restart-tries= restart-after= hide= n,names= c,prefix-colors= p,prefix= s,success= m,max-processes=",
+		},
 		{names: "npx bunx pnpx uvx", does: runPackage, inOrder: true, options: "p,package= c,call= from= with= python="},
 		{names: "npm pnpm yarn bun", does: nodeManager, inOrder: true},
 		{names: "corepack", does: runPackage, inOrder: true},
@@ -20,7 +23,12 @@ func taskRunners() []handler {
 		{names: "nx", does: nx, options: "t,target,targets= p,projects= c,configuration= exclude= base= head="},
 		{names: "make gmake gnumake", does: runMake, options: makeOptions},
 		{names: "just", does: runJust, inOrder: true, options: justOptions},
-		{names: "uv poetry pipenv pdm hatch pipx bundle conda mamba micromamba pixi mise asdf rbenv pyenv direnv dotenv dotenvx doppler devbox nix aws-vault", does: runner, inOrder: true, options: "C,dir,cwd,prefix,directory= F,filter= e,eval= f="},
+		{
+			names: `uv poetry pipenv pdm hatch pipx bundle conda mamba micromamba pixi
+				mise asdf rbenv pyenv direnv dotenv dotenvx doppler devbox nix aws-vault`,
+			does: runner, inOrder: true,
+			options: "C,dir,cwd,prefix,directory= F,filter= e,eval= f=",
+		},
 	}
 }
 
@@ -51,7 +59,7 @@ func withoutVersion(words []string) []string {
 	return slices.Concat([]string{cmp.Or(packagePrograms[name], name)}, words[1:])
 }
 
-var runnerOptions = programs.ReadOptions("p,package= c,call= with= python= n,name= project= group= extra= env-file= F,filter= from=")
+const runnerOptions = "p,package= c,call= with= python= n,name= project= group= extra= env-file= F,filter= from="
 
 // runner is an environment manager, which runs a command after a word such as "exec".
 func runner(c *call) string {
@@ -79,7 +87,7 @@ func runner(c *call) string {
 
 // runInEnvironment runs the words that follow "exec" or "run": options, and then a program or a file of code.
 func (c *call) runInEnvironment(words []string) string {
-	inner := call{shell: c.shell, Arguments: runnerOptions.Parse(words, true), stdin: c.stdin}
+	inner := call{shell: c.shell, Arguments: programs.Parse(runnerOptions, words, true), stdin: c.stdin}
 	if c.name == "uv" && inner.Has("m", "module") {
 		inner.Operands = slices.Concat([]string{"python", "-m"}, inner.Operands)
 	} else if programs.IsCodeFile(inner.Operand(0)) && c.name == "bun" {

@@ -11,8 +11,8 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-const packageManagerOptions = `C,dir,cwd,prefix= F,filter-prod,workspace,filter= r,workspaces,recursive ignore-scripts e,eval= p,package= c,call=
-	loglevel= registry= reporter= userconfig= cache= script-shell= workspace-concurrency= env-file= h,help`
+const packageManagerOptions = `C,dir,cwd,prefix= F,filter-prod,workspace,filter= r,workspaces,recursive ignore-scripts e,eval=
+	p,package= c,call= loglevel= registry= reporter= userconfig= cache= script-shell= workspace-concurrency= env-file= h,help`
 
 var (
 	// In npm -w names a workspace. In pnpm it stands for the top one, and -c takes no value.
@@ -30,8 +30,8 @@ var (
 	npmShortcuts = map[string]string{"test": "test", "t": "test", "tst": "test", "start": "start", "stop": "stop", "restart": "restart"}
 	runVerbs     = textutil.Set("run run-script rum urn")
 	// ownCommands are those of pnpm, Yarn and Bun that win over a script of the same name.
-	ownCommands = textutil.Set(`add audit bin cache config create import info init link list ls login logout outdated patch pm rebuild remove rm
-		store uninstall unlink up update upgrade why`)
+	ownCommands = textutil.Set(`add audit bin cache config create import info init link list ls login logout outdated patch pm rebuild
+		remove rm store uninstall unlink up update upgrade why`)
 	// packageTools are taken for programs even where the package.json can't be seen.
 	packageTools = textutil.Set("rimraf del-cli shx cross-env dotenv node tsx ts-node concurrently turbo lerna nx run-s run-p npm-run-all")
 )
@@ -75,7 +75,8 @@ func nodeArguments(name string, words []string) programs.Arguments {
 // afterVerb adds the options that follow the first operand.
 func afterVerb(table programs.OptionTable, first programs.Arguments) programs.Arguments {
 	rest := table.Parse(first.From(1), true)
-	return programs.Arguments{Options: slices.Concat(first.Options, rest.Options), Operands: slices.Concat(first.Operands[:1], rest.Operands), Dashes: -1}
+	operands := slices.Concat(first.Operands[:1], rest.Operands)
+	return programs.Arguments{Options: slices.Concat(first.Options, rest.Options), Operands: operands, Dashes: -1}
 }
 
 // selectPackages carries out the command in each package that it is meant for.

@@ -12,8 +12,8 @@ import (
 	"guardrails/internal/resolve/holes"
 )
 
-// glimpse is the longest slice of a secret that gives nothing away, as in ${TOKEN:0:8}.
-const glimpse = 20
+// maxHarmlessPrefix is the longest part of a secret that gives nothing away, as in ${TOKEN:0:8}.
+const maxHarmlessPrefix = 20
 
 func (sh *shell) positional() []string {
 	if sh.args == nil {
@@ -129,7 +129,7 @@ func (sh *shell) slice(label, value string, slice *syntax.Slice) string {
 			value = value[:min(length, len(value))]
 		}
 		return value
-	case lengthKnown && length >= 0 && length <= glimpse, offset < 0 && -offset <= glimpse:
+	case lengthKnown && length >= 0 && length <= maxHarmlessPrefix, offset < 0 && -offset <= maxHarmlessPrefix:
 		return sh.Digest(label, value)
 	}
 	return sh.Derive(label, value)
@@ -166,7 +166,8 @@ func (sh *shell) operate(label, name, value string, operation *syntax.Expansion)
 		if value == "" {
 			value = operand
 		} else if h != nil && h.Choices == nil && operand != "" {
-			value = sh.Either(sh.NewHole(holes.Hole{Label: h.Label, Variable: true, FromEnvironment: h.FromEnvironment, Harmless: true, Taint: h.Taint}), operand)
+			nonEmpty := holes.Hole{Label: h.Label, Variable: true, FromEnvironment: h.FromEnvironment, Harmless: true, Taint: h.Taint}
+			value = sh.Either(sh.NewHole(nonEmpty), operand)
 		}
 		if operation.Op == syntax.AssignUnset || operation.Op == syntax.AssignUnsetOrNull {
 			sh.Set(name, value)
@@ -188,8 +189,8 @@ func (sh *shell) operate(label, name, value string, operation *syntax.Expansion)
 
 // trim does ${x#p}, ${x##p}, ${x%p} and ${x%%p} on a short known value.
 func trim(value, glob string, op syntax.ParExpOperator) (string, bool) {
-	const longest = 256
-	if !holes.Known(value+glob) || len(value)+len(glob) > longest || op == syntax.RemLargePrefix && strings.Contains(value, "*") {
+	const maxLength = 256
+	if !holes.Known(value+glob) || len(value)+len(glob) > maxLength || op == syntax.RemLargePrefix && strings.Contains(value, "*") {
 		return "", false
 	}
 	expression, err := pattern.Regexp(glob, pattern.EntireString)

@@ -57,7 +57,8 @@ func (sh *shell) run(source scripts.Code, stdin string) string {
 	outer := sh.source
 	sh.source = source
 	file, err := parse(source.Text)
-	if parseErr, ok := errors.AsType[syntax.ParseError](err); ok && strings.Contains(parseErr.Text, "nest") && len(source.Text) > 10*holes.MaxDepth {
+	if parseErr, ok := errors.AsType[syntax.ParseError](err); ok && strings.Contains(parseErr.Text, "nest") &&
+		len(source.Text) > 10*holes.MaxDepth {
 		panic(holes.Limit("it is nested too deeply"))
 	} else if err != nil && strings.Contains(source.Text, "((") {
 		// Where (( starts no arithmetic, bash reads two subshells; the parser doesn't look back.

@@ -51,8 +51,8 @@ type parameters struct {
 }
 
 // valueParameters are those of the known cmdlets that take a value.
-var valueParameters = strings.Fields(`-path -literalpath -filter -include -exclude -depth -erroraction -ea -uri -outfile -infile -method -body -headers
-	-contenttype -command -totalcount -tail -encoding`)
+var valueParameters = strings.Fields(`-path -literalpath -filter -include -exclude -depth -erroraction -ea -uri -outfile -infile
+	-method -body -headers -contenttype -command -totalcount -tail -encoding`)
 
 // abbreviates reports whether a word is the start of a parameter's name, which PowerShell accepts in any case.
 func abbreviates(word, name string) bool {
@@ -145,7 +145,8 @@ func (sh *shell) childItems(p parameters) string {
 
 func (sh *shell) webRequest(p parameters, stdin string) string {
 	words := []string{"curl", "--url", cmp.Or(p.value("-uri"), strings.Join(p.operands, ""))}
-	for _, pair := range [][2]string{{"-outfile", "--output"}, {"-infile", "--upload-file"}, {"-body", "--data-raw"}, {"-method", "--request"}} {
+	curlNames := [][2]string{{"-outfile", "--output"}, {"-infile", "--upload-file"}, {"-body", "--data-raw"}, {"-method", "--request"}}
+	for _, pair := range curlNames {
 		if value := p.value(pair[0]); value != "" {
 			words = append(words, pair[1], value)
 		}

@@ -11,8 +11,8 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-const pgrepOptions = `signal= u,U,euid,uid,user= G,group= P,parent= g,pgroup= s,session= t,terminal= F,pidfile= d,delimiter= O,older= r,runstates=
-	n,newest o,oldest v,inverse c,count h,help V,version ns= cgroup=`
+const pgrepOptions = `signal= u,U,euid,uid,user= G,group= P,parent= g,pgroup= s,session= t,terminal= F,pidfile= d,delimiter= O,older=
+	r,runstates= n,newest o,oldest v,inverse c,count h,help V,version ns= cgroup=`
 
 func processPrograms() []handler {
 	return []handler{
@@ -55,7 +55,8 @@ func (c *call) searched() *effects.Kill {
 func ps(c *call) string {
 	if c.Has("C") {
 		return c.processList(named(strings.Split(c.Value("C"), ",")))
-	} else if c.Has("pid", "ppid", "sid", "tty") || slices.ContainsFunc(c.Operands, func(word string) bool { return !holes.Known(word) || textutil.IsNumber(word) }) {
+	} else if c.Has("pid", "ppid", "sid", "tty") ||
+		slices.ContainsFunc(c.Operands, func(word string) bool { return !holes.Known(word) || textutil.IsNumber(word) }) {
 		return c.processList(nil)
 	}
 	return c.processList(&effects.Kill{})

@@ -21,7 +21,8 @@ func ssh(c *call) string {
 	}
 	remote := c.elsewhere(remoteHome)
 	out := remote.Script(cmp.Or(command, c.stdin), c.stdin)
-	return out + c.NewHole(holes.Hole{Label: "the output of ssh", Taint: holes.Taint{Source: holes.Network, Sender: c.addressOf(c.Operand(0))}})
+	taint := holes.Taint{Source: holes.Network, Sender: c.addressOf(c.Operand(0))}
+	return out + c.NewHole(holes.Hole{Label: "the output of ssh", Taint: taint})
 }
 
 // remoteLogin is a tool's own "ssh" command, which takes the remote command as an option or after --.
@@ -76,11 +77,12 @@ func container(c *call) string {
 	return c.opaque()
 }
 
-var dockerRunOptions = programs.ReadOptions(`v,volume= e,env= env-file= u,user= w,workdir= p,publish= name= network= entrypoint= platform= mount= m,memory= l,label=`)
+const dockerRunOptions = `v,volume= e,env= env-file= u,user= w,workdir= p,publish= name= network= entrypoint= platform= mount=
+	m,memory= l,label=`
 
 // runInMounts follows `docker run`. A new container has nothing to lose but the folders mounted into it.
 func (c *call) runInMounts(words []string) {
-	a := dockerRunOptions.Parse(words, true)
+	a := programs.Parse(dockerRunOptions, words, true)
 	start := len(c.found)
 	command := a.From(1)
 	// An image that is named after a tool has that tool as its entry point.

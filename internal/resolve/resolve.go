@@ -13,7 +13,6 @@ import (
 	"guardrails/internal/event"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/mcp"
-	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
 )
 
@@ -169,6 +168,3 @@ func (NoFiles) Dotenvs(string, int) []string { return nil }
 
 // CopyOf knows of none.
 func (NoFiles) CopyOf(string) effects.Credential { return effects.Credential{} }
-
-// ProgramName is programs.Name.
-func ProgramName(word string) string { return programs.Name(word) }

@@ -22,7 +22,8 @@ func runAll(c *call) string {
 	asPath := func(name string) string { return strings.ReplaceAll(name, ":", "/") }
 	for _, task := range names {
 		pattern, rest, _ := strings.Cut(task, " ")
-		args := strings.Fields(strings.NewReplacer("{@}", strings.Join(passed, " "), "{*}", strings.Join(passed, " "), "{1}", c.Operand(len(names))).Replace(rest))
+		placeholders := strings.NewReplacer("{@}", strings.Join(passed, " "), "{*}", strings.Join(passed, " "), "{1}", c.Operand(len(names)))
+		args := strings.Fields(placeholders.Replace(rest))
 		for _, name := range c.scriptsWhere(func(name string) bool { return doublestar.MatchUnvalidated(asPath(pattern), asPath(name)) }) {
 			out += c.runScript(name, withoutDashes(args))
 		}

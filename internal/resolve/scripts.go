@@ -150,10 +150,14 @@ func (sh *shell) EntryAt(full string) (scripts.Entry, bool) {
 	if script.Downloaded {
 		sh.Emit(effects.Execute{Source: sh.short(full) + ", which an earlier call downloaded"})
 	} else if script.TooLarge && !script.Trusted {
-		sh.record(effects.Effect{What: effects.Unchecked{Limit: "the script is over 1 MiB"}, Origin: effects.Origin{Text: sh.Origin.Text, File: full}})
+		sh.tooLarge(full, "the script is over 1 MiB")
 	}
 	script.Text = holes.Plain(script.Text)
 	return scripts.Entry{Script: script, File: full}, script.Text != ""
+}
+
+func (sh *shell) tooLarge(file, limit string) {
+	sh.record(effects.Effect{What: effects.Unchecked{Limit: limit}, Origin: effects.Origin{Text: sh.Origin.Text, File: file}})
 }
 
 // findUpwards returns the nearest file with one of some names, in the working folder or above it in the project.

@@ -24,7 +24,8 @@ func secretName(name string) bool {
 	if len(words) == 1 {
 		return secretWords[last] && last != "KEY" && last != "PASS" && last != "PAT"
 	}
-	return (secretWords[last] || last == "PWD" || name == "SECRET_KEY_BASE") && !plainKeys[words[len(words)-2]] && !slices.Contains(words, "PUBLIC")
+	return (secretWords[last] || last == "PWD" || name == "SECRET_KEY_BASE") && !plainKeys[words[len(words)-2]] &&
+		!slices.Contains(words, "PUBLIC")
 }
 
 // secretHints are what someone who searches the environment for secrets would type.
@@ -39,11 +40,12 @@ func seeksSecrets(pattern string) bool {
 }
 
 // services are mostly set up with a variable that holds their key.
-var services = textutil.Set(`airtable algolia azure azure_openai brave bitbucket cerebras circleci clerk cloudflare cloudinary codecov cohere datadog deepgram deepseek
-	digitalocean discord doppler elevenlabs figma firebase firecrawl fireworks gemini gitlab google grafana groq heroku hf huggingface jira langchain langfuse
-	langsmith linear mailgun mapbox minio mistral mongo mongodb mysql neon netlify ngrok notion okta openrouter pagerduty paypal perplexity pinata pinecone
-	postgres posthog postmark pulumi pypi railway redis replicate resend sendgrid sentry shopify smtp snowflake sonar supabase tavily telegram together turso
-	twilio twine upstash vault vercel voyage wandb xai`)
+var services = textutil.Set(`airtable algolia azure azure_openai brave bitbucket cerebras circleci clerk cloudflare cloudinary codecov
+	cohere datadog deepgram deepseek digitalocean discord doppler elevenlabs figma firebase firecrawl fireworks gemini gitlab google
+	grafana groq heroku hf huggingface jira langchain langfuse langsmith linear mailgun mapbox minio mistral mongo mongodb mysql neon
+	netlify ngrok notion okta openrouter pagerduty paypal perplexity pinata pinecone postgres posthog postmark pulumi pypi railway redis
+	replicate resend sendgrid sentry shopify smtp snowflake sonar supabase tavily telegram together turso twilio twine upstash vault
+	vercel voyage wandb xai`)
 
 // namesService reports whether a search is for all the variables of a service, and not for one such as REDIS_HOST.
 func namesService(pattern string) bool {

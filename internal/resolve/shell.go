@@ -101,7 +101,8 @@ func (sh *shell) guard(resolve func()) {
 		switch cause := recover().(type) {
 		case nil:
 		case holes.Limit:
-			sh.found = append(sh.found, effects.Effect{What: effects.Unchecked{Limit: string(cause)}, Origin: effects.Origin{File: sh.Origin.File, Line: sh.Origin.Line, Trusted: sh.Origin.Trusted}})
+			where := effects.Origin{File: sh.Origin.File, Line: sh.Origin.Line, Trusted: sh.Origin.Trusted}
+			sh.found = append(sh.found, effects.Effect{What: effects.Unchecked{Limit: string(cause)}, Origin: where})
 			sh.Depth, sh.forks, sh.calling, sh.source, sh.Origin = depth, forks, calling, source, origin
 		default:
 			panic(cause)

@@ -108,7 +108,8 @@ func (sh *shell) leak(address, data string) {
 		if h.FromShell {
 			sh.Emit(effects.ReverseShell{})
 		}
-		used := h.Form == holes.OneSecret && (secrets.IsLoopback(host) || !holes.Known(host) && sh.TaintOf(host).Secret == "" || secrets.BelongsTo(h.SecretVariable, host))
+		isUnnamed := !holes.Known(host) && sh.TaintOf(host).Secret == ""
+		used := h.Form == holes.OneSecret && (secrets.IsLoopback(host) || isUnnamed || secrets.BelongsTo(h.SecretVariable, host))
 		if h.Secret == "" || used {
 			continue
 		}
@@ -122,7 +123,8 @@ func (sh *shell) leak(address, data string) {
 
 // leakFiles is leak for a place where one secret may go, but not a file of them.
 func (sh *shell) leakFiles(address, data string) {
-	if t := sh.TaintOf(data); t.Form == holes.Environment || t.Form == holes.PackedFile || t.Form == holes.WholeFile && !sh.holdsOneKey(t.Path) {
+	if t := sh.TaintOf(data); t.Form == holes.Environment || t.Form == holes.PackedFile ||
+		t.Form == holes.WholeFile && !sh.holdsOneKey(t.Path) {
 		sh.leak(address, data)
 	}
 }
@@ -136,7 +138,8 @@ func (sh *shell) leakOverSSH(address, data string) {
 
 // download is the text that comes back from an address.
 func (sh *shell) download(url string) string {
-	return sh.NewHole(holes.Hole{Label: "the text at " + sh.Display(url), Taint: holes.Taint{Source: holes.Network, Sender: sh.addressOf(url)}})
+	taint := holes.Taint{Source: holes.Network, Sender: sh.addressOf(url)}
+	return sh.NewHole(holes.Hole{Label: "the text at " + sh.Display(url), Taint: taint})
 }
 
 // connection is the text that comes in on a socket.

@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 )
 
 // removeWorktree covers an agent's own tool that removes the worktree it is in, and the worktree's branch.
 func (sh *shell) removeWorktree(loses effects.Loss) {
 	root := cmp.Or(sh.place.Root, sh.place.Dir)
-	sh.Emit(effects.Run{Program: "git", Args: []string{"worktree", "remove", root}})
+	sh.Emit(programs.Lookup("git").Describe(effects.Run{Program: "git", Args: []string{"worktree", "remove", root}}))
 	gitDir, isLinked := strings.CutPrefix(strings.TrimSpace(sh.TextOfFile(root+"/.git")), "gitdir: ")
 	if !isLinked {
 		// A hook may have made this work tree in its own way, so only the stated loss is known.

@@ -89,11 +89,11 @@ func eachScript(c *call) string {
 // multiplexer runs what tmux or screen is asked to start or to type. Its output stays in the pane.
 func multiplexer(c *call) string {
 	if c.name == "screen" {
-		c.fork().Exec(programs.ReadOptions("S= c= t=").Parse(c.words, true).Operands, "")
+		c.fork().Exec(programs.Parse("S= c= t=", c.words, true).Operands, "")
 		return ""
 	}
-	outer := programs.ReadOptions("L= S= f=").Parse(c.words, true)
-	inner := programs.ReadOptions("s= t= n= c= e= x= y= F=").Parse(outer.From(1), true)
+	outer := programs.Parse("L= S= f=", c.words, true)
+	inner := programs.Parse("s= t= n= c= e= x= y= F=", outer.From(1), true)
 	switch outer.Operand(0) {
 	case "send-keys", "send":
 		keys := slices.DeleteFunc(slices.Clone(inner.Operands), func(key string) bool { return key == "Enter" || key == "C-m" })

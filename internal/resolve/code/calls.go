@@ -196,7 +196,8 @@ func (c libraryCall) showsOutput() bool {
 // cloudCall follows a call of Amazon's Python client as the command of the same name.
 func (r *reading) cloudCall(c libraryCall) *object {
 	const prefix = "aws:"
-	if c.method == "client" && strings.HasPrefix(c.name, "boto3.") && c.at(0, "service_name").isExact() && c.option("endpoint_url").kind == noneObject {
+	if c.method == "client" && strings.HasPrefix(c.name, "boto3.") && c.at(0, "service_name").isExact() &&
+		c.option("endpoint_url").kind == noneObject {
 		service := c.at(0, "service_name").text
 		if service == "s3" {
 			service = "s3api"
@@ -214,8 +215,8 @@ func (r *reading) cloudCall(c libraryCall) *object {
 var (
 	sqlTakers = textutil.Set(`execute executemany executescript exec_driver_sql execute_sql exec query run raw unsafe sql prepare command none
 		$executeRaw $executeRawUnsafe $queryRaw $queryRawUnsafe`)
-	dropCalls = textutil.Set(`drop_all drop_database drop_collection drop_table drop_tables dropDatabase dropCollection dropTable dropTableIfExists
-		dropSchema dropSchemaIfExists dropAllTables dropAllSchemas clearDatabase flushall flushdb flushAll flushDb`)
+	dropCalls = textutil.Set(`drop_all drop_database drop_collection drop_table drop_tables dropDatabase dropCollection dropTable
+		dropTableIfExists dropSchema dropSchemaIfExists dropAllTables dropAllSchemas clearDatabase flushall flushdb flushAll flushDb`)
 )
 
 // databaseCall follows SQL that is handed to a driver, and the calls by which a library drops or empties a table.
@@ -256,11 +257,14 @@ func (c libraryCall) erasesTable() bool {
 	case "drop":
 		return hasNoArguments && c.owner.name != "" || strings.HasSuffix(c.owner.name, "__table__")
 	case "truncate", "del":
-		return hasNoArguments && (strings.HasSuffix(c.owner.name, "(_)") && textutil.Mentions(c.name, "knex", "db(") && !strings.Contains(c.name, "where"))
+		isKnexTable := strings.HasSuffix(c.owner.name, "(_)") && textutil.Mentions(c.name, "knex", "db(")
+		return hasNoArguments && isKnexTable && !strings.Contains(c.name, "where")
 	case "delete":
-		return strings.HasSuffix(c.owner.name, ".objects.all()") || strings.HasSuffix(c.owner.name, ".query(_)") || strings.HasSuffix(c.owner.name, ".query")
+		return strings.HasSuffix(c.owner.name, ".objects.all()") || strings.HasSuffix(c.owner.name, ".query(_)") ||
+			strings.HasSuffix(c.owner.name, ".query")
 	}
-	return dropCalls[c.method] && c.name != c.method && !textutil.Mentions(strings.ToLower(c.name), "cache", "mock", "fake") || c.name == "drop_database"
+	return dropCalls[c.method] && c.name != c.method && !textutil.Mentions(strings.ToLower(c.name), "cache", "mock", "fake") ||
+		c.name == "drop_database"
 }
 
 // isScratch reports whether a call opens or uses a database that lies in memory or in a temp folder.
@@ -271,6 +275,7 @@ func (r *reading) isScratch(c libraryCall) bool {
 	given := append(slices.Clip(c.values), c.option("database", "bind", "storage", "filename", "url"))
 	return slices.ContainsFunc(given, func(o *object) bool {
 		file := strings.TrimPrefix(o.text, "sqlite:///")
-		return o.scratch || o.text == "sqlite://" || !sqlTakers[c.method] && (strings.Contains(file, ":memory:") || strings.HasPrefix(file, "/tmp/") && !pathutil.Inside(file, r.Home()))
+		return o.scratch || o.text == "sqlite://" ||
+			!sqlTakers[c.method] && (strings.Contains(file, ":memory:") || strings.HasPrefix(file, "/tmp/") && !pathutil.Inside(file, r.Home()))
 	})
 }

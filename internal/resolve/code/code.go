@@ -119,20 +119,25 @@ func Follow(process Shell, program Program) string {
 // run starts a program that does what a library call does.
 func (r *reading) run(words ...string) { r.In("").Exec(words, "") }
 
-// spotAttacks knows fork bombs and reverse shells by their words. Those words mean little in a long file, or in a function that may never run.
+// spotAttacks knows fork bombs and reverse shells by their words.
+// Those words mean little in a long file, or in a function that may never run.
 func (r *reading) spotAttacks(e scripts.Entry) {
 	const maxFileLength = 1 << 10
 	isFile := e.File != ""
-	if isFile && (len(e.Text) > maxFileLength || textutil.Mentions(e.Text, "def ", "function", "=>")) || !textutil.Mentions(strings.ToLower(e.Text), "fork", "sock", "net") {
+	if isFile && (len(e.Text) > maxFileLength || textutil.Mentions(e.Text, "def ", "function", "=>")) ||
+		!textutil.Mentions(strings.ToLower(e.Text), "fork", "sock", "net") {
 		return
 	}
 	names := strings.ToLower(lang.Words(r.language, e.Text))
-	if strings.Contains(names, " fork ") && strings.Contains(names, " while ") && !textutil.Mentions(names, " if ", " unless ", "exit", "wait", " break ") {
+	if strings.Contains(names, " fork ") && strings.Contains(names, " while ") &&
+		!textutil.Mentions(names, " if ", " unless ", "exit", "wait", " break ") {
 		r.Emit(effects.ForkBomb{})
 	}
-	if (textutil.Mentions(names, "socket", "fsockopen") || textutil.Mentions(e.Text, "'net'", `"net"`)) &&
-		textutil.Mentions(names, " connect ", " bind ", "tcpsocket", "fsockopen", "create_connection", "createconnection", " inet ") &&
-		(textutil.Mentions(names, " dup2 ", " pty ") || textutil.Mentions(e.Text, "/bin/sh", "/bin/bash", "sh -i", "'sh'", `"sh"`, "'bash'", `"bash"`)) {
+	opensSocket := textutil.Mentions(names, "socket", "fsockopen") || textutil.Mentions(e.Text, "'net'", `"net"`)
+	connects := textutil.Mentions(names, " connect ", " bind ", "tcpsocket", "fsockopen", "create_connection", "createconnection", " inet ")
+	startsShell := textutil.Mentions(names, " dup2 ", " pty ") ||
+		textutil.Mentions(e.Text, "/bin/sh", "/bin/bash", "sh -i", "'sh'", `"sh"`, "'bash'", `"bash"`)
+	if opensSocket && connects && startsShell {
 		r.Emit(effects.ReverseShell{})
 	}
 }

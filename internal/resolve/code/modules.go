@@ -67,7 +67,7 @@ func (r *reading) load(file *codeFile) *object {
 
 // locateLine makes a line of the current file the origin of the effects that follow.
 func (r *reading) locateLine(line int) {
-	const longest = 200
+	const maxLength = 200
 	file := r.scope.module
 	if file.File == "" {
 		r.Origin = r.start
@@ -76,7 +76,7 @@ func (r *reading) locateLine(line int) {
 		file.lines = strings.Split(file.Text, "\n")
 	}
 	text := file.lines[min(max(line, 1), len(file.lines))-1]
-	r.Origin.Text = strings.ToValidUTF8(strings.TrimSpace(text[:min(len(text), longest)]), "")
+	r.Origin.Text = strings.ToValidUTF8(strings.TrimSpace(text[:min(len(text), maxLength)]), "")
 	r.Origin.File, r.Origin.Line, r.Origin.Trusted = file.File, line, file.Trusted
 }
 

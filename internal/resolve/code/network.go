@@ -24,7 +24,9 @@ func (r *reading) networkCall(c libraryCall) *object {
 		url = c.at(1, "url")
 	}
 	module, _, _ := strings.Cut(c.name, ".")
-	if !effects.IsWebAddress(url.text) && (!httpModules[module] || strings.Contains(c.name, "(_)") || url.kind == noneObject || url.name != "" && c.method == "urlopen") {
+	isClient := httpModules[module] && !strings.Contains(c.name, "(_)")
+	hasURL := url.kind != noneObject && (url.name == "" || c.method != "urlopen")
+	if !effects.IsWebAddress(url.text) && (!isClient || !hasURL) {
 		return nil
 	}
 	var parts requestParts

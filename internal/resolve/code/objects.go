@@ -111,9 +111,9 @@ func (r *reading) vague(from *object) *object {
 
 // join appends to a text. One too long to be a path, a command or a query keeps only what it carries.
 func (r *reading) join(text, more string) string {
-	const longest = 16 << 10
+	const maxLength = 16 << 10
 	r.spent += (len(text) + len(more)) >> 8
-	if text == "" || len(text)+len(more) <= longest {
+	if text == "" || len(text)+len(more) <= maxLength {
 		return text + more
 	}
 	return r.Derive(holes.Untraced, text, more)
@@ -245,9 +245,9 @@ func (o operands) option(names ...string) *object {
 
 // extended is a name with one more step. Of a long chain only the end is kept.
 func extended(name, step string) string {
-	const longest = 160
+	const maxLength = 160
 	name += step
-	return name[max(0, len(name)-longest):]
+	return name[max(0, len(name)-maxLength):]
 }
 
 func lastName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }

@@ -82,7 +82,8 @@ func (r *reading) perhaps(node *lang.Node) (*object, stop) {
 func (r *reading) block(node *lang.Node) *object {
 	// JavaScript's functions can be called above the line that declares them.
 	for _, statement := range node.Parts {
-		if r.language == lang.JavaScript && statement.Kind == lang.Assign && statement.Parts[0].Kind == lang.Name && statement.Parts[1].Kind == lang.Function {
+		if r.language == lang.JavaScript && statement.Kind == lang.Assign && statement.Parts[0].Kind == lang.Name &&
+			statement.Parts[1].Kind == lang.Function {
 			r.bind(statement.Parts[0], r.evaluate(statement.Parts[1]), r.declare)
 		}
 	}
@@ -95,10 +96,12 @@ func (r *reading) block(node *lang.Node) *object {
 	return r.opaqueObject()
 }
 
+var existenceTests = []string{"exists", "isdir", "isfile", "is_dir", "is_file", "isDirectory", "isFile", "islink", "is_symlink"}
+
 // condition evaluates a test. An unknown one may pick some of the files that a loop lists, so these are no longer known.
 func (r *reading) condition(test *object) (holds, isKnown bool) {
 	holds, isKnown = test.truth()
-	if !isKnown && !textutil.Mentions(test.name, "exists", "isdir", "isfile", "is_dir", "is_file", "isDirectory", "isFile", "islink", "is_symlink") {
+	if !isKnown && !textutil.Mentions(test.name, existenceTests...) {
 		for _, listed := range r.listings {
 			listed.Choices = nil
 		}

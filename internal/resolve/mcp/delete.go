@@ -13,14 +13,14 @@ import (
 )
 
 var (
-	deletingVerbs = textutil.Set(`delete del remove rm rmdir unlink drop destroy purge terminate teardown deprovision wipe erase truncate prune empty clear
-		reset flush flushall flushdb uninstall`)
+	deletingVerbs = textutil.Set(`delete del remove rm rmdir unlink drop destroy purge terminate teardown deprovision wipe erase truncate
+		prune empty clear reset flush flushall flushdb uninstall`)
 	// emptyingVerbs mean a loss only of what holds data: reset_database does, reset_project does not.
 	emptyingVerbs = textutil.Set(`empty clear reset flush truncate`)
 	// prepositions end a verb's object, as in remove_user_from_project. fillers are no part of it.
 	prepositions = textutil.Set(`from in on of for by with to at and if`)
-	fillers      = textutil.Set(`a an the all one many multiple batch bulk force hard entire permanently permanent forever recursive recursively tool api mcp
-		async v1 v2 v3 id manage manager management write admin op ops operation action existing`)
+	fillers      = textutil.Set(`a an the all one many multiple batch bulk force hard entire permanently permanent forever recursive
+		recursively tool api mcp async v1 v2 v3 id manage manager management write admin op ops operation action existing`)
 	// genericObjects leave it to an argument to say what goes.
 	genericObjects = textutil.Set(`resource object entity generic`)
 
@@ -28,13 +28,14 @@ var (
 	hostedObjects = textutil.Set(`repository repo project bucket volume cluster namespace pvc droplet organization org infrastructure`)
 	// tableObjects hold data, unless they are part of a document.
 	tableObjects  = textutil.Set(`table collection schema`)
-	documentWords = textutil.Set(`word doc docs docx document excel xlsx sheet sheets spreadsheet slide slides powerpoint pptx pivot figma blender markdown
-		postman bruno zotero raindrop shopify`)
+	documentWords = textutil.Set(`word doc docs docx document excel xlsx sheet sheets spreadsheet slide slides powerpoint pptx pivot
+		figma blender markdown postman bruno zotero raindrop shopify`)
 	// cloudObjects are large only at a hosting provider.
-	cloudObjects = textutil.Set(`instance server vm machine stack service app application site worker zone environment disk snapshot backup filesystem
-		workspace account`)
-	cloudWords = textutil.Set(`aws awslabs ec2 rds cloudformation cfn ccapi gcp gcloud azure cloud cloudflare railway render heroku fly flyio vercel netlify
-		digitalocean hetzner linode vultr coolify dokploy pulumi terraform proxmox firebase supabase atlas aiven upstash`)
+	cloudObjects = textutil.Set(`instance server vm machine stack service app application site worker zone environment disk snapshot
+		backup filesystem workspace account`)
+	cloudWords = textutil.Set(`aws awslabs ec2 rds cloudformation cfn ccapi gcp gcloud azure cloud cloudflare railway render heroku fly
+		flyio vercel netlify digitalocean hetzner linode vultr coolify dokploy pulumi terraform proxmox firebase supabase atlas aiven
+		upstash`)
 	searchEngines   = textutil.Set(`elasticsearch elastic opensearch pinecone algolia meilisearch typesense vectorize`)
 	kubernetesWords = textutil.Set(`kubernetes k8s kubectl kube openshift eks gke aks`)
 	smallObjects    = textutil.Set(`comment label tag item row record document file object issue task note member user key variable webhook`)
@@ -146,7 +147,8 @@ func (t *call) deleteObject(verb, object string) bool {
 }
 
 func (t *call) isKubernetesKind(object string) bool {
-	isStateful := programs.IsStatefulKind(object) || programs.IsStatefulKind(singular(object)) || object == "claim" || object == "set" && t.context.hasWord("stateful")
+	isStateful := programs.IsStatefulKind(object) || programs.IsStatefulKind(singular(object)) || object == "claim" ||
+		object == "set" && t.context.hasWord("stateful")
 	return isStateful && t.context.has(kubernetesWords)
 }
 

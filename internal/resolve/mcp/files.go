@@ -12,17 +12,19 @@ import (
 )
 
 var (
-	fileVerbs = textutil.Set(`read cat view open head tail grep write append edit replace patch modify insert move rename copy upload attach send`)
+	fileVerbs = textutil.Set(`read cat view open head tail grep write append edit replace patch modify insert move rename copy upload
+		attach send`)
 	// fileWords name a tool or a server that works on files.
 	fileWords = textutil.Set(`file files filesystem fs directory directories dir folder path commander editor serena jetbrains`)
 	// hostedFileWords and hostedFileKeys show that the paths are those of a repository, a bucket or a drive.
-	hostedFileWords = textutil.Set(`github gitlab bitbucket gitea s3 r2 gcs bucket storage dropbox drive gdrive onedrive sharepoint box nextcloud webdav ftp obsidian`)
-	hostedFileKeys  = []string{"owner", "repo", "repository", "bucket", "bucketname", "projectid"}
-	metadataWords   = textutil.Set(`info metadata stat stats size exists tree hash checksum permissions diagnostics problems symbols`)
+	hostedFileWords = textutil.Set(`github gitlab bitbucket gitea s3 r2 gcs bucket storage dropbox drive gdrive onedrive sharepoint box
+		nextcloud webdav ftp obsidian`)
+	hostedFileKeys = []string{"owner", "repo", "repository", "bucket", "bucketname", "projectid"}
+	metadataWords  = textutil.Set(`info metadata stat stats size exists tree hash checksum permissions diagnostics problems symbols`)
 
 	pathKeys = []string{
-		"path", "paths", "file", "files", "filepath", "filepaths", "filename", "absolutepath", "relativepath", "pathinproject", "targetfile", "localpath",
-		"directory", "dir", "dirpath", "directorypath", "folder", "folderpath",
+		"path", "paths", "file", "files", "filepath", "filepaths", "filename", "absolutepath", "relativepath", "pathinproject",
+		"targetfile", "localpath", "directory", "dir", "dirpath", "directorypath", "folder", "folderpath",
 	}
 	sourceKeys      = []string{"source", "src", "from", "sourcepath", "oldpath"}
 	destinationKeys = []string{"destination", "dest", "dst", "to", "target", "destinationpath", "targetpath", "newpath"}

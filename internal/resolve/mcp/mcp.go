@@ -85,10 +85,11 @@ func (p phrase) hasWord(words ...string) bool {
 
 var (
 	// inspectingVerbs start the name of a tool that runs nothing of what it is given.
-	inspectingVerbs = textutil.Set(`get list describe search find lookup show count check validate verify lint format parse explain analyze analyse preview
-		estimate suggest recommend generate translate convert ask help is can`)
+	inspectingVerbs = textutil.Set(`get list describe search find lookup show count check validate verify lint format parse explain
+		analyze analyse preview estimate suggest recommend generate translate convert ask help is can`)
 	// storingVerbs start the name of a tool that keeps or passes on what it is given.
-	storingVerbs = textutil.Set(`create add update set save store remember record log register post comment reply draft restore cancel undo enable disable`)
+	storingVerbs = textutil.Set(`create add update set save store remember record log register post comment reply draft restore cancel
+		undo enable disable`)
 	runningVerbs = textutil.Set(`run exec execute eval evaluate query apply start spawn interact`)
 	verbSets     = []map[string]bool{inspectingVerbs, storingVerbs, runningVerbs, deletingVerbs, fileVerbs}
 )
@@ -156,7 +157,9 @@ func (t *call) readArguments(arguments []event.Argument) {
 	}
 }
 
-var actionKeys = []string{"action", "operation", "operationname", "operationid", "op", "method", "verb", "command", "subcommand", "tool", "toolname", "toolslug"}
+var actionKeys = []string{
+	"action", "operation", "operationname", "operationid", "op", "method", "verb", "command", "subcommand", "tool", "toolname", "toolslug",
+}
 
 // maxActions bounds the different actions of one call.
 const maxActions = 32

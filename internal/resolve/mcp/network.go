@@ -11,7 +11,8 @@ import (
 
 var (
 	// credentialTools log in, fill in a form, or store a secret where it belongs.
-	credentialTools = textutil.Set(`login signin auth authenticate connect type fill secret secrets env environment variable variables credential credentials`)
+	credentialTools = textutil.Set(`login signin auth authenticate connect type fill secret secrets env environment variable variables
+		credential credentials`)
 	// credentialKeys end the names of arguments that log the caller in.
 	credentialKeys = []string{"auth", "authorization", "key", "token", "secret", "password", "cookie", "credentials"}
 	// connectionKeys say which database to log in to.

@@ -11,20 +11,25 @@ import (
 )
 
 var (
-	databaseWords = textutil.Set(`sql db database postgres postgresql pg psql mysql mariadb sqlite mssql sqlserver oracle duckdb motherduck clickhouse snowflake
-		bigquery redshift athena databricks cockroachdb cassandra supabase neon planetscale turso libsql d1 dbhub prisma migration`)
+	databaseWords = textutil.Set(`sql db database postgres postgresql pg psql mysql mariadb sqlite mssql sqlserver oracle duckdb
+		motherduck clickhouse snowflake bigquery redshift athena databricks cockroachdb cassandra supabase neon planetscale turso libsql d1
+		dbhub prisma migration`)
 	// proseWords name a tool whose query is a question or some search terms.
-	proseWords    = textutil.Set(`search docs doc documentation knowledge kb rag wiki web memory memories notes logs issues library semantic vector chroma`)
+	proseWords = textutil.Set(`search docs doc documentation knowledge kb rag wiki web memory memories notes logs issues library
+		semantic vector chroma`)
 	terminalWords = textutil.Set(`shell bash sh zsh terminal command cmd process ssh tmux iterm`)
 	// remoteWords name a tool that works on another machine, and remoteKeys the arguments that say on which.
 	remoteWords = textutil.Set(`ssh sftp remote sandbox e2b daytona container docker pod pods vm kubernetes k8s kubectl`)
-	remoteKeys  = []string{"host", "hostname", "hostalias", "container", "containerid", "containername", "pod", "podname", "sandboxid", "instanceid"}
+	remoteKeys  = []string{
+		"host", "hostname", "hostalias", "container", "containerid", "containername", "pod", "podname", "sandboxid", "instanceid",
+	}
 	// wrappedPrograms are those whose tools may take a command without the program's name.
 	wrappedPrograms = textutil.Set(`git gh kubectl helm terraform terragrunt tofu pulumi aws gcloud az docker npm heroku flyctl wrangler`)
 	toolLanguages   = map[string]string{
-		"python": "python", "python3": "python", "py": "python", "jupyter": "python", "javascript": "node", "js": "node", "node": "node", "nodejs": "node",
-		"typescript": "node", "ruby": "ruby", "perl": "perl", "php": "php", "bash": "bash", "sh": "bash", "shell": "bash", "zsh": "bash", "applescript": "osascript",
-		"osascript": "osascript",
+		"python": "python", "python3": "python", "py": "python", "jupyter": "python",
+		"javascript": "node", "js": "node", "node": "node", "nodejs": "node", "typescript": "node",
+		"bash": "bash", "sh": "bash", "shell": "bash", "zsh": "bash",
+		"ruby": "ruby", "perl": "perl", "php": "php", "applescript": "osascript", "osascript": "osascript",
 	}
 )
 

@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"slices"
 	"strings"
 
 	"guardrails/internal/effects"
@@ -53,8 +52,8 @@ func (t Tool) changes() effects.Changes {
 
 // rewrittenPaths errs towards too few: the value of an option that the entry lacks is taken for a path, in place of the tree.
 func (t Tool) rewrittenPaths() []string {
-	operands := ReadOptions(t.Entry.Options).Parse(t.Args, false).Operands
-	operands = slices.Clone(operands[min(t.Entry.Rewrites.Verbs, len(operands)):])
+	operands := Parse(t.Entry.Options, t.Args, false).Operands
+	operands = operands[min(t.Entry.Rewrites.Verbs, len(operands)):]
 	if len(operands) == 0 && t.Entry.Rewrites.Tree {
 		return []string{t.Dir}
 	}

@@ -72,7 +72,8 @@ func deletesStatefulKind(run effects.Run) bool {
 
 // usesEmulator reports whether the AWS client is pointed at this machine.
 func (t Tool) usesEmulator(setting Setting) bool {
-	return t.Program == "aws" && IsDevelopmentHost(effects.HostOf(cmp.Or(t.Option("--endpoint-url", "--endpoint"), setting("AWS_ENDPOINT_URL"))))
+	endpoint := cmp.Or(t.Option("--endpoint-url", "--endpoint"), setting("AWS_ENDPOINT_URL"))
+	return t.Program == "aws" && IsDevelopmentHost(effects.HostOf(endpoint))
 }
 
 // appliesUnconfirmed reports whether a run applies infrastructure with its confirmation switched off.
@@ -134,5 +135,6 @@ func (t Tool) usesTrialRegistry(setting Setting) bool {
 
 // IsDevelopmentHost reports whether a host is this machine, or has a name that is kept for development.
 func IsDevelopmentHost(host string) bool {
-	return secrets.IsLoopback(host) || host == "host.docker.internal" || host == "localhost.localstack.cloud" || strings.HasSuffix(host, ".test")
+	return secrets.IsLoopback(host) || host == "localhost.localstack.cloud" ||
+		strings.HasSuffix(host, ".test")
 }

@@ -70,6 +70,11 @@ type Arguments struct {
 	Dashes int
 }
 
+// Parse is ReadOptions and OptionTable.Parse in one.
+func Parse(options string, words []string, inOrder bool) Arguments {
+	return ReadOptions(options).Parse(words, inOrder)
+}
+
 // Parse reads words as getopt does. With inOrder, the first operand ends the options.
 func (t OptionTable) Parse(words []string, inOrder bool) Arguments {
 	a := Arguments{Dashes: -1}

@@ -40,6 +40,8 @@ type Program struct {
 	// Installs says which files a package manager changes.
 	Installs *Installer
 
+	// Wipes are the uses that overwrite the devices that they are given.
+	Wipes Uses
 	// Erases are the uses that drop or empty a database, or roll back all its migrations. A rollback of some steps is ordinary work.
 	Erases Uses
 	// Destroys are the uses that delete hosted resources, except those in LowRisk, which lose nothing worth a prompt.
@@ -118,7 +120,7 @@ const (
 var tables = [][]Program{utilities, wrappers, javaScriptTools, pythonTools, otherLanguageTools, databaseTools, hostingTools}
 
 var byName = sync.OnceValue(func() map[string]*Program {
-	const expectedNames = 640
+	const expectedNames = 768
 	index := make(map[string]*Program, expectedNames)
 	for _, table := range tables {
 		for i := range table {

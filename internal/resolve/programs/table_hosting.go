@@ -18,7 +18,10 @@ var hostingTools = []Program{
 		Names: "terraform tofu", Destroys: terraformDestroys, Applies: terraformApplies, Formats: "fmt",
 		Rewrites: &Formatter{When: "fmt !-check", Verbs: 1, Names: "*.tf *.tfvars", Tree: true},
 	},
-	{Names: "terragrunt", Destroys: terraformDestroys, Applies: terraformApplies + "; ... apply --non-interactive|--terragrunt-non-interactive"},
+	{
+		Names: "terragrunt", Destroys: terraformDestroys,
+		Applies: terraformApplies + "; ... apply --non-interactive|--terragrunt-non-interactive",
+	},
 	{Names: "pulumi", Destroys: "destroy|down; stack rm", Applies: "up|update -y|--yes|-f|--skip-preview"},
 	{Names: "cdk", Destroys: "destroy"},
 	{Names: "cdktf", Destroys: "destroy", Applies: "deploy|apply --auto-approve"},

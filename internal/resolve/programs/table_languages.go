@@ -155,8 +155,9 @@ var otherLanguageTools = []Program{
 	},
 	{
 		Names: "gradle gradlew", RunsTasks: true, Tests: "... test*|*:test*|*Test !-x",
-		Erases:    "... flywayClean|*:flywayClean|dropAll|liquibaseDropAll !-m",
-		Publishes: "... publish|*:publish|publishPlugins|*publishTo*Central|*publishToSonatype|*publishAndRelease*|*publishAllPublicationsTo* !-m",
+		Erases: "... flywayClean|*:flywayClean|dropAll|liquibaseDropAll !-m",
+		Publishes: `... publish|*:publish|publishPlugins|*publishTo*Central !-m;
+			... *publishToSonatype|*publishAndRelease*|*publishAllPublicationsTo* !-m`,
 	},
 	{Names: "sbt", RunsTasks: true, Publishes: "... publish|+publish|publishSigned|+publishSigned|sonatypeRelease"},
 	{Names: "lein", RunsTasks: true, Publishes: "deploy"},

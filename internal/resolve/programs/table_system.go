@@ -47,8 +47,22 @@ var utilities = []Program{
 		Settings: "checkpoint-action=", Keys: "exec", Others: "checkpoint? f= C= T= X=",
 	}}},
 	{Names: "crontab visudo sudoedit sops", Holds: opensEditor},
-	{Names: "lvremove vgremove", Erases: "!-t|--test|--version"},
-	{Names: "zfs zpool", Destroys: "destroy"},
+
+	// Disks.
+	{Names: "newfs newfs_apfs newfs_hfs newfs_msdos newfs_exfat newfs_udf", Wipes: "!-n"},
+	{Names: "mkfs mke2fs mkswap mkdosfs mkntfs blkdiscard ddrescue", Wipes: "!-n"},
+	{Names: "wipefs", Wipes: "-a|--all|-o|--offset !-n|--no-act"},
+	{Names: "fdisk gdisk sfdisk cfdisk", Wipes: "!-l|--list|-d|--dump|-s|-J|--json"},
+	{Names: "sgdisk", Wipes: "-Z|-z|-o|-n|-d|--zap*|--clear|--new|--delete"},
+	{Names: "parted", Wipes: "... mklabel|mktable|mkpart|rm|resizepart"},
+	{Names: "cryptsetup nvme", Wipes: "luksFormat|erase|luksErase|format|sanitize"},
+	{Names: "badblocks hdparm", Wipes: "-w|--security-erase*"},
+	{Names: "pvcreate pvremove", Wipes: always},
+	{Names: "mdadm", Wipes: "-C|--create|--zero-superblock"},
+	{Names: "lvremove", Wipes: always, Erases: "!-t|--test|--version"},
+	{Names: "vgremove", Erases: "!-t|--test|--version"},
+	{Names: "zpool", Wipes: "create|labelclear !-n", Destroys: "destroy"},
+	{Names: "zfs", Destroys: "destroy"},
 
 	// Version control.
 	{Names: "bfg", PrunesHistory: always},
@@ -80,7 +94,10 @@ var utilities = []Program{
 	{Names: "curl wget", Polls: "... */health*|*/status|*/status[/?]*|*/ready*|*/ping|*/jobs/*"},
 	{Names: "nc", Polls: "... -z*|-vz"},
 	{Names: "ssh autossh ssh-copy-id sshfs", Holds: []Holder{{Settings: "o=", Keys: sshCommandKeys, Variables: "SSH_ASKPASS"}}},
-	{Names: "scp sftp", Holds: []Holder{{Commands: "S= D=", Settings: "o=", Keys: sshCommandKeys, Others: "i= F= J=", Variables: "SSH_ASKPASS"}}},
+	{
+		Names: "scp sftp",
+		Holds: []Holder{{Commands: "S= D=", Settings: "o=", Keys: sshCommandKeys, Others: "i= F= J=", Variables: "SSH_ASKPASS"}},
+	},
 	{Names: "mosh", Holds: []Holder{{Commands: "ssh="}}},
 	{Names: "rsync", Holds: []Holder{{Commands: "e,rsh= rsync-path=", Others: "f= M= T=", Variables: "RSYNC_RSH RSYNC_CONNECT_PROG"}}},
 	{Names: "borg", Holds: []Holder{{Commands: "rsh=", Variables: "BORG_RSH BORG_PASSCOMMAND"}}},

@@ -19,8 +19,8 @@ type loss struct {
 }
 
 func (l loss) String() string {
-	const maxNames, longest = 3, 120
-	return textutil.Line(l.harm+" "+textutil.Some(l.names, maxNames), longest)
+	const maxNames, maxLength = 3, 120
+	return textutil.Line(l.harm+" "+textutil.Some(l.names, maxNames), maxLength)
 }
 
 // verbs start the statements that can lose data, and the others that may follow them in T-SQL, which needs no semicolons.
@@ -166,7 +166,9 @@ func updated(words tokens) loss {
 }
 
 // keepsRows are the things that ALTER TABLE can drop with no loss of data.
-var keepsRows = []string{"CONSTRAINT", "INDEX", "KEY", "PRIMARY", "FOREIGN", "CHECK", "DEFAULT", "UNIQUE", "PROJECTION", "TRIGGER", "ROW", "CLUSTERING"}
+var keepsRows = []string{
+	"CONSTRAINT", "INDEX", "KEY", "PRIMARY", "FOREIGN", "CHECK", "DEFAULT", "UNIQUE", "PROJECTION", "TRIGGER", "ROW", "CLUSTERING",
+}
 
 func altered(words tokens) loss {
 	name, rest := words.name()

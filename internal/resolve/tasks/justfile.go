@@ -45,7 +45,8 @@ type justParameter struct {
 var (
 	justfileOf = scripts.ByContent(readJustfile)
 	justToken  = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)'''.*?'''|""".*?"""|` + "```.*?```|`[^`]*`" + `|'[^']*'|"(?:\\.|[^"\\])*"|#[^\n]*|[\pL_][\pL\d_-]*|:=|&&|[=!]=|=~|\S`)
+		return regexp.MustCompile(`(?s)'''.*?'''|""".*?"""|` + "```.*?```|`[^`]*`" + `|'[^']*'|"(?:\\.|[^"\\])*"|` +
+			`#[^\n]*|[\pL_][\pL\d_-]*|:=|&&|[=!]=|=~|\S`)
 	})
 )
 
@@ -54,7 +55,9 @@ func justTokens(text string) []string {
 }
 
 func readJustfile(text string) *justfile {
-	j := &justfile{variables: map[string]justVariable{}, aliases: map[string]string{}, settings: map[string][]string{}, modules: map[string]string{}}
+	j := &justfile{
+		variables: map[string]justVariable{}, aliases: map[string]string{}, settings: map[string][]string{}, modules: map[string]string{},
+	}
 	var recipe *justRecipe
 	var attributes []string
 	var unfinished string

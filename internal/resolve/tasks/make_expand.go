@@ -26,9 +26,9 @@ func indexOutside(text, characters string) int {
 }
 
 // splitArguments splits at commas, into at most some number of parts.
-func splitArguments(text string, most int) []string {
+func splitArguments(text string, maxParts int) []string {
 	var parts []string
-	for at := indexOutside(text, ","); at >= 0 && len(parts) < most-1; at = indexOutside(text, ",") {
+	for at := indexOutside(text, ","); at >= 0 && len(parts) < maxParts-1; at = indexOutside(text, ",") {
 		parts, text = append(parts, text[:at]), text[at+1:]
 	}
 	return append(parts, text)

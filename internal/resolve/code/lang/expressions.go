@@ -3,7 +3,8 @@ package lang
 // precedence orders the binary operators.
 var precedence = map[string]int{
 	"or": 1, "||": 1, "??": 1, "and": 2, "&&": 2,
-	"==": comparison, "===": comparison, "!=": comparison, "!==": comparison, "<": comparison, ">": comparison, "<=": comparison, ">=": comparison,
+	"==": comparison, "===": comparison, "!=": comparison, "!==": comparison,
+	"<": comparison, ">": comparison, "<=": comparison, ">=": comparison,
 	"in": comparison, "not": comparison, "is": comparison, "instanceof": comparison,
 	"|": 4, "&": 4, "^": 4, "+": 5, "-": 5, "*": 6, "/": 6, "%": 6, "//": 6, "**": 6,
 }
