@@ -6,58 +6,95 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"os/exec"
 )
 
-// Blobs reads any number of blobs from one repository with one process.
+// ErrMissing means that the repository, or the blob in it, is gone.
+var ErrMissing = errors.New("git no longer has its content")
+
+// Blobs reads any number of blobs from one repository, without a process for each.
 type Blobs struct {
+	ctx    context.Context // It bounds the processes, which last until Close.
+	gitDir string
+	// batches has a git cat-file for each option that was needed. A nil one could not be started.
+	batches map[string]*batch
+}
+
+type batch struct {
 	process  *exec.Cmd
 	requests io.WriteCloser
 	answers  *bufio.Reader
 }
 
-// OpenBlobs starts git in a repository's git folder.
-func OpenBlobs(ctx context.Context, gitDir string) (*Blobs, error) {
-	process, err := Command{Dir: gitDir}.Prepare(ctx, "--git-dir=.", "cat-file", "--batch")
-	if err != nil {
-		return nil, err
-	}
-	requests, inErr := process.StdinPipe()
-	answers, outErr := process.StdoutPipe()
-	if err := cmp.Or(inErr, outErr, process.Start()); err != nil {
-		return nil, err
-	}
-	return &Blobs{process, requests, bufio.NewReader(answers)}, nil
+// OpenBlobs returns the blobs in a repository's git folder.
+func OpenBlobs(ctx context.Context, gitDir string) *Blobs {
+	return &Blobs{ctx, gitDir, map[string]*batch{}}
 }
 
-// ErrMissing means that the repository, or the blob in it, is gone.
-var ErrMissing = errors.New("git no longer has its content")
+func (b *Blobs) start(option string) *batch {
+	process := Command{Dir: b.gitDir}.prepare(b.ctx, nil, []string{"--git-dir=.", "--no-replace-objects", "cat-file", option})
+	requests, inErr := process.StdinPipe()
+	answers, outErr := process.StdoutPipe()
+	if cmp.Or(inErr, outErr) != nil || process.Start() != nil {
+		return nil
+	}
+	return &batch{process, requests, bufio.NewReader(answers)}
+}
 
-// Copy writes a blob's content.
+// ask returns a blob's size, and the reader that its content comes next in. That is nil if git does not have the blob.
+func (b *Blobs) ask(option, id string) (*bufio.Reader, int) {
+	if _, err := hex.DecodeString(id); err != nil || id == "" {
+		return nil, 0
+	}
+	if _, started := b.batches[option]; !started {
+		b.batches[option] = b.start(option)
+	}
+	running := b.batches[option]
+	if running == nil {
+		return nil, 0
+	}
+	_, _ = io.WriteString(running.requests, id+"\n")
+	header, _ := running.answers.ReadString('\n')
+	if found, size, ok := blobHeader(header); ok && found == id {
+		return running.answers, size
+	}
+	return nil, 0
+}
+
+// Has reports whether the repository has a blob now.
+func (b *Blobs) Has(id string) bool {
+	answers, _ := b.ask("--batch-check", id)
+	return answers != nil
+}
+
+// Copy writes a blob's content. With ErrMissing it has written nothing.
 func (b *Blobs) Copy(out io.Writer, id string) error {
-	if _, err := hex.DecodeString(id); err != nil {
+	answers, size := b.ask("--batch", id)
+	if answers == nil {
 		return ErrMissing
 	}
-	_, _ = io.WriteString(b.requests, id+"\n")
-	header, _ := b.answers.ReadString('\n')
-	var size int64
-	if _, err := fmt.Sscanf(header, id+" blob %d", &size); err != nil {
-		return ErrMissing
-	}
-	content := &io.LimitedReader{R: b.answers, N: size}
-	_, err := io.Copy(out, content)
-	if err == nil && content.N > 0 {
-		err = io.ErrUnexpectedEOF
-	}
+	content := &io.LimitedReader{R: answers, N: int64(size)}
+	digest := NewBlobHash(id, content.N)
+	_, err := io.Copy(io.MultiWriter(out, digest), content)
 	// What is left, and the line end after it, must go before the next answer.
-	_, _ = b.answers.Discard(int(content.N) + 1)
+	if _, ended := answers.Discard(int(content.N) + 1); ended != nil {
+		// Git exits at a corrupt object. The next blob gets a new process.
+		b.Close()
+	}
+	if err == nil && hex.EncodeToString(digest.Sum(nil)) != id {
+		return errors.New("git's copy of it is damaged")
+	}
 	return err
 }
 
-// Close ends the process.
+// Close ends the processes.
 func (b *Blobs) Close() {
-	_ = b.requests.Close()
-	_ = b.process.Wait()
+	for _, running := range b.batches {
+		if running != nil {
+			_ = running.requests.Close()
+			_ = running.process.Wait()
+		}
+	}
+	clear(b.batches)
 }

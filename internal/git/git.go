@@ -3,7 +3,6 @@ package git
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,17 +14,10 @@ import (
 
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/secrets"
-	"guardrails/internal/text/textutil"
 )
 
 // maxOutput holds the list of about half a million files.
 const maxOutput = 64 << 20
-
-// safeSettings switch off the programs that a repository's config or hooks could start.
-var safeSettings = []string{"core.fsmonitor=false", "core.hooksPath=/dev/null", "log.showSignature=false", "protocol.allow=never"}
-
-// comparesFiles lists the subcommands that would run a file through a clean filter to compare it.
-var comparesFiles = textutil.Set("status diff diff-index diff-files update-index")
 
 // Command is one run of git in a folder.
 type Command struct {
@@ -33,6 +25,8 @@ type Command struct {
 	Input io.Reader
 	// Index, if set, is used in the place of the repository's index.
 	Index string
+	// Alternate, if set, is another folder of objects to read.
+	Alternate string
 }
 
 // Output runs git in a folder, and returns what it printed.
@@ -51,10 +45,27 @@ func (c Command) Output(ctx context.Context, args ...string) (string, error) {
 
 // Run writes the command's output to out. An error has the first line of git's own message.
 func (c Command) Run(ctx context.Context, out io.Writer, args ...string) error {
-	command, err := c.Prepare(ctx, args...)
-	if err != nil {
-		return err
+	var settings []string
+	if !startsNoProgram[args[0]] {
+		found, err := programSettings(ctx, c.Dir)
+		if err != nil {
+			return err
+		}
+		var runsLFS bool
+		if settings, runsLFS, err = overrides(found); err != nil {
+			return err
+		}
+		if runsLFS {
+			// Git-lfs keeps a copy of each file that it is asked about, which would else go into .git/lfs.
+			storage, err := os.MkdirTemp("", "guardrails-lfs-")
+			if err != nil {
+				return err
+			}
+			defer os.RemoveAll(storage)
+			settings = append(settings, "lfs.storage="+storage)
+		}
 	}
+	command := c.prepare(ctx, settings, slices.Concat(args[:1], compareOptions[args[0]], args[1:]))
 	var complaint limitedText
 	command.Stdout, command.Stderr = out, &complaint
 	if err := command.Run(); err != nil {
@@ -64,16 +75,9 @@ func (c Command) Run(ctx context.Context, out io.Writer, args ...string) error {
 	return nil
 }
 
-// Prepare returns the command unstarted, for a caller that talks to it through pipes.
-func (c Command) Prepare(ctx context.Context, args ...string) (*exec.Cmd, error) {
-	settings := slices.Clone(safeSettings)
-	if comparesFiles[args[0]] {
-		filters, err := repositoryFilters(ctx, c.Dir)
-		if err != nil {
-			return nil, err
-		}
-		settings = append(settings, filters...)
-	}
+// prepare returns the command unstarted.
+func (c Command) prepare(ctx context.Context, settings, args []string) *exec.Cmd {
+	settings = slices.Concat(safeSettings, settings)
 	if c.Index != "" {
 		// A split index would have its shared half written into the repository.
 		settings = append(settings, "core.splitIndex=false")
@@ -92,7 +96,7 @@ func (c Command) Prepare(ctx context.Context, args ...string) (*exec.Cmd, error)
 		command.WaitDelay = 20 * time.Millisecond
 		return command.Process.Kill()
 	}
-	return command, nil
+	return command
 }
 
 func (c Command) environment() []string {
@@ -105,31 +109,12 @@ func (c Command) environment() []string {
 	if c.Index != "" {
 		variables = append(variables, "GIT_INDEX_FILE="+c.Index)
 	}
+	if c.Alternate != "" {
+		// The quotes let the path hold a colon.
+		quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(c.Alternate)
+		variables = append(variables, `GIT_ALTERNATE_OBJECT_DIRECTORIES="`+quoted+`"`)
+	}
 	return variables
-}
-
-// repositoryFilters returns settings that switch off each filter in a repository's or a worktree's own config.
-// Those of the user, such as git-lfs, stay on.
-func repositoryFilters(ctx context.Context, dir string) ([]string, error) {
-	const noMatch = 1
-	out, err := Output(ctx, dir, "config", "--show-scope", "--includes", "--name-only", "-z", "--get-regexp", `^filter\.`)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == noMatch {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var settings []string
-	for pair := range slices.Chunk(Records(out), 2) {
-		scope, name := pair[0], pair[len(pair)-1]
-		if scope == "system" || scope == "global" {
-			continue
-		}
-		if strings.Contains(name, "=") {
-			return nil, errors.New("the repository has a filter that can't be switched off")
-		}
-		settings = append(settings, name+"=")
-	}
-	return settings, nil
 }
 
 // Records splits the output of a command that was given -z.

@@ -51,7 +51,7 @@ func TestBlobsGoOnAfterOneThatIsMissing(t *testing.T) {
 		work := gittest.New(t, "--object-format="+format)
 		work.Write("file", "text")
 		like := work.Commit("First")
-		blobs := answer(OpenBlobs(t.Context(), work.Dir+"/.git"))
+		blobs := OpenBlobs(t.Context(), work.Dir+"/.git")
 		for _, missing := range []string{BlobID(like, []byte("other")), "HEAD:file", ""} {
 			check(t, "missing", errors.Is(blobs.Copy(io.Discard, missing), ErrMissing), true)
 		}

@@ -52,7 +52,7 @@ func (r Repo) Diff(ctx context.Context, commits ...string) ([]Difference, error)
 
 // Staged lists the files in which the index (the new side) differs from a commit. It leaves submodules out.
 func (r Repo) Staged(ctx context.Context, commit string, pathspecs ...string) ([]Difference, error) {
-	args := []string{"diff-index", "--cached", "--ignore-submodules"}
+	args := []string{"diff-index", "--cached"}
 	out, err := r.run(ctx, slices.Concat(args, rawOptions, []string{"--end-of-options", commit, "--"}, pathspecs)...)
 	return Differences(out), err
 }

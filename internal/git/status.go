@@ -55,7 +55,7 @@ type StatusEntry struct {
 
 // Status lists what differs from HEAD. It leaves submodules out, as git would run the filters in their config.
 func (r Repo) Status(ctx context.Context, untracked Untracked, pathspecs ...string) ([]StatusEntry, error) {
-	args := []string{"status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=all"}
+	args := []string{"status", "--porcelain=v2", "-z", "--no-renames"}
 	out, err := r.run(ctx, slices.Concat(args, untrackedOptions[untracked], []string{"--"}, pathspecs)...)
 	var entries []StatusEntry
 	for _, record := range Records(out) {

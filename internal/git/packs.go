@@ -1,0 +1,64 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Object is a commit, a tree, a tag or a blob. Name is the first path at which a tree or a blob was found.
+type Object struct{ ID, Name string }
+
+// Objects lists the objects that some revisions lead to, as narrowed by options of git rev-list.
+// A revision that starts with ^ leaves out what it leads to, and one that is missing is passed over.
+func (c Command) Objects(ctx context.Context, revisions []string, options ...string) ([]Object, error) {
+	c.Input = strings.NewReader(strings.Join(revisions, "\n") + "\n")
+	out, err := c.Output(ctx, slices.Concat([]string{"rev-list", "--objects", "--ignore-missing", "--stdin"}, options)...)
+	var objects []Object
+	for line := range strings.Lines(out) {
+		id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		objects = append(objects, Object{id, name})
+	}
+	return objects, err
+}
+
+// Pack writes some objects as a pack that needs no other. It looks for no new deltas, which would take long.
+func (c Command) Pack(ctx context.Context, out io.Writer, objects []Object) error {
+	var list strings.Builder
+	for _, object := range objects {
+		list.WriteString(object.ID + "\n")
+	}
+	c.Input = strings.NewReader(list.String())
+	return c.Run(ctx, out, "pack-objects", "-q", "--stdout", "--window=0", "--compression=1", "--delta-base-offset")
+}
+
+// Unpack adds a pack's objects to the repository.
+func (c Command) Unpack(ctx context.Context, pack io.Reader) error {
+	c.Input = pack
+	return c.Run(ctx, io.Discard, "unpack-objects", "-q")
+}
+
+// IndexPack writes NAME.idx beside the file NAME.pack. The command's folder is a bare repository with the pack's algorithm.
+func (c Command) IndexPack(ctx context.Context, pack string) error {
+	return c.Run(ctx, io.Discard, "--git-dir=.", "index-pack", pack)
+}
+
+// InitBare makes a folder the least that git takes for a bare repository, with the algorithm of the id like.
+func InitBare(dir, like string) error {
+	config := "[core]\n\tbare = true\n"
+	if len(like) == sha256Length {
+		config += "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
+	}
+	faults := errors.Join(os.MkdirAll(dir+"/objects/pack", 0o700), os.MkdirAll(dir+"/refs", 0o700))
+	for name, content := range map[string]string{"config": config, "HEAD": "ref: refs/heads/main\n"} {
+		path := filepath.Join(dir, name)
+		if found, _ := os.ReadFile(path); string(found) != content {
+			faults = errors.Join(faults, os.WriteFile(path, []byte(content), 0o600))
+		}
+	}
+	return faults
+}
