@@ -7,6 +7,7 @@ package checkpoint
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/socket"
 )
@@ -30,6 +32,8 @@ type Limits struct {
 // Settings are the user's choices.
 type Settings struct {
 	Off bool
+	// NoWatcher has changes found by whole scans alone.
+	NoWatcher bool
 	// Exclude has patterns for the paths that are never copied.
 	Exclude []string
 	Limits
@@ -44,19 +48,25 @@ const Imported Cause = "snapshot"
 // The folders of a store.
 const (
 	objectsDir = "objects"
+	piecesDir  = "pieces"
 	journalDir = "journal"
 	// openDir has the entries of calls that have not been reported as finished.
 	openDir = "open"
 	tempDir = "tmp"
 	// indexesDir has private copies of large repositories' indexes.
 	indexesDir = "indexes"
+	// mirrorsDir has packs of the git objects that may not be had from anywhere else.
+	mirrorsDir = "repositories"
 )
 
-// Store is the checkpoints folder.
+// Store is the checkpoints folder. Its methods may be called at the same time.
 type Store struct {
 	state, dir string
-	// added counts the bytes that this process has written.
-	added atomic.Int64
+	// unrecorded counts the bytes that this process has written, and not yet added to the usage file.
+	unrecorded atomic.Int64
+	// unfinishedTidy is the Unix time of a Tidy that is running or did not get to its end. The next waits a minute.
+	unfinishedTidy atomic.Int64
+	verified       verified
 	// disk, if set, stands between the store and each file that it writes. Tests fill the disk with it.
 	disk func(*os.File) io.Writer
 }
@@ -70,28 +80,30 @@ func (s *Store) Dir() string { return s.dir }
 // Indexes is where private copies of git's indexes are kept.
 func (s *Store) Indexes() git.Indexes { return git.Indexes(filepath.Join(s.dir, indexesDir)) }
 
-// Added is how many bytes this process has written so far.
-func (s *Store) Added() int64 { return s.added.Load() }
-
 // inFolder runs an operation, and again after making a folder if that was missing.
 func inFolder(dir string, operation func() error) error {
-	err := operation()
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := socket.MakePrivate(dir); err != nil {
-		return err
+	// Tidy may remove the folder again while it is empty.
+	for range 2 {
+		if err := operation(); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		} else if err := socket.MakePrivate(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return operation()
 }
 
 func (s *Store) newTemp() (temp *os.File, err error) {
 	dir := filepath.Join(s.dir, tempDir)
-	err = inFolder(dir, func() error {
-		temp, err = os.CreateTemp(dir, "")
-		return err
-	})
-	return temp, err
+	if temp, err = os.CreateTemp(dir, ""); !errors.Is(err, fs.ErrNotExist) {
+		return temp, err
+	}
+	// The store is new.
+	if err := socket.MakePrivate(dir); err != nil {
+		return nil, err
+	}
+	s.excludeFromBackups()
+	return os.CreateTemp(dir, "")
 }
 
 // put writes a file of the store. The writer returns the file's path, which may depend on the content.
@@ -109,18 +121,44 @@ func (s *Store) put(write func(io.Writer) (path string, err error)) error {
 	size, _ := temp.Seek(0, io.SeekCurrent)
 	err = cmp.Or(err, temp.Close())
 	if err == nil {
-		err = inFolder(filepath.Dir(path), func() error { return syscall.Rename(temp.Name(), path) })
+		err = move(temp.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name())
 		return err
 	}
-	s.added.Add(onDisk(size))
+	s.noteGrowth(onDisk(size))
 	return nil
+}
+
+// WriteFile replaces a file, which is named relative to the store's folder, in one step.
+func (s *Store) WriteFile(name string, write func(io.Writer) error) error {
+	return s.put(func(out io.Writer) (string, error) { return filepath.Join(s.dir, name), write(out) })
+}
+
+func (s *Store) putBytes(path string, content []byte) error {
+	return s.put(func(out io.Writer) (string, error) {
+		_, err := out.Write(content)
+		return path, err
+	})
+}
+
+func move(from, to string) error {
+	return inFolder(filepath.Dir(to), func() error { return syscall.Rename(from, to) })
 }
 
 // onDisk rounds a size up to whole blocks, as many small files take far more than their bytes.
 func onDisk(size int64) int64 {
 	const block = 4096
 	return (size + block - 1) / block * block
+}
+
+// eachFile visits the files below a folder. It passes over what another process deletes meanwhile.
+func eachFile(dir string, visit func(path string, info fs.FileInfo)) {
+	_ = pathutil.Walk(context.Background(), pathutil.OS{}, dir, func(path string, entry fs.DirEntry) (bool, error) {
+		if info, err := entry.Info(); err == nil && !entry.IsDir() {
+			visit(path, info)
+		}
+		return true, nil
+	})
 }

@@ -3,38 +3,38 @@ package checkpoint
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
 )
 
 // Forget deletes every copy of a file, or of the files below a folder, and returns how many there were.
-// Another file with the very same content loses its copy too.
+// Another file with the very same content loses its copy too, and a pack of commits that holds the file goes whole.
 func (s *Store) Forget(ctx context.Context, path string) (int, error) {
-	doomed := map[string]bool{}
-	for id := range s.objects() {
-		if pathutil.Inside(sourceOf(s.objectPath(id)), path) {
-			doomed[id] = true
-		}
-	}
+	ids := map[string]bool{}
 	if id, err := IDOf(ctx, path, ""); err == nil {
-		doomed[id] = true
+		ids[id] = true
 	}
-	var faults error
-	for _, file := range s.entryFiles() {
-		if entry, err := readEntry(file); err == nil && entry.forget(path, doomed) {
-			faults = errors.Join(faults, s.writeEntry(file, entry))
-		}
-	}
-	purged := 0
-	for id := range doomed {
-		if err := os.Remove(s.objectPath(id)); err == nil {
+	faults := s.forgetInEntries(path, ids)
+	objects, pieces := s.filesToForget(path, ids)
+	purged := len(objects)
+	s.eachPack(func(pack string, _ fs.FileInfo, _ series) {
+		list, _ := os.ReadFile(pack + ".paths")
+		if slices.ContainsFunc(git.Records(string(list)), func(held string) bool { return pathutil.Inside(held, path) }) {
 			purged++
-		} else if !errors.Is(err, fs.ErrNotExist) {
+			for _, suffix := range packSuffixes {
+				objects = append(objects, pack+suffix)
+			}
+		}
+	})
+	for _, file := range slices.Concat(objects, pieces) {
+		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
 			faults = errors.Join(faults, err)
 		}
 	}
@@ -44,27 +44,62 @@ func (s *Store) Forget(ctx context.Context, path string) (int, error) {
 	return purged, faults
 }
 
-// forget marks the entry's versions of a path as gone, adds their ids to doomed, and reports whether there were any.
-func (e *Entry) forget(path string, doomed map[string]bool) bool {
-	changed := false
-	for version, change := range e.versions() {
-		if change != nil && version.InStore() && pathutil.Inside(string(change.Path), path) {
-			doomed[version.ID] = true
-			version.Gap = Forgotten
-			changed = true
+// forgetInEntries marks the entries' copies of a path as gone, and adds their ids to a set.
+func (s *Store) forgetInEntries(path string, ids map[string]bool) (faults error) {
+	forgetIn := func(entry *Entry) (changed bool) {
+		for version, change := range entry.versions() {
+			if change == nil || version.Kind != File || version.Gap != "" || !pathutil.Inside(string(change.Path), path) {
+				continue
+			}
+			ids[version.ID] = true
+			if version.InStore() {
+				version.Gap, changed = Forgotten, true
+			}
+		}
+		return changed
+	}
+	for key, entry := range s.OpenEntries() {
+		if forgetIn(entry) {
+			faults = errors.Join(faults, s.Open(key, entry))
 		}
 	}
-	return changed
+	// The copies that a damaged entry names are still found by their labels.
+	for entry, err := range s.Find(Query{Finished: true}) {
+		if err == nil && forgetIn(entry) {
+			faults = errors.Join(faults, s.Write(entry))
+		}
+	}
+	return faults
+}
+
+// filesToForget lists the objects that have some ids or came from a path, and the pieces that only they need.
+func (s *Store) filesToForget(path string, ids map[string]bool) (objects, pieces []string) {
+	doomed, needed := map[string]bool{}, map[string]bool{}
+	eachFile(filepath.Join(s.dir, piecesDir), func(piece string, _ fs.FileInfo) {
+		if source, _ := s.describe(piece); pathutil.Inside(source, path) {
+			doomed[piece] = true
+		}
+	})
+	eachFile(filepath.Join(s.dir, objectsDir), func(object string, _ fs.FileInfo) {
+		source, itsPieces := s.describe(object)
+		set := needed
+		if ids[idAt(object)] || pathutil.Inside(source, path) {
+			objects, set = append(objects, object), doomed
+		}
+		for _, piece := range itsPieces {
+			set[piece] = true
+		}
+	})
+	maps.DeleteFunc(doomed, func(piece string, _ bool) bool { return needed[piece] })
+	return objects, slices.Collect(maps.Keys(doomed))
 }
 
 func (s *Store) purgeMark() string { return filepath.Join(s.dir, "purged") }
 
 // MarkPurged tells the daemon that copies which it counts on may be gone.
-func (s *Store) MarkPurged() error {
-	return s.put(func(io.Writer) (string, error) { return s.purgeMark(), nil })
-}
+func (s *Store) MarkPurged() error { return s.putBytes(s.purgeMark(), nil) }
 
-// Generation changes when another process deletes copies, or the whole store.
+// Generation changes when any process deletes copies, or the whole store.
 func (s *Store) Generation() files.Version {
 	if version := files.VersionOf(s.purgeMark()); version != (files.Version{}) {
 		return version

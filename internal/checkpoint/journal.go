@@ -2,16 +2,14 @@ package checkpoint
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"iter"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/go-json-experiment/json"
@@ -20,12 +18,10 @@ import (
 	"guardrails/internal/fs/files"
 )
 
-// The journal has one JSON file for each entry, named by its time and id so that names sort by age.
+// The journal has one JSON file for each entry. See Position for its name.
 const format = 1
 
-func (s *Store) entryPath(entry *Entry) string {
-	return filepath.Join(s.dir, journalDir, fmt.Sprintf("%019d-%s.json", entry.Time.UnixNano(), filepath.Base(entry.ID)))
-}
+var errNewer = errors.New("a newer Guardrails wrote it")
 
 // CallKey names a call's open entry, which another process may have to close.
 type CallKey uint64
@@ -40,40 +36,56 @@ func (s *Store) writeEntry(path string, entry *Entry) error {
 	if err != nil {
 		return err
 	}
-	return s.put(func(out io.Writer) (string, error) {
-		_, err := out.Write(text)
-		return path, err
-	})
+	return s.putBytes(path, text)
 }
 
+// readEntry never returns nil. With an error, the entry has the fields that came before the damage.
 func readEntry(path string) (*Entry, error) {
+	entry := &Entry{}
 	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = json.Unmarshal(text, entry)
 	}
-	var entry Entry
-	err = json.Unmarshal(text, &entry)
-	if err == nil && entry.Format > format {
+	if entry.Format > format {
 		err = errNewer
+	} else if err == nil && entry.ID == "" {
+		err = errors.New("it has no id")
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s can't be read: %w", path, err)
-	}
-	return &entry, nil
+	return entry, err
 }
 
-var errNewer = errors.New("a newer Guardrails wrote it")
-
-// Write adds an entry to the journal, or replaces it.
-func (s *Store) Write(entry *Entry) error { return s.writeEntry(s.entryPath(entry), entry) }
+// Write adds an entry to the journal, or replaces it. Its time, id, session and project must not change,
+// nor whether it is an undo's.
+func (s *Store) Write(entry *Entry) error {
+	fields := fieldsOf(entry)
+	// Renaming first means that a crash never leaves the entry under both its names.
+	_ = syscall.Rename(s.pathOf(fields.twin()), s.pathOf(fields))
+	return s.writeEntry(s.pathOf(fields), entry)
+}
 
 // Open writes the entry of a call that is about to run.
 func (s *Store) Open(key CallKey, entry *Entry) error { return s.writeEntry(s.openPath(key), entry) }
 
-// Opened returns a call's open entry, or nil.
+// Opened returns a call's open entry, or nil. Find reports one that is damaged.
 func (s *Store) Opened(key CallKey) *Entry {
-	entry, _ := readEntry(s.openPath(key))
+	entry, err := readEntry(s.openPath(key))
+	if err != nil {
+		return nil
+	}
 	return entry
+}
+
+// OpenEntries returns all that Opened would.
+func (s *Store) OpenEntries() map[CallKey]*Entry {
+	entries := map[CallKey]*Entry{}
+	names, _ := os.ReadDir(filepath.Join(s.dir, openDir))
+	for _, name := range names {
+		key, _ := strconv.ParseUint(strings.TrimSuffix(name.Name(), ".json"), 36, 64)
+		if entry := s.Opened(CallKey(key)); entry != nil {
+			entries[CallKey(key)] = entry
+		}
+	}
+	return entries
 }
 
 // Close moves a call's entry to the journal. One that holds nothing is dropped.
@@ -85,6 +97,25 @@ func (s *Store) Close(key CallKey, entry *Entry) error {
 	}
 	_ = syscall.Unlink(s.openPath(key))
 	return nil
+}
+
+// At returns nil if the entry has gone, or can't be read.
+func (s *Store) At(position Position) *Entry {
+	if fields, ok := position.fields(); ok {
+		if entry, err := s.read(fields); err == nil {
+			return entry
+		}
+	}
+	return nil
+}
+
+// read also finds an entry that has been given its other name since it was listed.
+func (s *Store) read(fields nameFields) (*Entry, error) {
+	entry, err := readEntry(s.pathOf(fields))
+	if errors.Is(err, fs.ErrNotExist) {
+		return readEntry(s.pathOf(fields.twin()))
+	}
+	return entry, err
 }
 
 // IsEmpty reports whether an entry records nothing.
@@ -100,25 +131,29 @@ const maxSynced = 64
 func (s *Store) SyncOpen(key CallKey, entry *Entry) { _ = s.sync(s.openPath(key), entry, maxSynced) }
 
 // Sync is SyncOpen for an entry of the journal.
-func (s *Store) Sync(entry *Entry) { _ = s.sync(s.entryPath(entry), entry, maxSynced) }
+func (s *Store) Sync(entry *Entry) { _ = s.sync(s.pathOf(fieldsOf(entry)), entry, maxSynced) }
 
 // Import adds an entry whose original is about to be deleted. It waits until all its copies would outlast a power cut.
 func (s *Store) Import(entry *Entry) error {
 	if err := s.Write(entry); err != nil {
 		return err
 	}
-	return s.sync(s.entryPath(entry), entry, math.MaxInt)
+	return s.sync(s.pathOf(fieldsOf(entry)), entry, math.MaxInt)
 }
 
-func (s *Store) sync(entryPath string, entry *Entry, maxCopies int) error {
+func (s *Store) sync(entryPath string, entry *Entry, maxFiles int) error {
 	var paths []string
 	for version := range entry.versions() {
-		if version.InStore() && len(paths) < maxCopies {
+		if version.InStore() && len(paths) < maxFiles {
 			paths = append(paths, s.objectPath(version.ID))
+			if version.Size > smallFile {
+				_, pieces := s.describe(s.objectPath(version.ID))
+				paths = append(paths, pieces...)
+			}
 		}
 	}
 	var faults error
-	for _, path := range append(paths, entryPath, filepath.Dir(entryPath)) {
+	for _, path := range append(paths[:min(len(paths), maxFiles)], entryPath, filepath.Dir(entryPath)) {
 		faults = errors.Join(faults, files.Sync(path))
 	}
 	return faults
@@ -139,36 +174,4 @@ func (e *Entry) versions() iter.Seq2[*Version, *Change] {
 			}
 		}
 	}
-}
-
-// entryFiles lists the open entries, then the others from the newest.
-func (s *Store) entryFiles() []string {
-	var paths []string
-	for _, folder := range []string{openDir, journalDir} {
-		names, _ := os.ReadDir(filepath.Join(s.dir, folder))
-		for _, name := range slices.Backward(names) {
-			paths = append(paths, filepath.Join(s.dir, folder, name.Name()))
-		}
-	}
-	return paths
-}
-
-// Entries returns those that a filter keeps, newest first, and says what is wrong with any that can't be read.
-func (s *Store) Entries(keep func(*Entry) bool) ([]*Entry, error) {
-	// A call that was closed while the files were listed has both an open entry and a closed one, which comes later.
-	byName := map[string]*Entry{}
-	var faults error
-	for _, path := range s.entryFiles() {
-		entry, err := readEntry(path)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			faults = errors.Join(faults, err)
-		case keep(entry):
-			byName[s.entryPath(entry)] = entry
-		default:
-			delete(byName, s.entryPath(entry))
-		}
-	}
-	return slices.SortedFunc(maps.Values(byName), func(a, b *Entry) int { return b.Time.Compare(a.Time) }), faults
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func (f *fixture) all() ([]*Entry, error) { return f.Entries(func(*Entry) bool { return true }) }
+func (f *fixture) all() ([]*Entry, error) { return f.List(Query{}) }
 
 func TestNamesAreBytes(t *testing.T) {
 	f := newFixture(t)

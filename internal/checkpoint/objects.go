@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -18,187 +17,261 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"guardrails/internal/fs/files"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
+	"guardrails/internal/text/textutil"
 )
 
-// An object is a zstd file named by its content's id. A skippable frame at its start holds the path that
-// it was first copied from, so that Forget finds copies which no entry names.
+// An object is a zstd file named by its content's id. A skippable frame at its start, the label, holds the path that
+// it was first copied from, so that Forget finds copies which no entry names. The label's number says what follows.
+const (
+	holdsContent = 0
+	// holdsPieces is a list of the pieces that make up a large file; see pieces.go.
+	holdsPieces = 3
+)
 
-// smallFile is as large as a file is read into memory. A larger one is read twice: for its id, and to copy it.
-const smallFile = 1 << 20
+const maxLabelLength = 8 << 10
 
 var encoders = sync.Pool{New: func() any {
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(smallFile), zstd.WithLowerEncoderMem(true))
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(smallFile), zstd.WithLowerEncoderMem(true))
 	return encoder
 }}
 
-func (s *Store) objectPath(id string) string {
+var decoders = sync.Pool{New: func() any {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(8*smallFile))
+	return decoder
+}}
+
+func (s *Store) pathIn(folder, id string) string {
 	id = filepath.Base(id)
 	split := min(len(id), 2)
-	return filepath.Join(s.dir, objectsDir, id[:split], id[split:])
+	return filepath.Join(s.dir, folder, id[:split], id[split:])
 }
 
-// Has reports whether the store holds some content. A power cut can leave an empty object, which holds nothing.
-func (s *Store) Has(id string) bool {
-	info, err := os.Lstat(s.objectPath(id))
-	return err == nil && info.Mode().IsRegular() && info.Size() > 0
-}
+func (s *Store) objectPath(id string) string { return s.pathIn(objectsDir, id) }
 
-// reuse is Has, and also keeps the object from being pruned as unused before an entry names it.
-func (s *Store) reuse(id string) bool {
-	return s.Has(id) && os.Chtimes(s.objectPath(id), time.Time{}, time.Now()) == nil
-}
+// idAt is the inverse of pathIn.
+func idAt(path string) string { return filepath.Base(filepath.Dir(path)) + filepath.Base(path) }
 
-// Committed is a file's content in a repository.
-type Committed struct {
-	ID string
-	// Repository is empty if it can't be relied on to keep the content.
-	Repository Name
-}
-
-// Save completes what Glance said of a file. It copies the content, unless that is the committed one.
-// If there is no copy the version has a Gap, and the error is set where the store is at fault.
-func (s *Store) Save(ctx context.Context, path string, version Version, committed Committed) (Version, error) {
-	if version.Kind != File {
-		return version, nil
-	}
-	var content bytes.Buffer
-	kept := io.Discard
-	if version.Size <= smallFile {
-		content.Grow(int(version.Size))
-		kept = &content
-	}
-	id, err := readFile(ctx, path, committed.ID, kept)
-	if err == nil {
-		version.ID, version.Stamp = id, 0
-	}
-	switch {
-	case err != nil:
-	case id == committed.ID && committed.Repository != "":
-		// The two ids share their memory.
-		version.ID, version.Repository = committed.ID, committed.Repository
-	case s.reuse(id):
-	case kept != io.Discard:
-		err = s.putObject(path, func(out io.Writer) (string, error) {
-			_, err := content.WriteTo(out)
-			return id, err
-		})
-	default:
-		err = s.putObject(path, func(out io.Writer) (string, error) {
-			again, err := readFile(ctx, path, id, out)
-			if err == nil && again != id {
-				err = errChanging
-			}
-			return id, err
-		})
-	}
-	version.Gap = gapFor(err)
-	if version.Gap != Unwritable {
-		err = nil
-	}
-	return version, err
-}
-
-func gapFor(err error) Gap {
-	_, ofSource := errors.AsType[sourceError](err)
-	switch {
-	case err == nil:
-		return ""
-	case errors.Is(err, errChanging):
-		return Changing
-	case errors.Is(err, errTooLarge):
-		return TooLarge
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return NoTime
-	case ofSource:
-		return Unreadable
-	}
-	return Unwritable
-}
-
-func (s *Store) putObject(source string, write func(io.Writer) (id string, err error)) error {
-	return s.put(func(file io.Writer) (string, error) {
+func (s *Store) putObject(path, source string, holds int, content []byte) error {
+	err := s.put(func(file io.Writer) (string, error) {
 		out := bufio.NewWriter(file)
-		label := zstd.Header{Skippable: true, SkippableSize: uint32(len(source))}
+		label := zstd.Header{Skippable: true, SkippableID: holds, SkippableSize: uint32(len(source))}
 		header, _ := label.AppendTo(nil)
 		_, _ = out.Write(append(header, source...))
 		encoder, _ := encoders.Get().(*zstd.Encoder)
 		defer encoders.Put(encoder)
 		encoder.Reset(out)
-		id, err := write(encoder)
-		return s.objectPath(id), cmp.Or(err, encoder.Close(), out.Flush())
+		_, err := encoder.Write(content)
+		return path, cmp.Or(err, encoder.Close(), out.Flush())
 	})
-}
-
-var errTooLarge = errors.New("it is over the size limit")
-
-type limitedWriter struct {
-	io.Writer
-	left int64
-}
-
-func (w *limitedWriter) Write(data []byte) (int, error) {
-	w.left -= int64(len(data))
-	if w.left < 0 {
-		return 0, errTooLarge
+	if err == nil && holds == holdsContent {
+		s.verified.add(path, signatureOf(path))
 	}
-	return w.Writer.Write(data)
+	return err
 }
 
-// SaveOutput stores what a function writes, up to a limit, as a version of the file at source.
-func (s *Store) SaveOutput(ctx context.Context, source string, limit int64, write func(io.Writer) error) Version {
-	version := Version{Kind: File, Mode: 0o600, Gap: Unwritable}
-	temp, err := s.newTemp()
+var errCorrupt = errors.New(Corrupt.Reason())
+
+// objectFile is an object or a piece, open for reading what follows its label.
+type objectFile struct {
+	file   *os.File
+	rest   *bufio.Reader
+	source string
+	holds  int
+}
+
+func openObject(path string) (*objectFile, error) {
+	file, _, err := files.Open(path)
 	if err != nil {
-		return version
+		return nil, err
 	}
-	defer os.Remove(temp.Name())
-	out := &limitedWriter{temp, limit}
-	if err := cmp.Or(write(out), temp.Close()); out.left < 0 {
-		version.Gap = TooLarge
-	} else if err != nil {
-		version.Gap = gapFor(cmp.Or(ctx.Err(), error(sourceError{err})))
-	} else {
-		version.Size = limit - out.left
-		version.Gap = gapFor(s.putObject(source, func(object io.Writer) (string, error) {
-			version.ID, err = readFile(ctx, temp.Name(), "", object)
-			return version.ID, err
-		}))
+	o := &objectFile{file: file, rest: bufio.NewReaderSize(file, maxLabelLength)}
+	start, _ := o.rest.Peek(maxLabelLength)
+	var label zstd.Header
+	after, err := label.DecodeAndStrip(start)
+	if err != nil || !label.Skippable || int(label.SkippableSize) > len(after) {
+		_ = file.Close()
+		return nil, errCorrupt
 	}
-	return version
+	o.source, o.holds = string(after[:label.SkippableSize]), label.SkippableID
+	_, _ = o.rest.Discard(label.HeaderSize + len(o.source))
+	return o, nil
 }
 
-// Copy writes a version's content from the store. If it fails, what it wrote must be thrown away.
-func (s *Store) Copy(out io.Writer, version Version) error {
-	file, err := os.Open(s.objectPath(version.ID))
+// decode writes what follows the label, and checks it against zstd's checksum.
+func (o *objectFile) decode(out io.Writer) error {
+	// The decoder would take a file that was cut off here for an empty one.
+	if _, err := o.rest.Peek(1); err != nil && idAt(o.file.Name()) != git.BlobID(idAt(o.file.Name()), nil) {
+		return errCorrupt
+	}
+	decoder, _ := decoders.Get().(*zstd.Decoder)
+	defer decoders.Put(decoder)
+	written := &watchedWriter{Writer: out}
+	err := decoder.Reset(o.rest)
+	if err == nil {
+		_, err = decoder.WriteTo(written)
+	}
+	if err != nil {
+		return cmp.Or(written.err, errCorrupt)
+	}
+	return nil
+}
+
+// watchedWriter remembers its error, to tell it from that of whatever is read.
+type watchedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *watchedWriter) Write(data []byte) (int, error) {
+	n, err := w.Writer.Write(data)
+	w.err = cmp.Or(w.err, err)
+	return n, err
+}
+
+// pieces returns the paths of an object's pieces. One that holds its content itself has none.
+func (s *Store) pieces(o *objectFile) ([]string, error) {
+	switch o.holds {
+	case holdsContent:
+		return nil, nil
+	case holdsPieces:
+		var list bytes.Buffer
+		if err := o.decode(&list); err != nil {
+			return nil, err
+		}
+		return s.piecePaths(list.Bytes()), nil
+	}
+	return nil, errCorrupt
+}
+
+// describe returns the path that an object was first copied from, and its pieces, as far as they can be read.
+func (s *Store) describe(path string) (source string, pieces []string) {
+	o, err := openObject(path)
+	if err != nil {
+		return "", nil
+	}
+	defer o.file.Close()
+	pieces, _ = s.pieces(o)
+	return o.source, pieces
+}
+
+func (s *Store) readObject(out io.Writer, path string) error {
+	o, err := openObject(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errors.New("its copy was " + StoreFull.Reason())
 	} else if err != nil {
 		return err
 	}
-	defer file.Close()
-	decoder, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true))
-	if err != nil {
-		return err
+	defer o.file.Close()
+	if o.holds == holdsContent {
+		return o.decode(out)
 	}
-	defer decoder.Close()
+	pieces, err := s.pieces(o)
+	for i := 0; i < len(pieces) && err == nil; i++ {
+		err = s.readObject(out, pieces[i])
+	}
+	return err
+}
+
+// Copy writes a version's content from the store. If it fails, what it wrote must be thrown away.
+func (s *Store) Copy(out io.Writer, version Version) error {
 	digest := git.NewBlobHash(version.ID, version.Size)
-	if _, err := decoder.WriteTo(io.MultiWriter(out, digest)); err != nil {
-		return fmt.Errorf("its copy can't be read or written: %w", err)
+	if err := s.readObject(io.MultiWriter(out, digest), s.objectPath(version.ID)); err != nil {
+		return err
 	} else if hex.EncodeToString(digest.Sum(nil)) != version.ID {
-		return errors.New("its copy is damaged")
+		return errCorrupt
 	}
 	return nil
 }
 
-// sourceOf reads the path that an object was first copied from.
-func sourceOf(objectPath string) string {
-	const maxLabelLength = 8 << 10
-	start, _ := files.Read(objectPath, maxLabelLength)
-	var header zstd.Header
-	rest, err := header.DecodeAndStrip(start)
-	if err != nil || !header.Skippable || int(header.SkippableSize) > len(rest) {
-		return ""
+// Has reports whether the store has an object, without reading it. A power cut can leave an empty one, which holds nothing.
+func (s *Store) Has(id string) bool {
+	info, err := os.Lstat(s.objectPath(id))
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0
+}
+
+// Sound reports whether the store has a copy that reads back whole. A file is read again only if it has changed.
+func (s *Store) Sound(id string) bool { return s.isSound(s.objectPath(id)) }
+
+func (s *Store) isSound(path string) bool {
+	signature := signatureOf(path)
+	if signature == 0 || s.verified.has(path, signature) {
+		return signature != 0
 	}
-	return string(rest[:header.SkippableSize])
+	o, err := openObject(path)
+	if err != nil {
+		return false
+	}
+	defer o.file.Close()
+	if o.holds == holdsContent {
+		if o.decode(io.Discard) != nil {
+			return false
+		}
+		s.verified.add(path, signature)
+		return true
+	}
+	pieces, err := s.pieces(o)
+	for _, piece := range pieces {
+		if !s.isSound(piece) {
+			return false
+		}
+	}
+	return err == nil
+}
+
+// reuse reports whether an object or a piece is sound, and keeps it from being evicted before an entry names it.
+func (s *Store) reuse(path string) bool {
+	signature := signatureOf(path)
+	if signature == 0 {
+		return false
+	}
+	wasVerified := s.verified.has(path, signature)
+	// If a suspended process holds the lock, going on without it is the smaller risk.
+	if unlock, err := s.lockObjects(files.Shared); err == nil {
+		defer unlock()
+	}
+	if os.Chtimes(path, time.Time{}, time.Now()) == nil && wasVerified {
+		s.verified.add(path, signatureOf(path))
+	}
+	return s.isSound(path)
+}
+
+// lockObjects keeps reuse from coming between Tidy's last look at a file and its deletion.
+func (s *Store) lockObjects(mode files.LockMode) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	return files.Lock(ctx, s.dir, mode)
+}
+
+// signatureOf is zero for a file that is not there.
+func signatureOf(path string) uint64 {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return 0
+	}
+	return pathutil.Signature(info)
+}
+
+// verified remembers the signatures that files had when they were known to be sound.
+type verified struct {
+	mu     sync.Mutex
+	byPath map[uint64]uint64
+}
+
+func (v *verified) add(path string, signature uint64) {
+	const maxRemembered = 200_000
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.byPath == nil || len(v.byPath) >= maxRemembered {
+		v.byPath = map[uint64]uint64{}
+	}
+	v.byPath[textutil.Digest(path)] = signature
+}
+
+func (v *verified) has(path string, signature uint64) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.byPath[textutil.Digest(path)] == signature
 }

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"syscall"
 	"testing"
 
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 )
 
@@ -86,7 +89,7 @@ func TestAFullDiskNeverLeavesAWrongCopy(t *testing.T) {
 
 // damage truncates one of the store's copies, or changes a byte of it.
 func (f *fixture) damage(random *rand.Rand) {
-	stored := f.storedFiles(objectsDir)
+	stored := append(f.storedFiles(objectsDir), f.storedFiles(piecesDir)...)
 	path := stored[random.IntN(len(stored))]
 	raw, err := os.ReadFile(path)
 	f.must(err)
@@ -98,15 +101,23 @@ func (f *fixture) damage(random *rand.Rand) {
 	f.must(errors.Join(os.Remove(path), os.WriteFile(path, raw, 0o600)))
 }
 
-func TestADamagedCopyNeverReadsAsOtherContent(t *testing.T) {
-	for seed := range uint64(30) {
+func TestADamagedCopyIsFoundAndMadeAgain(t *testing.T) {
+	for seed := range uint64(60) {
 		f, random := newFixture(t), rand.New(rand.NewPCG(seed, 0))
 		content := f.noise(1 << random.IntN(22))
 		version := f.save("file", content)
 		f.damage(random)
-		if got, err := f.read(version); err == nil && !bytes.Equal(got, content) {
+		if seed%2 == 0 {
+			f.Store = In(f.state)
+		}
+		got, err := f.read(version)
+		if err == nil && !bytes.Equal(got, content) {
 			t.Errorf("seed %d: other content, and no error", seed)
 		}
+		if gap := f.gap(version); (gap == "") != (err == nil) {
+			t.Errorf("seed %d: the check says %q, and reading gives %v", seed, gap, err)
+		}
+		f.assertReads(f.save("file", content), content)
 	}
 }
 
@@ -127,8 +138,59 @@ func TestForgetPurgesEveryVersionOfAFile(t *testing.T) {
 		t.Errorf("still there: %q", f.storedFiles(""))
 	}
 	f.assertReads(kept, []byte("notes"))
-	entries, err := f.Entries(func(*Entry) bool { return true })
+	entries, err := f.all()
 	if f.must(err); entries[0].Changes[0].Before.Gap != Forgotten || f.Generation() == before {
 		t.Errorf("the purge was not recorded: %+v", entries[0].Changes[0])
+	}
+}
+
+func TestForgetSparesThePiecesOfAnotherFile(t *testing.T) {
+	f := newFixture(t)
+	content := f.noise(3 * megabyte)
+	f.save("dump", append(bytes.Clone(content), "KEY=1"...))
+	other := f.save("other", content)
+	before := len(f.storedFiles(piecesDir))
+	if count, err := f.Forget(t.Context(), f.project+"/dump"); count != 1 || err != nil || len(f.storedFiles(piecesDir)) != before-1 {
+		t.Errorf("purged %d, %v; %d of %d pieces are left", count, err, len(f.storedFiles(piecesDir)), before)
+	}
+	f.assertReads(other, content)
+}
+
+func TestChangesToALargeFileStoreOnlyThePiecesNearThem(t *testing.T) {
+	const size = 12 * megabyte
+	f, random := newFixture(t), rand.New(rand.NewPCG(1, 0))
+	first := f.noise(size)
+	content, original := first, f.save("events.csv", first)
+	for _, at := range []int{size, size, size, 0, random.IntN(size), random.IntN(size)} {
+		content = slices.Concat(content[:at], []byte("one more row\n"), content[at:])
+		f.assertReads(f.save("events.csv", content), content)
+	}
+	if f.assertReads(original, first); f.Size() > size+6*smallFile {
+		t.Errorf("the store takes %d bytes", f.Size())
+	}
+}
+
+func TestACloudPlaceholderIsNeverRead(t *testing.T) {
+	f := newFixture(t)
+	isPlaceholder = func(info fs.FileInfo) bool { return info.Name() == "in-cloud" }
+	t.Cleanup(func() { isPlaceholder = pathutil.IsPlaceholder })
+	version, err := f.trySave("in-cloud", []byte("text"))
+	if f.must(err); version.Gap != Placeholder || version.ID != "" {
+		t.Errorf("%+v", version)
+	}
+	if _, err := IDOf(t.Context(), f.project+"/in-cloud", ""); !errors.Is(err, errPlaceholder) {
+		t.Errorf("it was read: %v", err)
+	}
+}
+
+func BenchmarkTwelveAppendsToALargeFile(b *testing.B) {
+	for b.Loop() {
+		f := newFixture(b)
+		content := f.noise(50 * megabyte)
+		for range 13 {
+			f.save("events.csv", content)
+			content = append(content, "one more row\n"...)
+		}
+		b.ReportMetric(float64(f.Size())/megabyte, "MB-stored")
 	}
 }

@@ -2,57 +2,81 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strings"
 
 	"guardrails/internal/git"
 )
 
-// Reader reads the content of versions, wherever it is kept. It is for one goroutine.
+// Reader reads the content of versions, wherever it is kept: in the store, in a repository, or in our mirror of that.
+// It is for one goroutine.
 type Reader struct {
 	ctx   context.Context // It bounds the git processes, which last until Close.
 	store *Store
-	// blobs has a process for each repository that content has been asked of. A nil one could not be started.
-	blobs map[Name]*git.Blobs
+	blobs map[string]*git.Blobs
 }
 
 // Reader returns a Reader. Close it after use.
 func (s *Store) Reader(ctx context.Context) *Reader {
-	return &Reader{ctx: ctx, store: s, blobs: map[Name]*git.Blobs{}}
+	return &Reader{ctx: ctx, store: s, blobs: map[string]*git.Blobs{}}
 }
 
 // Close ends the git processes that the Reader started.
 func (r *Reader) Close() {
 	for _, blobs := range r.blobs {
-		if blobs != nil {
-			blobs.Close()
+		blobs.Close()
+	}
+}
+
+// repositories returns those that may have a version's content.
+func (r *Reader) repositories(version Version) []*git.Blobs {
+	if version.Repository == "" {
+		return nil
+	}
+	var all []*git.Blobs
+	for _, dir := range []string{string(version.Repository), r.store.mirrorDir(string(version.Repository), version.ID)} {
+		if r.blobs[dir] == nil {
+			r.blobs[dir] = git.OpenBlobs(r.ctx, dir)
+		}
+		all = append(all, r.blobs[dir])
+	}
+	return all
+}
+
+// Gap says why a version can't be brought back. It is empty only if there is nothing to copy, the store has
+// a sound copy, or git has the blob at this moment. Every claim that something can be restored rests on it.
+func (r *Reader) Gap(version Version) Gap {
+	if version.Kind != File || version.Gap != "" || r.store.Sound(version.ID) {
+		return version.Gap
+	}
+	for _, blobs := range r.repositories(version) {
+		if blobs.Has(version.ID) {
+			return ""
 		}
 	}
-	clear(r.blobs)
+	switch {
+	case version.Repository != "" && r.ctx.Err() != nil:
+		return NoTime
+	case version.Repository != "":
+		return NotInGit
+	case r.store.Has(version.ID):
+		return Corrupt
+	}
+	return StoreFull
 }
 
-// Copy writes a version's content. If it fails, what it wrote must be thrown away.
+// Copy writes a version's content, and checks it against its id. If it fails, what it wrote must be thrown away.
 func (r *Reader) Copy(out io.Writer, version Version) error {
-	if version.Repository == "" || r.store.Has(version.ID) {
+	if version.Repository == "" || r.store.Sound(version.ID) {
 		return r.store.Copy(out, version)
 	}
-	blobs, started := r.blobs[version.Repository]
-	if !started {
-		blobs, _ = git.OpenBlobs(r.ctx, string(version.Repository))
-		r.blobs[version.Repository] = blobs
+	for _, blobs := range r.repositories(version) {
+		if err := blobs.Copy(out, version.ID); !errors.Is(err, git.ErrMissing) {
+			return err
+		}
 	}
-	if blobs == nil {
-		return git.ErrMissing
-	}
-	return blobs.Copy(out, version.ID)
-}
-
-// Gap says why a version can't be brought back.
-func (r *Reader) Gap(version Version) Gap {
-	if version.InStore() && !r.store.Has(version.ID) {
-		return StoreFull
-	}
-	return version.Gap
+	return git.ErrMissing
 }
 
 // Text returns a version's content, which is empty for what is no file. It is false for a file that is binary,

@@ -74,6 +74,12 @@ func (f *fixture) read(version Version) ([]byte, error) {
 	return content.Bytes(), err
 }
 
+func (f *fixture) gap(version Version) Gap {
+	reader := f.Reader(f.t.Context())
+	defer reader.Close()
+	return reader.Gap(version)
+}
+
 func (f *fixture) assertReads(version Version, want []byte) {
 	f.t.Helper()
 	if got, err := f.read(version); err != nil || !bytes.Equal(got, want) {
@@ -137,4 +143,16 @@ func TestTheStoreIsPrivate(t *testing.T) {
 		}
 		return err
 	}))
+}
+
+func TestNewAndOlderStoresAreMarkedForBackupPrograms(t *testing.T) {
+	f := newFixture(t)
+	for _, use := range []func(){func() { f.save("file", nil) }, func() { f.tidy(0, megabyte) }} {
+		use()
+		tag, err := os.ReadFile(f.dir + "/CACHEDIR.TAG")
+		if f.must(err); !bytes.HasPrefix(tag, []byte("Signature: 8a477f597d28d172789f06886806bc55")) {
+			t.Errorf("the tag is %q", tag)
+		}
+		f.must(os.Remove(f.dir + "/CACHEDIR.TAG"))
+	}
 }

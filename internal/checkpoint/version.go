@@ -63,6 +63,7 @@ const (
 	Forgotten   Gap = "forgotten"
 	Corrupt     Gap = "damaged"
 	NotInGit    Gap = "not-in-git"
+	Placeholder Gap = "placeholder"
 )
 
 var gapReasons = map[Gap]string{
@@ -76,6 +77,7 @@ var gapReasons = map[Gap]string{
 	Forgotten:   "its copies were purged",
 	Corrupt:     "its copy is damaged",
 	NotInGit:    git.ErrMissing.Error(),
+	Placeholder: "a placeholder for a file in the cloud",
 }
 
 // Reason is the gap in words.
@@ -121,7 +123,11 @@ func Glance(path string) (Version, fs.FileInfo, error) {
 	case info.IsDir():
 		return Version{Kind: Folder, Mode: info.Mode().Perm()}, info, nil
 	case info.Mode().IsRegular():
-		return Version{Kind: File, Mode: info.Mode().Perm(), Size: info.Size(), Stamp: pathutil.Stamp(info)}, info, nil
+		version := Version{Kind: File, Mode: info.Mode().Perm(), Size: info.Size(), Stamp: pathutil.Stamp(info)}
+		if isPlaceholder(info) {
+			version.Gap = Placeholder
+		}
+		return version, info, nil
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := os.Readlink(path)
 		return Version{Kind: Link, Target: Name(target)}, info, err
@@ -152,6 +158,12 @@ func IDOf(ctx context.Context, path, like string) (string, error) {
 // errChanging means that a file was written while it was read, so what was read may never have existed.
 var errChanging = errors.New("the file changed while it was read")
 
+// errPlaceholder means that reading a file would download it.
+var errPlaceholder = errors.New(Placeholder.Reason())
+
+// isPlaceholder is a variable so that it can be tested where there are no placeholders.
+var isPlaceholder = pathutil.IsPlaceholder
+
 // sourceError is a failure to read a file, as opposed to a failure to write its copy.
 type sourceError struct{ error }
 
@@ -166,6 +178,9 @@ func readFile(ctx context.Context, path, like string, out io.Writer) (string, er
 		return "", sourceError{err}
 	}
 	defer file.Close()
+	if isPlaceholder(before) {
+		return "", errPlaceholder
+	}
 	buffer, _ := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buffer)
 	digest := git.NewBlobHash(like, before.Size())
