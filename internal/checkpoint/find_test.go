@@ -142,11 +142,14 @@ func BenchmarkLongHistory(b *testing.B) {
 		f.tidy(0, 1<<30)
 		for name, ask := range map[string]func(*Store){
 			"last": func(store *Store) {
-				for entry := range store.Find(Query{Losses: true}) {
+				for entry, err := range store.Find(Query{Losses: true}) {
+					f.must(err)
 					_, _ = store.List(Query{Session: entry.Session, Since: entry.Time})
 					break
 				}
 			},
+			// This is the worst case: it lists every name.
+			"no-loss": func(store *Store) { _, _ = store.List(Query{Losses: true, Project: "other"}) },
 			"hour": func(store *Store) { _, _ = store.List(Query{Since: end.Add(-time.Hour)}) },
 			"start": func(store *Store) {
 				store.OpenEntries()

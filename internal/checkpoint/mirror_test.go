@@ -15,28 +15,28 @@ import (
 // repoFixture is a fixture whose project is a repository.
 type repoFixture struct {
 	*fixture
-	gittest.Repo
+	repo gittest.Repo
 }
 
 func newRepoFixture(t *testing.T, options ...string) *repoFixture {
 	f := &repoFixture{newFixture(t), gittest.New(t, options...)}
-	f.project = f.Repo.Dir
+	f.project = f.repo.Dir
 	return f
 }
 
 // commit returns the version of a file that is left to git.
 func (f *repoFixture) commit(name, content string) Version {
-	path := f.Repo.Write(name, content)
-	f.Commit("Change " + name)
+	path := f.repo.Write(name, content)
+	f.repo.Commit("Change " + name)
 	version, _, _ := Glance(path)
-	version, err := f.Save(f.t.Context(), path, version, Committed{f.Git("rev-parse", "HEAD:"+name), Name(f.project + "/.git")})
+	version, err := f.Save(f.t.Context(), path, version, Committed{f.repo.Git("rev-parse", "HEAD:"+name), Name(f.project + "/.git")})
 	if f.must(err); version.Repository == "" {
 		f.t.Fatalf("%s was copied", name)
 	}
 	return version
 }
 
-func (f *repoFixture) push() { f.Git("update-ref", "refs/remotes/origin/main", "HEAD") }
+func (f *repoFixture) push() { f.repo.Git("update-ref", "refs/remotes/origin/main", "HEAD") }
 
 func (f *repoFixture) keep() {
 	f.t.Helper()
@@ -70,7 +70,7 @@ func TestUnpushedCommitsOutlastTheRepository(t *testing.T) {
 		first := f.commit("notes", "first")
 		f.keep()
 		second := f.commit("notes", "second")
-		head := f.Git("rev-parse", "HEAD")
+		head := f.repo.Git("rev-parse", "HEAD")
 		f.keep()
 		f.keep()
 		if packs := f.packs(); len(packs) != 2 {
@@ -78,12 +78,12 @@ func TestUnpushedCommitsOutlastTheRepository(t *testing.T) {
 		}
 		f.wipe()
 		f.assertReads(first, []byte("first"))
-		f.Git("init", "-q", format)
+		f.repo.Git("init", "-q", format)
 		f.commit("notes", "scaffold")
 		f.keep()
 		f.assertGap(second, "")
 		f.must(f.ReturnCommit(t.Context(), f.project, head))
-		if got := f.Git("show", head+"^:notes"); got != "first" {
+		if got := f.repo.Git("show", head+"^:notes"); got != "first" {
 			t.Errorf("the first commit has %q", got)
 		}
 		if f.ReturnCommit(t.Context(), f.project, git.BlobID(head, []byte("unknown"))) == nil {
@@ -98,19 +98,19 @@ func TestStashesAndADetachedHeadAreKept(t *testing.T) {
 	f.push()
 	var stashes []string
 	for _, text := range []string{"older", "newer"} {
-		f.Repo.Write("notes", text)
-		f.Git("stash", "-q")
-		stashes = append(stashes, f.Git("rev-parse", "stash"))
+		f.repo.Write("notes", text)
+		f.repo.Git("stash", "-q")
+		stashes = append(stashes, f.repo.Git("rev-parse", "stash"))
 	}
-	f.Git("checkout", "-q", "--detach")
+	f.repo.Git("checkout", "-q", "--detach")
 	detached := f.commit("notes", "detached")
 	f.keep()
-	f.Git("checkout", "-q", "main")
-	f.Git("stash", "clear")
-	f.Git("reflog", "expire", "--expire=now", "--all")
-	f.Git("gc", "-q", "--prune=now")
+	f.repo.Git("checkout", "-q", "main")
+	f.repo.Git("stash", "clear")
+	f.repo.Git("reflog", "expire", "--expire=now", "--all")
+	f.repo.Git("gc", "-q", "--prune=now")
 	f.assertReads(detached, []byte("detached"))
-	if f.must(f.ReturnCommit(t.Context(), f.project, stashes[0])); f.Git("show", stashes[0]+":notes") != "older" {
+	if f.must(f.ReturnCommit(t.Context(), f.project, stashes[0])); f.repo.Git("show", stashes[0]+":notes") != "older" {
 		t.Error("the older stash is not back")
 	}
 }
@@ -122,7 +122,7 @@ func TestPushedCommitsAreKeptOnlyOnceTheirRemoteIsGone(t *testing.T) {
 	if f.keep(); len(f.packs()) > 0 {
 		t.Errorf("packs: %q", f.packs())
 	}
-	f.Git("update-ref", "-d", "refs/remotes/origin/main")
+	f.repo.Git("update-ref", "-d", "refs/remotes/origin/main")
 	f.keep()
 	f.wipe()
 	f.assertGap(version, "")
@@ -196,7 +196,7 @@ func TestExcludedAndForgottenFilesAreInNoPack(t *testing.T) {
 func TestAFailureOfGitIsReturned(t *testing.T) {
 	f := newRepoFixture(t)
 	f.commit("notes", "text")
-	f.Repo.Write(".git/config", "[broken")
+	f.repo.Write(".git/config", "[broken")
 	if err := f.KeepUnpushed(t.Context(), f.project, KeepOptions{Limit: megabyte}); err == nil {
 		t.Error("there was no error")
 	}

@@ -69,7 +69,8 @@ func (dir Indexes) Refresh(ctx context.Context, tree, index string) error {
 	if err = cmp.Or(err, os.Chtimes(draft, time.Time{}, info.ModTime())); err != nil {
 		return err
 	}
-	if _, err := (Command{Dir: tree, Index: draft}).Output(ctx, "update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"); err != nil {
+	refresh := []string{"update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"}
+	if err := (Command{Dir: tree, Index: draft}).Run(ctx, io.Discard, refresh...); err != nil {
 		return err
 	}
 	return os.Rename(draft, name)
