@@ -117,8 +117,8 @@ func (here inherited) file(name string, entry fs.DirEntry) File {
 		if entry.Type().IsRegular() {
 			file.Worth = here.worth
 		}
-	} else if c := here.status.changed[name]; c.staged || c.unstaged {
-		file.Worth, file.InGit = Work, []string{c.headID}
+	} else if c := here.status.changed[name]; c.Staged || c.Unstaged {
+		file.Worth, file.InGit = Work, []string{c.HeadID}
 	}
 	return file
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
@@ -26,6 +28,7 @@ func (a *Assessor) discarded(ctx context.Context, loss *Loss, e *effects.Effect,
 		a.removedWorktree(ctx, loss, dir, discard)
 	case tree == "":
 		loss.Unsure = discard.Loses != 0
+	case discard.InOperation && OperationIn(a.world, tree).Name == "":
 	default:
 		a.discardedIn(ctx, loss, tree, dir, discard)
 	}
@@ -43,16 +46,24 @@ func (a *Assessor) discardedIn(ctx context.Context, loss *Loss, tree, dir string
 		loss.Unsure = discard.Loses != 0
 		return
 	}
+	merged := a.mergedVersions(ctx, tree, s)
 	for _, name := range slices.Sorted(maps.Keys(s.changed)) {
-		if file, ok := discardedChange(name, s.changed[name], discard); ok {
-			a.add(loss, file)
+		file, affected := discardedChange(name, s.changed[name], discard)
+		if !affected {
+			continue
 		}
+		// A file that is still as a merge left it is nobody's work.
+		file.InGit = append(file.InGit, merged[name]...)
+		if file.Staged == "" && slices.ContainsFunc(merged[name], func(id string) bool { return id != "" && !a.differs(name, id) }) {
+			file.Worth = Recoverable
+		}
+		a.add(loss, file)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.untracked)) {
-		a.discardedArea(ctx, loss, s, name, discard)
+		a.discardedArea(ctx, loss, s, tree, name, discard)
 	}
 	if discard.Commit != "" {
-		a.overwrittenByCommit(ctx, loss, tree, dir, discard)
+		a.overwrittenByCommit(ctx, loss, s, tree, dir, discard)
 	}
 	if len(s.submodules) > 0 && a.reachesSubmodules(ctx, tree, discard) {
 		inner := discard
@@ -66,29 +77,29 @@ func (a *Assessor) discardedIn(ctx context.Context, loss *Loss, tree, dir string
 	}
 }
 
-func discardedChange(name string, c change, discard effects.Discard) (File, bool) {
+func discardedChange(name string, c Changed, discard effects.Discard) (File, bool) {
 	var held effects.Loss
-	if c.unstaged {
+	if c.Unstaged {
 		held |= effects.Unstaged
 	}
-	if c.staged {
+	if c.Staged {
 		held |= effects.Staged
 	}
-	file := File{Path: name, Worth: Recoverable, InGit: []string{c.headID}}
+	file := File{Path: name, Worth: Recoverable, InGit: []string{c.HeadID}}
 	if discard.Loses.Has(held) {
 		file.Worth = Work
 	}
 	affected := discard.Loses | discard.Spared
 	if !affected.Has(effects.Staged) {
-		file.InGit = append(file.InGit, c.indexID)
-	} else if c.indexMode != "" {
-		file.Staged, file.StagedMode = c.indexID, c.indexMode
+		file.InGit = append(file.InGit, c.IndexID)
+	} else if c.IndexMode != "" {
+		file.Staged, file.StagedMode = c.IndexID, c.IndexMode
 	}
 	return file, affected.Has(held)
 }
 
 // discardedArea covers an untracked or ignored file or folder.
-func (a *Assessor) discardedArea(ctx context.Context, loss *Loss, s *status, name string, discard effects.Discard) {
+func (a *Assessor) discardedArea(ctx context.Context, loss *Loss, s *status, tree, name string, discard effects.Discard) {
 	kind := effects.Untracked
 	if found := s.untracked[name]; found.ignored {
 		kind = effects.Ignored
@@ -97,41 +108,93 @@ func (a *Assessor) discardedArea(ctx context.Context, loss *Loss, s *status, nam
 	}
 	info, err := a.world.Lstat(name)
 	affected := discard.Loses | discard.Spared
-	if err != nil || !affected.Has(kind) {
+	if err != nil || !affected.Has(kind) && len(discard.IgnoreRules) == 0 {
 		return
 	}
-	above := inherited{status: s, worth: Recoverable}
-	if discard.Loses.Has(kind) {
-		above.worth = Work
+	above := inherited{status: s, worth: Work}
+	if discard.Spared.Has(kind) {
+		above.worth = Recoverable
 	}
-	// Git lists the ignored files in an untracked folder by themselves, and they are judged that way.
 	admits := func(below string) bool {
-		top, _ := s.areaOf(below)
-		return top == name
+		// Git lists the ignored files in an untracked folder by themselves, and they are judged that way.
+		if top, _ := s.areaOf(below); top != name {
+			return false
+		}
+		// An ignore rule protects a file from git clean, but -X deletes just what is ignored.
+		if ignored, matched := a.applyIgnoreRules(discard.IgnoreRules, tree, below); matched {
+			return ignored != affected.Has(effects.Untracked)
+		}
+		return affected.Has(kind)
 	}
 	search := search{Assessor: a, loss: loss, admits: admits, keepsRepositories: !discard.Loses.Has(effects.Repositories)}
 	search.visit(ctx, name, fs.FileInfoToDirEntry(info), above)
 }
 
-// overwrittenByCommit covers the files that the index lacks and the commit has: a forced checkout writes over them.
-func (a *Assessor) overwrittenByCommit(ctx context.Context, loss *Loss, tree, dir string, discard effects.Discard) {
-	// A branch that only the remote has is checked out by its short name.
-	for _, commit := range []string{discard.Commit, "origin/" + discard.Commit} {
-		differences, err := git.In(a.world, dir).Staged(ctx, commit, discard.Pathspecs...)
-		if err != nil {
-			continue
-		}
-		worth := Work
-		if discard.Spared.Has(effects.Untracked) {
-			worth = Recoverable
-		}
-		for _, difference := range differences {
-			if name := tree + "/" + difference.Name; difference.NewID == "" && a.differs(name, difference.OldID) {
-				a.add(loss, File{Path: name, Worth: worth})
+// applyIgnoreRules says what some lines of a .gitignore make of a path. The last rule that matches counts,
+// and nothing in an ignored folder can be taken out again.
+func (a *Assessor) applyIgnoreRules(rules []string, tree, name string) (ignored, matched bool) {
+	if len(rules) == 0 {
+		return false, false
+	}
+	parts := strings.Split(name[len(tree)+1:], "/")
+	for depth := 1; depth <= len(parts) && !ignored; depth++ {
+		for _, rule := range rules {
+			pattern, negated := strings.CutPrefix(rule, "!")
+			pattern, onlyFolders := strings.CutSuffix(pattern, "/")
+			if !strings.Contains(pattern, "/") {
+				pattern = "**/" + pattern
+			}
+			fits, _ := doublestar.Match(strings.TrimPrefix(pattern, "/"), strings.Join(parts[:depth], "/"))
+			if fits && (!onlyFolders || depth < len(parts) || a.isFolder(name)) {
+				ignored, matched = !negated, true
 			}
 		}
-		return
 	}
+	return ignored, matched
+}
+
+func (a *Assessor) isFolder(name string) bool {
+	info, err := a.world.Lstat(name)
+	return err == nil && info.IsDir()
+}
+
+// overwrittenByCommit covers the files that the index lacks and the commit has: a forced checkout writes over them.
+func (a *Assessor) overwrittenByCommit(ctx context.Context, loss *Loss, s *status, tree, dir string, discard effects.Discard) {
+	worth := Work
+	if discard.Spared.Has(effects.Untracked) {
+		worth = Recoverable
+	}
+	ids := a.missingFromIndex(ctx, s, tree, dir, discard)
+	for _, name := range slices.Sorted(maps.Keys(ids)) {
+		if a.differs(name, ids[name]) {
+			a.add(loss, File{Path: name, Worth: worth})
+		}
+	}
+}
+
+// missingFromIndex has the ids of those files, by path.
+func (a *Assessor) missingFromIndex(ctx context.Context, s *status, tree, dir string, discard effects.Discard) map[string]string {
+	ids := map[string]string{}
+	if discard.Commit == "HEAD" {
+		for name, c := range s.changed {
+			if c.HeadID != "" && c.IndexID == "" && !c.Conflicted {
+				ids[name] = c.HeadID
+			}
+		}
+		return ids
+	}
+	repo := git.In(a.world, dir)
+	differences, err := repo.Staged(ctx, discard.Commit, discard.Pathspecs...)
+	if err != nil {
+		// A branch that only the remote has is checked out by its short name.
+		differences, _ = repo.Staged(ctx, "origin/"+discard.Commit, discard.Pathspecs...)
+	}
+	for _, difference := range differences {
+		if name := tree + "/" + difference.Name; difference.NewID == "" && !s.changed[name].Conflicted {
+			ids[name] = difference.OldID
+		}
+	}
+	return ids
 }
 
 func (a *Assessor) reachesSubmodules(ctx context.Context, tree string, discard effects.Discard) bool {

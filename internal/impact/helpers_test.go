@@ -51,7 +51,8 @@ func (existingFiles) Exists(path string) bool { return pathutil.Exists(pathutil.
 type workspace struct {
 	t *testing.T
 	impact.Place
-	disk disk
+	disk    disk
+	picture impact.Picture
 }
 
 // newWorkspace runs a script in a new repository.
@@ -83,7 +84,9 @@ func (w *workspace) sh(script string) {
 // assess resolves a command. It does not run it.
 func (w *workspace) assess(command string) (*impact.Assessor, []effects.Effect) {
 	all := resolve.Command(command, resolve.Place{Home: w.Home, Dir: w.Root, Root: w.Root, Files: existingFiles{}})
-	return impact.New(w.disk, w.Place, w.Root, all), all
+	assessor := impact.New(w.disk, w.Place, w.Root, all)
+	assessor.Picture = w.picture
+	return assessor, all
 }
 
 // loss sums what a command's deletes and discards would destroy.

@@ -50,6 +50,9 @@ func (l *Loss) Work() []File {
 // Assessor answers for the effects of one call, and asks git each question only once.
 type Assessor struct {
 	Place
+	// Picture, if set, saves runs of git.
+	Picture Picture
+
 	world   project.World
 	dir     string
 	effects []effects.Effect

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/impact"
 )
 
 func TestWorkThatADeleteDestroys(t *testing.T) {
@@ -37,7 +38,7 @@ func TestWorkThatGitDiscards(t *testing.T) {
 		{mixed, "git checkout HEAD -- src/a", "src/a"},
 		{mixed, "git clean -f", "new"},
 		{mixed, "git clean -fd", "dir/new new"},
-		{mixed, "git clean -fdx -e new", ".env dir/new"},
+		{mixed, "git clean -fdx -e /new", ".env dir/new"},
 		{mixed, "git clean -fX", ".env"},
 		{mixed, "git stash && git reset --hard", ""},
 		{"rm src/a", "git checkout .", ""},
@@ -45,6 +46,86 @@ func TestWorkThatGitDiscards(t *testing.T) {
 		{"git worktree add -q side; echo A=1 >side/.env", "git worktree remove side", "side/.env"},
 		{"git worktree add -q side; echo A=1 | tee .env >side/.env", "git worktree remove side", ""},
 	})
+}
+
+func TestWorkThatAnIgnoreRuleLetsGitCleanDelete(t *testing.T) {
+	const files = "mkdir data; echo 1 | tee .env data/rows notes.md src/notes.md src/new.py"
+	checkWork(t, []workCase{
+		{files, "git clean -fdX -e .env", ".env data/rows"},
+		{files, "git clean -fdX -e '*.md'", ".env data/rows notes.md src/notes.md"},
+		{files, "git clean -fdX --exclude='!.env' -e '!data/'", ""},
+		{files, "git clean -fd -e '*.md' -e '!.env'", ".env src/new.py"},
+		{files, "git clean -fdx -e .env -e /data -e '*.md' -e 'src/*.py'", ""},
+		{files, `git clean -fd -e "$KEEP"`, "notes.md src/new.py src/notes.md"},
+		{files, "git clean -i", ""},
+		{files, "echo 1 | git clean -i src", "src/new.py src/notes.md"},
+	})
+}
+
+func TestWorkThatGitsRarerCommandsDiscard(t *testing.T) {
+	const edits = "echo staged >>src/a; git add -A; echo unstaged >>src/b"
+	checkWork(t, []workCase{
+		{edits, "git checkout --theirs .", "src/b"},
+		{edits, "git checkout -2 src/b", "src/b"},
+		{edits, "git restore --ours src", "src/b"},
+		{edits, "git checkout -m -- .", "src/b"},
+		{edits, "git checkout --conflict diff3 src", "src/b"},
+		{edits, "git checkout -m other-branch", ""},
+		{edits, "git checkout --pathspec-from-file list", "src/b"},
+		{edits, "git checkout -p", ""},
+		{edits, "yes | git checkout -p", "src/b"},
+		{edits, "git reset --merge", "src/a"},
+		{edits, "git reset --keep HEAD", ""},
+		{edits, "git merge --abort; git rebase --abort", ""},
+		{edits, "git diff | git apply -R", "src/b"},
+		{edits, "git diff HEAD -- src/a | git apply --reverse", "src/a"},
+		{edits, "git show HEAD | git apply -R", ""},
+		{edits, "git diff main~ main | git apply -R", ""},
+	})
+}
+
+func TestInAConflictOnlyWhatWasEditedIsWork(t *testing.T) {
+	const branches = `echo c >src/c; git add -A; git commit -qm C; git switch -qc feature; echo 2 | tee src/a src/b; git commit -qam Feature
+		git switch -q main; echo 3 >src/a; git commit -qam Main; `
+	const merge, rebase, resolve = branches + "git merge feature || true", branches + "git rebase feature || true", "; echo mine >src/a"
+	const stash = "echo stashed >src/a; git stash -q; echo 3 >src/a; "
+	checkWork(t, []workCase{
+		{merge, "git checkout --theirs src/a", ""},
+		{merge, "git merge --abort", ""},
+		{merge, "git reset --hard", ""},
+		{merge + "; git checkout --theirs src/a; git add src/a", "git merge --abort", ""},
+		{merge + "; echo mine >src/c", "git merge --abort", ""},
+		{merge + resolve, "git checkout --theirs src/a", "src/a"},
+		{merge + resolve, "git reset --merge", "src/a"},
+		{merge + resolve + "; git add src/a", "git merge --abort", "src/a"},
+		{merge + resolve + "; git add src/a", "git checkout -m src/a", "src/a"},
+		{rebase, "git rebase --abort", ""},
+		{rebase + resolve + "; echo mine >src/c", "git rebase --skip", "src/a src/c"},
+		{branches + "git cherry-pick feature || true" + resolve, "git cherry-pick --abort", "src/a"},
+		{stash + "git commit -qam Main; git stash pop || true", "git checkout --theirs src/a", ""},
+		{stash + "git add -A; git stash pop || true", "git reset --hard", "src/a"},
+	})
+}
+
+type picture impact.TrackedStatus
+
+func (p picture) Tracked(context.Context, string) (impact.TrackedStatus, bool) {
+	return impact.TrackedStatus(p), true
+}
+
+func TestACurrentPictureSavesRunningGit(t *testing.T) {
+	w := newWorkspace(t, "echo mine | tee src/a src/b top")
+	w.disk.gitFails = true
+	edited, removedFromIndex := impact.Changed{Unstaged: true, HeadID: "1", IndexID: "1"}, impact.Changed{HeadID: "1"}
+	w.picture = picture{Changed: map[string]impact.Changed{w.Root + "/src/a": edited, w.Root + "/top": edited, w.Root + "/src/b": removedFromIndex}}
+	for command, want := range map[string]string{"git reset --hard": "src/a src/b top", "cd src; git checkout .": "src/a"} {
+		if loss := w.loss(t.Context(), command); w.names(loss.Work()) != want || loss.Unsure {
+			t.Errorf("%s: %+v", command, loss)
+		}
+	}
+	if !w.loss(t.Context(), "git checkout -- '*.go'").Unsure {
+		t.Error("the picture answered for a glob")
+	}
 }
 
 func TestARepositoryWithUnpushedCommitsIsNamed(t *testing.T) {
@@ -103,7 +184,8 @@ func TestEachFileThatLosesWorkWasPredicted(t *testing.T) {
 	names := []string{"src/a", "src/b", "src/c", "top", "new dir/[x]", "new dir/in/y", "data/rows", ".env"}
 	commands := []string{
 		"git reset -q --hard", "git checkout -q -- .", "git checkout -q HEAD -- src", "git restore -SW src", "git clean -qf", "git clean -qfd",
-		"git clean -qfdx", "git clean -qfdX", "git clean -qfd src", "rm -rf src", "rm -rf ./*", "rm -rf 'new dir' data",
+		"git clean -qfdX -e top -e 'new dir/in'", "git clean -qfd -e '!.env' -e c", "git checkout -q --theirs .", "git clean -qfdx",
+		"git clean -qfdX", "git clean -qfd src", "rm -rf src", "rm -rf ./*", "rm -rf 'new dir' data",
 	}
 	for seed := range uint64(2 * len(commands)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -19,18 +19,31 @@ const maxPathspecs = 16
 type status struct {
 	failed bool
 	// changed files differ from the last commit.
-	changed map[string]change
+	changed map[string]Changed
 	// untracked has the top of each untracked or ignored area.
 	untracked  map[string]area
 	submodules []string
 }
 
-type change struct {
-	staged, unstaged bool
-	// headID and indexID are empty where there is no such version.
-	headID, indexID string
-	// indexMode is set if the index holds a version that neither HEAD nor the file has.
-	indexMode string
+// Changed is how a tracked file differs from HEAD. A deletion is neither Staged nor Unstaged, as it has nothing to lose.
+type Changed struct {
+	Staged, Unstaged, Conflicted bool
+	// HeadID and IndexID are empty where there is no such version. In a conflict, HeadID is our side.
+	HeadID, IndexID string
+	// IndexMode is set if the index holds a version that neither HEAD nor the file has.
+	IndexMode string
+}
+
+// TrackedStatus is what git status would say of the tracked files of a work tree, by absolute path.
+type TrackedStatus struct {
+	Changed    map[string]Changed
+	Submodules []string
+}
+
+// Picture is a source that may know a work tree's status without running git.
+type Picture interface {
+	// Tracked is false unless the answer is current.
+	Tracked(ctx context.Context, tree string) (TrackedStatus, bool)
 }
 
 type area struct{ ignored, folder bool }
@@ -38,7 +51,10 @@ type area struct{ ignored, folder bool }
 // statusOf asks git about some pathspecs, which are relative to dir. Submodules are left to the caller,
 // as git would run the filters in their config.
 func (a *Assessor) statusOf(ctx context.Context, tree, dir string, untracked git.Untracked, pathspecs []string) *status {
-	s := &status{changed: map[string]change{}, untracked: map[string]area{}}
+	s := &status{changed: map[string]Changed{}, untracked: map[string]area{}}
+	if untracked == git.NoUntracked && a.fillFromPicture(ctx, s, tree, dir, pathspecs) {
+		return s
+	}
 	repo := git.In(a.world, dir)
 	entries, err := repo.Status(ctx, untracked, pathspecs...)
 	if err != nil {
@@ -55,10 +71,39 @@ func (a *Assessor) statusOf(ctx context.Context, tree, dir string, untracked git
 		if entry.Mode == git.SubmoduleMode {
 			s.submodules = append(s.submodules, name)
 		} else if entry.Unwatched && a.differs(name, entry.ID) {
-			s.changed[name] = change{unstaged: true, staged: s.changed[name].staged, headID: entry.ID, indexID: entry.ID}
+			s.changed[name] = Changed{Unstaged: true, Staged: s.changed[name].Staged, HeadID: entry.ID, IndexID: entry.ID}
 		}
 	}
 	return s
+}
+
+// fillFromPicture reports whether the picture could answer. It can't for pathspecs with globs or magic.
+func (a *Assessor) fillFromPicture(ctx context.Context, s *status, tree, dir string, pathspecs []string) bool {
+	scope := []string{tree}
+	if len(pathspecs) > 0 {
+		scope = nil
+	}
+	for _, pathspec := range pathspecs {
+		name := path.Clean(pathutil.Absolute(dir, pathspec))
+		if strings.ContainsAny(pathspec, `:*?[\`) || !pathutil.Inside(name, tree) {
+			return false
+		}
+		scope = append(scope, name)
+	}
+	if a.Picture == nil {
+		return false
+	}
+	known, current := a.Picture.Tracked(ctx, tree)
+	if !current {
+		return false
+	}
+	for name, c := range known.Changed {
+		if pathutil.InsideAny(name, scope) {
+			s.changed[name] = c
+		}
+	}
+	s.submodules = slices.DeleteFunc(slices.Clone(known.Submodules), func(name string) bool { return !pathutil.InsideAny(name, scope) })
+	return true
 }
 
 func (s *status) add(name string, entry git.StatusEntry) {
@@ -66,13 +111,12 @@ func (s *status) add(name string, entry git.StatusEntry) {
 	case git.NotTracked, git.IgnoredByGit:
 		s.untracked[name] = area{ignored: entry.State == git.IgnoredByGit, folder: entry.Folder}
 	case git.Conflicted:
-		s.changed[name] = change{staged: true, unstaged: true}
+		s.changed[name] = Changed{Staged: true, Unstaged: true, Conflicted: true, HeadID: entry.HeadID}
 	case git.Changed:
-		// A file that is gone has nothing to lose.
 		holdsWork := func(letter byte) bool { return letter != git.Unchanged && letter != git.Deleted }
-		c := change{staged: holdsWork(entry.Staged), unstaged: holdsWork(entry.Unstaged), headID: entry.HeadID, indexID: entry.IndexID}
-		if c.staged && entry.Unstaged != git.Unchanged {
-			c.indexMode = entry.IndexMode
+		c := Changed{Staged: holdsWork(entry.Staged), Unstaged: holdsWork(entry.Unstaged), HeadID: entry.HeadID, IndexID: entry.IndexID}
+		if c.Staged && entry.Unstaged != git.Unchanged {
+			c.IndexMode = entry.IndexMode
 		}
 		s.changed[name] = c
 	}

@@ -17,9 +17,10 @@ var gitOptions = map[string]string{
 	"push":      "f,force force-with-lease? force-if-includes mirror n,dry-run d,delete prune o,push-option= repo= follow-tags",
 	"send-pack": "f,force mirror dry-run",
 	"reset":     "hard soft mixed merge keep",
-	"checkout":  "f,force b,orphan= B= p,patch ours theirs m,merge",
+	"apply":     "R,reverse cached index check stat",
+	"checkout":  "f,force b,orphan= B= p,patch 2,ours 3,theirs m,merge conflict= pathspec-from-file=",
 	"switch":    "f,force,discard-changes c,create= C,force-create=",
-	"restore":   "s,source= S,staged W,worktree p,patch ours theirs m,merge",
+	"restore":   "s,source= S,staged W,worktree p,patch 2,ours 3,theirs m,merge conflict= pathspec-from-file=",
 	"clean":     "f,force n,dry-run i,interactive e,exclude=",
 	"rm":        "f,force cached n,dry-run",
 	"stash":     "u,include-untracked a,all m,message= k,keep-index p,patch S,staged",
@@ -32,7 +33,8 @@ var gitOptions = map[string]string{
 	"clone":     "b,branch= depth= o,origin= c,config= reference=",
 	"reflog":    "n,dry-run",
 	"gc":        "prune?",
-	"rebase":    "x,exec=",
+	"rebase":    "x,exec= abort skip",
+	"merge":     "abort m,message=",
 }
 
 func git(c *call) string {

@@ -9,6 +9,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/programs"
 )
 
 const (
@@ -56,7 +57,17 @@ func (g *call) revert(verb string) {
 		g.resetBranch(g.Value("B", "force-create"))
 	}
 	switch {
-	case g.Has("patch", "ours", "theirs", "merge", "cached", "dry-run"):
+	case g.Has("cached", "dry-run"), g.Has("patch") && g.stdin == "":
+		// With no answers piped in, --patch changes nothing.
+	case g.Has("abort", "skip") && (verb == "rebase" || verb == "am"):
+		g.discard(effects.Discard{Loses: trackedWork, InOperation: true})
+	case g.Has("abort", "skip"):
+		// These run git reset --merge, which keeps what is not staged.
+		g.discard(effects.Discard{Loses: effects.Staged, InOperation: true})
+	case verb == "reset" && g.Has("merge"):
+		g.discard(effects.Discard{Loses: effects.Staged})
+	case verb == "apply":
+		g.reverseDiff()
 	case verb == "reset" && g.Has("hard"), verb == "read-tree" && g.Has("reset") && g.Has("u"), verb == "switch" && g.Has("discard-changes"):
 		g.discard(toCommit)
 	case verb == "checkout-index" && g.Has("f", "force"):
@@ -66,24 +77,57 @@ func (g *call) revert(verb string) {
 	case verb == "restore" && g.Has("staged") && g.Has("worktree"):
 		g.discard(effects.Discard{Loses: trackedWork, Commit: g.Value("source")}, g.Operands...)
 	case verb == "restore" && !g.Has("staged"):
-		g.discard(effects.Discard{Loses: effects.Unstaged, Commit: g.Value("source")}, g.Operands...)
+		g.discardUnstaged(g.Operands)
 	case verb == "checkout":
 		g.checkout(toCommit)
+	}
+}
+
+// discardUnstaged covers a checkout or a restore from the index. With --merge it also makes resolved conflicts again.
+func (g *call) discardUnstaged(pathspecs []string) {
+	g.discard(effects.Discard{Loses: effects.Unstaged, Commit: g.Value("source")}, pathspecs...)
+	if g.Has("merge", "conflict") {
+		g.discard(effects.Discard{Loses: effects.Staged, InOperation: true}, pathspecs...)
+	}
+}
+
+// reverseDiff covers git diff | git apply -R, which discards what the diff shows.
+func (g *call) reverseDiff() {
+	if !g.Has("reverse") || g.Has("check", "stat") || g.stdin == "" {
+		return
+	}
+	for _, run := range slices.Backward(effects.Runs(g.found)) {
+		if run.Program != "git" || run.Dir != g.dir || len(run.Args) == 0 || run.Args[0] == "apply" {
+			continue
+		}
+		diff := programs.ReadOptions("cached,staged").Parse(run.Args[1:], false)
+		paths := slices.DeleteFunc(slices.Clone(diff.Operands), func(word string) bool { return word == "HEAD" })
+		switch {
+		case run.Args[0] != "diff", diff.Dashes != 0 && len(paths) > 0 && !g.isPathspec(paths[0]):
+			// It takes back a commit.
+		case diff.Has("cached") || len(paths) < len(diff.Operands):
+			g.discard(effects.Discard{Loses: trackedWork}, paths...)
+		default:
+			g.discard(effects.Discard{Loses: effects.Unstaged}, paths...)
+		}
+		return
 	}
 }
 
 func (g *call) checkout(toCommit effects.Discard) {
 	// With no "--", the first operand is a branch or commit unless a file has that name.
 	commits := g.Dashes
-	if commits < 0 && g.isPathspec(g.Operand(0)) {
+	if commits < 0 && (g.isPathspec(g.Operand(0)) || g.Has("ours", "theirs")) {
 		commits = 0
 	} else if commits < 0 {
 		commits = 1
 	}
-	switch pathspecs := g.From(commits); {
-	case len(pathspecs) > 0 && !g.Has("orphan") && commits == 0:
-		g.discard(effects.Discard{Loses: effects.Unstaged}, pathspecs...)
-	case len(pathspecs) > 0 && !g.Has("orphan"):
+	pathspecs := g.From(commits)
+	hasPaths := len(pathspecs) > 0 && !g.Has("orphan") || g.Has("pathspec-from-file", "patch")
+	switch {
+	case hasPaths && (commits == 0 || len(g.Operands) == 0):
+		g.discardUnstaged(pathspecs)
+	case hasPaths:
 		g.discard(toCommit, pathspecs...)
 	case g.Has("force"):
 		g.discard(toCommit)
@@ -98,7 +142,7 @@ func (g *call) isPathspec(word string) bool {
 }
 
 func (g *call) clean() {
-	if g.Has("dry-run", "interactive") {
+	if g.Has("dry-run") || g.Has("interactive") && g.stdin == "" {
 		return
 	}
 	loses := effects.Untracked
@@ -117,10 +161,16 @@ func (g *call) clean() {
 	if len(pathspecs) == 0 {
 		pathspecs = []string{"."}
 	}
-	for _, kept := range g.Values("exclude") {
-		pathspecs = append(pathspecs, ":(exclude)"+kept)
+	discard := effects.Discard{Loses: loses}
+	for _, rule := range g.Values("exclude") {
+		if holes.Known(rule) {
+			discard.IgnoreRules = append(discard.IgnoreRules, rule)
+		} else if g.Has("X") {
+			// It may add any file to those that are deleted.
+			discard.IgnoreRules = append(discard.IgnoreRules, "*")
+		}
 	}
-	g.discard(effects.Discard{Loses: loses}, pathspecs...)
+	g.discard(discard, pathspecs...)
 }
 
 func (g *call) add() {
