@@ -76,8 +76,6 @@ func TestUndoOfATurnAndOfASession(t *testing.T) {
 	w.holds("src/pay.py", "RATE = 1\nmine\n")
 	w.holds("made.py", "by name\n")
 	w.ctl("undo", "--session", "first", "--clean")
-	before["run.txt"] = w.picture()["run.txt"]
-	w.holds("run.txt", "log\n")
 	w.looksLike(before)
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // projectHasMoved reports whether a path's project is no longer at its place, and no call deleted it.
-func (p *planner) projectHasMoved(item historyItem) bool {
+func (p *planner) projectHasMoved(item link) bool {
 	root := item.entry.Root
 	if root == "" || !pathutil.Inside(string(item.Path), string(root)) || pathutil.Exists(pathutil.OS{}, string(root)) {
 		return false
@@ -18,7 +18,7 @@ func (p *planner) projectHasMoved(item historyItem) bool {
 }
 
 // removedByGit reports whether a path is absent because it has since been removed or renamed in git, or is on another branch.
-func (p *planner) removedByGit(item historyItem) bool {
+func (p *planner) removedByGit(item link) bool {
 	name := string(item.Path)
 	tree := p.workTreeOf(name)
 	if tree == nil {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 
 	"guardrails/internal/checkpoint"
@@ -15,129 +13,121 @@ import (
 	"guardrails/internal/git"
 )
 
-// Apply carries out a plan, and marks the steps that failed. First it saves all that it will change, as an entry
-// with the given command. It returns that entry, or nil if there was nothing to change.
+// Apply carries out a plan, and corrects its steps to what really happened. It returns the entry that takes the undo back,
+// or nil if nothing was changed. The entry gets the given command.
 func (u *Undoer) Apply(ctx context.Context, plan *Plan, command string) (*checkpoint.Entry, error) {
-	backup, err := u.backUp(ctx, plan, command)
+	unlock, err := u.lockAndRecover(ctx)
 	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	t := &transaction{Undoer: u, force: plan.force}
+	t.entry = &checkpoint.Entry{ID: checkpoint.NewID(), Time: u.Now(), Cause: checkpoint.ByUndo, Project: plan.project, Command: command}
+	for _, tree := range plan.trees {
+		t.entry.Heads = append(t.entry.Heads, checkpoint.Head{Tree: checkpoint.Name(tree), Commit: git.At(tree).Head(ctx)})
+	}
+	if err := t.begin(ctx, plan.Steps); err != nil {
 		return nil, fmt.Errorf("nothing was restored, as what is there now could not be saved first: %w", err)
 	}
-	steps := slices.DeleteFunc(slices.Clone(plan.Steps), func(step *Step) bool { return step.Staged || !step.changes() })
-	for _, step := range slices.Backward(steps) {
-		step.try(clearPath(step))
-	}
-	// A repository may itself be among the files, so what comes from git goes last.
-	for _, fromGit := range []bool{false, true} {
-		for _, step := range steps {
-			if step.Action == Restore && (step.Target.Repository != "") == fromGit {
-				step.try(u.put(ctx, step))
-			}
-		}
-	}
-	for _, step := range slices.Backward(steps) {
-		if step.Action == Restore && step.Target.Kind == checkpoint.Folder {
-			step.try(os.Chmod(step.Path, step.Target.Mode))
-		}
-	}
+	t.prepare(ctx)
+	t.replace(ctx)
+	// From here on an interrupt must not leave the work half done.
+	ending := context.WithoutCancel(ctx)
+	t.checkOrRollBack(ending)
+	keepUnitsWhole(plan.Steps)
 	u.restoreIndexes(ctx, plan.Steps)
 	u.restoreRefs(ctx, plan.Refs)
-	return backup, nil
+	record, err := t.commit(ending)
+	if err == nil {
+		err = t.cleanUp()
+	}
+	confirm(ending, plan)
+	return record, err
 }
 
-func (s *Step) try(err error) {
+// Recover ends an undo that was killed. What it had restored stays, and is recorded. Its work files are removed.
+func (u *Undoer) Recover(ctx context.Context) error {
+	if u.store.Opened(checkpoint.UndoKey) == nil {
+		return nil
+	}
+	unlock, err := u.lockAndRecover(ctx)
+	if err == nil {
+		unlock()
+	}
+	return err
+}
+
+// lockAndRecover waits for any undo that is running. An entry that is open after that is a killed one's.
+func (u *Undoer) lockAndRecover(ctx context.Context) (unlock func(), err error) {
+	path := u.store.Dir() + "/undo.lock"
+	if file, err := os.OpenFile(path, os.O_CREATE, 0o600); err == nil {
+		_ = file.Close()
+	}
+	unlock, err = files.Lock(ctx, path, files.Exclusive)
+	if errors.Is(err, fs.ErrNotExist) {
+		// The store can't be written, and so holds no open entry either.
+		return func() {}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := u.endKilled(context.WithoutCancel(ctx)); err != nil {
+		unlock()
+		return nil, fmt.Errorf("an earlier undo was cut short: %w", err)
+	}
+	return unlock, nil
+}
+
+func (u *Undoer) endKilled(ctx context.Context) error {
+	entry := u.store.Opened(checkpoint.UndoKey)
+	if entry == nil {
+		return nil
+	}
+	t := u.resume(entry)
+	if entry.Ended.IsZero() {
+		t.checkOrRollBack(ctx)
+		if _, err := t.commit(ctx); err != nil {
+			return err
+		}
+	}
+	return t.cleanUp()
+}
+
+// confirm looks at each path, index entry and ref once more. It is the one check behind "restored" and "removed".
+func confirm(ctx context.Context, plan *Plan) {
+	indexes := indexReader{}
+	for _, step := range plan.Steps {
+		switch {
+		case !step.changes() && step.Action != Unchanged:
+		case step.Staged && !indexes.holds(ctx, step.Path, step.Target):
+			step.hold(Error, "git's index does not have it")
+		case !step.Staged && !holds(step.Path, step.Target):
+			step.fail(errChanged)
+		}
+	}
+	for _, ref := range plan.Refs {
+		if ref.Action == Restore && !hasRef(ctx, ref.RefChange) {
+			ref.Action, ref.Reason = Error, "git does not have it"
+		}
+	}
+	// A log that was absent and still is needs no mention.
+	plan.Steps = slices.DeleteFunc(plan.Steps, func(step *Step) bool {
+		return step.Action == Unchanged && step.Target.Kind == checkpoint.Absent
+	})
+}
+
+// fail marks a step as failed, with the cause alone as its reason.
+func (s *Step) fail(err error) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	if err != nil {
-		s.Action, s.Reason = Error, err.Error()
-	}
-}
-
-func (u *Undoer) backUp(ctx context.Context, plan *Plan, command string) (*checkpoint.Entry, error) {
-	entry := &checkpoint.Entry{ID: checkpoint.NewID(), Time: u.Now(), Cause: checkpoint.ByUndo, Project: plan.project, Command: command}
-	for _, step := range plan.Steps {
-		if !step.changes() {
-			continue
-		}
-		now, err := u.saveCurrent(ctx, step)
-		if err != nil {
-			return nil, err
-		}
-		change := checkpoint.Change{
-			Path: checkpoint.Name(step.Path), Before: now, After: &step.Target, Staged: step.Staged, Named: true, Seen: u.Now().UnixNano(),
-		}
-		if now.Kind == checkpoint.File && !step.Staged {
-			change.Harm = checkpoint.Replaced
-			if step.Action == Remove {
-				change.Harm = checkpoint.Deleted
-			}
-		}
-		if !step.Staged || now.Kind != checkpoint.Absent {
-			entry.Changes = append(entry.Changes, change)
-		}
-	}
-	for _, tree := range plan.trees {
-		entry.Heads = append(entry.Heads, checkpoint.Head{Tree: checkpoint.Name(tree), Commit: git.At(tree).Head(ctx)})
-	}
-	if entry.IsEmpty() {
-		return nil, nil
-	}
-	if err := u.store.Write(entry); err != nil {
-		if slices.ContainsFunc(entry.Changes, func(change checkpoint.Change) bool { return change.Before.Kind != checkpoint.Absent }) {
-			return nil, err
-		}
-		// A full store must not hold back an undo that only fills empty places.
-		return nil, nil
-	}
-	u.store.Sync(entry)
-	return entry, nil
-}
-
-// saveCurrent copies what a step will replace, whatever its size.
-func (u *Undoer) saveCurrent(ctx context.Context, step *Step) (checkpoint.Version, error) {
-	if step.Staged {
-		return step.indexed, nil
-	} else if firstNonFolder(path.Dir(step.Path)) != "" {
-		return checkpoint.Version{}, nil
-	}
-	now, _, err := checkpoint.Glance(step.Path)
-	if err == nil {
-		now, err = u.store.Save(ctx, step.Path, now, checkpoint.Committed{})
-	}
-	if err == nil && now.Gap != "" {
-		err = fmt.Errorf("%s is %s", step.Path, now.Gap.Reason())
-	}
-	return now, err
-}
-
-// clearPath removes what is at a step's path, unless a rename can replace it.
-func clearPath(step *Step) error {
-	info, err := os.Lstat(step.Path)
-	if err != nil || firstNonFolder(path.Dir(step.Path)) != "" {
-		return nil //nolint:nilerr // Nothing is there.
-	}
-	isFolder := step.Target.Kind == checkpoint.Folder
-	if step.Action == Remove || info.IsDir() != isFolder || step.Target.Kind == checkpoint.Link {
-		return os.Remove(step.Path)
-	}
-	return nil
-}
-
-func (u *Undoer) put(ctx context.Context, step *Step) error {
-	dir := path.Dir(step.Path)
-	if obstacle := firstNonFolder(dir); obstacle != "" {
-		return fmt.Errorf("%s is in its way", obstacle)
-	} else if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	switch step.Target.Kind {
-	case checkpoint.Folder:
-		// It gets its own mode once it has been filled.
-		return os.MkdirAll(step.Path, 0o700)
-	case checkpoint.Link:
-		return os.Symlink(string(step.Target.Target), step.Path)
+	switch {
+	case errors.Is(err, errChanged), errors.Is(err, fs.ErrExist):
+		s.hold(Newer, errChanged.Error())
+	case errors.Is(err, context.Canceled):
+		s.hold(Error, "interrupted; undo again to go on")
 	default:
-		// The copy stays in the store, so there is no need to wait for the disk.
-		return files.Replace(step.Path, step.Target.Mode, false, func(out io.Writer) error { return u.reader(ctx).Copy(out, step.Target) })
+		s.hold(Error, err.Error())
 	}
 }
+
+var errChanged = errors.New("changed while the undo ran")

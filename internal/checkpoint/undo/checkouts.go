@@ -10,14 +10,21 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-// checkoutActions start the reflog messages of the commands that bring in committed work. A commit or a reset is the call's own change.
-var checkoutActions = textutil.Set("pull merge checkout rebase")
+var (
+	// checkoutActions start the reflog messages of the commands that bring in committed work.
+	// A commit or a reset is the call's own change.
+	checkoutActions = textutil.Set("pull merge checkout rebase")
+	// conclusions are in the reflog messages of the commands that end a merge or a rebase which had stopped.
+	conclusions = []string{"(merge)", "(cherry-pick)", "(continue)", "(abort)"}
+)
 
 // headMove is one line of HEAD's reflog.
 type headMove struct {
 	from, to   string
 	unix       int64
 	isCheckout bool
+	// concludes says that earlier calls had already put the commit's changes into the files.
+	concludes bool
 }
 
 // readReflog returns the latest moves, oldest first.
@@ -27,8 +34,10 @@ func (t *workTree) readReflog() []headMove {
 	var moves []headMove
 	var previous string
 	for _, entry := range slices.Backward(reflog) {
-		action, _, _ := strings.Cut(entry.Message, " ")
-		move := headMove{from: previous, to: entry.ID, unix: entry.Time.Unix(), isCheckout: checkoutActions[strings.TrimSuffix(action, ":")]}
+		action, _, _ := strings.Cut(entry.Message, ":")
+		command, _, _ := strings.Cut(action, " ")
+		move := headMove{from: previous, to: entry.ID, unix: entry.Time.Unix(), concludes: textutil.Mentions(action, conclusions...)}
+		move.isCheckout = move.concludes || checkoutActions[command]
 		if move.from != move.to {
 			moves = append(moves, move)
 		}
@@ -37,13 +46,21 @@ func (t *workTree) readReflog() []headMove {
 	return moves
 }
 
+// endOf is when a call was last seen to change something.
+func endOf(entry *checkpoint.Entry) time.Time {
+	end := entry.Time.UnixNano()
+	if !entry.Ended.IsZero() {
+		end = entry.Ended.UnixNano()
+	}
+	for _, change := range entry.Changes {
+		end = max(end, change.Seen)
+	}
+	return time.Unix(0, end)
+}
+
 // movesBy returns the last run of moves that took HEAD from where a call found it to where it left it, while the call ran.
 func (t *workTree) movesBy(entry *checkpoint.Entry, head checkpoint.Head) []headMove {
-	var ended int64
-	for _, change := range entry.Changes {
-		ended = max(ended, time.Unix(0, change.Seen).Unix())
-	}
-	moves, end := t.reflog(), 0
+	moves, end, ended := t.reflog(), 0, endOf(entry).Unix()
 	for i, move := range slices.Backward(moves) {
 		if move.unix > ended || move.unix < entry.Time.Unix()-1 {
 			continue
@@ -59,6 +76,10 @@ func (t *workTree) movesBy(entry *checkpoint.Entry, head checkpoint.Head) []head
 
 // checkoutsBy returns the moves of HEAD by which a call brought in committed work. Those in a row are joined.
 func (t *workTree) checkoutsBy(entry *checkpoint.Entry, head checkpoint.Head) []headMove {
+	// The files of a rebase that is still under way stay in the plan, which names them as blocked.
+	if t.operation.MovesHead && endOf(entry).After(t.operation.Began) {
+		return nil
+	}
 	moves := t.movesBy(entry, head)
 	var checkouts []headMove
 	for i, move := range moves {
@@ -71,35 +92,62 @@ func (t *workTree) checkoutsBy(entry *checkpoint.Entry, head checkpoint.Head) []
 	return checkouts
 }
 
-// checkedOutBy returns the files that a call's pull, merge, rebase or checkout changed, and the folders above them.
-func (p *planner) checkedOutBy(entry *checkpoint.Entry) map[string]bool {
-	names := map[string]bool{}
-	for _, head := range entry.Heads {
-		if head.Before == "" {
-			continue
-		}
-		tree := p.workTreeOf(string(head.Tree) + "/.git")
-		if tree == nil {
-			continue
-		}
-		for _, move := range tree.checkoutsBy(entry, head) {
-			differences, _ := tree.repo.Diff(p.ctx, move.from, move.to)
-			for _, difference := range differences {
-				for name := difference.Name; name != "." && name != "/"; name = path.Dir(name) {
-					names[tree.root+"/"+name] = true
+// dropCheckouts removes the changes by which a pull, a merge, a rebase or a checkout took a file from one commit to another.
+// HEAD stays where it is, so to undo them would only make the work tree differ from it.
+func (p *planner) dropCheckouts() {
+	dropped := map[*checkpoint.Change]bool{}
+	for _, entry := range p.Entries {
+		for _, head := range entry.Heads {
+			if head.Before == "" {
+				continue
+			}
+			tree := p.workTreeOf(string(head.Tree) + "/.git")
+			if tree == nil {
+				continue
+			}
+			for _, move := range tree.checkoutsBy(entry, head) {
+				for name := range tree.changedBy(move) {
+					for _, l := range p.chains[name].partOf(entry, move) {
+						dropped[l.Change] = !l.LostWork() && !slices.Contains(p.Paths, name)
+					}
 				}
 			}
+		}
+	}
+	for name, changes := range p.chains {
+		isDropped := func(l link) bool { return dropped[l.Change] }
+		// If someone has since aborted a rebase, the file is back where its whole chain began.
+		if len(changes) == 1 || !slices.ContainsFunc(changes, isDropped) || !holds(name, changes[0].Before) {
+			p.chains[name] = slices.DeleteFunc(changes, isDropped)
+		}
+	}
+}
+
+// changedBy returns the files that differ across a move of HEAD, and the folders above them.
+func (t *workTree) changedBy(move headMove) map[string]bool {
+	names := map[string]bool{}
+	differences, _ := t.repo.Diff(t.ctx, move.from, move.to)
+	for _, difference := range differences {
+		for name := difference.Name; name != "." && name != "/"; name = path.Dir(name) {
+			names[t.root+"/"+name] = true
 		}
 	}
 	return names
 }
 
-// withoutCheckouts drops the changes by which git took a file from one commit to another. HEAD stays where it is,
-// so to undo them would only make the work tree differ from it.
-func (p *planner) withoutCheckouts(entry *checkpoint.Entry) []checkpoint.Change {
-	checkedOut := p.checkedOutBy(entry)
-	return slices.DeleteFunc(slices.Clone(entry.Changes), func(change checkpoint.Change) bool {
-		name := string(change.Path)
-		return checkedOut[name] && !change.Work && !change.Staged && !slices.Contains(p.Paths, name)
-	})
+// partOf returns the changes that make up an entry's move of HEAD. They start where the file was last as committed.
+// For a merge that had stopped, that is an earlier call, and the edits that resolved its conflicts follow.
+func (c chain) partOf(entry *checkpoint.Entry, move headMove) chain {
+	end := len(c)
+	for end > 0 && c[end-1].entry.Time.After(entry.Time) {
+		end--
+	}
+	for i, l := range slices.Backward(c[:end]) {
+		if l.entry != entry && !move.concludes {
+			break
+		} else if !l.Work {
+			return c[i:end]
+		}
+	}
+	return nil
 }

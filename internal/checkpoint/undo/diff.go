@@ -22,12 +22,9 @@ const maxShownLength = 1 << 20
 // Diff shows what a step would do to a file, as a unified diff with secrets masked. label names the file.
 // The text may hold control characters.
 func (u *Undoer) Diff(ctx context.Context, step *Step, label, home string) string {
-	now, target := step.indexed, step.Target
+	now, target := step.found, step.Target
 	var before, after bytes.Buffer
 	var err error
-	if !step.Staged {
-		now, _, _ = checkpoint.Glance(step.Path)
-	}
 	header := "--- " + label + " (now)\n+++ " + label + " (after the undo)\n"
 	if max(now.Size, target.Size) > maxShownLength {
 		return header + "Too large to show.\n"

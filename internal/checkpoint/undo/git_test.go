@@ -74,8 +74,9 @@ func TestDroppedRefsComeBackAndNoRefIsMoved(t *testing.T) {
 	refs := []checkpoint.RefChange{dropped("refs/heads/gone"), dropped("refs/heads/reused"), dropped(checkpoint.StashRef)}
 	id := w.call("git branch -D gone reused; git stash drop", func(entry *checkpoint.Entry) { entry.Refs = refs })
 	w.sh("git commit -q --allow-empty -m Later; git branch reused")
-	w.undo(id)
-	if got, want := w.sh("git rev-parse gone reused stash"), w.sh("git rev-parse HEAD~ HEAD "+refs[2].Commit); got != want {
+	w.undo(id).isWhole()
+	renamed := "reused-" + refs[1].Commit[:7]
+	if got, want := w.sh("git rev-parse gone reused stash "+renamed), w.sh("git rev-parse HEAD~ HEAD "+refs[2].Commit+" HEAD~"); got != want {
 		t.Errorf("the refs are at\n%s\nwant\n%s", got, want)
 	}
 }

@@ -208,11 +208,17 @@ func (w *world) record(command string, run func(), options ...option) string {
 	after := w.copyAll()
 	all := maps.Clone(before)
 	maps.Copy(all, after)
+	// All files of a changed database are listed.
+	listed := map[string]bool{}
+	for path := range all {
+		listed[unitOf(path)] = listed[unitOf(path)] || !before[path].Same(after[path])
+	}
 	for _, path := range slices.Sorted(maps.Keys(all)) {
-		if !before[path].Same(after[path]) {
+		if listed[unitOf(path)] {
 			entry.Changes = append(entry.Changes, w.change(path, before[path], after[path], committed[path]))
 		}
 	}
+	entry.Ended = w.now()
 	if head, _ := w.committed(); head != oldHead {
 		entry.Heads = []checkpoint.Head{{Tree: entry.Root, Commit: head, Before: oldHead}}
 	} else if head != "" {
@@ -233,11 +239,14 @@ func (w *world) change(path string, before, after checkpoint.Version, committedI
 	} else if before.Size > 0 && after.Size == 0 {
 		change.Harm = checkpoint.Emptied
 	}
-	if stem, _, isDatabase := strings.Cut(path, ".sqlite"); isDatabase {
-		change.Unit, change.Database = checkpoint.Name(stem+".sqlite"), true
+	if strings.Contains(path, ".sqlite") {
+		change.Unit, change.Database = checkpoint.Name(unitOf(path)), true
 	}
 	return change
 }
+
+// unitOf is the database that a path belongs to, or else the path.
+func unitOf(path string) string { return strings.SplitAfter(path, ".sqlite")[0] }
 
 func (w *world) undoer() *undo.Undoer {
 	undoer := undo.In(w.state)
@@ -257,9 +266,10 @@ type result struct {
 // plan takes an id or "--session", then flags and paths as the command does.
 func (w *world) plan(undoer *undo.Undoer, what string, args ...string) *undo.Plan {
 	w.t.Helper()
+	must(w.t, undoer.Recover(w.t.Context()))
 	selection, err := undoer.SelectID(what)
 	if what == "--session" {
-		selection, err = undoer.SelectSession(w.session, slices.Contains(args, "--turn"))
+		selection, err = undoer.SelectSession(w.session, slices.Contains(args, "--turn"), undo.Scope{})
 	}
 	must(w.t, err)
 	selection.Clean, selection.Force = slices.Contains(args, "--clean"), slices.Contains(args, "--force")
@@ -294,7 +304,12 @@ func (w *world) undo(what string, args ...string) result {
 // isWhole fails the test if the undo reports anything as not back.
 func (r result) isWhole() result {
 	r.w.t.Helper()
-	must(r.w.t, r.Shortfall())
+	if err := r.Shortfall(); err != nil {
+		for _, step := range r.Steps {
+			r.w.t.Log(step.Action, step.Path, step.Reason)
+		}
+		r.w.t.Fatal(err)
+	}
 	return r
 }
 

@@ -1,14 +1,61 @@
 package undo
 
 import (
+	"path"
 	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"guardrails/internal/checkpoint"
 )
 
+// keepAsOnlyCopy leaves a file alone because its content lies nowhere else.
+func (s *Step) keepAsOnlyCopy(reason string) {
+	if s.writes() {
+		s.hold(Blocked, reason)
+	} else {
+		s.hold(Skip, reason)
+	}
+}
+
+// keepMovedWork leaves a moved file where it is if its old name can't be restored.
+func (p *planner) keepMovedWork() {
+	if p.Force {
+		return
+	}
+	stranded := map[string]string{}
+	inPlace := map[uint64]string{}
+	for name, step := range p.steps {
+		if step.Action == Unchanged && step.found.Kind == checkpoint.File {
+			inPlace[step.found.Stamp] = name
+		}
+		for _, l := range p.chains[name] {
+			movedAway := l.Work && !l.Scratch && l.Before.Size > 0 && l.After != nil && l.After.Kind == checkpoint.Absent
+			if movedAway && step.Action.isHeld() && l.Before.ID != "" {
+				stranded[l.Before.ID] = name
+			}
+		}
+	}
+	for name, step := range p.steps {
+		if !step.changes() || step.found.Kind != checkpoint.File {
+			continue
+		}
+		for _, l := range p.chains[name].from(p.Entry) {
+			if l.After != nil && stranded[l.After.ID] != "" && l.After.ID != step.Target.ID {
+				step.keepAsOnlyCopy("it was moved here from " + path.Base(stranded[l.After.ID]) + ", which is not restored")
+			}
+		}
+		// On macOS, names that differ only in case or in how an accent is written are one file.
+		if twin := inPlace[step.found.Stamp]; twin != "" && strings.EqualFold(norm.NFC.String(twin), norm.NFC.String(name)) {
+			step.hold(Skip, "it is the same file as "+path.Base(twin))
+		}
+	}
+}
+
 // holdsOnlyCopy reports whether one of a path's changes moved a file there whose original can't be brought back.
-func (p *planner) holdsOnlyCopy(history []historyItem) bool {
-	return slices.ContainsFunc(history, func(arrival historyItem) bool {
+func (p *planner) holdsOnlyCopy(history chain) bool {
+	return slices.ContainsFunc(history, func(arrival link) bool {
 		if !arrival.MovedHere && (arrival.After == nil || arrival.After.Gap == "") {
 			return false
 		}
@@ -18,7 +65,7 @@ func (p *planner) holdsOnlyCopy(history []historyItem) bool {
 			return arrival.MovedHere
 		}
 		return slices.ContainsFunc(sources, func(source *checkpoint.Change) bool {
-			earlier := slices.DeleteFunc(slices.Clone(p.chains[string(source.Path)]), func(item historyItem) bool {
+			earlier := slices.DeleteFunc(slices.Clone(p.chains[string(source.Path)]), func(item link) bool {
 				return !item.entry.Time.Before(arrival.entry.Time)
 			})
 			return p.reader(p.ctx).Gap(source.Before) != "" || p.holdsOnlyCopy(earlier)
@@ -27,7 +74,7 @@ func (p *planner) holdsOnlyCopy(history []historyItem) bool {
 }
 
 // sourcesOf returns the changes of the same call that a file may have been moved from.
-func sourcesOf(arrival historyItem) []*checkpoint.Change {
+func sourcesOf(arrival link) []*checkpoint.Change {
 	var vanished []*checkpoint.Change
 	arrivals := 0
 	for i := range arrival.entry.Changes {

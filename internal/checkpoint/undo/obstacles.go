@@ -2,7 +2,6 @@ package undo
 
 import (
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
@@ -13,19 +12,23 @@ import (
 
 // clearTheWay plans to remove what the session put in a file's way. If anything else is there, the file is left alone.
 func (p *planner) clearTheWay(step *Step) {
-	if step == nil || step.Action != Restore {
+	if !step.writes() {
 		return
 	}
-	obstacles := p.obstaclesTo(step)
-	for _, name := range obstacles {
-		if !p.Force && !p.isSessions(name) {
-			step.Action, step.Reason = Newer, path.Base(name)+" is in its way"
+	var removals []*Step
+	for _, name := range p.obstaclesTo(step) {
+		removals = append(removals, newStep(name, checkpoint.Version{}))
+		if other := p.steps[name]; other != nil && other.Action == Blocked {
+			step.hold(Blocked, path.Base(name)+" is in its way")
+			return
+		} else if !p.Force && !p.isSessions(name) {
+			step.hold(Newer, path.Base(name)+" is in its way")
 			return
 		}
 	}
-	for _, name := range obstacles {
-		if !p.steps[name].changes() {
-			p.steps[name] = &Step{Path: name, Action: Remove}
+	for _, removal := range removals {
+		if !p.steps[removal.Path].changes() {
+			p.steps[removal.Path] = removal
 		}
 	}
 }
@@ -62,28 +65,23 @@ func firstNonFolder(dir string) string {
 
 // isSessions reports whether what is at a path is as the session left it, and holds nothing of anyone else's.
 func (p *planner) isSessions(name string) bool {
-	chain := p.chains[name]
-	if len(chain) == 0 {
+	changes := p.chains[name]
+	if len(changes) == 0 || !changes.isUnbroken() {
 		return false
 	}
-	for i := 1; i < len(chain); i++ {
-		if !follows(chain[i-1], chain[i]) {
-			return false
-		}
-	}
-	_, theirs := p.changedSince(name, chain[len(chain)-1])
-	return !theirs && (chain[0].Before.Kind != checkpoint.File || p.steps[name].changes())
+	_, theirs := p.changedSince(name, changes[len(changes)-1])
+	return !theirs && (changes[0].Before.Kind != checkpoint.File || p.steps[name].changes())
 }
 
 // addMissingFolders plans the folders that restored files need, so that they are in the undo's own entry too.
 func (p *planner) addMissingFolders() {
-	for _, name := range slices.Sorted(maps.Keys(p.steps)) {
-		if p.steps[name].Action != Restore {
+	for _, step := range p.sortedSteps() {
+		if !step.writes() {
 			continue
 		}
-		for dir := path.Dir(name); !isFolder(dir); dir = path.Dir(dir) {
-			if step := p.steps[dir]; step == nil || step.Action != Restore {
-				p.steps[dir] = &Step{Path: dir, Action: Restore, Target: checkpoint.Version{Kind: checkpoint.Folder, Mode: 0o755}}
+		for dir := path.Dir(step.Path); !isFolder(dir); dir = path.Dir(dir) {
+			if !p.steps[dir].writes() {
+				p.steps[dir] = newStep(dir, checkpoint.Version{Kind: checkpoint.Folder, Mode: 0o755})
 			}
 		}
 	}
@@ -97,18 +95,17 @@ func isFolder(dir string) bool {
 
 // keepFilledFolders drops the removal of a folder that would not be empty.
 func (p *planner) keepFilledFolders() {
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(p.steps))) {
-		info, err := os.Lstat(name)
-		if p.steps[name].Action != Remove || err != nil || !info.IsDir() {
-			continue
+	filled := map[string]bool{}
+	for _, step := range slices.Backward(p.sortedSteps()) {
+		if step.changes() && !step.writes() && step.found.Kind == checkpoint.Folder {
+			entries, _ := os.ReadDir(step.Path)
+			stays := func(entry fs.DirEntry) bool { return !p.steps[step.Path+"/"+entry.Name()].changes() }
+			if filled[step.Path] || slices.ContainsFunc(entries, stays) {
+				delete(p.steps, step.Path)
+			}
 		}
-		entries, _ := os.ReadDir(name)
-		stays := func(entry fs.DirEntry) bool {
-			step := p.steps[name+"/"+entry.Name()]
-			return step == nil || step.Action != Remove
-		}
-		if slices.ContainsFunc(entries, stays) {
-			delete(p.steps, name)
+		if step.writes() {
+			filled[path.Dir(step.Path)] = true
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/git/project"
+	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
 )
 
@@ -23,14 +24,12 @@ import (
 const unreportedTime = 10 * time.Minute
 
 // changedSince reports whether someone else has changed, committed or checked out a path since the session's last change to it.
-func (p *planner) changedSince(name string, last historyItem) (reason string, theirs bool) {
+func (p *planner) changedSince(name string, last link) (reason string, theirs bool) {
 	tree := p.workTreeOf(name)
 	if last.After == nil {
 		return "", !p.looksLikeCalls(name, last, tree)
 	}
-	// Below a symlink or a file there is nothing, whatever the path leads to.
-	hidden := firstNonFolder(path.Dir(name)) != ""
-	if hidden && last.After.Kind != checkpoint.Absent || !hidden && !checkpoint.Holds(name, *last.After) {
+	if !holds(name, *last.After) {
 		return "", true
 	}
 	onlyMode := last.After.Kind == checkpoint.File && last.After.ID == last.Before.ID
@@ -41,7 +40,7 @@ func (p *planner) changedSince(name string, last historyItem) (reason string, th
 }
 
 // looksLikeCalls reports whether a path is as a call whose end was never seen would have left it.
-func (p *planner) looksLikeCalls(name string, last historyItem, tree *workTree) bool {
+func (p *planner) looksLikeCalls(name string, last link, tree *workTree) bool {
 	now, info, err := checkpoint.Glance(name)
 	switch {
 	case err != nil:
@@ -73,6 +72,9 @@ type workTree struct {
 	reflog func() []headMove
 	index  func() map[string]git.IndexEntry
 	status func() map[string]git.StatusEntry
+	// operation is the merge, rebase or the like that is under way.
+	operation impact.Operation
+	rebased   func() map[string]bool
 }
 
 func (p *planner) workTreeOf(name string) *workTree {
@@ -84,8 +86,10 @@ func (p *planner) workTreeOf(name string) *workTree {
 		ctx: p.ctx, root: root, repo: git.At(root), oldest: p.Entries[0].Time, files: map[string]map[string]bool{},
 		ownCommits: map[string]bool{}, byHead: map[string][]git.Commit{}, since: map[*checkpoint.Entry]map[string][]string{},
 	}
-	tree.reflog = sync.OnceValue(tree.readReflog)
-	tree.index, tree.status = sync.OnceValue(tree.readIndex), sync.OnceValue(tree.readStatus)
+	tree.operation = impact.OperationIn(pathutil.OS{}, root)
+	tree.reflog, tree.rebased = sync.OnceValue(tree.readReflog), sync.OnceValue(tree.readRebased)
+	tree.index = sync.OnceValue(func() map[string]git.IndexEntry { return readIndex(p.ctx, root) })
+	tree.status = sync.OnceValue(tree.readStatus)
 	for _, entry := range p.Entries {
 		for _, head := range entry.Heads {
 			if string(head.Tree) == root && isCommitID(head.Before) && isCommitID(head.Commit) {
@@ -143,15 +147,6 @@ func (t *workTree) readCommits(head string) []git.Commit {
 	}
 	commits, _ := t.repo.Log(t.ctx, revisions...)
 	return slices.DeleteFunc(commits, func(c git.Commit) bool { return t.ownCommits[c.ID] })
-}
-
-func (t *workTree) readIndex() map[string]git.IndexEntry {
-	entries, _ := t.repo.Index(t.ctx)
-	byPath := map[string]git.IndexEntry{}
-	for _, entry := range entries {
-		byPath[t.root+"/"+entry.Name] = entry
-	}
-	return byPath
 }
 
 // readStatus lists the tracked files that differ from HEAD. It is nil if git fails.

@@ -64,7 +64,7 @@ func TestUnknownAndAmbiguousIDsAreRefused(t *testing.T) {
 		}
 	}
 	for _, start := range []string{"", "o", "none"} {
-		if _, err := w.undoer().SelectSession(start, false); err == nil {
+		if _, err := w.undoer().SelectSession(start, false, undo.Scope{}); err == nil {
 			t.Errorf("the session %q is accepted", start)
 		}
 	}
@@ -215,4 +215,54 @@ func TestADiffShowsTheChangeAndMasksACredential(t *testing.T) {
 	if !strings.Contains(shown, "-new\n+mine\n") || !strings.Contains(shown, "+DB_PASS=") || strings.Contains(shown, "horse") {
 		t.Error(shown)
 	}
+}
+
+func TestASessionsUndoThatStopsAtSomeonesEditSaysSo(t *testing.T) {
+	w := newWorld(t, tree{"a": "mine", "b": "mine"})
+	w.call("printf RATE=2 | tee a b")
+	w.sh("printf 'RATE = 2' >a; rm b")
+	w.call("printf 'RATE = 3' | tee a b")
+	done := w.undo("--session")
+	done.leftAlone("a", undo.Partial, "someone else")
+	done.leftAlone("b", undo.Newer, "someone else")
+	w.expect(tree{"a": "RATE = 2", "b": "RATE = 3"})
+	w.undo("--session").leftAlone("a", undo.Newer, "someone else")
+	w.undo("--session", "--force").isWhole()
+	w.expect(tree{"a": "mine", "b": "mine"})
+}
+
+func TestProbableChangesAreTakenBackAndMarked(t *testing.T) {
+	w := newWorld(t, tree{"a": "1", "b": "2"})
+	w.call("rm a")
+	w.call("rm b", unnamed)
+	if done := w.undo("--session").isWhole(); done.step("a").Probable || !done.step("b").Probable {
+		t.Errorf("%+v, %+v", done.step("a"), done.step("b"))
+	}
+	w.expect(tree{"a": "1", "b": "2"})
+}
+
+func TestCleanRemovesWhatGeneratorsAndCheckoutsMade(t *testing.T) {
+	w := newRepository(t, tree{"deleted": "1"})
+	w.sh("rm deleted")
+	w.call("mkdir gen; printf made | tee gen/a gen/b; git checkout -q .", unnamed)
+	w.sh("printf typed >gen/b")
+	w.undo("--session", "--clean").leftAlone("gen/b", undo.Newer, "")
+	w.expect(tree{"gen/b": "typed"})
+}
+
+func TestCleanKeepsThePersonsFileIfItCannotGoBackToItsName(t *testing.T) {
+	w := newWorld(t, tree{"a": "mine"})
+	w.call("mv a b", unnamed)
+	w.call("mv b c", unnamed)
+	w.put(tree{"a": "another"})
+	w.undo("--session", "--clean").leftAlone("c", undo.Skip, "moved here")
+	w.expect(tree{"a": "another", "c": "mine"})
+}
+
+func TestAReadOnlyFolderComesBackFilled(t *testing.T) {
+	w := newWorld(t, tree{"d/e/a": "mine"})
+	w.sh("chmod 555 d/e d")
+	w.undo(w.call("chmod -R u+w d; rm -r d")).isWhole()
+	w.sh(`test -z "$(find d -type d ! -perm 555)"; chmod -R u+w d`)
+	w.expect(tree{"d/e/a": "mine"})
 }

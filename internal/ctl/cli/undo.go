@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,57 +26,78 @@ import (
 
 // undoChoice is the arguments that say what to undo. undo and diff share them.
 type undoChoice struct {
-	session            string
-	turn, clean, force bool
+	session, project, since string
+	turn, clean, force      bool
 }
 
 func (c *undoChoice) addTo(command *cobra.Command) {
-	command.Flags().StringVar(&c.session, "session", "", "all that the session whose id starts with `ID` deleted or overwrote")
-	command.Flags().BoolVar(&c.turn, "turn", false, "with --session, only its last turn that changed a file")
-	command.Flags().BoolVar(&c.clean, "clean", false, "also remove the files that the calls created by name")
+	flags := command.Flags()
+	flags.StringVar(&c.session, "session", "", "all that the session whose id starts with `ID` deleted or overwrote")
+	flags.BoolVar(&c.turn, "turn", false, "with --session, only its last turn that changed a file")
+	flags.BoolVar(&c.clean, "clean", false, "also remove the files that the calls created")
+	flags.StringVar(&c.project, "project", "", "only the project in this `folder` or with this name, with its worktrees")
+	flags.StringVar(&c.since, "since", "", "only calls from this `time` on: 90m, 2d, 2026-03-01 or 2026-03-01T09:00")
+}
+
+type undoOptions struct {
+	undoChoice
+	dryRun, all, forget, asJSON bool
 }
 
 func (a *app) undo() *cobra.Command {
-	var choice undoChoice
-	var dryRun, all, forget, asJSON bool
+	var options undoOptions
 	command := &cobra.Command{
 		Use: "undo [ID|last] [PATH…]", Short: "Bring back what a call deleted or overwrote; with no id, list the losses",
-		Example: "  guardrailsctl undo\n  guardrailsctl undo last\n  guardrailsctl undo 3fa9 src/app.ts\n  guardrailsctl undo --session 5b1e --dry-run\n  guardrailsctl undo --forget .env",
-		Args:    noEmptyArguments,
+		Example: `  guardrailsctl undo --project . --since 2h
+  guardrailsctl undo last
+  guardrailsctl undo 3fa9 src/app.ts
+  guardrailsctl undo --session 5b1e --dry-run
+  guardrailsctl undo --forget .env`,
+		Args: noEmptyArguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			undoer := a.undoer(cmd.Context())
 			defer undoer.Close()
 			switch {
-			case forget:
+			case options.forget:
 				return a.forget(cmd.Context(), args)
-			case len(args) == 0 && !cmd.Flags().Changed("session") && !choice.turn && !choice.clean:
-				return a.listLosses(undoer, all, asJSON)
+			case len(args) == 0 && !cmd.Flags().Changed("session") && !options.turn && !options.clean:
+				return a.listLosses(options)
 			}
-			plan, err := a.planUndo(cmd.Context(), undoer, choice, args)
-			result := outcome{Plan: plan, dryRun: dryRun}
-			if err == nil && !dryRun {
-				result.backup, err = undoer.Apply(cmd.Context(), plan, secrets.Excerpt("guardrailsctl "+strings.Join(os.Args[1:], " "), 200))
-			}
-			if err != nil {
-				return err
-			} else if asJSON {
-				return a.printOutcomeAsJSON(result)
-			}
-			return a.printOutcome(result)
+			return a.runUndo(cmd.Context(), undoer, options, args)
 		},
 		ValidArgsFunction: a.completeLoss,
 	}
-	choice.addTo(command)
+	options.addTo(command)
 	flags := command.Flags()
-	flags.BoolVar(&choice.force, "force", false, "overwrite newer files too, after saving them")
-	flags.BoolVar(&dryRun, "dry-run", false, "show what would be done")
-	flags.BoolVar(&all, "all", false, "list ordinary edits too")
-	flags.BoolVar(&forget, "forget", false, "purge every copy of the given files or folders")
-	flags.BoolVar(&asJSON, "json", false, "print the list, or what was done, as JSON")
-	for _, other := range []string{"session", "force", "clean", "dry-run", "json"} {
+	flags.BoolVar(&options.force, "force", false, "overwrite newer files too, after saving them")
+	flags.BoolVar(&options.dryRun, "dry-run", false, "show what would be done")
+	flags.BoolVar(&options.all, "all", false, "list ordinary edits too")
+	flags.BoolVar(&options.forget, "forget", false, "purge every copy of the given files or folders")
+	flags.BoolVar(&options.asJSON, "json", false, "print the list, or what was done, as JSON")
+	for _, other := range []string{"session", "force", "clean", "dry-run", "json", "project", "since"} {
 		command.MarkFlagsMutuallyExclusive("forget", other)
 	}
 	return command
+}
+
+func (a *app) runUndo(ctx context.Context, undoer *undo.Undoer, options undoOptions, args []string) error {
+	plan, err := a.planUndo(ctx, undoer, options.undoChoice, args)
+	if err != nil {
+		return err
+	}
+	result := outcome{Plan: plan, dryRun: options.dryRun}
+	if !options.dryRun {
+		command := secrets.Excerpt("guardrailsctl "+strings.Join(os.Args[1:], " "), 200)
+		if result.record, err = undoer.Apply(ctx, plan, command); err != nil && result.record == nil {
+			return err
+		}
+		err = errors.Join(err, plan.Shortfall())
+	}
+	if options.asJSON {
+		return cmp.Or(a.printJSON(result.asJSON()), err)
+	}
+	a.printOutcome(result)
+	return err
 }
 
 func (a *app) diff() *cobra.Command {
@@ -108,7 +131,7 @@ func noEmptyArguments(_ *cobra.Command, args []string) error {
 }
 
 // undoer first lets the daemon, if there is one, finish looking at what the latest calls did.
-// It also imports what the first release saved, as no daemon may have done so.
+// It also imports what the first release saved, and ends an undo that was killed.
 func (a *app) undoer(ctx context.Context) *undo.Undoer {
 	if c, err := client.New(a.dirs); err == nil {
 		defer c.Close()
@@ -116,26 +139,61 @@ func (a *app) undoer(ctx context.Context) *undo.Undoer {
 		defer cancel()
 		_, _ = c.Settle(ctx, &pb.SettleRequest{})
 	}
-	if err := migrate.Snapshots(ctx, a.dirs.State); err != nil {
+	undoer := undo.In(a.dirs.State)
+	if err := errors.Join(migrate.Snapshots(ctx, a.dirs.State), undoer.Recover(ctx)); err != nil {
 		fmt.Fprintln(os.Stderr, "warning:", clean(err.Error()))
 	}
-	return undo.In(a.dirs.State)
+	return undoer
+}
+
+// undoScope reads --project and --since.
+func (a *app) undoScope(choice undoChoice) (undo.Scope, error) {
+	since, err := readTime(choice.since)
+	if err != nil {
+		return undo.Scope{}, err
+	} else if since.After(time.Now()) {
+		return undo.Scope{}, fmt.Errorf("--since %s is in the future", choice.since)
+	}
+	scope := undo.Scope{Since: since, Home: project.Machine{}.Real(a.dirs.Home)}
+	if choice.project == "" {
+		return scope, nil
+	}
+	// A project's folder may be the very thing that was deleted.
+	if info, err := os.Stat(choice.project); err == nil && info.IsDir() || strings.Contains(choice.project, "/") {
+		dir, _ := filepath.Abs(choice.project)
+		scope.Project = project.Find(dir)
+		return scope, nil
+	}
+	for entry, err := range checkpoint.In(a.dirs.State).Find(checkpoint.Query{Since: since}) {
+		if err == nil && filepath.Base(string(entry.Project)) == choice.project {
+			scope.Project = project.Find(string(entry.Project))
+			return scope, nil
+		}
+	}
+	return scope, fmt.Errorf("%q is no folder, and no project of that name has checkpoints", choice.project)
 }
 
 func (a *app) planUndo(ctx context.Context, undoer *undo.Undoer, choice undoChoice, args []string) (*undo.Plan, error) {
+	scope, err := a.undoScope(choice)
+	if err != nil {
+		return nil, err
+	}
 	var selection undo.Selection
-	var err error
 	switch {
 	case choice.session != "":
-		selection, err = undoer.SelectSession(choice.session, choice.turn)
+		selection, err = undoer.SelectSession(choice.session, choice.turn, scope)
 	case choice.turn:
 		return nil, errors.New("--turn needs --session ID")
 	case len(args) == 0:
 		return nil, errors.New("give an id, last, or --session ID; guardrailsctl undo lists them")
 	case args[0] == "last":
-		_, in := a.here()
-		selection, err = undoer.SelectLast(in, a.dirs.Home)
+		if choice.project == "" {
+			_, scope.Project = a.here()
+		}
+		selection, err = undoer.SelectLast(scope)
 		args = args[1:]
+	case choice.project != "" || choice.since != "":
+		return nil, errors.New("--project and --since go with the list, last or --session, not with an id")
 	default:
 		selection, err = undoer.SelectID(args[0])
 		args = args[1:]
@@ -184,9 +242,13 @@ func (a *app) completeLoss(_ *cobra.Command, args []string, _ string) ([]string,
 		return nil, cobra.ShellCompDirectiveDefault
 	}
 	ids := []string{cobra.CompletionWithDesc("last", "this project's latest loss")}
-	losses, _ := undo.In(a.dirs.State).List((*checkpoint.Entry).IsLoss)
-	for _, entry := range losses {
-		ids = append(ids, cobra.CompletionWithDesc(clean(entry.ID), clean(entry.Command)))
+	const maxOffered = 50
+	for entry, err := range checkpoint.In(a.dirs.State).Find(checkpoint.Query{Losses: true}) {
+		if len(ids) > maxOffered {
+			break
+		} else if err == nil {
+			ids = append(ids, cobra.CompletionWithDesc(clean(entry.ID), clean(entry.Command)))
+		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp
 }

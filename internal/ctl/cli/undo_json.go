@@ -1,11 +1,6 @@
 package cli
 
-import (
-	"cmp"
-
-	"guardrails/internal/checkpoint"
-	"guardrails/internal/checkpoint/undo"
-)
+import "guardrails/internal/checkpoint/undo"
 
 // undoResult is the JSON of what an undo did, or would do.
 type undoResult struct {
@@ -14,6 +9,8 @@ type undoResult struct {
 	Refs   []undoneRef  `json:"refs"`
 	// Undo is the id that takes this undo back.
 	Undo string `json:"undo,omitzero"`
+	// Damaged says what is wrong with the records that could not be read.
+	Damaged []string `json:"damaged,omitzero"`
 }
 
 type undoneFile struct {
@@ -21,6 +18,8 @@ type undoneFile struct {
 	Action undo.Action `json:"action"`
 	Reason string      `json:"reason,omitzero"`
 	Staged bool        `json:"staged,omitzero"`
+	// Probable says that the change was only probably a call's.
+	Probable bool `json:"probable,omitzero"`
 }
 
 type undoneRef struct {
@@ -30,34 +29,21 @@ type undoneRef struct {
 	Reason string      `json:"reason,omitzero"`
 }
 
-// outcome is a plan, and whether it was carried out.
-type outcome struct {
-	*undo.Plan
-	dryRun bool
-	// backup has what the undo overwrote. It is nil if nothing was changed.
-	backup *checkpoint.Entry
-}
-
-// err counts the files that did not come back.
-func (o outcome) err() error {
-	if o.dryRun {
-		return nil
-	}
-	return o.Shortfall()
-}
-
-func (a *app) printOutcomeAsJSON(o outcome) error {
+func (o outcome) asJSON() undoResult {
 	result := undoResult{DryRun: o.dryRun}
 	for _, step := range o.Steps {
 		if !step.IsDetail() {
-			result.Files = append(result.Files, undoneFile{step.Path, step.Action, step.Reason, step.Staged})
+			result.Files = append(result.Files, undoneFile{step.Path, step.Action, step.Reason, step.Staged, step.Probable})
 		}
 	}
 	for _, ref := range o.Refs {
 		result.Refs = append(result.Refs, undoneRef{ref.Name, ref.Commit, ref.Action, ref.Reason})
 	}
-	if o.backup != nil {
-		result.Undo = o.backup.ID
+	for _, err := range o.Damaged {
+		result.Damaged = append(result.Damaged, err.Error())
 	}
-	return cmp.Or(a.printJSON(result), o.err())
+	if o.record != nil {
+		result.Undo = o.record.ID
+	}
+	return result
 }

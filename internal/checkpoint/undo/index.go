@@ -1,0 +1,141 @@
+package undo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
+	"guardrails/internal/git/project"
+)
+
+// stagedSteps bring back the versions that were only in the index.
+func (p *planner) stagedSteps() []*Step {
+	var steps []*Step
+	for _, name := range slices.Sorted(maps.Keys(p.staged)) {
+		first, tree := p.staged[name][0], p.workTreeOf(name)
+		if !p.isWanted(name) || !slices.Contains(p.undone(), first.entry) || p.Entry == nil && p.wroteItself(name, first.Before.ID) {
+			continue
+		}
+		step := &Step{Path: name, Action: Restore, Target: first.Before, Staged: true, unit: first.Unit}
+		if step.Target.Kind == checkpoint.Absent {
+			step.Action = Remove
+		}
+		last := p.staged[name][len(p.staged[name])-1]
+		// Git would take the id of a pruned blob into the index, and then fail at each commit.
+		switch gap := p.reader(p.ctx).Gap(step.Target); {
+		case tree == nil:
+			step.hold(Error, "its repository is gone")
+		case tree.index()[name].ID == step.Target.ID && !tree.index()[name].Conflicted:
+			step.Action = Unchanged
+		case gap != "":
+			step.hold(NoCopy, gap.Reason())
+		case p.operationOver(name, first) != "":
+			step.hold(Blocked, "a git "+tree.operation.Name+" is under way")
+		case !p.Force && tree.hasStaged(name) && (last.After == nil || last.After.ID != tree.index()[name].ID):
+			step.hold(Newer, "")
+		default:
+			step.found = tree.indexedVersion(name)
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// wroteItself reports whether the session gave a file some content, which then was not there before the session.
+func (p *planner) wroteItself(name, id string) bool {
+	return slices.ContainsFunc(p.chains[name], func(l link) bool { return l.After != nil && l.After.ID == id })
+}
+
+func (t *workTree) indexedVersion(name string) checkpoint.Version {
+	return t.blob(t.index()[name].ID, t.index()[name].Mode)
+}
+
+// blob is the version of a regular file in git. It is absent for any other mode, or if git lacks the blob.
+func (t *workTree) blob(id, gitMode string) checkpoint.Version {
+	mode, err := strconv.ParseUint(strings.TrimPrefix(gitMode, "100"), 8, 9)
+	sizes, _ := t.repo.BlobSizes(t.ctx, []string{id})
+	size, inGit := sizes[id]
+	if err != nil || !inGit {
+		return checkpoint.Version{}
+	}
+	repository := checkpoint.Name(project.Find(t.root).Repository)
+	return checkpoint.Version{Kind: checkpoint.File, Mode: fs.FileMode(mode), Size: int64(size), ID: id, Repository: repository}
+}
+
+// readIndex has the entries of a work tree's index by path. Of a file in a conflict it has the other side's.
+func readIndex(ctx context.Context, root string) map[string]git.IndexEntry {
+	entries, _ := git.At(root).Index(ctx)
+	byPath := map[string]git.IndexEntry{}
+	for _, entry := range entries {
+		byPath[root+"/"+entry.Name] = entry
+	}
+	return byPath
+}
+
+// indexReader reads each work tree's index once.
+type indexReader map[string]map[string]git.IndexEntry
+
+func (r indexReader) holds(ctx context.Context, name string, version checkpoint.Version) bool {
+	root := pathutil.WorkTree(pathutil.OS{}, path.Dir(name))
+	if root != "" && r[root] == nil {
+		r[root] = readIndex(ctx, root)
+	}
+	return r[root][name].ID == version.ID && !r[root][name].Conflicted
+}
+
+func (t *workTree) hasStaged(name string) bool {
+	status, differs := t.status()[name]
+	return t.status() == nil || differs && status.Staged != git.Unchanged
+}
+
+// restoreIndexes puts versions into each index with two runs of git.
+func (u *Undoer) restoreIndexes(ctx context.Context, steps []*Step) {
+	byTree := map[string][]*Step{}
+	for _, step := range steps {
+		if step.Staged && step.changes() {
+			tree := pathutil.WorkTree(pathutil.OS{}, path.Dir(step.Path))
+			byTree[tree] = append(byTree[tree], step)
+		}
+	}
+	for tree, steps := range byTree {
+		if err := u.restoreIndex(ctx, tree, steps); err != nil {
+			for _, step := range steps {
+				step.fail(err)
+			}
+		}
+	}
+}
+
+func (u *Undoer) restoreIndex(ctx context.Context, tree string, steps []*Step) error {
+	var blobs, entries bytes.Buffer
+	head := git.At(tree).Head(ctx)
+	for _, step := range steps {
+		name := step.Path[len(tree)+1:]
+		// The mode 0 removes the path, with all sides of a conflict. Git reads the id only for its length.
+		fmt.Fprintf(&entries, "0 %s\t%s\x00", cmp.Or(step.Target.ID, step.found.ID, head), name)
+		if !step.writes() {
+			continue
+		}
+		var content bytes.Buffer
+		if err := u.reader(ctx).Copy(&content, step.Target); err != nil {
+			return err
+		}
+		fmt.Fprintf(&blobs, "blob\ndata %d\n%s\n", content.Len(), &content)
+		fmt.Fprintf(&entries, "100%o %s\t%s\x00", uint32(step.Target.Mode), step.Target.ID, name)
+	}
+	if _, err := (git.Command{Dir: tree, Input: &blobs}).Output(ctx, "fast-import", "--quiet"); err != nil {
+		return err
+	}
+	_, err := git.Command{Dir: tree, Input: &entries}.Output(ctx, "update-index", "-z", "--add", "--index-info")
+	return err
+}

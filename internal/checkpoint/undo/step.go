@@ -1,0 +1,151 @@
+package undo
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/text/textutil"
+)
+
+// Action is what an undo does with a path or a ref. The words are part of the JSON output.
+type Action string
+
+// The actions.
+const (
+	Restore Action = "restored"
+	Remove  Action = "removed"
+	// Partial goes back only as far as someone else's change.
+	Partial Action = "partly"
+	// Unchanged is already as it was.
+	Unchanged Action = "unchanged"
+	// Skip is left alone on purpose.
+	Skip Action = "skipped"
+	// Newer has been changed by someone else since, and is left alone.
+	Newer Action = "newer"
+	// Blocked can't be changed safely now. Its reason says why.
+	Blocked Action = "blocked"
+	// NoCopy can't be brought back, and with Error the attempt failed.
+	NoCopy Action = "no copy"
+	Error  Action = "failed"
+)
+
+// Changes reports whether the action writes or removes something.
+func (a Action) Changes() bool { return a == Restore || a == Remove || a == Partial }
+
+// isHeld reports whether the action leaves alone what should have gone back.
+func (a Action) isHeld() bool { return a == Newer || a == Blocked || a == NoCopy || a == Error }
+
+// Step is one path of a Plan.
+type Step struct {
+	Path   string
+	Action Action
+	// Reason explains an action that changes nothing, or one that does more or less than was asked for.
+	Reason string
+	// Target is what is put there. With Staged it goes into git's index.
+	Target checkpoint.Version
+	Staged bool
+	// Probable says that the change is only probably a call's: it happened while one ran.
+	Probable bool
+
+	// found is what the planner saw there. Nothing else is ever replaced.
+	found checkpoint.Version
+	// unit names the files that go back together or not at all: a database, a .git folder, or those of a conflict.
+	unit     checkpoint.Name
+	database bool
+}
+
+func (s *Step) changes() bool { return s != nil && s.Action.Changes() }
+
+// writes reports whether the step puts something at its path.
+func (s *Step) writes() bool { return s.changes() && s.Target.Kind != checkpoint.Absent }
+
+func (s *Step) hold(action Action, reason string) { s.Action, s.Reason = action, reason }
+
+// IsDetail reports whether a step goes without saying: a folder that comes back, or a file in a .git folder that does.
+func (s *Step) IsDetail() bool {
+	if s.Action == Error {
+		return false
+	} else if path.Base(string(s.unit)) == ".git" {
+		return s.Path != string(s.unit)
+	}
+	return s.Target.Kind == checkpoint.Folder && s.changes()
+}
+
+// Database returns the database that the path is part of, or "".
+func (s *Step) Database() string {
+	if !s.database {
+		return ""
+	}
+	return string(s.unit)
+}
+
+// keepUnitsWhole leaves all of a unit alone if any part of it is.
+func keepUnitsWhole(steps []*Step) {
+	held := map[checkpoint.Name]*Step{}
+	for _, step := range steps {
+		if step.unit != "" && step.Action.isHeld() && held[step.unit] == nil {
+			held[step.unit] = step
+		}
+	}
+	for _, step := range steps {
+		if other := held[step.unit]; other != nil && step.changes() {
+			step.hold(other.Action, strings.TrimSuffix("it belongs with "+path.Base(other.Path)+": "+other.Reason, ": "))
+		}
+	}
+}
+
+// RefStep is one branch or stash of a Plan.
+type RefStep struct {
+	checkpoint.RefChange
+	Action Action
+	Reason string
+}
+
+// Plan is what an undo would do. After Apply, it is what the undo did.
+type Plan struct {
+	// Entry is the one that is undone, or nil for a session.
+	Entry *checkpoint.Entry
+	// Steps are in the order of their paths, so a folder comes before what is in it. Those for the index come last.
+	Steps []*Step
+	Refs  []*RefStep
+	// Moved are the HEADs that the calls moved, which an undo leaves where they are.
+	Moved []checkpoint.Head
+	// Damaged are the records that could not be read. Their changes are not in the plan.
+	Damaged []error
+
+	project checkpoint.Name
+	// trees are the work trees that hold the paths.
+	trees []string
+	force bool
+}
+
+// Shortfall is an error that counts what is not back as it was, or nil.
+func (p *Plan) Shortfall() error {
+	counts := map[Action]int{}
+	for _, step := range p.Steps {
+		if !step.IsDetail() {
+			counts[step.Action]++
+		}
+	}
+	for _, ref := range p.Refs {
+		counts[ref.Action]++
+	}
+	var parts []string
+	note := func(count int, noun, format string) {
+		if count > 0 {
+			parts = append(parts, fmt.Sprintf(format, textutil.Count(count, noun)))
+		}
+	}
+	note(len(p.Damaged), "record", "%s could not be read, so some changes may not be undone")
+	note(counts[NoCopy]+counts[Error], "file", "%s could not be brought back")
+	note(counts[Blocked], "file", "%s can't be changed safely now")
+	note(counts[Partial], "file", "%s went only part of the way back (--force goes all the way)")
+	note(counts[Newer], "file", "left %s alone that changed since (--force overwrites them)")
+	if len(parts) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(parts, "; "))
+}
