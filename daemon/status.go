@@ -82,6 +82,10 @@ func (s *server) describeCheckpoints(status *pb.StatusResponse, settings checkpo
 		cause := textutil.Line(state.Fault.Error(), 300)
 		status.Problems = append(status.Problems, health.CheckpointsUnwritable.With("files can't be saved for undo: %s", cause))
 	}
+	for _, impaired := range state.Impaired {
+		status.Problems = append(status.Problems,
+			health.UndoImpaired.With("undo is impaired in %s, as git fails there: %s", impaired.Root, textutil.Line(impaired.Reason, 200)))
+	}
 	for _, gap := range state.Gaps {
 		described.Uncovered = append(described.Uncovered,
 			&pb.Uncovered{Root: gap.Root, Reason: gap.Reason, Examples: gap.Examples, Count: uint32(gap.Count)})

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,10 +19,12 @@ const (
 	// saveTime is the most that a call waits for copies of what it is about to destroy.
 	saveTime = 3 * time.Second
 	// settleTime is how long the end of a turn waits to learn what its last calls did.
-	settleTime = time.Second
+	settleTime = 2 * time.Second
+	// untoldTaskTime is how long a command in the background is taken to run, if the agent gave it no id to report its end by.
+	untoldTaskTime = 10 * time.Minute
 )
 
-func (e *Engine) trackedProject(s *scope) track.Project {
+func (e *Engine) trackedProject(s *Request) track.Project {
 	return track.Project{
 		Name: s.Project.Name, Root: s.Project.Root, Home: e.World.Real(e.Dirs.Home), Settings: s.Config.Policy.Checkpoints(),
 	}
@@ -29,7 +32,17 @@ func (e *Engine) trackedProject(s *scope) track.Project {
 
 func (e *Engine) trackedCall(s *scope, call *event.Call) *track.Call {
 	key := textutil.Digest(s.Event.Session, cmp.Or(call.ID, string(call.Input[:])))
-	return &track.Call{Project: e.trackedProject(s), Key: checkpoint.CallKey(key), Session: s.Event.Session, Subagent: s.Event.Subagent}
+	return &track.Call{
+		Project: e.trackedProject(s.Request), Key: checkpoint.CallKey(key), Session: s.Event.Session, Subagent: s.Event.Subagent, Task: call.Task,
+	}
+}
+
+// viewOf returns what the checkpoints know of a request's project, or nil.
+func (e *Engine) viewOf(ctx context.Context, request *Request) *track.View {
+	if e.Checkpoints == nil || request.StateHidden || request.ProjectHidden {
+		return nil
+	}
+	return e.Checkpoints.View(ctx, e.trackedProject(request), request.Event.Session)
 }
 
 // save copies what a call would change. If a rule objected to a call that destroys work, it returns a sentence on the undo.
@@ -45,7 +58,7 @@ func (e *Engine) save(ctx context.Context, s *scope, judged *judgedCall, d *deci
 	if call.Action() != event.Shell {
 		request.Command = strings.TrimSpace(call.Tool + " " + d.summary)
 	}
-	request.Ledger = judged.ledger
+	request.Effects = call.Effects
 	s.session.locked(func(state *pb.Session) {
 		if turn := state.GetTurnUnixNano(); turn != 0 {
 			request.Turn = time.Unix(0, turn)
@@ -53,9 +66,7 @@ func (e *Engine) save(ctx context.Context, s *scope, judged *judgedCall, d *deci
 	})
 	saved := track.Saved{Fault: "saving it failed"}
 	e.runWithRecover("checkpoints", func() {
-		if !request.Settings.Off {
-			request.Plan = judged.impact.Plan(ctx)
-		}
+		request.Plan = judged.impact.Plan(ctx)
 		request.Promised = d.ruling != passed && (request.Plan.DestroysWork() || len(judged.AtRisk) > 0)
 		saved = s.checkpoints.Before(ctx, request)
 	})
@@ -73,30 +84,50 @@ func (e *Engine) trackChanges(ctx context.Context, s *scope, ended []endedCall) 
 	}
 	ev := s.Event
 	e.runWithRecover("checkpoints", func() {
-		switch ev.Kind {
-		case event.SessionStart, event.Prompt:
-			if ev.Kind == event.Prompt && ev.FromPerson {
-				s.checkpoints.Abandon(ctx, ev.Session, ev.Subagent)
-			}
-			s.checkpoints.Look(e.trackedProject(s))
-		case event.AfterCalls:
+		if ev.Kind == event.AfterCalls {
 			for _, call := range ended {
 				if action := call.Action(); action != event.Read && action != event.Search && action != event.List {
 					s.checkpoints.After(ctx, e.trackedCall(s, call.Call), endingOf(call.Call))
 				}
 			}
-		default:
+			return
+		}
+		ctx, cancel := withTimeLimit(ctx, settleTime)
+		defer cancel()
+		isStart := ev.Kind == event.SessionStart || ev.Kind == event.Prompt
+		if !isStart || ev.FromPerson {
 			s.checkpoints.Abandon(ctx, ev.Session, ev.Subagent)
-			ctx, cancel := withTimeLimit(ctx, settleTime)
-			defer cancel()
-			s.checkpoints.Settle(ctx, s.Project.Root)
+		}
+		s.checkpoints.EndTasks(ctx, ev.Session, func(task string, age time.Duration) bool { return endsTask(ev, task, age) })
+		if isStart {
+			s.checkpoints.Look(e.trackedProject(s.Request))
+		} else {
+			s.checkpoints.AwaitSession(ctx, ev.Session)
 		}
 	})
 }
 
-func endingOf(call *event.Call) track.Ending {
-	if call.Ran || call.Outcome != event.NotRun {
-		return track.Ran
+// endsTask reports whether an event shows that a command in the background is over.
+func endsTask(ev *event.Event, task string, age time.Duration) bool {
+	switch {
+	case ev.Kind == event.SessionEnd:
+		return true
+	case ev.Kind == event.Stop && ev.Tasks != nil && task != "":
+		return !slices.Contains(ev.Tasks, task)
+	case task == "":
+		return age > untoldTaskTime
 	}
-	return track.NotRun
+	return task == ev.EndedTask
+}
+
+func endingOf(call *event.Call) track.Ending {
+	// An edit tool that fails has changed nothing, so what did change is the person's.
+	isFailedTool := call.Action() != event.Shell && call.Action() != event.External && call.Outcome.IsFailure()
+	switch {
+	case !call.Ran && call.Outcome == event.NotRun, isFailedTool:
+		return track.NotRun
+	case call.Background && !call.Outcome.IsFailure() && call.Outcome != event.NotRun:
+		return track.GoesOn
+	}
+	return track.Ran
 }

@@ -49,8 +49,13 @@ func (e *Engine) judge(ctx context.Context, request *Request, past history) *jud
 		return judged
 	}
 	finished := e.runWithRecover("rules", func() {
+		var picture impact.Picture
+		if view := e.viewOf(ctx, request); view != nil {
+			judged.ledger.Owners, picture = view, view
+		}
 		files := e.resolveCall(ctx, request, judged.ledger, call)
 		judged.impact = impact.New(e.World, files.RealPlace(), ev.Dir, call.Effects)
+		judged.impact.Picture = picture
 		judged.secrets = e.learnSecrets(ctx, request)
 		judged.Judgement = mechanics.Judge(ctx, &mechanics.Facts{
 			Call: call, Dir: ev.Dir, Home: e.Dirs.Home, Root: request.Project.Root, Repository: request.Project.Repository,

@@ -16,7 +16,6 @@ import (
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/track"
-	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/config"
 	"guardrails/internal/git/project"
 	pb "guardrails/proto/guardrails/v1"
@@ -223,7 +222,7 @@ func (s *script) usage(model string, tokens int) {
 
 // losses are those that guardrailsctl undo would list.
 func (s *script) losses() []*checkpoint.Entry {
-	entries, err := undo.In(s.State).List((*checkpoint.Entry).IsLoss)
+	entries, err := checkpoint.In(s.State).List(checkpoint.Query{Losses: true})
 	s.must(err)
 	return entries
 }

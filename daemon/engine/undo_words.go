@@ -31,26 +31,34 @@ func (w undoWords) nameFiles(paths []string) string {
 
 func (w undoWords) findingFor(notice track.Notice, kind event.Kind) detectors.Finding {
 	if notice.Fault != nil {
-		return detectors.Finding{Signal: "checkpoints", Verdict: detectors.Warn, Notice: "files can't be saved for undo: " + secrets.Excerpt(notice.Fault.Error(), 200) + "."}
+		text := "files can't be saved for undo: " + secrets.Excerpt(notice.Fault.Error(), 200) + "."
+		return detectors.Finding{Signal: "checkpoints", Verdict: detectors.Warn, Notice: text}
 	}
 	what := "dropped " + strings.Join(notice.Refs, ", ")
 	if len(notice.Paths) > 0 {
 		what = "destroyed uncommitted work in " + textutil.Count(len(notice.Paths), "file") + " (" + w.nameFiles(notice.Paths) + ")"
 	}
 	undo := w.describeRecovery(notice)
+	if len(notice.Skipped) > 0 {
+		undo += " What looks like build output is not saved: " + w.nameFiles(notice.Skipped) + "."
+	}
 	command := "`" + textutil.Line(notice.Command, 60) + "`"
+	if notice.InBackground {
+		command += ", or something else while it ran in the background,"
+	}
 	finding := detectors.Finding{Signal: journal.WorkLost, Verdict: detectors.Warn, Notice: command + " " + what + ". " + undo}
 	// A message in the reply to a Stop event would make the model go on working, so only the person is told then.
 	if len(notice.Unnamed) > 0 && kind != event.Stop {
-		finding.Message = "WORK LOST: " + command + " also destroyed uncommitted work that was not yours, in files that it did not name: " + w.nameFiles(notice.Unnamed) + ".\n" +
+		finding.Message = "WORK LOST: " + command + " also destroyed uncommitted work that was not yours, in files that it did not name: " +
+			w.nameFiles(notice.Unnamed) + ".\n" +
 			undo + " The person has been told. Don't recreate the files from memory, or run that command again, without their word."
 	}
 	return finding
 }
 
-// describeRecovery says how much of a loss an undo brings back.
+// describeRecovery says how much of a loss an undo brings back, and how old its copies are.
 func (w undoWords) describeRecovery(notice track.Notice) string {
-	if len(notice.Missing) == len(notice.Paths) && len(notice.Refs) == 0 {
+	if len(notice.Missing) == len(notice.Paths)+len(notice.Refs) {
 		return "There is no copy."
 	}
 	text := "guardrailsctl undo " + notice.ID + " restores it"
@@ -59,8 +67,12 @@ func (w undoWords) describeRecovery(notice track.Notice) string {
 	}
 	switch {
 	case len(notice.Paths) == 0:
+	case notice.Outdated && !notice.CopiedAt.IsZero():
+		text += " as it was at " + notice.CopiedAt.Local().Format("15:04:05 on Jan 2") + ". There was no time to copy a later save"
+	case notice.Outdated:
+		text += " as it was last copied, which may be older than its last save"
 	case notice.OtherVersions != "":
-		text += " as it was when you were asked, and guardrailsctl undo " + notice.OtherVersions + " a later version"
+		text += " as it was before the call, and guardrailsctl undo " + notice.OtherVersions + " a later version"
 	case notice.LateSaves == track.LateSavesCopied:
 		text += " as it was last copied before your yes"
 	case notice.LateSaves == track.LateSavesMissed:
@@ -108,5 +120,5 @@ func (w undoWords) describeUndo(id string, saved track.Saved) string {
 	case len(gaps) > 0:
 		return " There is no undo for " + strings.Join(gaps, ", or ") + ". The rest is saved: guardrailsctl undo " + id + " brings that back."
 	}
-	return " A snapshot was taken: guardrailsctl undo " + id + " restores it."
+	return " A checkpoint was saved: guardrailsctl undo " + id + " restores it."
 }

@@ -9,6 +9,7 @@ import (
 // CheckpointPolicy is the [checkpoints] part of the user's policy. What is left out keeps its default.
 type CheckpointPolicy struct {
 	Enabled      *bool    `toml:"enabled"`
+	Watch        *bool    `toml:"watch"`
 	Exclude      []string `toml:"exclude"`
 	MaxFileMB    *int64   `toml:"max_file_mb"`
 	MaxProjectMB *int64   `toml:"max_project_mb"`
@@ -34,6 +35,7 @@ func (c *CheckpointPolicy) check() error {
 func (p *Policy) Checkpoints() checkpoint.Settings {
 	c := p.checkpoints
 	settings := checkpoint.Settings{Off: c.Enabled != nil && !*c.Enabled, Exclude: c.Exclude, Limits: checkpoint.DefaultLimits}
+	settings.NoWatcher = c.Watch != nil && !*c.Watch
 	if c.MaxFileMB != nil {
 		settings.File = *c.MaxFileMB << 20
 	}

@@ -89,8 +89,9 @@ type Call struct {
 	// Operations are all that the call does.
 	Operations []Operation
 
-	// Background marks a command whose result comes later.
+	// Background marks a command whose result comes later. Task is the agent's id for it, once it has started.
 	Background bool
+	Task       string
 	// Input identifies the arguments, leaving out those that don't change what the call does.
 	Input [32]byte
 	// Arguments flattens the tool's input each time that it is called, so most calls never pay for it. It may be nil.

@@ -40,6 +40,10 @@ type Event struct {
 	Text string
 	// FromPerson is false for a prompt that a timer or another program made.
 	FromPerson bool
+	// Tasks are the ids of the commands that still run in the background at a Stop. It is nil if the agent does not say.
+	Tasks []string
+	// EndedTask is the id of one whose end a Prompt reports.
+	EndedTask string
 	// Continued marks a Stop of a turn that a hook has already sent back.
 	Continued bool
 	// Compacted marks the SessionStart that follows a compaction.

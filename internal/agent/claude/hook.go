@@ -60,8 +60,23 @@ type hookInput struct {
 	Batch       []toolUse                    `json:"tool_calls"`
 	Model       payload.Loose[string]        `json:"model"`
 	Window      payload.Loose[contextWindow] `json:"context_window"`
+	Tasks       payload.Loose[[]task]        `json:"background_tasks"`
 	// Cursor runs Claude Code's hooks too, with replies of its own.
 	CursorVersion payload.Loose[string] `json:"cursor_version"`
+}
+
+type task struct {
+	ID string `json:"id"`
+}
+
+// endedTask returns the id in a <task-notification> that reports a background command's end. One for a line of a Monitor has no status.
+func endedTask(prompt string) string {
+	if !strings.HasPrefix(prompt, "<task-notification") || !textutil.Mentions(prompt, "<status>completed", "<status>failed", "<status>killed") {
+		return ""
+	}
+	_, rest, _ := strings.Cut(prompt, "<task-id>")
+	id, _, _ := strings.Cut(rest, "</task-id>")
+	return payload.Identifier(id)
 }
 
 // Parse returns nil for what is not one of Claude Code's events that Guardrails uses.
@@ -74,6 +89,15 @@ func (in *hookInput) Fill(hook *agent.Hook, _ agent.Payload) bool {
 	reading := event.Reading{ChosenModel: in.Model.Value, Window: in.Window.Value.Size, Compacted: ev.Compacted}
 	if reading != (event.Reading{}) {
 		ev.Readings = []event.Reading{reading}
+	}
+	if ev.Kind == event.Prompt {
+		ev.EndedTask = endedTask(ev.Text)
+	}
+	if in.Tasks.Value != nil {
+		ev.Tasks = []string{}
+	}
+	for _, running := range in.Tasks.Value {
+		ev.Tasks = append(ev.Tasks, payload.Identifier(running.ID))
 	}
 	switch in.Event {
 	case toolBatch:

@@ -97,6 +97,7 @@ func succeed(call *event.Call, response jsontext.Value) {
 			call.Output += "\n" + fields.Text("stderr")
 		}
 		call.Background = call.Background || fields["backgroundTaskId"] != nil
+		call.Task = payload.Identifier(cmp.Or(fields.Text("backgroundTaskId"), fields.Text("taskId")))
 		if fields.Flag("interrupted") {
 			call.Outcome = event.NotRun
 		}

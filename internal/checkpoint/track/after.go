@@ -5,14 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
-	"guardrails/internal/git"
-	"guardrails/internal/impact"
 )
 
-// afterTime bounds the copying of what a call wrote. A scan copies the rest.
-const afterTime = 50 * time.Millisecond
+const (
+	// afterWait is how long a call's end waits to learn what it lost. A later notice goes with the session's next event.
+	afterWait = 300 * time.Millisecond
+	// namedTime bounds the copying of what a call wrote to the paths that it names. A scan copies the rest.
+	namedTime = 3 * time.Second
+	// maxOpenTime is how long a call stays open with no word of it.
+	maxOpenTime = 24 * time.Hour
+)
 
 // Ending is what an event says of a finished call.
 type Ending int
@@ -23,196 +26,187 @@ const (
 	Ran Ending = iota
 	// NotRun is a call that was refused or never started.
 	NotRun
+	// GoesOn is a command that was started in the background.
+	GoesOn
 )
 
 // After records what a call has done.
 func (r *Recorder) After(ctx context.Context, request *Call, ending Ending) {
-	c := r.take(request.Key)
+	r.resumed.Do(r.resumeCalls)
+	c := r.find(request.Key)
 	if c == nil {
-		// Another process may have seen its start.
-		entry := r.store.Opened(request.Key)
-		if entry == nil {
-			return
-		}
-		c = r.newCall(request, nil)
-		c.entry, c.onDisk, c.prompted = entry, true, entry.Promised
+		return
 	}
-	watched := c.watch.stop()
-	t := c.tree
-	c.mu.Lock()
-	// If the event for an approved call is lost, the next one makes it look refused.
-	ran := ending == Ran || c.prompted && c.seemsToHaveRun(ctx)
-	if ran {
-		r.lookAgain(ctx, c)
-		r.adoptLateSaves(c)
-		t.release(c)
-	} else {
-		t.withdraw(c)
-		r.disownScanned(c)
+	lasted := r.Now().Sub(c.Opened)
+	next := map[Ending]state{Ran: ran, NotRun: unreported, GoesOn: inBackground}[ending]
+	if !c.advance(next, announced, superseded) {
+		return
 	}
-	if watched {
-		c.lateSaves = LateSavesCopied
-	} else if c.prompted {
-		c.lateSaves = LateSavesMissed
-	}
-	c.entry.NotRun, c.holding = !ran, true
-	c.awaitsScan = c.opaque && ran && t != nil
-	c.dropUnchanged()
-	c.mu.Unlock()
-	switch {
-	case t == nil || !ran:
-	case c.opaque && t.isQuickToScan():
-		wait(ctx, t.requestScan(routine), briefWait)
-	case c.opaque:
-		t.requestScan(routine)
-	default:
-		t.refreshIfOld()
-	}
-	c.mu.Lock()
-	c.closed, c.holding = true, false
-	r.flush(c)
-	c.mu.Unlock()
-	r.pruneIfDue(c.project.Settings.Limits)
+	r.awaitBriefly(ctx, afterWait, r.background(func() {
+		c.mu.Lock()
+		c.lasted, c.Task, c.Background = lasted, request.Task, ending == GoesOn
+		c.mu.Unlock()
+		r.lookAndRecord(c)
+	}))
 }
 
-// closeUnreported closes a call whose end no event reported. The person may have edited files since, so only
-// the paths that are as the call would leave them count as its changes.
-func (r *Recorder) closeUnreported(ctx context.Context, c *call) {
-	c.watch.stop()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.closed, c.listener = true, ""
-	c.entry.NotRun = c.prompted && !c.seemsToHaveRun(ctx)
-	if c.entry.NotRun {
-		r.disownScanned(c)
-	} else if c.prompted {
-		for _, change := range c.wipedChanges(ctx) {
-			r.lookAgainAt(ctx, c, change)
-		}
-		r.adoptLateSaves(c)
+// Abandon gives up on the calls of an agent that were never reported as finished, as its turn is over.
+// The person may have dismissed a prompt and gone on to edit.
+func (r *Recorder) Abandon(ctx context.Context, session, subagent string) {
+	r.resumeCalls()
+	var works []<-chan struct{}
+	for _, c := range r.callsWhere(func(c *call) bool { return c.Session == session && c.Subagent == subagent && c.is() <= superseded }) {
+		works = append(works, r.giveUp(c))
 	}
-	c.tree.withdraw(c)
-	r.flush(c)
+	r.awaitBriefly(ctx, afterWait, works...)
+	r.endOverdue(ctx)
 }
 
-// lookAgain finds what became of the paths and refs that a call named. It needs the call's lock.
-func (r *Recorder) lookAgain(ctx context.Context, c *call) {
-	copying, cancel := context.WithTimeout(ctx, afterTime)
-	defer cancel()
-	var files []*checkpoint.Change
-	for i := range c.entry.Changes {
-		change := &c.entry.Changes[i]
-		if change.Staged && change.After == nil {
-			lookAgainInIndex(ctx, change)
-		} else if change.After == nil {
-			files = append(files, change)
+// EndTasks closes those of a session's background commands that are over. A task's id is empty if the agent gave none.
+func (r *Recorder) EndTasks(ctx context.Context, session string, isOver func(task string, age time.Duration) bool) {
+	r.resumed.Do(r.resumeCalls)
+	var works []<-chan struct{}
+	for _, c := range r.callsWhere(func(c *call) bool { return c.Session == session && c.is() == inBackground }) {
+		c.mu.Lock()
+		task := c.Task
+		c.mu.Unlock()
+		if isOver(task, r.Now().Sub(c.Opened)) {
+			works = append(works, r.giveUp(c))
 		}
 	}
-	for _, change := range files {
-		r.lookAgainAt(copying, c, change)
-	}
-	// Owners come last, as a moved file takes its owner from the path that it left.
-	for _, change := range files {
-		name := string(change.Path)
-		if before, covered := c.before[name]; covered && !change.Shared && !change.Before.Same(*change.After) {
-			c.tree.passOwnership(c, name, before)
-		}
-	}
-	r.lookAgainAtRefs(ctx, c)
+	r.awaitBriefly(ctx, afterWait, works...)
 }
 
-func lookAgainInIndex(ctx context.Context, change *checkpoint.Change) {
-	name := string(change.Path)
-	out, _ := git.Output(ctx, pathutil.WorkTree(pathutil.OS{}, name), "ls-files", "-v", "--stage", "-z", "--", ":(literal)"+name)
-	change.After = &checkpoint.Version{}
-	if entries := git.IndexEntries(out); len(entries) > 0 {
-		change.After.ID = entries[0].ID
-	}
-	if change.After.ID == change.Before.ID {
-		change.After = &change.Before
+// AwaitSession waits, until the context ends, for the notices of a session's calls that have ended or run in the background.
+func (r *Recorder) AwaitSession(ctx context.Context, session string) {
+	for _, c := range r.callsWhere(func(c *call) bool { return c.Session == session && c.is() > superseded }) {
+		await(ctx, r.catchUp(c))
 	}
 }
 
-// lookAgainAtRefs keeps the refs that are gone, and the branches that were reset away from commits which no other ref has.
-func (r *Recorder) lookAgainAtRefs(ctx context.Context, c *call) {
-	for i, ref := range c.entry.Refs {
-		if ref.Reset {
-			r.pack(ctx, c.entry.Refs[i:i+1], c.project.Settings.File)
-		}
+func (r *Recorder) endOverdue(ctx context.Context) {
+	for _, c := range r.callsWhere(func(c *call) bool { return r.Now().Sub(c.Opened) > maxOpenTime }) {
+		r.awaitBriefly(ctx, afterWait, r.giveUp(c))
 	}
-	remaining := map[checkpoint.Name]refSet{}
-	c.entry.Refs = slices.DeleteFunc(c.entry.Refs, func(ref checkpoint.RefChange) bool {
-		if ref.Reset || ref.Created {
-			return ref.Reset && !ref.Lost
+}
+
+// giveUp ends a call whose end no event has reported.
+func (r *Recorder) giveUp(c *call) <-chan struct{} {
+	if c.advance(unreported, announced, superseded) || c.advance(leftBackground, inBackground) {
+		r.background(func() { r.lookAndRecord(c) })
+	}
+	return c.done
+}
+
+// catchUp records what a call is known to have done by now, and leaves it open if it is.
+func (r *Recorder) catchUp(c *call) <-chan struct{} {
+	if c.is().isEnding() {
+		return c.done
+	}
+	return r.background(func() {
+		r.look(c)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if !c.is().isEnding() {
+			r.recordOpen(r.lifetime, c, true)
 		}
-		if _, read := remaining[ref.Tree]; !read {
-			remaining[ref.Tree] = readRefs(ctx, string(ref.Tree))
-		}
-		return remaining[ref.Tree].has(ref)
 	})
 }
 
-// lookAgainAt fills in what a named path holds now, and the harm done to it.
-func (r *Recorder) lookAgainAt(ctx context.Context, c *call, change *checkpoint.Change) {
-	name := string(change.Path)
-	before, covered := c.before[name]
-	var after checkpoint.Version
-	if covered {
-		versions, _ := c.tree.observe(ctx, []string{name}, scanning)
-		after = versions[0]
-		c.tree.mu.Lock()
-		change.Shared = c.shared[name]
-		c.tree.mu.Unlock()
-	} else {
-		after = r.saveOutsideTree(ctx, []string{name}, c.project.Settings.File)[0]
+// lookAndRecord is the last look of a call that is ending, or the first of one that goes on in the background.
+func (r *Recorder) lookAndRecord(c *call) {
+	isLast := c.is().isEnding()
+	if isLast {
+		defer r.remove(c)
 	}
-	change.After, change.Seen = &after, time.Now().UnixNano()
-	step := c.planned[name].Step
-	expected := change.Harm
-	change.Harm = r.harmOf(c, change, before.committed)
-	isMoved := step == impact.Moves && change.Harm == checkpoint.Deleted
-	// An edit tool's change is an edit, however much it changed.
-	isEdit := step == impact.Edits && after.Kind == checkpoint.File && change.Before.Kind == checkpoint.File && after.Size > 0
-	isOwnTemp := change.Scratch && !covered && c.isDisposable(name)
-	// Files that are too large to read have no id.
-	sameContent := change.Before.ID != "" && change.Before.ID == after.ID
+	r.look(c)
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch {
-	case change.Before.Same(after):
-	case isMoved, isEdit, isOwnTemp:
-		change.Harm = ""
-	case change.Harm == "" && expected != "" && change.Before.Size > 0 && !sameContent:
-		change.Harm = expected
-		if after.Kind == checkpoint.Absent {
-			change.Harm = checkpoint.Deleted
-		} else if expected == checkpoint.Deleted {
-			change.Harm = checkpoint.Replaced
-		}
-	case change.Harm == checkpoint.Replaced && expected == checkpoint.Reverted:
-		change.Harm = expected
+	case r.lifetime.Err() != nil:
+		// The next process takes it up.
+	case isLast:
+		r.recordEnd(r.lifetime, c)
+	case !c.is().isEnding():
+		r.recordOpen(r.lifetime, c, true)
 	}
 }
 
-func (c *call) isDisposable(name string) bool {
-	return impact.Place{Home: c.project.Home, Root: c.project.Root}.IsDisposable(name)
+// look brings all up to date that a call may have changed.
+func (r *Recorder) look(c *call) {
+	ctx, cancel := context.WithTimeout(r.lifetime, namedTime)
+	defer cancel()
+	for _, t := range c.trees {
+		<-t.loaded
+	}
+	c.assumeTargets()
+	var scans []<-chan struct{}
+	for _, t := range slices.Concat(c.trees, r.busyNeighbours(c)) {
+		if c.Intent.Opaque || !slices.Contains(c.trees, t) {
+			scans = append(scans, t.scan(narrowed))
+		}
+	}
+	for _, t := range c.trees {
+		t.read(ctx, c.namedIn(t, c.Intent.Opaque && !c.isResumed))
+	}
+	await(context.Background(), scans...)
 }
 
-// dropUnchanged removes the named paths that the call left alone. If one file of a unit changed, all its files stay.
-// A promised entry in which nothing changed keeps its copies, as the person has its id and may run the command by hand.
-func (c *call) dropUnchanged() {
-	changed := func(change checkpoint.Change) bool { return change.After != nil && !change.Before.Same(*change.After) }
-	changedUnits := map[checkpoint.Name]bool{}
-	for _, change := range c.entry.Changes {
-		changedUnits[change.Unit] = changedUnits[change.Unit] || changed(change) && change.Unit != ""
-	}
-	if c.entry.Promised && !slices.ContainsFunc(c.entry.Changes, changed) {
-		for i := range c.entry.Changes {
-			c.entry.Changes[i].After = nil
-		}
-		c.entry.NotRun = c.entry.NotRun || len(c.entry.Refs) == 0
+// assumeTargets tells the picture what the named paths held when another process saw the call start.
+// That process may not have been able to save its own.
+func (c *call) assumeTargets() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.isResumed || c.Background {
 		return
 	}
-	c.entry.Changes = slices.DeleteFunc(c.entry.Changes, func(change checkpoint.Change) bool { return !changed(change) && !changedUnits[change.Unit] })
-	if c.entry.NotRun {
-		c.entry.Refs = nil
+	for key, target := range c.Intent.Named {
+		if name := string(key); c.Trails[key] == nil && c.Trails[target.Unit] == nil {
+			c.treeFor(name).picture.Assume(name, target.Before)
+		}
 	}
+}
+
+// busyNeighbours are the trees of other open calls that hold one of a call's, as a repository holds a worktree.
+// They must see the call's changes while it is open, or they would take them for their own call's.
+func (r *Recorder) busyNeighbours(c *call) []*tree {
+	var trees []*tree
+	for _, other := range r.callsWhere(func(other *call) bool { return other.Intent.Opaque }) {
+		for _, t := range other.trees {
+			holdsOne := slices.ContainsFunc(c.trees, func(own *tree) bool { return own.root != t.root && pathutil.Inside(own.root, t.root) })
+			if holdsOne && !slices.Contains(trees, t) && !slices.Contains(c.trees, t) {
+				trees = append(trees, t)
+			}
+		}
+	}
+	return trees
+}
+
+func (r *Recorder) remove(c *call) {
+	c.state.Store(int32(closed))
+	r.mu.Lock()
+	if r.calls[c.key] == c {
+		delete(r.calls, c.key)
+	}
+	if c.follower != nil {
+		c.follower.Stop()
+	}
+	r.mu.Unlock()
+	defer close(c.done)
+	if r.lifetime.Err() != nil {
+		return
+	}
+	for _, t := range c.trees {
+		t.recheckFollower()
+		t.trim()
+		if err := t.picture.Save(); err != nil {
+			r.noteWrite(err)
+		}
+	}
+}
+
+// isClosedElsewhere reports whether another process has ended a call, as a one-shot run does when the daemon is slow.
+// It needs the call's lock.
+func (r *Recorder) isClosedElsewhere(c *call) bool {
+	return c.isOnDisk && c.is() != ran && r.store.Opened(c.key) == nil
 }

@@ -6,19 +6,28 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"slices"
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/scan"
+	"guardrails/internal/effects"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/impact"
 )
 
-// extraTime is how long a call waits for copies of files that it does not destroy, such as those it moves.
-const extraTime = 200 * time.Millisecond
+const (
+	// extraTime is how long a call waits for copies of files that it does not destroy, such as those it moves.
+	extraTime = 200 * time.Millisecond
+	// endingWait is how long a call waits to learn whose the files are that the calls before it changed.
+	endingWait = time.Second
+	// maxOpenCalls is for each project. Past it the oldest is given up on.
+	maxOpenCalls = 64
+)
 
 // Saved says how far a call can be undone.
 type Saved struct {
@@ -32,275 +41,174 @@ type Saved struct {
 	Incomplete bool
 	// Fault says why nothing was saved.
 	Fault string
+	// id is the call's, to know a second announcement of it.
+	id string
 }
 
 // Missing is a file or a ref with no copy.
 type Missing struct{ Name, Reason string }
 
 // ExcludedReason is why there is no copy of a path that the user has excluded.
-const ExcludedReason = "excluded by the policy"
+const ExcludedReason = string(scan.Excluded)
 
-func (s *Saved) note(name string, version checkpoint.Version) {
-	if version.Gap != "" {
-		s.Missing = append(s.Missing, Missing{name, version.Gap.Reason()})
-	} else if version.Kind == checkpoint.File || version.Kind == checkpoint.Link {
-		s.Count++
-	}
-}
-
-// Before saves what a call is about to change, until the context ends.
+// Before brings the picture up to date for a call that is about to run, and opens it. It saves until the context ends.
 func (r *Recorder) Before(ctx context.Context, request *Call) Saved {
-	t := r.treeOf(request.Project)
-	if request.Settings.Off {
-		return Saved{Fault: "the policy switches checkpoints off"}
-	}
-	r.mu.Lock()
-	earlier := r.calls[request.Key]
-	r.mu.Unlock()
-	if earlier != nil && earlier.id == request.ID {
+	r.resumed.Do(r.resumeCalls)
+	if earlier := r.find(request.Key); earlier != nil && earlier.saved.id == request.ID {
 		return earlier.saved
+	} else if earlier != nil {
+		await(ctx, r.giveUp(earlier))
 	}
-	c := r.newCall(request, t)
-	plan := &request.Plan
-	if t != nil && plan.Opaque {
-		t.catchUp(ctx)
-	} else if t != nil && slices.ContainsFunc(plan.Files, func(file impact.Planned) bool { return file.Step == impact.Deletes }) {
-		t.awaitFirstScan(ctx)
-	}
-	s := saver{Recorder: r, call: c, request: request, excluded: r.exclusions(request.Project), position: map[string]int{}}
-	s.saveAll(ctx)
-	c.saved.Incomplete, c.saved.Output = plan.Incomplete, plan.Output
-	if !c.entry.IsEmpty() {
-		err := r.store.Open(c.key, c.entry)
-		r.noteWrite(err)
-		c.onDisk = err == nil
-		if err != nil {
-			c.saved.Fault = checkpoint.Unwritable.Reason()
-		} else if request.Promised {
-			r.store.SyncOpen(c.key, c.entry)
+	c := r.newCall(request)
+	r.awaitEnding(ctx, request.Root)
+	for _, t := range c.trees {
+		if !await(ctx, t.loaded) {
+			return Saved{Fault: checkpoint.NoTime.Reason()}
 		}
 	}
-	c.started, c.opened = time.Now(), r.Now()
-	c.earliestChange = c.started.Add(-pathutil.ClockSlack)
-	if request.Prompted && request.Promised {
-		r.watchPrompt(c)
+	c.saved = Saved{id: request.ID, Incomplete: request.Plan.Incomplete, Output: request.Plan.Output}
+
+	// What it names comes first, as a scan may use up the time.
+	r.readNamed(ctx, c, request)
+	if !request.Settings.Off {
+		c.ExpectedRefs = r.plannedRefs(ctx, request.Plan.Refs, request.Settings.File)
 	}
-	r.register(c)
-	if t != nil {
-		t.claim(c)
+	if c.Intent.Opaque {
+		r.scanBefore(ctx, c, request)
+	}
+	r.noteTargets(ctx, c, request)
+
+	c.Started, c.Opened = time.Now(), r.Now()
+	c.entry.Changes, c.entry.Refs = c.expectedChanges(nil), c.ExpectedRefs
+	c.entry.Heads = c.headsOf(ctx, c.entry.Changes, request.Promised)
+	r.checkPromise(ctx, c)
+	r.open(c)
+	if request.Settings.Off {
+		return Saved{Fault: "the policy switches checkpoints off"}
 	}
 	return c.saved
 }
 
-func (r *Recorder) newCall(request *Call, t *tree) *call {
-	return &call{
-		project: request.Project, tree: t, key: request.Key, id: request.ID, session: request.Session, subagent: request.Subagent, listener: request.Session,
-		command: request.Command, opaque: request.Plan.Opaque, prompted: request.Prompted, shared: map[string]bool{}, before: map[string]node{},
-		namedRefs: len(request.Plan.Refs) > 0, planned: map[string]impact.Planned{}, onlyDestroys: request.Plan.OnlyDestroys, swept: request.Plan.Swept,
+func (r *Recorder) newCall(request *Call) *call {
+	c := &call{
+		Project: request.Project, Session: request.Session, Subagent: request.Subagent, Intent: intentOf(request),
+		key: request.Key, trees: []*tree{r.treeOf(request.Project)}, done: make(chan struct{}),
 		entry: &checkpoint.Entry{
 			ID: request.ID, Time: r.Now(), Cause: checkpoint.ByCall, Project: checkpoint.Name(request.Name), Root: checkpoint.Name(request.Root),
 			Session: request.Session, Turn: request.Turn, Command: request.Command, Promised: request.Promised,
 		},
 	}
+	if c.Intent.Opaque {
+		c.Entered = entered(request)
+	}
+	for _, in := range c.Entered {
+		c.trees = append(c.trees, r.treeOf(in))
+	}
+	return c
 }
 
-// saver copies the paths of one call's plan.
-type saver struct {
-	*Recorder
-	call     *call
-	request  *Call
-	excluded pathutil.Patterns
-	position map[string]int
-	// found are changes from before the call, which no scan had seen yet.
-	found []sighting
-	bytes int64
-}
-
-func (s *saver) saveAll(ctx context.Context) {
-	plan, c := &s.request.Plan, s.call
-	c.entry.Refs = s.plannedRefs(ctx, plan.Refs, c.project.Settings.File)
-	for _, ref := range c.entry.Refs {
-		if ref.Lost {
-			c.saved.note(ref.Title(), ref.Pack)
+// open makes a call one that changes can go to.
+func (r *Recorder) open(c *call) {
+	c.mu.Lock()
+	r.mu.Lock()
+	r.calls[c.key] = c
+	r.startFollowing(c)
+	r.mu.Unlock()
+	if err := r.writeOpen(c); err != nil {
+		c.saved.Fault = checkpoint.Unwritable.Reason()
+	} else if c.entry.Promised {
+		r.store.SyncOpen(c.key, c.entry)
+	}
+	c.mu.Unlock()
+	others := r.callsWhere(func(other *call) bool {
+		return other != c && other.Project.Root == c.Project.Root && other.is() <= superseded
+	})
+	for i, other := range others {
+		if other.Session == c.Session && other.Subagent == c.Subagent {
+			other.advance(superseded, announced)
+		}
+		if len(others)-i >= maxOpenCalls {
+			r.giveUp(other)
 		}
 	}
-	// The smallest go first, so that the most are saved in the time.
-	files := slices.Clone(plan.Files)
-	if len(files) > 1 {
+}
+
+// awaitEnding waits for the calls of a project that have ended, and whose changes are still being recorded.
+func (r *Recorder) awaitEnding(ctx context.Context, root string) {
+	var works []<-chan struct{}
+	for _, c := range r.callsWhere(func(c *call) bool { return c.is() == ran && c.Project.Root == root }) {
+		works = append(works, c.done)
+	}
+	if len(works) > 0 {
+		r.awaitBriefly(ctx, endingWait, works...)
+	}
+}
+
+// readNamed copies the paths of a call's plan: work first, and the smallest first, so that the most are saved in the time.
+func (r *Recorder) readNamed(ctx context.Context, c *call, request *Call) {
+	planned := slices.Clone(request.Plan.Files)
+	if len(planned) > 1 {
 		sizes := map[string]int64{}
-		for _, file := range files {
+		for _, file := range planned {
 			version, _, _ := checkpoint.Glance(file.Path)
 			sizes[file.Path] = version.Size
 		}
-		slices.SortStableFunc(files, func(a, b impact.Planned) int {
+		slices.SortStableFunc(planned, func(a, b impact.Planned) int {
 			return cmp.Or(cmp.Compare(b.Worth, a.Worth), cmp.Compare(sizes[a.Path], sizes[b.Path]))
 		})
 	}
-	extra, cancel := context.WithTimeout(ctx, extraTime)
-	defer cancel()
-	for _, file := range files {
+	needed, extra := map[*tree][]string{}, map[*tree][]string{}
+	for _, file := range planned {
+		t, list := c.treeFor(file.Path), needed
 		if file.Step == impact.Mentions || file.Step == impact.Moves {
-			s.saveFile(extra, file, "")
-		} else {
-			s.saveFile(ctx, file, "")
+			list = extra
+		}
+		isOnlyRun := file.Step == impact.Mentions && isScript(file.Path, request.Effects)
+		if !pathutil.InsideAny(file.Path, r.private) && !isOnlyRun {
+			list[t] = append(list[t], file.Path)
+			c.addTarget(file, "")
 		}
 	}
-	for _, tree := range plan.Repositories {
-		s.saveRepository(ctx, tree)
+	for _, workTree := range request.Plan.Repositories {
+		t := c.treeFor(workTree)
+		needed[t] = append(needed[t], r.planRepository(ctx, c, workTree)...)
 	}
-	c.entry.Heads = s.heads(ctx)
-	if c.tree != nil {
-		c.tree.recordFound(ctx, s.found)
+	for t, names := range needed {
+		t.read(ctx, names)
+	}
+	ctx, cancel := context.WithTimeout(ctx, extraTime)
+	defer cancel()
+	for t, names := range extra {
+		t.read(ctx, names)
 	}
 }
 
-// heads are exact where the call will put committed content over the files, as that must be told from a later commit.
-func (s *saver) heads(ctx context.Context) []checkpoint.Head {
-	entry := checkpoint.Entry{Heads: s.call.tree.headsOf(s.call.entry.Changes)}
-	seen := map[string]bool{}
-	for _, file := range s.request.Plan.Files {
-		if file.Step != impact.Reverts && file.Worth != impact.Work || seen[path.Dir(file.Path)] {
-			continue
+// addTarget adds a file, with the rest of its database if it is one. unit is the .git folder that it lies in, if that is saved whole.
+func (c *call) addTarget(file impact.Planned, unit string) {
+	names := scan.UnitOf(file.Path)
+	isDatabase := len(names) > 1
+	if isDatabase {
+		unit = names[0]
+	}
+	for _, name := range names {
+		key := checkpoint.Name(name)
+		if name == file.Path {
+			c.Intent.Named[key] = &target{Step: file.Step, InGit: file.InGit, Unnamed: file.Unnamed, MovedHere: file.MovedHere}
+		} else if c.Intent.Named[key] == nil {
+			c.Intent.Named[key] = &target{Step: impact.Mentions, Unnamed: file.Unnamed}
 		}
-		seen[path.Dir(file.Path)] = true
-		if tree := pathutil.WorkTree(pathutil.OS{}, path.Dir(file.Path)); tree != "" && !seen[tree+"/.git"] {
-			seen[tree+"/.git"] = true
-			noteHead(&entry, checkpoint.Head{Tree: checkpoint.Name(tree), Commit: git.At(tree).Head(ctx)})
-		}
-	}
-	return entry.Heads
-}
-
-var expectedHarms = map[impact.Step]checkpoint.Harm{impact.Overwrites: checkpoint.Replaced, impact.Reverts: checkpoint.Reverted, impact.Deletes: checkpoint.Deleted}
-
-// saveFile copies a file, with the rest of its database if it is one. unit is the .git folder that it lies in, if that is saved whole.
-func (s *saver) saveFile(ctx context.Context, file impact.Planned, unit string) {
-	destroys := file.Step >= impact.Overwrites
-	if pathutil.InsideAny(file.Path, s.uncopied) || s.excluded.Covers(file.Path) {
-		if info, err := os.Lstat(file.Path); destroys && err == nil && !info.IsDir() {
-			s.call.saved.Missing = append(s.call.saved.Missing, Missing{file.Path, ExcludedReason})
-		}
-		return
-	}
-	if _, done := s.position[file.Path]; !done {
-		s.copyUnit(ctx, file.Path, unit)
-	}
-	change := &s.call.entry.Changes[s.position[file.Path]]
-	change.Named = !file.Unnamed
-	change.Work = change.Work || file.Worth == impact.Work
-	ownsWork, created := s.request.Ledger.OwnsWork(file.File), s.request.Ledger.Created(file.Path)
-	change.Scratch = change.Scratch || created || s.call.isDisposable(file.Path)
-	change.Own = change.Own || change.Scratch || ownsWork
-	if change.Before.Kind == checkpoint.File || change.Before.Kind == checkpoint.Link {
-		change.Harm = expectedHarms[file.Step]
-	}
-	if file.Known {
-		change.Expected = git.BlobID("", []byte(file.Content))
-	}
-	change.MovedHere = file.MovedHere
-	// The content may be large, and only its id is needed from here on.
-	file.Content = ""
-	s.call.planned[file.Path] = file
-	if destroys {
-		s.call.saved.note(file.Path, change.Before)
-	}
-	if file.Staged != "" {
-		s.saveStagedVersion(ctx, file, *change)
+		c.Intent.Named[key].Unit, c.Intent.Named[key].Database = checkpoint.Name(unit), isDatabase
 	}
 }
 
-func (s *saver) copyUnit(ctx context.Context, name, unit string) {
-	c := s.call
-	database, names := unitOf(name)
-	var versions []checkpoint.Version
-	if c.tree.covers(name) {
-		why := named
-		if pathutil.InsideAny(name, s.request.Plan.Repositories) {
-			why = namedWithRepository
-		}
-		var found []sighting
-		versions, found = c.tree.observe(ctx, names, why)
-		s.found = append(s.found, asUnit(database, found)...)
-	} else {
-		versions = s.saveOutsideTree(ctx, names, min(c.project.Settings.File, c.project.Settings.Project-s.bytes))
-	}
-	for i, member := range names {
-		change := checkpoint.Change{
-			Path: checkpoint.Name(member), Before: versions[i], Seen: time.Now().UnixNano(),
-			Unit: checkpoint.Name(cmp.Or(unit, database)), Database: database != "",
-		}
-		if versions[i].InStore() {
-			s.bytes += versions[i].Size
-		}
-		if n, known := c.tree.knownNode(member); known {
-			c.before[member] = n
-			change.Work, change.Own, change.Scratch = n.isWork(), c.owns(&n), c.owns(&n) && n.scratch
-		} else if c.tree.covers(member) {
-			c.before[member] = node{}
-		} else {
-			change.Work = versions[i].Kind == checkpoint.File && unit == "" && pathutil.WorkTree(pathutil.OS{}, member) == ""
-		}
-		s.position[member] = len(c.entry.Changes)
-		c.entry.Changes = append(c.entry.Changes, change)
-	}
-}
-
-// knownNode returns a path's node once a scan has told whether git has it. The tree may be nil.
-func (t *tree) knownNode(name string) (node, bool) {
-	if !t.covers(name) {
-		return node{}, false
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if n := t.node(name); n != nil {
-		return *n, t.complete
-	}
-	return node{known: true}, t.complete
-}
-
-// saveOutsideTree copies the files of one unit that no scan covers.
-func (r *Recorder) saveOutsideTree(ctx context.Context, names []string, limit int64) []checkpoint.Version {
-	versions := make([]checkpoint.Version, len(names))
-	looks := make([]look, len(names))
-	for i, name := range names {
-		version, info, err := checkpoint.Glance(name)
-		looks[i] = look{name: name, info: info}
-		if info != nil {
-			looks[i].next.signature = pathutil.Signature(info)
-		}
-		switch {
-		case err != nil:
-			version = checkpoint.Version{Kind: checkpoint.File, Gap: checkpoint.Unreadable}
-		case version.Size > limit:
-			version.Gap = checkpoint.TooLarge
-		default:
-			version = r.save(ctx, name, version, checkpoint.Committed{})
-		}
-		versions[i] = version
-	}
-	if len(looks) > 1 && slices.ContainsFunc(looks, look.isOutdated) {
-		markChanging(versions)
-	}
-	return versions
-}
-
-// saveStagedVersion takes the owner from the change to the file itself.
-func (s *saver) saveStagedVersion(ctx context.Context, file impact.Planned, ofFile checkpoint.Change) {
-	tree := pathutil.WorkTree(pathutil.OS{}, path.Dir(file.Path))
-	version := s.saveStaged(ctx, tree, file.Path, file.Staged, file.StagedMode, s.call.project.Settings.File)
-	if !version.InStore() {
-		s.call.saved.Missing = append(s.call.saved.Missing, Missing{file.Path, "its staged version, which only git has until it prunes it"})
-	}
-	s.call.entry.Changes = append(s.call.entry.Changes, checkpoint.Change{
-		Path: checkpoint.Name(file.Path), Before: version, Staged: true, Named: !file.Unnamed, Work: true, Own: ofFile.Own,
-		Harm: checkpoint.Reverted, Seen: time.Now().UnixNano(),
-	})
-}
-
-// saveRepository copies a .git folder whole if it is small. Of a large one it bundles the commits that no remote has.
-func (s *saver) saveRepository(ctx context.Context, tree string) {
+// planRepository returns the files of a .git folder if it is small. Of a large one it bundles the commits that no remote has.
+func (r *Recorder) planRepository(ctx context.Context, c *call, workTree string) []string {
 	const maxFiles = 5000
-	gitDir, limit := tree+"/.git", s.call.project.Settings.File
+	gitDir, limit := workTree+"/.git", c.Project.Settings.File
+	if c.treeFor(gitDir).picture.IsLeftOut(gitDir) {
+		c.saved.Missing = append(c.saved.Missing, Missing{gitDir, ExcludedReason})
+		return nil
+	}
 	names := []string{gitDir}
 	var size int64
 	err := pathutil.Walk(ctx, pathutil.OS{}, gitDir, func(name string, entry fs.DirEntry) (bool, error) {
@@ -314,20 +222,169 @@ func (s *saver) saveRepository(ctx context.Context, tree string) {
 	})
 	if err == nil {
 		for _, name := range names {
-			s.saveFile(ctx, impact.Planned{File: impact.File{Path: name}, Step: impact.Deletes}, gitDir)
+			c.addTarget(impact.Planned{File: impact.File{Path: name}, Step: impact.Deletes}, gitDir)
 		}
-		return
+		return names
 	}
-	s.call.saved.Missing = append(s.call.saved.Missing, Missing{gitDir, "too large, so only commits that were never pushed are kept, as a bundle"})
-	bundle := tree + "/unpushed.bundle"
-	version := s.store.SaveOutput(ctx, bundle, limit, func(out io.Writer) error {
-		return git.Command{Dir: tree}.Run(ctx, out, "bundle", "create", "-q", "-", "--branches", "--tags", "--glob=refs/stas[h]", "--not", "--remotes")
+	c.saved.Missing = append(c.saved.Missing, Missing{gitDir, "too large, so only commits that were never pushed are kept, as a bundle"})
+	bundle := workTree + "/unpushed.bundle"
+	version := r.store.SaveOutput(ctx, bundle, limit, func(out io.Writer) error {
+		unpushed := []string{"--branches", "--tags", "--glob=refs/stas[h]", "--not", "--remotes"}
+		return git.Command{Dir: workTree}.Run(ctx, out, append([]string{"bundle", "create", "-q", "-"}, unpushed...)...)
 	})
 	// Git refuses to make an empty bundle.
 	if version.Gap != checkpoint.Unreadable {
-		s.call.saved.note(bundle, version)
-		s.call.entry.Changes = append(s.call.entry.Changes, checkpoint.Change{
-			Path: checkpoint.Name(bundle), Before: version, Named: true, Work: true, Harm: checkpoint.Deleted, Seen: time.Now().UnixNano(),
+		c.Fixed = append(c.Fixed, checkpoint.Change{
+			Path: checkpoint.Name(bundle), Before: version, Named: true, Work: true, Harm: checkpoint.Deleted, Seen: r.Now().UnixNano(),
 		})
 	}
+	return nil
+}
+
+// scanBefore waits for a scan of each project that an opaque call may change, and for the copies of what it may take from git.
+func (r *Recorder) scanBefore(ctx context.Context, c *call, request *Call) {
+	var scans []<-chan struct{}
+	for _, t := range slices.Concat(c.trees, r.busyNeighbours(c)) {
+		scans = append(scans, t.scan(narrowed))
+	}
+	if c.Stale = !await(ctx, scans...); c.Stale {
+		c.Scanned = c.trees[len(c.trees)-1].lastScan()
+	}
+	if request.Settings.Off {
+		return
+	}
+	endangered := slices.Clone(request.Plan.Repositories)
+	for _, run := range effects.Runs(request.Effects) {
+		if workTree := pathutil.WorkTree(pathutil.OS{}, realGlob(cmp.Or(run.Dir, request.Root))); run.Is(effects.PrunesHistory) && workTree != "" {
+			endangered = append(endangered, workTree)
+		}
+	}
+	for _, t := range c.trees {
+		if c.Intent.Hidden || len(endangered) > 0 || !r.isDaemon {
+			await(ctx, t.commitsKept())
+		}
+	}
+	for _, workTree := range slices.Compact(endangered) {
+		t := c.treeFor(workTree)
+		// Without it, the check behind each promise finds that there is no copy.
+		_ = r.store.KeepRelied(ctx, workTree, checkpoint.Name(t.project.Name), t.keepOptions())
+	}
+}
+
+// noteTargets fills in what each named path holds, and what the call will leave there.
+func (r *Recorder) noteTargets(ctx context.Context, c *call, request *Call) {
+	for name, target := range c.Intent.Named {
+		target.Before = c.treeFor(string(name)).picture.StateOf(string(name))
+	}
+	for _, file := range request.Plan.Files {
+		target, picture := c.Intent.Named[checkpoint.Name(file.Path)], c.treeFor(file.Path).picture
+		if target == nil {
+			continue
+		}
+		like := cmp.Or(target.Before.Version.ID, picture.RepositoryOf(file.Path).AnyID())
+		if file.Known {
+			target.Expected = git.BlobID(like, []byte(file.Content))
+		} else if file.Step == impact.Edits {
+			target.Expected = editedID(file.Path, like, request.Effects)
+		}
+		if file.Staged != "" && !picture.IsLeftOut(file.Path) {
+			staged := scan.Staged{ID: file.Staged, Mode: file.StagedMode}
+			version := picture.CopyStaged(ctx, pathutil.WorkTree(pathutil.OS{}, file.Path), file.Path, staged)
+			owner, _ := picture.FormerOwner(version.ID)
+			c.ExpectedStaged = append(c.ExpectedStaged, checkpoint.Change{
+				Path: checkpoint.Name(file.Path), Before: version, Staged: true, Named: !file.Unnamed, Work: true, Own: c.owns(owner),
+				Harm: checkpoint.Reverted, Seen: r.Now().UnixNano(),
+			})
+		}
+	}
+}
+
+// editedID is the id of what an edit tool will make of a file, or "".
+func editedID(name, like string, all []effects.Effect) string {
+	const maxSize = 1 << 20
+	for i := range all {
+		if write, isWrite := all[i].What.(effects.Write); isWrite && len(write.Edits) > 0 && realGlob(all[i].Path) == name {
+			if text, err := files.Read(name, maxSize); err == nil && len(text) <= maxSize {
+				return git.BlobID(like, []byte(write.Result(string(text))))
+			}
+		}
+	}
+	return ""
+}
+
+var expectedHarms = map[impact.Step]checkpoint.Harm{
+	impact.Overwrites: checkpoint.Replaced, impact.Reverts: checkpoint.Reverted, impact.Deletes: checkpoint.Deleted,
+}
+
+// expectedChanges are what the call may yet do to the paths that it names, but for some that it has done. They have no After.
+func (c *call) expectedChanges(done []checkpoint.Change) []checkpoint.Change {
+	type slot struct {
+		path   checkpoint.Name
+		staged bool
+	}
+	isDone := map[slot]bool{}
+	for _, change := range done {
+		isDone[slot{change.Path, change.Staged}] = true
+	}
+	var changes []checkpoint.Change
+	for _, name := range slices.Sorted(maps.Keys(c.Intent.Named)) {
+		target := c.Intent.Named[name]
+		if isDone[slot{name, false}] || c.treeFor(string(name)).picture.IsLeftOut(string(name)) {
+			continue
+		}
+		change := c.describe(name, &target.Before)
+		change.Seen, change.Expected, change.Named = c.Opened.UnixNano(), target.Expected, !target.Unnamed
+		if kind := change.Before.Kind; kind == checkpoint.File || kind == checkpoint.Link {
+			change.Harm = expectedHarms[target.Step]
+		}
+		changes = append(changes, change)
+	}
+	for _, change := range c.ExpectedStaged {
+		if !isDone[slot{change.Path, true}] {
+			changes = append(changes, change)
+		}
+	}
+	return append(changes, c.Fixed...)
+}
+
+// checkPromise pins the copies of what the call destroys, and counts those that are sound.
+func (r *Recorder) checkPromise(ctx context.Context, c *call) {
+	doomed := *c.entry
+	doomed.Changes = slices.DeleteFunc(slices.Clone(c.entry.Changes), func(change checkpoint.Change) bool {
+		// A committed file is pinned once it is known to be lost, unless the person is told of it now.
+		return change.Harm == "" || !change.Work && !c.entry.Promised
+	})
+	doomed.Refs = slices.DeleteFunc(slices.Clone(c.entry.Refs), func(ref checkpoint.RefChange) bool { return !ref.Lost })
+	c.saved.Count = len(doomed.Changes) + len(doomed.Refs)
+	if c.saved.Count > 0 {
+		for _, unsaved := range r.store.Pin(ctx, &doomed, c.Project.Settings.Limits) {
+			c.saved.Count--
+			c.saved.Missing = append(c.saved.Missing, Missing{nameOf(unsaved), unsaved.Gap.Reason()})
+		}
+	}
+	for name, target := range c.Intent.Named {
+		if target.Step < impact.Overwrites || target.Before.Version.Kind != checkpoint.File {
+			continue
+		} else if c.treeFor(string(name)).picture.IsLeftOut(string(name)) {
+			c.saved.Missing = append(c.saved.Missing, Missing{string(name), ExcludedReason})
+		} else if target.Before.Outdated {
+			c.saved.Missing = append(c.saved.Missing, Missing{string(name), checkpoint.Changing.Reason()})
+		}
+	}
+	slices.SortStableFunc(c.saved.Missing, func(a, b Missing) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// newFilesIn lists what has been put into a folder that no scan covers, since a call that deletes it was announced.
+func newFilesIn(dir string, folder *target, since time.Time) []string {
+	if folder.Before.Version.Kind != checkpoint.Folder {
+		return nil
+	}
+	var names []string
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name := dir + "/" + entry.Name(); !impact.IsGenerated(entry.Name()) && !pathutil.BornBefore(name, since) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -1,229 +1,291 @@
 package track
 
 import (
-	"context"
-	"os"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/scan"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/impact"
+	"guardrails/internal/text/textutil"
 )
 
-// maxCallLength is how long a call that has not been reported as finished is taken to be running.
-// One of a session that crashed must not be blamed for ever.
-const maxCallLength = 10 * time.Minute
+// This file decides whose a change is. It looks at no disk and no clock.
 
-// isDoubtful reports whether an open call may not be running at all. It needs the tree's lock.
-func (c *call) isDoubtful(now time.Time) bool {
-	return c.ended.IsZero() && (c.prompted || now.Sub(c.opened) > maxCallLength)
+const (
+	// maxCallLength is how long a call that has not been reported as finished is taken to be running.
+	// One of a session that crashed must not be blamed for ever.
+	maxCallLength = 10 * time.Minute
+	// briefCall is too short for a prompt, and a save of the person's is unlikely to fall into it.
+	briefCall = 250 * time.Millisecond
+	// readingTime is the least that a person's save stands before they have answered a prompt.
+	readingTime = time.Second
+)
+
+// step is a change with the facts that say whose it is.
+type step struct {
+	scan.Change `json:",inline"`
+	// Seen is by the Recorder's clock.
+	Seen time.Time `json:"seen"`
+	// FromIndex says that the file now holds what git's index does.
+	FromIndex bool `json:"from_index,omitzero"`
+	// Shared says that a call of another session is as likely to have made it.
+	Shared bool `json:"shared,omitzero"`
+
+	// The rest is filled in by harm.go.
+	isAssessed bool
+	harm       checkpoint.Harm
+	// isExcused says that what it seems to have lost lies in a commit, a stash or another file.
+	isExcused bool
+	// isIgnored says that git ignores the path, and it is no secret or database. isOutput says that it has the name of output.
+	isIgnored, isOutput bool
 }
 
-// blame returns the call that probably made a change. With none it is nobody's. With several they are of
-// different sessions, and it can't be told. It needs the lock.
-func (t *tree) blame(when time.Time, inexact bool) []*call {
-	now := t.recorder.Now()
-	var exact, possible []*call
-	for _, c := range t.suspects {
-		if when.Before(c.earliestChange) {
-			continue
-		}
-		possible = append(possible, c)
-		if c.ended.IsZero() || !when.After(c.ended) {
-			exact = append(exact, c)
-		}
+// then joins a step to the one after it.
+func (s *step) then(next *step) *step {
+	joined := &step{Change: next.Change, Seen: next.Seen, FromIndex: next.FromIndex, Shared: s.Shared || next.Shared}
+	joined.Before, joined.Logs = s.Before, slices.Clone(next.Logs)
+	for i := range min(len(s.Logs), len(joined.Logs)) {
+		joined.Logs[i].Before = s.Logs[i].Before
 	}
-	if len(exact) == 0 && inexact {
-		exact = possible
-	}
-	if sure := slices.DeleteFunc(slices.Clone(exact), func(c *call) bool { return c.isDoubtful(now) }); len(sure) > 0 {
-		exact = sure
-	}
-	// Of one session's calls, the latest stands for all.
-	var latest []*call
-	for _, c := range slices.Backward(exact) {
-		if !slices.ContainsFunc(latest, func(other *call) bool { return other.session == c.session }) {
-			latest = append(latest, c)
-		}
-	}
-	return latest
+	return joined
 }
 
-// releaseSuspects drops the calls that had ended before a scan started. All that they did is now known.
-func (t *tree) releaseSuspects(scanned time.Time) {
-	var released []*call
-	t.mu.Lock()
-	t.suspects = slices.DeleteFunc(t.suspects, func(c *call) bool {
-		done := !c.ended.IsZero() && c.ended.Before(scanned)
-		if done {
-			released = append(released, c)
-		}
-		return done
-	})
-	t.mu.Unlock()
-	for _, c := range released {
-		c.mu.Lock()
-		c.awaitsScan = false
-		if c.closed {
-			t.recorder.tell(c)
-		}
-		c.mu.Unlock()
-	}
+// wipes reports whether a step leaves what a delete or a discard does.
+func (s *step) wipes(named *target) bool {
+	after := &s.After
+	isReverted := after.InGit || s.FromIndex || named != nil && after.Version.ID != "" && slices.Contains(named.InGit, after.Version.ID)
+	return after.IsAbsent() || isReverted
 }
 
-// date finds the time of a change that the file's own time doesn't give: a deletion, or a move of its folder.
-func (s *sighting) date(lastScan time.Time, times map[string]time.Time) {
-	if !s.when.IsZero() && !s.when.Before(lastScan.Add(-pathutil.ClockSlack)) && s.after.version.Kind != checkpoint.Folder {
-		return
+// destroys reports whether a step did harm that no edit does. A few words that are typed anew are an edit.
+func (s *step) destroys() bool {
+	const fewWords = 200
+	if s.harm == checkpoint.Replaced && s.Before.Version.Kind == checkpoint.File && s.After.Version.Kind == checkpoint.File {
+		isSubstantial := s.Before.Version.Size > fewWords || isPrecious(string(s.Path))
+		return !s.isExcused && s.Before.IsWork() && isSubstantial
 	}
-	s.inexact = true
-	for dir := path.Dir(string(s.change.Path)); len(dir) > 1; dir = path.Dir(dir) {
-		changed, known := times[dir]
-		if !known {
-			if info, err := os.Lstat(dir); err == nil {
-				changed = pathutil.ChangeTime(info)
-			}
-			times[dir] = changed
-		}
-		s.when = later(s.when, changed)
-		if !changed.Before(lastScan.Add(-pathutil.ClockSlack)) && !changed.IsZero() {
-			return
-		}
-	}
+	return s.harm != "" && !s.isExcused
 }
 
-// changeGroup is the findings that go into one entry.
-type changeGroup struct {
-	// culprits are as blame returns them.
-	culprits  []*call
-	sightings []sighting
-	refs      refSet
-	heads     []checkpoint.Head
+// trail is what became of a path while a call was open. If it was seen to hold something in between, Early leads to that.
+type trail struct {
+	Early *step `json:"early,omitzero"`
+	Late  *step `json:"late"`
+	// whole is both together.
+	whole *step
 }
 
-// recordFound is record for changes that were found outside a scan.
-func (t *tree) recordFound(ctx context.Context, found []sighting) {
-	t.mu.Lock()
-	lastScan := t.schedule.started
-	t.mu.Unlock()
-	t.record(ctx, found, nil, lastScan)
-}
-
-// record gives what was found to the calls that made it, and writes their entries.
-func (t *tree) record(ctx context.Context, found []sighting, moves []repositoryMove, lastScan time.Time) {
-	if len(found)+len(moves) == 0 {
-		return
-	}
-	var groups []*changeGroup
-	groupOf := func(culprits []*call) *changeGroup {
-		at := slices.IndexFunc(groups, func(s *changeGroup) bool { return slices.Equal(s.culprits, culprits) })
-		if at < 0 {
-			at, groups = len(groups), append(groups, &changeGroup{culprits: culprits})
-		}
-		return groups[at]
-	}
-	times := map[string]time.Time{}
-	for i := range found {
-		found[i].date(lastScan, times)
-	}
-	alignUnits(found)
-	t.mu.Lock()
-	for _, s := range found {
-		culprits := t.blame(s.when, s.inexact)
-		if s.after.isWork() && !s.change.Staged {
-			// The person saved it while the prompt was open.
-			culprits = slices.DeleteFunc(culprits, func(c *call) bool { return c.prompted && c.onlyDestroys })
-		}
-		// A call that named the path has its own copy, and looks again when it ends.
-		if s.claimant != nil && (!s.claimant.isDoubtful(t.recorder.Now()) || len(culprits) == 0 || slices.Contains(culprits, s.claimant)) {
-			continue
-		}
-		to := groupOf(culprits)
-		to.sightings = append(to.sightings, s)
-	}
-	t.mu.Unlock()
-	kept := keptWork{ids: map[string]bool{}, paths: map[string]bool{}}
-	for _, move := range moves {
-		t.mu.Lock()
-		to := groupOf(t.blame(move.when, false))
-		t.mu.Unlock()
-		to.refs = append(to.refs, t.refChanges(ctx, move)...)
-		if move.before.head != move.after.head && len(to.culprits) == 1 {
-			to.heads = append(to.heads, checkpoint.Head{Tree: checkpoint.Name(move.after.tree), Commit: move.after.head, Before: move.before.head})
-		}
-		if slices.ContainsFunc(found, func(s sighting) bool { return s.change.Work }) {
-			move.newlyKept(ctx, kept)
-		}
-	}
-	for _, s := range groups {
-		t.write(s, kept)
+func (t *trail) add(s *step) {
+	t.whole = nil
+	switch {
+	case t.Late == nil:
+		t.Late = s
+	case s.Before.Version.Kind != checkpoint.File || s.Before.Version.Size == 0:
+		// A program that writes a file often empties or removes it first.
+		t.Late = t.Late.then(s)
+	case t.Early == nil:
+		t.Early, t.Late = t.Late, s
+	default:
+		t.Early, t.Late = t.Early.then(t.Late), s
 	}
 }
 
-// alignUnits gives the files of one database the time of the latest, so that they go to one entry.
-func alignUnits(found []sighting) {
-	latest := map[checkpoint.Name]sighting{}
-	for _, s := range found {
-		if unit := s.change.Unit; unit != "" && !s.change.Before.Same(*s.change.After) && s.when.After(latest[unit].when) {
-			latest[unit] = s
-		}
+// steps lists those that divide may return.
+func (t *trail) steps() []*step {
+	if t.Early == nil {
+		return []*step{t.Late}
+	} else if t.whole == nil {
+		t.whole = t.Early.then(t.Late)
 	}
-	for i := range found {
-		if s, ok := latest[found[i].change.Unit]; ok {
-			found[i].when, found[i].inexact = s.when, s.inexact
-		}
-	}
+	return []*step{t.whole, t.Early, t.Late}
 }
 
-// write adds a changeGroup to its call's entry, or to a new one if it has no one call.
-func (t *tree) write(s *changeGroup, kept keptWork) {
-	c := t.entryFor(s.culprits)
-	changes := make([]checkpoint.Change, len(s.sightings))
-	for i, sighting := range s.sightings {
-		changes[i] = t.recorder.classifyChange(t, c, sighting)
+// fits reports whether a step is just what the call would do, and so shows that it ran.
+func (in *intent) fits(s *step) bool {
+	named := in.Named[s.Path]
+	switch {
+	case s.Staged:
+		return pathutil.InsideAny(string(s.Path), in.Swept)
+	case named != nil && named.Expected != "" && named.Expected == s.After.Version.ID:
+		return true
+	case named != nil && (named.Step == impact.Deletes || named.Step == impact.Moves) && s.After.IsAbsent():
+		return true
+	case named != nil && named.Step == impact.Reverts:
+		return s.wipes(named)
 	}
-	for i := range s.refs {
-		// A stash that goes while files gain work has been applied.
-		applied := s.refs[i].Name == checkpoint.StashRef && slices.ContainsFunc(s.sightings, func(s sighting) bool { return s.after.isWork() })
-		s.refs[i].Lost = s.refs[i].Lost && !applied
-	}
-	t.recorder.add(c, changes, s.refs, slices.Concat(t.headsOf(changes), s.heads), kept)
+	return s.wipes(named) && pathutil.InsideAny(string(s.Path), in.Swept)
 }
 
-func (t *tree) entryFor(culprits []*call) *call {
-	if len(culprits) == 1 {
-		return culprits[0]
+// suspect is how likely an open call is to have made a change. Of its parts, the earlier count for more.
+type suspect [4]int
+
+const (
+	// The first part says whether the call is running.
+	hardlyRunning = iota + 1
+	maybeRunning
+	running
+)
+
+// suspicion is zero if a call can't have made a step. depth is the length of the call's root that holds the path, or zero.
+func suspicion(in *intent, is state, age time.Duration, depth int, s *step) suspect {
+	named, fits := in.Named[s.Path], in.fits(s)
+	isWrite := !s.wipes(named) && s.After.Version.Kind != checkpoint.Folder && !s.Staged
+	if !fits && (named == nil && (!in.Opaque || depth == 0) || in.OnlyDestroys && isWrite) {
+		return suspect{}
 	}
-	c := &call{project: t.project, tree: t, closed: true, entry: &checkpoint.Entry{
-		ID: checkpoint.NewID(), Time: t.recorder.Now(), Cause: checkpoint.ByNobody, Project: checkpoint.Name(t.project.Name), Root: checkpoint.Name(t.root),
-	}}
-	var commands []string
-	for _, culprit := range culprits {
-		commands = append(commands, culprit.command)
+	likelihood := hardlyRunning
+	switch {
+	case is == ran, is == announced && (fits || !in.Prompted && age < maxCallLength):
+		likelihood = running
+	case is == inBackground, is == leftBackground, is == announced && age < maxCallLength:
+		likelihood = maybeRunning
 	}
-	if len(culprits) > 0 {
-		c.entry.Cause, c.entry.Command = checkpoint.ByOverlap, "one of: "+strings.Join(commands, " · ")
-		c.listener = culprits[0].session
+	closeness := 2
+	switch {
+	case is == inBackground || is == leftBackground:
+		closeness = 0
+	case named != nil && named.Step != impact.Mentions:
+		closeness = 3
+	case in.Quiet:
+		closeness = 1
 	}
-	return c
+	if fits {
+		return suspect{likelihood, 1, 0, 0}
+	}
+	return suspect{likelihood, 0, depth, closeness}
 }
 
-// headsOf returns where HEAD is in the work trees that hold some changes, as far as is known.
-func (t *tree) headsOf(changes []checkpoint.Change) []checkpoint.Head {
-	if t == nil {
-		return nil
+func (s suspect) compare(other suspect) int { return slices.Compare(s[:], other[:]) }
+
+// grade says whose a change is.
+type grade int
+
+const (
+	persons grade = iota
+	// probable is only probably the call's. An undo takes it back, but it is not the session's own work.
+	probable
+	certain
+)
+
+// trial is what is known of a call when its changes are divided.
+type trial struct {
+	*intent
+	// hasRun is set if an event reported its end, and inBackground if it was reported as started there.
+	hasRun, inBackground bool
+	// isBrief says that it lasted no longer than briefCall.
+	isBrief bool
+	opened  time.Time
+	// earliest, if set, is the earliest time of a file that can be the call's doing.
+	earliest time.Time
+}
+
+// grade is the table of whose a change is.
+func (t *trial) grade(s *step) grade {
+	name, named := string(s.Path), t.Named[s.Path]
+	isWritten := named != nil && named.Step != impact.Mentions
+	isNew := s.Before.IsAbsent()
+	switch {
+	case !s.Time.IsZero() && s.Time.Before(t.earliest):
+		return persons
+	case t.fits(s), t.inBackground && isWritten && isNew:
+		return certain
+	case !t.hasRun:
+		return t.gradeUnseen(s)
+	case t.OnlyDestroys && !s.wipes(named) && s.After.Version.Kind != checkpoint.Folder && !s.Staged:
+		return persons
+	case isWritten, isNew && t.makes(name), t.rewrites(name) && !s.destroys():
+		return certain
+	case named != nil && (!t.Quiet || len(s.Logs) > 0):
+		return certain
+	case t.Quiet && !s.destroys() && !t.isOwnOutput(s):
+		return persons
+	case t.isBrief && !t.Stashes:
+		return certain
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var heads []checkpoint.Head
-	for _, change := range changes {
-		if repo := t.repositoryOf(string(change.Path)); repo != nil && repo.head != "" {
-			if head := (checkpoint.Head{Tree: checkpoint.Name(repo.tree), Commit: repo.head}); !slices.Contains(heads, head) {
-				heads = append(heads, head)
-			}
+	return probable
+}
+
+// gradeUnseen is for a call that may not be running, or runs for hours beside the person. Only harm is laid at its door.
+func (t *trial) gradeUnseen(s *step) grade {
+	mayBeRunning := t.inBackground || !t.Prompted && s.Seen.Sub(t.opened) < maxCallLength
+	if t.Hidden && mayBeRunning && s.destroys() {
+		return probable
+	}
+	return persons
+}
+
+// isOwnOutput reports whether a step is what a test or a build does all the time.
+func (t *trial) isOwnOutput(s *step) bool {
+	isUntracked := s.After.Committed == ""
+	isRemade := s.Before.IsAbsent() || s.Before.Owner.Built || t.Compiles && s.harm == checkpoint.Replaced
+	return isUntracked && (s.isOutput || s.isIgnored && isRemade) || len(s.Logs) > 0
+}
+
+// division is who did what to one path. Any part may be nil.
+type division struct {
+	calls *step
+	grade grade
+	// persons came before or after the call's. interim leads from a version that either may have written.
+	persons, interim *step
+}
+
+// divide splits a trail between the call and the person.
+func (t *trial) divide(of *trail) division {
+	whole := of.steps()[0]
+	if of.Early == nil {
+		return t.undivided(whole)
+	}
+	early, late := t.grade(of.Early), t.grade(of.Late)
+	switch {
+	case early == persons && late == persons:
+		return division{persons: whole}
+	case late == persons:
+		return division{calls: of.Early, grade: early, persons: of.Late}
+	case t.Quiet && whole.IsNone():
+		return division{interim: of.Late}
+	case early == persons || t.wasSavedAtPrompt(of):
+		return division{calls: of.Late, grade: late, persons: of.Early}
+	}
+	return division{calls: whole, grade: min(early, late), interim: of.Late}
+}
+
+func (t *trial) undivided(s *step) division {
+	if grade := t.grade(s); grade != persons {
+		return division{calls: s, grade: grade}
+	}
+	return division{persons: s}
+}
+
+// handWritten are the extensions of files that people type into, and that programs seldom make just to remove them again.
+var handWritten = textutil.Set(`.md .txt .rst .org .tex .ipynb .py .js .jsx .ts .tsx .vue .svelte .go .rs .rb .php .java .kt .swift
+	.c .h .cc .cpp .cs .ex .exs .sh .sql .html .css .scss`)
+
+// wasSavedAtPrompt reports whether the version in between is taken for a save that the person made before they said yes.
+// Where a program may have written it, that must lose nothing: it still has the work that was there before.
+func (t *trial) wasSavedAtPrompt(of *trail) bool {
+	early, late, named := of.Early, of.Late, t.Named[of.Late.Path]
+	writesOnce := named != nil && !t.Hidden && (named.Step == impact.Edits || named.Expected != "")
+	if writesOnce {
+		return !t.fits(early)
+	}
+	keepsWork := early.harm == "" && late.harm != "" || !early.destroys() && late.wipes(named)
+	if !keepsWork || early.Before.IsWork() {
+		return keepsWork && !t.fits(early)
+	}
+	hasStood := late.Seen.Sub(early.Seen) >= readingTime
+	return hasStood && !early.isOutput && !early.isIgnored && handWritten[path.Ext(string(early.Path))]
+}
+
+// mostLikely returns the position of the greatest suspicion, or -1 if all are zero. Of equals it takes the last.
+func mostLikely(suspects []suspect) int {
+	best := -1
+	for i, s := range suspects {
+		if s != (suspect{}) && (best < 0 || s.compare(suspects[best]) >= 0) {
+			best = i
 		}
 	}
-	return heads
+	return best
 }

@@ -1,67 +1,94 @@
 package track
 
 import (
-	"bytes"
+	"context"
+	"io"
+	"maps"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/scan"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
+	"guardrails/internal/impact"
+	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
 
-// classifyChange completes a change that a scan found: what harm it did, and whose work that was.
-func (r *Recorder) classifyChange(t *tree, c *call, s sighting) checkpoint.Change {
-	change := s.change
-	change.Own, change.Scratch = c.owns(&s.before), c.owns(&s.before) && s.before.scratch
-	if !change.Staged {
-		change.Harm = r.harmOf(c, &change, s.after.committed)
-	}
-	t.mu.Lock()
-	// While a prompt may still be open, the change may be the person's.
-	mayBePersons := c.prompted && c.ended.IsZero()
-	t.mu.Unlock()
-	if !change.Staged && !mayBePersons {
-		t.passOwnership(c, string(change.Path), s.before)
-	}
-	return change
+// maxComparedSize bounds the versions that are read to be compared.
+const maxComparedSize = 1 << 20
+
+// assessor finds what a call's steps lost. It needs the call's lock.
+type assessor struct {
+	*call
+	reader *checkpoint.Reader
 }
 
-func (c *call) owns(n *node) bool { return c.session != "" && n.owner == textutil.Digest(c.session) }
-
-// passOwnership marks a file that a call has changed as its session's, if nobody else's work was in it.
-func (t *tree) passOwnership(c *call, name string, before node) {
-	created := before.version.Kind == checkpoint.Absent && before.committed == ""
-	// A file that was moved here is as old as it was.
-	owned := c.session != "" && before.known && (!before.isWork() || c.owns(&before)) && (!created || !pathutil.BornBefore(name, c.started))
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	now := t.node(name)
-	if now == nil {
-		return
-	}
-	scratch := created || before.scratch
-	// Work that comes back, from a stash or under another name, has the owner that it had.
-	if former, ok := t.formerWork.Peek(now.version.ID); ok && now.isWork() {
-		owned, scratch = c.owns(former), former.scratch
-	}
-	t.update(name, func(n *node) {
-		n.owner, n.scratch = 0, false
-		if owned {
-			n.owner, n.scratch = textutil.Digest(c.session), scratch
+// assess fills in the facts of some steps.
+func (a assessor) assess(ctx context.Context, steps []*step) {
+	unasked := map[string][]*step{}
+	for _, s := range steps {
+		if s.isAssessed {
+			continue
 		}
-	})
+		name := string(s.Path)
+		s.isAssessed, s.harm, s.isOutput = true, a.harmOf(s), a.looksLikeOutput(s)
+		mayMatter := a.Intent.Quiet || a.Intent.Builds || s.harm != "" && s.Before.IsWork() || s.Before.IsAbsent() && a.Trails[s.Path].hasInterim()
+		repository := a.treeFor(name).picture.RepositoryOf(name)
+		if mayMatter && repository != nil && s.After.Committed == "" && !s.isOutput && !isPrecious(name) && len(s.Logs) == 0 {
+			unasked[repository.Tree] = append(unasked[repository.Tree], s)
+		}
+	}
+	for workTree, steps := range unasked {
+		markIgnored(ctx, workTree, steps)
+	}
 }
 
-// harmOf says how a change lost something. committed is the id of the path's content in HEAD afterwards.
-func (r *Recorder) harmOf(c *call, change *checkpoint.Change, committed string) checkpoint.Harm {
-	before, after := change.Before, *change.After
-	followsHead := after.ID == committed && (committed != "" || after.Kind == checkpoint.Absent)
+func (t *trail) hasInterim() bool { return t != nil && t.Early != nil }
+
+func markIgnored(ctx context.Context, workTree string, steps []*step) {
+	names := make([]string, len(steps))
+	for i, s := range steps {
+		names[i] = string(s.Path)
+		if s.After.IsAbsent() && s.Before.Version.Kind == checkpoint.Folder {
+			names[i] += "/"
+		}
+	}
+	ignored := map[string]bool{}
+	for _, name := range git.At(workTree).Ignored(ctx, names) {
+		ignored[name] = true
+	}
+	for i, s := range steps {
+		s.isIgnored = ignored[names[i]]
+	}
+}
+
+func (a assessor) looksLikeOutput(s *step) bool {
+	name := string(s.Path)
+	below := pathutil.Relative(name, a.treeFor(name).root, a.Project.Home)
+	return s.Before.Committed == "" && !isPrecious(name) && (impact.LooksLikeOutput(below) || impact.IsGenerated(below))
+}
+
+// isPrecious reports whether a file holds secrets, which no build makes and which can't be typed again.
+func isPrecious(name string) bool { return secrets.IsCredentialFile(name, "") }
+
+func isExcluded(s *step) bool {
+	return s.Before.Version.Gap == scan.Excluded || s.After.Version.Gap == scan.Excluded
+}
+
+func followsHead(s *scan.State) bool { return s.InGit || s.IsAbsent() && s.Committed == "" }
+
+// plainHarm is what can be told without reading the two versions.
+func plainHarm(change *scan.Change) checkpoint.Harm {
+	before, after := change.Before.Version, change.After.Version
 	switch {
 	case before.Kind == checkpoint.Absent, before.Kind == checkpoint.Folder, before.Same(after):
 		return ""
-	case before.Kind == checkpoint.File && !change.Work && followsHead:
+	case change.Before.InGit && followsHead(&change.After):
 		// Git took it from one commit to another.
 		return ""
 	case after.Kind == checkpoint.Absent:
@@ -72,68 +99,211 @@ func (r *Recorder) harmOf(c *call, change *checkpoint.Change, committed string) 
 		return ""
 	case after.Size == 0:
 		return checkpoint.Emptied
-	case change.Database && r.wasReset(c, change):
-		return checkpoint.Replaced
-	case change.Database:
-		return ""
-	case change.Work && followsHead:
+	case change.After.InGit:
 		return checkpoint.Reverted
-	case before.Gap == checkpoint.TooLarge && after.Size < before.Size, r.hasLittleInCommon(before, after):
+	}
+	return ""
+}
+
+// harmOf says how a step lost something. An ordinary edit has no harm.
+func (a assessor) harmOf(s *step) checkpoint.Harm {
+	before, after := s.Before.Version, s.After.Version
+	named := a.Intent.Named[s.Path]
+	bothFiles := before.Kind == checkpoint.File && after.Kind == checkpoint.File
+	switch harm := plainHarm(&s.Change); {
+	case s.Staged && s.After.InGit:
+		return checkpoint.Reverted
+	case s.Staged:
+		return ""
+	case named != nil && named.Step == impact.Edits && bothFiles && after.Size > 0:
+		// An edit tool's change is an edit, however much it changed.
+		return ""
+	case harm != "" || !bothFiles || before.Size == 0 || s.Before.InGit && s.After.InGit:
+		return harm
+	case len(s.Logs) > 0:
+		return a.harmToDatabase(s)
+	case before.ID != "" && before.ID == after.ID, before.Same(after):
+		return ""
+	case named != nil && named.Step == impact.Reverts, s.FromIndex && a.Intent.fits(s):
+		return checkpoint.Reverted
+	case a.isReplaced(s, named):
 		return checkpoint.Replaced
 	}
 	return ""
 }
 
-// hasLittleInCommon compares the words of two versions, so that a formatter's work is no replacement.
-func (r *Recorder) hasLittleInCommon(before, after checkpoint.Version) bool {
-	const maxComparedLength = 256 << 10
-	var old, now bytes.Buffer
-	readable := before.InStore() && after.InStore() && max(before.Size, after.Size) <= maxComparedLength
-	if !readable || r.store.Copy(&old, before) != nil || r.store.Copy(&now, after) != nil {
-		return after.Size < before.Size/4
+// isReplaced compares the words of two versions, so that a formatter's work is no replacement.
+func (a assessor) isReplaced(s *step, named *target) bool {
+	isOverwrite := named != nil && named.Step >= impact.Overwrites
+	old, hasOld := a.reader.Text(s.Before.Version, maxComparedSize)
+	now, hasNow := a.reader.Text(s.After.Version, maxComparedSize)
+	if !hasOld || !hasNow {
+		before, after := s.Before.Version, s.After.Version
+		return isOverwrite || after.Size < before.Size/4 || before.Gap == checkpoint.TooLarge && after.Size < before.Size
 	}
-	isSeparator := func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }
-	left := map[string]int{}
-	for word := range strings.FieldsFuncSeq(now.String(), isSeparator) {
-		left[word]++
-	}
-	total, remaining := 0, 0
-	for word := range strings.FieldsFuncSeq(old.String(), isSeparator) {
-		total++
-		if left[word] > 0 {
-			left[word]--
-			remaining++
+	had, has := wordsOf(old), wordsOf(now)
+	lost := had.without(has)
+	switch {
+	case isPrecious(string(s.Path)) && s.Before.IsWork() && (isOverwrite || named == nil):
+		// One value that is gone is as bad as all.
+		return len(lost) > 0
+	case isOverwrite && s.Before.IsWork() && s.Before.Committed != "" && !a.owns(s.Before.Owner):
+		// The work is what it had beyond the committed version.
+		committed := s.Before.Version
+		committed.ID, committed.Gap = s.Before.Committed, ""
+		if repository := a.treeFor(string(s.Path)).picture.RepositoryOf(string(s.Path)); repository != nil {
+			committed.Repository = checkpoint.Name(repository.Objects)
+		}
+		if text, ok := a.reader.Text(committed, maxComparedSize); ok {
+			work := had.without(wordsOf(text))
+			if len(work) > 0 && work.without(lost).size()*4 < work.size() {
+				return true
+			}
 		}
 	}
-	return remaining*3 < total
+	return lost.size()*3 > had.size()*2
+}
+
+// words counts how often each occurs in a text.
+type words map[string]int
+
+func wordsOf(text string) words {
+	counts := words{}
+	isSeparator := func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
+		counts[word]++
+	}
+	return counts
+}
+
+func (w words) without(others words) words {
+	rest := words{}
+	for word, count := range w {
+		if count > others[word] {
+			rest[word] = count - others[word]
+		}
+	}
+	return rest
+}
+
+// size is in bytes, so that a long and rare word counts for more than a short one.
+func (w words) size() int {
+	total := 0
+	for word, count := range w {
+		total += len(word) * count
+	}
+	return total
+}
+
+// harmToDatabase tells a database that has lost its data from one that was only written to.
+func (a assessor) harmToDatabase(s *step) checkpoint.Harm {
+	before, after := s.Before.Database, s.After.Database
+	// A new file alone is no proof: a save by renaming makes one, and so does the first write on an overlay file system.
+	isNewFile := pathutil.BornSince(string(s.Path), a.Started)
+	switch {
+	case before != nil && after == nil && s.After.Version.Gap == "":
+		return checkpoint.Replaced
+	case isNewFile && before != nil && after != nil && after.Transactions < before.Transactions:
+		return checkpoint.Replaced
+	case before != nil && after != nil && before.Rows != nil && after.Rows != nil:
+		if a.lostRows(before.Rows, after.Rows) {
+			return checkpoint.Emptied
+		}
+	case isNewFile && s.After.Version.Size < s.Before.Version.Size/4:
+		return checkpoint.Replaced
+	}
+	return ""
+}
+
+// lostRows reports whether a table was dropped, or lost nine rows in ten. One that was renamed has lost none.
+func (a assessor) lostRows(before, after map[string]int64) bool {
+	least := int64(1)
+	if a.Background {
+		// A dev server works off its queues, and the person deletes things through it.
+		least = 10
+	}
+	var inNewTables []int64
+	for table, rows := range after {
+		if _, existed := before[table]; !existed {
+			inNewTables = append(inNewTables, rows)
+		}
+	}
+	for table, rows := range before {
+		left, exists := after[table]
+		if at := slices.Index(inNewTables, rows); !exists && at >= 0 {
+			inNewTables = slices.Delete(inNewTables, at, at+1)
+		} else if rows >= least && left*10 <= rows {
+			return true
+		}
+	}
+	return false
+}
+
+// excuse marks the steps whose Before still lies somewhere. It returns the files that have so become its only holder.
+func (a assessor) excuse(ctx context.Context, steps []*step) (holders []string) {
+	wanted := map[string]bool{}
+	for _, s := range steps {
+		s.isExcused = false
+		if s.harm != "" && s.Before.IsWork() && s.Before.Version.ID != "" && s.Before.Version.Size > 0 && !a.owns(s.Before.Owner) {
+			wanted[s.Before.Version.ID] = true
+		}
+	}
+	elsewhere := map[string]string{}
+	kept := keptWork{ids: map[string]bool{}, paths: map[string]bool{}}
+	if slices.ContainsFunc(steps, func(s *step) bool { return s.harm != "" }) {
+		for workTree, move := range a.Moves {
+			move.newlyKept(ctx, string(workTree), kept)
+		}
+	}
+	for _, t := range a.trees {
+		if len(wanted) > 0 {
+			maps.Copy(elsewhere, t.picture.Holders(wanted))
+		}
+	}
+	arrived, written := a.arrivals()
+	for _, s := range steps {
+		name, id := string(s.Path), s.Before.Version.ID
+		switch {
+		case s.harm == "":
+		case kept.ids[id], s.Staged && kept.paths[name] && !a.harmsFile(s.Path, kept):
+			// git commit -a replaces a staged version with the file's later one, which loses nothing.
+			s.isExcused = true
+		case s.Staged:
+		case s.harm == checkpoint.Deleted && (arrived[contentKey(s.Before.Version)] || hasOtherForm(name, written)):
+			s.isExcused = true
+		case wanted[id] && elsewhere[id] != "" && !s.Before.Outdated && len(s.Logs) == 0:
+			s.isExcused = true
+		}
+		if s.isExcused && wanted[id] && elsewhere[id] != "" && !kept.ids[id] {
+			holders = append(holders, elsewhere[id])
+		}
+	}
+	return holders
+}
+
+func (a assessor) harmsFile(name checkpoint.Name, kept keptWork) bool {
+	t := a.Trails[name]
+	return t != nil && t.steps()[0].harm != "" && !kept.ids[t.steps()[0].Before.Version.ID]
+}
+
+// arrivals returns the contents that came to a path, and the paths that were written.
+func (a assessor) arrivals() (contents, paths map[string]bool) {
+	contents, paths = map[string]bool{}, map[string]bool{}
+	for name, t := range a.Trails {
+		if s := t.steps()[0]; !s.After.IsAbsent() && !s.IsNone() {
+			contents[contentKey(s.After.Version)] = true
+			paths[string(name)] = s.After.Version.Size > 0
+		}
+	}
+	return contents, paths
+}
+
+func contentKey(v checkpoint.Version) string {
+	return v.ID + string(v.Target) + strconv.FormatUint(v.Stamp, 36)
 }
 
 // compressedExtensions are those that a compressor adds to a file's name when it replaces the file.
 var compressedExtensions = textutil.Set(".gz .bz2 .xz .zst .lz4 .lzma .lz .br .Z")
-
-// clearHarmOfMoves clears the harm of a deletion whose content turned up under another name, as it was or compressed or unpacked.
-func clearHarmOfMoves(changes []checkpoint.Change) {
-	written := map[string]bool{}
-	arrived := map[string]int{}
-	key := func(v checkpoint.Version) string { return v.ID + string(v.Target) + strconv.FormatUint(v.Stamp, 36) }
-	for _, change := range changes {
-		if change.After != nil && change.After.Kind != checkpoint.Absent && !change.Staged && !change.Before.Same(*change.After) {
-			arrived[key(*change.After)]++
-			written[string(change.Path)] = change.After.Size > 0
-		}
-	}
-	for i := range changes {
-		change := &changes[i]
-		switch {
-		case change.Harm != checkpoint.Deleted:
-		case arrived[key(change.Before)] > 0:
-			arrived[key(change.Before)]--
-			change.Harm = ""
-		case hasOtherForm(string(change.Path), written):
-			change.Harm = ""
-		}
-	}
-}
 
 // hasOtherForm reports whether a file's compressed or unpacked form is among some paths.
 func hasOtherForm(name string, paths map[string]bool) bool {
@@ -143,4 +313,42 @@ func hasOtherForm(name string, paths map[string]bool) bool {
 		}
 	}
 	return false
+}
+
+var (
+	// programSignatures start ELF, Mach-O, archive and WebAssembly files.
+	programSignatures = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "!<ar", "\x00asm"}
+	builtExtensions   = textutil.Set(".exe .dll .so .dylib .a .jar .war .wasm .map")
+	// generatedMarks are what generators write at the top of their output.
+	generatedMarks = []string{"DO NOT EDIT", "@generated"}
+)
+
+// wasBuilt reports whether a step's Before is an ignored file that a build made, even if that build was not seen.
+func (a assessor) wasBuilt(s *step) bool {
+	name, version := string(s.Path), s.Before.Version
+	switch {
+	case s.Before.Owner.Built:
+		return true
+	case !s.isIgnored || version.Kind != checkpoint.File:
+		return false
+	case builtExtensions[path.Ext(name)], strings.Contains(path.Base(name), ".min."), a.Intent.Compiles && s.harm == checkpoint.Replaced:
+		return true
+	}
+	const headerSize = 200
+	header := make(firstBytes, 0, headerSize)
+	// It fails as soon as it has the first bytes.
+	_ = a.reader.Copy(&header, version)
+	start := string(header)
+	isProgram := slices.ContainsFunc(programSignatures, func(signature string) bool { return strings.HasPrefix(start, signature) })
+	return isProgram && version.Mode&0o100 != 0 || textutil.Mentions(start, generatedMarks...)
+}
+
+// firstBytes keeps what fits its capacity, and refuses the rest.
+type firstBytes []byte
+
+func (f *firstBytes) Write(data []byte) (int, error) {
+	if len(*f) == 0 {
+		*f = append(*f, data[:min(len(data), cap(*f))]...)
+	}
+	return 0, io.ErrShortWrite
 }

@@ -2,29 +2,36 @@ package track
 
 import (
 	"cmp"
-	"strings"
+	"context"
+	"slices"
 	"time"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/impact"
-	"guardrails/internal/secrets"
 	"guardrails/store/journal"
 )
+
+// pinTime bounds the copying of what git was relied on for, when a loss is recorded.
+const pinTime = 5 * time.Second
 
 // Notice tells of work that a call has destroyed, or else of a Fault in the store.
 type Notice struct {
 	ID, Command string
 	// Session is the one to hear of it. With a Fault it is empty, and any may.
 	Session, Project, Root string
-	// Harm is that of the first of the Paths.
-	Harm  checkpoint.Harm
-	Paths []string
+	Paths                  []string
 	// Refs are dropped branches and stashes, in words.
 	Refs []string
-	// Unnamed are the paths that the command did not name, and Missing those with no copy.
+	// Unnamed are the paths that the command did not name, and Missing the paths and refs with no copy.
 	Unnamed, Missing []string
-	LateSaves        LateSaves
-	// OtherVersions is the id of an entry with versions from after the prompt opened, which the undo of ID does not bring back.
+	// Skipped are the folders that went too, and that are never copied as they look like build output.
+	Skipped []string
+	// InBackground says that the loss happened while the command ran there, so it may also be the person's doing.
+	InBackground bool
+	LateSaves    LateSaves
+	// Outdated says that the files may have been saved again after their copies were made. CopiedAt is when that was, if known.
+	Outdated bool
+	CopiedAt time.Time
+	// OtherVersions is the id of an entry with later versions of the files, which the undo of ID does not bring back.
 	OtherVersions string
 	Fault         error
 }
@@ -39,79 +46,110 @@ const (
 	LateSavesMissed
 )
 
-// tell sends a notice of the losses in a call's entry that nobody has heard of. It needs the call's lock.
-func (r *Recorder) tell(c *call) {
-	if c.listener == "" || c.entry.NotRun {
-		return
-	}
-	if c.told == nil {
-		c.told = map[string]bool{}
-	}
-	notice := Notice{
-		ID: c.entry.ID, Command: c.entry.Command, Session: c.listener, Project: string(c.entry.Project), Root: string(c.entry.Root),
-		LateSaves: c.lateSaves, OtherVersions: c.otherVersions,
-	}
-	var lost []checkpoint.Change
-	for _, change := range c.entry.Changes {
-		if name := string(change.Path); c.isWorthTelling(change) && !c.told[name] {
-			c.told[name] = true
-			lost = append(lost, change)
-		}
-	}
-	built := r.builtPrograms(lost)
-	for _, change := range lost {
-		name := string(change.Path)
-		if built[name] {
-			continue
-		}
-		notice.Harm, notice.Paths = cmp.Or(notice.Harm, change.Harm), append(notice.Paths, name)
-		if !change.Named && c.entry.Cause == checkpoint.ByCall {
-			notice.Unnamed = append(notice.Unnamed, name)
-		}
-		if !c.onDisk || change.Before.Gap != "" || change.Before.InStore() && !r.store.Has(change.Before.ID) {
-			notice.Missing = append(notice.Missing, name)
-		}
-	}
-	for _, ref := range c.entry.Refs {
-		// Deleting a branch after its squash merge is everyday work.
-		if ref.Lost && ref.Name == checkpoint.StashRef && !c.told[ref.Commit] && !c.namedRefs {
-			c.told[ref.Commit] = true
-			notice.Refs = append(notice.Refs, ref.Title())
-		} else if ref.Lost && ref.Reset && !c.told[ref.Commit] {
-			c.told[ref.Commit] = true
-			notice.Refs = append(notice.Refs, "commits of "+ref.Title())
-		}
-	}
-	if len(notice.Paths)+len(notice.Refs) == 0 {
-		return
-	}
-	r.OnLoss(notice)
-}
-
-// isWorthTelling picks the changes that took away uncommitted work which was not the session's own.
-func (c *call) isWorthTelling(change checkpoint.Change) bool {
-	name := string(change.Path)
-	switch {
-	case !change.Work || change.Own || change.After == nil || change.Before.Size == 0:
-		return false
-	case change.Database && change.Unit != change.Path:
-		return false
-	case change.Harm == checkpoint.Replaced && change.Before.Gap == "":
-		// Builds replace their files all the time, but nothing should replace a credential unasked.
-		return !change.Named && secrets.IsCredentialFile(name, c.project.Home)
-	}
-	isOutput := impact.LooksLikeOutput(strings.TrimPrefix(name, c.project.Root)) && !c.entry.Promised && change.Harm != checkpoint.Reverted
-	return change.Harm != "" && !isOutput
-}
-
 // Fact is the notice as the journal records it.
 func (n *Notice) Fact() *journal.Fact {
+	unsaved := slices.DeleteFunc(slices.Clone(n.Missing), func(name string) bool { return slices.Contains(n.Refs, name) })
 	fact := &journal.Fact{
 		Kind: journal.Lost, Time: time.Now(), Session: n.Session, Project: n.Project, ID: n.ID, Text: n.Command,
-		Paths: journal.Paths(n.Paths), Files: len(n.Paths), Unsaved: len(n.Missing), Refs: journal.Paths(n.Refs),
+		Paths: journal.Paths(n.Paths), Files: len(n.Paths), Unsaved: len(unsaved), Refs: journal.Paths(n.Refs),
 	}
 	if n.Root != n.Project {
 		fact.Worktree = n.Root
 	}
 	return fact
+}
+
+// noticeOf pins what a call's entry has lost, and returns a notice of what nobody has heard of yet, or nil. It needs the call's lock.
+func (r *Recorder) noticeOf(ctx context.Context, c *call, o outcome) *Notice {
+	entry := c.entry
+	if entry.NotRun || c.Project.Settings.Off || len(o.changes)+len(entry.Refs) == 0 || !entry.IsLoss() {
+		return nil
+	}
+	notice := &Notice{
+		ID: entry.ID, Command: entry.Command, Session: c.Session, Project: string(entry.Project), Root: string(entry.Root),
+		Skipped: slices.Sorted(slices.Values(o.skipped)), InBackground: c.Background, Outdated: c.Stale, CopiedAt: c.Scanned,
+	}
+	if c.Told == nil {
+		c.Told = map[checkpoint.Name]bool{}
+	}
+	for _, change := range entry.Changes {
+		if !change.LostWork() || c.Told[change.Path] {
+			continue
+		}
+		name := string(change.Path)
+		c.Told[change.Path], notice.Paths = true, append(notice.Paths, name)
+		if !change.Named && !change.Shared {
+			notice.Unnamed = append(notice.Unnamed, name)
+		}
+		notice.Outdated = notice.Outdated || slices.Contains(o.outdated, name)
+	}
+	for _, ref := range entry.Refs {
+		if c.isWorthTelling(ref) && !c.Told[checkpoint.Name(ref.Commit)] {
+			c.Told[checkpoint.Name(ref.Commit)], notice.Refs = true, append(notice.Refs, titleOf(&ref))
+		}
+	}
+	notice.Missing = r.pin(ctx, c, slices.Concat(notice.Paths, notice.Refs))
+	if c.Intent.Prompted && c.isResumed {
+		notice.LateSaves = LateSavesMissed
+	} else if c.Intent.Prompted {
+		notice.LateSaves = LateSavesCopied
+	}
+	if len(notice.Paths)+len(notice.Refs) == 0 {
+		return nil
+	}
+	return notice
+}
+
+// pin checks and pins the copies of all that a call has harmed, and returns those of some names that have none.
+func (r *Recorder) pin(ctx context.Context, c *call, names []string) (missing []string) {
+	ctx, cancel := context.WithTimeout(ctx, pinTime)
+	defer cancel()
+	harmedUnits := map[checkpoint.Name]bool{}
+	for _, change := range c.entry.Changes {
+		harmedUnits[change.Unit] = harmedUnits[change.Unit] || change.Unit != "" && change.Harm != ""
+	}
+	harmed := *c.entry
+	harmed.Changes = slices.DeleteFunc(slices.Clone(c.entry.Changes), func(change checkpoint.Change) bool {
+		return change.Harm == "" && !harmedUnits[change.Unit]
+	})
+	isUnsaved := map[string]bool{}
+	for _, unsaved := range r.store.Pin(ctx, &harmed, c.Project.Settings.Limits) {
+		isUnsaved[nameOf(unsaved)] = true
+		if change := unsaved.Change; change != nil {
+			isUnsaved[string(cmp.Or(change.Unit, change.Path))] = true
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !isUnsaved[name] })
+}
+
+func nameOf(unsaved checkpoint.Unsaved) string {
+	if unsaved.Change != nil {
+		return string(unsaved.Change.Path)
+	}
+	return titleOf(unsaved.Ref)
+}
+
+func titleOf(ref *checkpoint.RefChange) string {
+	if ref.Reset {
+		return "commits of " + ref.Title()
+	}
+	return ref.Title()
+}
+
+// isWorthTelling leaves out what the rules have judged, and deleted branches: to delete one after its squash merge is everyday work.
+// It needs the call's lock.
+func (c *call) isWorthTelling(ref checkpoint.RefChange) bool {
+	m := c.Moves[ref.Tree]
+	isWiped := m != nil && m.Head == "" && len(m.Refs) == 0
+	return ref.Lost && (ref.Reset || isWiped || ref.Name == checkpoint.StashRef && len(c.ExpectedRefs) == 0)
+}
+
+// send passes on a notice, which may be nil, given the outcome of the writing of its entry.
+func (r *Recorder) send(notice *Notice, written error) {
+	if notice == nil {
+		return
+	} else if written != nil {
+		notice.Missing = slices.Concat(notice.Paths, notice.Refs)
+	}
+	r.OnLoss(*notice)
 }

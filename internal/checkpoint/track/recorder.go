@@ -1,21 +1,20 @@
-// Package track fills the checkpoint store as an agent works.
+// Package track says which call made each change that package scan finds, and writes that into the checkpoint store.
 //
-// Before a call it copies the paths that the call names (before.go). For all else it keeps a picture of each
-// project (tree.go), which background scans bring up to date (scan.go). What a scan finds changed goes to the
-// call that was running then (blame.go), with the copy from the scan before.
+// A call is open from its first hook to its last. The picture is brought up to date at both (before.go, after.go), and in
+// between (tree.go). A change goes to the open call that most likely made it, and is divided between that call and
+// the person when the call ends (blame.go). harm.go says what it lost, and outcome.go records it all.
 //
 // Terms:
 //   - An opaque call may change files that it does not name, as make or a script does.
-//   - A claim is a running call's hold on a path that it names. Scans leave that path's changes to the call.
-//   - A suspect is an opaque call that may have made the changes which the next scan finds.
-//   - A unit is a set of files that is only of use whole: a database with its logs, or a .git folder.
 //   - A call is promised if a prompt or a notice gave the person its id before it ran.
 package track
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"path"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -32,10 +31,7 @@ const (
 	maxTrees = 64
 	// maxNodes is for all trees together.
 	maxNodes = 500_000
-	maxCalls = 4096
-	// maxFormerWork is for each tree.
-	maxFormerWork = 4096
-	// idleTime is how long the picture of a project outlasts its last event.
+	// idleTime is how long a picture stays in memory after its project's last event.
 	idleTime = time.Hour
 )
 
@@ -54,80 +50,110 @@ type Recorder struct {
 	Now func() time.Time
 
 	store *checkpoint.Store
-	// lifetime ends the background work. It is nil in a process that handles one event, and so makes no scans.
+	// lifetime ends the background work.
 	lifetime context.Context
-	// uncopied are the folders that are never looked into: our own state.
-	uncopied []string
+	// isDaemon is false in a process that handles one event, and so can't go on with anything after it.
+	isDaemon bool
+	// private are the folders that are never looked into: our own state.
+	private []string
 	// scanned is told how many paths are held in memory, when that may have changed.
 	scanned func(paths int64)
+	resumed sync.Once
+	working sync.WaitGroup
 
+	// mu guards the rest. It is taken after a tree's lock and after a call's.
 	mu     sync.Mutex
 	trees  map[string]*tree
 	calls  map[checkpoint.CallKey]*call
-	upkeep upkeep
-	// watches are those of the latest prompts.
-	watches []*promptWatch
+	health health
 }
 
-// New returns a Recorder for a daemon, which scans and prunes until the context ends.
+// New returns a Recorder for a daemon, which works in the background until the context ends.
 // It calls scanned with the number of paths that it holds in memory, whenever that may have changed.
 func New(ctx context.Context, state string, limits checkpoint.Limits, scanned func(paths int64)) *Recorder {
 	r := NewOneShot(state)
-	r.lifetime, r.scanned = ctx, scanned
-	r.pruneIfDue(limits)
+	r.lifetime, r.isDaemon, r.scanned = ctx, true, scanned
+	r.tidy(limits)
 	return r
 }
 
-// NewOneShot returns a Recorder that saves only the paths which calls name.
+// NewOneShot returns a Recorder that has finished its work when a method returns.
 func NewOneShot(state string) *Recorder {
 	return &Recorder{
-		store: checkpoint.In(state), uncopied: []string{project.Machine{}.Real(state)},
-		trees: map[string]*tree{}, calls: map[checkpoint.CallKey]*call{}, OnLoss: func(Notice) {}, Now: time.Now,
+		OnLoss: func(Notice) {}, Now: time.Now,
+		store: checkpoint.In(state), lifetime: context.Background(), private: []string{project.Machine{}.Real(state)},
+		scanned: func(int64) {}, trees: map[string]*tree{}, calls: map[checkpoint.CallKey]*call{},
 	}
+}
+
+// Wait returns when the background work has ended, which it does soon after the context that New was given.
+func (r *Recorder) Wait() { r.working.Wait() }
+
+// background runs some work by itself, and returns a channel that is closed when it is done.
+func (r *Recorder) background(work func()) <-chan struct{} {
+	done := make(chan struct{})
+	r.working.Go(func() {
+		defer close(done)
+		defer func() {
+			if cause := recover(); cause != nil {
+				slog.Error("the checkpoints panicked", "cause", cause, "stack", string(debug.Stack()))
+			}
+		}()
+		work()
+	})
+	return done
+}
+
+// await reports whether some work was done before the context ended.
+func await(ctx context.Context, works ...<-chan struct{}) bool {
+	for _, done := range works {
+		select {
+		case <-done:
+			continue
+		default:
+		}
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+// awaitBriefly is for work that a daemon goes on with after its reply.
+func (r *Recorder) awaitBriefly(ctx context.Context, most time.Duration, works ...<-chan struct{}) {
+	if r.isDaemon {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, most)
+		defer cancel()
+	}
+	await(ctx, works...)
 }
 
 // Look starts a scan of a project, as the person may have changed files. It does not wait.
 func (r *Recorder) Look(in Project) {
-	if t := r.treeOf(in); t != nil {
-		t.requestScan(urgent)
+	if r.isDaemon {
+		r.resumed.Do(r.resumeCalls)
+		r.treeOf(in).scan(recheckAll)
 	}
 }
 
-// Settle waits, until the context ends, for the scans that calls have asked for. With a root it waits only for that project's.
+// Settle brings the history up to date for a reader of it, until the context ends. With a root it looks only at that project.
+// What open calls are known to have lost is told.
 func (r *Recorder) Settle(ctx context.Context, root string) {
+	r.resumeCalls()
+	calls := r.callsWhere(func(c *call) bool { return root == "" || c.Project.Root == root })
+	var works []<-chan struct{}
+	for _, c := range calls {
+		works = append(works, r.catchUp(c))
+	}
 	for _, t := range r.allTrees() {
 		if root == "" || t.root == root {
-			wait(ctx, t.pendingScan(), time.Hour)
+			works = append(works, t.scan(narrowed))
 		}
 	}
-}
-
-func (r *Recorder) allTrees() []*tree {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Collect(maps.Values(r.trees))
-}
-
-func (r *Recorder) reportPaths() {
-	var paths int64
-	for _, t := range r.allTrees() {
-		paths += t.entries.Load()
-	}
-	r.scanned(paths)
-}
-
-// wait returns when a scan is done, or after some time. A nil channel is no scan.
-func wait(ctx context.Context, done <-chan struct{}, most time.Duration) {
-	if done == nil {
-		return
-	}
-	timer := time.NewTimer(most)
-	defer timer.Stop()
-	select {
-	case <-done:
-	case <-timer.C:
-	case <-ctx.Done():
-	}
+	await(ctx, works...)
 }
 
 // Scannable reports whether a project is one to copy from. The home, the folders above it and temp itself are not.
@@ -136,23 +162,43 @@ func Scannable(root, home string) bool {
 		!slices.Contains(impact.TempFolders, root) && !systemFolders[root]
 }
 
-var systemFolders = textutil.Set("/etc /home /usr /var /opt /srv /mnt /media /proc /sys /dev /Users /Library /System /Applications /Volumes")
+var systemFolders = textutil.Set(`/etc /home /usr /var /opt /srv /mnt /media /proc /sys /dev
+	/Users /Library /System /Applications /Volumes`)
 
-// treeOf returns the picture of a project, which is new if there was none. It is nil where there are no scans.
-func (r *Recorder) treeOf(in Project) *tree {
-	if r.lifetime == nil || !Scannable(in.Root, in.Home) {
-		return nil
-	}
+func (r *Recorder) allTrees() []*tree {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.trees))
+}
+
+// callsWhere returns some of the open calls, oldest first. The test may read only what does not change after a call's start.
+func (r *Recorder) callsWhere(passes func(*call) bool) []*call {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var calls []*call
+	for _, c := range r.calls {
+		if passes(c) {
+			calls = append(calls, c)
+		}
+	}
+	slices.SortFunc(calls, func(a, b *call) int { return a.Started.Compare(b.Started) })
+	return calls
+}
+
+// treeOf returns a project's tree, and starts to load it if it is not in memory.
+func (r *Recorder) treeOf(in Project) *tree {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lockedTreeOf(in)
+}
+
+func (r *Recorder) lockedTreeOf(in Project) *tree {
 	t := r.trees[in.Root]
 	if t != nil && !t.fits(in.Settings) {
 		r.drop(t)
 		t = nil
 	}
-	if in.Settings.Off {
-		return nil
-	} else if t == nil {
+	if t == nil {
 		t = newTree(r, in)
 		r.trees[in.Root] = t
 		t.used = time.Now()
@@ -164,34 +210,53 @@ func (r *Recorder) treeOf(in Project) *tree {
 	return t
 }
 
+// expire frees an idle tree. One with an open call stays until that call is given up on.
 func (r *Recorder) expire(t *tree) {
-	defer r.reportPaths()
+	r.endOverdue(r.lifetime)
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, c := range r.calls {
-		if c.tree == t && time.Since(c.started) < 24*time.Hour {
-			t.expiry.Reset(idleTime)
-			return
-		}
+	if r.isInUse(t) {
+		t.expiry.Reset(maxOpenTime)
+	} else {
+		r.drop(t)
 	}
-	r.drop(t)
+	r.mu.Unlock()
+	r.reportPaths()
 }
 
-// drop and dropOldest need the lock.
+func (r *Recorder) reportPaths() {
+	var paths int64
+	for _, t := range r.allTrees() {
+		paths += t.size.Load()
+	}
+	r.scanned(paths)
+}
+
+// The methods from here on need the lock.
+
+func (r *Recorder) isInUse(t *tree) bool {
+	for _, c := range r.calls {
+		if slices.Contains(c.trees, t) {
+			return true
+		}
+	}
+	return false
+}
+
+// drop leaves the tree usable for the calls that still hold it.
 func (r *Recorder) drop(t *tree) {
 	if r.trees[t.root] == t {
 		delete(r.trees, t.root)
 	}
 	t.expiry.Stop()
-	t.stop()
+	t.release()
 }
 
 func (r *Recorder) dropOldest() {
 	newestFirst := slices.SortedFunc(maps.Values(r.trees), func(a, b *tree) int { return b.used.Compare(a.used) })
 	var nodes int64
 	for i, t := range newestFirst {
-		nodes += t.entries.Load()
-		if i >= maxTrees || i > 1 && nodes > maxNodes {
+		nodes += t.size.Load()
+		if (i >= maxTrees || i > 1 && nodes > maxNodes) && !r.isInUse(t) {
 			r.drop(t)
 		}
 	}

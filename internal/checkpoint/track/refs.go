@@ -4,42 +4,20 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/scan"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/impact"
-	"guardrails/internal/secrets"
 )
 
 // refSet is a repository's branches and stashes.
 type refSet []checkpoint.RefChange
-
-func readRefs(ctx context.Context, tree string) refSet {
-	var refs refSet
-	out, _ := git.Output(ctx, tree, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", checkpoint.StashRef)
-	hasStashes := false
-	for line := range strings.Lines(out) {
-		commit, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if name == checkpoint.StashRef {
-			hasStashes = true
-		} else {
-			refs = append(refs, checkpoint.RefChange{Tree: checkpoint.Name(tree), Name: name, Commit: commit})
-		}
-	}
-	if hasStashes {
-		stashes, _ := git.At(tree).Stashes(ctx)
-		for _, stash := range stashes {
-			refs = append(refs, stashChange(tree, stash))
-		}
-	}
-	return refs
-}
-
-func stashChange(tree string, stash git.Stash) checkpoint.RefChange {
-	return checkpoint.RefChange{Tree: checkpoint.Name(tree), Name: checkpoint.StashRef, Commit: stash.ID, Message: secrets.Excerpt(stash.Message, 200)}
-}
 
 // has goes by a branch's name, and by a stash's commit.
 func (refs refSet) has(ref checkpoint.RefChange) bool {
@@ -51,6 +29,34 @@ func (refs refSet) has(ref checkpoint.RefChange) bool {
 // without returns the refs that another set lacks.
 func (refs refSet) without(others refSet) refSet {
 	return slices.DeleteFunc(slices.Clone(refs), others.has)
+}
+
+// move is how a repository's HEAD and refs changed while a call was open.
+type move struct {
+	HeadBefore string `json:"head_before,omitzero"`
+	Head       string `json:"head,omitzero"`
+	RefsBefore refSet `json:"refs_before,omitzero"`
+	Refs       refSet `json:"refs,omitzero"`
+	// Unknown says that git failed, so the refs may well be there still.
+	Unknown bool `json:"unknown,omitzero"`
+}
+
+// addMove needs the call's lock.
+func (c *call) addMove(found scan.Move) {
+	workTree := checkpoint.Name(found.Tree())
+	if c.Moves[workTree] == nil {
+		if found.Before == nil || found.Before.Fault != "" {
+			return
+		} else if c.Moves == nil {
+			c.Moves = map[checkpoint.Name]*move{}
+		}
+		c.Moves[workTree] = &move{HeadBefore: found.Before.Head, RefsBefore: found.Before.Refs}
+	}
+	m := c.Moves[workTree]
+	m.Head, m.Refs, m.Unknown = "", nil, false
+	if after := found.After; after != nil {
+		m.Head, m.Refs, m.Unknown = after.Head, after.Refs, after.Fault != "" && !found.Wiped
+	}
 }
 
 // pack saves the objects that only the dropped refs lead to, as git prunes those.
@@ -69,7 +75,8 @@ func (r *Recorder) pack(ctx context.Context, dropped refSet, limit int64) {
 			continue
 		}
 		ref.Pack = r.store.SaveOutput(ctx, string(ref.Tree)+"/.git/"+ref.Name, limit, func(out io.Writer) error {
-			return cmp.Or(err, git.Command{Dir: string(ref.Tree), Input: strings.NewReader(objects)}.Run(ctx, out, "pack-objects", "-q", "--stdout"))
+			packer := git.Command{Dir: string(ref.Tree), Input: strings.NewReader(objects)}
+			return cmp.Or(err, packer.Run(ctx, out, "pack-objects", "-q", "--stdout"))
 		})
 	}
 }
@@ -80,14 +87,14 @@ func (r *Recorder) plannedRefs(ctx context.Context, planned []impact.Ref, limit 
 	branches := map[string]refSet{}
 	for _, ref := range planned {
 		if ref.Branch == "" {
-			dropped = append(dropped, stashChange(ref.Tree, ref.Stash))
+			dropped = append(dropped, scan.StashRef(ref.Tree, ref.Stash))
 			if ref.Applied {
-				applied = append(applied, stashChange(ref.Tree, ref.Stash))
+				applied = append(applied, scan.StashRef(ref.Tree, ref.Stash))
 			}
 			continue
 		}
 		if branches[ref.Tree] == nil {
-			branches[ref.Tree] = readRefs(ctx, ref.Tree)
+			branches[ref.Tree], _ = scan.ReadRefs(ctx, ref.Tree)
 		}
 		for _, branch := range branches[ref.Tree] {
 			switch {
@@ -108,42 +115,105 @@ func (r *Recorder) plannedRefs(ctx context.Context, planned []impact.Ref, limit 
 	return append(dropped, reset...)
 }
 
-// refChanges lists the refs that a move dropped and created.
-func (t *tree) refChanges(ctx context.Context, move repositoryMove) refSet {
-	if move.after.head == "" && len(move.after.refs) == 0 {
-		// Git could not be read, or the repository is a new one.
-		return nil
-	}
-	changes := move.before.refs.without(move.after.refs)
-	t.recorder.pack(ctx, changes, t.project.Settings.File)
-	for _, created := range move.after.refs.without(move.before.refs) {
-		created.Created = true
-		changes = append(changes, created)
+// refChanges lists the refs that a call dropped, reset and created. It needs the call's lock.
+func (r *Recorder) refChanges(ctx context.Context, c *call, gainsWork bool) refSet {
+	changes := r.droppedAsPlanned(ctx, c)
+	mayBeItsOwn := c.is() == ran || c.Intent.Hidden && (c.Background || !c.Intent.Prompted)
+	for workTree, m := range c.Moves {
+		// A .git folder that the call names comes back whole.
+		if !mayBeItsOwn || m.Unknown || c.Intent.Named[workTree+"/.git"] != nil {
+			continue
+		}
+		dropped := m.RefsBefore.without(m.Refs).without(changes)
+		r.pack(ctx, dropped, c.Project.Settings.File)
+		for _, ref := range dropped {
+			// A stash that goes while files gain work has been applied.
+			ref.Lost = ref.Lost && (ref.Name != checkpoint.StashRef || !gainsWork)
+			changes = append(changes, ref)
+		}
+		for _, ref := range m.Refs.without(m.RefsBefore) {
+			ref.Created = true
+			changes = append(changes, ref)
+		}
 	}
 	return changes
+}
+
+// droppedAsPlanned returns the named refs that are gone, and the branches that were reset away from commits which no other ref has.
+func (r *Recorder) droppedAsPlanned(ctx context.Context, c *call) refSet {
+	var dropped refSet
+	remaining := map[checkpoint.Name]refSet{}
+	for _, ref := range c.ExpectedRefs {
+		if _, isRead := remaining[ref.Tree]; !isRead {
+			remaining[ref.Tree], _ = scan.ReadRefs(ctx, string(ref.Tree))
+		}
+		one := refSet{ref}
+		if ref.Reset {
+			r.pack(ctx, one, c.Project.Settings.File)
+		}
+		if ref.Reset && one[0].Lost || !ref.Reset && !remaining[ref.Tree].has(ref) {
+			dropped = append(dropped, one[0])
+		}
+	}
+	return dropped
+}
+
+// headsOf returns where HEAD is in the work trees that hold some changes, and in those where the call moved it.
+// With isExact, git is asked about a work tree that no scan covers. It needs the call's lock.
+func (c *call) headsOf(ctx context.Context, changes []checkpoint.Change, isExact bool) []checkpoint.Head {
+	heads := map[checkpoint.Name]checkpoint.Head{}
+	for _, head := range c.entry.Heads {
+		heads[head.Tree] = head
+	}
+	seen := map[string]bool{}
+	for _, change := range changes {
+		name := string(change.Path)
+		if seen[path.Dir(name)] {
+			continue
+		}
+		seen[path.Dir(name)] = true
+		if repository := c.treeFor(name).picture.RepositoryOf(name); repository != nil {
+			heads[checkpoint.Name(repository.Tree)] = checkpoint.Head{Tree: checkpoint.Name(repository.Tree), Commit: repository.Head}
+		} else if !isExact {
+			continue
+		} else if workTree := checkpoint.Name(pathutil.WorkTree(pathutil.OS{}, name)); workTree != "" && heads[workTree].Tree == "" {
+			heads[workTree] = checkpoint.Head{Tree: workTree, Commit: git.At(string(workTree)).Head(ctx)}
+		}
+	}
+	for workTree, m := range c.Moves {
+		if m.Head != m.HeadBefore && c.is() == ran {
+			heads[workTree] = checkpoint.Head{Tree: workTree, Commit: m.Head, Before: m.HeadBefore}
+		}
+	}
+	maps.DeleteFunc(heads, func(_ checkpoint.Name, head checkpoint.Head) bool { return head.Commit == "" })
+	return slices.SortedFunc(maps.Values(heads), func(a, b checkpoint.Head) int { return cmp.Compare(a.Tree, b.Tree) })
 }
 
 // keptWork is what has just gone into a commit or a stash, and so is not lost.
 type keptWork struct{ ids, paths map[string]bool }
 
 // newlyKept adds the files in the commits and stashes that a move made.
-func (move repositoryMove) newlyKept(ctx context.Context, kept keptWork) {
+func (m *move) newlyKept(ctx context.Context, workTree string, kept keptWork) {
 	const maxCommits = "50"
 	var revisions strings.Builder
-	for _, ref := range move.after.refs {
+	for _, ref := range m.Refs {
 		revisions.WriteString(ref.Commit + "\n")
 	}
-	if move.after.head != "" {
-		revisions.WriteString(move.after.head + "\n")
+	if m.Head != "" {
+		revisions.WriteString(m.Head + "\n")
 	}
-	for _, ref := range move.before.refs {
+	if revisions.Len() == 0 {
+		return
+	}
+	for _, ref := range m.RefsBefore {
 		revisions.WriteString("^" + ref.Commit + "\n")
 	}
-	command := git.Command{Dir: move.after.tree, Input: strings.NewReader(revisions.String())}
-	out, _ := command.Output(ctx, "log", "--ignore-missing", "--stdin", "--max-count="+maxCommits, "--format=", "--raw", "--no-abbrev", "--no-renames", "--root", "-m", "-z")
+	command := git.Command{Dir: workTree, Input: strings.NewReader(revisions.String())}
+	out, _ := command.Output(ctx, "log", "--ignore-missing", "--stdin", "--max-count="+maxCommits, "--format=",
+		"--raw", "--no-abbrev", "--no-renames", "--root", "-m", "-z")
 	for _, difference := range git.Differences(out) {
 		if difference.NewID != "" {
-			kept.ids[difference.NewID], kept.paths[move.after.tree+"/"+difference.Name] = true, true
+			kept.ids[difference.NewID], kept.paths[workTree+"/"+difference.Name] = true, true
 		}
 	}
 }

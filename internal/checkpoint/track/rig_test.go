@@ -32,7 +32,7 @@ var notes = strings.Repeat("A note of my own, which is nowhere else.\n", 20)
 
 // rig is a project in a scratch home, with a Recorder whose clock the test moves. Its commands really run.
 type rig struct {
-	t       *testing.T
+	t       testing.TB
 	project track.Project
 	state   string
 	store   *checkpoint.Store
@@ -65,7 +65,7 @@ func TestMain(m *testing.M) {
 }
 
 // newRig returns a rig whose project has some uncommitted files. It has no Recorder until start.
-func newRig(t *testing.T, uncommitted tree) *rig {
+func newRig(t testing.TB, uncommitted tree) *rig {
 	t.Helper()
 	home := project.Machine{}.Real(t.TempDir())
 	root := home + "/app"
@@ -75,29 +75,64 @@ func newRig(t *testing.T, uncommitted tree) *rig {
 	r.put(committed)
 	r.sh("mkdir -m 700 ../.state; git init -q; git add -A; git commit -qm Start")
 	r.put(uncommitted)
+	t.Cleanup(r.stop)
 	return r
 }
 
-// start is a daemon's start and a session's. An earlier Recorder gets no time to finish its work.
-func (r *rig) start() *rig {
-	if r.kill != nil {
-		r.kill()
+// bothWays runs a test with the watcher and without.
+func bothWays(t *testing.T, uncommitted tree, test func(*rig)) {
+	t.Helper()
+	t.Parallel()
+	for name, noWatcher := range map[string]bool{"watched": false, "unwatched": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, uncommitted)
+			r.project.Settings.NoWatcher = noWatcher
+			test(r)
+		})
 	}
+}
+
+// start is a daemon's start, and a look at the project.
+func (r *rig) start() *rig {
+	r.restart()
+	r.prompt()
+	return r
+}
+
+// restart replaces the Recorder by that of a new daemon.
+func (r *rig) restart() {
+	r.stop()
 	ctx, kill := context.WithCancel(context.Background())
-	recorder := track.New(ctx, r.state, r.project.Settings.Limits, func(int64) {})
+	r.use(track.New(ctx, r.state, r.project.Settings.Limits, func(int64) {}))
+	r.kill = kill
+}
+
+// oneShot replaces the Recorder by that of a process which handles one event.
+func (r *rig) oneShot() {
+	r.stop()
+	r.use(track.NewOneShot(r.state))
+}
+
+func (r *rig) use(recorder *track.Recorder) {
 	recorder.Now = func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
 	recorder.OnLoss = func(notice track.Notice) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.notices = append(r.notices, notice)
 	}
-	r.t.Cleanup(func() {
-		kill()
-		recorder.Settle(context.Background(), "")
-	})
-	r.recorder, r.kill = recorder, kill
-	r.hidden("true")
-	return r
+	r.recorder = recorder
+}
+
+// stop gives the Recorder no time to finish its work.
+func (r *rig) stop() {
+	if r.kill != nil {
+		r.kill()
+	}
+	if r.recorder != nil {
+		r.recorder.Wait()
+	}
+	r.recorder, r.kill = nil, nil
 }
 
 func (r *rig) pass(duration time.Duration) { r.ahead.Add(int64(duration)) }
@@ -130,22 +165,26 @@ func (r *rig) sh(script string) {
 
 // open announces a command, as the engine does before a call. Nothing runs.
 func (r *rig) open(command string) (*track.Call, track.Saved) {
+	call := r.describe(command)
+	return call, r.recorder.Before(r.t.Context(), call)
+}
+
+func (r *rig) describe(command string) *track.Call {
 	r.calls++
 	ctx, world := r.t.Context(), project.Machine{}
 	ledger := &ownership.Ledger{World: world}
 	place := impact.Place{Home: r.project.Home, Root: r.project.Root}
 	effects := resolve.Command(command, resolve.Place{Home: place.Home, Dir: place.Root, Root: place.Root, Files: disk.New(ctx, ledger, place)})
-	call := &track.Call{
+	return &track.Call{
 		Project: r.project, Key: checkpoint.CallKey(100 + r.calls), Session: r.session, ID: fmt.Sprintf("call%04d", r.calls),
-		Command: command, Plan: impact.New(world, place, place.Root, effects).Plan(ctx), Ledger: ledger,
+		Command: command, Effects: effects, Plan: impact.New(world, place, place.Root, effects).Plan(ctx),
 	}
-	return call, r.recorder.Before(ctx, call)
 }
 
 // finish reports a call's end, and returns its id.
 func (r *rig) finish(call *track.Call) string {
 	r.recorder.After(r.t.Context(), call, track.Ran)
-	r.recorder.Settle(r.t.Context(), "")
+	r.recorder.AwaitSession(r.t.Context(), call.Session)
 	return call.ID
 }
 
@@ -162,6 +201,19 @@ func (r *rig) call(command string) string { return r.callAs(command, command) }
 // hidden runs a script as a program that can't be looked into.
 func (r *rig) hidden(script string) string { return r.callAs("project-tool", script) }
 
+// meanwhile is the person's work while a call is open. It takes a while, and the Recorder has seen it by then.
+func (r *rig) meanwhile(script string) {
+	r.t.Helper()
+	r.sh(script)
+	r.recorder.Settle(r.t.Context(), "")
+	r.pass(5 * time.Second)
+}
+
+// owns reports whether the rules would take a file's uncommitted work for the session's.
+func (r *rig) owns(name string) bool {
+	return r.recorder.View(r.t.Context(), r.project, r.session).OwnsWork(impact.File{Path: r.path(name)})
+}
+
 // prompt is the person's next message.
 func (r *rig) prompt() {
 	r.recorder.Abandon(r.t.Context(), r.session, "")
@@ -171,7 +223,7 @@ func (r *rig) prompt() {
 
 func (r *rig) entries() []*checkpoint.Entry {
 	r.t.Helper()
-	entries, err := r.store.Entries(func(*checkpoint.Entry) bool { return true })
+	entries, err := r.store.List(checkpoint.Query{})
 	r.must(err)
 	return entries
 }

@@ -6,7 +6,7 @@ import (
 )
 
 func TestDestroyedWorkIsSavedAndTold(t *testing.T) {
-	for _, script := range []string{"rm notes.md", ": >notes.md", "git clean -fdq"} {
+	for _, script := range []string{"rm notes.md", ": >notes.md", "git clean -fdq", "rm notes.md; mkdir notes.md", "echo x >notes.md"} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, tree{"notes.md": notes}).start()

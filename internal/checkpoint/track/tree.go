@@ -2,264 +2,203 @@ package track
 
 import (
 	"context"
-	"path"
+	"errors"
 	"slices"
-	"strings"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
-	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/fs/files"
+	"guardrails/internal/checkpoint/scan"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git/project"
-	"guardrails/internal/impact"
+	"guardrails/internal/text/textutil"
 )
 
-// tree is the picture of one project: what each path held when it was last looked at.
+// tree is one project's picture, with the work that keeps it up to date.
 type tree struct {
 	recorder *Recorder
 	project  Project
 	root     string
-	excluded pathutil.Patterns
-	ctx      context.Context // Scans outlive the events that start them.
-	stop     context.CancelFunc
+	// picture may be used once loaded is closed.
+	picture *scan.Picture
+	loaded  <-chan struct{}
+	size    atomic.Int64
 	// used and expiry are under the Recorder's lock.
 	used   time.Time
 	expiry *time.Timer
-	// entries is how many the last scan saw.
-	entries    atomic.Int64
-	firstWaits atomic.Int32
+	// release ends the watcher.
+	release context.CancelFunc
 
-	// These belong to the scanning goroutine.
-	generation files.Version
-	ignored    map[string]bool
-	scans      int
+	// scanning is held for a whole look at the project. It guards began and lastWhole, which are by the real clock.
+	scanning         sync.Mutex
+	began, lastWhole time.Time
+	// applying is held from a change of the picture until its changes have been given out, so that they stay in order.
+	applying sync.Mutex
 
-	// mu guards the rest. It is never held for I/O.
-	mu           sync.Mutex
-	folders      map[string]*folder
-	repositories map[string]*repository
-	// complete says that a scan has finished, so that a path with no node was absent.
-	complete bool
-	// copied is the size of the present files that are in the store.
-	copied int64
-	// uncovered has the reason for each path that has no copy.
-	uncovered map[string]string
-	// claims has the running call that named each path.
-	claims map[string]*call
-	// suspects are the opaque calls whose changes a scan may yet find.
-	suspects []*call
-	// formerWork has the last node of uncommitted contents that have left their path, by id.
-	formerWork *lru.Cache[string, *node]
-	schedule   schedule
-}
-
-type folder struct {
-	nodes map[string]*node
-	// tracked says that git tracks something in it, at any depth.
-	tracked bool
-	// visited is the number of the last scan that listed it.
-	visited int
-}
-
-// node is one path. It is replaced, never changed, so a reader needs the lock only to find it.
-type node struct {
-	version checkpoint.Version
-	// signature is zero where nothing is there.
-	signature uint64
-	// committed is the id of the path's content in HEAD.
-	committed string
-	// owner is a digest of the session that made all of it that git doesn't have.
-	owner uint64
-	// copiedAt is when it was last seen to change, in seconds, and churn how often it has in quick succession.
-	copiedAt int64
-	churn    uint8
-	// known is false for a path that git has named and that has not been looked at.
-	known bool
-	// inGit says that git could give the file back, if perhaps through a filter.
-	inGit bool
-	// presumed says that git finds the file unchanged and applies no filter, so it need not be read.
-	presumed bool
-	// recheck says that the file must be read again even if its signature is the same.
-	recheck bool
-	// scratch says that the owner created it, and skipped that it is a folder which scans stay out of.
-	scratch, skipped bool
+	// mu guards the rest, and is taken last of all locks.
+	mu sync.Mutex
+	// scanned is when the last finished scan began, by the Recorder's clock.
+	scanned time.Time
+	// keeping is closed when the commits that no remote has are in the store.
+	keeping <-chan struct{}
+	// wake makes the follower look at the open calls again. It is nil if there is no follower.
+	wake context.CancelFunc
 }
 
 func newTree(r *Recorder, in Project) *tree {
-	t := &tree{
-		recorder: r, project: in, root: in.Root, excluded: r.exclusions(in), ignored: map[string]bool{},
-		folders: map[string]*folder{}, repositories: map[string]*repository{}, uncovered: map[string]string{}, claims: map[string]*call{},
+	t := &tree{recorder: r, project: in, root: in.Root}
+	config := scan.Config{
+		Store: r.store, Project: in.Name, Root: in.Root, Limits: in.Settings.Limits, Private: r.private,
+		Walk:     Scannable(in.Root, in.Home) && !in.Settings.Off,
+		Watch:    r.isDaemon && !in.Settings.NoWatcher,
+		Settings: textutil.Digest(append([]string{strconv.FormatBool(in.Settings.Off)}, in.Settings.Exclude...)...),
 	}
-	t.formerWork = bounded.NewCache[string, *node](maxFormerWork)
-	t.schedule.hurry = make(chan struct{}, 1)
-	t.ctx, t.stop = context.WithCancel(r.lifetime)
+	held, release := context.WithCancel(r.lifetime)
+	t.release = release
+	t.loaded = r.background(func() {
+		excluded := in.Settings.Exclude
+		if in.Settings.Off {
+			// The picture still says whose each file is.
+			excluded = []string{"/**/*"}
+		}
+		config.Excluded = pathutil.NewPatterns(excluded, in.Home, in.Root, project.Machine{}.Real)
+		t.picture = scan.Open(config)
+		context.AfterFunc(held, t.picture.Close)
+	})
+	t.keeping = t.loaded
 	return t
-}
-
-func (r *Recorder) exclusions(in Project) pathutil.Patterns {
-	return pathutil.NewPatterns(in.Settings.Exclude, in.Home, in.Root, project.Machine{}.Real)
 }
 
 // fits reports whether the tree was made under the same settings.
 func (t *tree) fits(settings checkpoint.Settings) bool {
 	own := t.project.Settings
-	return !settings.Off && own.Limits == settings.Limits && slices.Equal(own.Exclude, settings.Exclude)
+	isSame := own.Off == settings.Off && own.NoWatcher == settings.NoWatcher && own.Limits == settings.Limits
+	return isSame && slices.Equal(own.Exclude, settings.Exclude)
 }
 
-func (t *tree) isLeftOut(name string) bool {
-	return pathutil.InsideAny(name, t.recorder.uncopied) || t.excluded.Covers(name)
-}
-
-// The methods from here on need the lock, unless they take it.
-
-func (t *tree) node(name string) *node {
-	if f := t.folders[path.Dir(name)]; f != nil {
-		return f.nodes[path.Base(name)]
-	}
-	return nil
-}
-
-func (t *tree) folder(dir string) *folder {
-	f := t.folders[dir]
-	if f == nil {
-		f = &folder{nodes: map[string]*node{}}
-		t.folders[strings.Clone(dir)] = f
-	}
-	return f
-}
-
-// set replaces a node, and keeps the totals. A nil node removes it.
-func (t *tree) set(name string, n *node) {
-	nodes, base := t.folder(path.Dir(name)).nodes, path.Base(name)
-	t.copied += n.cost() - nodes[base].cost()
-	if n == nil || n.known && n.version.Kind == checkpoint.Absent && n.committed == "" {
-		delete(nodes, base)
-	} else {
-		// The name would otherwise keep the whole path, or all of git's output, in memory.
-		nodes[strings.Clone(base)] = n
-	}
-	if n != nil && n.version.Gap != "" {
-		t.uncovered[name] = n.version.Gap.Reason()
-	} else if len(t.uncovered) > 0 {
-		delete(t.uncovered, name)
-	}
-}
-
-// cost counts a block for each copy, so that the limit on bytes also bounds their number.
-func (n *node) cost() int64 {
-	const block = 4096
-	if n == nil || !n.version.InStore() {
-		return 0
-	}
-	return max(n.version.Size, block)
-}
-
-// update replaces a node by a changed copy.
-func (t *tree) update(name string, change func(*node)) {
-	var n node
-	if old := t.node(name); old != nil {
-		n = *old
-	} else {
-		n.known = t.complete
-	}
-	change(&n)
-	t.set(name, &n)
-}
-
-// forgetFolder drops all below a folder, with no change recorded.
-func (t *tree) forgetFolder(top string) {
-	if t.folders[top] == nil {
-		return
-	}
-	for dir, f := range t.folders {
-		if pathutil.Inside(dir, top) {
-			for base := range f.nodes {
-				t.set(dir+"/"+base, nil)
-			}
-			delete(t.folders, dir)
-		}
-	}
-}
-
-// covers reports whether scans look at a path. It takes the lock.
-func (t *tree) covers(name string) bool {
-	if t == nil || name == t.root || !pathutil.Inside(name, t.root) || strings.Contains(name[len(t.root):]+"/", "/.git/") {
+func (t *tree) isLoaded() bool {
+	select {
+	case <-t.loaded:
+		return true
+	default:
 		return false
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for dir := name; dir != t.root; dir = path.Dir(dir) {
-		if n := t.node(dir); n != nil {
-			return !n.skipped
-		} else if impact.IsGenerated(path.Base(dir)) {
-			return false
-		}
-	}
-	return true
 }
 
-// repositoryOf returns the innermost repository that holds a path, or nil.
-func (t *tree) repositoryOf(name string) *repository {
-	for dir := path.Dir(name); len(dir) >= len(t.root); dir = path.Dir(dir) {
-		if r := t.repositories[dir]; r != nil || dir == "/" {
-			return r
-		}
-	}
-	return nil
-}
+// depth says how much of a project a scan lists.
+type depth bool
 
-func (t *tree) eachCopy(visit func(name string, n *node)) {
-	for dir, f := range t.folders {
-		for base, n := range f.nodes {
-			if n.version.InStore() {
-				visit(dir+"/"+base, n)
-			}
-		}
-	}
-}
+const (
+	// narrowed trusts the watcher, if there is one.
+	narrowed depth = false
+	// recheckAll lists all, unless that was done a moment ago. It finds what no watcher sees, such as a write through mapped memory.
+	recheckAll depth = true
+)
 
-// listCopies adds the objects that the tree counts on. It takes the lock.
-func (t *tree) listCopies(inUse map[string]checkpoint.Rank) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.eachCopy(func(_ string, n *node) {
-		rank := checkpoint.Present
-		if n.scratch {
-			rank = checkpoint.Scratch
+// scan returns a channel that is closed when a scan which began after this moment is done.
+func (t *tree) scan(how depth) <-chan struct{} {
+	const recheckEvery = time.Minute
+	asked, ctx := time.Now(), t.recorder.lifetime
+	return t.recorder.background(func() {
+		<-t.loaded
+		t.scanning.Lock()
+		defer t.scanning.Unlock()
+		if t.began.After(asked) || !t.picture.Walk {
+			return
 		}
-		inUse[n.version.ID] = max(inUse[n.version.ID], rank)
+		if !t.picture.IsComplete() {
+			t.scanOnce(ctx, true)
+		}
+		t.scanOnce(ctx, how == recheckAll && time.Since(t.lastWhole) > recheckEvery)
 	})
 }
 
-// noteEvicted takes the lock.
-func (t *tree) noteEvicted(ids map[string]bool) {
+func (t *tree) scanOnce(ctx context.Context, whole bool) {
+	began, now := time.Now(), t.recorder.Now()
+	isFirst := t.began.IsZero()
+	findings := t.picture.Scan(ctx, whole)
+	if ctx.Err() != nil {
+		return
+	}
+	t.apply(ctx, findings, true)
+	t.began = began
+	if whole || isFirst {
+		t.lastWhole = began
+	}
+	t.mu.Lock()
+	t.scanned = now
+	t.mu.Unlock()
+	for _, repository := range t.picture.Repositories() {
+		hasMoved := slices.ContainsFunc(findings.Moves, func(move scan.Move) bool { return move.Tree() == repository.Tree })
+		if repository.Fault == "" && (hasMoved || findings.MayLackCopies && t.recorder.isDaemon) {
+			t.keepCommits(repository.Tree)
+		}
+	}
+	if size := t.picture.Size(); t.size.Swap(size) != size {
+		t.recorder.reportPaths()
+	}
+}
+
+// read brings some paths up to date, wherever they lie.
+func (t *tree) read(ctx context.Context, names []string) {
+	if len(names) > 0 {
+		t.apply(t.recorder.lifetime, t.picture.Read(ctx, names), false)
+	}
+}
+
+// apply saves the picture last: if the process is killed, a change is found twice rather than never.
+func (t *tree) apply(ctx context.Context, findings *scan.Findings, isScan bool) {
+	t.applying.Lock()
+	defer t.applying.Unlock()
+	changes := t.picture.Apply(findings)
+	if isScan {
+		changes = append(changes, t.picture.FollowIndexes(ctx)...)
+	}
+	t.recorder.giveOut(ctx, t, changes, findings.Moves)
+	if err := errors.Join(findings.Fault(), t.picture.Save()); err != nil {
+		t.recorder.noteWrite(err)
+	}
+	if len(changes) > 0 || isScan {
+		t.recorder.tidy(t.project.Settings.Limits)
+	}
+}
+
+func (t *tree) lastScan() time.Time {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.eachCopy(func(name string, n *node) {
-		if ids[n.version.ID] {
-			t.update(name, func(n *node) { n.version.Gap = checkpoint.StoreFull })
-		}
+	return t.scanned
+}
+
+func (t *tree) keepOptions() checkpoint.KeepOptions {
+	return checkpoint.KeepOptions{Limit: t.project.Settings.File, Excluded: t.picture.IsLeftOut}
+}
+
+// keepCommits copies what no remote has, as a program can wipe .git.
+func (t *tree) keepCommits(workTree string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	earlier := t.keeping
+	t.keeping = t.recorder.background(func() {
+		<-earlier
+		// Without it, the check behind each promise finds that there is no copy.
+		_ = t.recorder.store.KeepUnpushed(t.recorder.lifetime, workTree, t.keepOptions())
 	})
 }
 
-// gaps takes the lock.
-func (t *tree) gaps() []Gap {
-	const examples = 3
+func (t *tree) commitsKept() <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	byReason := map[string][]string{}
-	for name, reason := range t.uncovered {
-		byReason[reason] = append(byReason[reason], name)
-	}
-	var gaps []Gap
-	for reason, names := range byReason {
-		slices.Sort(names)
-		gaps = append(gaps, Gap{Root: t.root, Reason: reason, Examples: names[:min(len(names), examples)], Count: len(names)})
-	}
-	return gaps
+	return t.keeping
+}
+
+// trim forgets the paths that were in the picture only for calls that have ended.
+func (t *tree) trim() {
+	calls := t.recorder.callsWhere(func(c *call) bool { return slices.Contains(c.trees, t) })
+	t.picture.Trim(func(name string) bool {
+		return slices.ContainsFunc(calls, func(c *call) bool {
+			return c.Intent.Named[checkpoint.Name(name)] != nil || pathutil.InsideAny(name, c.Intent.Swept)
+		})
+	})
 }

@@ -30,6 +30,7 @@ func (a *app) activityReport() *cobra.Command {
 			if err := a.completeQuery(&query, since); err != nil {
 				return err
 			}
+			a.lookFirst(cmd.Context())
 			made, err := report.Build(cmd.Context(), query)
 			if err == nil {
 				err = changes.Count(cmd.Context(), query, made)

@@ -15,12 +15,10 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/undo"
-	"guardrails/internal/ctl/client"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git/project"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
-	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store/migrate"
 )
 
@@ -133,12 +131,7 @@ func noEmptyArguments(_ *cobra.Command, args []string) error {
 // undoer first lets the daemon, if there is one, finish looking at what the latest calls did.
 // It also imports what the first release saved, and ends an undo that was killed.
 func (a *app) undoer(ctx context.Context) *undo.Undoer {
-	if c, err := client.New(a.dirs); err == nil {
-		defer c.Close()
-		ctx, cancel := context.WithTimeout(ctx, client.Patience)
-		defer cancel()
-		_, _ = c.Settle(ctx, &pb.SettleRequest{})
-	}
+	a.lookFirst(ctx)
 	undoer := undo.In(a.dirs.State)
 	if err := errors.Join(migrate.Snapshots(ctx, a.dirs.State), undoer.Recover(ctx)); err != nil {
 		fmt.Fprintln(os.Stderr, "warning:", clean(err.Error()))

@@ -4,3 +4,13 @@ package dirwatch
 
 // Filter selects the changes that matter, by the name that came or went.
 type Filter func(name string, isDir bool) bool
+
+// Changes is what a Tree has seen.
+type Changes struct {
+	// Folders are those in which a file came, went or was written.
+	Folders map[string]bool
+	// Replaced are the folders that came, went, moved or got another mode. All below them may be new.
+	Replaced map[string]bool
+	// Missed says that anything may have changed, as the kernel's queue overflowed.
+	Missed bool
+}

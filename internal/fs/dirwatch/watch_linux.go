@@ -1,8 +1,6 @@
 package dirwatch
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime"
@@ -15,7 +13,8 @@ const zfsMagic = 0x2fc12fc1
 
 // localSystems are the file systems that only this kernel changes. On a network or shared folder, inotify misses what others do.
 var localSystems = []uint32{
-	unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, zfsMagic, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC,
+	unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, zfsMagic,
+	unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC,
 }
 
 // Watch is a set of folders. It is not safe for concurrent use.
@@ -39,12 +38,8 @@ func New() (*Watch, error) {
 // Add watches a folder from now on, without those below it. Adding one twice does no harm.
 func (w *Watch) Add(dir string) error {
 	defer runtime.KeepAlive(w)
-	var system unix.Statfs_t
-	if err := unix.Statfs(dir, &system); err != nil {
+	if err := checkLocal(dir); err != nil {
 		return err
-	}
-	if !slices.Contains(localSystems, uint32(system.Type)) {
-		return fmt.Errorf("%s is not on a local file system: %w", dir, errors.ErrUnsupported)
 	}
 	_, err := unix.InotifyAddWatch(w.fd, dir, unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE|unix.IN_ONLYDIR)
 	return err
@@ -59,21 +54,20 @@ func (w *Watch) Changed(matters Filter) bool {
 		if err != nil {
 			return changed || !errors.Is(err, unix.EAGAIN)
 		}
-		changed = changed || anyMatters(w.events[:n], matters)
+		eachEvent(w.events[:n], func(_ int32, mask uint32, name []byte) {
+			// An event with no name says that the queue overflowed, or that a watched folder is gone.
+			changed = changed || len(name) == 0 || matters(string(name), mask&unix.IN_ISDIR != 0)
+		})
 	}
 }
 
-// anyMatters reads a run of inotify_event: a watch, a mask, a cookie, a length, and then a padded name.
-func anyMatters(events []byte, matters Filter) bool {
-	for len(events) > 0 {
-		mask := binary.NativeEndian.Uint32(events[4:])
-		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
-		name := bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00")
-		// An event with no name says that the queue overflowed, or that a watched folder is gone.
-		if len(name) == 0 || matters(string(name), mask&unix.IN_ISDIR != 0) {
-			return true
-		}
-		events = events[end:]
+func checkLocal(dir string) error {
+	var system unix.Statfs_t
+	if err := unix.Statfs(dir, &system); err != nil {
+		return err
 	}
-	return false
+	if !slices.Contains(localSystems, uint32(system.Type)) {
+		return fmt.Errorf("%s is not on a local file system: %w", dir, errors.ErrUnsupported)
+	}
+	return nil
 }

@@ -14,6 +14,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"guardrails/internal/text/textutil"
 )
 
@@ -147,7 +149,7 @@ func spellingIn(disk FS, dir, part string) string {
 	for _, entry := range entries {
 		if entry.Name() == part {
 			return part
-		} else if strings.EqualFold(entry.Name(), part) {
+		} else if strings.EqualFold(norm.NFC.String(entry.Name()), norm.NFC.String(part)) {
 			spelling = entry.Name()
 		}
 	}

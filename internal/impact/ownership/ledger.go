@@ -1,4 +1,4 @@
-// Package ownership tells which files are a session's own work, from the marks that its finished calls left.
+// Package ownership tells the rules which files are a session's own work, and where the contents came from that it wrote.
 package ownership
 
 import (
@@ -21,26 +21,33 @@ const (
 	maxBaseSize = 1 << 20
 )
 
-// Ledger is a read-only view of what a session has done to files. With no Marks, the session owns nothing.
+// Owners says whose each version of a file is. The checkpoints keep that, with the picture of a project.
+type Owners interface {
+	// Created reports whether the session created a file, and nobody has changed it since.
+	Created(name string) bool
+	// OwnsWork reports whether all of a file's uncommitted changes are the session's.
+	OwnsWork(file impact.File) bool
+}
+
+// Ledger is a read-only view of what a session has done to files.
 type Ledger struct {
 	World project.World
-	// Marks are by real path. The map is never changed, so it needs no lock.
+	// Owners is nil if the session is not known to own anything.
+	Owners Owners
+	// Marks say where the contents came from that the session wrote, by real path. The map is never changed, so it needs no lock.
 	Marks map[string]*pb.FileMark
 	// Started is when the session began. It is zero if that is not known.
 	Started time.Time
 }
 
-// Created reports whether the session created a file, and nobody has changed it since.
-func (l *Ledger) Created(name string) bool { return l.Current(name).GetCreated() }
+// Created is as in Owners.
+func (l *Ledger) Created(name string) bool { return l.Owners != nil && l.Owners.Created(name) }
 
-// OwnsWork reports whether all of a file's uncommitted changes are the session's.
-func (l *Ledger) OwnsWork(file impact.File) bool {
-	mark := l.Current(file.Path)
-	if file.Stashed != "" {
-		mark = markOfVersion(l.Marks[file.Path], file.Stashed)
-	}
-	return mark.GetCreated() || slices.ContainsFunc(file.InGit, func(id string) bool { return HasBase(mark, id) })
-}
+// OwnsWork is as in Owners.
+func (l *Ledger) OwnsWork(file impact.File) bool { return l.Owners != nil && l.Owners.OwnsWork(file) }
+
+// wroteAll reports whether none of a file's content is from before the session, so that none of it is the project's own.
+func (l *Ledger) wroteAll(name string) bool { return l.Current(name).GetCreated() }
 
 // HasBase reports whether only the session has changed a file since it held the content with some git id.
 func HasBase(mark *pb.FileMark, id string) bool {

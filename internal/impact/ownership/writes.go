@@ -48,7 +48,7 @@ func (l *Ledger) expect(name string, write effects.Write) *pb.PendingWrite {
 		return nil
 	}
 	pending := &pb.PendingWrite{
-		Path: name, UnixNano: time.Now().UnixNano(), Created: err != nil || l.Created(name),
+		Path: name, UnixNano: time.Now().UnixNano(), Created: err != nil || l.wroteAll(name),
 		Downloaded: write.Downloaded || write.Partial() && l.Marks[name].GetDownloaded(),
 	}
 	if isStorable(write.Holds.File) {
@@ -57,7 +57,7 @@ func (l *Ledger) expect(name string, write effects.Write) *pb.PendingWrite {
 	if write.From != "" {
 		source := l.World.Real(write.From)
 		pending.Downloaded = pending.GetDownloaded() || l.Marks[source].GetDownloaded()
-		pending.Foreign = write.Moved && !l.Created(source)
+		pending.Foreign = write.Moved && !l.wroteAll(source)
 	}
 	if !pending.GetCreated() && !pending.GetForeign() {
 		pending.Bases = withBase(l.Current(name).GetBases(), l.contentID(name, info))
@@ -68,7 +68,7 @@ func (l *Ledger) expect(name string, write effects.Write) *pb.PendingWrite {
 // createdAll reports whether a glob matches only files that the session created.
 func (l *Ledger) createdAll(ctx context.Context, glob string) bool {
 	matches := pathutil.Expand(ctx, l.World, glob)
-	return len(matches) > 0 && !slices.ContainsFunc(matches, func(name string) bool { return !l.Created(l.World.Real(name)) })
+	return len(matches) > 0 && !slices.ContainsFunc(matches, func(name string) bool { return !l.wroteAll(l.World.Real(name)) })
 }
 
 // reportedWrites is what can be told of a call whose start was not seen.

@@ -1,0 +1,134 @@
+package scan
+
+import (
+	"encoding/binary"
+	"io/fs"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"guardrails/internal/checkpoint"
+)
+
+type encoder struct{ data []byte }
+
+func (e *encoder) number(value uint64) { e.data = binary.AppendUvarint(e.data, value) }
+
+func (e *encoder) text(value string) {
+	e.number(uint64(len(value)))
+	e.data = append(e.data, value...)
+}
+
+func (e *encoder) json(value any) {
+	text, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	e.text(string(text))
+}
+
+func (e *encoder) flags(values ...bool) {
+	var bits uint64
+	for i, value := range values {
+		if value {
+			bits |= 1 << i
+		}
+	}
+	e.number(bits)
+}
+
+func (e *encoder) owner(o Owner) {
+	e.number(o.Session)
+	e.flags(o.Created, o.Built)
+	e.number(uint64(o.Since))
+	e.number(uint64(o.Until))
+}
+
+func (e *encoder) node(name string, n *node) {
+	if n == nil {
+		e.number(removalItem)
+		e.text(name)
+		return
+	}
+	e.number(nodeItem)
+	v := &n.Version
+	isCommitted := n.Committed == v.ID
+	for _, text := range []string{name, string(v.Kind), string(v.Repository), string(v.Gap), string(v.Target), v.ID} {
+		e.text(text)
+	}
+	for _, number := range []uint64{uint64(v.Mode), uint64(v.Size), v.Stamp, n.signature} {
+		e.number(number)
+	}
+	e.flags(n.InGit, n.Skipped, n.Outdated, n.unread, n.recheck, n.loose, isCommitted, n.Database != nil)
+	e.owner(n.Owner)
+	if !isCommitted {
+		e.text(n.Committed)
+	}
+	if n.Database != nil {
+		e.json(n.Database)
+	}
+}
+
+// decoder reads a batch whose checksum is right. Past its end it gives zeros.
+type decoder struct {
+	data []byte
+	// shared has the texts that many nodes have, so that they are in memory once.
+	shared map[string]string
+}
+
+func (d *decoder) number() uint64 {
+	value, size := binary.Uvarint(d.data)
+	if size <= 0 {
+		size = len(d.data)
+	}
+	d.data = d.data[size:]
+	return value
+}
+
+func (d *decoder) bytes() []byte {
+	size := d.number()
+	value := d.data[:min(size, uint64(len(d.data)))]
+	d.data = d.data[len(value):]
+	return value
+}
+
+func (d *decoder) text() string { return string(d.bytes()) }
+
+func (d *decoder) sharedText() string {
+	value := d.bytes()
+	if _, isKnown := d.shared[string(value)]; !isKnown {
+		d.shared[string(value)] = string(value)
+	}
+	return d.shared[string(value)]
+}
+
+func (d *decoder) json(value any) { _ = json.Unmarshal(d.bytes(), value) }
+
+func (d *decoder) flags(values ...*bool) {
+	bits := d.number()
+	for i, value := range values {
+		*value = bits&(1<<i) != 0
+	}
+}
+
+func (d *decoder) owner() Owner {
+	o := Owner{Session: d.number()}
+	d.flags(&o.Created, &o.Built)
+	o.Since, o.Until = int64(d.number()), int64(d.number())
+	return o
+}
+
+func (d *decoder) node() *node {
+	n := &node{}
+	v := &n.Version
+	v.Kind, v.Repository, v.Gap = checkpoint.Kind(d.sharedText()), checkpoint.Name(d.sharedText()), checkpoint.Gap(d.sharedText())
+	v.Target, v.ID = checkpoint.Name(d.text()), d.text()
+	v.Mode, v.Size, v.Stamp, n.signature = fs.FileMode(d.number()), int64(d.number()), d.number(), d.number()
+	var isCommitted, isDatabase bool
+	d.flags(&n.InGit, &n.Skipped, &n.Outdated, &n.unread, &n.recheck, &n.loose, &isCommitted, &isDatabase)
+	n.Owner, n.Committed = d.owner(), v.ID
+	if !isCommitted {
+		n.Committed = d.text()
+	}
+	if isDatabase {
+		d.json(&n.Database)
+	}
+	return n
+}

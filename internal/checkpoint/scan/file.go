@@ -1,0 +1,240 @@
+package scan
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"iter"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/text/textutil"
+)
+
+// A picture's file is a log of batches, each with its length and checksum. A batch is a run of items, and a later item
+// replaces an earlier one. So a save appends only what has changed, and a write that was cut short loses only itself.
+// Two processes may append to one file: any mix of their items is a state that some look has seen.
+const (
+	picturesDir   = "pictures"
+	pictureFormat = 1
+	batchHeader   = 8
+)
+
+// The kinds of item.
+const (
+	headerItem = iota + 1
+	nodeItem
+	removalItem
+	ownerItem
+)
+
+type header struct {
+	Format       int             `json:"format"`
+	Project      checkpoint.Name `json:"project"`
+	Root         checkpoint.Name `json:"root"`
+	Settings     uint64          `json:"settings"`
+	Complete     bool            `json:"complete"`
+	Repositories []*Repository   `json:"repositories"`
+}
+
+// pictureFile counts the items in the file. With none, the next save writes it anew.
+type pictureFile struct{ items int64 }
+
+func (p *Picture) fileName() string {
+	return filepath.Join(picturesDir, strconv.FormatUint(textutil.Digest(p.Root), 36))
+}
+
+// Save writes what has changed since the last time. It does not wait for the disk.
+func (p *Picture) Save() error {
+	const minRewrite = 2000
+	p.saving.Lock()
+	defer p.saving.Unlock()
+	p.mu.Lock()
+	items := int64(len(p.unsaved) + len(p.unsavedOwners))
+	if p.unsavedHeader {
+		// It may be as large as many nodes.
+		items += 50
+	}
+	isRewrite := p.file.items == 0 || p.file.items+items > 2*p.nodes+2*maxFormerOwners+minRewrite
+	var batch []byte
+	if items > 0 {
+		batch = p.encode(isRewrite)
+	}
+	nodes := p.nodes
+	p.mu.Unlock()
+	if items == 0 {
+		return nil
+	}
+	var err error
+	if isRewrite {
+		p.file.items = nodes + 1
+		err = p.Store.WriteFile(p.fileName(), func(out io.Writer) error {
+			_, err := out.Write(batch)
+			return err
+		})
+	} else {
+		p.file.items += items
+		err = appendTo(filepath.Join(p.Store.Dir(), p.fileName()), batch)
+	}
+	if err != nil {
+		p.file.items = 0
+	}
+	// The store may have been deleted, which is no fault.
+	if !isRewrite && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func appendTo(name string, batch []byte) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(batch)
+	return errors.Join(err, file.Close())
+}
+
+// encode returns a batch of all, or of what is unsaved. It needs the lock.
+func (p *Picture) encode(everything bool) []byte {
+	e := encoder{data: make([]byte, batchHeader, 512)}
+	if everything || p.unsavedHeader {
+		e.number(headerItem)
+		e.json(header{
+			Format: pictureFormat, Project: checkpoint.Name(p.Project), Root: checkpoint.Name(p.Root),
+			Settings: p.Settings, Complete: p.complete, Repositories: slices.Collect(maps.Values(p.repositories)),
+		})
+	}
+	if everything {
+		p.unsavedOwners = p.formerOwners.Keys()
+		for name, n := range p.all() {
+			e.node(name, n)
+		}
+	} else {
+		for name := range p.unsaved {
+			e.node(name, p.node(name))
+		}
+	}
+	for _, id := range p.unsavedOwners {
+		if owner, ok := p.formerOwners.Peek(id); ok {
+			e.number(ownerItem)
+			e.text(id)
+			e.owner(owner)
+		}
+	}
+	p.unsaved, p.unsavedOwners, p.unsavedHeader = map[string]bool{}, nil, false
+	binary.LittleEndian.PutUint32(e.data, uint32(len(e.data)-batchHeader))
+	binary.LittleEndian.PutUint32(e.data[4:], crc32.ChecksumIEEE(e.data[batchHeader:]))
+	return e.data
+}
+
+// load is for a picture that nobody else has yet.
+func (p *Picture) load() {
+	file := filepath.Join(p.Store.Dir(), p.fileName())
+	// Its time says when it was last used.
+	_ = os.Chtimes(file, time.Time{}, time.Now())
+	saved, isWhole := p.decode(file)
+	if string(saved.Root) != p.Root {
+		return
+	}
+	// Under other settings, or after a lost batch, a path with no node may have been there all along.
+	p.complete = saved.Complete && saved.Settings == p.Settings && isWhole
+	if p.complete {
+		for _, r := range saved.Repositories {
+			p.repositories[r.Tree] = r
+		}
+	} else {
+		p.file.items = 0
+		p.dropLeftOut()
+	}
+	p.unsaved = map[string]bool{}
+}
+
+func (p *Picture) dropLeftOut() {
+	var names []string
+	for name, n := range p.all() {
+		if n.unread || p.IsLeftOut(name) || !p.Walk && !n.loose {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		p.set(name, nil)
+	}
+}
+
+// decode reads a file's nodes into the picture, and reports whether all of it was sound.
+func (p *Picture) decode(file string) (saved header, isWhole bool) {
+	data, _ := os.ReadFile(file)
+	d := decoder{shared: map[string]string{}}
+	for len(data) >= batchHeader {
+		end := batchHeader + int(binary.LittleEndian.Uint32(data))
+		if end > len(data) || crc32.ChecksumIEEE(data[batchHeader:end]) != binary.LittleEndian.Uint32(data[4:]) {
+			break
+		}
+		for d.data = data[batchHeader:end]; len(d.data) > 0; p.file.items++ {
+			switch d.number() {
+			case headerItem:
+				saved = header{}
+				d.json(&saved)
+			case nodeItem:
+				p.set(d.text(), d.node())
+			case removalItem:
+				p.set(d.text(), nil)
+			case ownerItem:
+				p.formerOwners.Add(d.text(), d.owner())
+			}
+			if saved.Format != pictureFormat {
+				return header{}, false
+			}
+		}
+		data = data[end:]
+	}
+	return saved, len(data) == 0
+}
+
+// Present yields the copies that the saved pictures of all projects count on. It deletes the pictures that were not used since some time.
+func Present(store *checkpoint.Store, usedSince time.Time) iter.Seq[checkpoint.PresentCopy] {
+	return func(yield func(checkpoint.PresentCopy) bool) {
+		dir := filepath.Join(store.Dir(), picturesDir)
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			file := filepath.Join(dir, entry.Name())
+			if info, err := entry.Info(); err == nil && info.ModTime().Before(usedSince) {
+				_ = os.Remove(file)
+				continue
+			}
+			p := newPicture(Config{})
+			saved, _ := p.decode(file)
+			for present := range p.present(saved) {
+				if !yield(present) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (p *Picture) present(saved header) iter.Seq[checkpoint.PresentCopy] {
+	return func(yield func(checkpoint.PresentCopy) bool) {
+		for _, n := range p.all() {
+			isScratch := n.Owner.Created || n.Owner.Built || n.loose
+			if n.Version.InStore() && !yield(checkpoint.PresentCopy{Project: string(saved.Project), Version: n.Version, Scratch: isScratch}) {
+				return
+			}
+		}
+		for _, r := range saved.Repositories {
+			for _, version := range r.IndexOnly {
+				if !yield(checkpoint.PresentCopy{Project: string(saved.Project), Version: version}) {
+					return
+				}
+			}
+		}
+	}
+}

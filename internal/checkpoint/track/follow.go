@@ -1,0 +1,121 @@
+package track
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// No hook fires between the person's yes and a call's start, or while a command runs in the background.
+// So a project is followed for as long as it has an open call, and what the person saves is copied.
+const (
+	// followDelay spares the many calls that end at once.
+	followDelay = 100 * time.Millisecond
+	// stillTime lets a save finish before it is read.
+	stillTime = 50 * time.Millisecond
+	// restFactor keeps the following to a tenth of a core.
+	restFactor = 10
+	// Where no watcher tells of changes, the disk is polled: often at first, then seldom, and at last not at all.
+	quickPoll, quickPollTime = 150 * time.Millisecond, 10 * time.Minute
+	slowPoll, slowPollTime   = 2 * time.Second, time.Hour
+)
+
+// follow starts the tree's follower, or has it take in that a call has opened or ended.
+func (t *tree) follow() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.wake != nil {
+		t.wake()
+	} else if t.recorder.lifetime.Err() == nil {
+		t.wake = func() {}
+		t.recorder.background(t.followCalls)
+	}
+}
+
+// recheckFollower lets the follower end, if the tree has one and no open call.
+func (t *tree) recheckFollower() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.wake != nil {
+		t.wake()
+	}
+}
+
+func (t *tree) followCalls() {
+	<-t.loaded
+	for {
+		woken, calls := t.nextRound()
+		if len(calls) == 0 {
+			return
+		}
+		started := time.Now()
+		unwatched := t.followOnce(calls)
+		sleep(t.recorder.lifetime, min(restFactor*time.Since(started), slowPoll*restFactor)-stillTime)
+		t.awaitChange(woken, calls, unwatched)
+		sleep(t.recorder.lifetime, stillTime)
+	}
+}
+
+// nextRound returns the calls to follow, and a context that ends when they change. With none, the follower has ended.
+func (t *tree) nextRound() (context.Context, []*call) {
+	for {
+		woken, wake := context.WithCancel(t.recorder.lifetime)
+		t.mu.Lock()
+		t.wake()
+		t.wake = wake
+		t.mu.Unlock()
+		calls := t.recorder.callsWhere(func(c *call) bool { return slices.Contains(c.trees, t) })
+		isOver := t.recorder.lifetime.Err() != nil
+		if len(calls) > 0 && !isOver {
+			return woken, calls
+		}
+		t.mu.Lock()
+		if isOver = isOver || woken.Err() == nil; isOver {
+			t.wake = nil
+		}
+		t.mu.Unlock()
+		if isOver {
+			wake()
+			return woken, nil
+		}
+	}
+}
+
+// followOnce reports whether the calls may change something that no watcher sees.
+func (t *tree) followOnce(calls []*call) (unwatched bool) {
+	isOpaque := slices.ContainsFunc(calls, func(c *call) bool { return c.Intent.Opaque })
+	isScanned := t.picture.Walk && (isOpaque || t.picture.IsWatched())
+	if isScanned {
+		<-t.scan(narrowed)
+	}
+	var names []string
+	for _, c := range calls {
+		names = append(names, c.namedIn(t, isScanned)...)
+	}
+	t.read(t.recorder.lifetime, names)
+	return len(names) > 0 || isScanned && !t.picture.IsWatched()
+}
+
+func (t *tree) awaitChange(woken context.Context, calls []*call, unwatched bool) {
+	age := t.recorder.Now().Sub(calls[len(calls)-1].Opened)
+	if unwatched && age < slowPollTime {
+		pause := quickPoll
+		if age > quickPollTime {
+			pause = slowPoll
+		}
+		var cancel context.CancelFunc
+		woken, cancel = context.WithTimeout(woken, pause)
+		defer cancel()
+	}
+	if t.picture.IsWatched() {
+		t.picture.Wait(woken)
+	} else {
+		<-woken.Done()
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, duration)
+	defer cancel()
+	<-ctx.Done()
+}

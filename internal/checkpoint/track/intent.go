@@ -1,0 +1,204 @@
+package track
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/scan"
+	"guardrails/internal/effects"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
+	"guardrails/internal/impact"
+	"guardrails/internal/text/textutil"
+)
+
+// intent is what a call is known to do, as far as that tells its changes from the person's. It does not change after the call's start.
+type intent struct {
+	// Opaque says that it may change files that it does not name.
+	Opaque bool `json:"opaque,omitzero"`
+	// Hidden says that it runs a program which may do anything.
+	Hidden bool `json:"hidden,omitzero"`
+	// Quiet says that its programs don't edit source files, but for Rewrites: they test, lint, build, install or sleep.
+	Quiet bool `json:"quiet,omitzero"`
+	// Builds says that the ignored files which it makes can be made again, and Compiles that it also replaces older ones.
+	Builds   bool `json:"builds,omitzero"`
+	Compiles bool `json:"compiles,omitzero"`
+	// OnlyDestroys says that it deletes or reverts files, and writes nothing new.
+	OnlyDestroys bool `json:"only_destroys,omitzero"`
+	// Stashes says that it may bring back work that is not its own.
+	Stashes bool `json:"stashes,omitzero"`
+	// Prompted says that one of our rules has the person asked first, so it may well never run.
+	Prompted bool `json:"prompted,omitzero"`
+
+	Named map[checkpoint.Name]*target `json:"named,omitzero"`
+	// Swept are the folders in which it destroys whatever work is there when it runs.
+	Swept []string `json:"swept,omitzero"`
+	// Rewrites are the files that its formatters, package managers and globs cover.
+	Rewrites []effects.Changes `json:"rewrites,omitzero"`
+	// Makes has a digest of each argument of its programs that could be a path, and is none yet.
+	Makes []uint64 `json:"makes,omitzero"`
+}
+
+// target is a path that a call names.
+type target struct {
+	Step impact.Step `json:"step"`
+	// Before is what it held at the call's start.
+	Before scan.State `json:"before"`
+	// Expected is the id of what the call writes, if that is known. InGit are the ids that a revert may leave.
+	Expected string   `json:"expected,omitzero"`
+	InGit    []string `json:"in_git,omitzero"`
+	// Unnamed and MovedHere are as in impact.Planned.
+	Unnamed   bool `json:"unnamed,omitzero"`
+	MovedHere bool `json:"moved_here,omitzero"`
+	// Unit and Database are as in checkpoint.Change.
+	Unit     checkpoint.Name `json:"unit,omitzero"`
+	Database bool            `json:"database,omitzero"`
+}
+
+const quietTraits = effects.Tests | effects.Builds | effects.Lints | effects.Sleeps | effects.Polls | effects.Installs | effects.Formats
+
+// intentOf leaves Named to be filled in.
+func intentOf(request *Call) *intent {
+	plan := &request.Plan
+	in := &intent{
+		Opaque: plan.Opaque, OnlyDestroys: plan.OnlyDestroys, Swept: plan.Swept, Prompted: request.Prompted,
+		Named: map[checkpoint.Name]*target{},
+	}
+	isLoud := false
+	for i := range request.Effects {
+		e := &request.Effects[i]
+		if e.Remote {
+			continue
+		}
+		switch what := e.What.(type) {
+		case effects.Run:
+			in.addRun(what)
+			// What a test's or a build's script runs is part of that test or build.
+			if !what.Is(effects.Transparent|quietTraits) && e.Origin.File == "" && !wraps(what, request.Effects[i+1:]) {
+				isLoud = true
+				in.addArguments(what)
+			}
+		case effects.Unchecked, effects.Execute, effects.Invoke:
+			in.Hidden, isLoud = true, true
+		case effects.Write:
+			if (e.Glob || e.Recursive) && !e.Origin.Trusted && !what.Moved {
+				in.Rewrites = append(in.Rewrites, effects.Changes{Paths: []string{realGlob(e.Path)}})
+			}
+		}
+	}
+	in.Quiet = in.Quiet && !isLoud
+	in.addFormatTask(effects.Runs(request.Effects))
+	return in
+}
+
+func (in *intent) addRun(run effects.Run) {
+	isGit := run.Program == "git"
+	in.Hidden = in.Hidden || !run.Is(effects.Transparent) && !isGit
+	in.Quiet = in.Quiet || run.Is(quietTraits)
+	in.Builds = in.Builds || run.Is(effects.Builds|effects.Tests|effects.Installs)
+	in.Compiles = in.Compiles || run.Is(effects.Builds)
+	in.Stashes = in.Stashes || isGit && slices.Contains(run.Args, "stash")
+	if changes := run.Changes; len(changes.Paths) > 0 {
+		changes.Paths = slices.Clone(changes.Paths)
+		for i, glob := range changes.Paths {
+			changes.Paths[i] = realGlob(glob)
+		}
+		in.Rewrites = append(in.Rewrites, changes)
+	}
+}
+
+// addFormatTask covers a task such as `make fmt`, whose formatter is not one that we know.
+func (in *intent) addFormatTask(runs []effects.Run) {
+	isFormatter := func(run effects.Run) bool { return run.Is(effects.Formats) && !run.Is(effects.Launches) }
+	for _, run := range runs {
+		if run.Is(effects.Formats) && len(in.Rewrites) == 0 && path.IsAbs(run.Dir) && !slices.ContainsFunc(runs, isFormatter) {
+			in.Rewrites = append(in.Rewrites, effects.Changes{Paths: []string{realGlob(run.Dir)}})
+		}
+	}
+}
+
+func (in *intent) addArguments(run effects.Run) {
+	const maxMakes = 32
+	for _, arg := range run.Args {
+		if strings.HasPrefix(arg, "-") {
+			_, arg, _ = strings.Cut(arg, "=")
+		}
+		if arg == "" || len(in.Makes) >= maxMakes || !path.IsAbs(run.Dir) || strings.Contains(arg, "\n") {
+			continue
+		}
+		if name := path.Clean(pathutil.Absolute(run.Dir, arg)); !exists(name) {
+			in.Makes = append(in.Makes, textutil.Digest(project.Machine{}.Real(name)))
+		}
+	}
+}
+
+// wraps reports whether a run only starts the program that comes next, as `uv run pytest` does.
+func wraps(run effects.Run, later []effects.Effect) bool {
+	next := effects.Runs(later)
+	isNamed := func(arg string) bool { return strings.Contains(arg, next[0].Program) }
+	return run.Is(effects.Launches) && len(next) > 0 && slices.ContainsFunc(run.Args, isNamed)
+}
+
+var interpreters = textutil.Set("sh bash zsh python node ruby php perl bun tsx ts-node Rscript julia lua")
+
+// isScript reports whether a file is given to a program to be run, not to be changed.
+func isScript(name string, all []effects.Effect) bool {
+	return slices.ContainsFunc(effects.Runs(all), func(run effects.Run) bool {
+		at := slices.IndexFunc(run.Args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+		return interpreters[strings.TrimRight(run.Program, "0123456789.")] && at >= 0 && path.Base(run.Args[at]) == path.Base(name)
+	})
+}
+
+// realGlob resolves the symlinks in as much of a glob as exists.
+func realGlob(glob string) string { return project.Machine{}.Real(glob) }
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}
+
+// makes reports whether a path is, or lies in, one that the call was told to make.
+func (in *intent) makes(name string) bool {
+	for ; len(name) > 1; name = path.Dir(name) {
+		t := in.Named[checkpoint.Name(name)]
+		if t != nil && t.Before.IsAbsent() || slices.Contains(in.Makes, textutil.Digest(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (in *intent) rewrites(name string) bool {
+	return slices.ContainsFunc(in.Rewrites, func(changes effects.Changes) bool { return changes.Covers(name) })
+}
+
+// entered returns the other repositories in which a call's programs run.
+func entered(request *Call) []Project {
+	const maxEntered = 4
+	var projects []Project
+	seen := map[string]bool{}
+	isScanned := Scannable(request.Root, request.Home)
+	for i := range request.Effects {
+		e := &request.Effects[i]
+		var dir string
+		if run, isRun := e.What.(effects.Run); isRun && !run.Is(effects.Transparent) {
+			dir = run.Dir
+		} else if effects.Is[effects.Discard](e) && !e.Recursive {
+			dir = e.Path
+		}
+		if e.Remote || dir == "" || seen[dir] || len(projects) == maxEntered || isScanned && pathutil.Inside(dir, request.Root) {
+			continue
+		}
+		seen[dir] = true
+		found := project.Find(dir)
+		isOwn := isScanned && pathutil.Inside(found.Root, request.Root)
+		isKnown := slices.ContainsFunc(projects, func(other Project) bool { return other.Root == found.Root })
+		if found.Repository != "" && Scannable(found.Root, request.Home) && !isOwn && !isKnown {
+			projects = append(projects, Project{Name: found.Name, Root: found.Root, Home: request.Home, Settings: request.Settings})
+		}
+	}
+	return projects
+}

@@ -1,0 +1,115 @@
+package track_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestAnOverwriteIsALossIfTheWorkIsGone(t *testing.T) {
+	const env = "API_KEY=secret1\nDEBUG=true\nPORT=3000\nHOST=localhost\n"
+	long := strings.Repeat("committed line\n", 200)
+	for command, lost := range map[string][]string{
+		"cp .env.example .env":                  {".env"},
+		"echo EXTRA=1 >>.env":                   nil,
+		"cp old.py long.py":                     {"long.py"},
+		"tr -s ' ' <notes.md >t; cp t notes.md": nil,
+		"cp .env env.bak; rm .env":              nil,
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, tree{"long.py": long})
+			r.sh("git add -A; git commit -qm Long")
+			r.put(tree{".env": env, ".env.example": strings.Replace(env, "secret1", "", 1), "notes.md": notes})
+			r.put(tree{"long.py": long + "work of mine\n", "old.py": long + "# old\n"})
+			r.start().call(command)
+			r.told(lost...)
+		})
+	}
+}
+
+func TestAFileThatIsOverwrittenAndThenDeletedIsOneLoss(t *testing.T) {
+	bothWays(t, tree{"notes.md": notes}, func(r *rig) {
+		r.start().hidden("echo scratch >notes.md")
+		r.hidden("rm notes.md")
+		r.restores(r.told("notes.md")[0].ID, tree{"notes.md": notes})
+	})
+}
+
+func TestTheLastHolderOfSomeWorkIsALossWhoeverMadeIt(t *testing.T) {
+	bothWays(t, tree{"notes.md": notes}, func(r *rig) {
+		r.start().call("cp notes.md copy.md")
+		r.call("rm notes.md")
+		r.told()
+		r.call("rm copy.md")
+		r.told("copy.md")
+	})
+}
+
+func TestBuildOutputIsNoLossButOtherIgnoredFilesAre(t *testing.T) {
+	bothWays(t, tree{"data/survey.csv": "Ada,yes\n", "data/cache/labels.md": notes, "public/old.js": notes + "old"}, func(r *rig) {
+		r.start().callAs("npm run build", "echo 'var a' >public/app.js; echo 'var b' >public/old.js; echo A=1 >.env")
+		r.restart()
+		r.session = "second"
+		id := r.hidden("rm -r public data .env")
+		r.told("data/survey.csv", ".env")
+		r.restores(id, tree{"public/app.js": "var a\n", "data/cache/labels.md": notes})
+	})
+}
+
+func TestANoticeNamesTheFoldersThatHaveNoCopy(t *testing.T) {
+	bothWays(t, tree{"notes.md": notes, "dist/app.js": "x", "node_modules/a/b.js": "x"}, func(r *rig) {
+		r.sh("echo dist >>.git/info/exclude")
+		r.start().hidden("rm -r notes.md dist node_modules")
+		if notice := r.told("notes.md")[0]; len(notice.Skipped) != 1 || notice.Skipped[0] != r.path("dist") {
+			r.t.Errorf("%+v", notice)
+		}
+	})
+}
+
+func TestAStashThatComesAndGoesInOneCallHidesNoLoss(t *testing.T) {
+	bothWays(t, tree{"src/pay.py": "RATE = 2\n"}, func(r *rig) {
+		call, _ := r.start().open("project-tool")
+		r.meanwhile("git stash -q")
+		r.told()
+		r.sh("git stash drop -q")
+		r.restores(r.finish(call), tree{"src/pay.py": "RATE = 2\n"})
+		r.told("src/pay.py")
+	})
+}
+
+// sql runs statements, and ends as a killed program does: what is in a write-ahead log stays there.
+func sql(statements string) string {
+	return `python3 -c 'import os, sqlite3, sys; db = sqlite3.connect("dev.sqlite"); db.executescript(sys.argv[1]); os._exit(0)' "` + statements + `"`
+}
+
+func TestADatabaseThatLosesATableInPlaceIsALoss(t *testing.T) {
+	if exec.CommandContext(t.Context(), "python3", "-c", "import sqlite3").Run() != nil {
+		t.Skip("it needs Python's sqlite3")
+	}
+	const fill = `create table users(x); create table tags(x primary key) without rowid; create index i on users(x);
+		with recursive n(i) as (select 1 union all select i + 1 from n where i < 900) insert into users select hex(randomblob(70)) from n;
+		insert into tags select x from users;`
+	for statements, isLoss := range map[string]bool{
+		"delete from users": true,
+		"drop table users":  true,
+		"delete from tags":  true,
+		"delete from users; insert into users values (1), (2)":                                   true,
+		"delete from users where rowid < 20; insert into users values (1)":                       false,
+		"alter table users rename to people":                                                     false,
+		"create table n as select * from users; drop table users; alter table n rename to users": false,
+		"vacuum": false,
+	} {
+		for _, mode := range []string{"delete", "wal"} {
+			t.Run(mode+": "+statements, func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t, nil)
+				r.sh(sql("pragma journal_mode = " + mode + ";" + fill))
+				change := r.changeBy(r.start().callAs("pytest", sql(statements)), "dev.sqlite")
+				if change == nil || !change.Database || change.LostWork() != isLoss {
+					t.Errorf("%+v", change)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package track
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/scan"
+)
+
+// health is what the Recorder knows of the store. It is under the Recorder's lock.
+type health struct {
+	// fault is why the latest write failed, and failed when one last did.
+	fault     error
+	failed    time.Time
+	isTidying bool
+}
+
+// noteWrite takes the outcome of a write to the store.
+func (r *Recorder) noteWrite(err error) {
+	// A disk that is nearly full takes some writes and not others. One warning covers them all.
+	const quietTime = 10 * time.Minute
+	r.mu.Lock()
+	isNews := err != nil && r.health.fault == nil && r.Now().Sub(r.health.failed) > quietTime
+	if err != nil {
+		r.health.failed = r.Now()
+	}
+	r.health.fault = err
+	r.mu.Unlock()
+	// A process that handles one event could not keep from warning at each.
+	if isNews && r.isDaemon {
+		r.OnLoss(Notice{Fault: err})
+	}
+}
+
+// tidy keeps the store within its limits.
+func (r *Recorder) tidy(limits checkpoint.Limits) {
+	now := r.Now()
+	if !r.store.NeedsTidying(now, limits) {
+		return
+	}
+	r.mu.Lock()
+	isUnderWay := r.health.isTidying
+	r.health.isTidying = true
+	r.mu.Unlock()
+	if isUnderWay {
+		return
+	}
+	done := r.background(func() {
+		r.store.Tidy(now, limits, scan.Present(r.store, now.Add(-limits.Age)))
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.health.isTidying = false
+	})
+	if !r.isDaemon {
+		<-done
+	}
+}
+
+// Status describes the store, and what is not covered.
+type Status struct {
+	Size  int64
+	Fault error
+	Gaps  []Gap
+	// Impaired are the repositories in which git fails.
+	Impaired []Impaired
+}
+
+// Gap is some files of one project that have no copy, for one reason.
+type Gap struct {
+	Root, Reason string
+	// Examples are the first few of Count paths.
+	Examples []string
+	Count    int
+}
+
+// Impaired is a work tree in which git fails. Its files are all copied, but its stashes and branches can't be.
+type Impaired struct{ Root, Reason string }
+
+// Status does not look at the projects.
+func (r *Recorder) Status() Status {
+	const examples = 3
+	status := Status{Size: r.store.Usage()}
+	r.mu.Lock()
+	status.Fault = r.health.fault
+	r.mu.Unlock()
+	for _, t := range r.allTrees() {
+		if !t.isLoaded() {
+			continue
+		}
+		for reason, names := range t.picture.Gaps() {
+			slices.Sort(names)
+			status.Gaps = append(status.Gaps, Gap{Root: t.root, Reason: reason, Examples: names[:min(len(names), examples)], Count: len(names)})
+		}
+		for _, repository := range t.picture.Repositories() {
+			if repository.Fault != "" && repository.IsReliable {
+				status.Impaired = append(status.Impaired, Impaired{repository.Tree, repository.Fault})
+			}
+		}
+	}
+	slices.SortFunc(status.Gaps, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.Reason, b.Reason)) })
+	slices.SortFunc(status.Impaired, func(a, b Impaired) int { return cmp.Compare(a.Root, b.Root) })
+	return status
+}
