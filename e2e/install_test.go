@@ -19,11 +19,11 @@ func (h *installHome) wired(path string) hookfile.Command {
 	settings, err := claude.ParseSettings([]byte(h.text(path)))
 	must(h.t, err)
 	for _, event := range claude.Agent.Events {
-		if ours := settings.Ours(event.Name); len(ours) != 1 {
+		if ours := settings.Hooks.Ours(event.Name); len(ours) != 1 {
 			h.t.Fatalf("%s has %d hooks of ours in:\n%s", event.Name, len(ours), h.text(path))
 		}
 	}
-	return settings.Ours("PreToolUse")[0]
+	return settings.Hooks.Ours("PreToolUse")[0]
 }
 
 // onlyAdds reports whether after is before with bytes put in, and none changed, moved or dropped.

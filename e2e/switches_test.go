@@ -24,7 +24,7 @@ func TestASettingsChangeIsReportedOnlyIfItSwitchesUsOff(t *testing.T) {
 	h := newDoctorsPatient(t)
 	settings, err := claude.ParseSettings([]byte(h.text(h.settings)))
 	must(t, err)
-	hook := settings.Ours(claude.ConfigEvent)[0]
+	hook := settings.Hooks.Ours(claude.ConfigEvent)[0]
 	h.put(".claude/settings.json", `{"model": "opus"}`)
 	harmless := h.changeSettings(hook, "project_settings")
 	h.put(".claude/settings.json", `{"model": `)

@@ -16,8 +16,9 @@ type Setup struct {
 	Levels
 	Form Form
 	// Inspect says how far the hooks are in place. An agent with project levels reads them all, and any other only the path.
-	Inspect       func(site Site, path string) Wiring
-	HasStatusLine bool
+	Inspect func(site Site, path string) Wiring
+	// ReadStatusLine reads what the agent gives the command behind its status line. It is nil if there is none.
+	ReadStatusLine func(input []byte) (session string, window int64)
 	// Prepare fits an install to the agent's version and settings. Bin is the folder of our programs. It may be nil.
 	Prepare func(ctx context.Context, site Site, bin string, statusLine bool) Plan
 	// Examine runs the agent's own checks for doctor. The budget is a hook's, in seconds. It may be nil.

@@ -32,7 +32,7 @@ var Agent = &agent.Agent{
 	},
 	Setup: &agent.Setup{
 		Program: "claude", Levels: levels, Form: form{events: events}, Inspect: inspect,
-		HasStatusLine: true, Prepare: prepare, Examine: examine,
+		ReadStatusLine: readStatusLine, Prepare: prepare, Examine: examine,
 	},
 	IsProcess: agent.Runs("claude", "/claude-code/cli.js", "/claude/versions/"),
 }

@@ -61,7 +61,7 @@ func (s state) examineHooks(site agent.Site, budget float64, report agent.Report
 		}
 	}
 	for _, file := range s.files {
-		for _, gate := range file.Ours(preToolUse) {
+		for _, gate := range file.Hooks.Ours(preToolUse) {
 			if gate.Timeout > 0 && gate.Timeout <= budget {
 				const format = "the hook's timeout of %g s is not above the budget of %g s, and a hook that times out lets the call through"
 				report.Fault("hooks", fmt.Sprintf(format, gate.Timeout, budget), health.NotWired.Cure)

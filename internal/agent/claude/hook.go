@@ -154,15 +154,11 @@ func (in *hookInput) Reply(answer agent.Answer) []byte {
 	return agent.JSONLine(out)
 }
 
-// Reply is what a hook prints.
-type Reply = agent.Reply
-
 type contextWindow struct {
 	Size int64 `json:"context_window_size"`
 }
 
-// ParseStatusLine reads what Claude Code gives the command behind its status line.
-func ParseStatusLine(data []byte) (session string, window int64) {
+func readStatusLine(data []byte) (session string, window int64) {
 	var input struct {
 		Session string        `json:"session_id"`
 		Window  contextWindow `json:"context_window"`

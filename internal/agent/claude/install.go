@@ -52,26 +52,26 @@ func (f form) Wire(text []byte, shim []string) ([]byte, error) {
 		if settings.hasOurStatusLine() && settings.StatusLine.Command != f.statusLine {
 			edit.Drop(statusLineKey)
 		}
-		edit.Offer(statusLineKey, Command{Type: "command", Command: f.statusLine})
+		edit.Offer(statusLineKey, hookfile.Command{Type: "command", Command: f.statusLine})
 	}
 	return edit.Bytes(), nil
 }
 
-func (f form) hookFor(event string, shim []string) Command {
+func (f form) hookFor(event string, shim []string) hookfile.Command {
 	var flags []string
 	if event == ConfigEvent {
 		// An uninstall changes the settings too, and open sessions must not bring the daemon back.
 		flags = []string{socket.NoStartFlag}
 	}
 	if !f.shared {
-		return Command{Type: "command", Command: shim[0], Args: slices.Concat(shim[1:], flags), Timeout: hookTimeout}
+		return hookfile.Command{Type: "command", Command: shim[0], Args: slices.Concat(shim[1:], flags), Timeout: hookTimeout}
 	}
-	start := strings.Join(append([]string{"exec", ShimName}, flags...), " ")
-	script := `PATH="$PATH:$HOME/.local/bin"; command -v ` + ShimName + ` >/dev/null && ` + start + `; cat >/dev/null`
+	start := strings.Join(append([]string{"exec", hookfile.ShimName}, flags...), " ")
+	script := `PATH="$PATH:$HOME/.local/bin"; command -v ` + hookfile.ShimName + ` >/dev/null && ` + start + `; cat >/dev/null`
 	if event == "SessionStart" {
 		script += `; echo '{"systemMessage": "This project uses Guardrails, which is not installed here, so this session is not guarded."}'`
 	}
-	return Command{Type: "command", Command: script, Timeout: hookTimeout}
+	return hookfile.Command{Type: "command", Command: script, Timeout: hookTimeout}
 }
 
 func (form) Unwire(text []byte) ([]byte, error) {

@@ -13,12 +13,6 @@ import (
 	"guardrails/internal/agent/payload"
 )
 
-// ShimName is the program that our hooks name.
-const ShimName = hookfile.ShimName
-
-// Command is one hook, or the status line.
-type Command = hookfile.Command
-
 // Settings is the part of a settings file that bears on Guardrails.
 type Settings struct {
 	Hooks           hookfile.Hooks            `json:"hooks"`
@@ -27,7 +21,7 @@ type Settings struct {
 	Plugins         map[string]jsontext.Value `json:"enabledPlugins"`
 	OnlyManaged     *bool                     `json:"allowManagedHooksOnly"`
 	Env             map[string]jsontext.Value `json:"env"`
-	StatusLine      *Command                  `json:"statusLine"`
+	StatusLine      *hookfile.Command         `json:"statusLine"`
 }
 
 var byteOrderMark = []byte("\uFEFF")
@@ -63,12 +57,11 @@ func (s *Settings) Variables() map[string]string {
 	return variables
 }
 
-// Ours returns our hooks for an event that run for every tool.
-func (s *Settings) Ours(event string) []Command { return s.Hooks.Ours(event) }
-
 // Unloadable names a gating hook that Claude Code can't load, or is "". For one of those it drops the whole file.
 func (s *Settings) Unloadable() string {
-	isIncomplete := func(hook Command) bool { return hook.Type == "" || hook.Type == "command" && hook.Command == "" }
+	isIncomplete := func(hook hookfile.Command) bool {
+		return hook.Type == "" || hook.Type == "command" && hook.Command == ""
+	}
 	for _, event := range []string{preToolUse, "PermissionRequest"} {
 		for i, group := range s.Hooks[event] {
 			if group.Hooks == nil {

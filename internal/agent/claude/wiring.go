@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"guardrails/internal/agent"
+	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/health"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
@@ -32,7 +33,7 @@ func stateAt(site agent.Site) state {
 func stateOf(all []File, environment map[string]string) state {
 	s := state{files: all, missing: missingEvents(all)}
 	for _, file := range all {
-		if len(file.Ours(preToolUse)) > 0 {
+		if len(file.Hooks.Ours(preToolUse)) > 0 {
 			s.wired = append(s.wired, file.Path)
 			if reason := file.Unloadable(); reason != "" {
 				s.dropped = append(s.dropped, droppedBecause(file.Path, reason))
@@ -64,7 +65,7 @@ func missingEvents(all []File) []string {
 }
 
 func hasHookFor(all []File, event string) bool {
-	return slices.ContainsFunc(all, func(file File) bool { return len(file.Ours(event)) > 0 })
+	return slices.ContainsFunc(all, func(file File) bool { return len(file.Hooks.Ours(event)) > 0 })
 }
 
 // hasHooks counts even a hook of ours that is filtered or switched off.
@@ -98,7 +99,7 @@ func (s state) filter() string {
 	for _, event := range s.missing {
 		for _, file := range s.files {
 			for _, group := range file.Hooks[event] {
-				at := slices.IndexFunc(group.Hooks, Command.IsOurs)
+				at := slices.IndexFunc(group.Hooks, hookfile.Command.IsOurs)
 				if at >= 0 && !group.MatchesAll() {
 					return fmt.Sprintf(": the matcher %q in %s narrows it", group.Matcher, file.Path)
 				} else if at >= 0 && group.Hooks[at].If != "" {
@@ -117,7 +118,7 @@ func inspect(site agent.Site, _ string) agent.Wiring {
 		// A file that can't be read may have our hooks.
 		wiring.Expected = wiring.Expected || file.hasHooks() || file.Fault != nil
 		maps.Copy(wiring.HookVariables, file.Variables())
-		for _, hook := range file.Ours(preToolUse) {
+		for _, hook := range file.Hooks.Ours(preToolUse) {
 			command := append([]string{hook.Command}, hook.Args...)
 			if hook.Args == nil {
 				command = []string{"/bin/sh", "-c", hook.Command}

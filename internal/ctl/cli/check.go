@@ -10,7 +10,8 @@ import (
 
 	"guardrails/daemon/engine"
 	"guardrails/detectors"
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent"
+	"guardrails/internal/agent/agents"
 	"guardrails/internal/config"
 	"guardrails/internal/event"
 	"guardrails/internal/git/project"
@@ -27,12 +28,12 @@ func (a *app) check() *cobra.Command {
 			settings := a.settings()
 			warnOf(settings)
 			judge := engine.Engine{Dirs: a.dirs, World: project.Machine{}}
-			calls := []event.Call{claude.ShellCall(strings.Join(args, " "))}
+			sender := agents.Default()
+			hook := sender.Parse(agent.Payload{Data: sender.ShellPayload("check", dir, strings.Join(args, " ")), Time: time.Now()})
 			finding := judge.Check(cmd.Context(), &engine.Request{
-				Event:  &event.Event{Kind: event.BeforeCall, Time: time.Now(), Dir: dir, Calls: calls},
-				Config: settings, Project: in, AgentDir: claude.Agent.Dir(a.environment, a.dirs.Home),
+				Event: &hook.Event, Config: settings, Project: in, AgentDir: sender.Dir(a.environment, a.dirs.Home),
 			}).Finding
-			effects := describeEffects(&calls[0])
+			effects := describeEffects(&hook.Event.Calls[0])
 			if finding.Verdict == detectors.Ask && bool(settings.Unattended) {
 				finding.Verdict = detectors.Deny
 			}

@@ -99,7 +99,7 @@ func (i *installer) plans(ctx context.Context, bin string) ([]install.Plan, erro
 	targets, err := i.choose(i.targets())
 	if err != nil {
 		return nil, err
-	} else if i.statusLine && !slices.ContainsFunc(targets, func(t install.Target) bool { return t.Setup.HasStatusLine }) {
+	} else if i.statusLine && !slices.ContainsFunc(targets, func(t install.Target) bool { return t.Setup.ReadStatusLine != nil }) {
 		return nil, errors.New("--statusline is for Claude Code")
 	}
 	plans := make([]install.Plan, len(targets))
@@ -187,7 +187,7 @@ func (i *installer) advise(plans []install.Plan, bin string) {
 		i.printf("To run guardrailsctl by name, add %s to your PATH.\n", i.short(bin))
 	}
 	for _, target := range i.targets() {
-		if wiring := target.Inspect(); !target.IsDefault() && !wiring.Expected && (wiring.Found || target.IsOnPath()) {
+		if wiring := target.Inspect(); !wiring.Expected && (wiring.Found || target.IsOnPath()) {
 			i.printf("%s is here too, and is not guarded: %s\n", target.Title, target.InstallCommand())
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"guardrails/internal/agent/claude"
+	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/ctl/client"
 	"guardrails/internal/ctl/doctor"
@@ -168,7 +168,7 @@ func (a *app) statusLine() *cobra.Command {
 			}
 			screen := a.screen()
 			// Claude Code reads the line through a pipe, and shows its colours.
-			screen.Colour = a.wantsColour() && a.environment["CLAUDECODE"] != ""
+			screen.Colour = a.wantsColour() && a.environment[agents.Default().Environment.Marker] != ""
 			a.printf("%s", screen.StatusLine(a.report(a.reportWindow(cmd.Context(), input))))
 		},
 	}
@@ -183,7 +183,7 @@ func (a *app) reportWindow(ctx context.Context, input []byte) *pb.StatusResponse
 	defer c.Close()
 	ctx, cancel := context.WithTimeout(ctx, statusLineTimeout)
 	defer cancel()
-	session, window := claude.ParseStatusLine(input)
+	session, window := agents.Default().Setup.ReadStatusLine(input)
 	answer, err := c.ReportWindow(ctx, &pb.ReportWindowRequest{Session: session, Window: window})
 	if err != nil {
 		return nil

@@ -8,7 +8,6 @@ import (
 
 	"guardrails/internal/agent"
 	"guardrails/internal/ctl/install"
-	"guardrails/internal/health"
 	"guardrails/internal/socket"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
@@ -45,15 +44,14 @@ func Standings(environment map[string]string, dirs socket.Dirs, root string) []S
 
 // problem names the agent, unless that is the default one.
 func (s *Standing) problem(o agent.Obstacle) *pb.Problem {
-	if s.IsDefault() {
-		o.Step = cmp.Or(o.Step, health.NotWired.Cure)
-		return o.Problem()
+	o.Step = cmp.Or(o.Step, "Run "+s.InstallCommand()+".")
+	if !s.IsDefault() {
+		o.Cause = s.Title + " is not protected: " + o.Cause
+		if !s.IsOnPath() {
+			o.Step += " If you don't use " + s.Title + ", run guardrailsctl uninstall --agent " + s.Name + "."
+		}
 	}
-	step := cmp.Or(o.Step, "Run "+s.InstallCommand()+".")
-	if !s.IsOnPath() {
-		step += " If you don't use " + s.Title + ", run guardrailsctl uninstall --agent " + s.Name + "."
-	}
-	return agent.Obstacle{Cause: s.Title + " is not protected: " + textutil.Line(o.Cause, 500), Step: textutil.Line(step, 800)}.Problem()
+	return agent.Obstacle{Cause: textutil.Line(o.Cause, 540), Step: textutil.Line(o.Step, 800)}.Problem()
 }
 
 func (in *Installation) wiring(ctx context.Context, s *Standing) {
@@ -71,10 +69,7 @@ func (in *Installation) wiring(ctx context.Context, s *Standing) {
 }
 
 func (in *Installation) chain(ctx context.Context, s *Standing) {
-	cure := "Run " + s.InstallCommand() + "."
-	if s.IsDefault() {
-		cure = "Run guardrailsctl install, and see that the policy leaves delete-system on."
-	}
+	cure := "Run " + s.InstallCommand() + ", and see that the policy leaves delete-system on."
 	for _, gate := range s.Gates {
 		if proof, err := s.Probe(ctx, gate, s.HookEnvironment(), in.Dir); err != nil {
 			in.Fault("chain", err.Error(), cure)

@@ -46,7 +46,12 @@ func (t Target) At(level agent.Level) Target {
 func (t Target) IsDefault() bool { return t.Agent == agents.Default() }
 
 // InstallCommand wires the agent.
-func (t Target) InstallCommand() string { return "guardrailsctl install --agent " + t.Name }
+func (t Target) InstallCommand() string {
+	if t.IsDefault() {
+		return "guardrailsctl install"
+	}
+	return "guardrailsctl install --agent " + t.Name
+}
 
 // IsOnPath reports whether the agent's program can be run by name.
 func (t Target) IsOnPath() bool {
