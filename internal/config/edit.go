@@ -17,6 +17,7 @@ import (
 	utf "golang.org/x/text/encoding/unicode"
 
 	"guardrails/internal/fs/files"
+	"guardrails/internal/text/textutil"
 )
 
 const maxEnvFile = 4 << 20
@@ -49,10 +50,7 @@ func EditEnvFile(dir string, edits ...Edit) error {
 		return fmt.Errorf("%s is over 4 MiB", path)
 	}
 	mark, codec := encodingOf(content)
-	text, err := codec.NewDecoder().String(string(content[len(mark):]))
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
+	text := string(textutil.Decode(content))
 	for _, edit := range edits {
 		if text, err = edit.apply(text); err != nil {
 			return err
@@ -71,7 +69,7 @@ func EditEnvFile(dir string, edits ...Edit) error {
 	return files.Write(path, mode, []byte(mark+text))
 }
 
-// encodingOf returns a file's byte order mark, and the encoding of what follows it.
+// encodingOf returns a file's byte order mark, and the encoding to write it back in.
 func encodingOf(content []byte) (string, encoding.Encoding) {
 	for mark, codec := range map[string]encoding.Encoding{
 		"\xef\xbb\xbf": encoding.Nop, "\xff\xfe": utf.UTF16(utf.LittleEndian, utf.IgnoreBOM), "\xfe\xff": utf.UTF16(utf.BigEndian, utf.IgnoreBOM),

@@ -15,6 +15,7 @@ import (
 	"guardrails/internal/fs/files"
 	"guardrails/internal/health"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -99,7 +100,7 @@ func (c *Config) readEnvFile(path string) map[string]string {
 		c.complain(health.BadSettingsFile.With("%s is not read: %v", filepath.Base(path), err), false)
 	}
 	values := map[string]string{}
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+	for i, line := range strings.Split(textutil.UnixLines(string(text)), "\n") {
 		pair, err := godotenv.Unmarshal(line)
 		if _, nameless := pair[""]; err != nil || nameless {
 			c.complain(health.BadSettingLine.With("%s:%d is ignored: it is not of the form NAME=value", path, i+1), false)

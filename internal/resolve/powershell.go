@@ -42,7 +42,7 @@ func startPowerShell(c *call) string {
 func (sh *shell) powerShell(code string) string {
 	sh.Descend()
 	sh.Steps += len(code) >> 6
-	scanner := psScanner{code: code}
+	scanner := psScanner{code: textutil.Decode(code)}
 	var out strings.Builder
 	var statement []psToken
 	for more := true; more; {

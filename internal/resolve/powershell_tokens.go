@@ -49,7 +49,7 @@ func (s *psScanner) next() (psToken, bool) {
 func (s *psScanner) skipBlanks() {
 	for s.at < len(s.code) {
 		switch {
-		case s.take("`\r\n"), s.take("`\n"), s.take(" "), s.take("\t"), s.take("\r"), s.take(","), s.take("\uFEFF"):
+		case s.take("`\r\n"), s.take("`\n"), s.take(" "), s.take("\t"), s.take("\r"), s.take(","):
 		case s.take("<#"):
 			s.until("#>")
 		case s.code[s.at] == '#':

@@ -14,7 +14,7 @@ type Variable struct {
 // ParseDotenv reads NAME=value and NAME: value lines in order, as in .env, INI and flat YAML files.
 // Unlike the dotenv libraries it skips lines of other forms, keeps line numbers and expands nothing.
 func ParseDotenv(text string) []Variable {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	text = strings.ReplaceAll(text, "\r\n", "\n")
 	var variables []Variable
 	for number := 1; text != ""; number++ {
 		line, rest, _ := strings.Cut(text, "\n")

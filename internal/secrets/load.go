@@ -11,6 +11,7 @@ import (
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/fs/files"
+	"guardrails/internal/text/textutil"
 )
 
 // searchInterval is how long a new file in a subfolder or the home can go unnoticed, if no call names it.
@@ -142,10 +143,10 @@ func readSource(disk Disk, name string, now stamp) *sourceFile {
 		return file
 	}
 	content, _ := disk.ReadFile(name, maxFileSize)
-	if isExample(name) {
-		file.text = string(content)
+	if text := string(textutil.Decode(content)); isExample(name) {
+		file.text = text
 	} else {
-		file.variables = parseFile(name, string(content))
+		file.variables = parseFile(name, text)
 	}
 	return file
 }

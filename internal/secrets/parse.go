@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"path"
 	"strings"
+
+	"guardrails/internal/text/textutil"
 )
 
 // parseFile reads a credential file in the format that its name implies.
 func parseFile(name, text string) []Variable {
-	text = strings.TrimPrefix(text, "\uFEFF")
+	text = textutil.UnixLines(text)
 	switch base := path.Base(name); {
 	case base == ".netrc", base == "_netrc":
 		return parseNetrc(text)
@@ -22,7 +24,7 @@ func parseFile(name, text string) []Variable {
 	case path.Ext(base) == ".json":
 		return withLogins(parseJSON(text))
 	}
-	return withLogins(ParseDotenv(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)))
+	return withLogins(ParseDotenv(text))
 }
 
 func parseNetrc(text string) []Variable {

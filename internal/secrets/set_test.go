@@ -86,7 +86,7 @@ func TestIsSecret(t *testing.T) {
 }
 
 func TestParseDotenv(t *testing.T) {
-	text := "\uFEFFexport A = one # note\r\nnot a setting\n# B='old'\nC=\"two\nlines \\\"x\\\"\" # note\nD=\"open\nE=\"a#b$c\"\n  f: g\nH=\n"
+	text := "export A = one # note\r\nnot a setting\n# B='old'\nC=\"two\nlines \\\"x\\\"\" # note\nD=\"open\nE=\"a#b$c\"\n  f: g\nH=\n"
 	want := []secrets.Variable{
 		{Name: "A", Value: "one", Line: 1, EndLine: 1},
 		{Name: "B", Value: "old", Line: 3, EndLine: 3, Commented: true},

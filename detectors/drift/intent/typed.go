@@ -35,7 +35,7 @@ var (
 
 // typed returns the person's own words in a prompt. A slash command comes back as it was typed.
 func typed(prompt string) string {
-	prompt = strings.TrimPrefix(prompt, "\ufeff")
+	prompt = textutil.Decode(prompt)
 	for _, tag := range wrapperTags {
 		prompt = withoutElements(prompt, tag)
 	}

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"bytes"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -34,7 +33,7 @@ type marketplace struct {
 func decode[Value any](m machine, path string) Value {
 	var value, empty Value
 	text, err := m.read(path)
-	if err != nil || json.Unmarshal(bytes.TrimPrefix(text, byteOrderMark), &value) != nil {
+	if err != nil || json.Unmarshal(hookfile.WithoutMark(text), &value) != nil {
 		return empty
 	}
 	return value

@@ -24,11 +24,9 @@ type Settings struct {
 	StatusLine      *hookfile.Command         `json:"statusLine"`
 }
 
-var byteOrderMark = []byte("\uFEFF")
-
 // ParseSettings reads a settings file, which is strict JSON. An error names the line.
 func ParseSettings(text []byte) (*Settings, error) {
-	text = bytes.TrimPrefix(text, byteOrderMark)
+	text = hookfile.WithoutMark(text)
 	var settings Settings
 	if len(bytes.TrimSpace(text)) == 0 {
 		return &settings, nil

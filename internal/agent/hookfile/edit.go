@@ -27,9 +27,8 @@ func Begin(text []byte) (*Edit, error) {
 		return nil, err
 	}
 	e := &Edit{newline: "\n", indent: "  "}
-	if bytes.HasPrefix(text, byteOrderMark) {
-		e.mark, text = byteOrderMark, text[len(byteOrderMark):]
-	}
+	markLength := len(text) - len(WithoutMark(text))
+	e.mark, text = bytes.Clone(text[:markLength]), text[markLength:]
 	if len(bytes.TrimSpace(text)) == 0 {
 		text = []byte("{}\n")
 	} else if bytes.Contains(text, []byte("\r\n")) {

@@ -16,6 +16,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"guardrails/internal/fs/files"
+	"guardrails/internal/text/textutil"
 )
 
 // ShimName is the program that our hooks name.
@@ -84,11 +85,17 @@ func (h Hooks) All() []Command {
 	return ours
 }
 
-var byteOrderMark = []byte("\uFEFF")
+// WithoutMark drops the byte order mark of UTF-8. A file in UTF-16 stays as it is, and fails to parse: the agents expect UTF-8.
+func WithoutMark(content []byte) []byte {
+	if text := textutil.Decode(content); bytes.HasSuffix(content, text) {
+		return text
+	}
+	return content
+}
 
 // Decode reads a settings file, which may be empty or have comments.
 func Decode(text []byte, into any) error {
-	text = bytes.TrimPrefix(text, byteOrderMark)
+	text = WithoutMark(text)
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"guardrails/internal/agent/hookfile"
+	"guardrails/internal/text/textutil"
 )
 
 //go:embed plugin.js
@@ -50,7 +51,7 @@ func (p plugin) Read(text []byte) (hookfile.Wired, error) {
 		}
 	}
 	current, err := p.Wire(nil, wired.Shim)
-	if plain := strings.NewReplacer("\r\n", "\n", "\uFEFF", "").Replace(string(text)); wired.Shim == nil || plain != string(current) {
+	if plain := textutil.UnixLines(string(hookfile.WithoutMark(text))); wired.Shim == nil || plain != string(current) {
 		wired.Missing = []string{beforeTool, afterTool}
 	}
 	return wired, err

@@ -2,7 +2,6 @@
 package payload
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"strings"
@@ -42,7 +41,7 @@ func Decode(p agent.Payload, into any) error {
 	if p.Cut == pb.Cut_CUT_TOO_LARGE {
 		return errors.New("it is too large to check (over 32 MiB)")
 	}
-	err := json.Unmarshal(bytes.TrimPrefix(p.Data, []byte("\uFEFF")), into, Lenient)
+	err := json.Unmarshal(textutil.Decode(p.Data), into, Lenient)
 	switch {
 	case err == nil:
 		return nil

@@ -16,6 +16,7 @@ import (
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/bounded"
 	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 )
 
 // Bounds on what waits for a later line.
@@ -122,7 +123,7 @@ const maxLineLength = 64 << 20
 
 // eachLine visits a transcript's lines, trimmed. A line is valid only during its visit.
 func eachLine(transcript io.Reader, visit func(line []byte)) error {
-	reader := bufio.NewReaderSize(transcript, 256<<10)
+	reader := bufio.NewReaderSize(textutil.Decoding(transcript), 256<<10)
 	var long []byte
 	for {
 		line, err := reader.ReadSlice('\n')
@@ -135,7 +136,7 @@ func eachLine(transcript io.Reader, visit func(line []byte)) error {
 		} else if len(long) > 0 {
 			line = long
 		}
-		visit(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))))
+		visit(bytes.TrimSpace(line))
 		long = long[:0]
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -10,10 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 // maxText bounds a settings file.
@@ -61,8 +59,7 @@ func ReadText(path string) ([]byte, error) {
 	} else if len(data) > maxText {
 		return nil, fmt.Errorf("%s is over 4 MiB", path)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
+	return textutil.Decode(data), nil
 }
 
 // Replace gives a file new content in one step. With durable, it is on the disk when Replace returns.

@@ -10,6 +10,7 @@ import (
 	"guardrails/internal/impact"
 	"guardrails/internal/impact/ownership"
 	"guardrails/internal/resolve"
+	"guardrails/internal/text/textutil"
 )
 
 // Disk is the resolve.Files of one call.
@@ -52,7 +53,7 @@ func (d *Disk) Text(name string) string {
 }
 
 func plainLines(text string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	return strings.ReplaceAll(textutil.Decode(text), "\r\n", "\n")
 }
 
 // Exists reports whether anything is at a path.

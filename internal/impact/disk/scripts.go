@@ -74,7 +74,7 @@ func (d *Disk) scriptFile(name string) scriptFile {
 		return file
 	}
 	content, err := d.world.ReadFile(file.real, sample)
-	if err != nil || slices.Contains(content, 0) {
+	if err != nil || slices.Contains(textutil.Decode(content), 0) {
 		return file
 	} else if len(content) > sample {
 		content, _ = d.world.ReadFile(file.real, resolve.MaxSize)

@@ -1,0 +1,19 @@
+package textutil
+
+import (
+	"io"
+	"strings"
+	"testing"
+)
+
+func TestDecodeFollowsTheByteOrderMark(t *testing.T) {
+	for content, want := range map[string]string{
+		"": "", "a": "a", "\uFEFF": "", "caf\xe9\r\n": "caf\xe9\r\n", "\uFEFFé": "é",
+		"\xff\xfea\x00\xe9\x00": "aé", "\xfe\xff\x00a\x00\xe9": "aé", "\xff\xfea\x00b": "a\uFFFD",
+	} {
+		streamed, err := io.ReadAll(Decoding(strings.NewReader(content)))
+		if got := Decode(content); got != want || string(streamed) != want || err != nil {
+			t.Errorf("%q gives %q, and %q (%v) as a stream; want %q", content, got, streamed, err, want)
+		}
+	}
+}
