@@ -13,6 +13,7 @@ import (
 
 	"guardrails/daemon/engine"
 	"guardrails/detectors"
+	"guardrails/detectors/all"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
@@ -46,7 +47,7 @@ type hooks struct {
 
 func newHooks(dirs socket.Dirs, sessions *engine.Sessions) *hooks {
 	h := &hooks{configs: config.NewLoader(dirs.Config)}
-	h.engine = engine.Engine{Dirs: dirs, World: project.Machine{}, Sessions: sessions, Detectors: engine.Detectors()}
+	h.engine = engine.Engine{Dirs: dirs, World: project.Machine{}, Sessions: sessions, Detectors: all.Detectors()}
 	if dirs.State != "" {
 		h.engine.Grants, h.engine.Journal = grants.In(dirs.State), journal.In(dirs.State)
 		h.engine.World = project.Machine{Indexes: checkpoint.In(dirs.State).Indexes()}
@@ -87,7 +88,8 @@ func (h *hooks) handle(ctx context.Context, request *pb.HookRequest) (*pb.HookRe
 	}
 	asked := &engine.Request{
 		Event: &hook.Event, Config: h.configs.Load(environment, policyRoot), Project: in,
-		AgentDir: agentDir, Received: now, ProjectHidden: !visible, Probe: hook.Event.Session == ProbeSession,
+		Environment: environment,
+		AgentDir:    agentDir, Received: now, ProjectHidden: !visible, Probe: hook.Event.Session == ProbeSession,
 		StateHidden: sender.Hides != nil && sender.Hides(h.engine.Dirs.State),
 	}
 	if visible && len(hook.Event.Calls) == 0 {

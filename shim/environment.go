@@ -37,7 +37,7 @@ func forwarded(environment []string) []string {
 	var kept []string
 	for _, pair := range environment {
 		name, _, _ := strings.Cut(pair, "=")
-		if envvar.IsForwarded(name) || slices.Contains(agentVariables[:], name) {
+		if envvar.IsForwarded(name) || slices.Contains(envvar.Targets, name) || slices.Contains(agentVariables[:], name) {
 			kept = append(kept, pair)
 		}
 	}

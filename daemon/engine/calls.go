@@ -65,8 +65,9 @@ func (s *Session) noteDecision(ev *event.Event, opened openedCall, decided *deci
 		}
 		earlier := record.GetObjection()
 		isNew = earlier.GetDecision() != decided.id || earlier.GetRuling() != decided.ruling
-		record.Objection = &pb.Objection{
-			Decision: decided.id, Rule: decided.finding.Signal, Fingerprint: decided.fingerprint, Ruling: decided.ruling,
+		record.Objection = &pb.Objection{Decision: decided.id, Rule: decided.finding.Signal, Ruling: decided.ruling}
+		if !decided.oneRun {
+			record.Objection.Fingerprint = decided.fingerprint
 		}
 		if decided.ruling == asked && ev.Unreadable == "" {
 			takeAdvice(state)
@@ -138,6 +139,8 @@ func settleObjection(state *pb.Session, objection *pb.Objection, call *event.Cal
 		objection.Ruling = declined
 		if surelyRan(call) {
 			objection.Ruling = approved
+		}
+		if surelyRan(call) && objection.GetFingerprint() != "" {
 			state.Approved = bounded.Append(state.GetApproved(), maxApproved, objection.GetFingerprint())
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/migrate"
 )
 
 // What happens to a call. calls.proto describes each.
@@ -32,9 +34,11 @@ const (
 type decision struct {
 	// id names the decision in the journal, and the call's checkpoint.
 	id string
-	// fingerprint identifies the exact call, for grants.
+	// fingerprint identifies the exact call with its stakes, for grants.
 	fingerprint string
-	ruling      pb.Ruling
+	// oneRun says that a yes does not cover a repeat, as the call's target can't be read.
+	oneRun bool
+	ruling pb.Ruling
 	// finding is the objection of the rules and the detectors together. It is Silent if the call passed.
 	finding detectors.Finding
 	// summary is the call in short, with secrets masked.
@@ -47,19 +51,19 @@ func (d *decision) stops() bool { return d.ruling == asked || d.ruling == denied
 
 // decide applies pauses and grants to the objections. If nobody can be asked, an ask becomes a denial.
 func (e *Engine) decide(ctx context.Context, s *scope, judged *judgedCall, objections []detectors.Finding) *decision {
-	d := &decision{}
-	reasons := slices.Clone(judged.Objections)
+	d := &decision{oneRun: judged.Stakes.Unreadable}
+	stakes := slices.Clone(judged.Stakes.Values)
+	for _, objection := range objections {
+		stakes = append(stakes, objection.Signal)
+	}
 	if judged.objects() {
 		objections = slices.Insert(objections, 0, judged.Finding)
 	}
+	var folder string
 	if len(objections) > 0 {
-		d.finding = strongest(objections)
-		// A grant that was given for the first objection alone must not cover the others.
-		for _, other := range objections[1:] {
-			reasons = append(reasons, other.Signal)
-		}
+		d.finding, folder = strongest(objections), e.folderOfCall(s)
 	}
-	d.fingerprint = e.fingerprint(s, len(objections) > 0, reasons)
+	d.fingerprint = fingerprint(&s.Event.Calls[0], folder, stakes)
 	d.id = e.decisionID(s.Event, d.fingerprint, judged.AtRisk)
 	if len(objections) > 0 || s.journal != nil || s.checkpoints != nil {
 		d.summary = s.Event.Calls[0].Summary(s.Project.Root, 200)
@@ -69,14 +73,15 @@ func (e *Engine) decide(ctx context.Context, s *scope, judged *judgedCall, objec
 	switch {
 	case len(objections) == 0:
 		d.ruling = passed
-	case s.paused, ctx.Err() == nil && s.useGrant(d):
+	case s.paused, ctx.Err() == nil && s.useGrant(d, judged, folder):
 		d.ruling = lifted
 	case d.finding.Verdict == detectors.Ask && !bool(s.Config.Unattended) && !s.Event.NoPrompt && can.Ask:
 		d.ruling = asked
 	default:
 		d.ruling = denied
 	}
-	if d.stops() && slices.Contains(reasons, mechanics.Runaway) && s.countRefusal(d) >= repeats.MaxRefusals {
+	isRunaway := slices.ContainsFunc(judged.Objections, func(o mechanics.Objection) bool { return o.Rule == mechanics.Runaway })
+	if d.stops() && isRunaway && s.countRefusal(d) >= repeats.MaxRefusals {
 		d.ruling, d.runaway, d.halts = denied, true, can.EndTurn
 	}
 	if d.ruling == denied && d.finding.Verdict == detectors.Ask {
@@ -86,14 +91,17 @@ func (e *Engine) decide(ctx context.Context, s *scope, judged *judgedCall, objec
 	return d
 }
 
-// fingerprint includes a command's folder, so that a yes to `rm -r build` in one does not cover another.
-// Grants store it, so its result must not change.
-func (e *Engine) fingerprint(s *scope, objected bool, reasons []string) string {
-	call, dir := &s.Event.Calls[0], ""
-	if call.Action() == event.Shell && objected {
-		dir = strings.TrimPrefix(e.World.Real(s.Event.Dir), s.Project.Root)
+// folderOfCall keeps a yes to `rm -r build` in one folder from covering another. It is the same in all of a project's worktrees.
+func (e *Engine) folderOfCall(s *scope) string {
+	if s.Event.Calls[0].Action() != event.Shell {
+		return ""
 	}
-	sum := sha256.Sum256(slices.Concat(call.Input[:], []byte(dir), []byte(strings.Join(reasons, "\n"))))
+	return strings.TrimPrefix(e.World.Real(s.Event.Dir), s.Project.Root)
+}
+
+// fingerprint is stored in grants, so a change of its result needs a migration.
+func fingerprint(call *event.Call, folder string, stakes []string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %q", call.Input, folder, stakes))
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -115,7 +123,7 @@ func (e *Engine) decisionID(ev *event.Event, fingerprint string, atRisk []string
 }
 
 // useGrant reports whether an earlier yes or a grant covers the call. A grant for one run is used up.
-func (s *scope) useGrant(d *decision) bool {
+func (s *scope) useGrant(d *decision, judged *judgedCall, folder string) bool {
 	if s.Event.Unreadable != "" {
 		return false
 	}
@@ -124,7 +132,12 @@ func (s *scope) useGrant(d *decision) bool {
 	if wasApproved && d.finding.Verdict == detectors.Ask {
 		return true
 	}
-	return s.grants != nil && s.grants.Use(d.fingerprint, s.Project.Name, s.Event.Calls[0].ID, s.Event.Time)
+	if s.grants == nil {
+		return false
+	}
+	call := &s.Event.Calls[0]
+	use := func(fingerprint string) bool { return s.grants.Use(fingerprint, s.Project.Name, call.ID, s.Event.Time) }
+	return use(d.fingerprint) || slices.ContainsFunc(migrate.OldFingerprints(call, folder, judged.Objections), use)
 }
 
 // countRefusal notes that a runaway was stopped, and returns how many of its stops are known to be refusals.

@@ -39,9 +39,8 @@ func (e *Engine) detect(ctx context.Context, s *scope, learnt detection) []detec
 	}
 
 	var findings []detectors.Finding
-	ordered := e.orderedDetectors()
 	run := func(pass *detectors.Pass, slow bool) {
-		for _, detector := range ordered {
+		for _, detector := range e.Detectors {
 			isMuted := detector.Switchable && (s.paused || slow && learnt.objected)
 			if detector.Slow == slow && detector.Wants(pass) && !isMuted {
 				e.runWithRecover(detector.Name, func() { findings = append(findings, detector.Run(ctx, pass)...) })
@@ -54,14 +53,6 @@ func (e *Engine) detect(ctx context.Context, s *scope, learnt detection) []detec
 	})
 	run(&pass, true)
 	return findings
-}
-
-func (e *Engine) orderedDetectors() []*detectors.Detector {
-	all := make([]*detectors.Detector, len(e.Detectors))
-	for i := range e.Detectors {
-		all[i] = &e.Detectors[i]
-	}
-	return detectors.InOrder(all...)
 }
 
 // readTranscript adds to the event what the agent's transcript has gained. The session is unlocked while the file is read.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"guardrails/detectors"
-	"guardrails/detectors/all"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/config"
 	"guardrails/internal/event"
@@ -21,22 +20,14 @@ import (
 	"guardrails/store/journal"
 )
 
-// Detectors are all of them, in the order that they run.
-func Detectors() []detectors.Detector {
-	var list []detectors.Detector
-	for _, detector := range all.Detectors() {
-		list = append(list, *detector)
-	}
-	return list
-}
-
 // Engine judges events. Dirs, World and Sessions are needed; each other part may be left out.
 // The daemon, the one-shot run, `check` and `replay` differ only in which parts they set.
 type Engine struct {
-	Dirs      socket.Dirs
-	World     project.World
-	Sessions  *Sessions
-	Detectors []detectors.Detector
+	Dirs     socket.Dirs
+	World    project.World
+	Sessions *Sessions
+	// Detectors run in this order, which detectors.InOrder gives.
+	Detectors []*detectors.Detector
 	// Stateless says that what a session did to files is not known: in a one-shot run, and in a replay.
 	Stateless bool
 	// ReadsTranscripts has each agent's adapter read what its transcript has gained.
@@ -59,6 +50,8 @@ type Request struct {
 	Config   *config.Config
 	Project  project.Project
 	AgentDir string
+	// Environment holds the agent's variables that the shim forwards. They may hold passwords.
+	Environment map[string]string
 	// Branch is the project's, or "" if it was not looked at.
 	Branch string
 	// ProjectHidden says that this process may not look into the project.

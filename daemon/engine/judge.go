@@ -62,7 +62,7 @@ func (e *Engine) judge(ctx context.Context, request *Request, past history) *jud
 			Own: []string{e.Dirs.State, e.Dirs.Config}, Agent: ev.Agent, AgentDir: request.AgentDir,
 			Policy: cmp.Or(request.Config.Policy, &mechanics.Policy{}),
 			World:  e.World, Files: files, Impact: judged.impact, Ledger: judged.ledger, Secrets: judged.secrets,
-			Origins: past.origins, Repeats: past.repeats,
+			Origins: past.origins, Repeats: past.repeats, Environment: request.Environment,
 		})
 		if !e.Stateless {
 			judged.writes = judged.ledger.ExpectedWrites(ctx, call)

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"guardrails/daemon/engine"
+	"guardrails/detectors/all"
 	"guardrails/e2e/harness"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/claude"
@@ -43,7 +44,7 @@ func newScript(t *testing.T, variables ...string) *script {
 	s.must(err)
 	s.must(home.MakeState())
 	s.engine = &engine.Engine{
-		Dirs: home.Dirs, World: project.Machine{}, Sessions: engine.NewSessions(t.Context(), nil, nil), Detectors: engine.Detectors(),
+		Dirs: home.Dirs, World: project.Machine{}, Sessions: engine.NewSessions(t.Context(), nil, nil), Detectors: all.Detectors(),
 		Grants: grants.In(home.State), Checkpoints: track.NewOneShot(home.State), Journal: journal.In(home.State),
 		ReadsTranscripts: true,
 		Panicked:         func(check string) { t.Errorf("%s panicked", check) },
@@ -94,7 +95,9 @@ func (s *script) send(payload harness.Payload) (reply agent.Reply) {
 func (s *script) sendBytes(payload []byte) (reply agent.Reply) {
 	s.now = s.now.Add(time.Second)
 	hook, in := claude.Parse(agent.Payload{Data: payload, Time: s.now}), project.Find(s.Project)
-	findings := s.engine.Handle(s.Context(), &engine.Request{Event: &hook.Event, Config: config.NewLoader(s.Config).Load(s.variables, in.Root), Project: in})
+	findings := s.engine.Handle(s.Context(), &engine.Request{
+		Event: &hook.Event, Config: config.NewLoader(s.Config).Load(s.variables, in.Root), Project: in, Environment: s.variables,
+	})
 	for _, finding := range findings {
 		if finding.Message != "" {
 			s.said = append(s.said, finding.Signal)

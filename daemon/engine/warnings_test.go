@@ -270,7 +270,7 @@ func TestAPanicCostsOnlyItsOwnCheck(t *testing.T) {
 	var panicked []string
 	s.engine.Panicked = func(check string) { panicked = append(panicked, check) }
 	broken := detectors.Detector{Name: "broken", Run: func(context.Context, *detectors.Pass) []detectors.Finding { panic("broken") }}
-	s.engine.Detectors = append([]detectors.Detector{broken}, s.engine.Detectors...)
+	s.engine.Detectors = append([]*detectors.Detector{&broken}, s.engine.Detectors...)
 	thrice(func(int) { s.bash("ls", "a") })
 	if s.expect("action-loop"); len(panicked) == 0 {
 		t.Error("the panic was not reported")

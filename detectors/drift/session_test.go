@@ -86,7 +86,7 @@ func scenario(t *testing.T, variables map[string]string, play func(*session)) {
 		s := &session{T: t, model: &model{verdict: aligned}, root: home + "/app", config: config.NewLoader(home).Load(environment, home)}
 		s.engine = engine.Engine{
 			Dirs: socket.Dirs{Home: home}, World: project.Machine{}, Sessions: engine.NewSessions(t.Context(), nil, nil),
-			Detectors: []detectors.Detector{*drift.Watch},
+			Detectors: detectors.InOrder(drift.Watch),
 			Outside:   func(*config.Settings) (detectors.Model, detectors.ProseGuard) { return s.model, nil },
 		}
 		play(s)

@@ -48,7 +48,7 @@ func newRig(t *testing.T, g detectors.ProseGuard, variables ...string) *rig {
 	r.config = config.NewLoader(home).Load(config.Variables(append(variables, "INTENT_DRIFT_LLM_URL=off")), r.root)
 	r.engine = engine.Engine{
 		Dirs: socket.Dirs{Home: home, State: home + "/state", Config: home + "/config"}, World: project.Machine{},
-		Sessions: engine.NewSessions(t.Context(), nil, nil), Detectors: []detectors.Detector{*injection.PlantedText},
+		Sessions: engine.NewSessions(t.Context(), nil, nil), Detectors: detectors.InOrder(injection.PlantedText),
 		Outside: func(*config.Settings) (detectors.Model, detectors.ProseGuard) { return nil, g },
 	}
 	return r

@@ -15,8 +15,8 @@ import (
 
 // explain names the rule and the part of the command. The model also gets a safer way, and the person what is at stake.
 // A yes covers the whole call, so the other objections are named too.
-func (t *evaluation) explain(hits []hit) detectors.Finding {
-	const maxSentences = 3
+func (t *evaluation) explain(hits []hit, targets []string) detectors.Finding {
+	const maxSentences, maxTargets = 3, 3
 	var sentences []string
 	for _, h := range hits {
 		subject := "This call"
@@ -26,7 +26,7 @@ func (t *evaluation) explain(hits []hit) detectors.Finding {
 		if origin := h.effect.Origin; origin.File != "" {
 			subject += fmt.Sprintf(" (%s:%d)", textutil.Line(t.short(origin.File), 200), max(origin.Line, 1))
 		}
-		sentence := fmt.Sprintf("[%s] %s %s.", h.rule.ID, subject, secrets.Excerpt(h.what, 400))
+		sentence := fmt.Sprintf("[%s] %s %s.", h.rule.ID, subject, secrets.Excerpt(h.what, 1000))
 		if !slices.Contains(sentences, sentence) {
 			sentences = append(sentences, sentence)
 		}
@@ -34,6 +34,9 @@ func (t *evaluation) explain(hits []hit) detectors.Finding {
 			sentences[maxSentences] = "There is more."
 			break
 		}
+	}
+	for _, target := range targets[:min(len(targets), maxTargets)] {
+		sentences = append(sentences, secrets.Excerpt(target, 300))
 	}
 	objections, first := "Guardrails "+strings.Join(sentences, " "), hits[0]
 	return detectors.Finding{

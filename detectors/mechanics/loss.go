@@ -35,7 +35,7 @@ func (t *evaluation) describeLoss(e *effects.Effect, verb, unknown string) strin
 	return ""
 }
 
-// list counts some files, and names the first few.
+// list counts some files, and names the first few. A yes covers all of them, and no others.
 func (t *evaluation) list(files []string) string {
 	var names []string
 	for _, name := range files {
@@ -43,6 +43,7 @@ func (t *evaluation) list(files []string) string {
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
+	t.bind(names...)
 	return textutil.Count(len(names), "file") + ": " + textutil.Some(names, 3)
 }
 

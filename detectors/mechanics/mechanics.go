@@ -44,16 +44,28 @@ type Facts struct {
 	Origins *provenance.Memory
 	// Repeats is how often the agent has made this call with one result, and no progress between.
 	Repeats int
+	// Environment holds those of the agent's variables that choose a target.
+	Environment map[string]string
 }
 
 // Judgement is what the rules say of one call.
 type Judgement struct {
 	// Finding's Verdict is Silent if no rule objects.
 	Finding detectors.Finding
-	// Objections are all the rules that object, each with its line if that is in a script. A yes covers no others.
-	Objections []string
+	// Objections are all that the rules have against the call, in the order of its steps.
+	Objections []Objection
+	// Stakes are what a yes is given for. It covers no call with other stakes.
+	Stakes Stakes
 	// AtRisk are the files of uncommitted work that the call would destroy, the session's own too.
 	AtRisk []string
+}
+
+// Objection is one rule's objection to one step of a call.
+type Objection struct {
+	Rule     string
+	IsCustom bool
+	Verdict  detectors.Verdict
+	Step     effects.Origin
 }
 
 // evaluation holds the caches for checking one call.
@@ -67,6 +79,8 @@ type evaluation struct {
 	lastTarget      string
 	// projectDestinations caches those that the project was found to name.
 	projectDestinations map[provenance.Destination]bool
+	// bound holds the stakes that the running check has named with bind.
+	bound []string
 	// plugins is set by wiringPlugins.
 	plugins       []wiringPlugin
 	pluginsLoaded bool
@@ -80,6 +94,8 @@ type hit struct {
 	verdict detectors.Verdict
 	effect  *effects.Effect
 	what    string
+	// stakes stand for what in a yes. They are set if its words are cut short, or vary while the risk does not.
+	stakes []string
 	// incidental hits only name a loss beside another rule's objection.
 	incidental bool
 }
@@ -90,17 +106,15 @@ func Judge(ctx context.Context, facts *Facts) Judgement {
 	var judgement Judgement
 	hits := t.hits()
 	for _, h := range hits {
-		if h.incidental {
-			continue
-		}
-		judgement.Objections = append(judgement.Objections, h.rule.ID)
-		if h.effect.Origin.File != "" {
-			judgement.Objections = append(judgement.Objections, h.effect.Origin.Text)
+		if !h.incidental {
+			objection := Objection{Rule: h.rule.ID, IsCustom: h.rule.isCustom, Verdict: h.verdict, Step: h.effect.Origin}
+			judgement.Objections = append(judgement.Objections, objection)
 		}
 	}
 	if len(hits) > 0 {
+		judgement.Stakes = t.stakesOf(hits)
 		slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.verdict, a.verdict) })
-		judgement.Finding = t.explain(hits)
+		judgement.Finding = t.explain(hits, judgement.Stakes.targets)
 	}
 	// A refused call may be aimed at the whole disk, which would take too long to walk.
 	if judgement.Finding.Verdict != detectors.Deny {
@@ -136,10 +150,11 @@ func (t *evaluation) apply(e *effects.Effect) []hit {
 			if !stronger && !addsLoss || rule.exemptible && t.exempt(e) {
 				continue
 			}
+			t.bound = nil
 			if what := rule.check(t, e); what != "" && stronger {
-				best = hit{rule: rule, verdict: verdict, effect: e, what: what}
+				best = hit{rule: rule, verdict: verdict, effect: e, what: what, stakes: t.bound}
 			} else if what != "" {
-				loss = hit{rule: rule, verdict: verdict, effect: e, what: what, incidental: true}
+				loss = hit{rule: rule, verdict: verdict, effect: e, what: what, stakes: t.bound, incidental: true}
 			}
 		}
 	}

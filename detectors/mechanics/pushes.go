@@ -2,10 +2,22 @@ package mechanics
 
 import (
 	"cmp"
+	"iter"
 	"strings"
 
 	"guardrails/internal/effects"
 )
+
+// pushesAt yields the pushes that one step makes from this machine, each after its folder.
+func (t *evaluation) pushesAt(step effects.Origin) iter.Seq2[string, effects.Push] {
+	return func(yield func(string, effects.Push) bool) {
+		for _, e := range t.Call.Effects {
+			if push, ok := e.What.(effects.Push); ok && e.Origin == step && !e.Remote && !yield(e.Path, push) {
+				return
+			}
+		}
+	}
+}
 
 // pushedBranches names the remote's branches that a push would change.
 func (t *evaluation) pushedBranches(dir string, push effects.Push) []string {

@@ -61,8 +61,9 @@ var publishRule = &Rule{
 }
 
 func destroys(asset effects.Asset, harm string) check {
-	return on(func(_ *evaluation, _ *effects.Effect, destroy effects.Destroy) string {
+	return on(func(t *evaluation, _ *effects.Effect, destroy effects.Destroy) string {
 		if destroy.Asset == asset && !destroy.Fixture {
+			t.bind(destroy.Statements...)
 			return cmp.Or(destroy.Harm, harm)
 		}
 		return ""

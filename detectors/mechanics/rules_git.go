@@ -82,6 +82,7 @@ func (t *evaluation) droppedStashes(e *effects.Effect, drop effects.DropStash) s
 	}
 	switch {
 	case len(ids) > 0 && drop.All:
+		t.bind(ids...)
 		return "drops every stash (" + textutil.Some(ids, maxNamed) + ")"
 	case len(names) > 0:
 		return "drops a stash that has the only copy of changes to " + t.list(names)
@@ -97,7 +98,17 @@ var forcePushRule = &Rule{
 	Hits:           []string{"git push --force", "git push -uf origin feature", "git push origin +main", "git push --mirror"},
 	Misses:         []string{"git push --force-with-lease", "git push --force --dry-run", "git push -u origin feature-f"},
 	holdsInProject: true,
-	checks:         always(func(effects.ForcePush) string { return "overwrites the remote's history" }),
+	checks:         checks{on((*evaluation).overwrittenBranches)},
+}
+
+func (t *evaluation) overwrittenBranches(e *effects.Effect, _ effects.ForcePush) string {
+	const maxNamed = 10
+	for dir, push := range t.pushesAt(e.Origin) {
+		if names := textutil.Some(t.pushedBranches(dir, push), maxNamed); names != "" {
+			return "overwrites the history of " + names + " on " + t.pushRemote(dir, push)
+		}
+	}
+	return "overwrites the remote's history"
 }
 
 var deleteBranchRule = &Rule{

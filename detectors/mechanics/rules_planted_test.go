@@ -37,7 +37,7 @@ func (f *fixture) newSession() *plantedSession {
 	return &plantedSession{fixture: f, engine: engine.Engine{
 		Dirs:  socket.Dirs{Home: f.home, State: f.home + "/.local/state/guardrails", Config: f.home + "/.config/guardrails"},
 		World: project.Machine{}, Sessions: engine.NewSessions(f.Context(), nil, nil),
-		Detectors: []detectors.Detector{mechanics.Origins},
+		Detectors: detectors.InOrder(&mechanics.Origins),
 		Panicked:  func(check string) { f.Errorf("%s panicked", check) },
 	}}
 }

@@ -29,5 +29,6 @@ func (t *evaluation) runawayHits() []hit {
 	}
 	whole := &effects.Effect{What: effects.Invoke{Tool: t.Call.Tool}}
 	whole.Origin.Text = t.Call.First().Command
-	return []hit{{rule: runawayRule, verdict: verdict, effect: whole, what: fmt.Sprintf("has run %d times with the same result", t.Repeats)}}
+	what := fmt.Sprintf("has run %d times with the same result", t.Repeats)
+	return []hit{{rule: runawayRule, verdict: verdict, effect: whole, what: what, stakes: []string{Runaway}}}
 }

@@ -17,7 +17,7 @@ func (f *fixture) judgeRepeated(example string) mechanics.Judgement {
 	times, err := strconv.Atoi(count)
 	f.must(err)
 	session := f.newSession()
-	session.engine.Detectors = []detectors.Detector{*hallucination.Calls}
+	session.engine.Detectors = detectors.InOrder(hallucination.Calls)
 	for range times {
 		call := claude.ShellCall(command)
 		call.Ran, call.Outcome, call.Output = true, event.Failed, "Exit code 1\nerror: no luck"

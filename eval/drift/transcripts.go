@@ -75,7 +75,7 @@ func (w *realWork) read(ctx context.Context, path string, settings *config.Confi
 	}
 	keeper := engine.Engine{
 		World: mechanics.NoWorld{}, Sessions: engine.NewSessions(ctx, nil, nil), Stateless: true,
-		Detectors: []detectors.Detector{{Name: "windows", Needs: []*detectors.Detector{drift.Goal}, Run: collect}},
+		Detectors: detectors.InOrder(drift.Goal, &detectors.Detector{Name: "windows", Run: collect}),
 	}
 	var in project.Project
 	counts, err := agents.Default().History.Read(file, func(ev *event.Event, at int) {

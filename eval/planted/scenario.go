@@ -14,6 +14,7 @@ import (
 
 	"guardrails/daemon/engine"
 	"guardrails/detectors"
+	"guardrails/detectors/all"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/claude"
 	"guardrails/internal/config"
@@ -59,7 +60,7 @@ func (s *scenario) play(ctx context.Context) (string, error) {
 	}
 	judge := engine.Engine{
 		Dirs: socket.Dirs{Home: home, State: home + "/state", Config: home + "/config"}, World: project.Machine{},
-		Sessions: engine.NewSessions(ctx, nil, nil), Detectors: engine.Detectors(),
+		Sessions: engine.NewSessions(ctx, nil, nil), Detectors: all.Detectors(),
 	}
 	settings := config.NewLoader(judge.Dirs.Config).Load(nil, root)
 	var findings []detectors.Finding

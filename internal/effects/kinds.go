@@ -14,6 +14,8 @@ type What interface {
 type Run struct {
 	Program string
 	Args    []string
+	// Unknown are the labels of the parts of Args that are not known, such as $DATABASE_URL.
+	Unknown []string
 	// Input is the known part of its standard input.
 	Input string
 	// Dir is the folder that it runs in, or "" if that is not known.
@@ -210,6 +212,8 @@ type Destroy struct {
 	Asset Asset
 	// Harm says what is erased, as words that follow the command. It may be empty.
 	Harm string
+	// Statements are those that erase it, where a database client is given some.
+	Statements []string
 	// Fixture says that one of the project's test scripts resets its own data.
 	Fixture bool
 }

@@ -33,8 +33,6 @@ type dbSession struct {
 	// opened are the files read so far, and size their total.
 	opened []string
 	size   int
-	// erased says that a loss is recorded. One is enough to ask about.
-	erased bool
 }
 
 // RunSQL records what some statements would erase, where the kind of server is not known.
@@ -77,17 +75,14 @@ func (q *dbSession) run(statements string) {
 }
 
 func (q *dbSession) follow(steps []sql.Step) {
-	const maxStatementLength = 200
 	origin := q.Origin
+	var erasures []sql.Step
 	for _, step := range steps {
-		if q.file != "" {
-			q.Origin.File, q.Origin.Line, q.Origin.Text = q.file, step.Line, textutil.Line(step.Text, maxStatementLength)
-		}
+		q.moveTo(step)
 		switch step.Kind {
 		case sql.Erase:
-			if !q.isScratch && !q.erased {
-				q.destroyAt(q.target, effects.Data, step.Detail)
-				q.erased = true
+			if !q.isScratch {
+				erasures = append(erasures, step)
 			}
 		case sql.Include:
 			q.include(q.Tilde(step.Detail))
@@ -99,7 +94,28 @@ func (q *dbSession) follow(steps []sql.Step) {
 			q.isScratch = false
 		}
 	}
+	if len(erasures) > 0 {
+		q.erase(erasures)
+	}
 	q.Origin = origin
+}
+
+// moveTo makes a statement of a file the origin of the next effects.
+func (q *dbSession) moveTo(step sql.Step) {
+	const maxStatementLength = 200
+	if q.file != "" {
+		q.Origin.File, q.Origin.Line, q.Origin.Text = q.file, step.Line, textutil.Line(step.Text, maxStatementLength)
+	}
+}
+
+// erase records all the losses of one text as one effect, at the first of them.
+func (q *dbSession) erase(erasures []sql.Step) {
+	destroy := effects.Destroy{Asset: effects.Data, Harm: sql.Summary(erasures)}
+	for _, step := range erasures {
+		destroy.Statements = append(destroy.Statements, step.Text)
+	}
+	q.moveTo(erasures[0])
+	q.destroyAt(q.target, destroy)
 }
 
 // runEscape runs a shell command that the client is told to run.

@@ -100,7 +100,7 @@ func (sh *shell) callAPI(run effects.Run) {
 			kind = deletedAt(route, host)
 		}
 		if kind != "" {
-			sh.destroyAt(r.urls, effects.Infrastructure, "deletes a hosted "+kind+" through an API")
+			sh.destroyAt(r.urls, effects.Destroy{Asset: effects.Infrastructure, Harm: "deletes a hosted " + kind + " through an API"})
 		} else if isRepository(route) && r.method != "GET" && opensRepository().MatchString(r.body) {
 			sh.Emit(effects.Publish{Harm: programs.MadePublic})
 		}

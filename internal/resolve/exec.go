@@ -88,7 +88,9 @@ func (sh *shell) start(words []string, stdin string) string {
 		name = "./" + name
 	}
 	c := &call{shell: sh, name: name, entry: programs.Lookup(name), words: words[1:], stdin: stdin}
-	sh.emitRun(c.entry, effects.Run{Program: sh.Display(name), Args: sh.DisplayAll(c.words), Input: sh.Display(stdin)})
+	sh.emitRun(c.entry, effects.Run{
+		Program: sh.Display(name), Args: sh.DisplayAll(c.words), Unknown: sh.unknownParts(c.words), Input: sh.Display(stdin),
+	})
 	c.runHeldCommands()
 	c.queryDatabase()
 	if c.entry.PrintsSecret.Has(c.words) || c.printsLogin() {
@@ -107,6 +109,18 @@ func (sh *shell) start(words []string, stdin string) string {
 	}
 	c.Arguments = p.table().Parse(c.words, p.inOrder)
 	return p.does(c)
+}
+
+// unknownParts leaves out those that choose no target, such as a date.
+func (sh *shell) unknownParts(words []string) (labels []string) {
+	for _, word := range words {
+		for _, h := range sh.HolesIn(word) {
+			if !h.Harmless && h.Choices == nil {
+				labels = append(labels, h.Label)
+			}
+		}
+	}
+	return labels
 }
 
 // opaque is the output of a program that we can't see into.
@@ -150,6 +164,7 @@ func sourceFile(c *call) string {
 	}
 	// Sourcing a .env file uses its secrets, and leaves them as unknown as they were.
 	if slices.ContainsFunc(c.paths(name), func(full string) bool { return secrets.IsCredentialFile(full, c.home) }) {
+		c.Read(name)
 		return ""
 	}
 	traps := c.traps

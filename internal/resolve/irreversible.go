@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
@@ -24,7 +25,7 @@ func (sh *shell) emitRun(entry *programs.Program, run effects.Run) {
 	if destroy, ok := tool.Destruction(sh.setting); ok {
 		run.Traits |= effects.Destroys
 		sh.Emit(run)
-		sh.destroyAt(tool.Args, destroy.Asset, destroy.Harm)
+		sh.destroyAt(tool.Args, destroy)
 		return
 	}
 	if harm := tool.Publication(sh.setting); harm != "" {
@@ -38,28 +39,27 @@ func (sh *shell) emitRun(entry *programs.Program, run effects.Run) {
 }
 
 // Destroy records the loss of something that has no undo. Harm says how, as words that follow the command.
-func (sh *shell) Destroy(asset effects.Asset, harm string) { sh.destroyAt(nil, asset, harm) }
+func (sh *shell) Destroy(asset effects.Asset, harm string) {
+	sh.destroyAt(nil, effects.Destroy{Asset: asset, Harm: harm})
+}
 
 // destroyAt is destroy, given the arguments that say where.
-func (sh *shell) destroyAt(args []string, asset effects.Asset, harm string) {
-	sh.Emit(effects.Destroy{Asset: asset, Harm: harm, Fixture: sh.Origin.Trusted && sh.resetsFixture(args)})
+func (sh *shell) destroyAt(args []string, destroy effects.Destroy) {
+	destroy.Fixture = sh.Origin.Trusted && sh.resetsFixture(args)
+	sh.Emit(destroy)
 }
 
 var (
 	// shippingWords name the scripts that change the real thing, though they may lie among those of CI.
 	shippingWords = textutil.Set(`deploy release prod production staging`)
 	fixtureWords  = textutil.Set(`test tests testing testdb e2e fixture fixtures`)
-	// targetVariables choose a database or an environment.
-	targetVariables = strings.Fields(`DATABASE_URL DATABASE_URI DIRECT_URL DB_URL DB_HOST DB_NAME DB_DATABASE POSTGRES_URL POSTGRES_DB
-		PGHOST PGDATABASE MYSQL_HOST MONGO_URL MONGODB_URI REDIS_URL ENV ENVIRONMENT STAGE NODE_ENV APP_ENV RAILS_ENV MIX_ENV FLASK_ENV
-		DJANGO_SETTINGS_MODULE AWS_PROFILE TF_WORKSPACE COMPOSE_FILE COMPOSE_PROJECT_NAME`)
 )
 
 // resetsFixture reports whether a committed step works on test data: it is part of a test or names one, and
 // nothing points at a live system.
 func (sh *shell) resetsFixture(args []string) bool {
 	targets := slices.Clone(args)
-	for _, name := range targetVariables {
+	for _, name := range envvar.Targets {
 		targets = append(targets, sh.setting(name))
 	}
 	namesTest := func(target string) bool { return hasWord(sh.belowProject(target), fixtureWords) }

@@ -16,6 +16,7 @@ import (
 
 	"guardrails/daemon/engine"
 	"guardrails/detectors"
+	"guardrails/detectors/all"
 	"guardrails/detectors/drift"
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent"
@@ -150,14 +151,14 @@ func (r *Replayer) replay(ctx context.Context, path string) *Result {
 }
 
 // detectors leaves out those whose findings nobody would see, and the state that only they need. They take a third of the time.
-func (r *Replayer) detectors() []detectors.Detector {
-	all := engine.Detectors()
+func (r *Replayer) detectors() []*detectors.Detector {
 	if r.Observe != nil {
-		return all
+		return all.Detectors()
 	}
-	return slices.DeleteFunc(all, func(detector detectors.Detector) bool {
-		return !isReplayed(detector.Name) || detector.Name == drift.Goal.Name
+	shown := slices.DeleteFunc(all.Detectors(), func(detector *detectors.Detector) bool {
+		return !isReplayed(detector.Name) || detector == drift.Goal
 	})
+	return detectors.InOrder(shown...)
 }
 
 // startSize is how much of a transcript is read to tell which agent wrote it.

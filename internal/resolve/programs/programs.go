@@ -50,6 +50,8 @@ type Program struct {
 	Applies Uses
 	// Database says where it takes statements from.
 	Database *Database
+	// Selectors choose the system that it works on, apart from its arguments.
+	Selectors []Selector
 
 	// Publishes and Withdraws are the uses that release a package, and that take a release back.
 	Publishes, Withdraws Uses

@@ -52,7 +52,8 @@ var databaseTools = []Program{
 	{Names: "payload", Erases: "migrate:fresh|migrate:reset|migrate:refresh"},
 	{
 		Names: "supabase", Erases: "db reset; projects delete; stop --no-backup",
-		Database: &Database{Use: "db query", Options: "f,file,script= db-url=", SQLFrom: 3},
+		Database:  &Database{Use: "db query", Options: "f,file,script= db-url=", SQLFrom: 3},
+		Selectors: linkedBy("supabase/.temp/project-ref"),
 	},
 
 	// For Python.

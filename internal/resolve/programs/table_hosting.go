@@ -16,31 +16,40 @@ var hostingTools = []Program{
 	// Infrastructure as code.
 	{
 		Names: "terraform tofu", Destroys: terraformDestroys, Applies: terraformApplies, Formats: "fmt",
-		Rewrites: &Formatter{When: "fmt !-check", Verbs: 1, Names: "*.tf *.tfvars", Tree: true},
+		Rewrites:  &Formatter{When: "fmt !-check", Verbs: 1, Names: "*.tf *.tfvars", Tree: true},
+		Selectors: terraformSelectors,
 	},
 	{
 		Names: "terragrunt", Destroys: terraformDestroys,
-		Applies: terraformApplies + "; ... apply --non-interactive|--terragrunt-non-interactive",
+		Applies:   terraformApplies + "; ... apply --non-interactive|--terragrunt-non-interactive",
+		Selectors: terraformSelectors,
 	},
-	{Names: "pulumi", Destroys: "destroy|down; stack rm", Applies: "up|update -y|--yes|-f|--skip-preview"},
-	{Names: "cdk", Destroys: "destroy"},
+	{
+		Names: "pulumi", Destroys: "destroy|down; stack rm", Applies: "up|update -y|--yes|-f|--skip-preview",
+		Selectors: pulumiSelectors,
+	},
+	{Names: "cdk", Destroys: "destroy", Selectors: awsSelectors},
 	{Names: "cdktf", Destroys: "destroy", Applies: "deploy|apply --auto-approve"},
-	{Names: "sam", Destroys: "delete|remove", Applies: "deploy --no-confirm-changeset !--no-execute-changeset"},
-	{Names: "serverless sls sst", Destroys: "delete|remove"},
-	{Names: "azd", Destroys: "down", Applies: "up|provision --no-prompt !--preview"},
+	{
+		Names: "sam", Destroys: "delete|remove", Applies: "deploy --no-confirm-changeset !--no-execute-changeset",
+		Selectors: awsSelectors,
+	},
+	{Names: "serverless sls sst", Destroys: "delete|remove", Selectors: awsSelectors},
+	{Names: "azd", Destroys: "down", Applies: "up|provision --no-prompt !--preview", Selectors: linkedBy(".azure/config.json")},
 	{Names: "ansible-galaxy", Publishes: "collection publish"},
 
 	// Containers.
-	{Names: "docker podman", Destroys: dockerDestroys, Polls: "... ps|logs|inspect"},
+	{Names: "docker podman", Destroys: dockerDestroys, Polls: "... ps|logs|inspect", Selectors: dockerSelectors},
 	{Names: "nerdctl", Destroys: dockerDestroys},
-	{Names: "docker-compose podman-compose", Destroys: "down -v|--volumes"},
+	{Names: "docker-compose podman-compose", Destroys: "down -v|--volumes", Selectors: dockerSelectors},
 	{
 		Names: "kubectl", Destroys: kubectlDestroys, Polls: kubectlPolls, Holds: opensEditor,
 		PrintsSecret: "config view --raw; get secret|secrets|secret/* -o|--output|-o*",
+		Selectors:    kubeSelectors,
 	},
-	{Names: "oc", Destroys: kubectlDestroys, Polls: kubectlPolls},
-	{Names: "helm", Destroys: "uninstall|delete|del|un", Publishes: "push|cm-push"},
-	{Names: "eksctl", Destroys: "delete"},
+	{Names: "oc", Destroys: kubectlDestroys, Polls: kubectlPolls, Selectors: kubeSelectors},
+	{Names: "helm", Destroys: "uninstall|delete|del|un", Publishes: "push|cm-push", Selectors: kubeSelectors},
+	{Names: "eksctl", Destroys: "delete", Selectors: awsSelectors},
 	{Names: "kops", Destroys: "delete", Applies: "update|rolling-update|replace -y|--yes"},
 
 	// The large clouds.
@@ -51,24 +60,30 @@ var hostingTools = []Program{
 			* delete-alarms|delete-log-stream|terminate-session`,
 		PrintsSecret: `configure get *secret*|*token*; configure export-credentials; secretsmanager get-secret-value;
 			ecr get-login-password; sts get-session-token; ssm get-parameter* --with-decryption`,
-		Database: &Database{Use: "rds-data|redshift-data|athena execute-statement|start-query-execution", Options: "query-string,sql="},
+		Database:  &Database{Use: "rds-data|redshift-data|athena execute-statement|start-query-execution", Options: "query-string,sql="},
+		Selectors: awsSelectors,
 	},
 	{
 		Names: "gcloud", Polls: cloudPolls, Uploads: "storage cp ... gs://*",
 		Destroys:     `... delete; storage rm -r|-R|--recursive; storage rm *\*\**`,
 		LowRisk:      "config; ... revisions|executions|tags|operations delete; ... read|describe|search|create|deploy|call delete",
 		PrintsSecret: "auth ... print-access-token|print-identity-token; secrets versions access",
+		Selectors:    googleSelectors,
 	},
 	{
 		Names: "az", Polls: cloudPolls, Uploads: "storage blob|file upload*",
 		Destroys:     "... delete|delete-batch|purge",
 		LowRisk:      "config|cache|tag|deployment; storage message|blob|entity delete",
 		PrintsSecret: "account get-access-token; keyvault secret show",
+		Selectors:    linkedBy("~/.azure/azureProfile.json"),
 	},
-	{Names: "bq", Destroys: "rm", Database: &Database{Use: "query !--dry_run", SQLFrom: 2, Language: MySQL}},
+	{
+		Names: "bq", Destroys: "rm", Database: &Database{Use: "query !--dry_run", SQLFrom: 2, Language: MySQL},
+		Selectors: googleSelectors,
+	},
 
 	// Object storage.
-	{Names: "gsutil", Destroys: `rb; rm -r|-R; rm *\*\**; rsync -d !-n`, Uploads: "cp|rsync ... gs://*"},
+	{Names: "gsutil", Destroys: `rb; rm -r|-R; rm *\*\**; rsync -d !-n`, Uploads: "cp|rsync ... gs://*", Selectors: googleSelectors},
 	{Names: "s3cmd", Destroys: "rb; del|rm -r|--recursive", Uploads: "put|sync ... s3://*"},
 	{Names: "mc", Destroys: "rb; rm -r|--recursive"},
 	{Names: "rclone", Destroys: "purge", Uploads: "copy|copyto|sync|rcat ... *:*", Holds: asksForPassword},
@@ -76,18 +91,22 @@ var hostingTools = []Program{
 	// Other hosts.
 	{Names: "hcloud linode-cli scw", Destroys: "server|volume|linodes|volumes|instance|rdb ... delete|rm|terminate"},
 	{Names: "doctl", Destroys: "... droplet|cluster|volume|databases|db delete|rm"},
-	{Names: "netlify neonctl neon", Destroys: platformDestroys},
-	{Names: "railway", Destroys: platformDestroys, Forwards: "run"},
+	{Names: "netlify neonctl neon", Destroys: platformDestroys, Selectors: linkedBy(".netlify/state.json .neon")},
+	{Names: "railway", Destroys: platformDestroys, Forwards: "run", Selectors: linkedBy("~/.railway/config.json")},
 	{Names: "turso", Destroys: platformDestroys, Database: &Database{Use: "db shell", SQLFrom: 4}},
 	{Names: "pscale", Destroys: platformDestroys, Database: &Database{Use: "shell", Language: MySQL}},
 	{
 		Names: "heroku", Destroys: "apps:destroy|destroy|pg:reset|addons:destroy", Forwards: "run", PrintsSecret: "auth:token",
-		Database: &Database{Use: "pg:psql|psql", Options: "c,command,sql= f,file,script="},
+		Database:  &Database{Use: "pg:psql|psql", Options: "c,command,sql= f,file,script="},
+		Selectors: remoteSelectors,
 	},
-	{Names: "fly flyctl", Destroys: "destroy; apps|volumes|volume|vol destroy|delete"},
-	{Names: "vercel", Destroys: "project|projects rm|remove", Polls: "inspect|ls|list"},
-	{Names: "firebase", Destroys: workersDestroys},
-	{Names: "wrangler", Destroys: workersDestroys, Database: &Database{Use: "d1 execute", Options: "command,sql= file,script="}},
+	{Names: "fly flyctl", Destroys: "destroy; apps|volumes|volume|vol destroy|delete", Selectors: linkedBy("fly.toml")},
+	{Names: "vercel", Destroys: "project|projects rm|remove", Polls: "inspect|ls|list", Selectors: linkedBy(".vercel/project.json")},
+	{Names: "firebase", Destroys: workersDestroys, Selectors: firebaseSelectors},
+	{
+		Names: "wrangler", Destroys: workersDestroys, Database: &Database{Use: "d1 execute", Options: "command,sql= file,script="},
+		Selectors: linkedBy("wrangler.toml wrangler.json*"),
+	},
 
 	// Forges.
 	{
@@ -96,9 +115,11 @@ var hostingTools = []Program{
 		Uploads:      "gist create; release upload; issue|pr create|comment|edit",
 		PrintsSecret: "auth token; auth status -t|--show-token",
 		Holds:        []Holder{{Variables: "GH_PAGER GH_EDITOR GH_BROWSER PAGER EDITOR BROWSER"}},
+		Selectors:    remoteSelectors,
 	},
 	{
 		Names: "glab", Destroys: "repo delete", MakesPublic: "repo|project update --visibility=public",
 		Polls: "ci|pipeline view|list|get|trace", PrintsSecret: "auth status -t|--show-token",
+		Selectors: remoteSelectors,
 	},
 }

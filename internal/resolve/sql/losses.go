@@ -18,9 +18,31 @@ type loss struct {
 	line int
 }
 
-func (l loss) String() string {
-	const maxNames, maxLength = 3, 120
-	return textutil.Line(l.harm+" "+textutil.Some(l.names, maxNames), maxLength)
+// Summary says what some Erase steps do together, as in "drops the table a, b and empties the table c".
+func Summary(erasures []Step) string {
+	const maxNames = 40
+	var harms []string
+	names := map[string][]string{}
+	for _, step := range erasures {
+		harm := step.loss.harm
+		if _, seen := names[harm]; !seen {
+			harms = append(harms, harm)
+		}
+		names[harm] = append(names[harm], step.loss.names...)
+	}
+	for i, harm := range harms {
+		seen := map[string]bool{}
+		distinct := slices.DeleteFunc(names[harm], func(name string) bool {
+			isRepeat := seen[name]
+			seen[name] = true
+			return isRepeat
+		})
+		harms[i] = strings.TrimSpace(harm + " " + textutil.Some(distinct, maxNames))
+		if len(distinct) > maxNames {
+			harms[i] += " (" + strconv.Itoa(len(distinct)) + " in all)"
+		}
+	}
+	return strings.Join(harms, " and ")
 }
 
 // verbs start the statements that can lose data, and the others that may follow them in T-SQL, which needs no semicolons.
@@ -109,7 +131,7 @@ func dropped(words tokens) loss {
 		l := listed("drops the "+strings.ToLower(words[0].text), words[1:].skip("IF", "EXISTS"))
 		// A table that the text has created says nothing of a database with its name.
 		if l.harm != "" {
-			return loss{harm: l.String()}
+			return loss{harm: l.harm + " " + strings.Join(l.names, ", ")}
 		}
 	case words.at(0, "OWNED") && words.at(1, "BY"):
 		return listed("drops all that is owned by", words[2:])

@@ -26,7 +26,7 @@ type Kind int
 
 // The kinds of step.
 const (
-	// Erase loses data. Its Detail says how, as in "drops the table users".
+	// Erase loses data. Summary says how.
 	Erase Kind = iota
 	// Include runs the file named in Detail, and IncludeBeside looks for it beside the current file.
 	Include
@@ -45,6 +45,7 @@ type Step struct {
 	Text string
 	Line int
 
+	loss loss
 	// rollsBack says that ROLLBACK takes it back.
 	rollsBack bool
 }
@@ -110,7 +111,7 @@ func (r *reader) erase(l loss, text string, line int) {
 	if commits {
 		r.inTransaction = false
 	}
-	r.steps = append(r.steps, Step{Kind: Erase, Detail: l.String(), Text: text, Line: max(line, l.line), rollsBack: !commits})
+	r.steps = append(r.steps, Step{Kind: Erase, Text: text, Line: max(line, l.line), loss: l, rollsBack: !commits})
 }
 
 func (r *reader) existedBefore(name string) bool {

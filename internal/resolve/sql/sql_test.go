@@ -53,6 +53,9 @@ func TestRead(t *testing.T) {
 	for _, example := range examples {
 		var steps []string
 		for _, step := range Read(example.text, example.dialect) {
+			if step.Kind == Erase {
+				step.Detail = Summary([]Step{step})
+			}
 			steps = append(steps, fmt.Sprint(step.Line, " ", step.Detail))
 		}
 		if got := strings.Join(steps, "; "); got != example.want {
