@@ -23,8 +23,9 @@ import (
 
 const (
 	// journalTime is the most that an event waits for git or for a reading of the journal.
-	journalTime   = time.Second
-	maxGoalLength = 200
+	journalTime     = time.Second
+	maxGoalLength   = 200
+	maxPromptLength = 500
 )
 
 var warnOfJournal sync.Once
@@ -137,7 +138,7 @@ func (s *scope) recordCourse() {
 		return
 	}
 	if fact.Kind == journal.Woken && s.Event.FromPerson {
-		fact.Kind = journal.Prompted
+		fact.Kind, fact.Prompt = journal.Prompted, secrets.Excerpt(s.Event.Text, maxPromptLength)
 	}
 	var goal string
 	var tests *journal.Tests

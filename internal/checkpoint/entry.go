@@ -59,8 +59,26 @@ type Entry struct {
 	// During is the id of a call. The entry has the versions that files passed through while that call was open.
 	// They are kept in case the person saved them, and are no steps in a file's history.
 	During string `json:"during,omitzero"`
+	// Background says that the call went on in the background, perhaps over several turns.
+	Background bool `json:"background,omitzero"`
+	// Rewound is set for a rewind, and for the undo of one.
+	Rewound *Moment `json:"rewound,omitzero"`
 	// Resume is what package track needs to take an open call up again after a restart.
 	Resume jsontext.Value `json:"resume,omitzero"`
+}
+
+// Moment is a time in the work of one session or, with no Session, of several.
+type Moment struct {
+	Time    time.Time `json:"time"`
+	Session string    `json:"session,omitzero"`
+}
+
+// TimeOf says when one of the entry's changes counts as made. The look that finds a call's changes may come after the next prompt.
+func (e *Entry) TimeOf(change *Change) time.Time {
+	if e.Background && change.Seen > e.Time.UnixNano() {
+		return time.Unix(0, change.Seen)
+	}
+	return e.Time
 }
 
 // Head is where a work tree's HEAD was after a call.
@@ -69,6 +87,8 @@ type Head struct {
 	Commit string `json:"commit"`
 	// Before is set if the call moved it.
 	Before string `json:"before,omitzero"`
+	// Ref is the branch that a rewind or its undo moved, or HEAD if none was checked out.
+	Ref string `json:"ref,omitzero"`
 }
 
 // Harm says how a change lost something. An ordinary edit has none.

@@ -89,6 +89,8 @@ type Fact struct {
 	ID   string `json:"id,omitzero"`
 	Rule string `json:"rule,omitzero"`
 	Text string `json:"text,omitzero"`
+	// Prompt is the start of what the user wrote, in a fact of the kind Prompted.
+	Prompt string `json:"prompt,omitzero"`
 
 	// Call joins a prompt to its answer.
 	Call string `json:"call,omitzero"`

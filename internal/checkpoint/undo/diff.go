@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -19,28 +20,25 @@ import (
 // maxShownLength bounds a file whose lines are compared.
 const maxShownLength = 1 << 20
 
-// Diff shows what a step would do to a file, as a unified diff with secrets masked. label names the file.
-// The text may hold control characters.
+// Diff shows what a step would do to a file, as DiffOf does. label names the file.
 func (u *Undoer) Diff(ctx context.Context, step *Step, label, home string) string {
-	now, target := step.found, step.Target
+	return u.DiffOf(ctx, step.Path, home, Side{step.found, label + " (now)"}, Side{step.Target, label + " (after the undo)"})
+}
+
+// Side is a version of a file, and its name in a diff.
+type Side struct {
+	checkpoint.Version
+	Label string
+}
+
+// DiffOf is a unified diff of two versions of the file at a path, with secrets masked. The text may hold control characters.
+func (u *Undoer) DiffOf(ctx context.Context, name, home string, now, target Side) string {
 	var before, after bytes.Buffer
-	var err error
-	header := "--- " + label + " (now)\n+++ " + label + " (after the undo)\n"
+	header := "--- " + now.Label + "\n+++ " + target.Label + "\n"
 	if max(now.Size, target.Size) > maxShownLength {
 		return header + "Too large to show.\n"
 	}
-	if now.Kind == checkpoint.File && step.Staged {
-		err = u.reader(ctx).Copy(&before, now)
-	} else if now.Kind == checkpoint.File {
-		var content []byte
-		content, err = files.Read(step.Path, maxShownLength)
-		before.Write(content)
-	}
-	if target.Kind == checkpoint.File {
-		err = cmp.Or(err, u.reader(ctx).Copy(&after, target))
-	}
-	before.WriteString(linkText(now))
-	after.WriteString(linkText(target))
+	err := cmp.Or(u.read(ctx, &before, name, now.Version), u.read(ctx, &after, name, target.Version))
 	switch {
 	case err != nil:
 		return header + "It can't be shown: " + err.Error() + "\n"
@@ -52,18 +50,29 @@ func (u *Undoer) Diff(ctx context.Context, step *Step, label, home string) strin
 		return header + "Binary files differ.\n"
 	}
 	mask := secrets.Mask
-	if secrets.IsCredentialFile(step.Path, home) {
+	if secrets.IsCredentialFile(name, home) {
 		mask = maskValues
 	}
-	difference := udiff.Unified(label+" (now)", label+" (after the undo)", mask(before.String()), mask(after.String()))
+	difference := udiff.Unified(now.Label, target.Label, mask(before.String()), mask(after.String()))
 	return cmp.Or(difference, header+"Only masked secrets differ.\n")
 }
 
-func linkText(version checkpoint.Version) string {
-	if version.Kind != checkpoint.Link {
-		return ""
+// read takes a version that has no id from the disk, where the planner saw it.
+func (u *Undoer) read(ctx context.Context, out *bytes.Buffer, name string, version checkpoint.Version) error {
+	switch {
+	case version.Kind == checkpoint.Link:
+		out.WriteString("a link to " + string(version.Target) + "\n")
+	case version.Kind != checkpoint.File:
+	case version.Gap != "":
+		return errors.New(version.Gap.Reason())
+	case version.ID != "":
+		return u.reader(ctx).Copy(out, version)
+	default:
+		content, err := files.Read(name, maxShownLength)
+		out.Write(content)
+		return err
 	}
-	return "a link to " + string(version.Target) + "\n"
+	return nil
 }
 
 var settingName = sync.OnceValue(func() *regexp.Regexp {

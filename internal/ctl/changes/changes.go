@@ -61,7 +61,7 @@ func readEdits(s *report.Session, store *checkpoint.Store, home string) map[stri
 		if entry == nil {
 			continue
 		}
-		changes := ownChanges(entry, home)
+		changes := Own(entry, home)
 		noteDiscard(s, entry, changes)
 		for _, change := range changes {
 			name := string(change.Path)
@@ -75,8 +75,8 @@ func readEdits(s *report.Session, store *checkpoint.Store, home string) map[stri
 	return edits
 }
 
-// ownChanges leaves out folders, git's own files, build output, and what came with another commit or from another session.
-func ownChanges(entry *checkpoint.Entry, home string) []checkpoint.Change {
+// Own returns an entry's changes without folders, git's own files, build output, and what came with another commit or from another session.
+func Own(entry *checkpoint.Entry, home string) []checkpoint.Change {
 	movedHead := slices.ContainsFunc(entry.Heads, func(head checkpoint.Head) bool { return head.Before != "" })
 	checksOut := movedHead && textutil.Mentions(entry.Command, "checkout", "switch", "pull", "merge", "rebase", "reset")
 	root := string(entry.Root)

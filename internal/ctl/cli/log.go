@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -79,7 +78,7 @@ func (a *app) log() *cobra.Command {
 	flags.StringVar(&filter.session, "session", "", "only the session whose id starts with `ID`")
 	flags.StringVar(&filter.project, "project", "", "only the project with this `path` or name")
 	flags.StringSliceVar(&filter.verdicts, "verdict", nil, "only these `verdicts`: "+strings.Join(journal.Verdicts, ", "))
-	flags.StringVar(&since, "since", "", "from this `time`: 90m, 2d, 2026-03-01 or 2026-03-01T09:00")
+	flags.StringVar(&since, "since", "", sinceHelp)
 	flags.StringVar(&until, "until", "", "up to this `time`")
 	_ = command.RegisterFlagCompletionFunc("verdict", cobra.FixedCompletions(journal.Verdicts, cobra.ShellCompDirectiveNoFileComp))
 	return command
@@ -102,29 +101,6 @@ func (f *logFilter) complete(since, until string) (err error) {
 }
 
 // readDuration is time.ParseDuration with days.
-func readDuration(text string) (time.Duration, error) {
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		days, err := strconv.ParseUint(number, 10, 16)
-		return time.Duration(days) * 24 * time.Hour, err
-	}
-	return time.ParseDuration(text)
-}
-
-// readTime takes a time ago, or a local date or time.
-func readTime(text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	} else if ago, err := readDuration(text); err == nil {
-		return time.Now().Add(-ago), nil
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02"} {
-		if when, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.Local); err == nil {
-			return when, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is not a time such as 90m, 2d, 2026-03-01 or 2026-03-01T09:00", text)
-}
-
 func (a *app) printEntry(entry *journal.Decision, asJSON bool) {
 	if asJSON {
 		line, _ := json.Marshal(entry)

@@ -58,7 +58,7 @@ func (a *app) activityReport() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&since, "since", "", "from this `time`: 90m, 7d, 2026-03-01 or 2026-03-01T09:00 (default 12h, and 30d with --session)")
+	flags.StringVar(&since, "since", "", sinceHelp+" (default 12h, and 30d with --session)")
 	flags.StringVar(&query.Project, "project", "", "only the project in this `folder` or with this name, with its worktrees")
 	flags.StringVar(&query.Session, "session", "", "all about the session whose id starts with `ID`")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")

@@ -34,7 +34,7 @@ func (c *undoChoice) addTo(command *cobra.Command) {
 	flags.BoolVar(&c.turn, "turn", false, "with --session, only its last turn that changed a file")
 	flags.BoolVar(&c.clean, "clean", false, "also remove the files that the calls created")
 	flags.StringVar(&c.project, "project", "", "only the project in this `folder` or with this name, with its worktrees")
-	flags.StringVar(&c.since, "since", "", "only calls from this `time` on: 90m, 2d, 2026-03-01 or 2026-03-01T09:00")
+	flags.StringVar(&c.since, "since", "", "only calls "+sinceHelp)
 }
 
 type undoOptions struct {

@@ -21,6 +21,9 @@ const (
 	keyHelp     = "↑↓ or j k: choose a session   q: quit"
 )
 
+// keySteps move a choice up or down. An arrow key's sequence ends in A or B.
+var keySteps = map[rune]int{'k': -1, 'A': -1, 'j': 1, 'B': 1}
+
 // Frame fills a screen: the header, the list, the chosen session's detail and the feed.
 func (s Screen) Frame(r *Report, chosen int) []string {
 	header := s.header(r)
@@ -75,8 +78,7 @@ func (s Screen) Live(ctx context.Context, in, out *os.File, reports <-chan *Repo
 		case <-ctx.Done():
 			return nil
 		case key := <-keys:
-			// An arrow key's sequence ends in A or B.
-			step = map[byte]int{'k': -1, 'A': -1, 'j': 1, 'B': 1}[key]
+			step = keySteps[rune(key)]
 			if key == 'q' || key == '\x03' || key == '\x04' {
 				return nil
 			}
