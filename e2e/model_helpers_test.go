@@ -52,7 +52,9 @@ func newSimulation(t *testing.T, watcher bool) *simulation {
 	return s
 }
 
-func (s *simulation) note(format string, args ...any) { s.steps = append(s.steps, fmt.Sprintf(format, args...)) }
+func (s *simulation) note(format string, args ...any) {
+	s.steps = append(s.steps, fmt.Sprintf(format, args...))
+}
 
 func (s *simulation) now() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
 
