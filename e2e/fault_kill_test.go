@@ -75,7 +75,7 @@ func (s *subject) killUnderLoad(kills int) (oldestLost time.Duration) {
 		if reply := s.tell(s.bash(granted)); reply.Specific.Decision != "" {
 			t.Fatalf("after kill %d: the grant is gone", round)
 		}
-		if snapshots, err := checkpoint.In(s.State).Entries((*checkpoint.Entry).IsLoss); err != nil || len(snapshots) != round+1 {
+		if snapshots, err := checkpoint.In(s.State).List(checkpoint.Query{Losses: true}); err != nil || len(snapshots) != round+1 {
 			t.Fatalf("after kill %d: %d snapshots, %v; the last prompt was %q", round, len(snapshots), err, saved)
 		}
 	}

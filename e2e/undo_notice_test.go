@@ -58,7 +58,7 @@ func TestLossesThatLookOrdinaryAreTold(t *testing.T) {
 		"staged work":            {setup: "echo one >>src/pay.py; git add -A; echo two >>src/pay.py", hidden: "git reset -q", want: "src/pay.py"},
 		"work that was popped":   {setup: "echo mine >>src/pay.py", earlier: "git stash -q", call: "git stash pop -q", hidden: "git checkout -q .", want: "src/pay.py"},
 		"moved in, then deleted": {setup: "mkdir notes; echo mine >notes/plan.md", call: "mkdir bin; mv notes bin; rm -r bin", want: "[delete-work]"},
-		"left behind in a move":  {setup: "echo mine | tee .notes >b.md", call: "mkdir ../k; mv .notes b.md ../k; mv ../k/* .; rm -r ../k", want: "1 file (.notes)"},
+		"left behind in a move":  {setup: "echo mine >.notes; echo b >b.md", call: "mkdir ../k; mv .notes b.md ../k; mv ../k/* .; rm -r ../k", want: "1 file (.notes)"},
 		"a stash with both work": {setup: "echo mine >>src/pay.py", earlier: "echo own >>src/pay.py", call: "git stash -q; git stash drop -q", want: "src/pay.py"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -74,7 +74,10 @@ func (e *Engine) save(ctx context.Context, s *scope, judged *judgedCall, d *deci
 		return ""
 	}
 	words := undoWords{root: s.Project.Root, home: e.Dirs.Home}
-	return words.describeUndo(d.id, saved) + words.describeOutput(saved)
+	if saved.Fault != "" {
+		return words.describeUndo(d.id, saved)
+	}
+	return words.describeUndo(d.id, saved) + words.describeOutput(saved.Output)
 }
 
 // trackChanges tells the recorder which calls have ended, or that a turn has begun or ended.

@@ -84,14 +84,14 @@ func TestWhoseWorkItIs(t *testing.T) {
 	s.expect("delete-work", "scratch/a.txt")
 	s.session = "one"
 	s.must(s.Write("scratch/a.txt", "the person has been here\n"))
-	s.write("scratch/a.txt", "and the session again\n")
+	s.write("scratch/a.txt", "the person has been here\nand the session again\n")
 	s.try("rm -rf scratch")
 	s.expect("delete-work", "scratch/a.txt")
 	s.must(s.Write("gen/theirs.txt", "new\n"))
 	s.try("rm -rf gen")
 	s.expect("delete-work", "1 file: gen/theirs.txt")
 
-	s.write("notes/plan.md", "rewritten\n")
+	s.write("notes/plan.md", "the person's own, added to\n")
 	s.doing("mkdir old && mv notes old/", func() error {
 		s.must(os.Mkdir(s.Project+"/old", 0o750))
 		return os.Rename(s.Project+"/notes", s.Project+"/old/notes")

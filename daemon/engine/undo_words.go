@@ -38,10 +38,7 @@ func (w undoWords) findingFor(notice track.Notice, kind event.Kind) detectors.Fi
 	if len(notice.Paths) > 0 {
 		what = "destroyed uncommitted work in " + textutil.Count(len(notice.Paths), "file") + " (" + w.nameFiles(notice.Paths) + ")"
 	}
-	undo := w.describeRecovery(notice)
-	if len(notice.Skipped) > 0 {
-		undo += " What looks like build output is not saved: " + w.nameFiles(notice.Skipped) + "."
-	}
+	undo := w.describeRecovery(notice) + w.describeOutput(notice.Skipped)
 	command := "`" + textutil.Line(notice.Command, 60) + "`"
 	if notice.InBackground {
 		command += ", or something else while it ran in the background,"
@@ -82,12 +79,12 @@ func (w undoWords) describeRecovery(notice track.Notice) string {
 }
 
 // describeOutput names the folders that go with no copy. Those that only their name marks as output come first.
-func (w undoWords) describeOutput(saved track.Saved) string {
-	if len(saved.Output) == 0 || saved.Fault != "" {
+func (w undoWords) describeOutput(dirs []string) string {
+	if len(dirs) == 0 {
 		return ""
 	}
 	var likely, certain []string
-	for _, dir := range slices.Compact(slices.Sorted(slices.Values(saved.Output))) {
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
 		if impact.IsGenerated(path.Base(dir)) {
 			certain = append(certain, dir)
 		} else {

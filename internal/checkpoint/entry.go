@@ -65,6 +65,15 @@ type Entry struct {
 	Rewound *Moment `json:"rewound,omitzero"`
 	// Resume is what package track needs to take an open call up again after a restart.
 	Resume jsontext.Value `json:"resume,omitzero"`
+	// IsOpen is set by Find for an entry that has not been closed.
+	IsOpen bool `json:"-"`
+}
+
+// Sequel returns an empty entry for what the same command does from some time on.
+func (e *Entry) Sequel(from time.Time) *Entry {
+	return &Entry{
+		ID: NewID(), Time: from, Cause: e.Cause, Project: e.Project, Root: e.Root, Session: e.Session, Turn: e.Turn, Command: e.Command,
+	}
 }
 
 // Moment is a time in the work of one session or, with no Session, of several.

@@ -116,6 +116,7 @@ func (f *search) eachLoose(folder string, visit func(looseEntry)) bool {
 		}
 		path := filepath.Join(f.dir, folder, name)
 		if entry, err := readEntry(path); err == nil {
+			entry.IsOpen = folder == openDir
 			visit(looseEntry{fieldsOf(entry), path, entry, nil})
 		} else if info, statErr := os.Lstat(path); statErr == nil {
 			fields := fieldsOfDamaged(entry, info.ModTime())

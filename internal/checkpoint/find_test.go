@@ -150,7 +150,7 @@ func BenchmarkLongHistory(b *testing.B) {
 			},
 			// This is the worst case: it lists every name.
 			"no-loss": func(store *Store) { _, _ = store.List(Query{Losses: true, Project: "other"}) },
-			"hour": func(store *Store) { _, _ = store.List(Query{Since: end.Add(-time.Hour)}) },
+			"hour":    func(store *Store) { _, _ = store.List(Query{Since: end.Add(-time.Hour)}) },
 			"start": func(store *Store) {
 				store.OpenEntries()
 				store.Tidy(end, limitsOf(1<<30), slices.Values([]PresentCopy{}))

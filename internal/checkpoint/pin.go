@@ -38,7 +38,12 @@ func (s *Store) Pin(ctx context.Context, entry *Entry, limits Limits) []Unsaved 
 				_, _ = s.copyFile(ctx, path, version.Size, Committed{ID: version.ID})
 			}
 		}
-		if gap := reader.Gap(version); gap != "" {
+		gap := reader.Gap(version)
+		if gap == "" && change.Staged && version.Size > limits.File {
+			// Git has it now, but prunes it once it has left the index.
+			gap = TooLarge
+		}
+		if gap != "" {
 			unsaved = append(unsaved, Unsaved{Change: change, Gap: gap})
 		}
 	}

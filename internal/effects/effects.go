@@ -24,6 +24,8 @@ type Origin struct {
 	Trusted bool
 	// InLoop says that it is one round of a loop.
 	InLoop bool
+	// Detached says that the shell does not wait for it, as after `&`.
+	Detached bool
 }
 
 // Is reports whether an effect is of one kind.

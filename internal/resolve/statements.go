@@ -32,6 +32,7 @@ func (sh *shell) statement(stmt *syntax.Stmt, stdin string) string {
 	sh.status = unknownStatus
 	runner := sh
 	if stmt.Background || stmt.Coprocess {
+		sh.Origin.Detached = true
 		runner = sh.fork()
 		sh.forks++
 	}

@@ -37,7 +37,7 @@ func importedFiles(t *testing.T, state string) []string {
 	store := checkpoint.In(state)
 	reader := store.Reader(t.Context())
 	defer reader.Close()
-	entries, err := store.Entries(func(*checkpoint.Entry) bool { return true })
+	entries, err := store.List(checkpoint.Query{})
 	if err != nil {
 		t.Fatal(err)
 	}

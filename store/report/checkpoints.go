@@ -10,56 +10,72 @@ import (
 	"guardrails/store/journal"
 )
 
-// maxCallLength is how long before its loss was seen a call may have begun.
-const maxCallLength = time.Hour
-
 // readCheckpoints finds each session's entries, and what has become of each loss.
 func (t *tally) readCheckpoints(ctx context.Context) {
+	// A call may have begun long before its loss was seen, so each of these is looked for until it is found.
+	unfound := map[string]*Loss{}
 	for _, session := range t.sessions {
 		for _, loss := range session.allLosses {
-			loss.Expired = true
+			loss.Expired, unfound[loss.ID] = true, loss
 		}
 	}
 	store := checkpoint.In(t.State)
-	type openLoss struct {
-		*Loss
-		at checkpoint.Position
-	}
-	var losses []openLoss
-	// restored has the time of each path's latest undo.
-	restored := map[checkpoint.Name]time.Time{}
-	for position, entry := range store.Since(t.Since.Add(-maxCallLength)) {
-		if ctx.Err() != nil {
-			return
-		}
-		if entry.Cause == checkpoint.ByUndo && len(losses) > 0 {
-			for _, change := range entry.Changes {
-				restored[change.Path] = entry.Time
-			}
-		}
-		project := journal.AsStored(string(entry.Project))
-		if entry.Session == "" || entry.NotRun || !t.matches(project, entry.Session) {
-			continue
-		}
-		if session := t.sessions[entry.Session]; session != nil && session.Loss(entry.ID) != nil {
-			losses = append(losses, openLoss{session.Loss(entry.ID), position})
-		}
-		if !entry.Time.Before(t.Since) {
-			session := t.session(entry.Session, entry.Time)
-			session.Checkpoints = append(session.Checkpoints, position)
-			if session.Project == "" {
-				session.Project, session.Worktree = project, journal.AsStored(string(entry.Root))
-			}
-		}
-	}
 	contents := store.Reader(ctx)
 	defer contents.Close()
-	for _, loss := range losses {
-		if entry := store.At(loss.at); entry != nil {
-			loss.Expired = false
-			loss.Undone = loss.filesAreBack(entry, restored) && loss.refsAreBack(ctx, entry)
-			loss.Unsaved = max(loss.Unsaved, loss.countUnsaved(entry, contents))
+	// restored has the time of each path's latest undo. The newest entries come first, so it is ready for each loss.
+	restored := map[checkpoint.Name]time.Time{}
+	check := func(loss *Loss, entry *checkpoint.Entry) {
+		delete(unfound, loss.ID)
+		loss.Expired = false
+		loss.Undone = loss.filesAreBack(entry, restored) && loss.refsAreBack(ctx, entry)
+		loss.Unsaved = max(loss.Unsaved, loss.countUnsaved(entry, contents))
+	}
+	for entry, err := range store.Find(checkpoint.Query{Since: t.Since}) {
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			t.damaged++
+		case entry.Cause == checkpoint.ByUndo:
+			// One that was cut short has not brought back all that it lists.
+			if len(unfound) > 0 && !entry.IsOpen {
+				noteRestored(restored, entry)
+			}
+		case entry.Session != "" && !entry.NotRun && t.matches(journal.AsStored(string(entry.Project)), entry.Session):
+			if !entry.IsOpen {
+				t.addEntry(entry, store.PositionOf(entry))
+			}
+			if loss := unfound[entry.ID]; loss != nil {
+				check(loss, entry)
+			}
 		}
+	}
+	for _, session := range t.sessions {
+		slices.Reverse(session.Checkpoints)
+	}
+	for id, loss := range unfound {
+		for entry, err := range store.Find(checkpoint.Query{ID: id, Losses: true}) {
+			if err == nil && !entry.NotRun {
+				check(loss, entry)
+				break
+			}
+		}
+	}
+}
+
+func noteRestored(restored map[checkpoint.Name]time.Time, undo *checkpoint.Entry) {
+	for _, change := range undo.Changes {
+		if restored[change.Path].IsZero() {
+			restored[change.Path] = undo.Time
+		}
+	}
+}
+
+func (t *tally) addEntry(entry *checkpoint.Entry, position checkpoint.Position) {
+	session := t.session(entry.Session, entry.Time)
+	session.Checkpoints = append(session.Checkpoints, position)
+	if session.Project == "" {
+		session.Project, session.Worktree = journal.AsStored(string(entry.Project)), journal.AsStored(string(entry.Root))
 	}
 }
 

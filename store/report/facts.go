@@ -26,6 +26,7 @@ type tally struct {
 	sessions map[string]*sessionTally
 	controls List[Control]
 	gaps     journal.Gaps
+	damaged  int
 	// credited has the commits, stashes and pushes that a session has been given, as worktrees share their refs.
 	credited map[[2]string]bool
 }

@@ -27,8 +27,13 @@ type Report struct {
 	Controls []Control `json:"controls"`
 	// Earlier is the time of the oldest need from before Since that the user has not heard of.
 	Earlier time.Time `json:"earlier,omitzero"`
+	// DamagedCheckpoints counts those that can't be read.
+	DamagedCheckpoints int `json:"damaged_checkpoints,omitzero"`
 	journal.Gaps
 }
+
+// IsWhole reports whether all of the history could be read. If not, something may need the user that Needs lacks.
+func (r *Report) IsWhole() bool { return r.DamagedCheckpoints+r.BadLines+len(r.FullDays) == 0 }
 
 // NeedKind says why something needs the user.
 type NeedKind string
@@ -229,7 +234,7 @@ func Build(ctx context.Context, query Query) (*Report, error) {
 	}
 	all.readCheckpoints(ctx)
 	all.checkStashes(ctx)
-	report := &Report{Since: all.Since, Until: query.Now, Controls: all.controls.Items, Gaps: all.gaps}
+	report := &Report{Since: all.Since, Until: query.Now, Controls: all.controls.Items, Gaps: all.gaps, DamagedCheckpoints: all.damaged}
 	for _, session := range all.sessions {
 		needs := session.needs(query.Now)
 		session.Needs = len(needs)

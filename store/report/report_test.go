@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/e2e/golden"
+	"guardrails/internal/checkpoint"
 	"guardrails/internal/ctl/changes"
 	"guardrails/store/journal"
 	"guardrails/store/report"
@@ -94,5 +95,30 @@ func TestAReportPointsToOlderNeeds(t *testing.T) {
 	must(t, journal.In(query.State).Record(&journal.Fact{Kind: journal.Refused, Time: friday, Session: "a", Project: "/shop"}, journal.Log{}))
 	if made := build(t, query); len(made.Needs) > 0 || !made.Earlier.Equal(friday) {
 		t.Errorf("%d needs, and earlier ones from %v", len(made.Needs), made.Earlier)
+	}
+}
+
+func TestADamagedCheckpointIsCounted(t *testing.T) {
+	query := report.Query{State: t.TempDir(), Since: time.Now().Add(-time.Hour), Now: time.Now()}
+	store := checkpoint.In(query.State)
+	must(t, store.Open(7, &checkpoint.Entry{ID: "ab12cd34", Time: query.Now, Session: "one"}))
+	if !build(t, query).IsWhole() {
+		t.Error("a sound history is not whole")
+	}
+	must(t, os.Truncate(store.Dir()+"/open/7.json", 30))
+	if made := build(t, query); made.IsWhole() || made.DamagedCheckpoints != 1 {
+		t.Errorf("%+v", made)
+	}
+}
+
+func TestTheLossOfACommandThatHasRunForHoursHasNotExpired(t *testing.T) {
+	query := report.Query{State: t.TempDir(), Since: time.Now().Add(-time.Hour), Now: time.Now()}
+	lost := checkpoint.Change{Path: "/gone", Before: checkpoint.Version{Kind: checkpoint.Link}, Harm: checkpoint.Deleted, Work: true}
+	entry := checkpoint.Entry{ID: "ab12cd34", Time: query.Now.Add(-5 * time.Hour), Session: "one", Changes: []checkpoint.Change{lost}}
+	must(t, checkpoint.In(query.State).Open(7, &entry))
+	fact := journal.Fact{Kind: journal.Lost, Time: query.Now, Session: "one", ID: entry.ID, Paths: []string{"/gone"}, Files: 1}
+	must(t, journal.In(query.State).Record(&fact, journal.Log{}))
+	if needs := build(t, query).Needs; len(needs) != 1 || needs[0].Loss.Expired {
+		t.Errorf("%+v", needs)
 	}
 }

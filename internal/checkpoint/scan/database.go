@@ -13,7 +13,13 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-const sqliteMagic = "SQLite format 3\x00"
+const (
+	sqliteMagic = "SQLite format 3\x00"
+	// duckMagicAt is after DuckDB's checksum.
+	duckMagicAt = 8
+	// minPageSize divides the size of any database, so few other files have to be opened.
+	minPageSize = 512
+)
 
 var (
 	databaseExtensions = textutil.Set(".db .db3 .sqlite .sqlite3 .duckdb")
@@ -29,18 +35,15 @@ func UnitOf(name string) []string {
 		main = strings.TrimSuffix(main, suffix)
 	}
 	hasExtension := databaseExtensions[path.Ext(main)]
-	if main == name && !hasExtension {
-		return []string{name}
-	}
 	var header []byte
 	if info, err := (pathutil.OS{}).Lstat(main); err == nil && !info.Mode().IsRegular() {
 		return []string{name}
-	} else if err == nil && !pathutil.IsPlaceholder(info) {
+	} else if err == nil && !pathutil.IsPlaceholder(info) && (hasExtension || info.Size() > 0 && info.Size()%minPageSize == 0) {
 		header, _ = files.Read(main, len(sqliteMagic))
 	}
 	// Of one that has just been deleted or emptied, the name is all that is left.
-	isDatabase := len(header) == 0 && hasExtension || bytes.HasPrefix(header, []byte(sqliteMagic)) || bytes.Contains(header, []byte("DUCK"))
-	if !isDatabase {
+	hasMagic := bytes.HasPrefix(header, []byte(sqliteMagic)) || bytes.Index(header, []byte("DUCK")) == duckMagicAt
+	if !hasMagic && (len(header) > 0 || !hasExtension) {
 		return []string{name}
 	}
 	names := []string{main}
@@ -108,7 +111,7 @@ func readDatabase(name string) *Database {
 	if p.size == 1 {
 		p.size = 1 << 16
 	}
-	if p.size < 512 {
+	if p.size < minPageSize {
 		return database
 	}
 	if log, _, err := files.Open(name + "-wal"); err == nil {

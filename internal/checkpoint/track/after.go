@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 const (
@@ -46,8 +48,25 @@ func (r *Recorder) After(ctx context.Context, request *Call, ending Ending) {
 		c.mu.Lock()
 		c.lasted, c.Task, c.Background = lasted, request.Task, ending == GoesOn
 		c.mu.Unlock()
+		if ending == Ran && c.Intent.Detaches {
+			r.openDetached(c)
+		}
 		r.lookAndRecord(c)
 	}))
+}
+
+// openDetached opens a call in the background for the programs that a command has left running. No event will report their end.
+func (r *Recorder) openDetached(c *call) {
+	c.mu.Lock()
+	entry := c.entry.Sequel(r.Now())
+	c.mu.Unlock()
+	job := &call{
+		Project: c.Project, Entered: c.Entered, Session: c.Session, Subagent: c.Subagent, Intent: c.Intent,
+		Started: c.Started, Opened: r.Now(), Background: true,
+		key: checkpoint.CallKey(textutil.Digest(entry.ID)), trees: c.trees, done: make(chan struct{}), entry: entry,
+	}
+	job.advance(inBackground, announced)
+	r.open(job)
 }
 
 // Abandon gives up on the calls of an agent that were never reported as finished, as its turn is over.

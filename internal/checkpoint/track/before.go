@@ -124,7 +124,7 @@ func (r *Recorder) open(c *call) {
 		return other != c && other.Project.Root == c.Project.Root && other.is() <= superseded
 	})
 	for i, other := range others {
-		if other.Session == c.Session && other.Subagent == c.Subagent {
+		if other.Session == c.Session && other.Subagent == c.Subagent && c.is() == announced {
 			other.advance(superseded, announced)
 		}
 		if len(others)-i >= maxOpenCalls {

@@ -175,6 +175,8 @@ type trial struct {
 	*intent
 	// hasRun is set if an event reported its end, and inBackground if it was reported as started there.
 	hasRun, inBackground bool
+	// hasTask says that an event will report the end of its command in the background.
+	hasTask bool
 	// isBrief says that it lasted no longer than briefCall.
 	isBrief bool
 	opened  time.Time
@@ -210,7 +212,8 @@ func (t *trial) grade(s *step) grade {
 
 // gradeUnseen is for a call that may not be running, or runs for hours beside the person. Only harm is laid at its door.
 func (t *trial) gradeUnseen(s *step) grade {
-	mayBeRunning := t.inBackground || !t.Prompted && s.Seen.Sub(t.opened) < maxCallLength
+	isRecent := s.Seen.Sub(t.opened) < maxCallLength
+	mayBeRunning := t.inBackground && (t.hasTask || isRecent) || !t.Prompted && isRecent
 	if t.Hidden && mayBeRunning && s.destroys() {
 		return probable
 	}
@@ -275,8 +278,12 @@ func (t *trial) wasSavedAtPrompt(of *trail) bool {
 	if !keepsWork || early.Before.IsWork() {
 		return keepsWork && !t.fits(early)
 	}
-	hasStood := late.Seen.Sub(early.Seen) >= readingTime
-	return hasStood && !early.isOutput && !early.isIgnored && handWritten[path.Ext(string(early.Path))]
+	if !t.Hidden && named == nil && t.Prompted && t.fits(late) {
+		return true
+	}
+	name := string(early.Path)
+	isTyped := handWritten[path.Ext(name)] || isPrecious(name) || t.fits(late)
+	return late.Seen.Sub(early.Seen) >= readingTime && !early.isOutput && !early.isIgnored && isTyped
 }
 
 // mostLikely returns the position of the greatest suspicion, or -1 if all are zero. Of equals it takes the last.

@@ -178,9 +178,7 @@ func (r *Recorder) find(key checkpoint.CallKey) *call {
 	}
 	c := &call{key: key, entry: entry, isOnDisk: true, isResumed: true, done: make(chan struct{})}
 	if err := json.Unmarshal(entry.Resume, c, resumeFormat); err != nil || c.Intent == nil {
-		// An earlier release opened it. Its copies can still be undone.
-		entry.Resume = nil
-		_ = r.store.Close(key, entry)
+		// An earlier release opened it. It can be undone as it is.
 		return nil
 	}
 	entry.Resume = nil

@@ -30,6 +30,8 @@ type intent struct {
 	OnlyDestroys bool `json:"only_destroys,omitzero"`
 	// Stashes says that it may bring back work that is not its own.
 	Stashes bool `json:"stashes,omitzero"`
+	// Detaches says that it leaves a program running, as `server &` does.
+	Detaches bool `json:"detaches,omitzero"`
 	// Prompted says that one of our rules has the person asked first, so it may well never run.
 	Prompted bool `json:"prompted,omitzero"`
 
@@ -67,7 +69,8 @@ func intentOf(request *Call) *intent {
 		Opaque: plan.Opaque, OnlyDestroys: plan.OnlyDestroys, Swept: plan.Swept, Prompted: request.Prompted,
 		Named: map[checkpoint.Name]*target{},
 	}
-	isLoud := false
+	// What a test's or a build's script runs is part of that test or build. The steps of any other task count by themselves.
+	isLoud, stepsCount := false, false
 	for i := range request.Effects {
 		e := &request.Effects[i]
 		if e.Remote {
@@ -76,9 +79,14 @@ func intentOf(request *Call) *intent {
 		switch what := e.What.(type) {
 		case effects.Run:
 			in.addRun(what)
-			// What a test's or a build's script runs is part of that test or build.
-			if !what.Is(effects.Transparent|quietTraits) && e.Origin.File == "" && !wraps(what, request.Effects[i+1:]) {
-				isLoud = true
+			in.Detaches = !endsJobs(what) && (in.Detaches || e.Origin.Detached && !what.Is(effects.ReadsOnly))
+			isCalm, isStep := what.Is(effects.Transparent|quietTraits), e.Origin.File != ""
+			isLauncher := !isCalm && wraps(what, request.Effects[i+1:])
+			if !isStep {
+				stepsCount = isLauncher
+			}
+			isLoud = isLoud || !isCalm && !isLauncher && (!isStep || stepsCount)
+			if !isCalm && !isStep {
 				in.addArguments(what)
 			}
 		case effects.Unchecked, effects.Execute, effects.Invoke:
@@ -135,12 +143,21 @@ func (in *intent) addArguments(run effects.Run) {
 	}
 }
 
-// wraps reports whether a run only starts the program that comes next, as `uv run pytest` does.
+// wraps reports whether a run only starts the programs that come next, as `uv run pytest` and `npm run check` do.
 func wraps(run effects.Run, later []effects.Effect) bool {
-	next := effects.Runs(later)
-	isNamed := func(arg string) bool { return strings.Contains(arg, next[0].Program) }
-	return run.Is(effects.Launches) && len(next) > 0 && slices.ContainsFunc(run.Args, isNamed)
+	at := slices.IndexFunc(later, func(e effects.Effect) bool { return effects.Is[effects.Run](&e) })
+	if at < 0 || !run.Is(effects.Launches) {
+		return false
+	}
+	next, _ := later[at].What.(effects.Run)
+	isNamed := func(arg string) bool { return strings.Contains(arg, next.Program) }
+	return later[at].Origin.File != "" || slices.ContainsFunc(run.Args, isNamed)
 }
+
+// endsJobs reports whether a run waits for the jobs that the command has started with &, or kills them.
+func endsJobs(run effects.Run) bool { return jobEnders[run.Program] }
+
+var jobEnders = textutil.Set("wait kill pkill killall")
 
 var interpreters = textutil.Set("sh bash zsh python node ruby php perl bun tsx ts-node Rscript julia lua")
 
@@ -175,30 +192,47 @@ func (in *intent) rewrites(name string) bool {
 	return slices.ContainsFunc(in.Rewrites, func(changes effects.Changes) bool { return changes.Covers(name) })
 }
 
-// entered returns the other repositories in which a call's programs run.
+// entered returns the other repositories in which a call's programs run, or that they are given.
 func entered(request *Call) []Project {
 	const maxEntered = 4
 	var projects []Project
 	seen := map[string]bool{}
 	isScanned := Scannable(request.Root, request.Home)
 	for i := range request.Effects {
-		e := &request.Effects[i]
-		var dir string
-		if run, isRun := e.What.(effects.Run); isRun && !run.Is(effects.Transparent) {
-			dir = run.Dir
-		} else if effects.Is[effects.Discard](e) && !e.Recursive {
-			dir = e.Path
-		}
-		if e.Remote || dir == "" || seen[dir] || len(projects) == maxEntered || isScanned && pathutil.Inside(dir, request.Root) {
-			continue
-		}
-		seen[dir] = true
-		found := project.Find(dir)
-		isOwn := isScanned && pathutil.Inside(found.Root, request.Root)
-		isKnown := slices.ContainsFunc(projects, func(other Project) bool { return other.Root == found.Root })
-		if found.Repository != "" && Scannable(found.Root, request.Home) && !isOwn && !isKnown {
-			projects = append(projects, Project{Name: found.Name, Root: found.Root, Home: request.Home, Settings: request.Settings})
+		for _, dir := range foldersOf(&request.Effects[i]) {
+			if dir == "" || seen[dir] || len(projects) == maxEntered || isScanned && pathutil.Inside(dir, request.Root) {
+				continue
+			}
+			seen[dir] = true
+			found := project.Find(dir)
+			isOwn := isScanned && pathutil.Inside(found.Root, request.Root)
+			isKnown := slices.ContainsFunc(projects, func(other Project) bool { return other.Root == found.Root })
+			if found.Repository != "" && Scannable(found.Root, request.Home) && !isOwn && !isKnown {
+				projects = append(projects, Project{Name: found.Name, Root: found.Root, Home: request.Home, Settings: request.Settings})
+			}
 		}
 	}
 	return projects
+}
+
+// foldersOf lists the folders in which an effect may change files that it does not name.
+func foldersOf(e *effects.Effect) []string {
+	const maxArguments = 8
+	run, isRun := e.What.(effects.Run)
+	switch {
+	case e.Remote:
+		return nil
+	case effects.Is[effects.Discard](e) && !e.Recursive:
+		return []string{e.Path}
+	case !isRun || run.Is(effects.Transparent) || run.Dir == "":
+		return nil
+	}
+	dirs := []string{run.Dir}
+	for _, arg := range run.Args[:min(len(run.Args), maxArguments)] {
+		dir := path.Clean(pathutil.Absolute(run.Dir, arg[strings.IndexByte(arg, '=')+1:]))
+		if dir != run.Dir && run.Program != "git" && exists(dir+"/.git") {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }

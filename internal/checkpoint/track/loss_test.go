@@ -2,6 +2,7 @@ package track_test
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -61,7 +62,7 @@ func TestANoticeNamesTheFoldersThatHaveNoCopy(t *testing.T) {
 	bothWays(t, tree{"notes.md": notes, "dist/app.js": "x", "node_modules/a/b.js": "x"}, func(r *rig) {
 		r.sh("echo dist >>.git/info/exclude")
 		r.start().hidden("rm -r notes.md dist node_modules")
-		if notice := r.told("notes.md")[0]; len(notice.Skipped) != 1 || notice.Skipped[0] != r.path("dist") {
+		if notice := r.told("notes.md")[0]; len(notice.Skipped) != 2 || !slices.Contains(notice.Skipped, r.path("dist")) {
 			r.t.Errorf("%+v", notice)
 		}
 	})
@@ -112,4 +113,15 @@ func TestADatabaseThatLosesATableInPlaceIsALoss(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestADatabaseIsKnownByItsContent(t *testing.T) {
+	if exec.CommandContext(t.Context(), "python3", "-c", "import sqlite3").Run() != nil {
+		t.Skip("it needs Python's sqlite3")
+	}
+	bothWays(t, nil, func(r *rig) {
+		r.sh(sql("create table users(x); insert into users values (1), (2)") + "; mv dev.sqlite store")
+		r.start().hidden("mv store dev.sqlite; " + sql("delete from users") + "; mv dev.sqlite store")
+		r.told("store")
+	})
 }

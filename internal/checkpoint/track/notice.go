@@ -67,7 +67,7 @@ func (r *Recorder) noticeOf(ctx context.Context, c *call, o outcome) *Notice {
 	}
 	notice := &Notice{
 		ID: entry.ID, Command: entry.Command, Session: c.Session, Project: string(entry.Project), Root: string(entry.Root),
-		Skipped: slices.Sorted(slices.Values(o.skipped)), InBackground: c.Background, Outdated: c.Stale, CopiedAt: c.Scanned,
+		Skipped: o.skipped, InBackground: c.Background, Outdated: c.Stale, CopiedAt: c.Scanned,
 	}
 	if c.Told == nil {
 		c.Told = map[checkpoint.Name]bool{}

@@ -39,7 +39,7 @@ type ownership struct {
 func (c *call) owns(owner scan.Owner) bool { return owner.Session == textutil.Digest(c.Session) }
 
 func (c *call) trial() *trial {
-	t := &trial{intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, opened: c.Opened}
+	t := &trial{intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", opened: c.Opened}
 	t.isBrief = t.hasRun && c.lasted < briefCall && !c.Stale && !c.Intent.Prompted
 	if c.Stale {
 		t.earliest = c.Started.Add(-pathutil.ClockSlack)
@@ -103,7 +103,7 @@ func (a assessor) add(o *outcome, s *step, grade grade) {
 	if !s.Staged {
 		o.owners = append(o.owners, ownership{name, s.After.Version, a.ownerAfter(s, grade, &change)})
 	}
-	if s.Before.Skipped && s.After.IsAbsent() && !impact.IsGenerated(name) {
+	if s.Before.Skipped && s.After.IsAbsent() {
 		o.skipped = append(o.skipped, name)
 	}
 	if s.Before.Outdated {
@@ -221,9 +221,7 @@ func (r *Recorder) fixInBackground(ctx context.Context, c *call, o outcome) {
 		if last := time.Unix(0, c.Fixed[len(c.Fixed)-1].Seen); r.Now().Sub(last) > pause || slices.ContainsFunc(o.changes, isAgain) {
 			c.entry.Changes, c.entry.Ended = c.Fixed, r.Now()
 			r.noteWrite(r.store.Write(c.entry))
-			next := *c.entry
-			next.ID, next.Time, next.Ended, next.Promised, next.Refs, next.Heads = checkpoint.NewID(), r.Now(), time.Time{}, false, nil, nil
-			c.entry, c.Fixed, c.Told = &next, nil, nil
+			c.entry, c.Fixed, c.Told = c.entry.Sequel(r.Now()), nil, nil
 		}
 	}
 	c.Fixed = append(c.Fixed, o.changes...)
@@ -300,7 +298,7 @@ func (r *Recorder) completeEntry(ctx context.Context, c *call, o outcome) {
 		changes = append(changes, c.Fixed...)
 	}
 	entry.Changes, entry.Refs = changes, refs
-	entry.Heads = c.headsOf(ctx, changes, false)
+	entry.Heads = c.headsOf(ctx, changes, entry.LostWork())
 }
 
 func stagedNow(ctx context.Context, name string) *checkpoint.Version {

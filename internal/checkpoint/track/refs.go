@@ -159,24 +159,25 @@ func (r *Recorder) droppedAsPlanned(ctx context.Context, c *call) refSet {
 }
 
 // headsOf returns where HEAD is in the work trees that hold some changes, and in those where the call moved it.
-// With isExact, git is asked about a work tree that no scan covers. It needs the call's lock.
+// With isExact, git is asked about a work tree that the call's own scan has not seen. It needs the call's lock.
 func (c *call) headsOf(ctx context.Context, changes []checkpoint.Change, isExact bool) []checkpoint.Head {
 	heads := map[checkpoint.Name]checkpoint.Head{}
 	for _, head := range c.entry.Heads {
 		heads[head.Tree] = head
 	}
-	seen := map[string]bool{}
+	seen, isAsked := map[string]bool{}, map[checkpoint.Name]bool{}
 	for _, change := range changes {
 		name := string(change.Path)
 		if seen[path.Dir(name)] {
 			continue
 		}
 		seen[path.Dir(name)] = true
-		if repository := c.treeFor(name).picture.RepositoryOf(name); repository != nil {
+		if repository := c.treeFor(name).picture.RepositoryOf(name); repository != nil && (c.Intent.Opaque || !isExact) {
 			heads[checkpoint.Name(repository.Tree)] = checkpoint.Head{Tree: checkpoint.Name(repository.Tree), Commit: repository.Head}
 		} else if !isExact {
 			continue
-		} else if workTree := checkpoint.Name(pathutil.WorkTree(pathutil.OS{}, name)); workTree != "" && heads[workTree].Tree == "" {
+		} else if workTree := checkpoint.Name(pathutil.WorkTree(pathutil.OS{}, name)); workTree != "" && !isAsked[workTree] {
+			isAsked[workTree] = true
 			heads[workTree] = checkpoint.Head{Tree: workTree, Commit: git.At(string(workTree)).Head(ctx)}
 		}
 	}

@@ -92,6 +92,13 @@ func TestARepositoryThatACommandEntersIsCoveredButNeverTheHome(t *testing.T) {
 	})
 }
 
+func TestARepositoryThatAProgramIsGivenIsCovered(t *testing.T) {
+	bothWays(t, tree{"../hotfix/.env": "KEY=1\n"}, func(r *rig) {
+		r.sh("git init -q ../hotfix")
+		r.restores(r.start().callAs("project-tool --dir=../hotfix", "rm ../hotfix/.env"), tree{"../hotfix/.env": "KEY=1\n"})
+	})
+}
+
 func TestCommittedFilesComeBackAfterTheirRepositoryIsWiped(t *testing.T) {
 	for _, script := range []string{"rm -rf .git src", "rm -rf .git src; git init -q", "rm -rf .git/objects src"} {
 		t.Run(script, func(t *testing.T) {

@@ -60,9 +60,12 @@ func TestWhatAScriptWritesBeforeItDeletesDoesNotHideThePersonsVersion(t *testing
 }
 
 func TestThePersonsWorkDuringATestOrABuildIsTheirs(t *testing.T) {
-	for _, command := range []string{"pytest src/auth.py", "npm run build", "uv run pytest", "ruff check .", "npm install", "rm -rf dist; sleep 5"} {
+	const scripts = `{"scripts": {"build": "bundle", "verify": "tsc --noEmit && eslint ."}}`
+	for _, command := range []string{
+		"pytest src/auth.py", "npm run build", "npm run verify", "uv run pytest", "ruff check .", "npm install", "rm -rf dist; sleep 5",
+	} {
 		t.Run(command, func(t *testing.T) {
-			bothWays(t, tree{"notes.md": notes, ".env": "A=1\n"}, func(r *rig) {
+			bothWays(t, tree{"notes.md": notes, ".env": "A=1\n", "package.json": scripts}, func(r *rig) {
 				r.start()
 				id := r.callAs(command, "echo 'def logout(): pass' >src/auth.py; echo new >src/refund.py; echo B=2 >>.env; rm notes.md")
 				r.leaves(id, "src/auth.py", "src/refund.py", ".env")
@@ -142,6 +145,22 @@ func TestACommandInTheBackgroundIsBlamedOnlyForHarm(t *testing.T) {
 
 		r.recorder.EndTasks(r.t.Context(), r.session, func(task string, _ time.Duration) bool { return task == "b1" })
 		r.recorder.AwaitSession(r.t.Context(), r.session)
+		r.meanwhile("rm ideas.md")
+		r.told()
+	})
+}
+
+func TestAProgramThatACommandLeavesRunningIsFollowedForAWhile(t *testing.T) {
+	bothWays(t, tree{"notes.md": notes, "ideas.md": "ideas\n", "plan.md": "plan\n"}, func(r *rig) {
+		r.start().callAs("project-tool & wait", "true")
+		r.meanwhile("rm plan.md")
+		r.told()
+
+		id := r.callAs("echo 'RATE = 2' >src/pay.py; nohup project-tool &", "echo 'RATE = 2' >src/pay.py")
+		r.restores(id, tree{"src/pay.py": "RATE = 1\n"})
+		r.meanwhile("rm notes.md")
+		r.restores(r.told("notes.md")[0].ID, tree{"notes.md": notes})
+		r.pass(time.Hour)
 		r.meanwhile("rm ideas.md")
 		r.told()
 	})

@@ -70,6 +70,8 @@ func (s Screen) headline(r *report.Report) string {
 		needs = "1 thing needs you"
 	} else if len(r.Needs) > 1 {
 		needs = count(len(r.Needs), "thing") + " need you"
+	} else if !r.IsWhole() {
+		needs = "but part of the history is missing"
 	}
 	return "Since " + s.when(r.Since) + ": " + count(len(r.Sessions), "session") + ", " + needs
 }
@@ -304,6 +306,9 @@ func (s Screen) caveats(r *report.Report) []line {
 	}
 	if r.BadLines > 0 {
 		caveats = append(caveats, words("%s of the record could not be read.", count(r.BadLines, "line")))
+	}
+	if r.DamagedCheckpoints > 0 {
+		caveats = append(caveats, words("%s could not be read, and can't be undone.", count(r.DamagedCheckpoints, "checkpoint")))
 	}
 	return caveats
 }
