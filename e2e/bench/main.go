@@ -47,7 +47,8 @@ func (b *bench) run(only []string) error {
 		run  func() error
 	}{
 		{"events", b.events}, {"payloads", b.payloads}, {"fallbacks", b.fallbacks}, {"crowd", b.crowd},
-		{"agents", b.agents}, {"others", b.others}, {"daemon", b.daemon}, {"projects", b.projects}, {"claude", b.claude},
+		{"agents", b.agents}, {"others", b.others}, {"daemon", b.daemon}, {"projects", b.projects},
+		{"growth", b.growth}, {"claude", b.claude},
 	} {
 		if len(only) > 0 && !slices.Contains(only, part.name) {
 			continue

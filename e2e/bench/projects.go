@@ -91,6 +91,11 @@ func (m *monorepo) shell(command string) harness.Call {
 	return m.call("Bash", harness.Input{Command: command})
 }
 
+// numbered returns commands that differ in their last word, and do nothing.
+func (m *monorepo) numbered(text string) func() (harness.Call, func() error) {
+	return func() (harness.Call, func() error) { return m.shell(fmt.Sprint(text, m.calls)), nil }
+}
+
 // edit returns a call, and what it does.
 func (m *monorepo) edit() (harness.Call, func() error) {
 	n, edit := m.calls*7919%m.files, m.calls
@@ -149,13 +154,13 @@ func (m *monorepo) trials(name string, next func() (harness.Call, func() error))
 
 func (b *bench) projects() error {
 	var largest *monorepo
-	for _, files := range []int{1000, 10_000, 100_000} {
+	for _, files := range []int{2500, 30_000, 100_000} {
 		m, err := b.newMonorepo(files)
 		if err != nil {
 			return err
 		}
 		title := fmt.Sprintf("%d files", files)
-		if err := cmp.Or(b.ordinaryCalls(m, title), b.deletes(m, title), m.touchAll()); err != nil {
+		if err := cmp.Or(b.scans(m, title), b.ordinaryCalls(m, title), b.deletes(m, title), m.touchAll()); err != nil {
 			return err
 		}
 		title += ", just touched"
@@ -179,12 +184,9 @@ func (m *monorepo) touchAll() error {
 }
 
 func (b *bench) ordinaryCalls(m *monorepo, title string) error {
-	command := func(text string) func() (harness.Call, func() error) {
-		return func() (harness.Call, func() error) { return m.shell(fmt.Sprint(text, m.calls)), nil }
-	}
 	results, err := b.table(title, 1, 200, slices.Concat(
-		m.trials("reading a file", command("cat packages/p0/src/m0/file0.ts | head -")),
-		m.trials("a recursive search", command("grep -rn value packages/p1 | head -")),
+		m.trials("reading a file", m.numbered("cat packages/p0/src/m0/file0.ts | head -")),
+		m.trials("a recursive search", m.numbered("grep -rn value packages/p1 | head -")),
 		m.trials("an edit", m.edit),
 	)...)
 	if err != nil {
@@ -194,9 +196,8 @@ func (b *bench) ordinaryCalls(m *monorepo, title string) error {
 	read, search, edit := slowerHook(0), slowerHook(1), slowerHook(2)
 	b.check(read <= hookBar, "%s: reading a file takes %.2f times an empty Go program (at most %g)", title, read, hookBar)
 	b.check(search <= hookBar, "%s: a recursive search takes %.2f times (at most %g)", title, search, hookBar)
-	b.check(edit <= 2, "%s: an edit takes %.2f times (at most 2)", title, edit)
-	_, err = b.table(title, 1, 50, m.trials("a command that may change any file", command("npm test -- --seed "))...)
-	return err
+	b.check(edit <= editBar, "%s: an edit takes %.2f times (at most %g)", title, edit, editBar)
+	return nil
 }
 
 // deletes hands two commands to the guard, and runs neither.
