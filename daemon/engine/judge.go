@@ -78,7 +78,11 @@ func (e *Engine) judge(ctx context.Context, request *Request, past history) *jud
 func (e *Engine) resolveCall(ctx context.Context, request *Request, ledger *ownership.Ledger, call *event.Call) *disk.Disk {
 	home, root := e.Dirs.Home, request.Project.Root
 	files := disk.New(ctx, ledger, impact.Place{Home: home, Root: root})
-	call.Effects = resolve.Call(call, resolve.Place{Home: home, Dir: request.Event.Dir, Root: root, Files: files})
+	place := resolve.Place{Home: home, Dir: request.Event.Dir, Root: root, Files: files, State: e.Dirs.State}
+	if e.Dirs.State != "" {
+		place.Copies = savedCopies{ctx: ctx, world: ledger.World, dirs: e.Dirs, project: request.Project}
+	}
+	call.Effects = resolve.Call(call, place)
 	return files
 }
 

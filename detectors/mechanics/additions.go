@@ -13,11 +13,9 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-// Bounds on one commit, push or post. What lies past them passes unread, so that a large commit is no cause to ask.
 const (
-	maxAddedFiles = 5000
-	maxFileBytes  = 1 << 20
-	maxAddedBytes = 32 << 20
+	// maxAddedBytes bounds the text that is read of one commit, push or post. Past it, the call asks.
+	maxAddedBytes = 64 << 20
 	maxNamed      = 3
 )
 
@@ -39,7 +37,7 @@ type addition struct {
 	isPosted    bool
 }
 
-// secretsAdded describes the first secret in each of the first few files that add one.
+// secretsAdded describes the first secret in each file that adds one, and each file that could not be read.
 func (t *evaluation) secretsAdded(root string, all []addition) []string {
 	var named, others []addition
 	for _, file := range all {
@@ -52,24 +50,28 @@ func (t *evaluation) secretsAdded(root string, all []addition) []string {
 		}
 	}
 	all = slices.Concat(named, others)
-	all = all[:min(len(all), maxAddedFiles)]
-	blobs := t.readBlobs(root, all)
+	reader := t.newAdditionReader(root, all)
 	var found []string
-	budget := maxAddedBytes
 	for _, file := range all {
-		if budget <= 0 || len(found) == maxNamed || t.ctx.Err() != nil {
+		if t.ctx.Err() != nil {
 			break
 		}
-		content := blobs[file.blob] + t.regularFile(file.diskPath) + file.written
-		budget -= len(content)
-		if what := t.secretAdded(root, file, content); what != "" && !t.staysOut(root, file, content) {
+		content, whole := reader.read(file)
+		what, stakes := t.secretAdded(root, file, content)
+		if what == "" && !whole {
+			what = "more text than can be checked for secrets (" + textutil.Line(t.short(file.name), 100) + ")"
+			stakes = []string{file.name, file.blob}
+		}
+		if what != "" && !t.staysOut(root, file, content) {
 			found = append(found, what)
+			t.bind(stakes...)
 		}
 	}
 	return found
 }
 
-func (t *evaluation) secretAdded(root string, file addition, content string) string {
+// secretAdded also returns what a yes covers: each new secret, or the name of a credential file in which none is seen.
+func (t *evaluation) secretAdded(root string, file addition, content string) (what string, stakes []string) {
 	name := strings.TrimPrefix(file.name, root+"/")
 	where, kindOfFile := textutil.Line(t.short(file.name), 100), name
 	if file.commit != "" {
@@ -85,12 +87,12 @@ func (t *evaluation) secretAdded(root string, file addition, content string) str
 	}
 	if fresh := t.notYetCommitted(root, file, leaks); len(fresh) > 0 {
 		line := 1 + strings.Count(content[:fresh[0].start], "\n")
-		return fmt.Sprintf("%s (%s:%d)", fresh[0].what, where, line)
+		return fmt.Sprintf("%s (%s:%d)", fresh[0].what, where, line), valuesOf(fresh)
 	}
 	if isCredential && file.oldBlob == "" && content != "" && (file.isForced || isPrivate(name, content)) && !t.isMergedIn(root, file) {
-		return "a credential file (" + where + ")"
+		return "a credential file (" + where + ")", []string{file.name}
 	}
-	return ""
+	return "", nil
 }
 
 // notYetCommitted drops the secrets that the file held before, or that the commit before holds anywhere.
@@ -103,18 +105,14 @@ func (t *evaluation) notYetCommitted(root string, file addition, leaks []leak) [
 	}
 	if file.oldBlob != "" {
 		old, _ := t.git(root).Blob(t.ctx, file.oldBlob)
-		dropHeld(old)
+		dropHeld(textutil.Decode(old))
 	}
 	bases := []string{"HEAD", "MERGE_HEAD"}
 	if file.commit != "" {
 		bases = []string{file.commit + "^"}
 	}
 	for _, base := range bases {
-		var keys []string
-		for _, l := range leaks {
-			keys = append(keys, l.searchKey)
-		}
-		dropHeld(t.git(root).Search(t.ctx, base, keys))
+		dropHeld(t.git(root).Search(t.ctx, base, valuesOf(leaks)))
 	}
 	return leaks
 }
@@ -140,36 +138,4 @@ func (t *evaluation) staysOut(root string, file addition, content string) bool {
 	// These filters encrypt a file on its way into the index.
 	attribute := git.Records(t.git(root).Ask(t.ctx, "check-attr", "-z", "filter", "--", file.name))
 	return file.blob == "" && len(attribute) == 3 && textutil.Mentions(attribute[2], "crypt", "sops", "agenix", "git-age", "strongbox")
-}
-
-// regularFile is "" for a symlink, of which git stores only the target's name.
-func (t *evaluation) regularFile(name string) string {
-	if name == "" {
-		return ""
-	}
-	if info, err := t.World.Lstat(name); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	content, _ := t.World.ReadFile(name, maxFileBytes)
-	return string(content)
-}
-
-// readBlobs returns the blobs that fit the bounds, by their ids.
-func (t *evaluation) readBlobs(root string, files []addition) map[string]string {
-	var all, fitting []string
-	for _, file := range files {
-		if file.blob != "" {
-			all = append(all, file.blob)
-		}
-	}
-	sizes, _ := t.git(root).BlobSizes(t.ctx, all)
-	budget := maxAddedBytes
-	for _, id := range all {
-		if size := sizes[id]; size > 0 && size <= min(maxFileBytes, budget) {
-			budget -= size
-			fitting = append(fitting, id)
-		}
-	}
-	blobs, _ := t.git(root).BlobContents(t.ctx, fitting)
-	return blobs
 }

@@ -172,7 +172,7 @@ func (x *pendingIndex) write(name string, write effects.Write) {
 	case write.From != "" && !write.Partial():
 		file.diskPath, file.written = x.World.Real(write.From), ""
 	case write.From != "":
-		file.written += x.regularFile(x.World.Real(write.From))
+		file.written += x.regularFile(x.World.Real(write.From), maxAddedBytes)
 	case write.Partial(), write.Program != "":
 		file.written += write.Content
 	default:

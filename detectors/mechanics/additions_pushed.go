@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/git"
 )
-
-// maxPushedCommits is how many of a push's latest commits are read.
-const maxPushedCommits = 500
 
 // unpushed lists the files that are changed by the commits which the remote lacks, the oldest first.
 func (t *evaluation) unpushed(root string, push effects.Push) []addition {
@@ -21,7 +17,7 @@ func (t *evaluation) unpushed(root string, push effects.Push) []addition {
 	if push.Remote == "" || strings.ContainsAny(push.Remote, ":/$ ") {
 		known = []string{"--remotes"}
 	}
-	options := []string{"--no-merges", "--topo-order", "--reverse", "--max-count=" + strconv.Itoa(maxPushedCommits)}
+	options := []string{"--no-merges", "--topo-order", "--reverse"}
 	options = slices.Concat(options, []string{"--not"}, known, []string{"--not"})
 	commits, err := t.git(root).Log(t.ctx, slices.Concat(options, pushedRevisions(push))...)
 	if err != nil {

@@ -20,6 +20,14 @@ type leak struct {
 	searchKey string
 }
 
+func valuesOf(leaks []leak) []string {
+	var values []string
+	for _, l := range leaks {
+		values = append(values, l.searchKey)
+	}
+	return values
+}
+
 // fileKind says how likely a secret in a file is to be made up.
 type fileKind int
 
@@ -66,8 +74,7 @@ func kindOf(name string) fileKind {
 
 // leaksIn finds the secrets in a file's content, by their values and by their formats.
 func (t *evaluation) leaksIn(name, content string) []leak {
-	const binaryProbe = 8000
-	if strings.Contains(content[:min(len(content), binaryProbe)], "\x00") {
+	if disk.IsBinary(content) {
 		return nil
 	}
 	var leaks []leak
@@ -94,7 +101,7 @@ func (t *evaluation) looksReal(name, content string, match secrets.Match) bool {
 	case kind == sampleFile:
 		// An example that was copied from the real file.
 		return slices.ContainsFunc([]string{".env", ".env.local"}, func(real string) bool {
-			return strings.Contains(t.regularFile(path.Join(t.Root, real))+t.regularFile(path.Join(t.Root, path.Dir(name), real)), value)
+			return strings.Contains(t.Files.Text(path.Join(t.Root, real))+t.Files.Text(path.Join(t.Root, path.Dir(name), real)), value)
 		})
 	case (kind == testFile || path.Ext(name) == ".md") && isTypedOut(value):
 		return false
@@ -115,7 +122,7 @@ func isTypedOut(token string) bool {
 // secretSettings finds the secrets in a credential file by the names that they are set under.
 func secretSettings(content string) []leak {
 	var leaks []leak
-	for _, variable := range secrets.ParseDotenv(content) {
+	for _, variable := range secrets.ParseDotenv(textutil.UnixLines(content)) {
 		if at := strings.Index(content, variable.Value); at >= 0 && secrets.IsSecret(variable.Name, variable.Value) {
 			leaks = append(leaks, leakAt("the value of "+textutil.Line(variable.Name, 64), content,
 				secrets.Match{Start: at, End: at + len(variable.Value)}))

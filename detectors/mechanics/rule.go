@@ -115,5 +115,11 @@ var uncheckedRule = &Rule{
 	Safer:  "Split it into smaller calls.",
 	Hits:   []string{"echo {a,b,c,d}{a,b,c,d}{a,b,c,d}{a,b,c,d}{a,b,c,d}{a,b,c,d}"},
 	Misses: []string{"for i in {1..5000}; do touch /tmp/f$i; done", `echo "a quote that never closes`},
-	checks: always(func(what effects.Unchecked) string { return "was not checked to its end: " + what.Limit }),
+	checks: checks{
+		on(func(_ *evaluation, _ *effects.Effect, what effects.Unchecked) string {
+			return "was not checked to its end: " + what.Limit
+		}),
+		on(sendsUnreadFile),
+	},
+	holdsInProject: true,
 }

@@ -49,6 +49,7 @@ func (t *evaluation) checkPost(_ *effects.Effect, post effects.Post) string {
 	var found []string
 	if leaks := t.leaksIn("", post.Text); len(leaks) > 0 {
 		found = append(found, leaks[0].what)
+		t.bind(valuesOf(leaks)...)
 	}
 	var files []addition
 	for _, pattern := range post.Files {

@@ -1,6 +1,7 @@
 package mechanics
 
 import (
+	"errors"
 	"net/url"
 	"path"
 	"slices"
@@ -8,11 +9,10 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	"guardrails/internal/impact/disk"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
-
-// maxFilesSearched bounds the files of one request that are searched for known secrets.
-const maxFilesSearched = 16
 
 // sendsCredential objects to a credential that the resolver has followed, unless it is a variable that goes to its own server.
 func sendsCredential(t *evaluation, _ *effects.Effect, send effects.Send) string {
@@ -27,23 +27,43 @@ func sendsCredential(t *evaluation, _ *effects.Effect, send effects.Send) string
 	return "sends " + send.Secret + " to the network"
 }
 
-// sendsKnownSecret objects to the value of a known secret in what goes out, other than to log in.
-func sendsKnownSecret(t *evaluation, _ *effects.Effect, sent effects.Transmit) string {
+// mayCarrySecrets is true of a login, and of what goes to the project's own server, as one that a variable names is.
+// What gh publishes is asked about, as a commit is.
+func (t *evaluation) mayCarrySecrets(sent effects.Transmit) bool {
 	host := sent.Host()
-	// A server that a variable names is the project's own. What gh publishes is asked about, as a commit is.
 	isOwnServer := sent.OverSSH || secrets.IsLoopback(host) || host == "" && sent.Client == "" && t.Call.Action() == event.Shell
-	if sent.Login || isOwnServer || sent.Client == "gh" {
+	return sent.Login || isOwnServer || sent.Client == "gh"
+}
+
+// sendsUnreadFile objects to a text that sendsKnownSecret can't search to its end.
+func sendsUnreadFile(t *evaluation, _ *effects.Effect, sent effects.Transmit) string {
+	if t.Secrets == nil || t.mayCarrySecrets(sent) {
 		return ""
 	}
+	for _, file := range sent.Files {
+		if _, err := t.Files.Contents(file); err != nil && !errors.Is(err, disk.ErrBinary) {
+			return "was not checked for secrets: " + t.short(file) + " " + err.Error()
+		}
+	}
+	return ""
+}
+
+// sendsKnownSecret objects to the value of a known secret in what goes out, other than to log in.
+func sendsKnownSecret(t *evaluation, _ *effects.Effect, sent effects.Transmit) string {
+	if t.mayCarrySecrets(sent) {
+		return ""
+	}
+	host := sent.Host()
 	if secret := t.foreignSecret(sent.Text, host); secret != "" {
 		return "sends " + secret + " to the network"
 	}
-	for _, file := range sent.Files[:min(len(sent.Files), maxFilesSearched)] {
+	for _, file := range sent.Files {
 		// A credential file is judged as a whole.
 		if secrets.IsCredentialFile(t.World.Real(file), t.Home) {
 			continue
 		}
-		if secret := t.foreignSecret(t.Files.Text(file), host); secret != "" {
+		text, _ := t.Files.Contents(file)
+		if secret := t.foreignSecret(text, host); secret != "" {
 			return "sends " + t.short(file) + ", which holds " + secret + ", to the network"
 		}
 	}
@@ -72,7 +92,7 @@ func (t *evaluation) foreignSecret(text, host string) string {
 
 // namesServer reports whether a credential file has a web address on a host, as API_URL stands beside API_KEY.
 func (t *evaluation) namesServer(file, host string) bool {
-	return host != "" && slices.ContainsFunc(secrets.ParseDotenv(t.Files.Text(file)), func(variable secrets.Variable) bool {
+	return host != "" && slices.ContainsFunc(secrets.ParseDotenv(textutil.UnixLines(t.Files.Text(file))), func(variable secrets.Variable) bool {
 		address, err := url.Parse(variable.Value)
 		return err == nil && strings.HasPrefix(address.Scheme, "http") && strings.EqualFold(address.Hostname(), host)
 	})

@@ -85,6 +85,13 @@ func zip(c *call) string {
 	return c.pack(c.shell, archive, names[1:], excluded)
 }
 
+func unzip(c *call) string {
+	if c.Has("p", "c") {
+		return c.output(c.Read(c.Operand(0)))
+	}
+	return c.opaque()
+}
+
 // sevenZip has switches such as -xr!.env, and with no names packs the working folder.
 func sevenZip(c *call) string {
 	var operands, excluded []string
@@ -145,6 +152,8 @@ func compress(c *call) string {
 		mayOverwrite, copiesSecret := c.Has("force"), c.TaintOf(content).Secret != ""
 		if (mayOverwrite || copiesSecret) && !c.Has("list", "test") {
 			c.Write(cmp.Or(c.Value("output"), result), c.output(content), effects.Overwrite)
+		} else if expands && !c.Has("list", "test") && !c.remote {
+			put(&c.files, c.Absolute(cmp.Or(c.Value("output"), result)), c.output(content))
 		}
 	}
 	if len(c.Operands) == 0 {
@@ -153,31 +162,32 @@ func compress(c *call) string {
 	return c.withheld("")
 }
 
-// packDepth is how many folders deep a credential is looked for in a folder that is packed or copied.
-const packDepth = 4
-
 // packed stands for a credential that goes along with a folder. It is "" if there is none.
 func (sh *shell) packed(folder string, excluded []string) string {
-	files := sh.credentialsBelow(folder, excluded)
-	if len(files) == 0 {
+	files, complete := sh.credentialsBelow(folder, excluded)
+	if len(files) == 0 && complete {
 		return ""
+	} else if len(files) == 0 {
+		return sh.NewHole(holes.Hole{Label: folder, Taint: holes.Taint{Unsearched: sh.Display(folder)}})
 	}
 	return sh.NewHole(holes.Hole{Label: files[0], Taint: holes.Taint{Secret: sh.short(files[0]), Form: holes.PackedFile, Path: files[0]}})
 }
 
 // credentialsBelow lists the files with a secret that lie in a folder by now, but for the excluded ones.
-func (sh *shell) credentialsBelow(folder string, excluded []string) []string {
+func (sh *shell) credentialsBelow(folder string, excluded []string) (files []string, complete bool) {
 	full := sh.unalias(sh.Absolute(folder), true)
 	if sh.remote || !holes.Known(full) || slices.Contains(excluded, everything) {
-		return nil
+		return nil, true
 	}
 	tops := []string{full}
 	if sh.isGlob(full) {
 		tops = sh.place.Files.Glob(full)
 	}
-	var files []string
-	for _, top := range tops[:min(len(tops), holes.MaxCombinations)] {
-		found := slices.DeleteFunc(sh.place.Files.Credentials(top, packDepth), func(file string) bool { return !sh.holdsSecret(file) })
+	complete = true
+	for _, top := range tops {
+		found, searched := sh.place.Files.Credentials(top)
+		complete = complete && searched
+		found = slices.DeleteFunc(found, func(file string) bool { return !sh.holdsSecret(file) })
 		for _, file := range slices.Concat(found, slices.Sorted(maps.Keys(sh.copiedCredentials))) {
 			relative, isBelow := strings.CutPrefix(file, top+"/")
 			if sh.Step(); isBelow && !matchesPart(excluded, path.Base(top)+"/"+relative) && !sh.isGone(file) {
@@ -185,7 +195,7 @@ func (sh *shell) credentialsBelow(folder string, excluded []string) []string {
 			}
 		}
 	}
-	return files
+	return files, complete
 }
 
 // holdsSecret passes over a .env file of plain settings, and a certificate that is named like a key.
@@ -194,7 +204,8 @@ func (sh *shell) holdsSecret(file string) bool {
 	case !secrets.IsCredentialFile(file, sh.home):
 		return true
 	case secrets.IsDotenv(file):
-		return hasSecretLine(parseEnvLines(sh.TextOfFile(file)))
+		text, err := sh.place.Files.Contents(file)
+		return err != nil || hasSecretLine(parseEnvLines(holes.Plain(text)))
 	case extension == ".pem" || extension == ".key":
 		text := sh.TextOfFile(file)
 		return strings.Contains(text, "PRIVATE KEY") || !strings.ContainsAny(strings.TrimSpace(text), " \n") && secrets.IsSecret("KEY", text)
@@ -216,7 +227,8 @@ func (sh *shell) isGone(file string) bool {
 // copyCredentials notes where the credentials in a folder get to when it is copied.
 func (sh *shell) copyCredentials(source, target string, excluded []string) {
 	from, to := sh.Absolute(source), sh.Absolute(target)
-	for _, file := range sh.credentialsBelow(source, excluded) {
+	files, _ := sh.credentialsBelow(source, excluded)
+	for _, file := range files {
 		if relative, ok := strings.CutPrefix(file, from+"/"); ok && holes.Known(to) {
 			put(&sh.copiedCredentials, to+"/"+relative, true)
 		}

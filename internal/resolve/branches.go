@@ -12,8 +12,6 @@ import (
 const (
 	// unrolled is how many rounds of a for loop are followed one by one. A longer one is followed once, for all its values.
 	unrolled = 8
-	// maxRounds bounds a while loop that works through a script's arguments.
-	maxRounds = 32
 )
 
 // chain runs a && b || c or a | b | c. They nest to the left, so they are flattened: a long one is not deep.
@@ -158,7 +156,7 @@ func (sh *shell) round(body []*syntax.Stmt, stdin string, out *string) bool {
 
 func (sh *shell) while(clause *syntax.WhileClause, stdin string) string {
 	var out string
-	for range maxRounds {
+	for {
 		left, option := len(sh.args), sh.ValuesOf("OPTIND")
 		out += sh.statements(clause.Cond, stdin)
 		runs := sh.outcome()

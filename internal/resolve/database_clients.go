@@ -13,6 +13,7 @@ import (
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/resolve/sql"
+	"guardrails/internal/text/textutil"
 )
 
 // queryDatabase reads the statements that a call gives to a database client, if it is one.
@@ -43,7 +44,10 @@ func (c *call) queryDatabase() {
 	for _, name := range files {
 		q.include(name)
 	}
-	q.run(c.stdin)
+	// After COPY … FROM STDIN or LOAD DATA … '/dev/stdin', the input is rows.
+	if !textutil.Mentions(strings.ToLower(strings.Join(statements, " ")), "stdin", " format ") {
+		q.run(c.stdin)
+	}
 }
 
 func clientArguments(client *programs.Database, words []string) programs.Arguments {

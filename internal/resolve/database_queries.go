@@ -16,8 +16,8 @@ import (
 
 // Limits on what one run of a database client reads.
 const (
-	maxQueryFiles = 1000
-	maxQueryBytes = 4 << 20
+	maxQueryFiles = 5000
+	maxQueryBytes = 2 * MaxContents
 )
 
 // dbSession is one connection to a database.
@@ -67,10 +67,31 @@ func (q *dbSession) run(statements string) {
 		if len(files) > 0 {
 			text = strings.ReplaceAll("\n"+text, "\n$file\n", "\n;")
 		}
-		q.follow(statementReaders[q.language](text))
+		q.read(text)
 		for _, full := range files {
 			q.readFiles(full)
 		}
+		if h := q.Only(variant); h != nil && h.Text == "" && !holes.Known(h.Input) {
+			q.runFiltered(h.Input)
+		}
+	}
+}
+
+// runFiltered reads the files whose text reaches the client through a filter.
+func (q *dbSession) runFiltered(input string) {
+	for _, h := range q.HolesIn(input) {
+		if q.Step(); h.File != "" && !h.Remote {
+			q.readFiles(h.File)
+		}
+		q.runFiltered(h.Input)
+	}
+}
+
+// read follows a text. Some clients end a line at a lone CR and some don't, so both readings are judged.
+func (q *dbSession) read(text string) {
+	q.follow(statementReaders[q.language](text))
+	if strings.Count(text, "\r") > strings.Count(text, "\r\n") {
+		q.follow(statementReaders[q.language](textutil.UnixLines(text)))
 	}
 }
 
@@ -168,23 +189,21 @@ func (q *dbSession) readFiles(pattern string) {
 }
 
 func (q *dbSession) readFile(full string) {
-	text := holes.Plain(q.place.Files.Text(full))
+	text, err := q.place.Files.Contents(full)
 	q.open(full, len(text))
-	if text == "" && !q.isScratch {
-		if script := q.place.Files.Script(full); script.TooLarge && !script.Trusted {
-			q.tooLarge(full, "the file of statements is over 1 MiB")
-		}
-	}
 	outer := q.file
 	q.file = full
-	q.follow(statementReaders[q.language](text))
+	q.read(holes.Plain(text))
 	q.file = outer
+	if err != nil && !q.isScratch {
+		q.Emit(effects.Unchecked{Limit: q.short(full) + " " + err.Error()})
+	}
 }
 
 func (q *dbSession) open(full string, size int) {
 	q.opened, q.size = append(q.opened, full), q.size+size
 	q.Charge(size, 0)
 	if len(q.opened) > maxQueryFiles || q.size > maxQueryBytes {
-		panic(holes.Limit("it gives a database client over 1,000 files or 4 MiB"))
+		panic(holes.Limit("it gives a database client over 5,000 files or 32 MiB"))
 	}
 }

@@ -177,7 +177,8 @@ func (sh *shell) readPath(full string) string {
 	} else if e.Unknown == "" && contents.Secret == "" {
 		sh.taintCopy(&contents)
 	}
-	return sh.NewHole(contents)
+	// An unknown part of the path may span folders.
+	return sh.NewHole(contents) + sh.readCopies(e.Path, e.Unknown != "" && strings.Contains(e.Path, "/guardrails/"))
 }
 
 // taintCopy marks the contents of a file into which an earlier call has put a credential.
@@ -223,6 +224,12 @@ func (sh *shell) ReadTree(name string) string {
 		if holes.Known(full) && !sh.remote && !secrets.IsCredentialFolder(full, sh.home) {
 			full = sh.place.Files.Real(full)
 		}
+		// A search of the whole home, or of more, is for something else.
+		if !pathutil.Inside(sh.home, full) {
+			var target effects.Target
+			sh.describe(&target, full)
+			content += sh.readCopies(target.Path, true)
+		}
 		if secrets.IsCredentialFolder(full, sh.home) && !sh.isPlainGlob(full+"/*") {
 			content += sh.NewHole(holes.Hole{Label: full, Taint: holes.Taint{Secret: sh.short(full), Form: holes.WholeFile}})
 		}
@@ -255,6 +262,18 @@ func (sh *shell) TextOfFile(full string) string {
 		return ""
 	}
 	return holes.Plain(sh.place.Files.Text(full))
+}
+
+// ContentsOf is TextOfFile for a file that must not pass unread.
+func (sh *shell) ContentsOf(full string) string {
+	if sh.remote || !holes.Known(full) {
+		return ""
+	}
+	text, err := sh.place.Files.Contents(full)
+	if err != nil {
+		sh.Emit(effects.Unchecked{Limit: sh.short(full) + " " + err.Error()})
+	}
+	return holes.Plain(text)
 }
 
 func (sh *shell) short(name string) string { return pathutil.Relative(name, sh.place.Dir, sh.home) }

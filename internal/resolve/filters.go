@@ -31,7 +31,9 @@ func (c *call) inputs(names []string) string {
 	return c.Bounded(all)
 }
 
-func (c *call) output(input string) string { return c.Derive("the output of "+c.name, input) }
+func (c *call) output(input string) string {
+	return c.NewHole(holes.Hole{Label: "the output of " + c.name, Input: input, Taint: c.TaintOf(input)})
+}
 
 // extract is a part of the input: one value where that was a whole file, and fewer names where it was a listing.
 func (c *call) extract(input string) string {
@@ -246,7 +248,9 @@ func sed(c *call) string {
 	if !holes.Known(input) && c.TaintOf(input).Secret != "" && masks().MatchString(program) && !keepsValue(program) {
 		return c.withheld(input)
 	}
-	return c.extract(input)
+	edited := c.extract(input)
+	c.Only(edited).Input = input
+	return edited
 }
 
 // keepsValue spots a sed command that prints what follows the = rather than hiding it.

@@ -41,6 +41,9 @@ func (sh *shell) readListed(l *holes.Listing) string {
 		for _, name := range l.Filter.Names {
 			content += sh.readMatching(root, name)
 		}
+		if len(l.Filter.Names) > 0 && pathutil.Inside(root, sh.place.State) {
+			content += sh.readCopies(root, true)
+		}
 	}
 	return content
 }

@@ -107,10 +107,11 @@ func commonHandlers() []handler {
 		{names: "sh bash zsh dash ksh ash mksh fish csh tcsh", does: runShell, inOrder: true, options: "o= O= rcfile= init-file= c,command"},
 
 		// Programs that pass their input or files on.
-		{names: "cat bat batcat less more zcat pv", does: concatenate},
+		{names: "cat bat batcat less more zcat gzcat bzcat xzcat zstdcat lz4cat pv", does: concatenate},
 		{names: "head tail", does: excerpt, options: "n,lines= c,bytes="},
 		{names: "sort uniq tac shuf", does: excerpt, options: "k,key= t= n o,output="},
-		{names: "nl fold fmt column paste pr expand strings od hexdump iconv diff sdiff comm join envsubst", does: transform},
+		{names: "nl fold fmt column paste pr expand strings od hexdump diff sdiff comm join envsubst", does: transform},
+		{names: "iconv", does: transform, options: "f,from-code= t,to-code="},
 		{names: "vi vim nvim view nano colordiff pygmentize hexyl hd look", does: transform},
 		{
 			names: "gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd brotli", does: compress,
@@ -127,6 +128,7 @@ func commonHandlers() []handler {
 		{names: "awk mawk", does: filtering(awk), options: "F= v= f,file="},
 		{names: "jq yq", does: query, options: "f,from-file= indent= i,in-place"},
 		{names: "tee sponge", does: tee, options: "a,append"},
+		{names: "guardrailsctl", does: ownCommand, options: "session= project= since= state-dir= config-dir= h,help"},
 		{names: "apply_patch applypatch", does: applyPatch, inOrder: true},
 
 		// Programs that change files.
@@ -146,6 +148,7 @@ func commonHandlers() []handler {
 				I,use-compress-program= to-command=`,
 		},
 		{names: "zip", does: zip, options: "x,exclude= P="},
+		{names: "unzip", does: unzip},
 		{names: "7z 7za 7zz", does: sevenZip},
 		{names: "chmod", does: chmod},
 		{names: "setfacl", does: setfacl, options: "m,set,modify= x,remove= R,recursive"},

@@ -16,8 +16,12 @@ import (
 	"guardrails/internal/resolve/scripts"
 )
 
-// MaxSize bounds a command, and each file that is read.
-const MaxSize = holes.MaxSize
+const (
+	// MaxSize bounds a command, and each script that is read.
+	MaxSize = holes.MaxSize
+	// MaxContents bounds a file of data, such as a dump.
+	MaxContents = 16 << 20
+)
 
 // Files is what the resolver may ask about this machine.
 type Files interface {
@@ -27,11 +31,15 @@ type Files interface {
 	Glob(pattern string) []string
 	// Text returns what a file holds, or "" if it is missing or over MaxSize.
 	Text(path string) string
+	// Contents is Text for a file that may be gzipped, or up to MaxContents. An error says what kept it from being read to its end.
+	Contents(path string) (string, error)
+	// CutShort reports whether time ran out, so that Glob may have missed files.
+	CutShort() bool
 	// Script returns a file that is about to be run, if it is one to look into.
 	Script(path string) Script
-	// Credentials lists the credential files in a folder, down to some depth of folders below it.
-	Credentials(dir string, depth int) []string
-	// Dotenvs lists just the .env files in the same way. It is quick, as every recursive search asks.
+	// Credentials lists the credential files below a folder, and reports whether it searched all of it.
+	Credentials(dir string) (files []string, complete bool)
+	// Dotenvs lists just the .env files, down to some depth of folders. It is quick, as every recursive search asks.
 	Dotenvs(dir string, depth int) []string
 	// CopyOf names the credential that an earlier call has put into a file, if any.
 	CopyOf(path string) effects.Credential
@@ -46,6 +54,9 @@ type Place struct {
 	// Root is the top of the project's work tree.
 	Root  string
 	Files Files
+	// Copies, if set, are kept in the folder State.
+	Copies Copies
+	State  string
 }
 
 // Call returns the effects of each of a call's operations, in order.
@@ -57,6 +68,9 @@ func Call(call *event.Call, place Place) []effects.Effect {
 	}
 	for _, operation := range call.Operations {
 		sh.guard(func() { sh.in(sh.Tilde(holes.Plain(operation.Dir))).operation(call, &operation) })
+	}
+	if place.Files.CutShort() {
+		sh.found = append(sh.found, effects.Effect{What: effects.Unchecked{Limit: "the files that it names were not listed in time"}})
 	}
 	return sh.found
 }
@@ -83,7 +97,7 @@ func (sh *shell) operation(call *event.Call, op *event.Operation) {
 			sh.Search(holes.Plain(op.Pattern), cmp.Or(name, "."), holes.Plain(op.Glob), searchOptions(call))
 		}
 	case event.Fetch:
-		sh.fetchTool(holes.Clipped(holes.Plain(op.Target)))
+		sh.fetchTool(holes.Plain(op.Target))
 	case event.Write:
 		sh.EmitAt(name, effects.Write{Content: op.Text, Exact: true})
 	case event.Edit:
@@ -157,11 +171,17 @@ func (NoFiles) Glob(string) []string { return nil }
 // Text is always empty.
 func (NoFiles) Text(string) string { return "" }
 
+// Contents is always empty.
+func (NoFiles) Contents(string) (string, error) { return "", nil }
+
+// CutShort is false.
+func (NoFiles) CutShort() bool { return false }
+
 // Script finds none.
 func (NoFiles) Script(string) Script { return Script{} }
 
 // Credentials finds none.
-func (NoFiles) Credentials(string, int) []string { return nil }
+func (NoFiles) Credentials(string) ([]string, bool) { return nil, true }
 
 // Dotenvs finds none.
 func (NoFiles) Dotenvs(string, int) []string { return nil }

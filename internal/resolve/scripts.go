@@ -124,6 +124,10 @@ func (sh *shell) runFile(name string, args []string, stdin string, isShell bool)
 }
 
 func (sh *shell) runToEnd(e scripts.Entry, stdin string) string {
+	// Before CRLF a backslash does not continue the line, though its author meant it to. Both readings are judged.
+	if e.CRLF && strings.Contains(e.Text, "\\\n") {
+		sh.Show(sh.fork().run(e.Code(strings.ReplaceAll(e.Text, "\\\n", "\n"), 1), stdin))
+	}
 	out := sh.run(e.Code(e.Text, 1), stdin)
 	for traps := sh.traps; e.File != "" && len(traps) > 0; traps = traps[1:] {
 		sh.traps, sh.stopped = nil, running
@@ -149,30 +153,22 @@ func (sh *shell) EntryAt(full string) (scripts.Entry, bool) {
 	script := sh.place.Files.Script(full)
 	if script.Downloaded {
 		sh.Emit(effects.Execute{Source: sh.short(full) + ", which an earlier call downloaded"})
-	} else if script.TooLarge && !script.Trusted {
-		sh.tooLarge(full, "the script is over 1 MiB")
+	} else if script.TooLarge {
+		sh.Emit(effects.Unchecked{Limit: sh.short(full) + " is over 1 MiB"})
 	}
 	script.Text = holes.Plain(script.Text)
 	return scripts.Entry{Script: script, File: full}, script.Text != ""
 }
 
-func (sh *shell) tooLarge(file, limit string) {
-	sh.record(effects.Effect{What: effects.Unchecked{Limit: limit}, Origin: effects.Origin{Text: sh.Origin.Text, File: file}})
-}
-
 // findUpwards returns the nearest file with one of some names, in the working folder or above it in the project.
 func (sh *shell) findUpwards(names ...string) string {
-	const maxLevels = 16
-	dir := sh.dir
-	for range maxLevels {
+	for dir := sh.dir; ; dir = path.Dir(dir) {
 		if found := sh.FindIn(dir, names...); found != "" {
 			return found
-		} else if dir == sh.place.Root || dir == sh.home || dir == "/" {
-			break
+		} else if dir == sh.place.Root || dir == sh.home || dir == path.Dir(dir) {
+			return ""
 		}
-		dir = path.Dir(dir)
 	}
-	return ""
 }
 
 func (sh *shell) FindIn(dir string, names ...string) string {

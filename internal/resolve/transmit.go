@@ -80,6 +80,9 @@ func (sh *shell) localName(h *holes.Hole) string {
 func (sh *shell) Send(address, data string) {
 	sh.transmit(address, data, effects.Transmit{})
 	sh.leak(address, data)
+	if folder := sh.TaintOf(data).Unsearched; folder != "" && !secrets.IsLoopback(effects.HostOf(address)) {
+		sh.Emit(effects.Unchecked{Limit: "it sends " + folder + ", which is too large to search for credentials"})
+	}
 }
 
 // Authenticate sends data that logs the caller in.

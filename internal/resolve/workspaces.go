@@ -7,16 +7,10 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/tasks"
-)
-
-const (
-	// maxWorkspaces bounds the packages of a monorepo that are looked at.
-	maxWorkspaces = 256
-	// maxWorkspaceDepth is how many folders a ** in a workspace pattern stands for.
-	maxWorkspaceDepth = 3
 )
 
 // workspace is one package of a monorepo.
@@ -35,7 +29,7 @@ func (sh *shell) workspaceRoot() (dir string, patterns []string) {
 		dir = path.Dir(found)
 		patterns = slices.Concat(
 			tasks.PnpmWorkspaces(sh.TextOfFile(dir+"/pnpm-workspace.yaml")),
-			tasks.ManifestOf(sh.TextOfFile(dir+"/package.json")).Workspaces,
+			tasks.ManifestOf(sh.ContentsOf(dir+"/package.json")).Workspaces,
 			tasks.ManifestOf(sh.TextOfFile(dir+"/lerna.json")).Workspaces,
 		)
 		if len(patterns) > 0 || dir == sh.place.Root || dir == "/" {
@@ -46,26 +40,35 @@ func (sh *shell) workspaceRoot() (dir string, patterns []string) {
 
 func (sh *shell) workspaceFolders(root string, patterns []string) []string {
 	var dirs []string
-	for _, pattern := range patterns[:min(len(patterns), maxWorkspaces)] {
+	for _, pattern := range patterns {
 		if excluded, ok := strings.CutPrefix(pattern, "!"); ok {
 			dirs = slices.DeleteFunc(dirs, func(dir string) bool {
 				return doublestar.MatchUnvalidated(path.Clean(excluded), strings.TrimPrefix(dir, root+"/"))
 			})
 			continue
 		}
-		for depth := range maxWorkspaceDepth {
-			glob := strings.ReplaceAll(holes.Plain(pattern), "**", "*"+strings.Repeat("/*", depth))
-			for _, file := range sh.place.Files.Glob(path.Join(root, glob, "package.json")) {
-				if len(dirs) < maxWorkspaces && !strings.Contains(file, "/node_modules/") && !slices.Contains(dirs, path.Dir(file)) {
-					dirs = append(dirs, path.Dir(file))
-				}
-			}
-			if !strings.Contains(pattern, "**") {
-				break
+		for _, file := range sh.matchingBelow(path.Join(root, holes.Plain(pattern), "package.json")) {
+			if sh.Step(); !slices.Contains(dirs, path.Dir(file)) {
+				dirs = append(dirs, path.Dir(file))
 			}
 		}
 	}
 	return dirs
+}
+
+// matchingBelow expands a glob in which ** stands for any folders but those of dependencies.
+func (sh *shell) matchingBelow(glob string) []string {
+	top, rest, isDeep := strings.Cut(glob, "/**/")
+	if !isDeep {
+		return sh.place.Files.Glob(glob)
+	}
+	var found []string
+	for _, dir := range sh.place.Files.Glob(top) {
+		if sh.Step(); !folders.InPath(path.Base(dir), folders.Installed) && sh.place.Files.Exists(dir+"/.") {
+			found = slices.Concat(found, sh.matchingBelow(dir+"/"+rest), sh.matchingBelow(dir+"/*/**/"+rest))
+		}
+	}
+	return found
 }
 
 // workspaces returns the packages that some filters select. With no filter that is all of them.
@@ -74,7 +77,7 @@ func (sh *shell) workspaces(filters []string) []workspace {
 	var selected []workspace
 	for _, dir := range sh.workspaceFolders(root, patterns) {
 		sh.Steps += holes.StepsPerFile
-		w := workspace{dir, tasks.ManifestOf(sh.TextOfFile(dir + "/package.json"))}
+		w := workspace{dir, tasks.ManifestOf(sh.ContentsOf(dir + "/package.json"))}
 		isIncluded := !slices.ContainsFunc(filters, func(filter string) bool { return !strings.HasPrefix(filter, "!") })
 		isExcluded := false
 		for _, filter := range filters {

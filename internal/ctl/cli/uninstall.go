@@ -11,7 +11,9 @@ import (
 
 	"guardrails/daemon/service"
 	"guardrails/internal/agent"
+	"guardrails/internal/checkpoint"
 	"guardrails/internal/ctl/install"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/socket"
 )
 
@@ -112,6 +114,10 @@ func (r *uninstaller) removeService(ctx context.Context) error {
 		} else {
 			r.printf("Deleted %s.\n", r.short(dir))
 		}
+	}
+	if copies := checkpoint.In(r.dirs.State).Dir(); pathutil.Exists(pathutil.OS{}, copies) {
+		r.printf("The copies for undo in %s hold secrets, such as your .env files.\n", r.short(copies))
+		r.printf("To remove them, run guardrailsctl uninstall --purge, or delete that folder.\n")
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // maxEntriesSearched bounds the look for credentials in one folder.
-const maxEntriesSearched = 5000
+const maxEntriesSearched = 20_000
 
 var (
 	testFolders    = textutil.Set(`test tests __tests__ spec examples`)
@@ -28,10 +28,9 @@ func mayHoldCredentials(folder string) bool {
 }
 
 // Credentials lists the credential files below a folder, and the session's copies of any.
-func (d *Disk) Credentials(dir string, depth int) []string {
-	var files []string
+func (d *Disk) Credentials(dir string) (files []string, complete bool) {
 	visited, realDir := 0, d.world.Real(dir)
-	// What is missed here is still known by its own name.
+	// A folder that can't be read can't be packed either.
 	_ = pathutil.Walk(d.ctx, d.world, dir, func(name string, entry fs.DirEntry) (bool, error) {
 		if visited++; visited > maxEntriesSearched {
 			return false, fs.SkipAll
@@ -40,9 +39,9 @@ func (d *Disk) Credentials(dir string, depth int) []string {
 		if entry.Type().IsRegular() && (secrets.IsCredentialFile(name, d.given.Home) || d.copyAt(realDir+below).File != "") {
 			files = append(files, name)
 		}
-		return entry.IsDir() && strings.Count(below, "/") <= depth && mayHoldCredentials(entry.Name()), nil
+		return entry.IsDir() && mayHoldCredentials(entry.Name()), nil
 	})
-	return files
+	return files, visited <= maxEntriesSearched && d.ctx.Err() == nil
 }
 
 // CopyOf names the credential that the session has put into a file, or into one that a glob matches.

@@ -20,6 +20,7 @@ type Disk struct {
 	ledger *ownership.Ledger
 	// real is given with its symlinks resolved.
 	given, real impact.Place
+	cutShort    bool
 }
 
 // New returns a Disk whose searches end with the context.
@@ -41,7 +42,14 @@ func (d *Disk) RealPlace() impact.Place { return d.real }
 func (d *Disk) Real(name string) string { return d.world.Real(name) }
 
 // Glob lists the paths that a pattern matches.
-func (d *Disk) Glob(pattern string) []string { return pathutil.Expand(d.ctx, d.world, pattern) }
+func (d *Disk) Glob(pattern string) []string {
+	matches := pathutil.Expand(d.ctx, d.world, pattern)
+	d.cutShort = d.cutShort || d.ctx.Err() != nil
+	return matches
+}
+
+// CutShort reports whether time ran out while a glob was expanded.
+func (d *Disk) CutShort() bool { return d.cutShort }
 
 // Text returns what a file holds, or "" if it is missing or too large.
 func (d *Disk) Text(name string) string {

@@ -2,7 +2,6 @@ package disk
 
 import (
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +11,8 @@ import (
 	"guardrails/internal/git"
 	"guardrails/internal/impact/ownership"
 	"guardrails/internal/resolve"
+	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/text/textutil"
 )
 
@@ -32,7 +33,7 @@ func (d *Disk) Script(name string) resolve.Script {
 		return resolve.Script{}
 	}
 	committed, tracked := d.committedVersion(file)
-	script := resolve.Script{Text: plainLines(text), TooLarge: len(text) > resolve.MaxSize}
+	script := resolve.Script{Text: plainLines(text), TooLarge: len(text) > resolve.MaxSize, CRLF: strings.Contains(text, "\r\n")}
 	if script.TooLarge {
 		script.Text = ""
 	}
@@ -40,6 +41,8 @@ func (d *Disk) Script(name string) resolve.Script {
 	switch {
 	case tracked && mark == nil && (committed == text || d.predatesSession(name)):
 		script.Trusted = true
+		// The project's own programs in other languages are not read at any size.
+		script.TooLarge = script.TooLarge && !programs.IsCodeFile(name) && scripts.InterpreterOf(text) == "sh"
 	case tracked && (mark == nil || ownership.HasBase(mark, git.BlobID("", []byte(committed)))):
 		script.Committed = plainLines(committed)
 	}
@@ -74,7 +77,8 @@ func (d *Disk) scriptFile(name string) scriptFile {
 		return file
 	}
 	content, err := d.world.ReadFile(file.real, sample)
-	if err != nil || slices.Contains(textutil.Decode(content), 0) {
+	// A shell takes a file for binary only by its first line.
+	if firstLine, _, _ := strings.Cut(textutil.Decode(string(content)), "\n"); err != nil || IsBinary(firstLine) {
 		return file
 	} else if len(content) > sample {
 		content, _ = d.world.ReadFile(file.real, resolve.MaxSize)

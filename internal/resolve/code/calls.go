@@ -235,7 +235,7 @@ func (r *reading) databaseCall(c libraryCall) {
 		}
 		for _, variant := range r.Variants(statements.text) {
 			if h := r.Only(variant); h != nil {
-				variant = r.TextOfFile(cmp.Or(h.File, r.unknown))
+				variant = r.ContentsOf(cmp.Or(h.File, r.unknown))
 			}
 			r.RunSQL(variant)
 		}

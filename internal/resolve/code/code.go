@@ -27,7 +27,7 @@ type Shell interface {
 	Tilde(name string) string
 	FindIn(dir string, names ...string) string
 	EntryAt(full string) (scripts.Entry, bool)
-	TextOfFile(full string) string
+	ContentsOf(full string) string
 	Read(name string) string
 	Write(name, content string, how effects.WriteMode)
 	TempFile() string
@@ -75,9 +75,9 @@ type reading struct {
 	flow  stop
 	// result is what the current function returns, so far.
 	result *object
-	// calls are the functions that are running, and followed all that have run.
+	// calls are the functions that are running.
 	calls    []*lang.Node
-	followed map[*lang.Node]bool
+	followed map[visit]bool
 	// guesses counts the branches around the current node that may not run, and journal has what they overwrote.
 	guesses int
 	journal []overwritten
@@ -106,7 +106,7 @@ func Follow(process Shell, program Program) string {
 	table := process.Holes()
 	r := reading{
 		Shell: process, Table: table, Program: program, language: LanguageOf(program.Interpreter), start: table.Origin,
-		unknown: table.Digest(holes.Untraced), followed: map[*lang.Node]bool{}, modules: map[string]*object{}, listed: map[string]bool{},
+		unknown: table.Digest(holes.Untraced), followed: map[visit]bool{}, modules: map[string]*object{}, listed: map[string]bool{},
 	}
 	e := program.Source
 	r.main = &codeFile{Entry: e, path: cmp.Or(e.File, e.Name, r.unknown)}

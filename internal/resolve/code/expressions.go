@@ -167,7 +167,7 @@ func (r *reading) attribute(owner *object, name string) *object {
 		return r.mapText(owner, path.Dir)
 	case name == "parents" && owner.isExact():
 		var parents []string
-		for dir := owner.text; dir != path.Dir(dir) && len(parents) < maxItems; dir = path.Dir(dir) {
+		for dir := owner.text; dir != path.Dir(dir); dir = path.Dir(dir) {
 			parents = append(parents, path.Dir(dir))
 		}
 		return textList(parents)

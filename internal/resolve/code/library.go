@@ -162,7 +162,7 @@ func (r *reading) collectionCall(c libraryCall) *object {
 	}
 	switch {
 	case (c.method == "forEach" || c.method == "map") && first.kind == functionObject:
-		return r.forEach(owner, func(member *object) *object { return r.apply(first, operands{values: []*object{member}}) })
+		return r.forEach(nil, owner, func(member *object) *object { return r.apply(first, operands{values: []*object{member}}) })
 	case c.method == "includes", c.method == "has":
 		return r.contains(owner, first)
 	case owner.kind == recordObject && (c.method == "values" || c.method == "items"):

@@ -8,10 +8,11 @@ import (
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/text/textutil"
 )
 
 // maxModules bounds the files that one program's imports are followed into.
-const maxModules = 32
+const maxModules = 512
 
 // codeFile is a program's text, or that of a module which it imports.
 type codeFile struct {
@@ -43,6 +44,9 @@ var cachedParsers = map[lang.Language]func(string) parsedCode{
 // load runs a file's top level, and returns what it exports.
 func (r *reading) load(file *codeFile) *object {
 	parse := cachedParsers[r.language]
+	if parse != nil {
+		file.Text = textutil.UnixLines(file.Text)
+	}
 	if file.File == "" || parse == nil {
 		parse = parserOf(r.language)
 	}
@@ -118,8 +122,10 @@ func (r *reading) localModule(name string) *object {
 	} else if r.language == lang.JavaScript && strings.HasPrefix(name, ".") {
 		full = NodeModule(r.Shell, dir, name)
 	}
-	if module, seen := r.modules[full]; seen || full == "" || len(r.modules) >= maxModules {
+	if module, seen := r.modules[full]; seen || full == "" {
 		return module
+	} else if len(r.modules) >= maxModules {
+		panic(holes.Limit("it imports over 512 files"))
 	}
 	// This also ends a cycle of imports.
 	r.modules[full] = nil

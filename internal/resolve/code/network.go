@@ -44,14 +44,17 @@ func (r *reading) networkCall(c libraryCall) *object {
 // requestParts is what a request carries, as lines of name=value.
 type requestParts struct {
 	login, body string
-	members     int
+	// within are the values around the current one, by which a cycle is known.
+	within []*object
 }
 
 // gather adds a value and its members, under the dotted name that leads to it.
 func (r *reading) gather(parts *requestParts, name string, value *object) {
-	if parts.members++; parts.members > maxItems {
+	if r.Step(); slices.Contains(parts.within, value) {
 		return
 	}
+	parts.within = append(parts.within, value)
+	defer func() { parts.within = parts.within[:len(parts.within)-1] }()
 	for _, item := range value.items {
 		r.gather(parts, name, item)
 	}

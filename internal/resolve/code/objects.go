@@ -11,7 +11,7 @@ import (
 )
 
 // maxItems bounds the members of a list that are followed.
-const maxItems = 256
+const maxItems = 20_000
 
 type objectKind int
 
@@ -56,7 +56,10 @@ func none() *object { return &object{kind: noneObject} }
 func newRecord() *object { return &object{kind: recordObject, fields: map[string]*object{}} }
 
 func listOf(items ...*object) *object {
-	return &object{kind: listObject, items: slices.Clip(items[:min(len(items), maxItems)])}
+	if len(items) > maxItems {
+		panic(holes.Limit("a list has over 20,000 items"))
+	}
+	return &object{kind: listObject, items: slices.Clip(items)}
 }
 
 func textList(texts []string) *object {
@@ -109,14 +112,11 @@ func (r *reading) vague(from *object) *object {
 	return &object{text: r.Digest(holes.Untraced, from.text)}
 }
 
-// join appends to a text. One too long to be a path, a command or a query keeps only what it carries.
+// join appends to a text, and counts the work.
 func (r *reading) join(text, more string) string {
-	const maxLength = 16 << 10
 	r.spent += (len(text) + len(more)) >> 8
-	if text == "" || len(text)+len(more) <= maxLength {
-		return text + more
-	}
-	return r.Derive(holes.Untraced, text, more)
+	r.Charge(len(more), len(text)+len(more))
+	return text + more
 }
 
 // textOf is an object as it would be printed. Members of members are left out.

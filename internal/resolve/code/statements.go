@@ -1,6 +1,7 @@
 package code
 
 import (
+	"maps"
 	"slices"
 
 	"guardrails/internal/resolve/code/lang"
@@ -10,9 +11,7 @@ import (
 
 // Limits on following one program.
 const (
-	// maxCalls bounds the calls that are followed inside one another.
-	maxCalls = 16
-	// thoroughSteps is how long every call and every round of a loop is followed. From then on each is followed once.
+	// thoroughSteps is how long every call and every round of a loop is followed. From then on only those with new texts are.
 	thoroughSteps = 50_000
 	// maxNodeDepth bounds the nesting of nodes, through all those calls.
 	maxNodeDepth = 4000
@@ -127,7 +126,8 @@ func (r *reading) branch(node *lang.Node) *object {
 }
 
 // forEach runs a round for each member of a collection, and lists what the rounds give.
-func (r *reading) forEach(collection *object, round func(member *object) *object) *object {
+// With no body, each round is a call, which is checked for repeats by itself.
+func (r *reading) forEach(body *lang.Node, collection *object, round func(member *object) *object) *object {
 	members, listings := collection.items, r.listings
 	if isEnvironment(collection.name) || collection.kind == recordObject {
 		// These give only their keys.
@@ -136,7 +136,10 @@ func (r *reading) forEach(collection *object, round func(member *object) *object
 		members = []*object{{text: r.textOf(collection), name: extended(collection.name, "[]"), scratch: collection.scratch}}
 	}
 	var results []*object
-	for _, member := range members {
+	for i, member := range members {
+		if i > 0 && body != nil && r.isRepeat(body, member) {
+			continue
+		}
 		if r.isListed(member) {
 			r.listings = append(slices.Clip(listings), r.Only(member.name))
 		}
@@ -145,7 +148,7 @@ func (r *reading) forEach(collection *object, round func(member *object) *object
 		} else if r.flow == continuing {
 			r.flow = running
 		}
-		if r.flow != running || r.spent > thoroughSteps {
+		if r.flow != running {
 			break
 		}
 	}
@@ -161,7 +164,7 @@ func (r *reading) forEach(collection *object, round func(member *object) *object
 
 func (r *reading) loop(node *lang.Node) *object {
 	collection := r.evaluate(node.Parts[1])
-	return r.forEach(collection, func(member *object) *object {
+	return r.forEach(node, collection, func(member *object) *object {
 		r.bind(node.Parts[0], member, r.declare)
 		if collection.kind == listObject {
 			return r.evaluate(node.Parts[2])
@@ -237,13 +240,36 @@ func (r *reading) setField(owner *object, key string, value *object) {
 	}
 }
 
+// visit is a function or a loop's body, with the texts that it was given.
+type visit struct {
+	code  *lang.Node
+	given uint64
+}
+
+// isRepeat reports whether a long-running program comes back to some code with nothing new but numbers and unknown values.
+func (r *reading) isRepeat(code *lang.Node, values ...*object) bool {
+	if r.spent <= thoroughSteps {
+		return false
+	}
+	key := visit{code: code}
+	for _, value := range values {
+		for _, part := range slices.AppendSeq(append([]*object{value}, value.items...), maps.Values(value.fields)) {
+			if r.Step(); !textutil.IsNumber(part.text) {
+				key.given += textutil.Digest(r.Display(part.text))
+			}
+		}
+	}
+	seen := r.followed[key]
+	r.followed[key] = true
+	return seen
+}
+
 // apply follows a call of one of the program's own functions.
 func (r *reading) apply(function *object, given operands) *object {
 	code := function.code
-	if len(r.calls) >= maxCalls || slices.Contains(r.calls, code) || r.spent > thoroughSteps && r.followed[code] {
+	if slices.Contains(r.calls, code) || r.isRepeat(code, slices.AppendSeq(slices.Clip(given.values), maps.Values(given.keywords))...) {
 		return r.opaqueObject()
 	}
-	r.followed[code] = true
 	caller, result := r.scope, r.result
 	r.scope, r.result, r.calls = function.scope.inner(), nil, append(r.calls, code)
 	parameters := code.Parts[1:]

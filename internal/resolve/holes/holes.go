@@ -39,6 +39,8 @@ type Hole struct {
 	Taint
 	// File is set for the unchanged contents of a file, and Text for literal text once decoded.
 	File, Text string
+	// Input is the value that a filter has passed on much as it was, as gunzip, iconv and sed do.
+	Input string
 	// Encoded is the literal text that the value is an encoding of.
 	Encoded string
 	// Program is the code that makes the value from a file, as in an edit by sed or jq.
@@ -74,6 +76,8 @@ type Taint struct {
 	SecretVariable string
 	// Path is the file that the secret was read from.
 	Path string
+	// Unsearched is a packed folder that is too large to search for credentials.
+	Unsearched string
 	// FromShell marks the output of a shell that takes its commands from someone else.
 	FromShell bool
 	// Processes is set for a list of them, as ps prints it.

@@ -86,9 +86,3 @@ func Checked(code string) string {
 	}
 	return code
 }
-
-// Clipped joins as much of some values as is searched for secrets.
-func Clipped(values ...string) string {
-	text := strings.Join(values, "\n")
-	return text[:min(len(text), MaxSize)]
-}

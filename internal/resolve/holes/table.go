@@ -86,7 +86,7 @@ func (t *Table) TaintOf(values ...string) Taint {
 	for _, value := range values {
 		for _, h := range t.HolesIn(value) {
 			all.Source, all.FromShell = max(all.Source, h.Source), all.FromShell || h.FromShell
-			all.Sender = cmp.Or(all.Sender, h.Sender)
+			all.Sender, all.Unsearched = cmp.Or(all.Sender, h.Sender), cmp.Or(all.Unsearched, h.Unsearched)
 			all.Processes = cmp.Or(all.Processes, h.Processes)
 			if h.Secret != "" && (all.Secret == "" || h.Form > all.Form) {
 				all.Secret, all.Form, all.Origin = h.Secret, h.Form, h.Origin
@@ -227,7 +227,7 @@ func (t *Table) WholeEnvironment() string {
 
 // Decoded is text that was hidden from a reader of the command, with what it says if that can be told.
 func (t *Table) Decoded(input, text string) string {
-	result := Hole{Label: "decoded text", Text: Plain(text), Taint: t.TaintOf(input)}
+	result := Hole{Label: "decoded text", Text: Plain(text), Input: input, Taint: t.TaintOf(input)}
 	result.Source = max(result.Source, Decoded)
 	return t.NewHole(result)
 }

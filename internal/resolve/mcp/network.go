@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/resolve/holes"
 	"guardrails/internal/text/textutil"
 )
 
@@ -52,6 +51,6 @@ func (t *call) transmitArguments() {
 			rest = append(rest, argument.value)
 		}
 	}
-	t.Authenticate(address, holes.Clipped(login...))
-	t.SendBody(address, holes.Clipped(rest...))
+	t.Authenticate(address, strings.Join(login, "\n"))
+	t.SendBody(address, strings.Join(rest, "\n"))
 }

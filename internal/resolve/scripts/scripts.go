@@ -16,6 +16,8 @@ type Script struct {
 	Committed string
 	// Downloaded and TooLarge scripts have no Text.
 	Downloaded, TooLarge bool
+	// CRLF says that the file has such line ends, where Text has LF.
+	CRLF bool
 }
 
 // Entry is one run of a script file, or of one named part of it.

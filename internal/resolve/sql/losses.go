@@ -233,11 +233,14 @@ func takesEveryRow(clauses tokens) bool {
 	return where < 0 || alwaysHolds(clauses[where+1:].before("RETURNING", "ORDER"), 0)
 }
 
-// alwaysHolds knows the usual ways to write a condition that picks every row.
+// maxConditionDepth bounds the parts within parts of a condition.
+const maxConditionDepth = 64
+
+// alwaysHolds knows the usual ways to write a condition that picks every row. One that is too deep to read counts as such.
 func alwaysHolds(condition tokens, depth int) bool {
 	holds := func(part tokens) bool { return alwaysHolds(part, depth+1) }
-	if depth > maxNesting || len(condition) == 0 {
-		return false
+	if depth > maxConditionDepth || len(condition) == 0 {
+		return len(condition) > 0
 	} else if parts := condition.split("OR"); len(parts) > 1 {
 		return slices.ContainsFunc(parts, holds)
 	} else if parts := condition.split("AND"); len(parts) > 1 {

@@ -78,6 +78,9 @@ func (s *scanner) next() (token, bool) {
 	return t, true
 }
 
+// maxInsertWords is how much of an INSERT is kept, as a dump's has millions. In SQL Server one need not end before the next statement.
+const maxInsertWords = 1000
+
 // statement returns the next statement, and the client command that ends it, if one does.
 func (s *scanner) statement() (words tokens, command token) {
 	words = s.buffer[:0]
@@ -94,6 +97,8 @@ func (s *scanner) statement() (words tokens, command token) {
 		case t.text == ";" && openBlocks <= 0:
 			s.skipCopiedRows(words)
 			return words, token{}
+		case len(words) >= maxInsertWords && words.at(0, "INSERT") && s.dialect != SQLServer:
+			continue
 		case words.at(0, "CREATE"):
 			openBlocks += blockChange(words[len(words)-1], t)
 		}

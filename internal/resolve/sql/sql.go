@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/DataDog/go-sqllexer"
+
+	"guardrails/internal/text/textutil"
 )
 
 // Dialect decides how quotes and comments are read.
@@ -18,7 +20,7 @@ const (
 	SQLServer = sqllexer.DBMSSQLServer
 )
 
-// maxNesting bounds the DO blocks within each other, and the parentheses of a condition, that are looked into.
+// maxNesting bounds the DO blocks within each other that are looked into.
 const maxNesting = 8
 
 // Kind is what a Step does.
@@ -54,7 +56,7 @@ type Step struct {
 // It leaves out what is rolled back, and what erases only tables that the text itself has created.
 func Read(text string, dialect Dialect) []Step {
 	r := reader{dialect: dialect, created: map[string]bool{}}
-	r.read(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\x00", " "), 1)
+	r.read(strings.ReplaceAll(textutil.Decode(text), "\x00", " "), 1)
 	return r.steps
 }
 
@@ -145,7 +147,10 @@ func (r *reader) noteCreation(words tokens) {
 // block reads the body of DO, which runs at once.
 func (r *reader) block(words tokens) {
 	at := slices.IndexFunc(words, func(t token) bool { return t.isString })
-	if at < 0 || r.blocks >= maxNesting {
+	if at < 0 {
+		return
+	} else if r.blocks >= maxNesting {
+		r.erase(loss{harm: "runs blocks that are nested too deeply to check"}, words[at].text, words[at].line)
 		return
 	}
 	r.blocks++

@@ -60,9 +60,12 @@ func (j *justRun) load(e scripts.Entry, file string) {
 	j.sources = append(j.sources, justSource{parsed, e})
 	for _, name := range parsed.imports {
 		if j.Step(); len(j.sources) > maxIncludes {
-			return
+			panic(tooManyIncludes)
 		}
 		full := j.In(path.Dir(file)).Absolute(j.Tilde(name))
+		if slices.ContainsFunc(j.sources, func(source justSource) bool { return source.entry.File == full }) {
+			continue
+		}
 		if imported, ok := j.EntryAt(full); ok {
 			j.load(imported, full)
 		}

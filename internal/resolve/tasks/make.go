@@ -3,6 +3,7 @@ package tasks
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 const (
-	// maxPatternUses bounds how often one pattern rule is followed, as it does much the same for each file.
+	// maxPatternUses bounds how often the rule that compiles a source file is followed, as it does the same for each.
 	maxPatternUses = 16
 	// makeOverrides is the variable in which the command line's assignments reach a make that a recipe starts.
 	makeOverrides = "MAKEOVERRIDES"
@@ -131,7 +132,7 @@ func (b *build) withPattern(name string, rule *makeRule) *makeRule {
 			best, bestStem = pattern, stem
 		}
 	}
-	if b.uses[best]++; best == nil || b.uses[best] > maxPatternUses {
+	if b.uses[best]++; best == nil || b.uses[best] > maxPatternUses && slices.Contains([]string{".o", ".lo", ".obj"}, path.Ext(name)) {
 		return rule
 	}
 	completed := makeRule{stem: bestStem, recipe: best.recipe, trusted: best.trusted}

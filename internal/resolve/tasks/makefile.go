@@ -6,10 +6,13 @@ import (
 
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/text/textutil"
 )
 
-// maxIncludes bounds the files that one run of make or just reads.
-const maxIncludes = 64
+// maxIncludes bounds the files that one run of a task runner reads.
+const maxIncludes = 512
+
+var tooManyIncludes = holes.Limit("it includes over 512 files")
 
 // makeLine is a line with its continuations.
 type makeLine struct {
@@ -328,8 +331,17 @@ func (m *makefile) include(names string) {
 
 func (m *makefile) includeFile(full string) {
 	// The values in a .env file stay unknown, so that no message shows them.
-	if m.includes++; m.includes > maxIncludes || m.IsCredential(full) {
+	if m.IsCredential(full) {
 		return
+	}
+	// A compiler writes thousands of these, and they only list headers.
+	if strings.HasSuffix(full, ".d") || strings.Contains(full, "/.deps/") {
+		if !textutil.Mentions(m.TextOfFile(full), "\n\t", "=", "$", ";") {
+			return
+		}
+	}
+	if m.includes++; m.includes > maxIncludes {
+		panic(tooManyIncludes)
 	}
 	if e, ok := m.EntryAt(full); ok {
 		list := m.variables["MAKEFILE_LIST"]

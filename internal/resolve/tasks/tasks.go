@@ -19,6 +19,7 @@ type Shell interface {
 	// Matching lists the files that a pattern names. One that is not known stands for itself.
 	Matching(pattern string) []string
 	IsCredential(full string) bool
+	TextOfFile(full string) string
 	EntryAt(full string) (scripts.Entry, bool)
 
 	IsSet(name string) bool
