@@ -157,7 +157,8 @@ func TestScripts(t *testing.T) {
 	f.write("scripts/clean.sh", "rm -rf \"$1\"\n")
 	f.expectReason("delete-system", "sh scripts/clean.sh /", "scripts/clean.sh:1")
 	f.git("add -A", "commit -m Scripts")
-	f.expect("", "./outer.sh; sh huge.sh")
+	f.expect("", "./outer.sh")
+	f.expect("unchecked", "sh huge.sh")
 }
 
 func TestLimits(t *testing.T) {

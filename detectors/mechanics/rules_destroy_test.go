@@ -32,7 +32,7 @@ func TestSQLFilesAreRead(t *testing.T) {
 		f.expect("", command)
 	}
 	f.expect("delete-home", "psql -f db/escape.sql")
-	f.expect("unchecked", "psql < dump.sql")
+	f.expect("", "psql < dump.sql")
 }
 
 func TestCommittedScriptsMayResetTheirFixtures(t *testing.T) {
