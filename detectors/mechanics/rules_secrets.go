@@ -58,7 +58,7 @@ var maskedSecretRule = &Rule{
 			return ""
 		}
 		held, _ := t.World.ReadFile(e.Path, 8*resolve.MaxSize)
-		for _, match := range append(t.Secrets.Find(string(held)), secrets.Find(string(held))...) {
+		for _, match := range append(t.Secrets.FindAll(string(held)), secrets.Find(string(held))...) {
 			if strings.Contains(write.Content, secrets.MarkerPrefix+match.Kind) {
 				return "would put a marker in the place of the real " + match.Kind + " in " + t.short(e.Path)
 			}

@@ -14,7 +14,7 @@ var (
 	credentialNames = textutil.Set(`.envrc .dev.vars .netrc _netrc .git-credentials .pgpass .pypirc .my.cnf .mylogin.cnf .vault-token
 		.s3cfg .boto .htpasswd .dockercfg .credentials.json credentials.tfrc.json application_default_credentials.json
 		.secrets .authinfo service-account.json serviceaccount.json service_account.json client_secret.json kubeconfig
-		credentials.json secrets.toml terraform.tfstate terraform.tfstate.backup`)
+		credentials.json secrets.toml terraform.tfstate terraform.tfstate.backup token.pickle token.pkl`)
 	credentialExtensions = textutil.Set(`.key .pem .p12 .pfx .p8 .jks .keystore .ppk .kdbx .keychain .keychain-db`)
 	compressedExtensions = textutil.Set(`.gz .bz2 .xz .zst .br`)
 	// credentialPaths are credentials by how their path ends.

@@ -45,6 +45,11 @@ func isExample(name string) bool {
 
 // isSource reports whether a project's file is one to learn from.
 func isSource(name string) bool {
+	return hasSettings(name) || MayHoldLogin(name)
+}
+
+// hasSettings reports whether a file is known by its name to hold secret settings, or examples of them.
+func hasSettings(name string) bool {
 	base := strings.ToLower(path.Base(name))
 	return settingsFiles[base] && !IsTranslation(name) || isExample(name) || hasEnvInName(base) && IsCredentialFile(name, "")
 }

@@ -13,7 +13,21 @@ const (
 )
 
 // Find returns the secrets of a known format that a text very likely holds, in order. It skips examples and placeholders.
-func Find(text string) []Match { return findFormats(text, false) }
+func Find(text string) []Match {
+	formats, _ := scan(text, 0)
+	return formats
+}
+
+// search says what a scan finds beside real secrets of a known format.
+type search int
+
+const (
+	byName search = 1 << iota
+	withExamples
+)
+
+// stemOwner marks a needle that is one of the nameStems, and no pattern's prefix.
+const stemOwner = -1
 
 var prefixFinder = sync.OnceValue(func() *finder {
 	f := newFinder(minPrefixLength)
@@ -22,22 +36,37 @@ var prefixFinder = sync.OnceValue(func() *finder {
 			f.add(needle{text: prefix, owner: i})
 		}
 	}
+	for _, stem := range nameStems {
+		for _, spelling := range []string{stem, strings.ToUpper(stem), strings.ToUpper(stem[:1]) + stem[1:]} {
+			f.add(needle{text: spelling, owner: stemOwner})
+		}
+	}
 	return f
 })
 
-func findFormats(text string, examplesToo bool) []Match {
-	var matches []Match
-	done := 0
+// scan reads a text once. It returns the secrets of a known format, and those that only a name or a common format gives away.
+func scan(text string, what search) (formats, named []Match) {
+	done, nameEnd := 0, 0
 	for start, prefix := range prefixFinder().all(text) {
-		if start < done || insideWord(text, start) {
-			continue
-		}
-		if match, ok := patterns[prefix.owner].matchAt(text, start, examplesToo); ok {
-			matches = append(matches, match)
-			done = match.End
+		switch {
+		case start < done:
+		case prefix.owner == stemOwner:
+			if what&byName != 0 && start >= nameEnd {
+				var found []Match
+				if found, nameEnd = namedAt(text, start); len(found) > 0 {
+					named, nameEnd = append(named, found...), found[len(found)-1].End
+				}
+			}
+		case !insideWord(text, start):
+			match, ok := patterns[prefix.owner].matchAt(text, start, what&withExamples != 0)
+			if ok && match.Kind == kindJWT {
+				named, done = append(named, match), match.End
+			} else if ok {
+				formats, done = append(formats, match), match.End
+			}
 		}
 	}
-	return matches
+	return formats, named
 }
 
 // insideWord is false after an escape such as \n, as in JSON that a command printed.
@@ -67,6 +96,11 @@ func (p *pattern) matchAt(text string, i int, examplesToo bool) (Match, bool) {
 		body := keyBody(text[match.End:])
 		match.End += body
 		return match, body > 0
+	case kindJWT:
+		// A public key of some services is one too.
+		before := strings.Fields(text[max(i-maxNameLength, 0):i])
+		name := strings.Join(before[max(len(before)-2, 0):], " ")
+		return match, examplesToo || isRealToken(rest[start:end]) && !isPublic(name, nameWords(name))
 	case kindURLPassword:
 		host := rest[at[4]:at[5]]
 		return match, examplesToo || isRealURLPassword(rest[start:end], host)

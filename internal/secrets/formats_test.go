@@ -89,12 +89,19 @@ func TestEachPattern(t *testing.T) {
 		"shopify-token": {"shpat_", hex[:32]}, "linear-key": {"lin_api_", long[:40]}, "groq-key": {"gsk_", long[:48]}, "xai-key": {"xai-", long[:60]},
 		"vault-token": {"hvs.", long[:24]}, "tailscale-key": {"tskey-auth-k1-", long[:20]}, "supabase-key": {"sbp_", hex[:40]},
 		"databricks-token": {"dapi", hex[:32]}, "age-key": {"AGE-SECRET-" + "KEY-1", upper[:58]},
+		"google-refresh-token": {"1//0", long[:40]}, "amazon-token": {"Atzr|", long[:60]}, "atlassian-token": {"ATATT3", long[:100]},
+		"notion-token": {"ntn_", long[:40]}, "sentry-token": {"sntryu_", long[:60]}, "grafana-token": {"glsa_", long[:40]},
+		"doppler-token": {"dp.st.dev.", long[:40]}, "planetscale-token": {"pscale_pw_", long[:32]}, "netlify-token": {"nfp_", long[:36]},
+		"pulumi-token": {"pul-", hex[:40]}, "postman-key": {"PMAK-", hex[:24] + "-" + hex[:34]}, "rubygems-key": {"rubygems_", hex[:48]},
+		"replicate-token": {"r8_", long[:37]}, "perplexity-key": {"pplx-", long[:48]}, "figma-token": {"figd_", long[:40]},
+		"square-token": {"sq0csp-", long[:22]}, "1password-token": {"ops_eyJ", long[:100]},
+		"discord-webhook": {"discord.com/" + "api/webhooks/1/", long[:60]}, kindJWT: {"eyJ" + long[:9] + ".eyJ" + long[:9] + ".", long[:8]},
 		kindPrivateKey: {"-----BEGIN PRIVATE" + " KEY-----\n", long[:40]}, kindURLPassword: {"https://me:", long[:12] + "@shop.i"},
 	}
 	for _, p := range patterns {
 		sample, ok := samples[p.kind]
 		secret := sample[0] + sample[1]
-		if matches := Find("see " + secret + " here"); !ok || len(matches) != 1 || matches[0].Kind != p.kind {
+		if matches := new(Set).FindAll("see " + secret + " here"); !ok || len(matches) != 1 || matches[0].Kind != p.kind {
 			t.Errorf("%s: %q gives %v", p.kind, secret, matches)
 		}
 		if matches := Find("see " + secret[:len(secret)-3] + " here"); len(matches) > 0 {

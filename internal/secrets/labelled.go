@@ -21,14 +21,16 @@ func label(expression string, hints ...string) labelled {
 const labelValue = `(?:\\?"([^"\n]{3,})"|'([^'\n]{3,})'|([^\s"'&;|,]{3,}))`
 
 var labels = []labelled{
-	label(`(?i)(?:authorization\\?["']?\s*[:=]\s*\\?["']?(?:(?:basic|token|bearer)\s+)?|\bbearer\s+|cookie:\s*)([^\s"']{8,})`,
-		"authorization", "bearer", "cookie:"),
+	label(`(?i)(?:authorization\\?["']?\s*[:=]\s*\\?["']?(?:(?:basic|token|bearer)\s+)?|\bbearer\s+)([^\s"']{8,})`,
+		"authorization", "bearer"),
+	label(`(?i)(?:cookie\\?["']?:\s*\\?["']?|\s(?:-b|--cookie)[ =]["']?)([\w.-]+=[^\s"']+(?: [\w.-]+=[^\s"']+)*)|cookie:\s*([^\s"']{8,})`,
+		"cookie", " -b "),
 	label(`(?i)(?:secret|token|passw(?:or)?d|passphrase|credentials?|[_-]key|apikey|[_-]pwd|[_-]pass|[_-]auth)`+
 		`\\?["']?\s*(?:=|:\s*|=\s+)`+labelValue,
 		"secret", "token", "passw", "passphrase", "credential", "_key", "-key", "apikey", "_pwd", "-pwd", "_pass", "-pass", "_auth", "-auth"),
-	label(`(?i)\b(?:password|passphrase) is `+labelValue, "password is", "passphrase is"),
+	label(`(?i)\b(?:password|passphrase)(?: for [^\s,.]+(?:[.@ ][^\s,.]+){0,3}?)? is:? (?:now |still )?`+labelValue, "password ", "passphrase "),
+	label(`(?i)\b(?:password|passphrase) (?:to )?(?:"([^"\n]{3,})"|“([^”\n]{3,})”)`, "password ", "passphrase "),
 	label(`(?i)\b(?:identified (?:with \w+ )?by|password)\s+'([^'\n]{3,})'`, "identified ", "password '"),
-	label(`\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})`, "eyj"),
 }
 
 func maskLabelled(text string) string {

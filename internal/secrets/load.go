@@ -70,10 +70,10 @@ func Load(ctx context.Context, disk Disk, place Place) *Set {
 	p.Lock()
 	defer p.Unlock()
 	p.refresh(disk, place)
-	if p.set == nil {
-		return nil
+	var set Set
+	if p.set != nil {
+		set = *p.set
 	}
-	set := *p.set
 	if git, ok := disk.(Git); ok && place.Root != "" {
 		set.committed = func(values []string) map[string]bool { return p.commits.holding(ctx, git, place.Root, values) }
 	}

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"slices"
 	"strings"
 
 	"guardrails/internal/text/textutil"
@@ -13,7 +14,8 @@ const maskMargin = 4 << 10
 // It is for text that is stored or sent away, where a needless mask costs nothing.
 func Mask(text string) string {
 	// Both are found before either is replaced, as a marker in the middle of a token would hide the rest from its pattern.
-	known := merge(append(remembered.all().Find(text), findFormats(text, true)...))
+	formats, named := scan(text, byName|withExamples)
+	known := merge(slices.Concat(remembered.all().Find(text), formats, named))
 	return maskLabelled(maskArguments(Replace(text, known)))
 }
 
@@ -21,8 +23,7 @@ func Mask(text string) string {
 func maskArguments(text string) string {
 	var matches []Match
 	for _, span := range findPasswords(text) {
-		// A word is split from its brackets, so a marker may have lost its first character.
-		if !strings.Contains(text[max(span.Start-len(MarkerPrefix), 0):span.End], MarkerPrefix) {
+		if !isInMarker(text, span.Start, span.End) {
 			matches = append(matches, Match{Kind: kindUnknown, Start: span.Start, End: span.End})
 		}
 	}
@@ -36,6 +37,8 @@ func Excerpt(text string, limit int) string { return ExcerptWithout(nil, text, l
 func ExcerptWithout(values []string, text string, limit int) string {
 	const marker, minLength = MarkerPrefix + kindUnknown + "]", 4
 	text = Mask(CutKeepingValues(text, 4*limit+maskMargin))
+	// A value may be a part of another.
+	values = slices.SortedFunc(slices.Values(values), func(a, b string) int { return len(b) - len(a) })
 	// The first pair keeps a value from being found inside a marker.
 	pairs := []string{marker, marker}
 	for _, value := range values {
@@ -46,7 +49,7 @@ func ExcerptWithout(values []string, text string, limit int) string {
 	if len(pairs) > 2 {
 		text = strings.NewReplacer(pairs...).Replace(text)
 	}
-	return textutil.Line(text, limit)
+	return textutil.Line(Replace(text, findInProse(text)), limit)
 }
 
 // CutKeepingValues shortens a text to about limit bytes, but never in the middle of a remembered value.

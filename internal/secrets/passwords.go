@@ -43,7 +43,7 @@ var usages = sync.OnceValue(func() map[string]*usage {
 		"openssl":                           {options: "-k -K -passin -passout"},
 		"secret":                            {options: "-b --body"},
 		"put-parameter":                     {options: "--value"},
-		"set config setenv":                 {settings: true},
+		"set config setenv ngrok":           {settings: true},
 		"htpasswd add_user change_password": {last: true},
 	} {
 		for word := range strings.FieldsSeq(words) {
@@ -54,7 +54,9 @@ var usages = sync.OnceValue(func() map[string]*usage {
 })
 
 var (
-	anyProgram = &usage{options: "-u --user", separator: ":"}
+	anyProgram = []*usage{
+		{options: "-u --user", separator: ":"}, {options: "--from-literal --cookie --secret-env", separator: "="},
+	}
 	// families start the names of several programs, such as mysqldump and mongosh.
 	families = []string{"mysql", "mariadb", "mongo"}
 	// passwordEndings end the names of options and settings that take a secret.
@@ -62,33 +64,21 @@ var (
 		"secret", "token", "password", "passwd", "passphrase", "-pass", "_pass", "storepass", "keypass", "apikey", "api-key", "api_key",
 		"access-key", "access_key", "access_key_id", "secret-key", "secret_key", "account-key", "secret-string", "_auth", "oauth2-bearer",
 	}
-	// readsInput are the arguments after which standard input is a secret.
-	readsInput = []string{"--password-stdin", "--with-token", "--stdin", "--passphrase-fd", "-S", "login", "secret", "chpasswd", "passwd"}
 )
 
 // position is a password that runs from offset to the end of one word.
 type position struct{ word, offset int }
 
-// PasswordsGiven returns the passwords that a run of a program is given, in its arguments or on its standard input.
-func PasswordsGiven(program string, args []string, input string) []string {
-	words := append([]string{program}, args...)
-	var values []string
-	for _, at := range locatePasswords(words) {
-		values = append(values, words[at.word][at.offset:])
-	}
-	if input != "" && slices.ContainsFunc(words, func(word string) bool { return slices.Contains(readsInput, word) }) {
-		line, _, _ := strings.Cut(input, "\n")
-		values = append(values, line)
-	}
-	return slices.DeleteFunc(values, func(value string) bool { return value == "" || value[0] == '$' })
-}
-
 // locatePasswords takes any word for a program, so that sudo, docker exec and the like need no entry.
 func locatePasswords(words []string) []position {
 	var found []position
-	active := []*usage{anyProgram}
+	active := slices.Clone(anyProgram)
+	stored := storeStart(words)
 	for i := 0; i < len(words); i++ {
 		at, ok := afterSecretOption(words, i)
+		if !ok && stored > 0 && i >= stored {
+			at, ok = storedValue(words, i)
+		}
 		for n := 0; n < len(active) && !ok; n++ {
 			if at, ok = active[n].locate(words, i); ok && active[n].once {
 				active = slices.Delete(active, n, n+1)

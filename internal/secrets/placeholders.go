@@ -29,7 +29,7 @@ var (
 // They are cut short here so that other scanners leave this file alone.
 var publishedExamples = []string{
 	"sk_test_4eC39HqLyjWD", "sk_test_BQokikJOvBiI", "ghp_16C7e42F292c6912", "gho_16C7e42F292c6912",
-	"ghu_16C7e42F292c6912", "ghs_16C7e42F292c6912", "ghr_1B4a2e77838347a7", "Eby8vdM02xNOcqFlqUwJ",
+	"ghu_16C7e42F292c6912", "ghs_16C7e42F292c6912", "ghr_1B4a2e77838347a7", "Eby8vdM02xNOcqFlqUwJ", "SflKxwRJSMeKKF2QT4fw",
 }
 
 func isPlaceholder(secret string) bool {
@@ -48,9 +48,19 @@ func isPlaceholderValue(value string) bool {
 // isRealToken asks for the many different characters of a random text.
 func isRealToken(token string) bool {
 	const minDistinct = 10
-	characters := []byte(token)
+	return countDistinct(token) >= minDistinct && !isPlaceholder(token) && !textutil.Mentions(token, publishedExamples...)
+}
+
+func countDistinct(text string) int {
+	characters := []byte(text)
 	slices.Sort(characters)
-	return len(slices.Compact(characters)) >= minDistinct && !isPlaceholder(token) && !textutil.StartsWithAny(token, publishedExamples...)
+	return len(slices.Compact(characters))
+}
+
+// isMadeUp spots a value that was typed along the keyboard, or taken from a manual.
+func isMadeUp(value string) bool {
+	return textutil.Mentions(strings.ToLower(value), "123456", "abcdef", "abc123", "a1b2c3", "deadbeef") ||
+		textutil.Mentions(value, publishedExamples...)
 }
 
 // isRealURLPassword skips variables, placeholders, and services on this machine or its container network.

@@ -1,6 +1,9 @@
 package secrets
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // maxRemembered bounds the values that a process keeps. The oldest go first.
 const maxRemembered = 4096
@@ -8,6 +11,30 @@ const maxRemembered = 4096
 // remembered has the values of every project that this process has loaded, for Mask. It is global on purpose:
 // any package may log or store text, and one that had not been handed the values would leak them.
 var remembered = memory{known: map[string]bool{}}
+
+// Remember has Mask hide some values from here on, wherever they turn up. It skips those that could be ordinary words.
+func Remember(values []string) {
+	const maxAtOnce = 64
+	var kept []learned
+	for _, value := range values {
+		isDistinct := looksLikePassword(value) && countClasses(value) > 2 || isGenerated(value) && isOpaque(value)
+		if isDistinct && len(kept) < maxAtOnce && len(value) <= maxTokenLength {
+			kept = append(kept, learned{value, Source{Name: kindUnknown}})
+		}
+	}
+	remembered.add(kept)
+}
+
+// Said returns the passwords and tokens that a person gives in a prompt.
+func Said(prompt string) []string {
+	prompt = prompt[:min(len(prompt), maxValueLength)]
+	_, named := scan(prompt, byName)
+	var values []string
+	for _, match := range slices.Concat(named, findInProse(prompt)) {
+		values = append(values, prompt[match.Start:match.End])
+	}
+	return values
+}
 
 // memory keeps values after their files have changed, as an old key is still a secret.
 type memory struct {

@@ -3,9 +3,11 @@
 // A secret is known in one of three ways:
 //   - by its format, such as a GitHub token's (Find, in formats.go)
 //   - by its value, which was learned from a credential file (Load gives a Set)
-//   - by what stands before it: a label, or a program's password option (labelled.go, passwords.go)
+//   - by its name, if the value is random (named.go, random.go)
 //
-// Mask and Excerpt use all three, for text that is stored or sent away.
+// Set.FindAll uses all three, for a tool's output. In text that is stored or sent away a needless mask costs little, so Mask
+// also hides what follows a label or a password option (labelled.go, passwords.go), and Excerpt what a sentence gives away (prose.go).
+// Given, Written and Among find secrets by what a call does with them.
 package secrets
 
 import (

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -35,7 +36,7 @@ func newSet(values []learned) *Set {
 
 // appendLearned adds a value, unless it is known or the list is full.
 func appendLearned(values []learned, text string, source Source) []learned {
-	const maxValues, maxNameLength = 2000, 64
+	const maxValues = 2000
 	if len(values) == maxValues || slices.ContainsFunc(values, func(known learned) bool { return known.text == text }) {
 		return values
 	}
@@ -48,13 +49,14 @@ func appendLearned(values []learned, text string, source Source) []learned {
 // Find returns the secrets in a text, in order, also where they are coloured, wrapped, base64 or URL-encoded.
 // Kind is the variable's name. Values that are in the last commit are left out.
 func (s *Set) Find(text string) []Match {
-	if s == nil {
+	if s == nil || s.finder == nil {
 		return nil
 	}
+	found := uncommitted(s, s.finder.findValues(text), func(o occurrence) string { return s.values[o.index].text })
 	var matches []Match
-	for _, found := range s.uncommitted(s.finder.findValues(text)) {
-		source := s.values[found.index].source
-		matches = append(matches, Match{Kind: source.Name, Start: found.start, End: found.end, Source: source})
+	for _, o := range found {
+		source := s.values[o.index].source
+		matches = append(matches, Match{Kind: source.Name, Start: o.start, End: o.end, Source: source})
 	}
 	return merge(matches)
 }
@@ -62,21 +64,24 @@ func (s *Set) Find(text string) []Match {
 // FindWithFormats adds the secrets of a known format. One that is found both ways is named by its variable.
 func (s *Set) FindWithFormats(text string) []Match { return merge(append(s.Find(text), Find(text)...)) }
 
+// FindAll also adds the random values under a telling name, other than those in the last commit. It is for a tool's output.
+func (s *Set) FindAll(text string) []Match {
+	formats, named := scan(text, byName)
+	named = uncommitted(s, named, func(match Match) string { return text[match.Start:match.End] })
+	return merge(slices.Concat(s.Find(text), formats, named))
+}
+
 // uncommitted asks git only about values that were found, so that ordinary text costs no process.
-func (s *Set) uncommitted(found []occurrence) []occurrence {
-	if len(found) == 0 || s.committed == nil {
+func uncommitted[Found any](s *Set, found []Found, valueOf func(Found) string) []Found {
+	if len(found) == 0 || s == nil || s.committed == nil {
 		return found
 	}
-	seen := map[int]bool{}
-	var values []string
-	for _, o := range found {
-		if !seen[o.index] {
-			seen[o.index] = true
-			values = append(values, s.values[o.index].text)
-		}
+	values := map[string]bool{}
+	for _, one := range found {
+		values[valueOf(one)] = true
 	}
-	committed := s.committed(values)
-	return slices.DeleteFunc(found, func(o occurrence) bool { return committed[s.values[o.index].text] })
+	committed := s.committed(slices.Collect(maps.Keys(values)))
+	return slices.DeleteFunc(found, func(one Found) bool { return committed[valueOf(one)] })
 }
 
 // IncludingCommitted also finds values that are in the last commit, which is what a push must look for.

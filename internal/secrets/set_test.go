@@ -263,7 +263,7 @@ func BenchmarkMaskOneMegabyteAgainst200Values(b *testing.B) {
 	text := log.String() + madeUp(7)
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
-		if !strings.HasSuffix(secrets.Replace(text, set.FindWithFormats(text)), "KEY_7]") {
+		if !strings.HasSuffix(secrets.Replace(text, set.FindAll(text)), "KEY_7]") {
 			b.Fatal("the value was not masked")
 		}
 	}

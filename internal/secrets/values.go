@@ -170,16 +170,3 @@ func isPassword(value string) bool {
 	isWord := !strings.ContainsFunc(value, func(c rune) bool { return !isLetter(c) && c != '-' && c != '_' }) && classChanges(value) < 4
 	return !isStockPassword(value) && (len(value) > maxWordLength || !isNumber && !isWord)
 }
-
-// isRandomValue judges a value that nothing labels: it needs a long run in which letters, capitals and digits keep changing.
-func isRandomValue(value string) bool {
-	const minRunLength = 16
-	if isPlaceholderValue(value) || strings.ContainsAny(value, " ,@") {
-		return false
-	}
-	runs := strings.FieldsFunc(value, func(c rune) bool { return !isAlphanumeric(c) && c != '+' })
-	isHost := strings.Contains(value, ".") && value == strings.ToLower(value)
-	return !isHost && slices.ContainsFunc(runs, func(run string) bool {
-		return len(run) >= minRunLength && strings.ContainsFunc(run, isDigit) && classChanges(run)*10 >= len(run)*3
-	})
-}

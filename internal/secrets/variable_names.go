@@ -23,6 +23,18 @@ var (
 		PROVIDER METHOD DRIVER TTL TIMEOUT EXPIRY EXPIRES EXPIRATION LIFETIME IN AT MS SECONDS MINUTES DAYS LENGTH LIMIT SIZE ENABLED
 		SHA COMMIT REVISION DIGEST CHECKSUM FINGERPRINT TAG IMAGE ORIGIN ORIGINS CERT CERTIFICATE REF PRICE PLAN BACKEND STRATEGY POLICY
 		SUBJECT`)
+	// keyKinds come before "key" in prose.
+	keyKinds = textutil.Set(`API SECRET ACCESS PRIVATE SIGNING ENCRYPTION MASTER LICENSE`)
+	// dataKeys come before KEY in the names of things that data is looked up by, or that check a signature. S is left of S3.
+	dataKeys = textutil.Set(`PRIMARY ROW FILE ITEM NODE RECORD ENTITY COMPONENT UNIQUE LOOKUP HASH QUERY STORAGE S DEDUP DEDUPE GROUP
+		GPG PGP HOST VERIFY WEBSOCKET SOCKET DATA RESTORE THREAD MESSAGE EVALUATED START`)
+	// plainTokens come before TOKEN in the names of things that give no access.
+	plainTokens = textutil.Set(`PAGE NEXT PREV PREVIOUS CONTINUATION PAGINATION CURSOR SYNC RESUME CHANGE IDEMPOTENCY REQUEST CANCELLATION
+		LOCK CSRF XSRF AUTHENTICITY DESIGN INPUT OUTPUT BASE QUOTE`)
+	// tellingEndings are the last word of a name that says that its value is a secret.
+	tellingEndings = textutil.Set(`PASS PWD PW PAT PEPPER AUTH AUTHORIZATION BEARER COOKIE CREDS`)
+	// encodings may follow the main word of a name, as in SECRET_KEY_BASE and TOKEN_VALUE.
+	encodings = textutil.Set(`VALUE STRING BASE B HEX RAW PLAIN PLAINTEXT V`)
 	// stages may follow the main word of a name, as in API_KEY_PROD.
 	stages = textutil.Set(`PROD PRODUCTION STAGING DEV TEST LIVE LOCAL OLD NEW`)
 )
@@ -52,6 +64,30 @@ func isSecretName(words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool {
 		return secretWords[word] || slices.ContainsFunc(secretEndings, func(end string) bool { return strings.HasSuffix(word, end) })
 	})
+}
+
+// isTellingName is stricter than isSecretName, as it judges any text, where a needless mask may break the agent's work.
+func isTellingName(name string) bool {
+	// Of settings.auth.token the last two parts count.
+	parts := strings.Split(name, ".")
+	words := nameWords(strings.Join(parts[max(len(parts)-2, 0):], "."))
+	for len(words) > 1 && (stages[words[len(words)-1]] || encodings[words[len(words)-1]]) {
+		words = words[:len(words)-1]
+	}
+	if len(words) == 0 || isPublic(name, words) {
+		return false
+	}
+	last, before := words[len(words)-1], ""
+	if len(words) > 1 {
+		before = words[len(words)-2]
+	}
+	switch {
+	case last == "KEY", last == "KEYS":
+		return before != "" && !dataKeys[before]
+	case last == "TOKEN", last == "TOKENS":
+		return !plainTokens[before]
+	}
+	return tellingEndings[last] || hasSuffixFold(last, secretEndings...) || hasSuffixFold(last, "ACCESSKEY", "SECRETKEY", "PRIVATEKEY")
 }
 
 // isAboutSecret reports whether a name such as AUTH_REALM or TOKEN_ENCODING may well be that of a plain setting.

@@ -1,0 +1,188 @@
+package secrets
+
+import (
+	"slices"
+	"strings"
+
+	"guardrails/internal/text/textutil"
+)
+
+// This file finds a random value under a telling name, in any notation: NAME=value, JSON, YAML, XML, a header, a table or a repr.
+
+const (
+	maxNameLength = 64
+	// maxGapLength bounds the quotes, separators and padding between a name and its value.
+	maxGapLength = 120
+)
+
+var (
+	// nameStems are in each telling name. The search starts from them.
+	nameStems = strings.Fields(`pass pwd _pw secret token key cred auth bearer cookie _pat pepper`)
+	// gapWords may stand between a name and its value: a scheme, a type, or the second half of a name and value pair.
+	gapWords = textutil.Set(`bearer basic token bot apikey is value b u str string secretstr`)
+	// hashPrefixes start the digest of a password or a file.
+	hashPrefixes = strings.Fields(`$2a$ $2b$ $2y$ $argon2 $1$ $5$ $6$ $y$ $apr1$ $pbkdf2 $scrypt pbkdf2 argon2$ bcrypt scrypt: md5 sha1 sha256
+		sha384 sha512 SHA256: SCRAM- {SSHA} h1: ENC[ ssh- phc_`)
+)
+
+// namedAt returns the secrets that follow the name in which a stem lies, and the end of that name.
+func namedAt(text string, stem int) (matches []Match, end int) {
+	start, end := stem, stem
+	for start > 0 && stem-start < maxNameLength && !isNotInName(rune(text[start-1])) {
+		start--
+	}
+	for end < len(text) && end-stem < maxNameLength && !isNotInName(rune(text[end])) {
+		end++
+	}
+	gap := readGap(text[end:min(end+maxGapLength, len(text))])
+	if gap.length == 0 || strings.HasSuffix(text[:start], MarkerPrefix) {
+		return nil, end
+	}
+	name, from := text[start:end], end+gap.length
+	if gap.separated && hasSuffixFold(name, "cookie", "cookies") {
+		matches = cookiesAt(text, from)
+	}
+	// Only a setting may have brackets in a value with no quotes. Elsewhere that is code.
+	isSetting := text[end:from] == "=" && !strings.ContainsFunc(name, isLower)
+	value := valueAt(text[from:min(from+maxTokenLength*4, len(text))], gap.quote, isSetting)
+	if len(matches) > 0 || !isGenerated(value) || !isOpaque(value) {
+		return matches, end
+	}
+	name = strings.Trim(fullName(text, start, end), "-.")
+	// In prose, such as a commit's subject, a hash may follow any word.
+	isProse := !gap.separated && gap.length == 1 && isHex(value) && !strings.ContainsAny(text[start:end], "-_") && !strings.EqualFold(name, "bearer")
+	if isProse || !isTellingName(name) {
+		return nil, end
+	}
+	return []Match{{Kind: name, Start: from, End: from + len(value)}}, end
+}
+
+// fullName adds the word before a name such as "API key", and leaves out the letter of an escape such as \n.
+func fullName(text string, start, end int) string {
+	if start > 0 && text[start-1] == '\\' && strings.IndexByte("nrt", text[start]) >= 0 {
+		start++
+	}
+	before := strings.Fields(text[max(start-maxNameLength, 0):start])
+	if len(before) == 0 || text[start-1] != ' ' {
+		return text[start:end]
+	}
+	word := strings.TrimLeft(before[len(before)-1], `"'(*`)
+	if upper := strings.ToUpper(word); keyKinds[upper] || plainTokens[upper] {
+		return word + "-" + text[start:end]
+	}
+	return text[start:end]
+}
+
+func hasSuffixFold(text string, ends ...string) bool {
+	return slices.ContainsFunc(ends, func(end string) bool { return strings.EqualFold(text[max(len(text)-len(end), 0):], end) })
+}
+
+// gap is what stands between a name and its value.
+type gap struct {
+	length int
+	// separated says that it has more than spaces, and quote is the one that opens the value, if any.
+	separated bool
+	quote     byte
+}
+
+// readGap has no length if no value follows.
+func readGap(text string) gap {
+	var g gap
+	// A comma or a line break may end the entry. It goes on in ("name", "value"), and in name: N, value: V.
+	var needsValueWord, isQuotedName bool
+	for i := 0; i < len(text); {
+		switch c := text[i]; {
+		case c == '"', c == '\'', c == '`':
+			isQuotedName = isQuotedName || i <= 1
+			g.quote = c
+		case c == '\x1b':
+			i += terminalCode(text[i+1:])
+		case c == '\\' && strings.HasPrefix(text[i:], `\n`):
+			needsValueWord = true
+			i++
+		case c == ' ', c == '\t', c == '\\', c == '\r', c == ']':
+		case c == '[' && g.separated, c == '(' && g.separated:
+		case c == '=', c == ':', c == '>', c == '|':
+			g.separated, g.quote = true, 0
+		case c == ',', c == '\n':
+			needsValueWord = needsValueWord || c == '\n' && !opensBlock(text[:i]) || c == ',' && (!isQuotedName || g.separated)
+			g.quote = 0
+		case strings.HasPrefix(text[i:], "│"):
+			g.separated = true
+			i += len("│") - 1
+		default:
+			rest := strings.TrimLeftFunc(text[i:], isLetter)
+			word := strings.ToLower(text[i : len(text)-len(rest)])
+			if i == 0 || rest == "" || !gapWords[word] || !strings.ContainsAny(rest[:1], " :=(\"'\\") {
+				if !needsValueWord {
+					g.length = i
+				}
+				return g
+			}
+			needsValueWord = needsValueWord && word != "value"
+			g.separated = g.separated || word != "is"
+			i += len(word) - 1
+		}
+		i++
+	}
+	return gap{}
+}
+
+// opensBlock reports whether a line ends so that its value is on the next one, as after a formatter or in YAML.
+func opensBlock(line string) bool {
+	return hasSuffixFold(strings.TrimRight(line, "\r"), " =", ": [", ": |", ": >")
+}
+
+// valueAt returns the value that a text starts with.
+func valueAt(text string, quote byte, isSetting bool) string {
+	end := strings.IndexFunc(text, func(c rune) bool { return c <= ' ' || c > '~' || c == '"' || c == '\'' || c == '`' || c == '\\' })
+	if end < 0 {
+		end = len(text)
+	}
+	value := text[:end]
+	if quote != 0 {
+		return value
+	}
+	value, _, _ = strings.Cut(value, "</")
+	for i := range len(value) {
+		if strings.IndexByte("&;,", value[i]) >= 0 && startsSetting(value[i+1:]) {
+			value = value[:i]
+			break
+		}
+	}
+	value = strings.TrimRight(value, ".,;:)]}>|")
+	if !isSetting && strings.ContainsAny(value, "([{<") {
+		return ""
+	}
+	return value
+}
+
+// startsSetting spots the next name=value of a query, a connection string or a list.
+func startsSetting(text string) bool {
+	end := strings.IndexFunc(text, isNotInName)
+	return end > 0 && (text[end] == '=' || text[end] == ':')
+}
+
+// isOpaque is false for a value that only points to a secret, or is its digest.
+func isOpaque(value string) bool {
+	return !isPath(value) && !isID(value) && !strings.Contains(value, "://") && !textutil.StartsWithAny(value, hashPrefixes...)
+}
+
+// cookiesAt finds the random values in a line of name=value pairs.
+func cookiesAt(text string, from int) []Match {
+	line := text[from:min(from+maxTokenLength*4, len(text))]
+	if end := strings.IndexAny(line, "\n\"'\\"); end >= 0 {
+		line = line[:end]
+	}
+	var matches []Match
+	for pair := range strings.SplitSeq(line, ";") {
+		name, rest, _ := strings.Cut(pair, "=")
+		value := valueAt(rest, 0, false)
+		if !strings.ContainsFunc(strings.TrimSpace(name), isNotInName) && isGenerated(value) {
+			start := from + len(name) + len("=")
+			matches = append(matches, Match{Kind: "cookie", Start: start, End: start + len(value)})
+		}
+		from += len(pair) + len(";")
+	}
+	return matches
+}

@@ -1,0 +1,84 @@
+package secrets
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+func maskOutput(text string) string { return Replace(text, new(Set).FindAll(text)) }
+
+func TestARandomValueUnderATellingNameIsMasked(t *testing.T) {
+	notations := []string{
+		`"Env": ["PORT=3000", "DB_PASSWORD=VALUE", "A=b"]`, "webhook_secret: VALUE", `{"clientSecret":"VALUE","id":1}`, "export STRIPE_KEY='VALUE'",
+		`{\"refresh_token\": \"VALUE\"}`, `headers={'Authorization': 'Bearer VALUE'}`, "> X-Api-Key: VALUE\r", "Authorization: Basic VALUE",
+		`[(b'x-auth-token', b'VALUE')]`, "Config(host='db', password='VALUE', port=1)", "{User:app Password:VALUE Port:1}", `:api_key => "VALUE"`,
+		"- name: DB_PASSWORD\n  value: VALUE", "{\n  \"Name\": \"API_TOKEN\",\n  \"Value\": \"VALUE\"\n}", "<password>VALUE</password>",
+		"GET /v1?access_token=VALUE&page=2", "Server=db;Pwd=VALUE;Port=1", "app --api-key VALUE --fast", "SECRET_KEY_BASE    VALUE",
+		"| JWT_SECRET | VALUE |", "│ api_token │ VALUE │", "Your API key is VALUE.", "Set-Cookie: sid=VALUE; Path=/", "Cookie: a=b; s=VALUE",
+		"\x1b[34m\"token\"\x1b[0m: \x1b[32m\"VALUE\"\x1b[0m", `API_KEY: str = "VALUE"`, "spring.datasource.password=VALUE", `os.environ["PGPASSWORD"] = "VALUE"`,
+		`map[Authorization:[Bearer VALUE]]`, `"log":"a\nPASSWORD=VALUE\nb"`, "const apiKey =\n  'VALUE'", `password=SecretStr('VALUE')`, "[db_pass] => VALUE",
+	}
+	values := []string{
+		noise[:14], noise, "9f86d081884c" + "7d659a2feaa0c55ad015", "7c9e6679-7425-40de" + "-944b-e07fc1f90ae7", noise[:9] + "/+" + noise[20:] + "==",
+		"x7!Kp#2vQ$9m", "live_" + noise[:20],
+	}
+	for _, notation := range notations {
+		for _, value := range values {
+			before, after, _ := strings.Cut(notation, "VALUE")
+			masked := maskOutput(before + value + after)
+			kind, _ := strings.CutPrefix(strings.TrimSuffix(masked, "]"+after), before+MarkerPrefix)
+			if strings.ContainsFunc(kind, isNotInName) || maskOutput(masked) != masked {
+				t.Errorf("%q became %q", before+value+after, masked)
+			}
+		}
+	}
+}
+
+func TestCodeAndHashesAreLeftAlone(t *testing.T) {
+	hash := "9fceb02d0ae598e95dc970b74767f19372d61af8"
+	for _, text := range []string{
+		`JWT_SECRET = load_secret_from_vault("jwt_signing_secret")`, "api_key=settings.PAYMENTS_API_KEY_V2, password=password",
+		"refresh_token: RefreshTokenCredentials", `PASSWORD = "current_password_confirmation"`, "privateKey: secp256k1PrivateKey,",
+		"signingKey = x25519PrivKey", "token := ctx.jwtCfg.pwdStr", "secret: base64UrlEncodedSha256Hmac", "token:e.t[0x1f3a](a,B7,c)",
+		`Authorization: Bearer ${accessToken}`, "password: process.env.DB_PWD_V2", "auth: OAuth2PasswordBearer", "token: Uint8ArrayConstructor",
+		`token = "abc123def456ghi789"`, "API_KEY=" + strings.Repeat("0a", 16), "token: 2026-03-01T09:00:00Z", "secretKey: AWS4-HMAC-SHA256",
+		"password: $2b$12$" + noise, "password_hash: " + hash, "token_sha256=" + hash, "cache-key: " + hash, `"key": "` + hash + `"`,
+		"Revert the token " + hash, `"integrity": "sha512-` + noise + `"`, "secret: sha256:" + hash, "nextPageToken: " + noise,
+		"public_key: " + noise, "NEXT_PUBLIC_API_KEY=" + noise, "GPG_KEY=" + strings.ToUpper(hash), "api_key_id: " + noise, "author: " + noise,
+		"PWD=/tmp/tmp.Xa9fK2Lq7w", "password:\n" + noise, "token, " + noise, `"js-tokens": "npm:js-tokens@9.0.1"`, "auth.go:12:" + hash,
+		"github.com/a/auth v0.0.0-20240101120000-9fceb02d0ae5 h1:" + noise, "src/token " + hash, "token_url: https://a.test/" + noise,
+		`"@aws-sdk/credentials": "3.600.0-rc.1+b7f3"`, `["token", "x509v3Ext"]`,
+	} {
+		if masked := maskOutput(text); masked != text {
+			t.Errorf("%q became %q", text, masked)
+		}
+	}
+}
+
+func TestNearlyEveryRandomValueIsRecognised(t *testing.T) {
+	const lower, digits, tries = "abcdefghijklmnopqrstuvwxyz", "0123456789", 2000
+	base62 := lower + strings.ToUpper(lower) + digits
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, kind := range []struct {
+		alphabet          string
+		length, maxMissed int
+	}{
+		{base62, 12, 120}, {base62, 16, 20}, {base62, 32, 2}, {base62 + "-_", 43, 2}, {base62 + "+/", 44, 2}, {base62 + passwordSymbols, 20, 40},
+		{digits + "abcdef", 32, 2}, {lower + digits, 32, 20},
+	} {
+		missed := 0
+		for range tries {
+			value := make([]byte, kind.length)
+			for i := range value {
+				value[i] = kind.alphabet[random.IntN(len(kind.alphabet))]
+			}
+			if strings.Contains(maskOutput("PASSWORD="+string(value)), string(value)) {
+				missed++
+			}
+		}
+		if t.Log(kind, missed); missed > kind.maxMissed {
+			t.Errorf("%d of %d values of %d from %s were missed", missed, tries, kind.length, kind.alphabet)
+		}
+	}
+}

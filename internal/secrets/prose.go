@@ -1,0 +1,130 @@
+package secrets
+
+import (
+	"strings"
+
+	"guardrails/internal/text/textutil"
+)
+
+// This file finds the passwords that people type into a sentence, and the random words in any text.
+
+const (
+	// reach is how many words may stand between a password and the word that gives it away.
+	reach = 8
+	// punctuation surrounds a word in a sentence or a command.
+	punctuation = "\"'`“”‘’()[]{}<>,.;:\\"
+)
+
+var (
+	passwordWords = textutil.Set(`password passwords passwd passphrase passcode pw pwd passwort contraseña senha creds credentials`)
+	loginWords    = textutil.Set(`login log logs logged sign signin signed authenticate pass account user username token key secret`)
+	// topics follow "password" where it is the subject, as in "log in with password reset".
+	topics = textutil.Set(`reset resets recovery field fields input hash hashes hashing auth authentication login logins manager managers
+		protection validation confirmation strength policy rules change changes support prompt entry grant provided above below instead
+		again alone empty wrong correct incorrect invalid missing required`)
+	clauseStarts = textutil.Set(`and then to on at for in if but so`)
+)
+
+// word is a part of a text, without the punctuation around it.
+type word struct {
+	text  string
+	start int
+	// endsClause says that punctuation, or the end of the text, follows.
+	endsClause bool
+}
+
+// splitWords also splits at the signs that join a name to its value, as in admin:word and NAME=word.
+func splitWords(text string) []word {
+	var words []word
+	isSpace := func(c rune) bool { return c <= ' ' || strings.ContainsRune(`=:,;|"'`, c) }
+	for i := 0; i < len(text); i++ {
+		length := strings.IndexFunc(text[i:], isSpace)
+		if length < 0 {
+			length = len(text) - i
+		}
+		rest := strings.TrimLeft(text[i:i+length], punctuation)
+		i += length
+		if bare := strings.TrimRight(rest, punctuation); bare != "" {
+			words = append(words, word{bare, i - len(rest), bare != rest || i == len(text) || text[i] != ' '})
+		}
+	}
+	return words
+}
+
+// findInProse returns the words that may be secret. A needless mask costs little in the excerpts that this is for.
+func findInProse(text string) []Match {
+	words := splitWords(text)
+	nearPassword, nearLogin := make([]bool, len(words)), make([]bool, len(words))
+	for i, w := range words {
+		lower := strings.ToLower(w.text)
+		lower = lower[strings.LastIndexByte(lower, '/')+1:]
+		if !passwordWords[lower] && !loginWords[lower] {
+			continue
+		}
+		for n := max(i-reach, 0); n < min(i+reach+1, len(words)); n++ {
+			nearLogin[n], nearPassword[n] = true, nearPassword[n] || passwordWords[lower]
+		}
+	}
+	var matches []Match
+	for i, w := range words {
+		value := w.text
+		if user, password, isPair := strings.Cut(value, "/"); isPair && nearLogin[i] && user != "" && !strings.ContainsAny(password, "/.") {
+			value = password
+		}
+		isSecret := isRandomWord(w.text) || isNamedPassword(words, i) ||
+			nearLogin[i] && looksLikePassword(value) && (nearPassword[i] || countClasses(value) > 2 || words[max(i-1, 0)].text == "/")
+		if end := w.start + len(w.text); isSecret && !isInMarker(text, w.start, end) {
+			if isRandomWord(w.text) {
+				value = w.text
+			}
+			matches = append(matches, Match{Kind: kindUnknown, Start: end - len(value), End: end})
+		}
+	}
+	return matches
+}
+
+// isInMarker reports whether a word is a part of a marker, which may have been split from its brackets.
+func isInMarker(text string, start, end int) bool {
+	return strings.Contains(text[max(start-len(MarkerPrefix), 0):min(end+1, len(text))], MarkerPrefix)
+}
+
+// isRandomWord leaves out hashes, paths and the names of files.
+func isRandomWord(text string) bool {
+	const minLength, minBase64Length = 16, 32
+	isPath := strings.Contains(text, "/") && (len(text) < minBase64Length || strings.ContainsAny(text, "-_~$") || text[0] == '/')
+	return len(text) >= minLength && !isPath && !strings.Contains(text, ".") && !isHex(text) && isGenerated(text) &&
+		(isRandomValue(text) || countClasses(text) > 1 && !strings.ContainsAny(text, "-_/*?$^"))
+}
+
+// isNamedPassword spots even a plain word in "with password X" and "X as the password".
+func isNamedPassword(words []word, i int) bool {
+	const minLength = 4
+	at := func(offset int) string {
+		if i+offset < 0 || i+offset >= len(words) {
+			return ""
+		}
+		return strings.ToLower(words[i+offset].text)
+	}
+	if len(at(0)) < minLength || topics[at(0)] || at(0)[0] == '$' {
+		return false
+	}
+	before := at(-2)
+	if before == "the" {
+		before = at(-3)
+	}
+	isAfter := passwordWords[at(-1)] && !strings.HasSuffix(at(-1), "s") && (words[i].endsClause || clauseStarts[at(1)]) &&
+		(before == "with" || before == "using" || before == "use" || before == "and" || textutil.IsNumber(at(0)))
+	return isAfter || at(1) == "as" && (at(2) == "password" || at(3) == "password")
+}
+
+// looksLikePassword is for a word that stands where a password may. It has digits or symbols among its letters.
+func looksLikePassword(text string) bool {
+	const maxPlainLength = 40
+	hasDigitOrSymbol := strings.ContainsFunc(strings.TrimRight(text, "?!"), func(c rune) bool { return isDigit(c) || isSymbol(c) })
+	if len(text) < minValueLength || !hasDigitOrSymbol || !strings.ContainsFunc(text, isLetter) || text[0] == '-' {
+		return false
+	}
+	isAddress := strings.Contains(text, ".") && !strings.ContainsAny(text, "!#%^") || strings.Contains(text, "/") || text[0] == '$' || text[0] == '@'
+	isCommit := isHex(text) && (len(text) <= len("0123456789ab") || len(text) == maxPlainLength)
+	return !isAddress && !isCommit && !isPlaceholderValue(text) && !isReadable(text)
+}
