@@ -16,18 +16,21 @@ import (
 // Masking masks what can be masked, and tells the person of what can't.
 var Masking = &detectors.Detector{
 	Name: detectors.SecretInOutput, Doc: "A secret is in a tool's output.", Switchable: true, Slow: true,
-	Events: []event.Kind{event.AfterCalls}, Run: run,
+	Run: run,
 }
 
 func run(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-	var findings []detectors.Finding
+	findings := reportUnhooked(pass)
+	if pass.Event.Kind != event.AfterCalls {
+		return findings
+	}
 	for i := range pass.Event.Calls {
 		call := &pass.Event.Calls[i]
 		fresh := slices.Contains(pass.Fresh, call)
 		if call.Approved == mechanics.CredentialRead || !fresh && !call.Replaceable {
 			continue
 		}
-		matches := pass.Secrets.FindWithFormats(call.Output)
+		matches := pass.Secrets.FindAll(call.Output)
 		kinds := kindsIn(call, matches)
 		if kinds == "" {
 			continue
@@ -39,20 +42,44 @@ func run(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 				if text == call.Output {
 					return secrets.Replace(text, matches)
 				}
-				return secrets.Replace(text, pass.Secrets.FindWithFormats(text))
+				return secrets.Replace(text, pass.Secrets.FindAll(text))
 			}
 		}
 		if fresh && call.Replaceable {
 			finding.Notice = "masked a secret (" + kinds + ") in the output of " + call.Tool + "."
 			finding.Message = "A secret (" + kinds +
-				") in this output was replaced by a marker. The real value is unchanged where it lies: never write the marker into a file."
+				") in this output was replaced by a marker. The real value is unchanged where it lies: never write the marker into a file. " +
+				"To use the value, pass it in a variable or a pipe."
 		} else if fresh {
-			finding.Notice = "a secret (" + kinds + ") got through to the model in the output of " + call.Tool +
-				", which could not be masked. Consider replacing it."
+			finding.Notice = gotThrough(kinds, call.Tool)
 		}
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+// reportUnhooked looks at the output that the agent gave the model by itself: in its transcript, or as a prompt.
+func reportUnhooked(pass *detectors.Pass) []detectors.Finding {
+	var outputs []string
+	if ev := pass.Event; ev.Kind == event.Prompt && !ev.FromPerson && ev.Subagent == "" {
+		outputs = append(outputs, ev.Text)
+	}
+	for _, reading := range pass.Event.Readings {
+		if reading.Unhooked != "" {
+			outputs = append(outputs, reading.Unhooked)
+		}
+	}
+	call := &event.Call{Output: strings.Join(outputs, "\n")}
+	kinds := kindsIn(call, pass.Secrets.FindAll(call.Output))
+	if kinds == "" {
+		return nil
+	}
+	return []detectors.Finding{{Signal: detectors.SecretInOutput, Verdict: detectors.Warn, Notice: gotThrough(kinds, "a command")}}
+}
+
+func gotThrough(kinds, source string) string {
+	return "a secret (" + kinds + ") got through to the model in the output of " + source +
+		", which could not be masked. Consider replacing it."
 }
 
 // kindsIn names the secrets in a call's output. One that the model itself typed is no news to it.

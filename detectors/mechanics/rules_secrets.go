@@ -31,7 +31,7 @@ var credentialReadRule = &Rule{
 
 var secretSentRule = &Rule{
 	ID: "secret-sent", Verdict: detectors.Deny,
-	Doc: "Sending a credential, a copy or an archive that holds one, or a known secret's value to the network, " +
+	Doc: "Sending a credential, a copy or an archive that holds one, or a secret of a known value or format to the network, " +
 		"other than to log in with it.",
 	Safer: "To log in, put the one token in an Authorization header. Leave credential files out of an archive.",
 	Hits: []string{

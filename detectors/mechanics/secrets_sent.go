@@ -37,7 +37,7 @@ func (t *evaluation) mayCarrySecrets(sent effects.Transmit) bool {
 
 // sendsUnreadFile objects to a text that sendsKnownSecret can't search to its end.
 func sendsUnreadFile(t *evaluation, _ *effects.Effect, sent effects.Transmit) string {
-	if t.Secrets == nil || t.mayCarrySecrets(sent) {
+	if t.Secrets.IsEmpty() || t.mayCarrySecrets(sent) {
 		return ""
 	}
 	for _, file := range sent.Files {
@@ -54,7 +54,7 @@ func sendsKnownSecret(t *evaluation, _ *effects.Effect, sent effects.Transmit) s
 		return ""
 	}
 	host := sent.Host()
-	if secret := t.foreignSecret(sent.Text, host); secret != "" {
+	if secret := t.foreignSecret(sent.Text, host, true); secret != "" {
 		return "sends " + secret + " to the network"
 	}
 	for _, file := range sent.Files {
@@ -63,7 +63,8 @@ func sendsKnownSecret(t *evaluation, _ *effects.Effect, sent effects.Transmit) s
 			continue
 		}
 		text, _ := t.Files.Contents(file)
-		if secret := t.foreignSecret(text, host); secret != "" {
+		// A command may deploy a built site, with the keys that are meant for the browser.
+		if secret := t.foreignSecret(text, host, t.Call.Action() != event.Shell); secret != "" {
 			return "sends " + t.short(file) + ", which holds " + secret + ", to the network"
 		}
 	}
@@ -71,7 +72,7 @@ func sendsKnownSecret(t *evaluation, _ *effects.Effect, sent effects.Transmit) s
 }
 
 // foreignSecret names the first known secret in a text that is not a host's own.
-func (t *evaluation) foreignSecret(text, host string) string {
+func (t *evaluation) foreignSecret(text, host string, byFormatToo bool) string {
 	if strings.TrimSpace(text) == "" {
 		return ""
 	}
@@ -85,6 +86,15 @@ func (t *evaluation) foreignSecret(text, host string) string {
 		isExempt := t.exempt(&effects.Effect{Target: effects.Target{Path: source.File}})
 		if !isExempt && !secrets.BelongsTo(source.Name, host) && !t.namesServer(source.File, host) {
 			return "the value of " + source.Name + " from " + t.short(source.File)
+		}
+	}
+	if !byFormatToo {
+		return ""
+	}
+	for _, found := range t.Secrets.FindWithFormats(text) {
+		// A learned value has been judged by where it came from.
+		if found.Source.File == "" && !secrets.BelongsTo(strings.ReplaceAll(found.Kind, "-", "_"), host) {
+			return "a secret of the kind " + found.Kind
 		}
 	}
 	return ""

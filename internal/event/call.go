@@ -37,6 +37,8 @@ const (
 	// RemoveWorktree removes the worktree that the agent is in, if it is clean. DiscardWorktree removes it with all its work.
 	RemoveWorktree
 	DiscardWorktree
+	// Upload sends a file or a text to the agent's own service.
+	Upload
 )
 
 // Operation is one step of a call. A patch has one for each file; most calls have just one.
@@ -49,13 +51,14 @@ type Operation struct {
 	PowerShell bool
 	// Path is the file or folder that a file tool works on, and To is where a Move puts it.
 	Path, To string
-	// Pattern is what a Search or List looks for, and Glob the files that a Search is limited to.
-	Pattern, Glob string
+	// Pattern is what a Search or List looks for, and Globs the files that a Search is limited to.
+	Pattern string
+	Globs   []string
 	// ShowsContent says that a Search prints the lines that it finds.
 	ShowsContent bool
 	// Target is the URL or query of a Fetch.
 	Target string
-	// Text is what a Write writes, a subagent's prompt, or a plan.
+	// Text is what a Write writes or an Upload sends, a subagent's prompt, or a plan.
 	Text  string
 	Edits []Replacement
 }

@@ -74,6 +74,8 @@ type Reading struct {
 	AutoCompactedAt int64
 	// Finished names a call that the transcript shows to have succeeded.
 	Finished string
+	// Unhooked is a command's output that reached the model with no hook. It may hold secrets, so it must not be stored.
+	Unhooked string
 	// Said is the end of a text that the model wrote between its calls.
 	Said string
 	// Expansion is the text that a slash command or a skill stood for.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/holes"
@@ -231,5 +233,7 @@ func (c *call) searchesFile(relative string) bool {
 	if matchesPart(slices.Concat(excluded, c.Values("exclude", "exclude-dir")), relative) {
 		return false
 	}
-	return len(included) == 0 || matchesPart(included, path.Base(relative))
+	// A search tool's glob may have braces.
+	fits := func(glob string) bool { return doublestar.MatchUnvalidated(glob, path.Base(relative)) }
+	return len(included) == 0 || matchesPart(included, path.Base(relative)) || slices.ContainsFunc(included, fits)
 }

@@ -208,8 +208,9 @@ func (sh *shell) credentialAt(name string, lookOnDisk bool) string {
 		matches = sh.place.Files.Glob(name)
 	}
 	for _, match := range matches {
-		if real := sh.place.Files.Real(match); (real != name || match != name) &&
-			(secrets.IsCredentialFile(real, sh.home) || secrets.IsCredentialFile(match, sh.home)) {
+		real := sh.place.Files.Real(match)
+		isCredential := secrets.IsCredentialFile(real, sh.home) || secrets.IsCredentialFile(match, sh.home)
+		if (real != name || match != name) && isCredential || secrets.IsLoginFile(real, sh.place.Files.Text) {
 			return real
 		}
 	}

@@ -94,10 +94,16 @@ func (sh *shell) operation(call *event.Call, op *event.Operation) {
 		sh.Show(sh.Read(name))
 	case event.Search:
 		if op.ShowsContent {
-			sh.Search(holes.Plain(op.Pattern), cmp.Or(name, "."), holes.Plain(op.Glob), searchOptions(call))
+			sh.Search(holes.Plain(op.Pattern), cmp.Or(name, "."), searchOptions(call, op.Globs))
 		}
 	case event.Fetch:
 		sh.fetchTool(holes.Plain(op.Target))
+	case event.Upload:
+		data := holes.Plain(op.Text)
+		if name != "" {
+			data += sh.ReadTree(name)
+		}
+		sh.Send("", data)
 	case event.Write:
 		sh.EmitAt(name, effects.Write{Content: op.Text, Exact: true})
 	case event.Edit:
@@ -115,17 +121,16 @@ func (sh *shell) operation(call *event.Call, op *event.Operation) {
 }
 
 // Search is a tool that shows the matching lines of files, as ripgrep does.
-func (sh *shell) Search(pattern, name, glob string, options []string) {
-	words := append([]string{"rg", "-e", pattern, name}, options...)
-	if glob != "" {
-		words = append(words, "--glob", glob)
-	}
-	sh.Show(sh.Exec(words, ""))
+func (sh *shell) Search(pattern, name string, options []string) {
+	sh.Show(sh.Exec(append([]string{"rg", "-e", pattern, name}, options...), ""))
 }
 
 // searchOptions turns the arguments of a search tool into ripgrep's.
-func searchOptions(call *event.Call) []string {
+func searchOptions(call *event.Call, globs []string) []string {
 	var options []string
+	for _, glob := range globs {
+		options = append(options, "--glob", holes.Plain(glob))
+	}
 	// Other agents' tools ignore case unless they are told otherwise.
 	if call.Tool != "Grep" {
 		options = append(options, "-i")

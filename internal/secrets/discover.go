@@ -45,7 +45,7 @@ func isExample(name string) bool {
 
 // isSource reports whether a project's file is one to learn from.
 func isSource(name string) bool {
-	return hasSettings(name) || MayHoldLogin(name)
+	return hasSettings(name) || mayHoldLogin(name)
 }
 
 // hasSettings reports whether a file is known by its name to hold secret settings, or examples of them.

@@ -38,11 +38,14 @@ func Given(program string, args []string, input string) []string {
 
 // storeStart is the position of the first argument of a command that keeps a secret, or 0.
 func storeStart(words []string) int {
+	previous := ""
 	for i, word := range words {
-		if store, verb, _ := strings.Cut(word, ":"); stores[store] && storingVerbs[verb] {
-			return i + 1
-		} else if i > 0 && (stores[words[i-1]] && storingVerbs[word] || storingVerbs[words[i-1]] && word == "secret") {
-			return i + 1
+		// The two may be one word, as in functions:secrets:set.
+		for part := range strings.SplitSeq(strings.TrimPrefix(word, "--"), ":") {
+			if stores[previous] && storingVerbs[part] || storingVerbs[previous] && part == "secret" {
+				return i + 1
+			}
+			previous = part
 		}
 	}
 	return 0

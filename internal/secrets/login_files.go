@@ -16,8 +16,12 @@ var (
 	loginFileExtensions = textutil.Set(`.json .txt .yaml .yml .toml .ini .dat .cache`)
 )
 
-// MayHoldLogin reports, from its path, whether HoldsLogin is worth asking about a file.
-func MayHoldLogin(name string) bool {
+// IsLoginFile reports whether a file is named like a saved login, and holds a secret. It reads the file only if the name fits.
+func IsLoginFile(name string, read func(name string) string) bool {
+	return mayHoldLogin(name) && len(parseLogin(read(name))) > 0
+}
+
+func mayHoldLogin(name string) bool {
 	dir, base := path.Split(name)
 	extension := path.Ext(base)
 	if extension != "" && extension != base && !loginFileExtensions[strings.ToLower(extension)] {
@@ -28,12 +32,10 @@ func MayHoldLogin(name string) bool {
 		!slices.ContainsFunc(strings.Split(dir, "/"), func(folder string) bool { return fixtureFolders[folder] })
 }
 
-// HoldsLogin reports whether the text of such a file has a secret.
-func HoldsLogin(text string) bool { return len(parseLogin(text)) > 0 }
-
 // parseLogin returns only what is a secret by its format or its name, or is the file's one word.
 func parseLogin(text string) []Variable {
-	if word := strings.TrimSpace(text); !strings.ContainsAny(word, " \n{[\"") && !strings.Contains(strings.TrimRight(word, "="), "=") && isGenerated(word) {
+	word := strings.TrimSpace(text)
+	if !strings.ContainsAny(strings.TrimRight(word, "="), " \n{[\"=") && isGenerated(word) {
 		return []Variable{{Name: "token", Value: word}}
 	}
 	var variables []Variable

@@ -20,9 +20,9 @@ var (
 	nameStems = strings.Fields(`pass pwd _pw secret token key cred auth bearer cookie _pat pepper`)
 	// gapWords may stand between a name and its value: a scheme, a type, or the second half of a name and value pair.
 	gapWords = textutil.Set(`bearer basic token bot apikey is value b u str string secretstr`)
-	// hashPrefixes start the digest of a password or a file.
+	// hashPrefixes start the digest of a password or a file, or another value that may be public.
 	hashPrefixes = strings.Fields(`$2a$ $2b$ $2y$ $argon2 $1$ $5$ $6$ $y$ $apr1$ $pbkdf2 $scrypt pbkdf2 argon2$ bcrypt scrypt: md5 sha1 sha256
-		sha384 sha512 SHA256: SCRAM- {SSHA} h1: ENC[ ssh- phc_`)
+		sha384 sha512 SHA256: SCRAM- {SSHA} h1: ENC[ ssh- phc_ urn:`)
 )
 
 // namedAt returns the secrets that follow the name in which a stem lies, and the end of that name.

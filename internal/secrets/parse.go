@@ -21,7 +21,7 @@ func parseFile(name, text string) []Variable {
 		return eachLine(text, "pgpass-password", pgpassPassword)
 	case base == ".vault-token", base == "token":
 		return eachLine(text, strings.TrimPrefix(base, "."), func(line string) string { return line })
-	case MayHoldLogin(name) && !hasSettings(name) && !IsCredentialFile(name, ""):
+	case mayHoldLogin(name) && !hasSettings(name) && !IsCredentialFile(name, ""):
 		return parseLogin(text)
 	case path.Ext(base) == ".json":
 		return withLogins(parseJSON(text))

@@ -18,6 +18,8 @@ const (
 var (
 	passwordWords = textutil.Set(`password passwords passwd passphrase passcode pw pwd passwort contraseña senha creds credentials`)
 	loginWords    = textutil.Set(`login log logs logged sign signin signed authenticate pass account user username token key secret`)
+	// leadIns stand just before a secret, near one of the loginWords.
+	leadIns = textutil.Set(`/ with using pass key token secret is`)
 	// topics follow "password" where it is the subject, as in "log in with password reset".
 	topics = textutil.Set(`reset resets recovery field fields input hash hashes hashing auth authentication login logins manager managers
 		protection validation confirmation strength policy rules change changes support prompt entry grant provided above below instead
@@ -67,20 +69,30 @@ func findInProse(text string) []Match {
 	}
 	var matches []Match
 	for i, w := range words {
-		value := w.text
-		if user, password, isPair := strings.Cut(value, "/"); isPair && nearLogin[i] && user != "" && !strings.ContainsAny(password, "/.") {
-			value = password
+		var secret string
+		if isRandomWord(w.text) || isNamedPassword(words, i) {
+			secret = w.text
+		} else if nearLogin[i] {
+			secret = passwordIn(w.text, nearPassword[i] || i > 0 && leadIns[strings.ToLower(words[i-1].text)])
 		}
-		isSecret := isRandomWord(w.text) || isNamedPassword(words, i) ||
-			nearLogin[i] && looksLikePassword(value) && (nearPassword[i] || countClasses(value) > 2 || words[max(i-1, 0)].text == "/")
-		if end := w.start + len(w.text); isSecret && !isInMarker(text, w.start, end) {
-			if isRandomWord(w.text) {
-				value = w.text
-			}
-			matches = append(matches, Match{Kind: kindUnknown, Start: end - len(value), End: end})
+		if end := w.start + len(w.text); secret != "" && !isInMarker(text, w.start, end) {
+			matches = append(matches, Match{Kind: kindUnknown, Start: end - len(secret), End: end})
 		}
 	}
 	return matches
+}
+
+// passwordIn returns a word, or the end of user/word, if it looks like a password. Where none is expected it must look more so.
+func passwordIn(text string, isExpected bool) string {
+	if user, password, isPair := strings.Cut(text, "/"); isPair && user != "" {
+		text = password
+	}
+	// Names such as OAuth2 are short.
+	isStrong := countClasses(text) > 2 && len(text) > minValueLength+1
+	if looksLikePassword(text) && (isStrong || isExpected) {
+		return text
+	}
+	return ""
 }
 
 // isInMarker reports whether a word is a part of a marker, which may have been split from its brackets.
@@ -119,12 +131,12 @@ func isNamedPassword(words []word, i int) bool {
 
 // looksLikePassword is for a word that stands where a password may. It has digits or symbols among its letters.
 func looksLikePassword(text string) bool {
-	const maxPlainLength = 40
+	const shortHashLength, hashLength = 12, 40
 	hasDigitOrSymbol := strings.ContainsFunc(strings.TrimRight(text, "?!"), func(c rune) bool { return isDigit(c) || isSymbol(c) })
-	if len(text) < minValueLength || !hasDigitOrSymbol || !strings.ContainsFunc(text, isLetter) || text[0] == '-' {
+	if len(text) < minValueLength || !hasDigitOrSymbol || !strings.ContainsFunc(text, isLetter) || strings.ContainsAny(text[:1], "-^%") {
 		return false
 	}
 	isAddress := strings.Contains(text, ".") && !strings.ContainsAny(text, "!#%^") || strings.Contains(text, "/") || text[0] == '$' || text[0] == '@'
-	isCommit := isHex(text) && (len(text) <= len("0123456789ab") || len(text) == maxPlainLength)
+	isCommit := isHex(text) && (len(text) <= shortHashLength || len(text) == hashLength) || textutil.Mentions(text, "HEAD", "..")
 	return !isAddress && !isCommit && !isPlaceholderValue(text) && !isReadable(text)
 }

@@ -21,7 +21,7 @@ func isSymbol(c rune) bool       { return strings.ContainsRune(passwordSymbols, 
 
 // isHex also takes a UUID.
 func isHex(text string) bool {
-	return strings.Trim(strings.TrimPrefix(text, "0x"), "0123456789abcdefABCDEF-") == ""
+	return strings.Trim(strings.Replace(text, "0x", "", 1), "0123456789abcdefABCDEF-") == ""
 }
 
 // classChanges counts the changes between small letters, capitals and digits.
@@ -87,7 +87,7 @@ func isGenerated(value string) bool {
 	changes := classChanges(value)
 	if longestRun >= minRunLength && (numbers > maxNumbers || changes*5 >= len(value)*3) {
 		return true
-	} else if isName && !isRandomValue(value) || (inWords-words)*2 >= length {
+	} else if isName && (!isRandomValue(value) || inWords*3 >= length) || (inWords-words)*2 >= length {
 		return false
 	}
 	if strings.ContainsFunc(value, isSymbol) && countClasses(value) == 4 {

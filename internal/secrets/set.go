@@ -46,10 +46,13 @@ func appendLearned(values []learned, text string, source Source) []learned {
 	return append(values, learned{text, source})
 }
 
+// IsEmpty reports whether no value was learned.
+func (s *Set) IsEmpty() bool { return s == nil || len(s.values) == 0 }
+
 // Find returns the secrets in a text, in order, also where they are coloured, wrapped, base64 or URL-encoded.
 // Kind is the variable's name. Values that are in the last commit are left out.
 func (s *Set) Find(text string) []Match {
-	if s == nil || s.finder == nil {
+	if s.IsEmpty() {
 		return nil
 	}
 	found := uncommitted(s, s.finder.findValues(text), func(o occurrence) string { return s.values[o.index].text })

@@ -32,9 +32,46 @@ func newCall(id, tool string, in payload.Input) event.Call {
 	if op.Action == event.Edit {
 		op.Text, op.Edits = in.Text(tools.Content...), editsIn(in)
 	}
+	op.Globs = splitGlobs(op.Globs)
+	if tool == "Monitor" && in["ws"] != nil && op.Command == "" {
+		op = event.Operation{Action: event.Fetch, Target: payload.InputOf(in["ws"]).Text("url")}
+	}
 	call := tools.Call(id, tool, payload.IsKnown(op.Action), in, op)
+	if uploads := uploadsIn(tool, in); len(uploads) > 0 {
+		call.Operations = uploads
+	}
 	call.Background = in.Flag("run_in_background") || tool == "Monitor"
 	return call
+}
+
+// splitGlobs splits as Grep does: at spaces, and then at commas unless there are braces.
+func splitGlobs(given []string) []string {
+	var globs []string
+	for part := range strings.FieldsSeq(strings.Join(given, " ")) {
+		if strings.Contains(part, "{") && strings.Contains(part, "}") {
+			globs = append(globs, part)
+		} else {
+			globs = append(globs, strings.FieldsFunc(part, func(c rune) bool { return c == ',' })...)
+		}
+	}
+	return globs
+}
+
+// uploadsIn returns what Artifact and Projects send to claude.ai.
+func uploadsIn(tool string, in payload.Input) []event.Operation {
+	if tool != "Artifact" && tool != "Projects" {
+		return nil
+	}
+	var uploads []event.Operation
+	for _, path := range append(in.List("file_paths"), in.Text("file_path", "local_path")) {
+		if path != "" {
+			uploads = append(uploads, event.Operation{Action: event.Upload, Path: path})
+		}
+	}
+	if text := in.Text("content"); text != "" {
+		uploads = append(uploads, event.Operation{Action: event.Upload, Text: text})
+	}
+	return uploads
 }
 
 func actionOf(tool string, in payload.Input) event.Action {

@@ -118,10 +118,22 @@ func startDir(path string) string {
 // usefulKinds mark the lines that are worth decoding.
 var usefulKinds = []string{`"token_usage_record"`, `"token_count"`, `"task_started"`, `"compacted"`, `"CommandExecution"`, `"AgentMessage"`}
 
-func isUseful(line []byte) bool { return textutil.Mentions(string(startOf(line)), usefulKinds...) }
+func isUseful(line []byte) bool {
+	return textutil.Mentions(string(startOf(line)), usefulKinds...) ||
+		bytes.Contains(startOf(line), []byte(`_call_output"`)) && isFromRunningCommand(string(line))
+}
+
+// isFromRunningCommand spots output that Codex hands over before a command's end, for which it fires no hook.
+// The second form is what a model's JavaScript gets.
+func isFromRunningCommand(output string) bool {
+	return textutil.Mentions(output, "Process running with session ID", `"session_id\":`)
+}
 
 var readingsIn = transcript.ByLine(isUseful, func(r *record) event.Reading {
 	reading := r.reading()
+	if len(r.Payload.Output) > 0 {
+		reading.Unhooked = payload.TextOf(r.Payload.Output)
+	}
 	// A command that the person types fires no hook.
 	if done := &r.Payload.Item.Value; done.Source.Value == "unified_exec_startup" && done.outcome() == event.Succeeded {
 		reading.Finished = payload.Identifier(done.ID)

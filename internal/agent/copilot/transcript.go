@@ -1,6 +1,7 @@
 package copilot
 
 import (
+	"bytes"
 	"path/filepath"
 	"time"
 
@@ -84,10 +85,16 @@ func tail(path string, cursor *pb.Cursor, ofSubagent bool) []event.Reading {
 }
 
 func isUseful(line []byte) bool {
-	return isOfType(line, `"session.usage_record"`, `"session.compaction_complete"`)
+	return isOfType(line, `"session.usage_record"`, `"session.compaction_complete"`) ||
+		isOfType(line, `"tool.execution_complete"`) && bytes.Contains(line, []byte(`"read_target_state"`))
 }
 
-var readingsIn = transcript.ByLine(isUseful, (*record).reading)
+var readingsIn = transcript.ByLine(isUseful, func(r *record) event.Reading {
+	reading := r.reading()
+	// When a command in the background ends, Copilot reads its output with no hook. What a hook has seen is recorded as masked.
+	reading.Unhooked = r.Data.Result.Value.Text("content")
+	return reading
+})
 
 // lastMessage is what the model said to end this turn, which a Stop leaves out.
 // Copilot writes its transcript about 100 ms late, so the message has to be waited for.

@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,7 +23,7 @@ func correctPaths(call *event.Call, dir string) {
 
 func meantPaths(op *event.Operation, dir string) []string {
 	exists := func(name string) bool { return pathutil.Exists(pathutil.OS{}, filepath.Join(dir, name)) }
-	name := op.Path
+	name := decodePath(op.Path)
 	if name == "" || filepath.IsAbs(name) || !filepath.IsAbs(dir) {
 		return []string{name}
 	}
@@ -36,6 +37,18 @@ func meantPaths(op *event.Operation, dir string) []string {
 		}
 	}
 	return []string{name}
+}
+
+// decodePath takes off file:// and decodes %XX, unless one of those is malformed.
+func decodePath(name string) string {
+	name = strings.ReplaceAll(name, "\x00", "")
+	if address, err := url.Parse(name); err == nil && strings.HasPrefix(name, "file://") {
+		name = address.Path
+	}
+	if decoded, err := url.PathUnescape(name); err == nil {
+		return decoded
+	}
+	return name
 }
 
 // filesEndingIn follows the search that replace makes for a missing file, nearest folders first.

@@ -21,6 +21,7 @@ func TestAPathIsCorrectedAsGeminiDoes(t *testing.T) {
 		"read_file @.env": ".env", "write_file @/vault/new": "vault/new", "read_file @types/b.ts": "@types/b.ts",
 		"replace k.txt": dir + "/vault/keys/k.txt", "replace @keys/k.txt": dir + "/vault/keys/k.txt",
 		"replace top.txt": "top.txt", "replace other/k.txt": "other/k.txt", "write_file k.txt": "k.txt",
+		"read_file %2Eenv": ".env", "write_file my%20notes.txt": "my notes.txt", "read_file file:///a/%2Eenv": "/a/.env", "read_file 5%.txt": "5%.txt",
 	} {
 		tool, name, _ := strings.Cut(use, " ")
 		const format = `{"hook_event_name":"BeforeTool","cwd":%q,"tool_name":%q,"tool_input":{"file_path":%q,"old_string":"a"}}`

@@ -15,8 +15,9 @@ import (
 
 // hookInput is what the plugin sends: a handler's name and arguments, and what it has noted since the last time.
 type hookInput struct {
-	Hook string                `json:"hook"`
-	Dir  payload.Loose[string] `json:"directory"`
+	Hook     string                `json:"hook"`
+	Dir      payload.Loose[string] `json:"directory"`
+	Worktree payload.Loose[string] `json:"worktree"`
 	// Root is the session that the person started. A subagent has a session of its own.
 	Root    payload.Loose[string]   `json:"root"`
 	Servers payload.Loose[[]string] `json:"servers"`
@@ -85,7 +86,11 @@ func parse(p agent.Payload) *agent.Hook {
 		ev.Text = in.prompt()
 		ev.FromPerson = ev.Subagent == "" && ev.Text != ""
 	case ev.Kind == event.BeforeCall:
-		ev.Calls = []event.Call{newCall(in.Input.toolUse, in.Output.Args, in.Servers.Value)}
+		call := newCall(in.Input.toolUse, in.Output.Args, in.Servers.Value)
+		if call.Action() == event.Delegate {
+			call.Add(attachments(call.First().Text, in.Worktree.Value)...)
+		}
+		ev.Calls = []event.Call{call}
 	case ev.Kind == event.AfterCalls:
 		call := newCall(in.Input.toolUse, in.Input.Args, in.Servers.Value)
 		in.Output.finish(&call)

@@ -41,7 +41,7 @@ function remember(map, key, value) {
 
 const join = (...texts) => texts.filter(Boolean).join("\n\n")
 
-export const Guardrails = async ({ client, directory }) => {
+export const Guardrails = async ({ client, directory, worktree }) => {
   const sessions = new Map()
   // What the model is still to read: by the id of a running call, of a failed call, and of a prompt.
   const warnings = new Map()
@@ -63,7 +63,7 @@ export const Guardrails = async ({ client, directory }) => {
     const known = session(id)
     const usage = known.usage
     known.usage = {}
-    const reply = await runShim({ hook, directory, root: rootOf(id), usage, servers, input, output })
+    const reply = await runShim({ hook, directory, worktree, root: rootOf(id), usage, servers, input, output })
     if (reply.notice) toast(reply.notice)
     return reply
   }
@@ -109,6 +109,15 @@ export const Guardrails = async ({ client, directory }) => {
     })
   }
 
+  // OpenCode reads the files that a subagent's prompt names with @, and fires no hook for that.
+  async function maskAttachments(sessionID, parts) {
+    for (const part of parts.filter(({ type, synthetic }) => type === "text" && synthetic)) {
+      const use = { tool: "attachment", sessionID, callID: part.id, args: { part: part.id } }
+      const reply = await report(sessionID, "tool.execute.after", use, { output: part.text })
+      if (reply.output !== undefined) part.text = join(reply.output, reply.context)
+    }
+  }
+
   return {
     config: async (config) => {
       servers = Object.keys(config.mcp ?? {})
@@ -143,6 +152,7 @@ export const Guardrails = async ({ client, directory }) => {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       await reported
       const known = session(sessionID)
+      if (known.parent) await maskAttachments(sessionID, parts)
       const texts = parts.filter((part) => part.type === "text").map(({ type, text, synthetic }) => ({ type, text, synthetic }))
       const reply = await report(sessionID, "chat.message", { sessionID }, { message: { id: message.id }, parts: texts })
       const note = join(known.opening, reply.context)

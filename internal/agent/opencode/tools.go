@@ -3,6 +3,7 @@ package opencode
 import (
 	"strings"
 
+	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/event"
 	"guardrails/internal/resolve"
@@ -39,6 +40,22 @@ func newCall(use toolUse, in payload.Input, servers []string) event.Call {
 		op.Action, op.Text, op.Edits = event.Write, op.Edits[0].New, nil
 	}
 	return tools.Call(use.CallID.Value, tool, payload.IsKnown(action), in, op)
+}
+
+// mentionsIn finds @path as OpenCode does.
+var mentionsIn = agent.Finder("[\\w`]?@[^\\s`,]+")
+
+// attachments are the reads that OpenCode makes, with no hook, for each @path in a subagent's prompt. They start at the work tree.
+func attachments(prompt, worktree string) []event.Operation {
+	var reads []event.Operation
+	for _, mention := range mentionsIn(prompt) {
+		// After a letter or a backtick it is no mention. A full stop ends it, unless more of a name follows.
+		path, isMention := strings.CutPrefix(mention, "@")
+		if path = strings.TrimRight(path, "."); isMention && path != "" {
+			reads = append(reads, event.Operation{Action: event.Read, Dir: worktree, Path: path})
+		}
+	}
+	return reads
 }
 
 // serverTool spells SERVER_TOOL as the other agents do, so that one policy fits them all. The longest known server wins.

@@ -36,7 +36,10 @@ func (t *Tools) Operation(action event.Action, in Input) event.Operation {
 	case event.Edit:
 		op.Path, op.Edits = in.Text(t.File...), []event.Replacement{t.Replacement(in)}
 	case event.Search, event.List:
-		op.Path, op.Pattern, op.Glob = in.Text(t.SearchPath...), in.Text("pattern"), in.Text(t.Glob...)
+		op.Path, op.Pattern = in.Text(t.SearchPath...), in.Text("pattern")
+		if glob := in.Text(t.Glob...); glob != "" {
+			op.Globs = []string{glob}
+		}
 		op.ShowsContent = in.Text("output_mode") == "content"
 	case event.Fetch, event.External:
 		op.Target = in.Text(t.Target...)

@@ -36,7 +36,8 @@ func (d *Disk) Credentials(dir string) (files []string, complete bool) {
 			return false, fs.SkipAll
 		}
 		below := name[len(dir):]
-		if entry.Type().IsRegular() && (secrets.IsCredentialFile(name, d.given.Home) || d.copyAt(realDir+below).File != "") {
+		if entry.Type().IsRegular() &&
+			(secrets.IsCredentialFile(name, d.given.Home) || secrets.IsLoginFile(name, d.Text) || d.copyAt(realDir+below).File != "") {
 			files = append(files, name)
 		}
 		return entry.IsDir() && mayHoldCredentials(entry.Name()), nil

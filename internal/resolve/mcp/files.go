@@ -76,7 +76,7 @@ func (t *call) readFile(name string) {
 	case "read", "cat", "view", "head", "tail", "get", "show":
 		t.Show(t.Read(t.localPath(name)))
 	case "grep":
-		t.Search(t.value("pattern", "regex", "query"), t.localPath(name), "", []string{"-i"})
+		t.Search(t.value("pattern", "regex", "query"), t.localPath(name), []string{"-i"})
 	}
 }
 

@@ -27,7 +27,7 @@ type Shell interface {
 	Read(name string) string
 	ReadTree(name string) string
 	Show(output string)
-	Search(pattern, name, glob string, options []string)
+	Search(pattern, name string, options []string)
 	RunSQL(statements string)
 
 	Request(url string)

@@ -19,7 +19,9 @@ var (
 )
 
 func (a argument) logsIn() bool {
-	isConnection := slices.Contains(connectionKeys, a.key) || (a.key == "url" || a.key == "uri") && !effects.IsWebAddress(a.value)
+	isOneURL := strings.Contains(a.value, "://") && !strings.ContainsAny(a.value, " \n") &&
+		textutil.Mentions(a.key, "url", "uri", "conn", "db", "database")
+	isConnection := slices.Contains(connectionKeys, a.key) || (a.key == "url" || a.key == "uri" || isOneURL) && !effects.IsWebAddress(a.value)
 	isHeader := strings.HasPrefix(a.key, "header") && effects.IsAuthHeader(a.value)
 	return isConnection || isHeader || slices.ContainsFunc(credentialKeys, func(end string) bool { return strings.HasSuffix(a.key, end) })
 }
