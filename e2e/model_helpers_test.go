@@ -32,6 +32,8 @@ type simulation struct {
 	kill  func()
 	ahead atomic.Int64
 	calls int
+	// prompts has the moment of each, by its number.
+	prompts map[string]checkpoint.Moment
 	// steps are printed if the test fails.
 	steps []string
 }
@@ -39,7 +41,7 @@ type simulation struct {
 func newSimulation(t *testing.T, watcher bool) *simulation {
 	home, err := harness.HomeAt(project.Machine{}.Real(t.TempDir()), "")
 	must(t, err)
-	s := &simulation{Home: home, t: t, kill: func() {}}
+	s := &simulation{Home: home, t: t, kill: func() {}, prompts: map[string]checkpoint.Moment{}}
 	must(t, home.MakeState())
 	must(t, home.Write(home.Home+"/.gitconfig", gitConfig))
 	must(t, home.Write(home.Config+"/policy.toml", fmt.Sprintf("[checkpoints]\nwatch = %v\n", watcher)))
@@ -101,9 +103,13 @@ func (s *simulation) send(session string, payload harness.Payload) (decision, to
 	return reply.Specific.Decision, reply.Specific.Reason + reply.Notice
 }
 
+// prompt returns its number.
 func (s *simulation) prompt(session string) string {
-	_, told := s.send(session, harness.Payload{Event: "UserPromptSubmit", Prompt: "Go on"})
-	return told
+	number := fmt.Sprint(len(s.prompts))
+	s.note("prompt %s, to %s", number, session)
+	s.prompts[number] = checkpoint.Moment{Time: s.now(), Session: session}
+	s.send(session, harness.Payload{Event: "UserPromptSubmit", Prompt: "Go on with step " + number})
+	return number
 }
 
 func (s *simulation) announce(session, command string) (call harness.Call, decision, told string) {
@@ -132,7 +138,8 @@ func (s *simulation) entries() []*checkpoint.Entry {
 	return entries
 }
 
-// runUndo takes the arguments of guardrailsctl undo. It returns the id that takes the undo back, if it changed anything.
+// runUndo takes the arguments of guardrailsctl undo, or rewind and a prompt's number.
+// It returns the id that takes the undo back, if it changed anything.
 func (s *simulation) runUndo(args ...string) (wayBack string) {
 	s.settle()
 	undoer := undo.In(s.State)
@@ -142,6 +149,9 @@ func (s *simulation) runUndo(args ...string) (wayBack string) {
 	switch args[0] {
 	case "last":
 		selection, err = undoer.SelectLast(undo.Scope{Project: project.Find(s.Project), Home: s.Home.Home})
+	case "rewind":
+		moment := s.prompts[args[1]]
+		selection, err = undoer.SelectMoment(moment, undo.Scope{Project: project.Find(s.Project), Home: s.Home.Home}), nil
 	case "--session":
 		selection, err = undoer.SelectSession(args[1], false, undo.Scope{})
 	}
@@ -149,7 +159,8 @@ func (s *simulation) runUndo(args ...string) (wayBack string) {
 	if err != nil {
 		return ""
 	}
-	selection.Clean, selection.Force = slices.Contains(args, "--clean"), slices.Contains(args, "--force")
+	selection.Clean = selection.Clean || slices.Contains(args, "--clean")
+	selection.Force = slices.Contains(args, "--force")
 	plan, err := undoer.Plan(s.t.Context(), selection)
 	must(s.t, err)
 	record, err := undoer.Apply(s.t.Context(), plan, "undo")

@@ -28,6 +28,7 @@ import (
 //	blame        A call that changed nothing is not said to have lost something.
 //	person       Without --force, no undo replaces or removes what the person wrote between calls or during a test run.
 //	invented     An undo writes only what that path has held before.
+//	rewind       With no edits by others, a rewind gives the files and links that were there at its prompt. With them, it keeps the person's.
 //	reversible   The undo of an undo gives back the files and links that were there before.
 //	outside      An undo changes nothing outside the project, and moves no HEAD. The repository stays sound.
 
@@ -44,7 +45,7 @@ func playModel(t *testing.T, firstSeed, seeds uint64) {
 				t.Parallel()
 				m := &model{
 					simulation: newSimulation(t, watcher), random: rand.New(rand.NewPCG(seed, 0)),
-					held: map[[2]string]bool{}, protected: map[string]bool{},
+					held: map[[2]string]bool{}, protected: map[string]string{},
 				}
 				m.play()
 			})
@@ -58,8 +59,8 @@ type model struct {
 	texts  int
 	// held has each path with each content that it has had.
 	held map[[2]string]bool
-	// protected are the paths that the person wrote to, and that nobody has changed since.
-	protected map[string]bool
+	// protected has the text that the person wrote to each path which nobody has changed since.
+	protected map[string]string
 }
 
 var (
@@ -89,7 +90,7 @@ func (m *model) play() {
 	}
 	for range steps {
 		m.pass(time.Second)
-		switch dice := m.random.IntN(20); {
+		switch dice := m.random.IntN(24); {
 		case dice < 5:
 			m.personActs(m.pickCommand("PERSON", ""), true)
 		case dice < 13:
@@ -98,6 +99,10 @@ func (m *model) play() {
 			m.personEditsDuringTests()
 		case dice < 18:
 			m.personUndoes()
+		case dice < 20:
+			m.rewindsQuietTurns()
+		case dice < 22:
+			m.personRewinds()
 		default:
 			m.daemonRests()
 		}
@@ -183,6 +188,14 @@ func (m *model) pickCommand(author, first string) randomCommand {
 	return c
 }
 
+// shown is a command as the hook sees it: either itself, or a program that hides it.
+func (m *model) shown(c randomCommand) string {
+	if m.oneIn(2) || strings.Contains(c.line, "\xff") {
+		return fmt.Sprint("job ", m.texts)
+	}
+	return c.line
+}
+
 // run returns the disk before and after a command.
 func (m *model) run(who string, c randomCommand) (before, after picture) {
 	m.note("%s: %q", who, c.line)
@@ -202,7 +215,7 @@ func (m *model) personActs(c randomCommand, isKnownAsTheirs bool) {
 	before, after := m.run("person", c)
 	for _, name := range changedNames(before, after) {
 		if isKnownAsTheirs && strings.Contains(after[name], c.text) {
-			m.protected[name] = true
+			m.protected[name] = c.text
 		}
 	}
 }
@@ -249,10 +262,7 @@ func (m *model) maybeRestart() {
 func (m *model) agentActs() {
 	session, c := pick(m.random, modelSessions), m.pickCommand("agent", "")
 	known := len(m.entries())
-	shown := c.line
-	if m.oneIn(2) || strings.Contains(c.line, "\xff") {
-		shown = fmt.Sprint("job ", m.texts)
-	}
+	shown := m.shown(c)
 	call, decision, told := m.announce(session, shown)
 	m.note("%s announces %q: %s %s", session, shown, decision, told)
 	if decision == "deny" {
@@ -290,61 +300,6 @@ func (m *model) agentActs() {
 	}
 }
 
-func (m *model) checkRestore(session string, known int, before picture, changed []string) {
-	lost := slices.DeleteFunc(changed, func(name string) bool { return before[name] == "" })
-	if len(lost) == 0 {
-		return
-	}
-	entries := m.entries()
-	at := slices.IndexFunc(entries[:len(entries)-known], func(entry *checkpoint.Entry) bool { return entry.Session == session })
-	if at < 0 {
-		m.t.Fatalf("restore: the call has no entry, though it changed %q", lost)
-	}
-	disk, _ := m.undo(entries[at].ID)
-	for _, name := range lost {
-		if disk[name] != before[name] {
-			m.t.Fatalf("restore: %q is %q, want %q", name, disk[name], before[name])
-		}
-	}
-}
-
-func (m *model) checkTold(told string, protected map[string]bool, before, after picture) {
-	deleted := picture{}
-	for name := range protected {
-		if after[name] == "" {
-			deleted[name] = before[name]
-		}
-	}
-	inGit := m.shell("git cat-file --batch-all-objects --batch")
-	lost := slices.DeleteFunc(deleted.textsNotIn(after), func(text string) bool { return strings.Contains(inGit, text) })
-	if len(lost) == 0 {
-		return
-	}
-	id := undoID.FindStringSubmatch(told)
-	if id == nil {
-		m.t.Fatalf("told: %q are gone, and nobody was told", lost)
-	}
-	if disk, _ := m.undo(id[1]); slices.ContainsFunc(lost, func(text string) bool { return !disk.has(text) }) {
-		m.t.Fatalf("told: not all of %q are back", lost)
-	}
-}
-
-// checkRecoverable tries each entry's undo, and takes it back, until all of some texts have been seen.
-func (m *model) checkRecoverable(missing []string) {
-	disk := m.look()
-	for _, entry := range m.entries() {
-		if len(missing) == 0 {
-			return
-		}
-		undone, wayBack := m.undo(entry.ID, "--force")
-		missing = slices.DeleteFunc(missing, undone.has)
-		m.checkReversible(disk, wayBack)
-	}
-	if len(missing) > 0 {
-		m.t.Fatalf("recoverable: no undo brings back %q", missing)
-	}
-}
-
 func (m *model) personUndoes() {
 	calls := slices.DeleteFunc(m.entries(), func(entry *checkpoint.Entry) bool { return entry.Cause != checkpoint.ByCall })
 	args := pick(m.random, [][]string{{"last"}, {"--session", pick(m.random, modelSessions)}})
@@ -358,34 +313,34 @@ func (m *model) personUndoes() {
 	}
 }
 
-// undo checks what holds for every undo. It returns the disk after it, and the id that takes it back.
-func (m *model) undo(args ...string) (after picture, wayBack string) {
-	const head = "git rev-parse HEAD"
-	before, outside, commit := m.look(), pictureOf(m.t, m.outside()), m.shell(head)
-	wayBack = m.runUndo(args...)
-	after = pictureOf(m.t, m.Project)
-	if m.shell(head) != commit || !maps.Equal(pictureOf(m.t, m.outside()), outside) {
-		m.t.Fatal("outside: HEAD or a file outside the project has changed")
-	}
-	for _, name := range changedNames(before, after) {
-		if m.protected[name] && !slices.Contains(args, "--force") {
-			m.t.Fatalf("person: their %q was %q, and is %q", name, before[name], after[name])
-		}
-		delete(m.protected, name)
-		if after[name] != "" && !m.held[[2]string{name, withoutMode(after[name])}] {
-			m.t.Fatalf("invented: %q never held %q", name, after[name])
+// rewindsQuietTurns plays some turns in which nobody else acts, and goes back and forth between their prompts.
+func (m *model) rewindsQuietTurns() {
+	session, atPrompt := pick(m.random, modelSessions), map[string]picture{}
+	for range 1 + m.random.IntN(3) {
+		m.pass(time.Second)
+		atPrompt[m.prompt(session)] = m.look()
+		for range 1 + m.random.IntN(3) {
+			c := m.pickCommand("agent", "")
+			if call, decision, _ := m.announce(session, m.shown(c)); decision != "deny" {
+				m.maybeRestart()
+				m.run(session, c)
+				m.finish(session, call)
+			}
 		}
 	}
-	return after, wayBack
+	for range 1 + m.random.IntN(3) {
+		number := pick(m.random, slices.Sorted(maps.Keys(atPrompt)))
+		if after, _ := m.undo("rewind", number); !maps.Equal(after, atPrompt[number]) {
+			m.t.Fatalf("rewind: %s", after.differences(atPrompt[number]))
+		}
+		m.look()
+	}
 }
 
-func (m *model) checkReversible(before picture, wayBack string) {
-	if maps.Equal(m.look(), before) {
-		return
-	} else if wayBack == "" {
-		m.t.Fatal("reversible: the undo changed files, and gave no id")
-	}
-	if after, _ := m.undo(wayBack); !maps.Equal(after, before) {
-		m.t.Fatalf("reversible: %s", after.differences(before))
+func (m *model) personRewinds() {
+	before := m.look()
+	_, wayBack := m.undo("rewind", fmt.Sprint(m.random.IntN(len(m.prompts))))
+	if m.oneIn(2) {
+		m.checkReversible(before, wayBack)
 	}
 }

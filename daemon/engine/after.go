@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"guardrails/detectors"
@@ -24,7 +25,7 @@ func (e *Engine) after(ctx context.Context, s *scope) []detectors.Finding {
 
 	// Scan for what they changed, and update which files are the session's own.
 	e.trackChanges(ctx, s, ended)
-	findings = append(findings, e.collectLosses(s)...)
+	findings = slices.Concat(findings, e.collectLosses(s), e.tellOfUndos(s))
 	e.markFiles(ctx, s, past, ended)
 
 	// Let the detectors look.

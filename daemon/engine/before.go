@@ -17,7 +17,7 @@ func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
 
 	// Open the call's record in its session, and let the detectors look.
 	opened := s.session.openCall(s.Request)
-	findings := e.collectLosses(s)
+	findings := append(e.collectLosses(s), e.tellOfUndos(s)...)
 	findings = append(findings, e.detect(ctx, s, detection{secrets: judged.secrets, objected: judged.objects()})...)
 	objections, warnings := splitObjections(findings)
 	reply := s.warn(warnings)

@@ -82,6 +82,14 @@ type Moment struct {
 	Session string    `json:"session,omitzero"`
 }
 
+// Whose is the session that an entry is about: the one that made the call, or whose work was rewound.
+func (e *Entry) Whose() string {
+	if e.Rewound != nil {
+		return e.Rewound.Session
+	}
+	return e.Session
+}
+
 // TimeOf says when one of the entry's changes counts as made. The look that finds a call's changes may come after the next prompt.
 func (e *Entry) TimeOf(change *Change) time.Time {
 	if e.Background && change.Seen > e.Time.UnixNano() {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"os"
+
+	"guardrails/internal/git"
 )
 
 // Committed is a file's content in a repository.
@@ -96,6 +98,16 @@ func spool(ctx context.Context, file *os.File, limit int64, write func(io.Writer
 		err = cmp.Or(out.err, ctx.Err(), error(sourceError{err}))
 	}
 	return limit - limited.left, cmp.Or(err, out.err, file.Close())
+}
+
+// SaveText stores a text as a version of the file at source. Its id is of the same algorithm as the id like.
+func (s *Store) SaveText(source, like, text string) (Version, error) {
+	version := Version{Kind: File, Size: int64(len(text)), ID: git.BlobID(like, []byte(text))}
+	object := s.newObject(source, version.Size)
+	if _, err := io.WriteString(object, text); err != nil {
+		return version, err
+	}
+	return version, object.finish(version.ID)
 }
 
 // SaveOutput stores what a function writes, up to a limit, as a version of the file at source.

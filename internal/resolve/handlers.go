@@ -156,6 +156,7 @@ func commonHandlers() []handler {
 		{names: "chown chgrp", does: chown, options: "R,recursive"},
 		{names: "bmaptool qemu-img", does: writeImage},
 		{names: "git", does: git, inOrder: true, options: "C= c= git-dir= work-tree= namespace="},
+		{names: "guardrailsctl", does: showVersion, options: "state-dir= config-dir="},
 		{names: "bfg", does: func(c *call) string { c.rewrite("filter-repo"); return "" }},
 
 		// Programs that use the network.

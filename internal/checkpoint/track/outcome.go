@@ -213,6 +213,7 @@ func (r *Recorder) recordOpen(ctx context.Context, c *call, mayTell bool) {
 // Harm that has nothing to do with the last goes into a new entry.
 func (r *Recorder) fixInBackground(ctx context.Context, c *call, o outcome) {
 	const pause = time.Minute
+	c.entry.Background = true
 	r.fix(c, o)
 	isAgain := func(change checkpoint.Change) bool {
 		return slices.ContainsFunc(c.Fixed, func(earlier checkpoint.Change) bool { return earlier.Path == change.Path })

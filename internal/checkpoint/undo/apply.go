@@ -23,9 +23,7 @@ func (u *Undoer) Apply(ctx context.Context, plan *Plan, command string) (*checkp
 	defer unlock()
 	t := &transaction{Undoer: u, force: plan.force}
 	t.entry = &checkpoint.Entry{ID: checkpoint.NewID(), Time: u.Now(), Cause: checkpoint.ByUndo, Project: plan.project, Command: command}
-	for _, tree := range plan.trees {
-		t.entry.Heads = append(t.entry.Heads, checkpoint.Head{Tree: checkpoint.Name(tree), Commit: git.At(tree).Head(ctx)})
-	}
+	t.entry.Root, t.entry.Rewound, t.entry.Heads = plan.root, plan.rewound, plan.heads(ctx)
 	if err := t.begin(ctx, plan.Steps); err != nil {
 		return nil, fmt.Errorf("nothing was restored, as what is there now could not be saved first: %w", err)
 	}
@@ -35,14 +33,31 @@ func (u *Undoer) Apply(ctx context.Context, plan *Plan, command string) (*checkp
 	ending := context.WithoutCancel(ctx)
 	t.checkOrRollBack(ending)
 	keepUnitsWhole(plan.Steps)
+	plan.moveBranches(ending)
 	u.restoreIndexes(ctx, plan.Steps)
 	u.restoreRefs(ctx, plan.Refs)
+	t.entry.Heads = plan.heads(ending)
 	record, err := t.commit(ending)
 	if err == nil {
 		err = t.cleanUp()
 	}
 	confirm(ending, plan)
 	return record, err
+}
+
+// heads says where each work tree's HEAD is once the plan has been carried out.
+func (p *Plan) heads(ctx context.Context) []checkpoint.Head {
+	var heads []checkpoint.Head
+	for _, tree := range p.trees {
+		head := checkpoint.Head{Tree: checkpoint.Name(tree)}
+		if move := moveIn(p.Refs, tree); move != nil {
+			head.Ref, head.Before, head.Commit = move.Name, move.from, move.Commit
+		} else {
+			head.Commit = git.At(tree).Head(ctx)
+		}
+		heads = append(heads, head)
+	}
+	return heads
 }
 
 // Recover ends an undo that was killed. What it had restored stays, and is recorded. Its work files are removed.
@@ -59,7 +74,7 @@ func (u *Undoer) Recover(ctx context.Context) error {
 
 // lockAndRecover waits for any undo that is running. An entry that is open after that is a killed one's.
 func (u *Undoer) lockAndRecover(ctx context.Context) (unlock func(), err error) {
-	path := u.store.Dir() + "/undo.lock"
+	path := u.store.UndoLock()
 	if file, err := os.OpenFile(path, os.O_CREATE, 0o600); err == nil {
 		_ = file.Close()
 	}

@@ -32,10 +32,14 @@ func (p *planner) collectChains() {
 	for _, changes := range p.chains {
 		slices.SortStableFunc(changes, func(a, b link) int { return cmp.Compare(a.Seen, b.Seen) })
 	}
+	if p.Moment != nil {
+		p.dropRewound(p.chains)
+		p.dropRewound(p.staged)
+	}
 	p.dropCheckouts()
 	undos, _ := p.store.List(checkpoint.Query{Since: p.Entries[0].Time, Undos: true, OldestFirst: true})
 	for _, entry := range undos {
-		if entry.ID == p.Entries[0].ID {
+		if entry.ID == p.Entries[0].ID || p.Moment != nil && entry.Rewound != nil {
 			continue
 		}
 		for i := range entry.Changes {

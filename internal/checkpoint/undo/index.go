@@ -63,13 +63,27 @@ func (t *workTree) indexedVersion(name string) checkpoint.Version {
 // blob is the version of a regular file in git. It is absent for any other mode, or if git lacks the blob.
 func (t *workTree) blob(id, gitMode string) checkpoint.Version {
 	mode, err := strconv.ParseUint(strings.TrimPrefix(gitMode, "100"), 8, 9)
-	sizes, _ := t.repo.BlobSizes(t.ctx, []string{id})
-	size, inGit := sizes[id]
-	if err != nil || !inGit {
+	t.measure(id)
+	size := t.sizes[id]
+	if err != nil || size < 0 {
 		return checkpoint.Version{}
 	}
 	repository := checkpoint.Name(project.Find(t.root).Repository)
 	return checkpoint.Version{Kind: checkpoint.File, Mode: fs.FileMode(mode), Size: int64(size), ID: id, Repository: repository}
+}
+
+// measure asks git once for the sizes of some blobs.
+func (t *workTree) measure(ids ...string) {
+	var unknown []string
+	for _, id := range ids {
+		if _, known := t.sizes[id]; !known {
+			if t.sizes[id] = -1; id != "" {
+				unknown = append(unknown, id)
+			}
+		}
+	}
+	sizes, _ := t.repo.BlobSizes(t.ctx, unknown)
+	maps.Copy(t.sizes, sizes)
 }
 
 // readIndex has the entries of a work tree's index by path. Of a file in a conflict it has the other side's.

@@ -23,6 +23,9 @@ type planner struct {
 
 // Plan looks at the files as they are now, and changes nothing.
 func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
+	if len(selection.Entries) == 0 {
+		return &Plan{Damaged: selection.Damaged}, nil
+	}
 	p := &planner{
 		Undoer: u, Selection: selection, ctx: ctx,
 		chains: map[string]chain{}, staged: map[string]chain{}, steps: map[string]*Step{}, trees: map[string]*workTree{},
@@ -49,14 +52,27 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 	p.addMissingFolders()
 	p.keepFilledFolders()
 
-	plan := &Plan{Entry: p.Entry, Steps: append(p.sortedSteps(), indexSteps...), Damaged: p.Damaged, project: p.Entries[0].Project, force: p.Force}
+	plan := &Plan{Entry: p.Entry, Damaged: p.Damaged, project: p.Entries[0].Project, force: p.Force, rewound: p.rewound()}
+	if len(p.Paths) == 0 {
+		plan.Refs, plan.Moved = p.refSteps(), p.movedHeads()
+	}
+	var moves []*RefStep
+	if p.Moment != nil {
+		plan.Commits, moves = p.commitSteps()
+		indexSteps = p.unstageSteps(indexSteps, moves)
+	} else if plan.rewound != nil && len(p.Paths) == 0 {
+		moves = p.movesToUndo()
+	}
+	if len(moves)+len(plan.Commits) > 0 {
+		plan.Refs, plan.Moved = append(plan.Refs, moves...), nil
+	}
+	if plan.Steps = append(p.sortedSteps(), indexSteps...); plan.rewound != nil {
+		plan.root = p.Entries[0].Root
+	}
 	for _, step := range plan.Steps {
 		p.workTreeOf(step.Path)
 	}
 	plan.trees = slices.Sorted(maps.Keys(p.trees))
-	if len(p.Paths) == 0 {
-		plan.Refs, plan.Moved = p.refSteps(), p.movedHeads()
-	}
 	// The answers of a git that was interrupted can't be trusted.
 	return plan, ctx.Err()
 }
@@ -125,7 +141,7 @@ func newStep(name string, target checkpoint.Version) *Step {
 // toTakeBack returns the changes to a path that the undo is about.
 func (p *planner) toTakeBack(name string) chain {
 	changes := p.chains[name].from(p.Entry)
-	if len(changes) == 0 || !changes[0].Database {
+	if len(changes) == 0 || !changes[0].Database || p.ownsDatabase(changes[0].Unit) {
 		return changes
 	}
 	// What a running program wrote before a call touched its database is kept.
@@ -142,6 +158,15 @@ func (p *planner) stepFor(name string) *Step {
 	step := newStep(name, checkpoint.Version{})
 	if step.Action == Error {
 		return step
+	}
+	if p.Moment != nil && whole.needsMerge(name) {
+		if merged, err := p.merge(step, whole); err == nil {
+			whole = chain{merged}
+		} else if !p.Force {
+			step.Target = whole[0].Before
+			step.hold(Newer, err.Error())
+			return step
+		}
 	}
 	// A session's undo goes back only to the latest change by someone else. The undo of one call stops there.
 	run := whole
@@ -163,7 +188,7 @@ func (p *planner) stepFor(name string) *Step {
 		} else if step.Action == Remove || step.Target.Kind == checkpoint.Folder {
 			return nil
 		} else {
-			step.Action = Unchanged
+			step.hold(Unchanged, "")
 		}
 		return step
 	case !p.mayChange(step, run):
@@ -180,8 +205,9 @@ const changedInBetween = "someone else changed it between two of the session's c
 // mayChange reports whether it is safe to take back a run of changes. If not, it says why in the step.
 func (p *planner) mayChange(step *Step, run chain) bool {
 	origin, occupied := run[0], step.found.Kind != checkpoint.Absent
-	if origin.Database && p.firstDeliberate(origin.Unit) == nil && !slices.Contains(p.Paths, string(origin.Unit)) {
-		step.hold(Skip, "a database that was only written to; name it to restore it")
+	isOnlyWritten := origin.Database && p.firstDeliberate(origin.Unit) == nil && !p.ownsDatabase(origin.Unit)
+	if isOnlyWritten && !slices.Contains(p.Paths, string(origin.Unit)) {
+		step.hold(Skip, "a database that was only written to; name it in an undo to restore it")
 		return false
 	}
 	gap := p.reader(p.ctx).Gap(step.Target)
@@ -192,7 +218,7 @@ func (p *planner) mayChange(step *Step, run chain) bool {
 	case operation != "" && (!p.Force || !slices.Contains(p.Paths, step.Path)):
 		step.hold(Blocked, fmt.Sprintf("part of a git %s that is under way; git %[1]s --abort takes it back", operation))
 	case p.Force, step.isIdleLog():
-	case slices.ContainsFunc(run, func(l link) bool { return l.Shared && l.entry != p.Entry }):
+	case p.isOneSessions() && slices.ContainsFunc(run, func(l link) bool { return l.Shared && l.entry != p.Entry }):
 		step.hold(Newer, "another session changed it at the same time")
 	case p.projectHasMoved(origin):
 		step.hold(Newer, "the project's folder has been renamed or removed")
@@ -212,6 +238,8 @@ func (p *planner) mayChange(step *Step, run chain) bool {
 	}
 	return step.changes()
 }
+
+func (p *planner) isOneSessions() bool { return p.Moment == nil || p.Moment.Session != "" }
 
 // removes reports whether the undo of a creation removes the file.
 func (p *planner) removes(creation link) bool {

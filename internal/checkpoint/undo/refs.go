@@ -83,7 +83,7 @@ func (u *Undoer) restoreRefs(ctx context.Context, steps []*RefStep) {
 		}
 	}
 	for _, step := range steps {
-		if step.Action != Restore {
+		if step.Action != Restore || step.moves() {
 			continue
 		}
 		_ = u.store.ReturnCommit(ctx, string(step.Tree), step.Commit)

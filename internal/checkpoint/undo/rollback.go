@@ -163,7 +163,7 @@ func (t *transaction) commit(ctx context.Context) (*checkpoint.Entry, error) {
 	if !t.journaled || record.IsEmpty() {
 		return nil, nil
 	}
-	if err := t.store.Write(&record); err != nil {
+	if err := t.store.WriteUndo(&record); err != nil {
 		return nil, fmt.Errorf("the undo could not be recorded: %w", err)
 	}
 	return &record, t.store.Open(checkpoint.UndoKey, t.entry)
@@ -181,7 +181,7 @@ func (t *transaction) cleanUp() error {
 	}
 	if t.journaled {
 		// The journal already has what is to be kept.
-		t.entry.Changes = nil
+		t.entry.Changes, t.entry.Heads = nil, nil
 		err = errors.Join(err, t.store.Close(checkpoint.UndoKey, t.entry))
 	}
 	return err

@@ -23,6 +23,10 @@ type Selection struct {
 	Paths []string
 	// Clean also removes the files that the calls created. Force overwrites what others have changed since.
 	Clean, Force bool
+	// Moment is set for a rewind. Commits are those that its sessions have made since, and TakeCommits takes them back too.
+	Moment      *checkpoint.Moment
+	Commits     []Commit
+	TakeCommits bool
 }
 
 // Scope limits the entries that are looked at. The zero Scope has all.

@@ -32,6 +32,10 @@ func (p *planner) changedSince(name string, last link) (reason string, theirs bo
 	if !holds(name, *last.After) {
 		return "", true
 	}
+	if p.Moment != nil {
+		// A rewind goes back past commits too.
+		return "", false
+	}
 	onlyMode := last.After.Kind == checkpoint.File && last.After.ID == last.Before.ID
 	if last.After.Kind != checkpoint.Folder && !onlyMode && slices.Contains(tree.committedSince(last.entry)[name], last.After.ID) {
 		return "committed since", true
@@ -68,7 +72,9 @@ type workTree struct {
 	byHead map[string][]git.Commit
 	since  map[*checkpoint.Entry]map[string][]string
 	// files caches the answers of filesAt.
-	files  map[string]map[string]bool
+	files map[string]map[string]bool
+	// sizes has those of the blobs that git was asked about, and -1 for one that it lacks.
+	sizes  map[string]int
 	reflog func() []headMove
 	index  func() map[string]git.IndexEntry
 	status func() map[string]git.StatusEntry
@@ -83,7 +89,7 @@ func (p *planner) workTreeOf(name string) *workTree {
 		return p.trees[root]
 	}
 	tree := &workTree{
-		ctx: p.ctx, root: root, repo: git.At(root), oldest: p.Entries[0].Time, files: map[string]map[string]bool{},
+		ctx: p.ctx, root: root, repo: git.At(root), oldest: p.Entries[0].Time, files: map[string]map[string]bool{}, sizes: map[string]int{},
 		ownCommits: map[string]bool{}, byHead: map[string][]git.Commit{}, since: map[*checkpoint.Entry]map[string][]string{},
 	}
 	tree.operation = impact.OperationIn(pathutil.OS{}, root)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"guardrails/internal/checkpoint"
@@ -23,6 +24,8 @@ const (
 	Unchanged Action = "unchanged"
 	// Skip is left alone on purpose.
 	Skip Action = "skipped"
+	// Keep is a commit that stays.
+	Keep Action = "kept"
 	// Newer has been changed by someone else since, and is left alone.
 	Newer Action = "newer"
 	// Blocked can't be changed safely now. Its reason says why.
@@ -102,6 +105,8 @@ type RefStep struct {
 	checkpoint.RefChange
 	Action Action
 	Reason string
+	// from is set if the branch exists, and is moved from that commit. keptAs is a new branch that keeps it.
+	from, keptAs string
 }
 
 // Plan is what an undo would do. After Apply, it is what the undo did.
@@ -113,13 +118,21 @@ type Plan struct {
 	Refs  []*RefStep
 	// Moved are the HEADs that the calls moved, which an undo leaves where they are.
 	Moved []checkpoint.Head
+	// Commits are those that the sessions of a rewind have made.
+	Commits []*Commit
 	// Damaged are the records that could not be read. Their changes are not in the plan.
 	Damaged []error
 
-	project checkpoint.Name
+	project, root checkpoint.Name
+	rewound       *checkpoint.Moment
 	// trees are the work trees that hold the paths.
 	trees []string
 	force bool
+}
+
+// ChangesAnything reports whether there is something for Apply to do.
+func (p *Plan) ChangesAnything() bool {
+	return slices.ContainsFunc(p.Steps, (*Step).changes) || slices.ContainsFunc(p.Refs, func(ref *RefStep) bool { return ref.Action.Changes() })
 }
 
 // Shortfall is an error that counts what is not back as it was, or nil.
@@ -130,8 +143,16 @@ func (p *Plan) Shortfall() error {
 			counts[step.Action]++
 		}
 	}
+	refs, commits := 0, 0
 	for _, ref := range p.Refs {
-		counts[ref.Action]++
+		if ref.Action.isHeld() {
+			refs++
+		}
+	}
+	for _, commit := range p.Commits {
+		if commit.Action.isHeld() {
+			commits++
+		}
 	}
 	var parts []string
 	note := func(count int, noun, format string) {
@@ -142,6 +163,8 @@ func (p *Plan) Shortfall() error {
 	note(len(p.Damaged), "record", "%s could not be read, so some changes may not be undone")
 	note(counts[NoCopy]+counts[Error], "file", "%s could not be brought back")
 	note(counts[Blocked], "file", "%s can't be changed safely now")
+	note(refs, "ref", "%s could not be put back")
+	note(commits, "commit", "%s could not be taken back")
 	note(counts[Partial], "file", "%s went only part of the way back (--force goes all the way)")
 	note(counts[Newer], "file", "left %s alone that changed since (--force overwrites them)")
 	if len(parts) == 0 {

@@ -85,7 +85,7 @@ func (t *transaction) begin(ctx context.Context, steps []*Step) error {
 	for i, s := range t.swaps {
 		s.change = &t.entry.Changes[i]
 	}
-	if len(t.swaps) == 0 {
+	if t.entry.IsEmpty() {
 		return nil
 	}
 	err := t.store.Open(checkpoint.UndoKey, t.entry)

@@ -54,7 +54,7 @@ func Main() int {
 		commands []*cobra.Command
 	}{
 		{"See what is happening:", []*cobra.Command{a.status(), a.activityReport(), a.log(), a.replay(), a.statusLine()}},
-		{"Go back:", []*cobra.Command{a.undo(), a.diff(), a.timeline(), a.history(), a.show()}},
+		{"Go back:", []*cobra.Command{a.timeline(), a.rewind(), a.undo(), a.diff(), a.history(), a.show()}},
 		{"Have the last word:", []*cobra.Command{a.allow(), a.pause(), a.resume(), a.check(), a.rules()}},
 		{"Set up:", []*cobra.Command{
 			a.install(), a.uninstall(), a.model(usualServers), a.doctor(), a.config(), a.start(), a.stop(), a.version(),

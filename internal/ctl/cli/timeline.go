@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/ctl/timeline"
@@ -42,7 +41,7 @@ func (a *app) timeline() *cobra.Command {
 			switch {
 			case len(rows) == 0 && err != nil:
 			case len(rows) == 0 && choice.session != "":
-				return fmt.Errorf("no session whose id starts with %q was seen in that time and place", choice.session)
+				_, err = timeline.SessionOf(rows, choice.session)
 			case asJSON:
 				return cmp.Or(a.printJSON(rows), err)
 			case len(rows) == 0:
@@ -125,7 +124,7 @@ func (a *app) show() *cobra.Command {
 			} else if len(versions) > 1 {
 				return fmt.Errorf("%d ids start with %q; give more of it", len(versions), args[0])
 			}
-			if !term.IsTerminal(int(os.Stdout.Fd())) {
+			if !isTerminal(os.Stdout) {
 				return a.copyVersion(cmd.Context(), a.out, name, versions[0])
 			}
 			var text strings.Builder

@@ -83,8 +83,17 @@ func (a *app) runUndo(ctx context.Context, undoer *undo.Undoer, options undoOpti
 	if err != nil {
 		return err
 	}
-	result := outcome{Plan: plan, dryRun: options.dryRun}
-	if !options.dryRun {
+	result := outcome{Plan: plan}
+	if plan.Entry != nil {
+		result.heading = a.heading(listed(plan.Entry, false))
+	}
+	return a.carryOut(ctx, undoer, result, options)
+}
+
+// carryOut applies a plan, unless this is a dry run, and prints the outcome.
+func (a *app) carryOut(ctx context.Context, undoer *undo.Undoer, result outcome, options undoOptions) (err error) {
+	plan := result.Plan
+	if result.dryRun = options.dryRun; !options.dryRun {
 		command := secrets.Excerpt("guardrailsctl "+strings.Join(os.Args[1:], " "), 200)
 		if result.record, err = undoer.Apply(ctx, plan, command); err != nil && result.record == nil {
 			return err

@@ -7,6 +7,8 @@ type undoResult struct {
 	DryRun bool         `json:"dry_run"`
 	Files  []undoneFile `json:"files"`
 	Refs   []undoneRef  `json:"refs"`
+	// Commits are those of a rewind's sessions.
+	Commits []undoneCommit `json:"commits,omitzero"`
 	// Undo is the id that takes this undo back.
 	Undo string `json:"undo,omitzero"`
 	// Damaged says what is wrong with the records that could not be read.
@@ -29,6 +31,13 @@ type undoneRef struct {
 	Reason string      `json:"reason,omitzero"`
 }
 
+type undoneCommit struct {
+	Commit  string      `json:"commit"`
+	Message string      `json:"message"`
+	Action  undo.Action `json:"action"`
+	Reason  string      `json:"reason,omitzero"`
+}
+
 func (o outcome) asJSON() undoResult {
 	result := undoResult{DryRun: o.dryRun}
 	for _, step := range o.Steps {
@@ -38,6 +47,9 @@ func (o outcome) asJSON() undoResult {
 	}
 	for _, ref := range o.Refs {
 		result.Refs = append(result.Refs, undoneRef{ref.Name, ref.Commit, ref.Action, ref.Reason})
+	}
+	for _, commit := range o.Commits {
+		result.Commits = append(result.Commits, undoneCommit{commit.ID, commit.Message, commit.Action, commit.Reason})
 	}
 	for _, err := range o.Damaged {
 		result.Damaged = append(result.Damaged, err.Error())

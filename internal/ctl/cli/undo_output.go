@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"guardrails/internal/checkpoint"
@@ -27,12 +28,14 @@ func remarks(staged bool, reason string) string {
 // outcome is a plan, and whether it was carried out.
 type outcome struct {
 	*undo.Plan
-	dryRun bool
+	// heading says what is taken back. It may be empty.
+	heading          string
+	dryRun, isRewind bool
 	// record takes the undo back. It is nil if nothing was changed.
 	record *checkpoint.Entry
 }
 
-var futureTense = map[undo.Action]undo.Action{undo.Restore: "restore", undo.Remove: "remove"}
+var futureTense = map[undo.Action]undo.Action{undo.Restore: "restore", undo.Remove: "remove", undo.Keep: "keep"}
 
 // shownSteps leaves out the details, and the logs of a database that share its fate.
 func shownSteps(plan *undo.Plan) []*undo.Step {
@@ -47,10 +50,10 @@ func shownSteps(plan *undo.Plan) []*undo.Step {
 	})
 }
 
-// printOutcome says what became of each path, or what would.
-func (a *app) printOutcome(o outcome) {
-	if o.Entry != nil {
-		a.printf("%s\n", a.heading(listed(o.Entry, false)))
+// printSteps says what became of each path, or what would.
+func (a *app) printSteps(o outcome) {
+	if o.heading != "" {
+		a.printf("%s\n", textutil.Printable(o.heading))
 	}
 	row := func(action undo.Action, name, remark string) {
 		if o.dryRun {
@@ -67,6 +70,9 @@ func (a *app) printOutcome(o outcome) {
 			row(step.Action, a.short(step.Path), remarks(step.Staged, step.Reason))
 		}
 	}
+	for _, commit := range o.Commits {
+		row(commit.Action, clean(fmt.Sprintf("commit %.8s %s", commit.ID, commit.Message)), remarks(false, commit.Reason))
+	}
 	for _, ref := range o.Refs {
 		row(ref.Action, clean(ref.Title()), remarks(false, ref.Reason))
 	}
@@ -82,12 +88,18 @@ func (a *app) printOutcome(o outcome) {
 	for _, head := range o.Moved {
 		a.printf("No commit or branch was moved. In %s, HEAD was at %.12s before.\n", a.short(string(head.Tree)), clean(head.Before))
 	}
-	switch {
-	case len(steps)+len(o.Refs)+len(o.Damaged) == 0 && o.record == nil:
+}
+
+func (a *app) printOutcome(o outcome) {
+	a.printSteps(o)
+	switch isEmpty := len(shownSteps(o.Plan))+len(o.Refs)+len(o.Damaged) == 0 && o.record == nil; {
+	case isEmpty && o.isRewind:
+		a.printf("No file has to change.\n")
+	case isEmpty:
 		a.printf("Nothing was deleted or overwritten. --clean removes the files that were created.\n")
 	case o.dryRun:
 		a.printf("Nothing was changed. Without --dry-run, this is what would be done.\n")
-	case o.record != nil && o.record.IsLoss():
+	case o.record != nil && o.record.IsLoss() && !o.isRewind:
 		a.printf("What was overwritten is in checkpoint %s. To take this back: guardrailsctl undo %[1]s\n", o.record.ID)
 	case o.record != nil:
 		a.printf("To take this back: guardrailsctl undo %s\n", o.record.ID)

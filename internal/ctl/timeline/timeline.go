@@ -61,14 +61,55 @@ type Query struct {
 
 // Read returns the rows, oldest first. The error may name damaged checkpoints, in which case the rows are still good.
 func Read(ctx context.Context, query Query) ([]*Row, error) {
-	b := builder{Query: query, projects: map[string]bool{query.Project.Name: true}, visitors: map[string]bool{}, seen: map[string]bool{}}
-	if _, err := journal.In(query.State).Read(ctx, query.Since, b.addFact); err != nil {
-		return nil, fmt.Errorf("the record of activity can't be read: %w", err)
+	b, err := readFacts(ctx, query)
+	if err != nil {
+		return nil, err
 	}
-	b.sort()
-	err := b.addCheckpoints(ctx)
+	err = b.addCheckpoints(ctx)
 	b.sort()
 	return b.rows, cmp.Or(ctx.Err(), err)
+}
+
+// Moments is a quick Read that opens no checkpoint. It has no files and no rewinds, and all sessions that began above the project.
+func Moments(ctx context.Context, query Query) ([]*Row, error) {
+	b, err := readFacts(ctx, query)
+	return b.rows, err
+}
+
+func readFacts(ctx context.Context, query Query) (*builder, error) {
+	b := &builder{Query: query, projects: map[string]bool{query.Project.Name: true}, visitors: map[string]bool{}, seen: map[string]bool{}}
+	if _, err := journal.In(query.State).Read(ctx, query.Since, b.addFact); err != nil {
+		return b, fmt.Errorf("the record of activity can't be read: %w", err)
+	}
+	b.sort()
+	return b, nil
+}
+
+// SessionOf completes the start of a session's id, given the rows that match it. An empty one stays so.
+func SessionOf(rows []*Row, start string) (string, error) {
+	sessions := map[string]bool{}
+	for _, row := range rows {
+		sessions[row.Session] = true
+	}
+	switch {
+	case start == "" || sessions[start]:
+		return start, nil
+	case len(sessions) == 0:
+		return "", fmt.Errorf("no session whose id starts with %q was seen in that time and place", start)
+	case len(sessions) > 1:
+		return "", fmt.Errorf("%d sessions have an id that starts with %q; give more of it", len(sessions), start)
+	}
+	return rows[0].Session, nil
+}
+
+// LastGreen returns the last passing test run in a worktree, or in any for "". It is nil if there is none.
+func LastGreen(rows []*Row, worktree string) *Row {
+	for _, row := range slices.Backward(rows) {
+		if row.Kind == Tests && !row.Tests.Fails() && (worktree == "" || row.Worktree == journal.AsStored(worktree)) {
+			return row
+		}
+	}
+	return nil
 }
 
 type builder struct {

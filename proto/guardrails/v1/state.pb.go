@@ -324,11 +324,13 @@ type Agent struct {
 	// The number of the last call before the person's latest prompt.
 	TurnStart uint64 `protobuf:"varint,7,opt,name=turn_start,json=turnStart,proto3" json:"turn_start,omitempty"`
 	// The last warning of each signal about the window.
-	Cooldowns     []*Cooldown `protobuf:"bytes,9,rep,name=cooldowns,proto3" json:"cooldowns,omitempty"`
-	Repeats       *Repeats    `protobuf:"bytes,10,opt,name=repeats,proto3" json:"repeats,omitempty"`
-	Replies       *Replies    `protobuf:"bytes,11,opt,name=replies,proto3" json:"replies,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Cooldowns []*Cooldown `protobuf:"bytes,9,rep,name=cooldowns,proto3" json:"cooldowns,omitempty"`
+	Repeats   *Repeats    `protobuf:"bytes,10,opt,name=repeats,proto3" json:"repeats,omitempty"`
+	Replies   *Replies    `protobuf:"bytes,11,opt,name=replies,proto3" json:"replies,omitempty"`
+	// The end of the latest undo or rewind that the model need not be told of any more.
+	UndosToldUnixNano int64 `protobuf:"varint,12,opt,name=undos_told_unix_nano,json=undosToldUnixNano,proto3" json:"undos_told_unix_nano,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Agent) Reset() {
@@ -415,6 +417,13 @@ func (x *Agent) GetReplies() *Replies {
 		return x.Replies
 	}
 	return nil
+}
+
+func (x *Agent) GetUndosToldUnixNano() int64 {
+	if x != nil {
+		return x.UndosToldUnixNano
+	}
+	return 0
 }
 
 // FileMark is a file as the session left it.
@@ -1102,7 +1111,7 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
 	"\x05value\x18\x02 \x01(\v2\x17.guardrails.v1.FileMarkR\x05value:\x028\x01J\x04\b\n" +
-	"\x10\vJ\x04\b\x0f\x10\x10J\x04\b\x13\x10\x14\"\xf7\x02\n" +
+	"\x10\vJ\x04\b\x0f\x10\x10J\x04\b\x13\x10\x14\"\xa8\x03\n" +
 	"\x05Agent\x12-\n" +
 	"\x13last_seen_unix_nano\x18\x01 \x01(\x03R\x10lastSeenUnixNano\x12+\n" +
 	"\x06window\x18\x02 \x03(\v2\x13.guardrails.v1.CallR\x06window\x120\n" +
@@ -1113,7 +1122,8 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\tcooldowns\x18\t \x03(\v2\x17.guardrails.v1.CooldownR\tcooldowns\x120\n" +
 	"\arepeats\x18\n" +
 	" \x01(\v2\x16.guardrails.v1.RepeatsR\arepeats\x120\n" +
-	"\areplies\x18\v \x01(\v2\x16.guardrails.v1.RepliesR\arepliesJ\x04\b\x03\x10\x04J\x04\b\x05\x10\x06J\x04\b\b\x10\t\"\xc5\x01\n" +
+	"\areplies\x18\v \x01(\v2\x16.guardrails.v1.RepliesR\areplies\x12/\n" +
+	"\x14undos_told_unix_nano\x18\f \x01(\x03R\x11undosToldUnixNanoJ\x04\b\x03\x10\x04J\x04\b\x05\x10\x06J\x04\b\b\x10\t\"\xc5\x01\n" +
 	"\bFileMark\x12\x14\n" +
 	"\x05stamp\x18\x01 \x01(\x06R\x05stamp\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\x12\x1e\n" +

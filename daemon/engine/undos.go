@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"guardrails/detectors"
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+// maxUndoneNamed bounds the files that the model is told of by name.
+const maxUndoneNamed = 40
+
+// tellOfUndos tells a model which files a rewind or an undo has changed since it was last told.
+func (e *Engine) tellOfUndos(s *scope) []detectors.Finding {
+	ev := s.Event
+	// At a Stop, a message would send the model back to work.
+	isHeard := ev.Kind != event.Stop && ev.Kind != event.SubagentStop && ev.Kind != event.SessionEnd
+	if !isHeard || s.checkpoints == nil || s.paused || s.Probe || e.Stateless {
+		return nil
+	}
+	var told int64
+	s.session.locked(func(state *pb.Session) { told = admit(state, s.Request).GetUndosToldUnixNano() })
+	undos, next := checkpoint.In(e.Dirs.State).UndosAfter(time.Unix(0, told))
+	if told == 0 {
+		// The agent is new, or a session that had been forgotten is resumed. Only a rewind of its own work is news to it.
+		undos = slices.DeleteFunc(undos, func(entry *checkpoint.Entry) bool { return entry.Whose() != ev.Session || ev.Subagent != "" })
+	}
+	if next.UnixNano() != told || told == 0 {
+		s.session.Update(func(state *pb.Session) { admit(state, s.Request).UndosToldUnixNano = max(next.UnixNano(), 1) })
+	}
+	if message := describeUndos(undos, s.Project.Root, e.Dirs.Home); message != "" {
+		return []detectors.Finding{{Verdict: detectors.Warn, Message: message}}
+	}
+	return nil
+}
+
+// describeUndos is empty if they changed nothing of a project's.
+func describeUndos(undos []*checkpoint.Entry, root, home string) string {
+	isGone, command, branch := map[string]bool{}, "undo", ""
+	for _, entry := range undos {
+		if !entry.Touches(root) && string(cmp.Or(entry.Root, entry.Project)) != root {
+			continue
+		} else if entry.Rewound != nil {
+			command = "rewind"
+		}
+		for _, change := range entry.Changes {
+			name := string(change.Path)
+			isFolder := change.Before.Kind == checkpoint.Folder || change.After == nil || change.After.Kind == checkpoint.Folder
+			if !isFolder && !change.Staged && !strings.Contains(name, "/.git/") {
+				isGone[name] = change.After.Kind == checkpoint.Absent
+			}
+		}
+		for _, head := range entry.Heads {
+			if head.Before != "" {
+				branch = fmt.Sprintf("HEAD was moved to %.8s.\n", head.Commit)
+			}
+		}
+	}
+	if len(isGone) == 0 && branch == "" {
+		return ""
+	}
+	var list strings.Builder
+	for i, name := range slices.Sorted(maps.Keys(isGone)) {
+		if i == maxUndoneNamed {
+			fmt.Fprintf(&list, "  and %d more\n", len(isGone)-i)
+			break
+		}
+		list.WriteString("  " + secrets.Excerpt(pathutil.Relative(name, root, home), 200))
+		if isGone[name] {
+			list.WriteString(" (removed)")
+		}
+		list.WriteString("\n")
+	}
+	return "FILES CHANGED: guardrailsctl " + command + " has taken back earlier work.\n" + list.String() + branch +
+		"Don't work from memory: read a file again before you use it. Redo that work only if the person asks for it."
+}
