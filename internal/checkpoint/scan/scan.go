@@ -161,18 +161,22 @@ func (w *walk) liesInReplaced(dir string) bool {
 	return false
 }
 
-// maxVerifyTime bounds the reading of copies when a picture has been loaded. Of the rest only the presence is checked.
-const maxVerifyTime = time.Second
+// The reading of copies is bounded: when a picture has been loaded, and later. Of the rest only the presence is checked.
+const firstVerifyTime, laterVerifyTime = time.Second, 50 * time.Millisecond
+
+// DoubtCopies has the next scan check that each present file still has its copy.
+func (p *Picture) DoubtCopies() { p.doubted.Store(true) }
 
 // checkCopies has those files copied again whose copy is gone or damaged. It reports whether there was cause to look.
 func (p *Picture) checkCopies() bool {
 	generation := p.Store.Generation()
-	if p.scanner.checked && generation == p.scanner.generation {
+	hasCause := !p.scanner.checked || generation != p.scanner.generation
+	if !p.doubted.Swap(false) && !hasCause {
 		return false
 	}
-	verifyUntil := time.Now()
+	verifyUntil := time.Now().Add(laterVerifyTime)
 	if !p.scanner.checked {
-		verifyUntil = verifyUntil.Add(maxVerifyTime)
+		verifyUntil = time.Now().Add(firstVerifyTime)
 	}
 	p.scanner.checked, p.scanner.generation = true, generation
 	type copied struct {
@@ -190,7 +194,7 @@ func (p *Picture) checkCopies() bool {
 	slices.SortFunc(copies, func(a, b copied) int { return int(a.version.Size - b.version.Size) })
 	inParallel(len(copies), func(i int) {
 		id := copies[i].version.ID
-		if p.Store.Has(id) && (time.Now().After(verifyUntil) || p.Store.Sound(id)) {
+		if isLate := time.Now().After(verifyUntil); isLate && p.Store.Has(id) || !isLate && p.Store.Sound(id) {
 			return
 		}
 		p.mu.Lock()
@@ -200,7 +204,7 @@ func (p *Picture) checkCopies() bool {
 			p.lookAgain(copies[i].name)
 		}
 	})
-	return true
+	return hasCause
 }
 
 // lookAgain has the next scan read a path that has a node. It needs the lock.

@@ -7,6 +7,7 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
 )
 
@@ -44,15 +45,32 @@ func (r *Recorder) After(ctx context.Context, request *Call, ending Ending) {
 	if !c.advance(next, announced, superseded) {
 		return
 	}
-	r.awaitBriefly(ctx, afterWait, r.background(func() {
+	looked, hasLooked := context.WithCancel(ctx)
+	defer hasLooked()
+	recorded := r.background(func() {
 		c.mu.Lock()
-		c.lasted, c.Task, c.Background = lasted, request.Task, ending == GoesOn
+		c.lasted, c.Task, c.Background, c.isRefused = lasted, request.Task, ending == GoesOn, ending == NotRun
 		c.mu.Unlock()
 		if ending == Ran && c.Intent.Detaches {
 			r.openDetached(c)
 		}
-		r.lookAndRecord(c)
-	}))
+		r.lookAndRecord(c, hasLooked)
+	})
+	// With no notice to wait for, the agent may go on as soon as the files have been read.
+	if r.isDaemon && !c.mayLoseWork() {
+		ctx = looked
+	}
+	r.awaitBriefly(ctx, afterWait, recorded)
+}
+
+// mayLoseWork is false for a call that only edits, or writes over nobody else's work.
+func (c *call) mayLoseWork() bool {
+	for _, named := range c.Intent.Named {
+		if named.Step != impact.Edits && named.Before.IsWork() && !c.owns(named.Before.Owner) {
+			return true
+		}
+	}
+	return c.Intent.Opaque || c.Intent.OnlyDestroys
 }
 
 // openDetached opens a call in the background for the programs that a command has left running. No event will report their end.
@@ -112,7 +130,7 @@ func (r *Recorder) endOverdue(ctx context.Context) {
 // giveUp ends a call whose end no event has reported.
 func (r *Recorder) giveUp(c *call) <-chan struct{} {
 	if c.advance(unreported, announced, superseded) || c.advance(leftBackground, inBackground) {
-		r.background(func() { r.lookAndRecord(c) })
+		r.background(func() { r.lookAndRecord(c, func() {}) })
 	}
 	return c.done
 }
@@ -133,12 +151,13 @@ func (r *Recorder) catchUp(c *call) <-chan struct{} {
 }
 
 // lookAndRecord is the last look of a call that is ending, or the first of one that goes on in the background.
-func (r *Recorder) lookAndRecord(c *call) {
+func (r *Recorder) lookAndRecord(c *call, hasLooked func()) {
 	isLast := c.is().isEnding()
 	if isLast {
 		defer r.remove(c)
 	}
 	r.look(c)
+	hasLooked()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {

@@ -177,6 +177,8 @@ type trial struct {
 	hasRun, inBackground bool
 	// hasTask says that an event will report the end of its command in the background.
 	hasTask bool
+	// isRefused says that an event reported that it never started.
+	isRefused bool
 	// isBrief says that it lasted no longer than briefCall.
 	isBrief bool
 	opened  time.Time
@@ -213,7 +215,10 @@ func (t *trial) grade(s *step) grade {
 // gradeUnseen is for a call that may not be running, or runs for hours beside the person. Only harm is laid at its door.
 func (t *trial) gradeUnseen(s *step) grade {
 	isRecent := s.Seen.Sub(t.opened) < maxCallLength
-	mayBeRunning := t.inBackground && (t.hasTask || isRecent) || !t.Prompted && isRecent
+	mayBeRunning := isRecent && !t.Prompted && !t.isRefused && !t.Quiet
+	if t.inBackground {
+		mayBeRunning = isRecent || t.hasTask
+	}
 	if t.Hidden && mayBeRunning && s.destroys() {
 		return probable
 	}
@@ -224,8 +229,11 @@ func (t *trial) gradeUnseen(s *step) grade {
 func (t *trial) isOwnOutput(s *step) bool {
 	isUntracked := s.After.Committed == ""
 	isRemade := s.Before.IsAbsent() || s.Before.Owner.Built || t.Compiles && s.harm == checkpoint.Replaced
-	return isUntracked && (s.isOutput || s.isIgnored && isRemade) || len(s.Logs) > 0
+	return isUntracked && (s.isOutput || s.isIgnored && isRemade) || len(s.Logs) > 0 || snapshotExtensions[path.Ext(string(s.Path))]
 }
+
+// snapshotExtensions are those of the expected results that test runners write, and that projects commit.
+var snapshotExtensions = textutil.Set(".snap .ambr .golden")
 
 // division is who did what to one path. Any part may be nil.
 type division struct {

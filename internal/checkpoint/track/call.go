@@ -104,6 +104,8 @@ type call struct {
 	isOnDisk bool
 	// lasted is the time between its two hooks.
 	lasted time.Duration
+	// isRefused says that an event reported that it never started.
+	isRefused bool
 }
 
 func (c *call) is() state { return state(c.state.Load()) }

@@ -39,7 +39,9 @@ type ownership struct {
 func (c *call) owns(owner scan.Owner) bool { return owner.Session == textutil.Digest(c.Session) }
 
 func (c *call) trial() *trial {
-	t := &trial{intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", opened: c.Opened}
+	t := &trial{
+		intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", isRefused: c.isRefused, opened: c.Opened,
+	}
 	t.isBrief = t.hasRun && c.lasted < briefCall && !c.Stale && !c.Intent.Prompted
 	if c.Stale {
 		t.earliest = c.Started.Add(-pathutil.ClockSlack)

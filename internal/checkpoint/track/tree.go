@@ -93,7 +93,8 @@ type depth bool
 const (
 	// narrowed trusts the watcher, if there is one.
 	narrowed depth = false
-	// recheckAll lists all, unless that was done a moment ago. It finds what no watcher sees, such as a write through mapped memory.
+	// recheckAll checks the copies, and lists all unless that was done a moment ago.
+	// It finds what no watcher sees, such as a write through mapped memory.
 	recheckAll depth = true
 )
 
@@ -103,6 +104,9 @@ func (t *tree) scan(how depth) <-chan struct{} {
 	asked, ctx := time.Now(), t.recorder.lifetime
 	return t.recorder.background(func() {
 		<-t.loaded
+		if how == recheckAll {
+			t.picture.DoubtCopies()
+		}
 		t.scanning.Lock()
 		defer t.scanning.Unlock()
 		if t.began.After(asked) || !t.picture.Walk {

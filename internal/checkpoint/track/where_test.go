@@ -80,6 +80,14 @@ func TestACopyThatIsGoneOrDamagedIsMadeAgain(t *testing.T) {
 	}
 }
 
+func TestACopyThatIsDamagedUnderTheDaemonIsMadeAgainAtTheNextPrompt(t *testing.T) {
+	bothWays(t, tree{"notes.md": notes}, func(r *rig) {
+		r.start().sh("find " + r.store.Dir() + "/objects -type f -exec truncate -s -9 {} +")
+		r.prompt()
+		r.restores(r.hidden("rm notes.md"), tree{"notes.md": notes})
+	})
+}
+
 func TestARepositoryThatACommandEntersIsCoveredButNeverTheHome(t *testing.T) {
 	bothWays(t, tree{".env": "KEY=1\n", "../diary.txt": "private\n"}, func(r *rig) {
 		app := r.project.Root

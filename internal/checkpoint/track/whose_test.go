@@ -95,6 +95,26 @@ func TestARejectedCallDidNotRun(t *testing.T) {
 	}
 }
 
+func TestThePersonsDeleteIsNotBlamedOnAProgramThatTheyRefused(t *testing.T) {
+	bothWays(t, tree{"notes.md": notes, "ideas.md": "ideas\n"}, func(r *rig) {
+		call, _ := r.start().open("project-tool")
+		r.sh("rm notes.md")
+		r.recorder.After(r.t.Context(), call, track.NotRun)
+		r.recorder.AwaitSession(r.t.Context(), r.session)
+		r.open("pytest")
+		r.meanwhile("rm ideas.md")
+		r.prompt()
+		r.told()
+	})
+}
+
+func TestATestRunsSnapshotsAreItsOwn(t *testing.T) {
+	bothWays(t, tree{"a.snap": "one two three\n"}, func(r *rig) {
+		r.sh("git add -A; git commit -qm Snapshot")
+		r.restores(r.start().callAs("jest -u", "echo four >>a.snap"), tree{"a.snap": "one two three\n"})
+	})
+}
+
 func TestACallThatWasNeverReportedRanIfTheDiskShowsItsChange(t *testing.T) {
 	for _, command := range []string{"rm notes.md", "project-tool"} {
 		t.Run(command, func(t *testing.T) {
