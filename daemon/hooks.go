@@ -129,7 +129,7 @@ func (h *hooks) enteredWorktree(began project.Project, dir string) project.Proje
 }
 
 // JudgeOnce reads one HookRequest and prints the reply, with the local rules, the policy, the grants and
-// copies of the paths that a call names, but no database, no scans and no network. The shim runs it when the daemon gives no verdict.
+// checkpoints, but no database and no network. The shim runs it when the daemon gives no verdict.
 func JudgeOnce(ctx context.Context, dirs socket.Dirs, in io.Reader, out io.Writer) error {
 	// The shim takes anything on standard error for a failure.
 	slog.SetDefault(slog.New(slog.DiscardHandler))

@@ -85,7 +85,7 @@ func (b *bench) growth() error {
 	}
 	for i, short := range results[:len(results)/2] {
 		long := results[i+len(results)/2]
-		b.check(long.p50 <= short.p50*3/2, "%s: %.1f ms, and %.1f ms with 100,000 (no longer)",
+		b.check(long.p50 <= short.p50*3/2, "%s: %.1f ms, and %.1f ms with 100,000 (at most half as long again)",
 			trials[i].name, short.p50.Seconds()*1000, long.p50.Seconds()*1000)
 	}
 	return b.appends()

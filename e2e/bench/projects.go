@@ -59,6 +59,10 @@ func (b *bench) newMonorepo(files int) (*monorepo, error) {
 	if err := cmp.Or(err, m.Commit(), m.Write("scratch/notes.md", "An afternoon of work\n")); err != nil {
 		return nil, err
 	}
+	// Commits that no remote has would be copied.
+	if err := m.Command("git", "update-ref", "refs/remotes/origin/main", "HEAD").Run(); err != nil {
+		return nil, err
+	}
 	if m.daemon, err = m.Serve(); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -58,9 +59,26 @@ func readEntry(path string) (*Entry, error) {
 // nor whether it is an undo's.
 func (s *Store) Write(entry *Entry) error {
 	fields := fieldsOf(entry)
+	if entry.Cause == ByUndo && entry.Time.After(s.LastUndo()) {
+		if err := errors.Join(s.putBytes(s.undoMark(), nil), os.Chtimes(s.undoMark(), entry.Time, entry.Time)); err != nil {
+			return err
+		}
+	}
 	// Renaming first means that a crash never leaves the entry under both its names.
 	_ = syscall.Rename(s.pathOf(fields.twin()), s.pathOf(fields))
 	return s.writeEntry(s.pathOf(fields), entry)
+}
+
+// undoMark is an empty file, whose time is that of the journal's latest undo.
+func (s *Store) undoMark() string { return filepath.Join(s.dir, "undone") }
+
+// LastUndo returns when the journal's latest undo began, or zero. It spares a search at each change.
+func (s *Store) LastUndo() time.Time {
+	info, err := os.Lstat(s.undoMark())
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // Open writes the entry of a call that is about to run.

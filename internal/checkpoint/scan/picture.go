@@ -91,7 +91,6 @@ type Picture struct {
 	Config
 	turns   atomic.Uint64
 	watcher atomic.Pointer[dirwatch.Tree]
-	doubted atomic.Bool
 
 	// These belong to the Scan that is under way.
 	scanner scanner

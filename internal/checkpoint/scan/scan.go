@@ -20,8 +20,8 @@ type scanner struct {
 	watched bool
 	root    uint64
 	// generation is the store's, as it was when the copies were last checked.
-	generation files.Version
-	checked    bool
+	generation       files.Version
+	checked, doubted bool
 	// ignored has git's answers for the folders that a build may fill.
 	ignored map[string]bool
 }
@@ -164,21 +164,21 @@ func (w *walk) liesInReplaced(dir string) bool {
 // The reading of copies is bounded: when a picture has been loaded, and later. Of the rest only the presence is checked.
 const firstVerifyTime, laterVerifyTime = time.Second, 50 * time.Millisecond
 
-// DoubtCopies has the next scan check that each present file still has its copy.
-func (p *Picture) DoubtCopies() { p.doubted.Store(true) }
+// DoubtCopies has the next scan check that each present file still has its copy. No Scan may be under way.
+func (p *Picture) DoubtCopies() { p.scanner.doubted = true }
 
 // checkCopies has those files copied again whose copy is gone or damaged. It reports whether there was cause to look.
 func (p *Picture) checkCopies() bool {
 	generation := p.Store.Generation()
 	hasCause := !p.scanner.checked || generation != p.scanner.generation
-	if !p.doubted.Swap(false) && !hasCause {
+	if !p.scanner.doubted && !hasCause {
 		return false
 	}
 	verifyUntil := time.Now().Add(laterVerifyTime)
 	if !p.scanner.checked {
 		verifyUntil = time.Now().Add(firstVerifyTime)
 	}
-	p.scanner.checked, p.scanner.generation = true, generation
+	p.scanner.checked, p.scanner.doubted, p.scanner.generation = true, false, generation
 	type copied struct {
 		name    string
 		version checkpoint.Version

@@ -210,7 +210,10 @@ func (u *recentUndos) load(since time.Time) {
 		since = earliest
 	}
 	open := u.store.Opened(checkpoint.UndoKey)
-	entries, _ := u.store.List(checkpoint.Query{Since: since.Add(-maxUndoTime), Undos: true})
+	var entries []*checkpoint.Entry
+	if since = since.Add(-maxUndoTime); u.store.LastUndo().After(since) {
+		entries, _ = u.store.List(checkpoint.Query{Since: since, Undos: true, Finished: true})
+	}
 	if open != nil {
 		entries = append(entries, open)
 	}

@@ -25,6 +25,8 @@ type tree struct {
 	picture *scan.Picture
 	loaded  <-chan struct{}
 	size    atomic.Int64
+	// doubtsCopies is for the next scan, whoever starts that.
+	doubtsCopies atomic.Bool
 	// used and expiry are under the Recorder's lock.
 	used   time.Time
 	expiry *time.Timer
@@ -102,11 +104,11 @@ const (
 func (t *tree) scan(how depth) <-chan struct{} {
 	const recheckEvery = time.Minute
 	asked, ctx := time.Now(), t.recorder.lifetime
+	if how == recheckAll {
+		t.doubtsCopies.Store(true)
+	}
 	return t.recorder.background(func() {
 		<-t.loaded
-		if how == recheckAll {
-			t.picture.DoubtCopies()
-		}
 		t.scanning.Lock()
 		defer t.scanning.Unlock()
 		if t.began.After(asked) || !t.picture.Walk {
@@ -122,6 +124,9 @@ func (t *tree) scan(how depth) <-chan struct{} {
 func (t *tree) scanOnce(ctx context.Context, whole bool) {
 	began, now := time.Now(), t.recorder.Now()
 	isFirst := t.began.IsZero()
+	if t.doubtsCopies.Swap(false) {
+		t.picture.DoubtCopies()
+	}
 	findings := t.picture.Scan(ctx, whole)
 	if ctx.Err() != nil {
 		return
