@@ -38,6 +38,7 @@ func (l *requestLog) text() string {
 
 func TestNoSecretIsStoredOrSent(t *testing.T) {
 	const inProject, inHome, typed = "plum7-Orchard9-lantern", "fern4Quartz8meadow", "otter5Basalt2"
+	const said, written = "Heron6Granite3", "Maple2Quarry71"
 	s, requests := newSubject(t), &requestLog{}
 	server := httptest.NewServer(requests)
 	defer server.Close()
@@ -47,11 +48,12 @@ func TestNoSecretIsStoredOrSent(t *testing.T) {
 	must(t, s.Write("notes.txt", "signed with "+inProject+"\n"))
 	daemon := s.serve()
 
-	s.tell(harness.Payload{Session: "one", Event: "UserPromptSubmit", Prompt: "Fix the login endpoint, which refuses " + inProject})
+	s.tell(harness.Payload{Session: "one", Event: "UserPromptSubmit", Prompt: "Fix the login endpoint, which refuses " + inProject + ". My password is " + said})
 	for _, command := range []string{
 		"rm notes.txt # " + inHome, "./sign " + inProject, "echo " + strings.Repeat("x", 185) + inProject, "git push --force origin main -o " + inHome,
 		"mysql -h db \\\n -p" + typed, "docker login -u me \\\n -p " + typed, "curl -su me:" + typed + " https://example.com",
 		"aws configure set aws_secret_access_key " + typed, "P=" + typed + "; mysql -p$P", "pytest --sign " + inProject,
+		"./try " + said, "echo WH=" + written + " >> .env.local", "./try " + written,
 	} {
 		call := s.bash(command)
 		if s.tell(call); strings.HasPrefix(command, "rm ") {
@@ -83,7 +85,7 @@ func TestNoSecretIsStoredOrSent(t *testing.T) {
 		return err
 	}))
 	for where, text := range texts {
-		for _, value := range []string{inProject, inHome, typed} {
+		for _, value := range []string{inProject, inHome, typed, said, written} {
 			if strings.Contains(text, value[:8]) {
 				t.Errorf("%s is in %s", value, where)
 			}

@@ -29,37 +29,45 @@ const (
 // stemOwner marks a needle that is one of the nameStems, and no pattern's prefix.
 const stemOwner = -1
 
-var prefixFinder = sync.OnceValue(func() *finder {
+var (
+	prefixFinder        = sync.OnceValue(func() *finder { return newPrefixFinder(nil) })
+	prefixAndStemFinder = sync.OnceValue(func() *finder { return newPrefixFinder(nameStems) })
+)
+
+func newPrefixFinder(stems []string) *finder {
 	f := newFinder(minPrefixLength)
 	for i, p := range patterns {
 		for _, prefix := range p.prefixes {
 			f.add(needle{text: prefix, owner: i})
 		}
 	}
-	for _, stem := range nameStems {
+	for _, stem := range stems {
 		for _, spelling := range []string{stem, strings.ToUpper(stem), strings.ToUpper(stem[:1]) + stem[1:]} {
 			f.add(needle{text: spelling, owner: stemOwner})
 		}
 	}
 	return f
-})
+}
 
 // scan reads a text once. It returns the secrets of a known format, and those that only a name or a common format gives away.
 func scan(text string, what search) (formats, named []Match) {
+	prefixes := prefixFinder
+	if what&byName != 0 {
+		prefixes = prefixAndStemFinder
+	}
 	done, nameEnd := 0, 0
-	for start, prefix := range prefixFinder().all(text) {
+	for start, prefix := range prefixes().all(text) {
 		switch {
 		case start < done:
 		case prefix.owner == stemOwner:
-			if what&byName != 0 && start >= nameEnd {
-				var found []Match
-				if found, nameEnd = namedAt(text, start); len(found) > 0 {
-					named, nameEnd = append(named, found...), found[len(found)-1].End
-				}
+			if start >= nameEnd {
+				found, end := namedAt(text, start)
+				named, nameEnd = append(named, found...), end
 			}
 		case !insideWord(text, start):
 			match, ok := patterns[prefix.owner].matchAt(text, start, what&withExamples != 0)
-			if ok && match.Kind == kindJWT {
+			// The password of a local service counts only if it is random.
+			if ok && match.Kind == kindJWT || !ok && match.Kind == kindURLPassword && isGenerated(text[match.Start:match.End]) {
 				named, done = append(named, match), match.End
 			} else if ok {
 				formats, done = append(formats, match), match.End

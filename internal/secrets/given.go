@@ -28,7 +28,7 @@ func Given(program string, args []string, input string) []string {
 		values = append(values, words[at.word][at.offset:])
 	}
 	if input != "" && (storeStart(words) > 0 || slices.ContainsFunc(words, func(word string) bool { return readsInput[word] })) {
-		for line := range strings.Lines(input) {
+		for line := range strings.Lines(input[:min(len(input), maxValueLength)]) {
 			values = append(values, strings.TrimSpace(line))
 		}
 		values = append(values, Among(input)...)
@@ -52,10 +52,10 @@ func storeStart(words []string) int {
 }
 
 // storedValue locates the value in one argument of such a command: in NAME=value, or after NAME.
-func storedValue(words []string, i int) (position, bool) {
+func storedValue(words []string, start, i int) (position, bool) {
 	name, value, isPair := strings.Cut(words[i], "=")
 	// Any program may have settings, and most are plain.
-	isSetting := slices.Contains(words[:i], "config")
+	isSetting := slices.Contains(words[max(start-2, 0):start], "config")
 	switch previous := words[i-1]; {
 	case strings.HasPrefix(name, "-"):
 		return position{i, len(name) + 1}, looksLikePassword(value)

@@ -13,6 +13,8 @@ const (
 	maxNameLength = 64
 	// maxGapLength bounds the quotes, separators and padding between a name and its value.
 	maxGapLength = 120
+	// maxNamedLength bounds a value. One over maxRereadLength is not searched for further names, which keeps the time linear.
+	maxNamedLength, maxRereadLength = 8 << 10, 512
 )
 
 var (
@@ -25,7 +27,7 @@ var (
 		sha384 sha512 SHA256: SCRAM- {SSHA} h1: ENC[ ssh- phc_ urn:`)
 )
 
-// namedAt returns the secrets that follow the name in which a stem lies, and the end of that name.
+// namedAt returns the secrets that follow the name in which a stem lies, and where the search goes on.
 func namedAt(text string, stem int) (matches []Match, end int) {
 	start, end := stem, stem
 	for start > 0 && stem-start < maxNameLength && !isNotInName(rune(text[start-1])) {
@@ -39,22 +41,27 @@ func namedAt(text string, stem int) (matches []Match, end int) {
 		return nil, end
 	}
 	name, from := text[start:end], end+gap.length
+	rest := text[from:min(from+maxNamedLength, len(text))]
 	if gap.separated && hasSuffixFold(name, "cookie", "cookies") {
-		matches = cookiesAt(text, from)
+		if matches, length := cookiesIn(rest, from); len(matches) > 0 || length > maxRereadLength {
+			return matches, from + length
+		}
 	}
 	// Only a setting may have brackets in a value with no quotes. Elsewhere that is code.
 	isSetting := text[end:from] == "=" && !strings.ContainsFunc(name, isLower)
-	value := valueAt(text[from:min(from+maxTokenLength*4, len(text))], gap.quote, isSetting)
-	if len(matches) > 0 || !isGenerated(value) || !isOpaque(value) {
-		return matches, end
+	value, length := valueAt(rest, gap.quoted, isSetting)
+	if isGenerated(value) && isOpaque(value) {
+		// In prose, such as a commit's subject, a hash may follow any word.
+		isProse := !gap.separated && gap.length == 1 && !strings.ContainsAny(name, "-_") && !strings.EqualFold(name, "bearer")
+		name = strings.Trim(fullName(text, start, end), "-.")
+		if (!isProse || !isHex(value)) && isTellingName(name, value) {
+			return []Match{{Kind: name, Start: from, End: from + len(value)}}, from + len(value)
+		}
 	}
-	name = strings.Trim(fullName(text, start, end), "-.")
-	// In prose, such as a commit's subject, a hash may follow any word.
-	isProse := !gap.separated && gap.length == 1 && isHex(value) && !strings.ContainsAny(text[start:end], "-_") && !strings.EqualFold(name, "bearer")
-	if isProse || !isTellingName(name) {
-		return nil, end
+	if length > maxRereadLength {
+		return nil, from + length
 	}
-	return []Match{{Kind: name, Start: from, End: from + len(value)}}, end
+	return nil, end
 }
 
 // fullName adds the word before a name such as "API key", and leaves out the letter of an escape such as \n.
@@ -80,9 +87,8 @@ func hasSuffixFold(text string, ends ...string) bool {
 // gap is what stands between a name and its value.
 type gap struct {
 	length int
-	// separated says that it has more than spaces, and quote is the one that opens the value, if any.
-	separated bool
-	quote     byte
+	// separated says that it has more than spaces, and quoted that a quote opens the value.
+	separated, quoted bool
 }
 
 // readGap has no length if no value follows.
@@ -94,7 +100,7 @@ func readGap(text string) gap {
 		switch c := text[i]; {
 		case c == '"', c == '\'', c == '`':
 			isQuotedName = isQuotedName || i <= 1
-			g.quote = c
+			g.quoted = true
 		case c == '\x1b':
 			i += terminalCode(text[i+1:])
 		case c == '\\' && strings.HasPrefix(text[i:], `\n`):
@@ -103,10 +109,10 @@ func readGap(text string) gap {
 		case c == ' ', c == '\t', c == '\\', c == '\r', c == ']':
 		case c == '[' && g.separated, c == '(' && g.separated:
 		case c == '=', c == ':', c == '>', c == '|':
-			g.separated, g.quote = true, 0
+			g.separated, g.quoted = true, false
 		case c == ',', c == '\n':
 			needsValueWord = needsValueWord || c == '\n' && !opensBlock(text[:i]) || c == ',' && (!isQuotedName || g.separated)
-			g.quote = 0
+			g.quoted = false
 		case strings.HasPrefix(text[i:], "│"):
 			g.separated = true
 			i += len("│") - 1
@@ -133,28 +139,25 @@ func opensBlock(line string) bool {
 	return hasSuffixFold(strings.TrimRight(line, "\r"), " =", ": [", ": |", ": >")
 }
 
-// valueAt returns the value that a text starts with.
-func valueAt(text string, quote byte, isSetting bool) string {
-	end := strings.IndexFunc(text, func(c rune) bool { return c <= ' ' || c > '~' || c == '"' || c == '\'' || c == '`' || c == '\\' })
-	if end < 0 {
-		end = len(text)
-	}
-	value := text[:end]
-	if quote != 0 {
-		return value
-	}
-	value, _, _ = strings.Cut(value, "</")
-	for i := range len(value) {
-		if strings.IndexByte("&;,", value[i]) >= 0 && startsSetting(value[i+1:]) {
-			value = value[:i]
+// valueAt returns the value that a text starts with, and how many bytes it has read.
+func valueAt(text string, isQuoted, isSetting bool) (value string, length int) {
+	for ; length < len(text); length++ {
+		c := text[length]
+		if c <= ' ' || c > '~' || c == '"' || c == '\'' || c == '`' || c == '\\' {
 			break
+		} else if isQuoted {
+			continue
+		}
+		if (c == '&' || c == ';' || c == ',') && startsSetting(text[length+1:]) || strings.HasPrefix(text[length:], "</") {
+			break
+		} else if !isSetting && (c == '(' || c == '[' || c == '{' || c == '<') {
+			return "", length
 		}
 	}
-	value = strings.TrimRight(value, ".,;:)]}>|")
-	if !isSetting && strings.ContainsAny(value, "([{<") {
-		return ""
+	if isQuoted {
+		return text[:length], length
 	}
-	return value
+	return strings.TrimRight(text[:length], ".,;:)]}>|"), length
 }
 
 // startsSetting spots the next name=value of a query, a connection string or a list.
@@ -168,21 +171,19 @@ func isOpaque(value string) bool {
 	return !isPath(value) && !isID(value) && !strings.Contains(value, "://") && !textutil.StartsWithAny(value, hashPrefixes...)
 }
 
-// cookiesAt finds the random values in a line of name=value pairs.
-func cookiesAt(text string, from int) []Match {
-	line := text[from:min(from+maxTokenLength*4, len(text))]
+// cookiesIn finds the random values in a line of name=value pairs, which starts at from. It also returns the line's length.
+func cookiesIn(line string, from int) (matches []Match, length int) {
 	if end := strings.IndexAny(line, "\n\"'\\"); end >= 0 {
 		line = line[:end]
 	}
-	var matches []Match
 	for pair := range strings.SplitSeq(line, ";") {
 		name, rest, _ := strings.Cut(pair, "=")
-		value := valueAt(rest, 0, false)
+		value, _ := valueAt(rest, false, false)
 		if !strings.ContainsFunc(strings.TrimSpace(name), isNotInName) && isGenerated(value) {
 			start := from + len(name) + len("=")
 			matches = append(matches, Match{Kind: "cookie", Start: start, End: start + len(value)})
 		}
 		from += len(pair) + len(";")
 	}
-	return matches
+	return matches, len(line)
 }

@@ -35,6 +35,25 @@ func TestARandomValueUnderATellingNameIsMasked(t *testing.T) {
 	}
 }
 
+func TestAVaguerNameNeedsAValueThatIsNoHash(t *testing.T) {
+	for _, notation := range []string{`{"key": "VALUE"}`, "DB_PASSWORD_READONLY=VALUE", "API_KEY_STRIPE=VALUE", "URL=postgres://app:VALUE@db:5432/app"} {
+		if masked := maskOutput(strings.Replace(notation, "VALUE", noise, 1)); strings.Contains(masked, noise[:8]) {
+			t.Errorf("%q became %q", notation, masked)
+		}
+	}
+}
+
+func BenchmarkMaskOneMegabyteOfNames(b *testing.B) {
+	for _, unit := range []string{"key=", "cookie:", "token: abc ", "const token = await getToken(user.password)\n"} {
+		text := strings.Repeat(unit, 1<<20/len(unit))
+		b.Run(unit, func(b *testing.B) {
+			for b.Loop() {
+				maskOutput(text)
+			}
+		})
+	}
+}
+
 func TestCodeAndHashesAreLeftAlone(t *testing.T) {
 	hash := "9fceb02d0ae598e95dc970b74767f19372d61af8"
 	for _, text := range []string{

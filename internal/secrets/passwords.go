@@ -77,7 +77,7 @@ func locatePasswords(words []string) []position {
 	for i := 0; i < len(words); i++ {
 		at, ok := afterSecretOption(words, i)
 		if !ok && stored > 0 && i >= stored {
-			at, ok = storedValue(words, i)
+			at, ok = storedValue(words, stored, i)
 		}
 		for n := 0; n < len(active) && !ok; n++ {
 			if at, ok = active[n].locate(words, i); ok && active[n].once {

@@ -3,6 +3,7 @@ package secrets
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/hex"
 	"slices"
 	"strings"
 )
@@ -22,7 +23,7 @@ func newValueFinder(values []learned) *finder {
 	for index, value := range values {
 		plain, _ := normalize(value.text)
 		formEncoded := strings.ReplaceAll(value.text, " ", "+")
-		for _, text := range []string{value.text, plain, formEncoded} {
+		for _, text := range []string{value.text, plain, formEncoded, hex.EncodeToString([]byte(value.text))} {
 			f.addSpelling(needle{text: text, owner: index})
 		}
 		// These are how shells and SQL write a quote inside quotes.

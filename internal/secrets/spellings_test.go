@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"net/url"
 	"strings"
@@ -33,6 +34,7 @@ func TestSpellings(t *testing.T) {
 		"?k=" + url.QueryEscape(plain) + "&n=%20":         "?k=#&n=%20",
 		"%20%717%2fZp%2b3mX&k9Wb2%3d%0Az":                 "%20#%0Az",
 		string(escaped):                                   `"#"`,
+		hex.EncodeToString([]byte(plain)) + "0a":          "#0a",
 		`q7\/Zp+3mX&k9Wb2=`:                               "#",
 		"two+words+4u two%20words%204u":                   "# #",
 		plain[:len(plain)-1] + " " + plain[1:] + "100%\\": plain[:len(plain)-1] + " " + plain[1:] + "100%\\",

@@ -67,7 +67,7 @@ func isSecretName(words []string) bool {
 }
 
 // isTellingName is stricter than isSecretName, as it judges any text, where a needless mask may break the agent's work.
-func isTellingName(name string) bool {
+func isTellingName(name, value string) bool {
 	// Of settings.auth.token the last two parts count.
 	parts := strings.Split(name, ".")
 	words := nameWords(strings.Join(parts[max(len(parts)-2, 0):], "."))
@@ -81,13 +81,20 @@ func isTellingName(name string) bool {
 	if len(words) > 1 {
 		before = words[len(words)-2]
 	}
+	// Under a name that says less, a hash or an id must not pass for a secret.
+	const minLength = 20
+	isSurelyRandom := len(value) >= minLength && isRandomValue(value) && !isHex(value)
 	switch {
 	case last == "KEY", last == "KEYS":
-		return before != "" && !dataKeys[before]
+		return !dataKeys[before] && (before != "" || isSurelyRandom)
 	case last == "TOKEN", last == "TOKENS":
 		return !plainTokens[before]
+	case tellingEndings[last], hasSuffixFold(last, secretEndings...), hasSuffixFold(last, "ACCESSKEY", "SECRETKEY", "PRIVATEKEY"):
+		return true
 	}
-	return tellingEndings[last] || hasSuffixFold(last, secretEndings...) || hasSuffixFold(last, "ACCESSKEY", "SECRETKEY", "PRIVATEKEY")
+	// The main word may come first, as in PASSWORD_READONLY.
+	hasMainWord := textutil.Mentions(strings.Join(nameWords(parts[len(parts)-1]), " "), "SECRET ", "PASSWORD ", "TOKEN ", "API KEY ")
+	return hasMainWord && isSurelyRandom && !plainEndings[last] && !textutil.Mentions(name, "hash", "Hash", "HASH")
 }
 
 // isAboutSecret reports whether a name such as AUTH_REALM or TOKEN_ENCODING may well be that of a plain setting.
