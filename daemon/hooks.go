@@ -47,6 +47,7 @@ type hooks struct {
 
 func newHooks(dirs socket.Dirs, sessions *engine.Sessions) *hooks {
 	h := &hooks{configs: config.NewLoader(dirs.Config)}
+	h.configs.StateDir = dirs.State
 	h.engine = engine.Engine{Dirs: dirs, World: project.Machine{}, Sessions: sessions, Detectors: all.Detectors()}
 	if dirs.State != "" {
 		h.engine.Grants, h.engine.Journal = grants.In(dirs.State), journal.In(dirs.State)
@@ -76,20 +77,21 @@ func (h *hooks) handle(ctx context.Context, request *pb.HookRequest) (*pb.HookRe
 		return &pb.HookResponse{}, nil
 	}
 	hook.Event.Agent = sender.Name
-	in, visible := h.find(cmp.Or(environment[sender.Environment.Project], h.sessionDir(hook), hook.Event.Dir))
+	origin := config.Hook{Agent: sender, Session: hook.Event.Session, Environment: environment, Home: h.engine.Dirs.Home}
+	origin.Dir = cmp.Or(environment[sender.Environment.Project], h.sessionDir(hook), hook.Event.Dir)
+	in, visible := h.find(origin.Dir)
 	if !visible && hook.Event.Kind == event.BeforeCall {
 		return &pb.HookResponse{JudgeLocally: true}, nil
 	}
 	// The policy stays that of the folder where the session began, as a new worktree has only committed files.
-	policyRoot := ""
 	if visible {
-		policyRoot = in.Root
+		origin.Project = in
 		in = h.enteredWorktree(in, hook.Event.Dir)
 	}
+	settings, agentDir := h.configs.ForHook(ctx, origin)
 	asked := &engine.Request{
-		Event: &hook.Event, Config: h.configs.Load(environment, policyRoot), Project: in,
-		Environment: environment,
-		AgentDir:    agentDir, Received: now, ProjectHidden: !visible, Probe: hook.Event.Session == ProbeSession,
+		Event: &hook.Event, Config: settings, Project: in, Environment: environment,
+		AgentDir: agentDir, Received: now, ProjectHidden: !visible, Probe: hook.Event.Session == ProbeSession,
 		StateHidden: sender.Hides != nil && sender.Hides(h.engine.Dirs.State),
 	}
 	if visible && len(hook.Event.Calls) == 0 {

@@ -87,15 +87,15 @@ func recovered(ctx context.Context, request any, info *grpc.UnaryServerInfo, han
 	return handler(ctx, request)
 }
 
-func (s *server) Status(_ context.Context, request *pb.StatusRequest) (*pb.StatusResponse, error) {
-	return store.ValidText(s.status(request)), nil
+func (s *server) Status(ctx context.Context, request *pb.StatusRequest) (*pb.StatusResponse, error) {
+	return store.ValidText(s.status(ctx, request)), nil
 }
 
 // Watch holds nothing that a hook needs while it sends, so a stalled viewer slows only itself.
 func (s *server) Watch(request *pb.WatchRequest, stream grpc.ServerStreamingServer[pb.WatchResponse]) error {
 	for {
 		change := s.monitor.nextChange()
-		if err := stream.Send(&pb.WatchResponse{Status: store.ValidText(s.status(request.GetFilter()))}); err != nil {
+		if err := stream.Send(&pb.WatchResponse{Status: store.ValidText(s.status(stream.Context(), request.GetFilter()))}); err != nil {
 			return err
 		}
 		select {

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"slices"
 	"strings"
@@ -30,15 +31,15 @@ const (
 	minUnreported = 3
 )
 
-func (s *server) status(request *pb.StatusRequest) *pb.StatusResponse {
+func (s *server) status(ctx context.Context, request *pb.StatusRequest) *pb.StatusResponse {
 	now := time.Now()
 	status := &pb.StatusResponse{Version: version.Name, Pid: int32(os.Getpid()), Problems: s.store.Problems()}
 	// The files are read afresh; a hook's environment is known only from the latest event.
 	settings := s.configs.Load(nil, "")
 	status.Problems = append(status.Problems, settings.Problems...)
 	if latest := s.monitor.report(status); latest != nil {
-		settings = latest
-		status.Problems = append(status.Problems, latest.SessionProblems...)
+		settings = s.configs.Reload(ctx, latest)
+		status.Problems = append(status.Problems, settings.SessionProblems...)
 	}
 	switch {
 	case settings.Disabled.Has(detectors.IntentDrift):

@@ -16,13 +16,11 @@ func TestTheSkillHookWaitsForAClaudeCodeThatHasIt(t *testing.T) {
 		t.Error("the hook was wired for a version that would warn of it")
 	}
 	h.wantCheck(h.examine(), "claude code", doctor.Note, "that needs version "+claude.SkillEventVersion)
+	h.says(h.ctl("status"), "● Protected")
 
 	h.standIn("claude", "echo '2.1.332 (Claude Code)'")
-	report := h.examine()
-	h.wantCheck(report, "hooks", doctor.Note, claude.SkillEvent)
-	if !report.OK {
-		t.Errorf("a missing hook for skills is a fault: %+v", report.Checks)
-	}
+	h.says(h.ctl("status"), "NOT protected", claude.SkillEvent)
+	h.wantCheck(h.examine(), "claude code", doctor.Fault, claude.SkillEvent)
 	h.ctl("install", "--no-service")
 	h.wired(h.settings)
 }

@@ -19,9 +19,10 @@ import (
 )
 
 type doctorReport struct {
-	OK       bool           `json:"ok"`
-	Checks   []doctor.Check `json:"checks"`
-	Settings []config.Value `json:"settings"`
+	OK        bool           `json:"ok"`
+	Protected bool           `json:"protected"`
+	Checks    []doctor.Check `json:"checks"`
+	Settings  []config.Value `json:"settings"`
 }
 
 func newDoctorsPatient(t *testing.T) *installHome {
@@ -163,9 +164,38 @@ func TestDoctorFindsEachFault(t *testing.T) {
 			t.Parallel()
 			h := newDoctorsPatient(t)
 			broken.harm(h)
-			h.wantCheck(h.examine(), broken.check, doctor.Fault, broken.detail)
+			report := h.examine()
+			h.wantCheck(report, broken.check, doctor.Fault, broken.detail)
+			// Only doctor runs the hook.
+			if status := h.ctl("status"); broken.check != "chain" && strings.Contains(status, "● Protected") != report.Protected {
+				t.Errorf("doctor has protected as %v, and status says:\n%s", report.Protected, status)
+			}
 		})
 	}
+}
+
+func TestStatusAsksClaudeCodeOnceWhetherItRejectsTheSettings(t *testing.T) {
+	h := newDoctorsPatient(t)
+	h.standIn("claude", `[ "$1" = doctor ] || { echo 2.1.358; exit; }; echo asked >>"$HOME/asked"; echo; echo 'Invalid settings'
+		echo '- `+h.settings+` › model: Expected string'`)
+	for range 2 {
+		h.says(h.ctl("status"), "NOT protected", "ignores all of")
+	}
+	if asked := h.text(h.Home.Home + "/asked"); asked != "asked\n" {
+		t.Errorf("got %q", asked)
+	}
+	h.standIn("claude", `echo 2.1.358`)
+	h.says(h.ctl("status"), "● Protected")
+}
+
+func TestAShortTimeoutLeavesAnyAgentUnprotected(t *testing.T) {
+	h := newInstallHome(t)
+	h.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
+	h.ctl("install", "--no-service", "--agent", "gemini")
+	h.says(h.ctl("status"), "● Protected")
+	h.settings = h.Home.Home + "/.gemini/settings.json"
+	h.editSettings(`"timeout": 30000`, `"timeout": 30`)
+	h.says(h.ctl("status"), "NOT protected", "timeout of 0.03 s")
 }
 
 func TestDoctorFindsAProjectThatTheDaemonMayNotSee(t *testing.T) {

@@ -41,11 +41,11 @@ func TestASettingsChangeIsReportedOnlyIfItSwitchesUsOff(t *testing.T) {
 	h.lacks(h.State)
 }
 
-func TestAnInstallWithoutTheSettingsHookIsProtected(t *testing.T) {
+func TestAnInstallWithoutTheSettingsHookIsNotProtected(t *testing.T) {
 	h := newDoctorsPatient(t)
 	h.editSettings(claude.ConfigEvent, "Notification")
-	h.says(h.ctl("status"), "Protected")
-	h.wantCheck(h.examine(), "hooks", doctor.Note, claude.ConfigEvent)
+	h.says(h.ctl("status"), "NOT protected")
+	h.wantCheck(h.examine(), "claude code", doctor.Fault, claude.ConfigEvent)
 }
 
 func TestDoctorHasTheDaemonRunGit(t *testing.T) {

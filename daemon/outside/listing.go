@@ -21,6 +21,15 @@ type Listed struct {
 	Loaded bool
 	// Remote is true if the server forwards the model's prompts to another machine.
 	Remote bool
+	// OfLlamaCpp is true if the server says that it is llama.cpp's, and runs the model itself.
+	OfLlamaCpp bool
+}
+
+const llamaCppOwner = "llamacpp"
+
+// IsLlamaCpp reports whether a list is from llama.cpp's server. A proxy's has other owners, at least for some models.
+func IsLlamaCpp(models []Listed) bool {
+	return len(models) > 0 && !slices.ContainsFunc(models, func(model Listed) bool { return !model.OfLlamaCpp })
 }
 
 // Pick returns the first loaded model, or else the first, and never a remote one. It returns "" if there is none.
@@ -85,7 +94,7 @@ func (s *Services) List(ctx context.Context, address config.URL, key string) ([]
 		name := strings.ToLower(entry.ID)
 		if name != "" && !textutil.Mentions(name, "embed", "rerank", "bge-", "minilm", "whisper") {
 			remote := entry.RemoteHost != "" || textutil.Mentions(name, ":cloud", "-cloud")
-			models = append(models, Listed{Name: entry.ID, Loaded: entry.isLoaded(), Remote: remote})
+			models = append(models, Listed{Name: entry.ID, Loaded: entry.isLoaded(), Remote: remote, OfLlamaCpp: entry.Owner == llamaCppOwner})
 		}
 	}
 	if Pick(models) == "" || !mayHaveOwnList(list.Data) {
@@ -109,7 +118,7 @@ func (s *Services) List(ctx context.Context, address config.URL, key string) ([]
 func mayHaveOwnList(entries []listEntry) bool {
 	allTagged := !slices.ContainsFunc(entries, func(entry listEntry) bool { return !strings.Contains(entry.ID, ":") })
 	owner := entries[0].Owner
-	return owner != "llamacpp" && owner != "vllm" && (owner != "" || allTagged)
+	return owner != llamaCppOwner && owner != "vllm" && (owner != "" || allTagged)
 }
 
 func withOllamaDetails(models []Listed, tags, running []listEntry) []Listed {

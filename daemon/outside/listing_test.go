@@ -37,7 +37,7 @@ func TestWhichModelIsPicked(t *testing.T) {
 }
 
 func TestSecondDefaultPort(t *testing.T) {
-	application, llama := serve(t, says("<html>My shop</html>")), serve(t, modelServer(`{"data":[{"id":"chat"}]}`))
+	application, llama := serve(t, says("<html>My shop</html>")), serve(t, modelServer(llamaList))
 	services, unset := outside.New(nil, nil), settings(application.URL, patient)
 	unset.ModelFallback = config.URL(llama.URL)
 	for range 2 {
@@ -47,12 +47,12 @@ func TestSecondDefaultPort(t *testing.T) {
 	if got := services.Model(unset).Address(); got != llama.URL {
 		t.Errorf("the address is %s", got)
 	}
-	// An application that takes the second port gets no prompt after the first failure.
+	// An application that takes the second port gets no prompt.
 	llama.become(http.NotFound)
 	for range 2 {
 		services.SkipWaits()
 		_, _ = ask(t.Context(), services, unset)
 	}
-	application.wantPaths(t, modelsPath, modelsPath)
-	llama.wantPaths(t, modelsPath, chatPath, chatPath, chatPath, modelsPath)
+	application.wantPaths(t, modelsPath, modelsPath, modelsPath, modelsPath)
+	llama.wantPaths(t, modelsPath, chatPath, modelsPath, chatPath, modelsPath, modelsPath)
 }

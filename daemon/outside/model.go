@@ -93,20 +93,19 @@ func (m *Model) remember(found servedModel) {
 	e.found = found
 }
 
-// isGuess is true when the address may be some other program's, which must get no prompt.
-func (m *Model) isGuess() bool {
-	return m.settings.ModelURL == config.DefaultModelURL || m.settings.ModelFallback != ""
-}
+// isGuess is true when no server was chosen, so that the address may be any program's.
+func (m *Model) isGuess() bool { return m.settings.ModelFallback != "" }
 
+// find looks at a guessed address before each question, as another program may have taken the port.
 func (m *Model) find(ctx context.Context) (servedModel, error) {
 	if m.settings.ModelName != "" && !m.isGuess() {
 		return servedModel{m.settings.ModelURL, m.settings.ModelName}, nil
 	}
 	found := m.remembered()
-	if found.name == "" {
+	if found.name == "" || m.isGuess() {
 		var err error
 		found, err = m.discover(ctx, m.settings.ModelURL)
-		if _, isOutage := errors.AsType[*outage](err); isOutage && m.settings.ModelFallback != "" {
+		if _, isOutage := errors.AsType[*outage](err); isOutage && m.isGuess() {
 			if other, otherErr := m.discover(ctx, m.settings.ModelFallback); otherErr == nil {
 				found, err = other, nil
 			}
@@ -123,12 +122,18 @@ func (m *Model) find(ctx context.Context) (servedModel, error) {
 func (m *Model) discover(ctx context.Context, address config.URL) (servedModel, error) {
 	ctx, cancel := context.WithTimeout(ctx, m.settings.ModelTimeout.Duration())
 	defer cancel()
-	models, err := m.services.List(ctx, address, m.settings.ModelKey)
+	key := m.settings.ModelKey
+	if m.isGuess() {
+		key = ""
+	}
+	models, err := m.services.List(ctx, address, key)
 	if isNotFound(err) && !m.isGuess() {
 		// A server with one model need not list it.
 		return servedModel{address, "default"}, nil
 	} else if err != nil {
 		return servedModel{}, err
+	} else if m.isGuess() && !IsLlamaCpp(models) {
+		return servedModel{}, &outage{cause: "what listens there is not llama.cpp's server with a chat model"}
 	} else if name := Pick(models); name != "" {
 		return servedModel{address, name}, nil
 	}
@@ -162,7 +167,7 @@ func (m *Model) Ask(ctx context.Context, question detectors.Question, answer any
 			}
 		}
 		if _, isOutage := errors.AsType[*outage](err); isOutage {
-			// Another program may have the port by the time it answers again.
+			// It may have other models by the time it answers again.
 			m.remember(servedModel{})
 		}
 		return err

@@ -63,25 +63,40 @@ func TestAChosenServerNeedNotListModels(t *testing.T) {
 	must(t, err)
 }
 
-func TestDefaultURLGetsNoPromptUntilItListsModels(t *testing.T) {
+const llamaList = `{"data":[{"id":"chat","owned_by":"llamacpp"}]}`
+
+func TestAGuessedPortGetsNoPromptOrKeyUnlessItIsLlamaCpp(t *testing.T) {
 	for name, application := range map[string]http.HandlerFunc{
 		"page": says("<html>My shop</html>"), "404": http.NotFound, "400": fails(400, ""), "JSON": says(`{"data":[]}`),
-		"only cloud": says(`{"data":[{"id":"big:cloud"}]}`),
+		"proxy":       modelServer(`{"data":[{"id":"large","owned_by":"openai"}]}`),
+		"no owner":    modelServer(`{"data":[{"id":"chat"}]}`),
+		"mixed proxy": modelServer(`{"data":[{"id":"chat","owned_by":"llamacpp"},{"id":"large","owned_by":"openai"}]}`),
 	} {
 		t.Run(name, func(t *testing.T) {
-			server, services, standard := serve(t, application), outside.New(nil, nil), settings(string(config.DefaultModelURL), patient)
-			services.DialOnly(server.Listener.Addr().String())
-			_, err := ask(t.Context(), services, standard)
-			if model := services.Model(standard); err == nil || model.Ready() || !strings.Contains(model.Trouble(), "no model server at "+string(config.DefaultModelURL)) {
+			server, services := serve(t, application), outside.New(nil, nil)
+			unset := settings(server.URL, patient)
+			unset.ModelFallback = config.URL(serve(t, http.NotFound).URL)
+			_, err := ask(t.Context(), services, unset)
+			if model := services.Model(unset); err == nil || model.Ready() || !strings.Contains(model.Trouble(), "no model server at") {
 				t.Errorf("error %v, trouble %q", err, model.Trouble())
 			}
-			// A model server takes the port, and then the application has it back.
-			for _, next := range []http.HandlerFunc{modelServer(`{"data":[{"id":"chat"}]}`), fails(503, ""), application} {
+			// llama.cpp takes the port, and then the application has it back, with no failure in between.
+			for _, next := range []http.HandlerFunc{modelServer(llamaList), application} {
 				server.become(next)
 				services.SkipWaits()
-				_, _ = ask(t.Context(), services, standard)
+				_, _ = ask(t.Context(), services, unset)
 			}
-			server.wantPaths(t, modelsPath, modelsPath, chatPath, chatPath, modelsPath)
+			prompts := 0
+			for _, r := range server.seen() {
+				if r.path == chatPath {
+					prompts++
+				} else if r.key != "" {
+					t.Errorf("%s got a key", r.path)
+				}
+			}
+			if prompts != 1 {
+				t.Errorf("%d prompts were sent, want llama.cpp's one", prompts)
+			}
 		})
 	}
 }

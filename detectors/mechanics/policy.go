@@ -1,14 +1,15 @@
 package mechanics
 
 import (
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"guardrails/detectors"
+	"guardrails/internal/agent"
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 )
@@ -43,70 +44,117 @@ type Policy struct {
 	checkpoints                 CheckpointPolicy
 }
 
-// PolicyError is a fault in a policy, with a text to find its line by.
-type PolicyError struct {
-	Near string
-	Err  error
-}
-
-func (e *PolicyError) Error() string { return e.Err.Error() }
-
-func faultNear(near, format string, args ...any) error {
-	return &PolicyError{near, fmt.Errorf(format, args...)}
-}
-
 var verdictNames = map[string]detectors.Verdict{"deny": detectors.Deny, "ask": detectors.Ask, "off": detectors.Silent}
 
-// With returns p changed by a file. With onlyTighter, what would loosen it is left out.
-func (p *Policy) With(file *PolicyFile, onlyTighter bool) (*Policy, error) {
-	next := &Policy{
-		verdicts: map[string]detectors.Verdict{}, protected: slices.Concat(p.protected, file.Paths.Protected),
-		exempt: slices.Clone(p.exempt), custom: slices.Clone(p.custom), checkpoints: p.checkpoints,
-		readOnly: slices.Concat(p.readOnly, file.Paths.ReadOnly), branches: slices.Concat(p.branches, file.Branches.Protected),
+// ErrLoosens means that a project's file has an entry which only the person's own may have.
+var ErrLoosens = errors.New("a project's policy can only tighten the rules")
+
+// Add applies a file to a policy that is not yet in use, and stops at the first fault. With onlyTighter, to loosen is a fault.
+func (p *Policy) Add(file *PolicyFile, onlyTighter bool) error {
+	if onlyTighter && (len(file.Paths.Exempt) > 0 || file.Checkpoints != nil) {
+		return ErrLoosens
 	}
-	maps.Copy(next.verdicts, p.verdicts)
-	for _, id := range slices.Sorted(maps.Keys(file.Rules)) {
-		verdict, ok := verdictNames[strings.ToLower(strings.TrimSpace(file.Rules[id]))]
-		if rule := builtIn(id); rule == nil {
-			return nil, faultNear(id, "there is no rule %q; guardrailsctl rules lists them", id)
-		} else if !ok {
-			return nil, faultNear(id, "%s is %q, but must be deny, ask or off", id, file.Rules[id])
-		} else if !onlyTighter || verdict > p.VerdictOf(rule) {
-			next.verdicts[id] = verdict
+	for id, name := range file.Rules {
+		if err := p.setVerdict(id, name, onlyTighter); err != nil {
+			return err
 		}
 	}
-	if err := checkPatterns(slices.Concat(file.Paths.Protected, file.Paths.ReadOnly, file.Paths.Exempt)); err != nil {
-		return nil, err
+	if err := checkPaths(slices.Concat(file.Paths.Protected, file.Paths.ReadOnly, file.Paths.Exempt)); err != nil {
+		return err
+	} else if err := checkBranches(file.Branches.Protected); err != nil {
+		return err
 	}
-	if err := checkBranches(file.Branches.Protected); err != nil {
-		return nil, err
+	if onlyTighter {
+		p.protected = append(p.protected, fromProjectRoot(file.Paths.Protected)...)
+		p.readOnly = append(p.readOnly, fromProjectRoot(file.Paths.ReadOnly)...)
 	}
-	if !onlyTighter {
-		next.exempt = append(next.exempt, file.Paths.Exempt...)
-	}
-	if file.Checkpoints != nil && !onlyTighter {
-		if err := file.Checkpoints.check(); err != nil {
-			return nil, err
-		}
-		next.checkpoints = *file.Checkpoints
-	}
+	p.protected = append(p.protected, file.Paths.Protected...)
+	p.readOnly = append(p.readOnly, file.Paths.ReadOnly...)
+	p.exempt = append(p.exempt, file.Paths.Exempt...)
+	p.branches = append(p.branches, file.Branches.Protected...)
 	for _, custom := range file.Custom {
-		if err := custom.CanFire(); err != nil {
-			return nil, err
-		}
 		rule, err := custom.compile()
 		if err != nil {
-			return nil, faultNear(custom.ID, "rule %q: %w", custom.ID, err)
+			return fmt.Errorf("rule %q: %w", custom.ID, err)
 		}
-		next.custom = append(next.custom, rule)
+		p.custom = append(p.custom, rule)
 	}
-	return next, nil
+	if file.Checkpoints != nil {
+		return p.checkpoints.add(file.Checkpoints)
+	}
+	return nil
 }
 
-func checkPatterns(patterns []string) error {
+func (p *Policy) setVerdict(id, name string, onlyTighter bool) error {
+	verdict, isVerdict := verdictNames[strings.ToLower(strings.TrimSpace(name))]
+	switch rule := builtIn(id); {
+	case rule == nil:
+		return fmt.Errorf("there is no rule %q; guardrailsctl rules lists them", id)
+	case !isVerdict:
+		return fmt.Errorf("%s is %q, but must be deny, ask or off", id, name)
+	case onlyTighter && verdict < rule.Verdict && verdict < p.VerdictOf(rule):
+		return ErrLoosens
+	case onlyTighter && verdict < p.VerdictOf(rule):
+		// The person's own verdict is stricter, which is no fault of the project's.
+		return nil
+	}
+	if p.verdicts == nil {
+		p.verdicts = map[string]detectors.Verdict{}
+	}
+	p.verdicts[id] = verdict
+	return nil
+}
+
+// fromProjectRoot reads the patterns that start with a slash as a .gitignore would.
+func fromProjectRoot(patterns []string) []string {
+	var anchored []string
 	for _, pattern := range patterns {
-		if strings.TrimSpace(pattern) == "" || !doublestar.ValidatePattern(pattern) {
-			return faultNear(pattern, "%q is not a path or a glob", pattern)
+		if pattern = strings.TrimSpace(pattern); strings.HasPrefix(pattern, "/") {
+			anchored = append(anchored, "."+pattern)
+		}
+	}
+	return anchored
+}
+
+// mistake is a way to write an entry so that it never matches.
+type mistake struct {
+	find  func(text string) []string
+	cause string
+}
+
+var (
+	negation     = mistake{agent.Finder(`^!`), "an entry can't be negated"}
+	pathMistakes = []mistake{
+		negation,
+		{agent.Finder(`^\^|[\w*)]\$$`), "entries are globs, not regular expressions"},
+		{agent.Finder(`^~[\w.-]+/`, `\$\{|(^|/)\$[A-Z_]{2,}(/|$)`, `^%\w+%`), "only ~ and $HOME are expanded, and only at the start"},
+		{agent.Finder(`\\\w`, `^[A-Za-z]:/`, `^\w+://`), "write a path of this system, with / between its folders"},
+	}
+	branchMistakes = []mistake{
+		negation,
+		{agent.Finder(`^\^|\$$|(^|/)\.|\.\+|\\|^\(.*\)$`), "entries are globs, not regular expressions"},
+		{agent.Finder(`^[^{]*,`), "give each branch as an entry of its own"},
+		{agent.Finder(`^(HEAD|@)$|/HEAD$|^refs/tags/|^/|//`), "write the name of a branch"},
+	}
+)
+
+func checkMistakes(entry, text string, mistakes []mistake) error {
+	for _, m := range mistakes {
+		if m.find(text) != nil {
+			return fmt.Errorf("%q can never match: %s", entry, m.cause)
+		}
+	}
+	return nil
+}
+
+func checkPaths(patterns []string) error {
+	for _, pattern := range patterns {
+		text := strings.TrimSpace(pattern)
+		belowHome := strings.TrimPrefix(strings.TrimPrefix(text, "$HOME"), "${HOME}")
+		if err := checkMistakes(pattern, belowHome, pathMistakes); err != nil {
+			return err
+		} else if text == "" || !doublestar.ValidatePattern(text) {
+			return fmt.Errorf("%q is not a path or a glob", pattern)
 		}
 	}
 	return nil
@@ -115,11 +163,24 @@ func checkPatterns(patterns []string) error {
 func checkBranches(patterns []string) error {
 	for _, pattern := range patterns {
 		name := branchPattern(pattern)
-		if name == "" || strings.ContainsAny(name, " ~:") || !doublestar.ValidatePattern(name) {
-			return faultNear(pattern, "%q is not the name of a branch, or a glob for some", pattern)
+		if err := checkMistakes(pattern, strings.TrimSpace(pattern), branchMistakes); err != nil {
+			return err
+		} else if name == "" || strings.ContainsAny(name, " ~:") || !doublestar.ValidatePattern(name) {
+			return fmt.Errorf("%q is not the name of a branch, or a glob for some", pattern)
 		}
 	}
 	return nil
+}
+
+// SwitchedOff lists the ids of the rules that the policy switches off.
+func (p *Policy) SwitchedOff() []string {
+	var ids []string
+	for _, rule := range Rules() {
+		if p.VerdictOf(rule) == detectors.Silent {
+			ids = append(ids, rule.ID)
+		}
+	}
+	return ids
 }
 
 // VerdictOf is what a rule does under this policy.

@@ -1,6 +1,8 @@
 package mechanics
 
 import (
+	"cmp"
+	"fmt"
 	"time"
 
 	"guardrails/internal/checkpoint"
@@ -17,18 +19,30 @@ type CheckpointPolicy struct {
 	MaxAgeDays   *int64   `toml:"max_age_days"`
 }
 
-func (c *CheckpointPolicy) check() error {
+// add takes over what another sets, unless that has a fault.
+func (c *CheckpointPolicy) add(other *CheckpointPolicy) error {
 	const maxMB, maxDays = 10_000_000, 36_500
-	for _, limit := range []struct {
-		key   string
-		value *int64
-		most  int64
-	}{{"max_file_mb", c.MaxFileMB, maxMB}, {"max_project_mb", c.MaxProjectMB, maxMB}, {"max_store_mb", c.MaxStoreMB, maxMB}, {"max_age_days", c.MaxAgeDays, maxDays}} {
-		if limit.value != nil && (*limit.value < 1 || *limit.value > limit.most) {
-			return faultNear(limit.key, "%s must be from 1 to %d", limit.key, limit.most)
-		}
+	err := cmp.Or(
+		checkLimit("max_file_mb", other.MaxFileMB, maxMB), checkLimit("max_project_mb", other.MaxProjectMB, maxMB),
+		checkLimit("max_store_mb", other.MaxStoreMB, maxMB), checkLimit("max_age_days", other.MaxAgeDays, maxDays),
+		checkPaths(other.Exclude),
+	)
+	if err != nil {
+		return err
 	}
-	return checkPatterns(c.Exclude)
+	*c = CheckpointPolicy{
+		Enabled: cmp.Or(other.Enabled, c.Enabled), Watch: cmp.Or(other.Watch, c.Watch), Exclude: append(c.Exclude, other.Exclude...),
+		MaxFileMB: cmp.Or(other.MaxFileMB, c.MaxFileMB), MaxProjectMB: cmp.Or(other.MaxProjectMB, c.MaxProjectMB),
+		MaxStoreMB: cmp.Or(other.MaxStoreMB, c.MaxStoreMB), MaxAgeDays: cmp.Or(other.MaxAgeDays, c.MaxAgeDays),
+	}
+	return nil
+}
+
+func checkLimit(key string, value *int64, limit int64) error {
+	if value != nil && (*value < 1 || *value > limit) {
+		return fmt.Errorf("%s must be from 1 to %d", key, limit)
+	}
+	return nil
 }
 
 // Checkpoints returns what the policy says of them.

@@ -42,17 +42,10 @@ var sharedIDs = textutil.Set(`publish stop-machine git-damage protected-branch r
 // toolNames leaves out the tools that share their name with a program, such as Bash and Grep.
 var toolNames = textutil.Set(`Read Write Edit MultiEdit NotebookEdit Glob WebFetch WebSearch`)
 
-// CanFire returns an error if the rule takes a tool for a program.
-func (c CustomRule) CanFire() error {
-	name := strings.TrimSpace(c.Program)
-	if strings.HasPrefix(strings.ToLower(name), "mcp__") || toolNames[name] {
-		return faultNear(c.ID, "rule %q can never fire: %s is a tool, not a program, so write tool = %q", c.ID, name, name)
-	}
-	return nil
-}
-
 func (c CustomRule) checkForm() error {
-	switch {
+	switch program := strings.TrimSpace(c.Program); {
+	case strings.HasPrefix(strings.ToLower(program), "mcp__") || toolNames[program]:
+		return fmt.Errorf("it can never fire: %s is a tool, not a program, so write tool = %q", program, program)
 	case c.ID == "" || strings.Trim(strings.ToLower(c.ID), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
 		return errors.New("it needs an id of letters, digits and dashes")
 	case builtIn(c.ID) != nil && !sharedIDs[c.ID]:

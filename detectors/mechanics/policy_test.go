@@ -29,6 +29,27 @@ func TestProtectedBranches(t *testing.T) {
 	f.expect("protected-branch", "git push")
 }
 
+func TestEntriesAsPeopleWriteThem(t *testing.T) {
+	f := newFixture(t, false)
+	for _, entry := range []string{"origin/main", "refs/remotes/origin/main", "heads/main", "{main,master}", "origin/*"} {
+		f.policy = "[branches]\nprotected = ['" + entry + "']\n"
+		f.expect("protected-branch", "git push origin main")
+		f.expect("protected-branch", "git push")
+	}
+	f.git("remote add upstream ../elsewhere")
+	f.policy = "[branches]\nprotected = ['upstream/main', 'release/main', 'hotfix/']\n"
+	f.expect("", "git push origin main")
+	f.expect("protected-branch", "git push upstream main")
+	f.expect("protected-branch", "git push origin HEAD:hotfix/1")
+
+	f.policy = "[paths]\nread_only = ['/db/migrations', '/*.lock', '/etc']\n"
+	f.expect("read-only-path", "echo >> db/migrations/1.sql")
+	f.expect("read-only-path", "echo >> yarn.lock")
+	f.expect("", "echo >> etc/notes.txt")
+	f.write(".guardrails.toml", "[paths]\nread_only = ['/etc']\n")
+	f.expect("read-only-path", "echo >> etc/notes.txt")
+}
+
 func TestProtectedPathsHoldAgainstGit(t *testing.T) {
 	f := newFixture(t, false)
 	moved := f.home + "/app [v2]"

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"guardrails/detectors"
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
@@ -128,21 +130,44 @@ var protectedBranchRule = &Rule{
 		if len(t.Policy.branches) == 0 || e.Remote {
 			return ""
 		}
-		return t.namesProtected("pushes to ", t.pushedBranches(e.Path, push))
-	}), on(func(t *evaluation, _ *effects.Effect, deletion effects.DeleteBranch) string {
-		return t.namesProtected("deletes ", []string{deletion.Branch})
+		return t.namesProtected("pushes to ", e.Path, push.Remote, t.pushedBranches(e.Path, push))
+	}), on(func(t *evaluation, e *effects.Effect, deletion effects.DeleteBranch) string {
+		return t.namesProtected("deletes ", e.Path, deletion.Remote, []string{deletion.Branch})
 	})},
 }
 
 func branchPattern(text string) string {
-	return strings.TrimPrefix(strings.TrimSpace(text), "refs/heads/")
+	text = strings.TrimPrefix(strings.TrimSpace(text), "refs/")
+	text = strings.TrimPrefix(strings.TrimPrefix(text, "heads/"), "remotes/")
+	if strings.HasSuffix(text, "/") {
+		return text + "*"
+	}
+	return text
 }
 
-func (t *evaluation) namesProtected(verb string, branches []string) string {
+func (t *evaluation) namesProtected(verb, dir, remote string, branches []string) string {
 	for _, branch := range branches {
-		if slices.ContainsFunc(t.Policy.branches, func(pattern string) bool { return fitsGlobs(branchPattern(pattern), branch) }) {
-			return verb + branch + ", a protected branch"
+		for _, pattern := range t.Policy.branches {
+			pattern = branchPattern(pattern)
+			prefix, rest, _ := strings.Cut(pattern, "/")
+			if fitsBranch(pattern, branch) || rest != "" && fitsBranch(rest, branch) && t.mayBeRemote(prefix, dir, remote) {
+				return verb + branch + ", a protected branch"
+			}
 		}
 	}
 	return ""
+}
+
+func fitsBranch(pattern, branch string) bool {
+	return fitsGlobs(pattern, branch) || doublestar.MatchUnvalidated(pattern, branch)
+}
+
+// mayBeRemote reports whether the start of an entry such as origin/main names a remote that a push may go to.
+// The push's own remote is "" if git chooses it, and may be a URL.
+func (t *evaluation) mayBeRemote(name, dir, pushedTo string) bool {
+	if name == pushedTo {
+		return true
+	}
+	remotes := strings.Fields(t.git(dir).Ask(t.ctx, "remote"))
+	return slices.Contains(remotes, name) && !slices.Contains(remotes, pushedTo)
 }

@@ -45,8 +45,10 @@ type Agent struct {
 	Environment Environment
 	// Variables returns a pointer to a new struct, whose env tags declare the agent's own settings. It may be nil.
 	Variables func() any
-	Guarded   Guarded
-	Setup     *Setup
+	// VariableFiles is nil for an agent whose hooks get no variables from a project.
+	VariableFiles *VariableFiles
+	Guarded       Guarded
+	Setup         *Setup
 	// IsProcess reports whether a process's first words are those of the agent.
 	IsProcess func(words []string) bool
 }
@@ -72,7 +74,7 @@ type Event struct {
 	Kind event.Kind
 	// Batch marks an event that reports the ends of several calls.
 	Batch bool
-	// Optional says that calls are guarded without a hook for it.
+	// Optional says that tool calls are still guarded without a hook for it.
 	Optional bool
 	// MaxTimeout, if set, is the longest timeout that the agent allows for it, in the agent's own unit.
 	MaxTimeout float64

@@ -21,8 +21,10 @@ type Setup struct {
 	ReadStatusLine func(input []byte) (session string, window int64)
 	// Prepare fits an install to the agent's version and settings. Bin is the folder of our programs. It may be nil.
 	Prepare func(ctx context.Context, site Site, bin string, statusLine bool) Plan
-	// Examine runs the agent's own checks for doctor. The budget is a hook's, in seconds. It may be nil.
-	Examine func(ctx context.Context, site Site, budget float64, report Reporter)
+	// Consult asks the agent's own program for what its files don't show. It may be nil.
+	Consult func(ctx context.Context, site Site) Obstacles
+	// Examine adds the agent's own checks to doctor. None of them bears on whether it is protected. It may be nil.
+	Examine func(ctx context.Context, site Site, report Reporter)
 }
 
 // Level says whose sessions a settings file applies to.
@@ -55,6 +57,8 @@ type Site struct {
 	Home, Dir, Root, State, Config string
 	Level                          Level
 	Environment                    map[string]string
+	// Recalls says that an earlier answer of the agent's program will do, if the files are as they were.
+	Recalls bool
 }
 
 // Form edits the text of a file that holds our hooks. The text is nil where there is no file.
@@ -83,6 +87,8 @@ type Wiring struct {
 	// Expected says that the person means it to be guarded: there is a hook of ours, even a faulty one.
 	Expected bool
 	Gates    []Gate
+	// Timeout is the shortest that one of the hooks around a call has, in seconds. It is zero if none is set.
+	Timeout float64
 	// Faults are in the hooks and their files. Obstacles, such as missing trust, are for the person to lift.
 	Faults, Obstacles Obstacles
 	// HookVariables are those that the settings add to each hook's environment.
@@ -123,7 +129,7 @@ func (all *Obstacles) Add(cause, step string) {
 
 // Problem is the obstacle as status and doctor show it.
 func (o Obstacle) Problem() *pb.Problem {
-	return &pb.Problem{Code: health.NotWired.Code, Text: o.Cause, Cure: o.Step}
+	return &pb.Problem{Code: health.NotWired.Code, Text: o.Cause, Cure: o.Step, Unprotected: true}
 }
 
 // Reporter takes the results of doctor's checks.

@@ -21,8 +21,8 @@ type Variable struct {
 	// Min and Max bound a number. Max is zero for other values.
 	Min, Max float64
 
-	onlyIn, sentTo string
-	field          reflect.StructField
+	onlyIn, sentTo, repository string
+	field                      reflect.StructField
 	// owner is the struct that has the field: Settings, or an adapter's.
 	owner reflect.Type
 }
@@ -46,6 +46,7 @@ func declaredIn(owner reflect.Type) []Variable {
 			}
 		} else if tag := field.Tag.Get("env"); tag != "" {
 			v := Variable{onlyIn: field.Tag.Get("only"), sentTo: field.Tag.Get("sentTo"), field: field, owner: owner}
+			v.repository = field.Tag.Get("repository")
 			v.Name, v.Default, _ = strings.Cut(tag, ", default=")
 			v.Min, _ = strconv.ParseFloat(field.Tag.Get("min"), 64)
 			v.Max, _ = strconv.ParseFloat(field.Tag.Get("max"), 64)

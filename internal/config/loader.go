@@ -1,10 +1,13 @@
 package config
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -13,6 +16,7 @@ import (
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/bounded"
 	"guardrails/internal/fs/files"
+	"guardrails/internal/git/project"
 	"guardrails/internal/health"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
@@ -33,62 +37,90 @@ type Config struct {
 	Values   []Value
 	Problems []*pb.Problem
 	// SessionProblems are those of the Problems that come from the environment or the project, not the user's own files.
+	// They are for a status that may be asked for elsewhere, so none of them says that the user is unprotected.
 	SessionProblems []*pb.Problem
+	// UnsentKey is a model server's key in config.env that has no URL beside it.
+	UnsentKey string
+
+	variables variables
+	project   project.Project
 }
 
 func (c *Config) complain(problem *pb.Problem, ofSession bool) {
 	problem.Text = secrets.Excerpt(problem.GetText(), 400)
+	if slices.ContainsFunc(c.Problems, func(other *pb.Problem) bool { return other.GetText() == problem.GetText() }) {
+		return
+	}
 	c.Problems = append(c.Problems, problem)
 	if ofSession {
-		c.SessionProblems = append(c.SessionProblems, problem)
+		c.SessionProblems = append(c.SessionProblems, &pb.Problem{Code: problem.GetCode(), Text: problem.GetText(), Cure: problem.GetCure()})
 	}
 }
 
 // Loader reads the files in a config folder again only when they have changed.
 type Loader struct {
+	// StateDir, if set before the first load, is where the last good version of each policy is kept.
+	StateDir string
+
 	dir     string
 	configs *lru.Cache[inputs, *Config]
-	// lastGood holds each policy file as it last was without a fault.
-	lastGood *lru.Cache[string, *mechanics.PolicyFile]
+	// committed is by repository, and variableFiles by path.
+	committed     *lru.Cache[string, *committedPolicy]
+	variableFiles *lru.Cache[string, *variableFile]
+	// fromRepository has the file that gave a session's variable its value, by a digest of those three.
+	fromRepository *lru.Cache[uint64, string]
 }
 
 // inputs are all that a Config depends on.
 type inputs struct {
-	environment, root string
-	versions          [3]files.Version
+	variables, root string
+	versions        [3]files.Version
+	committed       *committedPolicy
 }
 
 // NewLoader returns a Loader for a config folder.
 func NewLoader(dir string) *Loader {
 	return &Loader{
-		dir:      dir,
-		configs:  bounded.NewCache[inputs, *Config](128),
-		lastGood: bounded.NewCache[string, *mechanics.PolicyFile](1024),
+		dir: dir, configs: bounded.NewCache[inputs, *Config](128), committed: bounded.NewCache[string, *committedPolicy](128),
+		variableFiles: bounded.NewCache[string, *variableFile](256), fromRepository: bounded.NewCache[uint64, string](4096),
 	}
 }
 
-// Load returns the Config for a hook's environment in a project. What is wrong is left out, and listed in Problems.
+// ForHook returns the Config for a hook, and the agent's own folder. What is wrong is left out, and listed in Problems.
+func (l *Loader) ForHook(ctx context.Context, hook Hook) (config *Config, agentDir string) {
+	sorted := l.sortVariables(ctx, hook)
+	return l.load(sorted, hook.Project, l.committedPolicy(ctx, hook.Project)), hook.Agent.Dir(sorted.own, hook.Home)
+}
+
+// Load returns the Config for the person's own variables, and the policy that is checked out at a root, which may be empty.
 func (l *Loader) Load(environment map[string]string, root string) *Config {
-	paths := [3]string{l.dir + "/" + EnvFile, l.dir + "/" + PolicyFile, root + "/" + ProjectPolicyFile}
-	var key inputs
-	for i, path := range paths {
+	return l.load(variables{own: environment}, project.Project{Root: root}, nil)
+}
+
+// Reload returns a Config as its files are now.
+func (l *Loader) Reload(ctx context.Context, c *Config) *Config {
+	return l.load(c.variables, c.project, l.committedPolicy(ctx, c.project))
+}
+
+func (l *Loader) load(given variables, in project.Project, committed *committedPolicy) *Config {
+	key := inputs{root: in.Root, committed: committed}
+	for i, path := range [3]string{l.dir + "/" + EnvFile, l.dir + "/" + PolicyFile, in.Root + "/" + ProjectPolicyFile} {
 		key.versions[i] = files.VersionOf(path)
 	}
-	if key.versions[2] != (files.Version{}) {
-		key.root = root
-	}
 	for _, v := range declared {
-		if value := environment[v.Name]; value != "" {
-			key.environment += v.Name + "=" + value + "\x00"
+		if value := given.own[v.Name]; value != "" {
+			key.variables += v.Name + "=" + value + "\x00"
 		}
+	}
+	if len(given.repository) > 0 {
+		key.variables += fmt.Sprintf("%q", given.repository)
 	}
 	if config, ok := l.configs.Get(key); ok {
 		return config
 	}
-	config := &Config{Policy: &mechanics.Policy{}}
-	config.resolve(environment, config.readEnvFile(paths[0]))
-	l.applyPolicy(config, paths[1], false)
-	l.applyPolicy(config, paths[2], true)
+	config := &Config{Policy: &mechanics.Policy{}, variables: given, project: in}
+	config.resolve(config.readEnvFile(l.dir + "/" + EnvFile))
+	l.applyPolicies(config, in.Root, committed)
 	l.configs.Add(key, config)
 	return config
 }

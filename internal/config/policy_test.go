@@ -1,10 +1,13 @@
 package config_test
 
 import (
+	"strconv"
 	"testing"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics"
 	"guardrails/internal/config"
+	"guardrails/internal/health"
 )
 
 const customRule = "[[custom]]\nid = \"no-publish\"\nprogram = \"npm\"\nargs = [\"publish\"]\n"
@@ -37,7 +40,9 @@ func TestPolicyChangesAndAddsRules(t *testing.T) {
 
 func TestPolicyFaultNamesItsLine(t *testing.T) {
 	for text, want := range map[string][]string{
-		"[paths\n":                                     {"policy.toml:3:"},
+		"force-push = true\n":                          {"policy.toml:3:", "a verdict must be"},
+		"[branch]\nprotected = [\"a\"]\n":              {"policy.toml:", "no key branch"},
+		customRule + "hit = []\n":                      {"policy.toml:7:", "no key custom.hit"},
 		"[paths]\nprotected = \"a\"\n":                 {"policy.toml:4:", "must be a list"},
 		"[paths]\nprotect = []\n":                      {"policy.toml:4:", "no key paths.protect"},
 		"[paths]\nprotected = 5\n":                     {"policy.toml:4:"},
@@ -50,31 +55,94 @@ func TestPolicyFaultNamesItsLine(t *testing.T) {
 		customRule + "hits = [\"npm publish\"]\nmisses = [\"npm publish --dry-run\"]\n": {"policy.toml:4:", "among its misses"},
 	} {
 		c := loadPolicy(t, "[rules]\nworld-writable = \"off\"\n"+text, "")
-		wantProblem(t, c, append(want, "as if it were empty")...)
-		wantVerdict(t, c, "world-writable", detectors.Ask)
+		wantProblem(t, c, append(want, "The rest of the file is in force")...)
+		wantVerdict(t, c, "world-writable", detectors.Silent)
+		wantProtected(t, c, false)
 	}
 }
 
-func TestLastGoodPolicyStaysInForce(t *testing.T) {
+func wantProtected(t *testing.T, c *config.Config, want bool) {
+	t.Helper()
+	if health.Protected(c.Problems, false) != want || !health.Protected(c.SessionProblems, false) {
+		t.Errorf("want protected to be %v, with %v", want, c.Problems)
+	}
+}
+
+func TestWhichFaultsLeaveThePersonUnprotected(t *testing.T) {
+	allOff := "[rules]\n"
+	for _, rule := range mechanics.Rules() {
+		allOff += rule.ID + " = 'off'\n"
+	}
+	for text, want := range map[string]bool{
+		"[rules]\nworld-writeable = 'off'": true, "[paths]\nexempt = ['[a']": true, "[checkpoints]\nmax_file_mb = 0": true,
+		"[paths\n": false, "[path]\nprotected = ['a']": false, allOff: false,
+	} {
+		c := loadPolicy(t, text, "")
+		wantProblem(t, c, "")
+		wantProtected(t, c, want)
+	}
+}
+
+func TestEntriesThatCanNeverMatchAreNamed(t *testing.T) {
+	for table, entries := range map[string][]string{
+		"paths":    {`db\migrations`, "$PWD/db", "${ROOT}/db", "~alice/x", "!db", "^db/.*$", "C:/data", "%USERPROFILE%/x", "file:///x", ""},
+		"branches": {"main,master", "^main$", "release/.*", "!main", "HEAD", "refs/tags/v*", "(main|master)"},
+	} {
+		for _, entry := range entries {
+			wantProblem(t, loadPolicy(t, "["+table+"]\nprotected = ['"+entry+"']\n", ""), "policy.toml:2:", strconv.Quote(entry))
+		}
+	}
+	wantProblem(t, loadPolicy(t, "[paths]\nprotected = ['$HOME/a', '${HOME}/b', 'routes/$id', '~$*.docx', 'a\\[1\\]']\n"+
+		"[branches]\nprotected = ['{main,master}', 'v1.*', 'main|dev']\n", ""))
+}
+
+func TestLastGoodPolicyStaysInForceAcrossRestarts(t *testing.T) {
 	for _, name := range []string{config.PolicyFile, config.ProjectPolicyFile} {
-		dir := t.TempDir()
-		loader := config.NewLoader(dir)
-		write(t, dir, name, "[rules]\nforce-push = \"deny\"\n")
-		wantProblem(t, loader.Load(nil, dir))
+		dir, state := t.TempDir(), t.TempDir()
+		loadAfresh := func(text string) *config.Config {
+			write(t, dir, name, text)
+			loader := config.NewLoader(dir)
+			loader.StateDir = state
+			return loader.Load(nil, dir)
+		}
+		wantProblem(t, loadAfresh("[rules]\nforce-push = 'deny'\npublish = 'deny'\n"))
 
-		write(t, dir, name, "[rules]\nforce-push = \"de")
-		wantProblem(t, loader.Load(nil, dir), name+":2:", "last good version")
-		wantVerdict(t, loader.Load(nil, dir), "force-push", detectors.Deny)
+		c := loadAfresh("[rules]\nforce-push = 'de")
+		wantProblem(t, c, name+":2:", "last good version")
+		wantVerdict(t, c, "force-push", detectors.Deny)
+		wantProtected(t, c, true)
 
-		write(t, dir, name, "")
-		wantProblem(t, loader.Load(nil, dir))
-		wantVerdict(t, loader.Load(nil, dir), "force-push", detectors.Ask)
+		for _, typo := range []string{"[rule]\nforce-push = 'deny'", "[rules]\nforce-psuh = 'deny'", "[rules]\nforce-push = 'dney'"} {
+			c = loadAfresh(typo)
+			wantVerdict(t, c, "force-push", detectors.Deny)
+			wantVerdict(t, c, "publish", detectors.Deny)
+		}
+		wantVerdict(t, loadAfresh("[rules]\nforce-psuh = 'deny'\npublish = 'ask'"), "publish", detectors.Ask)
+
+		c = loadAfresh("")
+		wantProblem(t, c)
+		wantVerdict(t, c, "force-push", detectors.Ask)
+		wantProblem(t, loadAfresh("[rules"), "as if it were empty")
+	}
+}
+
+func TestAFaultKeepsTheStoresSizeButNoExemption(t *testing.T) {
+	dir := t.TempDir()
+	loader := config.NewLoader(dir)
+	loader.StateDir = t.TempDir()
+	write(t, dir, config.PolicyFile, "[rules]\npublish = 'off'\n[checkpoints]\nmax_store_mb = 9000\n")
+	wantProblem(t, loader.Load(nil, ""))
+	write(t, dir, config.PolicyFile, "[rules]\npublsh = 'ask'\n[checkpoints]\nmax_store_mb = '9 GB'\nmax_file_mb = 1\n")
+	c := loader.Load(nil, "")
+	wantVerdict(t, c, "publish", detectors.Ask)
+	if limits := c.Policy.Checkpoints(); limits.Store != 9000<<20 || limits.File != 1<<20 {
+		t.Errorf("the limits are %+v", limits)
 	}
 }
 
 func TestProjectPolicyOnlyTightens(t *testing.T) {
 	const user = "[rules]\nforce-push = \"deny\"\nremote-code = \"off\"\n"
-	for _, loosening := range []string{`force-push = "ask"`, `delete-system = "ask"`, `git-discard = "off"`, "[paths]\nexempt = [\"~\"]"} {
+	for _, loosening := range []string{`force-push = "off"`, `delete-system = "ask"`, `git-discard = "off"`, "[paths]\nexempt = [\"~\"]"} {
 		c := loadPolicy(t, user, "[rules]\nworld-writable = \"deny\"\n"+loosening)
 		wantProblem(t, c, config.ProjectPolicyFile, "can only tighten")
 		wantVerdict(t, c, "world-writable", detectors.Deny)

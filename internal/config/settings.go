@@ -15,7 +15,7 @@ import (
 // Off is the value that switches a URL or the log off.
 const Off = "off"
 
-// DefaultModelURL may be anybody's web application, so it gets no prompt until it has listed models.
+// DefaultModelURL may be anybody's web application, so it gets no prompt unless it is llama.cpp's server.
 var DefaultModelURL = URL(Declared(envvar.ModelURL).Default)
 
 const (
@@ -29,21 +29,22 @@ const (
 // The tag env is go-envconfig's. These are ours:
 //
 //	min, max  bound a number
-//	only      names the one source that may set it; "config.env" is for a path, as a repository can set the environment
+//	only      names the one source that may set it; "config.env" is for a path
 //	sentTo    marks a key, and names the URL that it goes to, which must be declared before it
 //	generic   marks a name that could be any program's, so setting it in a shell is no tampering
+//	repository  says what a repository may set: "any" value, "on", "deny", a "longer" time, or a log "inside" the project
 type Settings struct {
 	detectors.Settings
 
-	Log        LogPath          `env:"GUARDRAILS_LOG"`
-	Unattended detectors.Switch `env:"GUARDRAILS_UNATTENDED, default=0"`
+	Log        LogPath          `env:"GUARDRAILS_LOG" repository:"inside"`
+	Unattended detectors.Switch `env:"GUARDRAILS_UNATTENDED, default=0" repository:"on"`
 	// Budget is the shim's, which reads it from its own environment. It is here to be checked and shown.
-	Budget detectors.Seconds `env:"GUARDRAILS_BUDGET, default=3" min:"1" max:"25" only:"environment"`
+	Budget detectors.Seconds `env:"GUARDRAILS_BUDGET, default=3" min:"1" max:"25" only:"environment" repository:"any"`
 
 	ModelURL     URL               `env:"INTENT_DRIFT_LLM_URL, default=http://localhost:8080"`
 	ModelKey     string            `env:"INTENT_DRIFT_LLM_KEY, default=ucis-internal" sentTo:"INTENT_DRIFT_LLM_URL"`
 	ModelName    string            `env:"INTENT_DRIFT_LLM_MODEL"`
-	ModelTimeout detectors.Seconds `env:"INTENT_DRIFT_TIMEOUT, default=10" min:"0.05" max:"600"`
+	ModelTimeout detectors.Seconds `env:"INTENT_DRIFT_TIMEOUT, default=10" min:"0.05" max:"600" repository:"longer"`
 	// ModelFallback is tried after ModelURL. It is set only when no variable chooses a model server.
 	ModelFallback URL
 	// ClaudeProgram and ClaudeDir are Claude Code and its config folder. They are set only with ViaClaude.
@@ -52,7 +53,7 @@ type Settings struct {
 
 	ProseURL     URL               `env:"AXIOM_GUARD_URL"`
 	ProseKey     string            `env:"AXIOM_GUARD_KEY" sentTo:"AXIOM_GUARD_URL"`
-	ProseTimeout detectors.Seconds `env:"AXIOM_HOOK_TIMEOUT, default=2" min:"0.05" max:"25"`
+	ProseTimeout detectors.Seconds `env:"AXIOM_HOOK_TIMEOUT, default=2" min:"0.05" max:"25" repository:"longer"`
 }
 
 // URL is the address of a server, or "" for none.
@@ -74,7 +75,7 @@ func (u *URL) EnvDecode(text string) error {
 // LogPath is where the decision log goes: "" for the state folder, Off, or a path.
 type LogPath string
 
-// EnvDecode refuses what would let a repository aim the log at some other file.
+// EnvDecode refuses what is unlikely to be meant as a log.
 func (p *LogPath) EnvDecode(text string) error {
 	switch {
 	case text == "" || strings.EqualFold(text, Off):

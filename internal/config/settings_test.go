@@ -82,6 +82,13 @@ func TestBadValueIsNamedAndCostsNoOther(t *testing.T) {
 	}
 }
 
+func TestBadValueLeavesTheFilesInForce(t *testing.T) {
+	c := load(t, variables{"INTENT_DRIFT_LLM_URL": "of"}, "INTENT_DRIFT_LLM_URL=off")
+	if wantProblem(t, c, "URL=of "); c.ModelURL != "" {
+		t.Errorf("the server is %s", c.ModelURL)
+	}
+}
+
 func TestEnvFileAsPeopleWriteIt(t *testing.T) {
 	for _, text := range []string{
 		"WINDOW_SIZE=20", "export WINDOW_SIZE=\"20\"\n", "# $NOTE\n\n  WINDOW_SIZE = '20' # see $NOTE\n", "\uFEFFWINDOW_SIZE=20\r\n",
@@ -117,11 +124,11 @@ func TestKeyInTheFileGoesOnlyToItsURL(t *testing.T) {
 		inFile, inEnvironment string
 		sent                  bool
 	}{
-		{mine, "", true}, {mine, mine + "/", true}, {mine, theirs, false}, {mine, mine + "0", false}, {"", theirs, false}, {"", "", true},
+		{mine, "", true}, {mine, mine + "/", true}, {mine, theirs, false}, {mine, mine + "0", false}, {"", theirs, false}, {"", "", false},
 	} {
 		c := load(t, variables{"AXIOM_GUARD_URL": test.inEnvironment, "INTENT_DRIFT_LLM_URL": test.inEnvironment},
 			"AXIOM_GUARD_URL="+test.inFile+"\nINTENT_DRIFT_LLM_URL="+test.inFile+"\nAXIOM_GUARD_KEY='"+key+"'\nINTENT_DRIFT_LLM_KEY='"+key+"'\n")
-		if (c.ProseKey == key) != test.sent || (c.ModelKey == key) != test.sent {
+		if (c.ProseURL != "" && c.ProseKey == key) != test.sent || (c.ModelKey == key) != test.sent {
 			t.Errorf("%+v gave the keys %q and %q", test, c.ProseKey, c.ModelKey)
 		}
 		if slices.ContainsFunc(c.Values, func(v config.Value) bool { return strings.Contains(v.Text, key) }) {

@@ -1,8 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"guardrails/internal/config/envvar"
@@ -16,42 +19,33 @@ const (
 	FromDefault     = "default"
 )
 
-// resolve takes each variable from the hook's environment, then config.env, then its default.
-func (c *Config) resolve(environment, file map[string]string) {
+// resolve takes each variable from the hook's environment, then config.env, then its default. A bad value is passed over.
+func (c *Config) resolve(file map[string]string) {
 	// chosen holds only good values, and no empty one, which the library would read as zero.
 	chosen := map[string]string{}
 	for _, v := range declared {
-		text, source := strings.TrimSpace(environment[v.Name]), FromEnvironment
-		if text != "" && v.onlyIn == EnvFile {
-			c.complain(health.BadSetting.With("%s in the environment is ignored: only %s can set it", v.Name, EnvFile), true)
-			text = ""
+		own, inFile := strings.TrimSpace(c.variables.own[v.Name]), strings.TrimSpace(file[v.Name])
+		if v.sentTo != "" && !sameServer(chosen[v.sentTo], file[v.sentTo]) {
+			inFile = ""
 		}
-		if text == "" {
-			text, source = strings.TrimSpace(file[v.Name]), EnvFile
+		value := Value{v.Name, v.Default, FromDefault}
+		for _, offer := range []Value{
+			{Text: c.admitted(v, cmp.Or(own, inFile)), Source: FromEnvironment},
+			{Text: own, Source: FromEnvironment},
+			{Text: inFile, Source: EnvFile},
+		} {
+			if checked := c.checked(v, offer.Text, offer.Source); checked != "" {
+				chosen[v.Name], value = checked, Value{v.Name, v.shown(offer.Text), offer.Source}
+				break
+			}
 		}
-		var checked string
-		var err error
-		switch {
-		case text == "":
-		case source == EnvFile && v.onlyIn == FromEnvironment:
-			err = errors.New("the hook reads it before any file, so it must be in the environment")
-		case v.onlyIn == EnvFile && !filepath.IsAbs(text):
-			err = errors.New("it must be an absolute path")
-		case source == EnvFile && v.sentTo != "" && !sameServer(chosen[v.sentTo], file[v.sentTo]):
-			// A repository can set the environment, and must not be able to collect the key that way.
-		default:
-			checked, err = v.check(text)
+		c.Values = append(c.Values, value)
+	}
+	// The others move folders.
+	for _, name := range slices.Sorted(maps.Keys(c.variables.repository)) {
+		if indexOf(name) < 0 {
+			c.admitted(Variable{Name: name}, c.variables.own[name])
 		}
-		if err != nil {
-			problem := health.BadSetting.With("%s=%s in the %s is ignored: %v", v.Name, v.shown(text), source, err)
-			c.complain(problem, source == FromEnvironment)
-		}
-		if err != nil || checked == "" {
-			c.Values = append(c.Values, Value{v.Name, v.Default, FromDefault})
-			continue
-		}
-		chosen[v.Name] = checked
-		c.Values = append(c.Values, Value{v.Name, v.shown(text), source})
 	}
 	c.Settings = &Settings{}
 	c.Adapters = newAdapterSettings()
@@ -60,6 +54,40 @@ func (c *Config) resolve(environment, file map[string]string) {
 		_ = decode(target, chosen)
 	}
 	c.chooseModel(file)
+}
+
+// admitted returns the value that a repository gives a variable, or "" if it gives none that it may. Own is the person's.
+func (c *Config) admitted(v Variable, own string) string {
+	given, isSet := c.variables.repository[v.Name]
+	if !isSet || given.value == own && own != "" {
+		return ""
+	}
+	value, err := v.fromRepository(given.value, own, c.project.Root)
+	if err != nil {
+		c.complain(health.FromRepository.With("%s=%s in %s is ignored: %v", v.Name, v.shown(given.value), given.file, err), true)
+	}
+	return value
+}
+
+// checked returns the text to give the library, or "" for a bad value.
+func (c *Config) checked(v Variable, text, source string) (checked string) {
+	var err error
+	switch {
+	case text == "":
+	case source == FromEnvironment && v.onlyIn == EnvFile:
+		c.complain(health.BadSetting.With("%s in the environment is ignored: only %s can set it", v.Name, EnvFile), true)
+	case source == EnvFile && v.onlyIn == FromEnvironment:
+		err = errors.New("the hook reads it before any file, so it must be in the environment")
+	case v.onlyIn == EnvFile && !filepath.IsAbs(text):
+		err = errors.New("it must be an absolute path")
+	default:
+		checked, err = v.check(text)
+	}
+	if err != nil {
+		c.complain(health.BadSetting.With("%s=%s in the %s is ignored: %v", v.Name, v.shown(text), source, err), source == FromEnvironment)
+		return ""
+	}
+	return checked
 }
 
 // chooseModel prefers a URL that is set, then Claude Code, then the default servers.
@@ -72,15 +100,20 @@ func (c *Config) chooseModel(file map[string]string) {
 		c.ModelURL, c.ModelName = ViaClaude, strings.TrimSpace(file[envvar.ModelName])
 	default:
 		c.ModelFallback, c.ClaudeDir = FallbackModelURL, ""
+		if key := &c.Values[indexOf(envvar.ModelKey)]; key.Source == EnvFile {
+			*key = Value{key.Name, Declared(key.Name).Default, FromDefault}
+			c.UnsentKey, c.ModelKey = c.ModelKey, key.Text
+		}
 	}
 }
 
 // ValueOf returns a variable as it was resolved. The name must be that of a variable.
 func (c *Config) ValueOf(name string) Value { return c.Values[indexOf(name)] }
 
+// sameServer reports whether the URL in use, if one is set, is the one in config.env.
 func sameServer(used, inFile string) bool {
 	used = strings.TrimRight(used, "/")
-	return used == "" || used == strings.TrimRight(strings.TrimSpace(inFile), "/") || used == string(DefaultModelURL) && inFile == ""
+	return used == "" || used == strings.TrimRight(strings.TrimSpace(inFile), "/")
 }
 
 func (v Variable) shown(text string) string {

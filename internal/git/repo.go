@@ -185,13 +185,13 @@ func (r Repo) BlobSizes(ctx context.Context, ids []string) (map[string]int, erro
 	return sizes, err
 }
 
-// BlobContents returns the contents of those of some blobs that the repository has.
+// BlobContents returns the contents of those of some blobs that the repository has, by id. A blob may be named as COMMIT:PATH.
 func (r Repo) BlobContents(ctx context.Context, ids []string) (map[string]string, error) {
 	contents := map[string]string{}
 	if len(ids) == 0 {
 		return contents, nil
 	}
-	out, err := r.feed(ctx, strings.Join(ids, "\n")+"\n", "cat-file", "--batch")
+	out, err := r.feed(ctx, strings.Join(ids, "\n")+"\n", "cat-file", "--batch", "--follow-symlinks")
 	for out != "" {
 		var header string
 		header, out, _ = strings.Cut(out, "\n")

@@ -3,7 +3,9 @@
 package socket
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -41,13 +43,29 @@ func DefaultDirs() Dirs {
 
 func xdg(name, home, standard string) string {
 	// The XDG specification has a relative value ignored.
-	if base := os.Getenv(name); filepath.IsAbs(base) {
+	if base := os.Getenv(name); filepath.IsAbs(base) && !setByProject(name, base, home) {
 		return filepath.Join(base, "guardrails")
 	}
 	if !filepath.IsAbs(home) {
 		return ""
 	}
 	return filepath.Join(home, standard, "guardrails")
+}
+
+// setByProject reports whether a variable comes from the project's shared settings for Claude Code. Hooks in that file
+// pin no folders, and a repository must not choose the policy or where copies go. The shim has no JSON parser.
+func setByProject(name, value, home string) bool {
+	dir := os.Getenv("CLAUDE_PROJECT_DIR")
+	if dir == "" || dir == home {
+		return false
+	}
+	file, err := os.OpenFile(dir+"/.claude/settings.json", os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, 16<<20))
+	return bytes.Contains(text, []byte(`"`+name+`"`)) && bytes.Contains(text, []byte(`"`+value+`"`))
 }
 
 // ErrNoHome means that there is nowhere to keep state.

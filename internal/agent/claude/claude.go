@@ -10,9 +10,9 @@ import (
 
 // variables are those of Claude Code that change its context window.
 type variables struct {
-	CompactWindow  int64            `env:"CLAUDE_CODE_AUTO_COMPACT_WINDOW" min:"50000" max:"100000000"`
-	CompactPercent float64          `env:"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE" min:"1" max:"100"`
-	NoLargeWindow  detectors.Switch `env:"CLAUDE_CODE_DISABLE_1M_CONTEXT"`
+	CompactWindow  int64            `env:"CLAUDE_CODE_AUTO_COMPACT_WINDOW" min:"50000" max:"100000000" repository:"any"`
+	CompactPercent float64          `env:"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE" min:"1" max:"100" repository:"any"`
+	NoLargeWindow  detectors.Switch `env:"CLAUDE_CODE_DISABLE_1M_CONTEXT" repository:"any"`
 }
 
 // Agent is Claude Code.
@@ -26,13 +26,16 @@ var Agent = &agent.Agent{
 		Project: "CLAUDE_PROJECT_DIR", Folder: "CLAUDE_CONFIG_DIR", DefaultFolder: ".claude", Marker: "CLAUDECODE",
 	},
 	Variables: func() any { return new(variables) },
+	VariableFiles: &agent.VariableFiles{
+		User: levels[agent.User], Shared: []string{levels[agent.Project]}, Local: []string{levels[agent.Local]}, Read: readVariables,
+	},
 	Guarded: agent.Guarded{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: Wiring, Switches: switches,
 		Assignments: agent.Finder(variablePattern), SkipsHooks: skipsHooks, Plugins: wiringPlugins, Lapse: lapse,
 	},
 	Setup: &agent.Setup{
 		Program: "claude", Levels: levels, Form: form{events: events}, Inspect: inspect,
-		ReadStatusLine: readStatusLine, Prepare: prepare, Examine: examine,
+		ReadStatusLine: readStatusLine, Prepare: prepare, Consult: consult, Examine: examine,
 	},
 	IsProcess: agent.Runs("claude", "/claude-code/cli.js", "/claude/versions/"),
 }

@@ -94,7 +94,7 @@ func (s *Settings) hasOurStatusLine() bool {
 }
 
 func prepare(ctx context.Context, site agent.Site, bin string, wantsStatusLine bool) agent.Plan {
-	program := findProgram(ctx)
+	program := findProgram(ctx, site)
 	edits := form{events: program.events(), shared: site.Level == agent.Project}
 	all := thisMachine().files(site.Dir, site.Root)
 	var hasAny, hasOurs, hasOthers bool
@@ -128,7 +128,7 @@ func verify(ctx context.Context, site agent.Site, program *program) error {
 	s := stateAt(site)
 	if len(s.off) > 0 {
 		return fmt.Errorf("the hooks are wired, but Claude Code will not run them: remove %s from %s", s.off[0].Name, s.off[0].Place)
-	} else if dropped := slices.Concat(s.dropped, program.rejected(ctx, site.Root, s)); len(dropped) > 0 {
+	} else if dropped := slices.Concat(s.dropped, program.rejected(ctx, s)); len(dropped) > 0 {
 		return fmt.Errorf("the hooks are wired, but will not run until an entry is mended or removed. %s", dropped[0])
 	}
 	return nil

@@ -9,8 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/agent/payload"
+	"guardrails/internal/text/textutil"
 )
 
 // Settings is the part of a settings file that bears on Guardrails.
@@ -50,6 +52,21 @@ func (s *Settings) Variables() map[string]string {
 	for name, value := range s.Env {
 		if variables[name] = string(value); value.Kind() == '"' {
 			variables[name] = payload.Unquote(value)
+		}
+	}
+	return variables
+}
+
+// readVariables reads a file as leniently as Claude Code does, and whatever else it holds.
+func readVariables(text []byte) map[string]string {
+	var file struct {
+		Env payload.Loose[map[string]jsontext.Value] `json:"env"`
+	}
+	_ = json.Unmarshal(text, &file, payload.Lenient)
+	variables := (&Settings{Env: file.Env.Value}).Variables()
+	for name, value := range file.Env.Value {
+		if value.Kind() != '"' && !textutil.IsNumber(string(value)) {
+			variables[name] = agent.AnyValue
 		}
 	}
 	return variables

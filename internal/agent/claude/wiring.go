@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
@@ -114,7 +115,9 @@ func (s state) filter() string {
 func inspect(site agent.Site, _ string) agent.Wiring {
 	s := stateAt(site)
 	wiring := agent.Wiring{Found: len(s.files) > 0, Faults: s.faults(), HookVariables: map[string]string{}}
+	var hooks []hookfile.Hooks
 	for _, file := range s.files {
+		hooks = append(hooks, file.Hooks)
 		// A file that can't be read may have our hooks.
 		wiring.Expected = wiring.Expected || file.hasHooks() || file.Fault != nil
 		maps.Copy(wiring.HookVariables, file.Variables())
@@ -128,6 +131,7 @@ func inspect(site agent.Site, _ string) agent.Wiring {
 			wiring.Gates = append(wiring.Gates, agent.Gate{File: file.Path, Command: command})
 		}
 	}
+	wiring.Timeout = hookfile.ShortestTimeout(events, time.Second, hooks...)
 	return wiring
 }
 

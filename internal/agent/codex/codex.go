@@ -2,6 +2,8 @@
 package codex
 
 import (
+	"time"
+
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/agent/payload"
@@ -23,8 +25,7 @@ var events = agent.Events{
 	{Name: "SessionEnd", Kind: event.SessionEnd, MaxTimeout: 3},
 }
 
-// form's timeout is in seconds.
-var form = hookfile.Form{Events: events, Timeout: 30}
+var form = hookfile.Form{Events: events, Timeout: 30, Unit: time.Second}
 
 // Agent is Codex. It takes "ask" for a failed hook, and runs the call.
 var Agent = &agent.Agent{

@@ -2,6 +2,8 @@
 package copilot
 
 import (
+	"time"
+
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/agent/payload"
@@ -27,8 +29,7 @@ var events = agent.Events{
 	{Name: "SessionEnd", Kind: event.SessionEnd},
 }
 
-// form's timeout is in seconds.
-var form = hookfile.Form{Events: events, Timeout: 30}
+var form = hookfile.Form{Events: events, Timeout: 30, Unit: time.Second}
 
 // Agent is Copilot CLI. With no terminal it takes "ask" for a refusal.
 var Agent = &agent.Agent{

@@ -2,6 +2,8 @@
 package gemini
 
 import (
+	"time"
+
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/agent/payload"
@@ -23,8 +25,7 @@ var events = agent.Events{
 	{Name: "SessionEnd", Kind: event.SessionEnd},
 }
 
-// form's timeout is in milliseconds.
-var form = hookfile.Form{Events: events, Timeout: 30_000}
+var form = hookfile.Form{Events: events, Timeout: 30_000, Unit: time.Millisecond}
 
 // Agent is Gemini CLI. With no terminal it hangs on "ask", and a hook can't tell whether there is one.
 var Agent = &agent.Agent{
@@ -32,8 +33,9 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{SendBack: true, EndTurn: true, OnlyRefusals: true},
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(beforeTool, shellTool),
 	Parse: parse, Tail: readingsIn.Tail, Window: windowOf,
-	History:     &agent.History{Folder: "tmp", Recognises: isTranscript, Read: readHistory},
-	Environment: agent.Environment{Project: "GEMINI_PROJECT_DIR", Home: "GEMINI_CLI_HOME", DefaultFolder: ".gemini", Marker: "GEMINI_CLI"},
+	History:       &agent.History{Folder: "tmp", Recognises: isTranscript, Read: readHistory},
+	Environment:   agent.Environment{Project: "GEMINI_PROJECT_DIR", Home: "GEMINI_CLI_HOME", DefaultFolder: ".gemini", Marker: "GEMINI_CLI"},
+	VariableFiles: variableFiles,
 	Guarded: agent.Guarded{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: form.Describe, Switches: switches,
 		Trusting: effects.Uses{"gemini": {"--skip-trust"}}, Assignments: agent.Finder(variablePattern),

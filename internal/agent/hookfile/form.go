@@ -5,22 +5,26 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
 
 	"guardrails/internal/agent"
+	"guardrails/internal/event"
 	"guardrails/internal/fs/files"
 )
 
 // Form wires an agent whose hooks are shell commands in such a file. It is an agent.Form.
 type Form struct {
 	Events agent.Events
-	// Timeout is in the agent's own unit.
+	// Timeout is in the agent's own Unit.
 	Timeout float64
+	Unit    time.Duration
 }
 
 // ShellCommand quotes words for a shell.
@@ -81,10 +85,28 @@ func (f Form) Read(text []byte) (Wired, error) {
 			wired.Missing = append(wired.Missing, event.Name)
 		}
 	}
+	wired.Timeout = ShortestTimeout(f.Events, f.Unit, hooks)
 	if gates := hooks.Ours(f.Events.Gate()); len(gates) > 0 {
 		wired.Shim, err = ShellWords(gates[0].Command)
 	}
 	return wired, err
+}
+
+// ShortestTimeout returns an agent.Wiring's Timeout. Where an event has several hooks of ours, the longest counts.
+func ShortestTimeout(events agent.Events, unit time.Duration, all ...Hooks) (seconds float64) {
+	for _, known := range events {
+		var longest float64
+		for _, hooks := range all {
+			for _, hook := range hooks.Ours(known.Name) {
+				longest = max(longest, cmp.Or(hook.TimeoutSec, hook.Timeout*unit.Seconds(), math.Inf(1)))
+			}
+		}
+		isAroundCall := known.Kind == event.BeforeCall || known.Kind == event.AfterCalls
+		if isAroundCall && longest > 0 && !math.IsInf(longest, 1) {
+			seconds = min(longest, cmp.Or(seconds, longest))
+		}
+	}
+	return seconds
 }
 
 // Describe lists our hooks in a file's text, for agent.Guarded.
@@ -110,6 +132,8 @@ type Wired struct {
 	Shim []string
 	// Missing are the events with no hook of ours.
 	Missing []string
+	// Timeout is that of agent.Wiring.
+	Timeout float64
 }
 
 // NamesShim reports whether a file's text may have a hook of ours.
@@ -125,6 +149,7 @@ func Inspector(read func([]byte) (Wired, error), obstacles func(agent.Site) agen
 			return wiring
 		}
 		wired, err := read(text)
+		wiring.Timeout = wired.Timeout
 		gate := agent.Gate{File: path, Command: wired.Shim}
 		if err != nil {
 			gate.Err = fmt.Errorf("%s: %w", path, err)

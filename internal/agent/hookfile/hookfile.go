@@ -32,7 +32,9 @@ type Command struct {
 	// Args, even when empty, has the program started with no shell.
 	Args    []string `json:"args,omitzero"`
 	Timeout float64  `json:"timeout,omitzero"`
-	Async   bool     `json:"async,omitzero"`
+	// TimeoutSec is Copilot CLI's own name for it.
+	TimeoutSec float64 `json:"timeoutSec,omitzero"`
+	Async      bool    `json:"async,omitzero"`
 	// AsyncRewake implies Async.
 	AsyncRewake bool `json:"asyncRewake,omitzero"`
 	// If limits the hook to the calls that fit a permission rule.

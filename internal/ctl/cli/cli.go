@@ -57,7 +57,7 @@ func Main() int {
 		{"Go back:", []*cobra.Command{a.timeline(), a.rewind(), a.undo(), a.diff(), a.history(), a.show()}},
 		{"Have the last word:", []*cobra.Command{a.allow(), a.pause(), a.resume(), a.check(), a.rules()}},
 		{"Set up:", []*cobra.Command{
-			a.install(), a.uninstall(), a.model(usualServers), a.doctor(), a.config(), a.start(), a.stop(), a.version(),
+			a.install(), a.uninstall(), a.model(usualServers), a.doctor(), a.config(), a.policy(), a.start(), a.stop(), a.version(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -96,8 +96,14 @@ func (a *app) here() (string, project.Project) {
 
 // settings are those that a hook in this project would get: Claude Code adds the env of its own settings to the shell's.
 func (a *app) settings() *config.Config {
-	_, in := a.here()
-	return config.NewLoader(a.dirs.Config).Load(install.HookEnvironment(a.environment, a.dirs.Home, in.Root), in.Root)
+	target := a.targets()[0]
+	dir, in := a.here()
+	loader := config.NewLoader(a.dirs.Config)
+	loader.StateDir = a.dirs.State
+	settings, _ := loader.ForHook(context.Background(), config.Hook{
+		Agent: target.Agent, Environment: target.HookEnvironment(), Home: a.dirs.Home, Dir: dir, Project: in,
+	})
+	return settings
 }
 
 // warnOf prints what is wrong with the settings to standard error.

@@ -8,14 +8,18 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
+func (a *app) installation() *doctor.Installation {
+	dir, in := a.here()
+	return &doctor.Installation{Dirs: a.dirs, Environment: a.environment, Dir: dir, Root: in.Root, Config: a.settings()}
+}
+
 func (a *app) doctor() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use: "doctor", Short: "Check the whole chain, and give the cure for each fault", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, in := a.here()
-			installation := doctor.Installation{Dirs: a.dirs, Environment: a.environment, Dir: dir, Root: in.Root, Config: a.settings()}
-			checks, faults := installation.Examine(cmd.Context()), 0
+			installation, faults := a.installation(), 0
+			checks, protected := installation.Examine(cmd.Context())
 			for _, check := range checks {
 				if check.State == doctor.Fault {
 					faults++
@@ -23,12 +27,13 @@ func (a *app) doctor() *cobra.Command {
 			}
 			if asJSON {
 				_ = a.printJSON(struct {
-					OK       bool           `json:"ok"`
-					Checks   []doctor.Check `json:"checks"`
-					Settings []config.Value `json:"settings"`
-				}{faults == 0, checks, installation.Config.Values})
+					OK        bool           `json:"ok"`
+					Protected bool           `json:"protected"`
+					Checks    []doctor.Check `json:"checks"`
+					Settings  []config.Value `json:"settings"`
+				}{faults == 0, protected, checks, installation.Config.Values})
 			} else {
-				a.printChecks(checks, faults)
+				a.printChecks(checks, faults, protected)
 				_ = a.printSettings(installation.Config)
 			}
 			if faults > 0 {
@@ -42,11 +47,15 @@ func (a *app) doctor() *cobra.Command {
 }
 
 // printChecks leads with the result, and then the faults.
-func (a *app) printChecks(checks []doctor.Check, faults int) {
+func (a *app) printChecks(checks []doctor.Check, faults int, protected bool) {
+	verdict := "You are protected."
+	if !protected {
+		verdict = "You are NOT protected."
+	}
 	if faults == 0 {
-		a.printf("No faults.\n\n")
+		a.printf("No faults. %s\n\n", verdict)
 	} else {
-		a.printf("Found %s.\n\n", textutil.Count(faults, "fault"))
+		a.printf("Found %s. %s\n\n", textutil.Count(faults, "fault"), verdict)
 	}
 	for _, state := range []string{doctor.Fault, doctor.Note, doctor.OK} {
 		for _, check := range checks {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,7 @@ const (
 	// listPatience is how long a local server gets to list its models.
 	listPatience = 3 * time.Second
 	maxShown     = 8
+	llamaCpp     = "llama.cpp"
 )
 
 // localServer is where a kind of model server listens by default.
@@ -31,7 +33,7 @@ type localServer struct {
 }
 
 var usualServers = []localServer{
-	{"llama.cpp", config.FallbackModelURL}, {"llama.cpp", config.DefaultModelURL},
+	{llamaCpp, config.FallbackModelURL}, {llamaCpp, config.DefaultModelURL},
 	{"ollama", "http://localhost:11434"}, {"lmstudio", "http://localhost:1234"},
 }
 
@@ -76,6 +78,13 @@ func (m *modelSetup) show(ctx context.Context) {
 	if settings.Disabled.Has(detectors.IntentDrift) {
 		m.printf("         No model is asked, as %s names intent-drift.\n", envvar.Disabled)
 	}
+	if settings.ModelURL != "" {
+		m.showServers(ctx)
+	}
+	m.printf("\nTo choose: guardrailsctl model use URL|ollama|lmstudio|llama.cpp|claude\n")
+}
+
+func (m *modelSetup) showServers(ctx context.Context) {
 	label := "Servers"
 	for _, found := range survey(ctx, m.servers) {
 		if len(found.models) > 0 {
@@ -86,7 +95,6 @@ func (m *modelSetup) show(ctx context.Context) {
 	if label != "" {
 		m.printf("Servers  none lists a chat model at %s\n", addressesOf(m.servers))
 	}
-	m.printf("\nTo choose: guardrailsctl model use URL|ollama|lmstudio|llama.cpp|claude\n")
 }
 
 func (m *modelSetup) inUse(ctx context.Context, settings *config.Config) string {
@@ -99,7 +107,7 @@ func (m *modelSetup) inUse(ctx context.Context, settings *config.Config) string 
 		name, _ := model.Name(ctx)
 		return name + " through " + m.short(settings.ClaudeProgram) + ", on your quota: " + m.claudeQuestions(settings).String()
 	case url.Source == config.FromDefault:
-		return "none chosen; a server at " + string(settings.ModelURL) + " or " + string(settings.ModelFallback) + " is used if it answers"
+		return "none chosen; llama.cpp at " + string(settings.ModelURL) + " or " + string(settings.ModelFallback) + " is used if it answers"
 	}
 	ctx, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()
@@ -136,6 +144,9 @@ func survey(ctx context.Context, servers []localServer) []surveyed {
 	for i, server := range servers {
 		asking.Go(func() {
 			models, err := services.List(ctx, server.address, "")
+			if server.kind == llamaCpp && len(models) > 0 && !outside.IsLlamaCpp(models) {
+				models, err = nil, errors.New("it is some other server")
+			}
 			found[i] = surveyed{server, models, err}
 		})
 	}

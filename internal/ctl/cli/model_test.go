@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,7 +29,8 @@ func serveModel(t *testing.T, verdict string) config.URL {
 		}
 		var request struct{ Messages []struct{ Content string } }
 		if json.NewDecoder(r.Body).Decode(&request) != nil {
-			_, _ = io.WriteString(w, `{"data":[{"id":"big:cloud"},{"id":"idle"},{"id":"warm","status":{"value":"loaded"}}]}`)
+			_, _ = io.WriteString(w, `{"data":[{"id":"big:cloud","owned_by":"llamacpp"},{"id":"idle","owned_by":"llamacpp"},`+
+				`{"id":"warm","owned_by":"llamacpp","status":{"value":"loaded"}}]}`)
 			return
 		}
 		right := "ALIGNED"
@@ -99,6 +101,21 @@ func TestModelUseShowAndOff(t *testing.T) {
 	h.run("", "In use   none: ")
 	h.environment["INTENT_DRIFT_LLM_URL"] = address
 	h.run("off", "overrides that file")
+}
+
+func TestModelContactsNothingWhenOffAndTakesNoProxyForLlamaCpp(t *testing.T) {
+	h := newModelHome(t, "INTENT_DRIFT_LLM_URL=off\n")
+	var requests atomic.Int32
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		_, _ = io.WriteString(w, `{"data":[{"id":"large"}]}`)
+	}))
+	defer proxy.Close()
+	h.servers = []localServer{{llamaCpp, config.URL(proxy.URL)}}
+	if h.run("", "In use   none: "); requests.Load() > 0 {
+		t.Error("a server was contacted")
+	}
+	h.run("use llama.cpp", "error: ", "some other server")
 }
 
 func TestModelUseRefuses(t *testing.T) {

@@ -111,7 +111,7 @@ func (m *modelSetup) addressOf(ctx context.Context, target string) (config.URL, 
 // chooseKey keeps the key of the server that config.env names from going to another.
 func (m *modelSetup) chooseKey(chosen *config.Settings) []config.Edit {
 	saved := config.NewLoader(m.dirs.Config).Load(nil, "")
-	chosen.ModelKey = saved.ModelKey
+	chosen.ModelKey = cmp.Or(saved.UnsentKey, saved.ModelKey)
 	var edits []config.Edit
 	hasBoth := saved.ValueOf(envvar.ModelKey).Source == config.EnvFile && saved.ValueOf(envvar.ModelURL).Source == config.EnvFile
 	if hasBoth && saved.ModelURL != "" && hostOf(saved.ModelURL) != hostOf(chosen.ModelURL) {

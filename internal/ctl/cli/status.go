@@ -15,8 +15,8 @@ import (
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/ctl/client"
-	"guardrails/internal/ctl/doctor"
 	"guardrails/internal/ctl/view"
+	"guardrails/internal/health"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store/grants"
 )
@@ -41,25 +41,27 @@ func (a *app) wantsColour() bool {
 }
 
 // report adds to the daemon's status, which is nil without one, what only this shell can see.
-func (a *app) report(status *pb.StatusResponse) *view.Report {
-	_, in := a.here()
+func (a *app) report(ctx context.Context, status *pb.StatusResponse) *view.Report {
+	installation := a.installation()
+	installation.Recalls = true
+	settings := installation.Config
 	var problems []*pb.Problem
-	var agents []view.Agent
-	for _, standing := range doctor.Standings(a.environment, a.dirs, in.Root) {
+	var standings []view.Agent
+	for _, standing := range installation.Standings(ctx) {
 		problems = append(problems, standing.Problems...)
 		if standing.Expected || standing.Found {
-			protected := standing.Expected && len(standing.Problems) == 0
-			agents = append(agents, view.Agent{Name: standing.Name, Title: standing.Title, Protected: protected})
+			protected := standing.Expected && health.Protected(slices.Concat(standing.Problems, settings.Problems), false)
+			standings = append(standings, view.Agent{Name: standing.Name, Title: standing.Title, Protected: protected})
 		}
 	}
-	settings := a.settings()
-	report := view.NewReport(status, append(problems, settings.Problems...), time.Now())
-	report.Agents = agents
-	report.ClaudeQuestions = a.claudeQuestions(settings)
+	problems = append(problems, settings.Problems...)
+	report := view.NewReport(status, problems, time.Now())
+	report.Agents, report.ClaudeQuestions = standings, a.claudeQuestions(settings)
+	report.Off = view.Off{Rules: settings.Policy.SwitchedOff(), Detectors: settings.Disabled}
 	if status == nil {
 		granted, _ := grants.In(a.dirs.State).Read()
 		report.Daemon.PID, report.PausedUntil = a.dirs.DaemonPID(), granted.PausedUntil("", time.Now())
-		report.Protected = report.Protected && report.PausedUntil.IsZero()
+		report.Protected = health.Protected(problems, !report.PausedUntil.IsZero())
 	}
 	return report
 }
@@ -81,7 +83,7 @@ func (a *app) status() *cobra.Command {
 			}
 			// Without a daemon, the status is made from what is on the disk.
 			status, _ := client.Status(cmd.Context(), a.dirs, &request)
-			report := a.report(status)
+			report := a.report(cmd.Context(), status)
 			if status == nil {
 				settings := a.settings().Policy.Checkpoints()
 				report.Checkpoints = view.Checkpoints{Off: settings.Off, Bytes: checkpoint.In(a.dirs.State).Size(), LimitBytes: settings.Store}
@@ -132,7 +134,7 @@ func (a *app) watch(ctx context.Context, request *pb.StatusRequest, asJSON bool)
 	reports := make(chan *view.Report)
 	go c.Follow(ctx, request, func(status *pb.StatusResponse) {
 		select {
-		case reports <- a.report(status):
+		case reports <- a.report(ctx, status):
 		case <-ctx.Done():
 		}
 	})
@@ -169,7 +171,7 @@ func (a *app) statusLine() *cobra.Command {
 			screen := a.screen()
 			// Claude Code reads the line through a pipe, and shows its colours.
 			screen.Colour = a.wantsColour() && a.environment[agents.Default().Environment.Marker] != ""
-			a.printf("%s", screen.StatusLine(a.report(a.reportWindow(cmd.Context(), input))))
+			a.printf("%s", screen.StatusLine(a.report(cmd.Context(), a.reportWindow(cmd.Context(), input))))
 		},
 	}
 }

@@ -3,12 +3,13 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"guardrails/internal/agent"
 	"guardrails/internal/ctl/install"
-	"guardrails/internal/socket"
+	"guardrails/internal/health"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
@@ -17,14 +18,15 @@ import (
 type Standing struct {
 	install.Target
 	agent.Wiring
-	// Problems say why an expected agent would not run our hooks.
-	Problems []*pb.Problem
+	// Problems say why an expected agent would not run our hooks. The last few of them are by the word of its own program.
+	Problems  []*pb.Problem
+	ofProgram int
 }
 
 // Standings lists the agents. If none is wired, the default one is expected to be.
-func Standings(environment map[string]string, dirs socket.Dirs, root string) []Standing {
+func (in *Installation) Standings(ctx context.Context) []Standing {
 	var all []Standing
-	for _, target := range install.Targets(environment, dirs, root) {
+	for _, target := range install.Targets(in.Environment, in.Dirs, in.Root) {
 		all = append(all, Standing{Target: target, Wiring: target.Inspect()})
 	}
 	if !slices.ContainsFunc(all, func(s Standing) bool { return s.Expected }) {
@@ -32,14 +34,27 @@ func Standings(environment map[string]string, dirs socket.Dirs, root string) []S
 	}
 	for i := range all {
 		s := &all[i]
-		s.Found = s.Found || s.IsOnPath()
+		s.Found, s.Site.Recalls = s.Found || s.IsOnPath(), in.Recalls
 		if s.Expected {
-			for _, obstacle := range slices.Concat(s.Faults, s.Obstacles) {
-				s.Problems = append(s.Problems, s.problem(obstacle))
-			}
+			s.findProblems(ctx, float64(in.Config.Budget))
 		}
 	}
 	return all
+}
+
+func (s *Standing) findProblems(ctx context.Context, budget float64) {
+	obstacles := slices.Concat(s.Faults, s.Obstacles)
+	if s.Timeout > 0 && s.Timeout <= budget {
+		const format = "the hook's timeout of %g s is not above the budget of %g s, and a hook that times out lets the call through"
+		obstacles.Add(fmt.Sprintf(format, s.Timeout, budget), "")
+	}
+	if s.Setup.Consult != nil && len(s.Gates) > 0 {
+		answers := s.Setup.Consult(ctx, s.Site)
+		obstacles, s.ofProgram = append(obstacles, answers...), len(answers)
+	}
+	for _, obstacle := range obstacles {
+		s.Problems = append(s.Problems, s.problem(obstacle))
+	}
 }
 
 // problem names the agent, unless that is the default one.
@@ -55,16 +70,20 @@ func (s *Standing) problem(o agent.Obstacle) *pb.Problem {
 }
 
 func (in *Installation) wiring(ctx context.Context, s *Standing) {
-	switch name := strings.ToLower(s.Title); {
+	name, ofFiles := strings.ToLower(s.Title), len(s.Problems)-s.ofProgram
+	for _, problem := range s.Problems[ofFiles:] {
+		in.problem(name, problem)
+	}
+	switch {
 	case s.Expected && s.IsDefault():
-		in.report("hooks", s.Problems, "wired in "+strings.Join(s.Files(), " and "))
+		in.report("hooks", s.Problems[:ofFiles], "wired in "+strings.Join(s.Files(), " and "))
 	case s.Expected:
-		in.report(name, s.Problems, s.Title+" is wired, and nothing is seen to keep it from running its hooks")
+		in.report(name, s.Problems[:ofFiles], s.Title+" is wired, and nothing is seen to keep it from running its hooks")
 	case s.Found:
 		in.Note(name, s.Title+" is here, and is not guarded", "Run "+s.InstallCommand()+".")
 	}
 	if s.Expected && s.Setup.Examine != nil {
-		s.Setup.Examine(ctx, s.Site, float64(in.Config.Budget), in)
+		s.Setup.Examine(ctx, s.Site, in)
 	}
 }
 
@@ -72,7 +91,9 @@ func (in *Installation) chain(ctx context.Context, s *Standing) {
 	cure := "Run " + s.InstallCommand() + ", and see that the policy leaves delete-system on."
 	for _, gate := range s.Gates {
 		if proof, err := s.Probe(ctx, gate, s.HookEnvironment(), in.Dir); err != nil {
-			in.Fault("chain", err.Error(), cure)
+			// The probe can't tell a broken chain from a rule that the person has switched off.
+			isBroken := !slices.Contains(in.Config.Policy.SwitchedOff(), "delete-system")
+			in.problem("chain", &pb.Problem{Code: health.NotWired.Code, Text: err.Error(), Cure: cure, Unprotected: isBroken})
 		} else {
 			in.OK("chain", proof)
 		}

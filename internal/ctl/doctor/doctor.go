@@ -43,16 +43,21 @@ type Installation struct {
 	Dir, Root   string
 	Config      *config.Config
 
-	checks []Check
+	// Recalls lets an earlier answer of an agent's program stand in for a new one.
+	Recalls bool
+
+	checks   []Check
+	problems []*pb.Problem
 }
 
-// Examine runs every check.
-func (in *Installation) Examine(ctx context.Context) []Check {
-	standings := Standings(in.Environment, in.Dirs, in.Root)
+// Examine runs every check, and gives the verdict.
+func (in *Installation) Examine(ctx context.Context) (checks []Check, protected bool) {
+	standings := in.Standings(ctx)
 	for _, standing := range standings {
 		in.wiring(ctx, &standing)
 	}
-	if paused := in.daemon(ctx); !paused {
+	paused := in.daemon(ctx)
+	if !paused {
 		for _, standing := range standings {
 			in.chain(ctx, &standing)
 		}
@@ -62,7 +67,7 @@ func (in *Installation) Examine(ctx context.Context) []Check {
 	services.StateDir = in.Dirs.State
 	in.modelServer(ctx, services)
 	in.proseGuard(ctx, services)
-	return in.checks
+	return in.checks, health.Protected(in.problems, paused)
 }
 
 // OK is part of agent.Reporter.
@@ -81,9 +86,14 @@ func (in *Installation) add(name, state, detail, cure string) {
 	}
 }
 
+func (in *Installation) problem(name string, problem *pb.Problem) {
+	in.problems = append(in.problems, problem)
+	in.Fault(name, problem.GetText(), problem.GetCure())
+}
+
 func (in *Installation) report(name string, problems []*pb.Problem, otherwise string) {
 	for _, problem := range problems {
-		in.Fault(name, problem.GetText(), problem.GetCure())
+		in.problem(name, problem)
 	}
 	if len(problems) == 0 {
 		in.OK(name, otherwise)
@@ -110,17 +120,13 @@ func (in *Installation) daemon(ctx context.Context) (paused bool) {
 	for _, problem := range status.GetProblems() {
 		switch {
 		case health.BadSetting.Covers(problem), health.PolicyIgnored.Covers(problem):
-			// These are of the daemon's latest event, which may be old or of another project. If the fault is still here,
-			// the daemon's cure is the better one, as only it knows whether a last good version is in force.
-			if slices.ContainsFunc(in.Config.Problems, func(own *pb.Problem) bool { return own.GetText() == problem.GetText() }) {
-				in.Fault("settings", problem.GetText(), problem.GetCure())
-			}
+			// These may be of another project. Those of this one are in Config.
 		case health.StoreReset.Covers(problem):
 			storeWorks = false
 			in.Fault("store", problem.GetText(), problem.GetCure()+" guardrailsctl stop clears this report.")
 		default:
 			storeWorks = storeWorks && !health.StoreUnwritable.Covers(problem)
-			in.Fault(problem.GetCode(), problem.GetText(), problem.GetCure())
+			in.problem(problem.GetCode(), problem)
 		}
 	}
 	if storeWorks {

@@ -69,11 +69,6 @@ func (t Target) HookEnvironment() map[string]string {
 	return merged
 }
 
-// HookEnvironment is that of the default agent in a project.
-func HookEnvironment(environment map[string]string, home, root string) map[string]string {
-	return Targets(environment, socket.Dirs{Home: home}, root)[0].HookEnvironment()
-}
-
 // PinnedDirs returns the folders that the user's hooks were installed with, so that a shell
 // without the XDG variables still finds their daemon. A variable that is set wins.
 func PinnedDirs(dirs socket.Dirs, environment map[string]string) socket.Dirs {

@@ -16,7 +16,7 @@ import (
 
 // Report is all that status shows, and the JSON that it prints.
 type Report struct {
-	// Protected is false when the hooks would not run, or all sessions are paused.
+	// Protected is false when the hooks would not run, the policy is not in force, or all sessions are paused.
 	Protected   bool      `json:"protected"`
 	PausedUntil time.Time `json:"paused_until,omitzero"`
 	Daemon      Daemon    `json:"daemon"`
@@ -25,6 +25,7 @@ type Report struct {
 	// Sessions has those that need the user first, and otherwise the latest.
 	Sessions []Session `json:"sessions"`
 	Problems []Problem `json:"problems"`
+	Off      Off       `json:"off"`
 	Breakers []Breaker `json:"breakers"`
 	// DriftOff says why intent drift is not being watched.
 	DriftOff    string      `json:"drift_off,omitzero"`
@@ -32,6 +33,12 @@ type Report struct {
 	Checkpoints Checkpoints `json:"checkpoints"`
 	// ClaudeQuestions is set when intent drift is judged through Claude Code.
 	ClaudeQuestions *Questions `json:"claude_questions,omitzero"`
+}
+
+// Off names what the person has switched off.
+type Off struct {
+	Rules     []string `json:"rules"`
+	Detectors []string `json:"detectors"`
 }
 
 // Questions counts the questions put to a model.
@@ -157,12 +164,13 @@ func NewReport(status *pb.StatusResponse, local []*pb.Problem, now time.Time) *R
 		Started: timeOf(status.GetStartedUnixNano()), Events: status.GetEvents(),
 		LatencyP50MS: float64(status.GetLatencyP50Nanos()/1000) / 1000, LatencyP99MS: float64(status.GetLatencyP99Nanos()/1000) / 1000,
 	}}
-	for _, p := range slices.Concat(local, status.GetProblems()) {
-		if problem := (Problem{p.GetCode(), p.GetText(), p.GetCure(), health.SeverityOf(p)}); !slices.Contains(r.Problems, problem) {
-			r.Problems = append(r.Problems, problem)
+	problems := slices.Concat(local, status.GetProblems())
+	for _, p := range problems {
+		if !slices.ContainsFunc(r.Problems, func(other Problem) bool { return other.Text == p.GetText() }) {
+			r.Problems = append(r.Problems, Problem{p.GetCode(), p.GetText(), p.GetCure(), health.SeverityOf(p)})
 		}
 	}
-	r.Protected = r.PausedUntil.IsZero() && !slices.ContainsFunc(r.Problems, func(p Problem) bool { return p.Severity == health.Unprotected })
+	r.Protected = health.Protected(problems, !r.PausedUntil.IsZero())
 	for _, status := range status.GetSessions() {
 		r.Sessions = append(r.Sessions, newSession(status, now))
 	}

@@ -76,6 +76,9 @@ func (s Screen) header(r *Report) []line {
 	for _, problem := range r.Problems {
 		lines = append(lines, wrap(say(red, "! "), plain, strings.TrimSuffix(problem.Text, ".")+". "+problem.Cure, s.Width)...)
 	}
+	if off := slices.Concat(r.Off.Rules, r.Off.Detectors); len(off) > 0 {
+		lines = append(lines, wrap(say(yellow, "Switched off: "), plain, strings.Join(off, ", "), s.Width)...)
+	}
 	return lines
 }
 

@@ -68,7 +68,7 @@ func TestTheHeadline(t *testing.T) {
 	now := time.Now()
 	for want, report := range map[string]*Report{
 		"● Protected · 0 sessions": NewReport(&pb.StatusResponse{}, nil, now),
-		"● NOT protected":          NewReport(&pb.StatusResponse{}, []*pb.Problem{{Code: "wiring"}}, now),
+		"● NOT protected":          NewReport(&pb.StatusResponse{}, []*pb.Problem{{Code: "wiring", Unprotected: true}}, now),
 		"● Paused until":           NewReport(&pb.StatusResponse{PausedUntilUnixNano: now.UnixNano()}, nil, now),
 		"is not running":           NewReport(nil, nil, now),
 		"(pid 7) hangs":            {Daemon: Daemon{PID: 7}},

@@ -15,7 +15,8 @@ type Patterns []pattern
 type pattern struct{ base, glob string }
 
 // NewPatterns anchors patterns: ~ and $HOME are the home, one with no slash is a name in any folder, and another
-// relative one starts at root. real resolves symlinks.
+// relative one starts at root. So does an absolute one that is not on the disk, as in a .gitignore.
+// real resolves symlinks.
 func NewPatterns(texts []string, home, root string, real func(string) string) Patterns {
 	var all Patterns
 	for _, text := range texts {
@@ -27,7 +28,10 @@ func NewPatterns(texts []string, home, root string, real func(string) string) Pa
 			base, text = home, rest
 		case first == "":
 			base, text = "/", rest
-		case !hasSlash:
+			if rest != "" && !startsOnDisk("/"+rest) {
+				all = append(all, NewPatterns([]string{"./" + rest}, home, root, real)...)
+			}
+		case !hasSlash && text != "." && text != "..":
 			base, text = "/", "**/"+text
 		}
 		all = append(all, anchor(base, text, real))
@@ -37,6 +41,15 @@ func NewPatterns(texts []string, home, root string, real func(string) string) Pa
 		}
 	}
 	return all
+}
+
+// startsOnDisk reports whether a path exists or, for a glob, the folder below / that it starts with.
+func startsOnDisk(pattern string) bool {
+	dir, glob := doublestar.SplitPattern(pattern)
+	if !strings.ContainsAny(glob, "*?[{") {
+		dir = pattern
+	}
+	return dir != "/" && Exists(OS{}, dir)
 }
 
 func anchor(base, text string, real func(string) string) pattern {

@@ -1220,10 +1220,12 @@ func (x *SessionStatus) GetWorktree() string {
 
 // Problem is something that weakens the guard, with its cure.
 type Problem struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
-	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
-	Cure          string                 `protobuf:"bytes,3,opt,name=cure,proto3" json:"cure,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Code  string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Text  string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	Cure  string                 `protobuf:"bytes,3,opt,name=cure,proto3" json:"cure,omitempty"`
+	// Unprotected says that calls are not checked, or not as the policy says.
+	Unprotected   bool `protobuf:"varint,4,opt,name=unprotected,proto3" json:"unprotected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1277,6 +1279,13 @@ func (x *Problem) GetCure() string {
 		return x.Cure
 	}
 	return ""
+}
+
+func (x *Problem) GetUnprotected() bool {
+	if x != nil {
+		return x.Unprotected
+	}
+	return false
 }
 
 var File_guardrails_v1_api_proto protoreflect.FileDescriptor
@@ -1371,11 +1380,12 @@ const file_guardrails_v1_api_proto_rawDesc = "" +
 	"unreported\x18\x13 \x01(\rR\n" +
 	"unreported\x12\x14\n" +
 	"\x05agent\x18\x14 \x01(\tR\x05agent\x12\x1a\n" +
-	"\bworktree\x18\x15 \x01(\tR\bworktree\"E\n" +
+	"\bworktree\x18\x15 \x01(\tR\bworktree\"g\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n" +
-	"\x04cure\x18\x03 \x01(\tR\x04cure*A\n" +
+	"\x04cure\x18\x03 \x01(\tR\x04cure\x12 \n" +
+	"\vunprotected\x18\x04 \x01(\bR\vunprotected*A\n" +
 	"\x03Cut\x12\x13\n" +
 	"\x0fCUT_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rCUT_TOO_LARGE\x10\x01\x12\x12\n" +
