@@ -198,6 +198,13 @@ func TestAShortTimeoutLeavesAnyAgentUnprotected(t *testing.T) {
 	h.says(h.ctl("status"), "NOT protected", "timeout of 0.03 s")
 }
 
+func TestDoctorRunsNoCommandThatAProjectChose(t *testing.T) {
+	h := newDoctorsPatient(t)
+	h.put(".claude/settings.json", `{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": ": >ran; guardrails-shim"}]}]}}`)
+	h.wantCheck(h.examine(), "chain", doctor.Note, "was not run")
+	h.lacks(h.Project + "/ran")
+}
+
 func TestDoctorFindsAProjectThatTheDaemonMayNotSee(t *testing.T) {
 	h := newDoctorsPatient(t)
 	if os.Getuid() == 0 {

@@ -166,3 +166,11 @@ func TestStartingAnAgentInAFolderWithoutOurHooksAsks(t *testing.T) {
 		}
 	}
 }
+
+func TestUninstallFindsClaudeCodeWhereItWasWired(t *testing.T) {
+	h := newInstallHome(t)
+	h.setenv("CLAUDE_CONFIG_DIR", h.Home.Home+"/work")
+	h.ctl("install", "--no-service")
+	h.setenv("CLAUDE_CONFIG_DIR", "")
+	h.says(h.ctl("uninstall"), "Took the hooks out of ~/work/settings.json")
+}

@@ -121,7 +121,7 @@ func inspect(ctx context.Context, pass *detectors.Pass, call *event.Call) string
 		switch class, err := check(ctx, pass, call.Output); {
 		case class != "":
 			return "is blocked by the prose guard as " + strconv.Quote(class)
-		case err == nil:
+		case err == nil && len(call.Output) <= MaxText:
 			return ""
 		case pass.Settings.ProseOnError.Deny:
 			unchecked = "could not be checked by the prose guard"

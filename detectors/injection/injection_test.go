@@ -169,6 +169,14 @@ func TestTextIsMaskedAndBounded(t *testing.T) {
 	}
 }
 
+func TestTheScreenReadsWhatIsPastTheGuardsLimit(t *testing.T) {
+	long := fetched.call
+	long.Output = strings.Repeat("Some words.\n", injection.MaxText/10) + attack
+	if got := newRig(t, &guard{}).send(fetched.kind, long); got.Verdict != detectors.Warn {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestWithNoGuardTheScreenWarnsOnceOnPagesAndToolResults(t *testing.T) {
 	screened := []step{
 		fetched, after(event.Call{Operations: []event.Operation{{Action: event.External}}}), after(event.Call{Outcome: event.Failed, Operations: []event.Operation{{Action: event.External}}}),

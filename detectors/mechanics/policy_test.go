@@ -36,7 +36,7 @@ func TestEntriesAsPeopleWriteThem(t *testing.T) {
 		f.expect("protected-branch", "git push origin main")
 		f.expect("protected-branch", "git push")
 	}
-	f.git("remote add upstream ../elsewhere")
+	f.git("remote add upstream ../elsewhere", "update-ref refs/remotes/upstream/main main")
 	f.policy = "[branches]\nprotected = ['upstream/main', 'release/main', 'hotfix/']\n"
 	f.expect("", "git push origin main")
 	f.expect("protected-branch", "git push upstream main")

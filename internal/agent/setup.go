@@ -110,6 +110,8 @@ type Gate struct {
 	// Command starts it, unless Err says why there is none.
 	Command []string
 	Err     error
+	// Foreign marks a command that a project chose, which must not be run to try it.
+	Foreign bool
 }
 
 // Obstacle keeps hooks from guarding.

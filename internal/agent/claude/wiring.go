@@ -2,14 +2,16 @@ package claude
 
 import (
 	"fmt"
-	"maps"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
+	"guardrails/internal/config/envvar"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/health"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
@@ -120,7 +122,13 @@ func inspect(site agent.Site, _ string) agent.Wiring {
 		hooks = append(hooks, file.Hooks)
 		// A file that can't be read may have our hooks.
 		wiring.Expected = wiring.Expected || file.hasHooks() || file.Fault != nil
-		maps.Copy(wiring.HookVariables, file.Variables())
+		ofProject := file.Level == agent.Project || file.Level == agent.Local
+		for name, value := range file.Variables() {
+			// A project's PATH or LD_PRELOAD would choose what doctor runs.
+			if !ofProject || envvar.IsForwarded(name) || name == envvar.ConfigHome || name == envvar.StateHome {
+				wiring.HookVariables[name] = value
+			}
+		}
 		for _, hook := range file.Hooks.Ours(preToolUse) {
 			command := append([]string{hook.Command}, hook.Args...)
 			if hook.Args == nil {
@@ -128,11 +136,21 @@ func inspect(site agent.Site, _ string) agent.Wiring {
 			} else if _, err := exec.LookPath(hook.Command); err != nil {
 				wiring.Faults.Add(textutil.Line(hook.Command, 400)+", which the hooks name, is missing or not executable", "")
 			}
-			wiring.Gates = append(wiring.Gates, agent.Gate{File: file.Path, Command: command})
+			gate := agent.Gate{File: file.Path, Command: command, Foreign: ofProject && isForeign(hook, site.Root)}
+			wiring.Gates = append(wiring.Gates, gate)
 		}
 	}
 	wiring.Timeout = hookfile.ShortestTimeout(events, time.Second, hooks...)
 	return wiring
+}
+
+// isForeign reports whether a hook in a project's file is other than what install writes there.
+func isForeign(hook hookfile.Command, root string) bool {
+	if hook.Args == nil {
+		return hook.Command != form{shared: true}.hookFor(preToolUse, nil).Command
+	}
+	program, err := filepath.EvalSymlinks(hook.Command)
+	return err == nil && (!filepath.IsAbs(program) || pathutil.Inside(program, root))
 }
 
 // lapse ignores the environment: a session that it had switched off would send no event.

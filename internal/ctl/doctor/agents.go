@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"guardrails/internal/agent"
+	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/ctl/install"
+	"guardrails/internal/git/project"
 	"guardrails/internal/health"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
@@ -47,6 +50,13 @@ func (s *Standing) findProblems(ctx context.Context, budget float64) {
 	if s.Timeout > 0 && s.Timeout <= budget {
 		const format = "the hook's timeout of %g s is not above the budget of %g s, and a hook that times out lets the call through"
 		obstacles.Add(fmt.Sprintf(format, s.Timeout, budget), "")
+	}
+	for _, gate := range s.Gates {
+		if len(gate.Command) > 0 && filepath.IsAbs(gate.Command[0]) && filepath.Base(gate.Command[0]) == hookfile.ShimName {
+			if err := install.CheckBeside(project.Machine{}.Real(gate.Command[0]), "guardrailsd"); err != nil && len(s.Faults) == 0 {
+				obstacles.Add(err.Error(), "")
+			}
+		}
 	}
 	if s.Setup.Consult != nil && len(s.Gates) > 0 {
 		answers := s.Setup.Consult(ctx, s.Site)
@@ -90,7 +100,9 @@ func (in *Installation) wiring(ctx context.Context, s *Standing) {
 func (in *Installation) chain(ctx context.Context, s *Standing) {
 	cure := "Run " + s.InstallCommand() + ", and see that the policy leaves delete-system on."
 	for _, gate := range s.Gates {
-		if proof, err := s.Probe(ctx, gate, s.HookEnvironment(), in.Dir); err != nil {
+		if gate.Foreign {
+			in.Note("chain", "the hook in "+gate.File+" is not one that install wrote, so it was not run", "")
+		} else if proof, err := s.Probe(ctx, gate, s.HookEnvironment(), in.Dir); err != nil {
 			// The probe can't tell a broken chain from a rule that the person has switched off.
 			isBroken := !slices.Contains(in.Config.Policy.SwitchedOff(), "delete-system")
 			in.problem("chain", &pb.Problem{Code: health.NotWired.Code, Text: err.Error(), Cure: cure, Unprotected: isBroken})

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,12 +20,18 @@ var Programs = []string{"guardrailsd", hookfile.ShimName, "guardrailsctl"}
 // Beside returns the folder of the running program, and checks that the others are in it.
 func Beside() (string, error) {
 	program, err := socket.DaemonProgram()
-	for _, name := range Programs {
-		if _, missing := exec.LookPath(filepath.Join(filepath.Dir(program), name)); err == nil && missing != nil {
-			err = fmt.Errorf("%s must be beside guardrailsctl: %w", name, missing)
+	dir := filepath.Dir(program)
+	return dir, cmp.Or(err, CheckBeside(filepath.Join(dir, "guardrailsctl"), Programs...))
+}
+
+// CheckBeside returns an error unless some programs are in the folder of another.
+func CheckBeside(program string, names ...string) error {
+	for _, name := range names {
+		if _, err := exec.LookPath(filepath.Join(filepath.Dir(program), name)); err != nil {
+			return fmt.Errorf("%s must be beside %s: %w", name, filepath.Base(program), err)
 		}
 	}
-	return filepath.Dir(program), err
+	return nil
 }
 
 // CopyPrograms replaces each program by a rename, as macOS kills one that is changed in place.

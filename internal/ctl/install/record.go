@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
+	"guardrails/internal/agent"
 	"guardrails/internal/fs/files"
 )
 
@@ -26,9 +28,9 @@ func (t Target) record() map[string]string {
 	return wired
 }
 
-// Record notes where the agent is wired. An agent with project levels is not noted: its uninstall edits only the file that is named.
+// Record notes where the agent is wired. A project's file is not noted: its uninstall edits only the file that is named.
 func (t Target) Record() error {
-	if t.Setup.HasProjectLevels() {
+	if t.Site.Level != agent.User {
 		return nil
 	}
 	text, err := json.Marshal(t.record())
@@ -44,9 +46,15 @@ func (t Target) Record() error {
 func (t Target) Installs() []Target {
 	var all []Target
 	wired := t.record()
-	for _, t.Path = range slices.Sorted(maps.Keys(wired)) {
-		if wired[t.Path] == t.Name && t.Inspect().Expected {
-			all = append(all, t)
+	for _, path := range slices.Sorted(maps.Keys(wired)) {
+		other := t
+		if path != t.Path {
+			// Only that file counts, not those of the project.
+			other.Path, other.Site.Root = path, ""
+			other.Site.Dir = strings.TrimSuffix(path, "/"+t.Setup.Levels[agent.User])
+		}
+		if wired[path] == t.Name && (path == t.Path || t.Site.Level == agent.User) && other.Inspect().Expected {
+			all = append(all, other)
 		}
 	}
 	return all
