@@ -21,12 +21,12 @@ const (
 
 // clone is a repository in a home, and a session in it.
 type clone struct {
-	*testing.T
+	testing.TB
 	config.Hook
 	loader *config.Loader
 }
 
-func newClone(t *testing.T, agent string) *clone {
+func newClone(t testing.TB, agent string) *clone {
 	home := project.Machine{}.Real(t.TempDir())
 	t.Setenv("HOME", home)
 	c := &clone{t, config.Hook{Agent: agents.Named(agent), Home: home, Dir: home + "/app"}, config.NewLoader(home)}
@@ -42,7 +42,7 @@ func (c *clone) put(name, text string) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		c.Fatal(err)
 	}
-	write(c.T, filepath.Dir(path), filepath.Base(path), text)
+	write(c.TB, filepath.Dir(path), filepath.Base(path), text)
 }
 
 func (c *clone) git(args ...string) {
@@ -176,4 +176,12 @@ func TestTheDefaultBranchsPolicyHoldsEverywhere(t *testing.T) {
 	})
 	c.git("update-ref", "refs/remotes/hub/stable", "older")
 	wantVerdict(t, c.load(nil), "force-push", detectors.Ask)
+}
+
+func BenchmarkForHook(b *testing.B) {
+	c := newClone(b, "claude")
+	c.load(variables{"INTENT_DRIFT_LLM_URL": "off"})
+	for b.Loop() {
+		c.loader.ForHook(b.Context(), c.Hook)
+	}
 }

@@ -13,7 +13,7 @@ import (
 type variables = map[string]string
 
 // write replaces a file by a rename, so that a change is seen however coarse the clock is.
-func write(t *testing.T, dir, name, text string) {
+func write(t testing.TB, dir, name, text string) {
 	t.Helper()
 	path := filepath.Join(dir, name)
 	if err := os.WriteFile(path+".new", []byte(text), 0o600); err != nil {
