@@ -94,7 +94,8 @@ func (s *Services) List(ctx context.Context, address config.URL, key string) ([]
 		name := strings.ToLower(entry.ID)
 		if name != "" && !textutil.Mentions(name, "embed", "rerank", "bge-", "minilm", "whisper") {
 			remote := entry.RemoteHost != "" || textutil.Mentions(name, ":cloud", "-cloud")
-			models = append(models, Listed{Name: entry.ID, Loaded: entry.isLoaded(), Remote: remote, OfLlamaCpp: entry.Owner == llamaCppOwner})
+			ofLlamaCpp := entry.Owner == llamaCppOwner
+			models = append(models, Listed{Name: entry.ID, Loaded: entry.isLoaded(), Remote: remote, OfLlamaCpp: ofLlamaCpp})
 		}
 	}
 	if Pick(models) == "" || !mayHaveOwnList(list.Data) {
