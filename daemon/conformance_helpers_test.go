@@ -216,7 +216,7 @@ func (s *session) isHeld(reply, rule string) {
 
 func (s *session) status() *pb.SessionStatus {
 	s.t.Helper()
-	sessions := s.server.status(&pb.StatusRequest{All: true}).GetSessions()
+	sessions := s.server.status(s.t.Context(), &pb.StatusRequest{All: true}).GetSessions()
 	if len(sessions) != 1 {
 		s.t.Fatalf("want one session, got %v", sessions)
 	}
