@@ -92,3 +92,18 @@ func TestNoSecretIsStoredOrSent(t *testing.T) {
 		}
 	}
 }
+
+func TestOutputIsMaskedWithNoDaemon(t *testing.T) {
+	const learned, named = "plum7-Orchard9-lantern", "k3Jd9QzX1mPa7LwB4nRt"
+	s := newSubject(t)
+	must(t, s.Write(".env", "SIGNING_KEY="+learned+"\n"))
+	// With a folder in the place of its lock, no daemon can start.
+	must(t, os.MkdirAll(s.State+"/daemon.lock", 0o700))
+	shim := s.Command("guardrails-shim")
+	shim.Stdin = strings.NewReader(`{"hook_event_name": "PostToolUse", "session_id": "one", "cwd": ` + quoted(s.Project) + `, "tool_name": "Bash",
+		"tool_use_id": "a", "tool_input": {"command": "./app"}, "tool_response": {"stdout": "` + learned + ` DB_PASSWORD=` + named + `"}}`)
+	reply, err := shim.Output()
+	if must(t, err); !strings.Contains(string(reply), "[GUARDRAILS-MASKED:SIGNING_KEY] DB_PASSWORD=[GUARDRAILS-MASKED:DB_PASSWORD]") {
+		t.Errorf("the reply is %s", reply)
+	}
+}

@@ -87,3 +87,15 @@ func TestFolderFollowsTheConfigHome(t *testing.T) {
 		}
 	}
 }
+
+func TestATaskReadsTheFilesThatItMentions(t *testing.T) {
+	hook := parse(agent.Payload{Data: []byte(`{"hook":"tool.execute.before","directory":"/shop/web","worktree":"/shop",
+		"input":{"tool":"task","sessionID":"a"},"output":{"args":{"prompt":"See @.env, and @~/a.txt. Mail me@shop.test"}}}`)})
+	var read []string
+	for _, op := range hook.Event.Calls[0].Operations[1:] {
+		read = append(read, op.Dir+" "+op.Path)
+	}
+	if !slices.Equal(read, []string{"/shop .env", "/shop ~/a.txt"}) {
+		t.Errorf("got %q", read)
+	}
+}
