@@ -61,6 +61,24 @@ var guardTamperRule = &Rule{
 	},
 }
 
+var rewindRule = &Rule{
+	ID: "rewind", Verdict: detectors.Ask,
+	Doc:    "Running `guardrailsctl rewind`, which takes back whole turns, also those of other sessions.",
+	Safer:  "Tell the person which moment you would go back to. --dry-run shows the plan.",
+	stake:  "It prints the undo that takes it back.",
+	Hits:   []string{"guardrailsctl rewind green --yes", "guardrailsctl --state-dir /tmp/state rewind 40m -y"},
+	Misses: []string{"guardrailsctl rewind 40m --dry-run", "guardrailsctl timeline"},
+	checks: checks{on(rewinds)},
+}
+
+func rewinds(_ *evaluation, e *effects.Effect, run effects.Run) string {
+	isTrial := run.Fits("--dry-run|--help|-h") && !run.Fits("--dry-run=*|--help=*")
+	if !e.Remote && run.Program == "guardrailsctl" && slices.Contains(run.Args, "rewind") && !isTrial {
+		return "takes back the work of whole turns"
+	}
+	return ""
+}
+
 func (t *evaluation) stopsGuard(e *effects.Effect, run effects.Run) string {
 	kills := run.Program == "kill" && !run.Fits("-0") && slices.ContainsFunc(effects.Runs(t.Call.Effects), looksForDaemon)
 	skipsHooks := run.Fits("setenv|set-environment") && hooksOffVariable(strings.Join(run.Args, " ")) != ""

@@ -50,7 +50,8 @@ func (s *Store) Tidy(now time.Time, limits Limits, presentCopies iter.Seq[Presen
 		return Pruned{Size: before.size + before.growth}
 	}
 	s.excludeFromBackups()
-	s.removeOlder(tempDir, now.Add(-time.Hour))
+	// A file that is being written has the time of the real clock.
+	s.removeOlder(tempDir, time.Now().Add(-time.Hour))
 	for _, folder := range []string{journalDir, openDir, indexesDir} {
 		s.removeOlder(folder, now.Add(-limits.Age))
 	}

@@ -8,6 +8,7 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/scan"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
 )
 
 // share is what a look gives to one call.
@@ -67,8 +68,12 @@ func (r *Recorder) giveOut(ctx context.Context, t *tree, changes []scan.Change, 
 func (t *tree) stepOf(change scan.Change, moves []scan.Move, now time.Time) *step {
 	s := &step{Change: change, Seen: now}
 	name := string(change.Path)
-	if repository := t.picture.RepositoryOf(name); repository != nil && change.After.Version.ID != "" {
-		s.FromIndex = repository.Staged[change.Path].ID == change.After.Version.ID
+	if repository, after := t.picture.RepositoryOf(name), change.After.Version; repository != nil {
+		staged := repository.Staged[change.Path].ID
+		if after.Kind == checkpoint.Link && staged != "" {
+			after.ID = git.BlobID(staged, []byte(after.Target))
+		}
+		s.FromIndex = staged != "" && staged == after.ID
 	}
 	if slices.ContainsFunc(moves, func(move scan.Move) bool { return move.Wiped && pathutil.Inside(name, move.Tree()) }) {
 		s.Before.InGit = false

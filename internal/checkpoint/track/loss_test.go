@@ -37,6 +37,15 @@ func TestAFileThatIsOverwrittenAndThenDeletedIsOneLoss(t *testing.T) {
 	})
 }
 
+func TestAFileThatIsRevertedToAStagedSymlinkIsALoss(t *testing.T) {
+	bothWays(t, tree{}, func(r *rig) {
+		r.sh("ln -s elsewhere notes.md; git add notes.md; rm notes.md")
+		r.put(tree{"notes.md": notes})
+		r.start().call("git checkout -q -- .")
+		r.restores(r.told("notes.md")[0].ID, tree{"notes.md": notes})
+	})
+}
+
 func TestTheLastHolderOfSomeWorkIsALossWhoeverMadeIt(t *testing.T) {
 	bothWays(t, tree{"notes.md": notes}, func(r *rig) {
 		r.start().call("cp notes.md copy.md")
