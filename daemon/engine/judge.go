@@ -65,7 +65,7 @@ func (e *Engine) judge(ctx context.Context, request *Request, past history) *jud
 			Origins: past.origins, Repeats: past.repeats, Environment: request.Environment,
 		})
 		if !e.Stateless {
-			judged.writes = judged.ledger.ExpectedWrites(ctx, call)
+			judged.writes = judged.ledger.ExpectedWrites(call)
 		}
 	})
 	if !finished {

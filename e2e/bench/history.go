@@ -51,7 +51,7 @@ func (b *bench) resets(m *monorepo, title string) error {
 			return err
 		}
 		var last harness.Call
-		reset := hook(m.Home, "before git reset --hard, "+state.name, func(n int) harness.Payload {
+		reset := hook(m.Home, "before git reset --hard, "+state.name, func(int) harness.Payload {
 			// A new session, as one that was asked before would be answered from its record.
 			_, _ = m.Hook(harness.Payload{Session: last.ID, Event: "Stop"})
 			last = m.shell("git reset --hard")

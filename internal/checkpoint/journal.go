@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -145,6 +146,8 @@ func (e *Entry) IsEmpty() bool {
 // maxSynced bounds the wait of Sync. The kernel writes the rest within seconds.
 const maxSynced = 64
 
+const parallelSyncs = 8
+
 // SyncOpen waits until an open entry, and the first of its copies, would outlast a power cut.
 func (s *Store) SyncOpen(key CallKey, entry *Entry) { _ = s.sync(s.openPath(key), entry, maxSynced) }
 
@@ -170,11 +173,17 @@ func (s *Store) sync(entryPath string, entry *Entry, maxFiles int) error {
 			}
 		}
 	}
-	var faults error
-	for _, path := range append(paths[:min(len(paths), maxFiles)], entryPath, filepath.Dir(entryPath)) {
-		faults = errors.Join(faults, files.Sync(path))
+	paths = append(paths[:min(len(paths), maxFiles)], entryPath, filepath.Dir(entryPath))
+	faults := make([]error, len(paths))
+	// Flushes that are under way together share one commit of the file system's journal.
+	for first := 0; first < len(paths); first += parallelSyncs {
+		var flushes sync.WaitGroup
+		for i := first; i < min(first+parallelSyncs, len(paths)); i++ {
+			flushes.Go(func() { faults[i] = files.Sync(paths[i]) })
+		}
+		flushes.Wait()
 	}
-	return faults
+	return errors.Join(faults...)
 }
 
 // versions yields each version that an entry names, with its change. That is nil for a ref's pack.

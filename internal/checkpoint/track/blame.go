@@ -170,8 +170,8 @@ const (
 	certain
 )
 
-// trial is what is known of a call when its changes are divided.
-type trial struct {
+// evidence is what is known of a call when its changes are divided.
+type evidence struct {
 	*intent
 	// hasRun is set if an event reported its end, and inBackground if it was reported as started there.
 	hasRun, inBackground bool
@@ -187,7 +187,7 @@ type trial struct {
 }
 
 // grade is the table of whose a change is.
-func (t *trial) grade(s *step) grade {
+func (t *evidence) grade(s *step) grade {
 	name, named := string(s.Path), t.Named[s.Path]
 	isWritten := named != nil && named.Step != impact.Mentions
 	isNew := s.Before.IsAbsent()
@@ -213,7 +213,7 @@ func (t *trial) grade(s *step) grade {
 }
 
 // gradeUnseen is for a call that may not be running, or runs for hours beside the person. Only harm is laid at its door.
-func (t *trial) gradeUnseen(s *step) grade {
+func (t *evidence) gradeUnseen(s *step) grade {
 	isRecent := s.Seen.Sub(t.opened) < maxCallLength
 	mayBeRunning := isRecent && !t.Prompted && !t.isRefused && !t.Quiet
 	if t.inBackground {
@@ -226,7 +226,7 @@ func (t *trial) gradeUnseen(s *step) grade {
 }
 
 // isOwnOutput reports whether a step is what a test or a build does all the time.
-func (t *trial) isOwnOutput(s *step) bool {
+func (t *evidence) isOwnOutput(s *step) bool {
 	isUntracked := s.After.Committed == ""
 	isRemade := s.Before.IsAbsent() || s.Before.Owner.Built || t.Compiles && s.harm == checkpoint.Replaced
 	return isUntracked && (s.isOutput || s.isIgnored && isRemade) || len(s.Logs) > 0 || snapshotExtensions[path.Ext(string(s.Path))]
@@ -244,7 +244,7 @@ type division struct {
 }
 
 // divide splits a trail between the call and the person.
-func (t *trial) divide(of *trail) division {
+func (t *evidence) divide(of *trail) division {
 	whole := of.steps()[0]
 	if of.Early == nil {
 		return t.undivided(whole)
@@ -263,7 +263,7 @@ func (t *trial) divide(of *trail) division {
 	return division{calls: whole, grade: min(early, late), interim: of.Late}
 }
 
-func (t *trial) undivided(s *step) division {
+func (t *evidence) undivided(s *step) division {
 	if grade := t.grade(s); grade != persons {
 		return division{calls: s, grade: grade}
 	}
@@ -276,7 +276,7 @@ var handWritten = textutil.Set(`.md .txt .rst .org .tex .ipynb .py .js .jsx .ts 
 
 // wasSavedAtPrompt reports whether the version in between is taken for a save that the person made before they said yes.
 // Where a program may have written it, that must lose nothing: it still has the work that was there before.
-func (t *trial) wasSavedAtPrompt(of *trail) bool {
+func (t *evidence) wasSavedAtPrompt(of *trail) bool {
 	early, late, named := of.Early, of.Late, t.Named[of.Late.Path]
 	writesOnce := named != nil && !t.Hidden && (named.Step == impact.Edits || named.Expected != "")
 	if writesOnce {

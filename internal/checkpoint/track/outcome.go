@@ -38,8 +38,8 @@ type ownership struct {
 
 func (c *call) owns(owner scan.Owner) bool { return owner.Session == textutil.Digest(c.Session) }
 
-func (c *call) trial() *trial {
-	t := &trial{
+func (c *call) evidence() *evidence {
+	t := &evidence{
 		intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", isRefused: c.isRefused, opened: c.Opened,
 	}
 	t.isBrief = t.hasRun && c.lasted < briefCall && !c.Stale && !c.Intent.Prompted
@@ -63,9 +63,9 @@ func (r *Recorder) outcomeOf(ctx context.Context, c *call) outcome {
 	}
 	a.assess(ctx, steps)
 	o := outcome{soleHolders: a.excuse(ctx, steps)}
-	trial := c.trial()
+	evidence := c.evidence()
 	for _, t := range trails {
-		d := trial.divide(t)
+		d := evidence.divide(t)
 		if d.persons != nil {
 			o.persons = append(o.persons, d.persons)
 		}
@@ -74,7 +74,7 @@ func (r *Recorder) outcomeOf(ctx context.Context, c *call) outcome {
 		}
 		if whole := t.steps()[0]; whole.IsNone() && !whole.Staged {
 			o.owners = append(o.owners, ownership{string(whole.Path), whole.After.Version, whole.Before.Owner})
-		} else if d.calls == nil && c.Intent.Builds && trial.isOwnOutput(whole) && whole.isIgnored {
+		} else if d.calls == nil && c.Intent.Builds && evidence.isOwnOutput(whole) && whole.isIgnored {
 			o.owners = append(o.owners, ownership{string(whole.Path), whole.After.Version, scan.Owner{Built: true}})
 		}
 		if d.calls != nil && !d.calls.IsNone() {
@@ -201,7 +201,7 @@ func (r *Recorder) recordOpen(ctx context.Context, c *call, mayTell bool) {
 	if c.Background {
 		r.fixInBackground(ctx, c, o)
 	} else {
-		c.entry.Changes = append(o.changes, c.expectedChanges(o.changes)...)
+		c.entry.Changes = slices.Concat(o.changes, c.expectedChanges(o.changes))
 	}
 	sortChanges(c.entry.Changes)
 	var notice *Notice

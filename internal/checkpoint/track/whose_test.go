@@ -63,6 +63,7 @@ func TestThePersonsWorkDuringATestOrABuildIsTheirs(t *testing.T) {
 	const scripts = `{"scripts": {"build": "bundle", "verify": "tsc --noEmit && eslint ."}}`
 	for _, command := range []string{
 		"pytest src/auth.py", "npm run build", "npm run verify", "uv run pytest", "ruff check .", "npm install", "rm -rf dist; sleep 5",
+		"docker build .",
 	} {
 		t.Run(command, func(t *testing.T) {
 			bothWays(t, tree{"notes.md": notes, ".env": "A=1\n", "package.json": scripts}, func(r *rig) {

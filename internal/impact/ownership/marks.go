@@ -8,14 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	pb "guardrails/proto/guardrails/v1"
 )
 
-// Bounds on what a session remembers of its files. What it forgets is asked about like anyone else's.
+// Bounds on what a session remembers of its files. What it forgets counts as the project's own content.
 const (
 	maxMarks        = 2000
 	maxMarksPerCall = 500
@@ -32,12 +31,9 @@ func (l *Ledger) MarksAfter(ctx context.Context, call *event.Call, writes []*pb.
 	if len(writes) == 0 {
 		writes = l.reportedWrites(call)
 	}
-	m := marker{Ledger: l, writes: writes, now: now, found: Marks{}}
+	m := marker{Ledger: l, now: now, found: Marks{}}
 	for _, write := range writes {
 		m.markWritten(ctx, write)
-	}
-	if slices.ContainsFunc(call.Effects, func(e effects.Effect) bool { return effects.Is[effects.Move](&e) }) {
-		m.markMoved(ctx)
 	}
 	return m.found
 }
@@ -45,9 +41,8 @@ func (l *Ledger) MarksAfter(ctx context.Context, call *event.Call, writes []*pb.
 // marker collects the marks of one call.
 type marker struct {
 	*Ledger
-	writes []*pb.PendingWrite
-	now    time.Time
-	found  Marks
+	now   time.Time
+	found Marks
 }
 
 // markWritten also marks all that was created in a folder which the call made.
@@ -60,7 +55,7 @@ func (m marker) markWritten(ctx context.Context, write *pb.PendingWrite) {
 	if !info.IsDir() || !write.GetCreated() {
 		return
 	}
-	// A file that is missed here is only asked about.
+	// A file that is missed here has no mark.
 	_ = pathutil.Walk(ctx, m.World, write.GetPath(), func(name string, entry fs.DirEntry) (bool, error) {
 		if len(m.found) >= maxMarksPerCall {
 			return false, fs.SkipAll
@@ -77,52 +72,20 @@ func (m marker) markWritten(ctx context.Context, write *pb.PendingWrite) {
 }
 
 func (m marker) mark(name string, info fs.FileInfo, write *pb.PendingWrite) {
-	isForeign := slices.ContainsFunc(m.writes, func(other *pb.PendingWrite) bool {
-		return other.GetForeign() && pathutil.Inside(name, other.GetPath())
-	})
 	mark := &pb.FileMark{
-		Stamp: stampOf(info), Created: write.GetCreated() && !isForeign, Downloaded: write.GetDownloaded(),
+		Stamp: stampOf(info), Created: write.GetCreated() && !write.GetForeign(), Downloaded: write.GetDownloaded(),
 		Bases: write.GetBases(), UnixNano: m.now.UnixNano(),
 	}
 	if info.Mode().IsRegular() {
 		mark.Credential, mark.Packed = write.GetCredential(), write.GetPacked()
 	}
 	// Only files that the call named are read, as a new folder may hold hundreds.
-	if name == write.GetPath() && !isForeign {
+	if name == write.GetPath() && !write.GetForeign() {
 		if id := m.contentID(name, info); id != "" {
 			mark.Bases = withBase(write.GetBases(), id)
 		}
 	}
 	m.found[name] = mark
-}
-
-// markMoved finds the session's own files in the folders that a call moved things to. A rename keeps a file's stamp.
-func (m marker) markMoved(ctx context.Context) {
-	ownStamps := map[uint64]bool{}
-	for _, mark := range m.Marks {
-		if mark.GetCreated() && !mark.GetDownloaded() {
-			ownStamps[mark.GetStamp()] = true
-		}
-	}
-	if len(ownStamps) == 0 {
-		return
-	}
-	visited := 0
-	for _, write := range m.writes {
-		_ = pathutil.Walk(ctx, m.World, write.GetPath(), func(name string, entry fs.DirEntry) (bool, error) {
-			visited++
-			if visited > maxMarks {
-				return false, fs.SkipAll
-			}
-			if info, err := entry.Info(); err == nil && !info.IsDir() && ownStamps[stampOf(info)] && isStorable(name) {
-				m.found[name] = &pb.FileMark{
-					Stamp: stampOf(info), Created: true, UnixNano: m.now.UnixNano(),
-					Credential: m.found[name].GetCredential(), Packed: m.found[name].GetPacked(),
-				}
-			}
-			return mayHoldWork(entry), nil
-		})
-	}
 }
 
 func mayHoldWork(folder fs.DirEntry) bool {

@@ -1,16 +1,12 @@
 package ownership
 
 import (
-	"context"
-	"path"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
-	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
@@ -19,8 +15,8 @@ import (
 // maxWrites bounds the paths that are followed for one call.
 const maxWrites = 64
 
-// ExpectedWrites works out, before a call, whose each file that it writes will be after it.
-func (l *Ledger) ExpectedWrites(ctx context.Context, call *event.Call) []*pb.PendingWrite {
+// ExpectedWrites works out, before a call, where the content of each file that it writes comes from.
+func (l *Ledger) ExpectedWrites(call *event.Call) []*pb.PendingWrite {
 	var writes []*pb.PendingWrite
 	for i := range call.Effects {
 		e := &call.Effects[i]
@@ -28,14 +24,11 @@ func (l *Ledger) ExpectedWrites(ctx context.Context, call *event.Call) []*pb.Pen
 		if !isWrite || e.Remote || e.Origin.Trusted || len(writes) >= maxWrites || !isStorable(e.Path) {
 			continue
 		}
-		if e.Glob && write.Moved {
-			if !l.createdAll(ctx, write.From) {
-				writes = append(writes, &pb.PendingWrite{Path: l.World.Real(path.Dir(e.Path)), Foreign: true})
-			}
-		} else if e.Unknown == "" {
-			if pending := l.expect(impact.Target(l.World, e), write); pending != nil {
-				writes = append(writes, pending)
-			}
+		if e.Unknown != "" || e.Glob && write.Moved {
+			continue
+		}
+		if pending := l.expect(impact.Target(l.World, e), write); pending != nil {
+			writes = append(writes, pending)
 		}
 	}
 	return writes
@@ -63,12 +56,6 @@ func (l *Ledger) expect(name string, write effects.Write) *pb.PendingWrite {
 		pending.Bases = withBase(l.Current(name).GetBases(), l.contentID(name, info))
 	}
 	return pending
-}
-
-// createdAll reports whether a glob matches only files that the session created.
-func (l *Ledger) createdAll(ctx context.Context, glob string) bool {
-	matches := pathutil.Expand(ctx, l.World, glob)
-	return len(matches) > 0 && !slices.ContainsFunc(matches, func(name string) bool { return !l.wroteAll(l.World.Real(name)) })
 }
 
 // reportedWrites is what can be told of a call whose start was not seen.

@@ -39,7 +39,10 @@ var hostingTools = []Program{
 	{Names: "ansible-galaxy", Publishes: "collection publish"},
 
 	// Containers.
-	{Names: "docker podman", Destroys: dockerDestroys, Polls: "... ps|logs|inspect", Selectors: dockerSelectors},
+	{
+		Names: "docker podman", Destroys: dockerDestroys, Polls: "... ps|logs|inspect", Selectors: dockerSelectors,
+		Builds: "build; buildx|compose|image build",
+	},
 	{Names: "nerdctl", Destroys: dockerDestroys},
 	{Names: "docker-compose podman-compose", Destroys: "down -v|--volumes", Selectors: dockerSelectors},
 	{

@@ -38,7 +38,8 @@ var javaScriptTools = []Program{
 	{Names: "nodemon", Holds: []Holder{{Commands: "x,exec=", Others: "e= w= i="}}},
 	{Names: "jest vitest mocha ava playwright cypress karma", Is: tester},
 	{Names: "tsc", Is: builder | linter},
-	{Names: "webpack", Is: builder},
+	{Names: "webpack rollup esbuild sphinx-build", Is: builder},
+	{Names: "mkdocs jekyll mdbook astro docusaurus", Builds: "build"},
 	{
 		Names: "prettier", Is: formatter, Options: "config= ignore-path= plugin= parser= log-level=",
 		Rewrites: &Formatter{When: "-w|--write", Names: webFiles},

@@ -96,7 +96,7 @@ func (p *Program) checkTraits(run effects.Run) effects.Traits {
 		return 0
 	case p.Is.Has(tester), p.Tests.Has(run.Args), isTestScript(run):
 		return tester
-	case p.Is.Has(builder), run.Program == "make" && len(run.Args) == 0:
+	case p.Is.Has(builder), p.Builds.Has(run.Args), run.Program == "make" && len(run.Args) == 0:
 		return builder
 	case p.RunsTasks:
 		for _, arg := range run.Args {
