@@ -170,9 +170,11 @@ func TestARewindGoesToATimeOrToGreen(t *testing.T) {
 	w.write("src/pay.py", "RATE = 3\n")
 	w.session = "second-session"
 	w.write("other.py", "x = 1\n")
+	w.bash("mv src lib")
 	w.tests("1 failed, 2 passed in 0.1s")
 	w.ctl("rewind", "green", "--yes")
 	w.looksLike(green)
+	w.lacks(w.Project + "/lib")
 	w.ctl("rewind", "40m", "--yes", "--project", t.TempDir())
 	w.looksLike(green)
 	w.ctl("rewind", "40m", "--yes")

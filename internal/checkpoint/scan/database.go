@@ -107,10 +107,7 @@ func readDatabase(name string) *Database {
 		return nil
 	}
 	database := &Database{Transactions: binary.BigEndian.Uint32(header[transactionsAt:])}
-	p := &pager{file: file, size: int64(binary.BigEndian.Uint16(header[16:]))}
-	if p.size == 1 {
-		p.size = 1 << 16
-	}
+	p := newPager(file, header)
 	if p.size < minPageSize {
 		return database
 	}
@@ -140,6 +137,23 @@ type pager struct {
 	logged map[uint32]int64
 	read   int
 	failed bool
+}
+
+func newPager(file io.ReaderAt, header []byte) *pager {
+	p := &pager{file: file, size: int64(binary.BigEndian.Uint16(header[16:]))}
+	if p.size == 1 {
+		p.size = 1 << 16
+	}
+	return p
+}
+
+func (p *pager) readPage(number uint32, page []byte) error {
+	source, offset := p.file, (int64(number)-1)*p.size
+	if at, isLogged := p.logged[number]; isLogged {
+		source, offset = p.log, at
+	}
+	_, err := source.ReadAt(page, offset)
+	return err
 }
 
 func (p *pager) readLog(log io.ReaderAt) {
@@ -182,11 +196,7 @@ func (p *pager) walk(root uint32, visit func(page []byte, cells []int)) {
 
 // load reads a b-tree page. last is the rightmost child of an interior one.
 func (p *pager) load(number uint32, page []byte) (kind byte, cells []int, last uint32) {
-	source, offset := p.file, (int64(number)-1)*p.size
-	if at, isLogged := p.logged[number]; isLogged {
-		source, offset = p.log, at
-	}
-	_, err := source.ReadAt(page, offset)
+	err := p.readPage(number, page)
 	header := page
 	if number == 1 {
 		header = page[fileHeaderSize:]

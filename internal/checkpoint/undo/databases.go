@@ -1,9 +1,13 @@
 package undo
 
 import (
+	"bytes"
+	"io"
 	"strings"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/scan"
+	"guardrails/internal/fs/files"
 )
 
 // databaseSuffixes make the names of a database's files: its own, then those of SQLite's and DuckDB's logs.
@@ -28,6 +32,33 @@ func (s *Step) isIdleLog() bool {
 	return s.database && s.Path != string(s.unit) && (s.found.Size == 0 || strings.HasSuffix(s.Path, "-shm"))
 }
 
+// isAsLeft reports whether a database has the data that the session's last call left in it, though its files may differ:
+// a server that is stopped merges the log into the main file.
+func (p *planner) isAsLeft(database checkpoint.Name) bool {
+	if isSame, known := p.asLeft[database]; known {
+		return isSame
+	}
+	var left, now [2]io.ReaderAt
+	p.asLeft[database] = false
+	for i, name := range []string{string(database), string(database) + "-wal"} {
+		var content bytes.Buffer
+		if changes := p.chains[name]; len(changes) > 0 {
+			last := changes[len(changes)-1].After
+			if last == nil || last.Kind == checkpoint.File && p.reader(p.ctx).Copy(&content, *last) != nil {
+				return false
+			}
+		}
+		left[i], now[i] = bytes.NewReader(content.Bytes()), bytes.NewReader(nil)
+		if file, _, err := files.Open(name); err == nil {
+			defer file.Close()
+			now[i] = file
+		}
+	}
+	digest := scan.PagesDigest(left[0], left[1])
+	p.asLeft[database] = digest != "" && digest == scan.PagesDigest(now[0], now[1])
+	return p.asLeft[database]
+}
+
 // completeDatabases gives each file of a database a step if one of them changes. Then a log that appeared since is
 // noticed, and the undo's own entry has the whole database.
 func (p *planner) completeDatabases() {
@@ -48,7 +79,7 @@ func (p *planner) completeDatabases() {
 				continue
 			case step.found.Kind == checkpoint.Absent:
 				step.Action = Unchanged
-			case !p.Force && !step.isIdleLog():
+			case !p.Force && !step.isIdleLog() && !p.isAsLeft(step.unit):
 				step.hold(Newer, "")
 			}
 			p.steps[name] = step

@@ -100,3 +100,26 @@ func TestWhatAProgramWroteBeforeTheLossIsKept(t *testing.T) {
 	w.undo("--session").isWhole()
 	w.expect(tree{"dev.sqlite": "one two three"})
 }
+
+func TestADatabaseComesBackOnceItsServerHasStopped(t *testing.T) {
+	if exec.CommandContext(t.Context(), "python3", "-c", "import sqlite3").Run() != nil {
+		t.Skip("it needs Python's sqlite3")
+	}
+	sql := func(statements, ending string) string {
+		return `python3 -c 'import os, sqlite3; db = sqlite3.connect("dev.sqlite"); db.executescript("` + statements + `"); ` + ending + `'`
+	}
+	const keepsLog = "os._exit(0)"
+	for since, isRestored := range map[string]bool{"select * from t": true, "insert into t values (2)": false} {
+		w := newWorld(t, tree{})
+		w.sh(sql("pragma journal_mode=wal; create table t(x); insert into t values (1)", keepsLog))
+		before := w.files()
+		id := w.record("reset", func() { w.sh(sql("delete from t", keepsLog)) })
+		w.sh(sql(since, "db.close()"))
+		if isRestored {
+			w.undo(id).isWhole()
+			w.expect(before)
+		} else {
+			w.undo(id).leftAlone("dev.sqlite", undo.Newer, "")
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -51,6 +52,13 @@ func (p *planner) keepMovedWork() {
 			step.hold(Skip, "it is the same file as "+path.Base(twin))
 		}
 	}
+}
+
+// knowsAllIn reports whether a step is for a folder whose files are each judged by themselves.
+func (p *planner) knowsAllIn(step *Step) bool {
+	entries, err := os.ReadDir(step.Path)
+	isUnknown := func(entry os.DirEntry) bool { return len(p.chains[step.Path+"/"+entry.Name()]) == 0 }
+	return step.found.Kind == checkpoint.Folder && !step.writes() && err == nil && !slices.ContainsFunc(entries, isUnknown)
 }
 
 // holdsOnlyCopy reports whether one of a path's changes moved a file there whose original can't be brought back.

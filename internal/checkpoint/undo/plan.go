@@ -19,6 +19,8 @@ type planner struct {
 	chains, staged map[string]chain
 	steps          map[string]*Step
 	trees          map[string]*workTree
+	// asLeft caches the answers of isAsLeft.
+	asLeft map[checkpoint.Name]bool
 }
 
 // Plan looks at the files as they are now, and changes nothing.
@@ -29,6 +31,7 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 	p := &planner{
 		Undoer: u, Selection: selection, ctx: ctx,
 		chains: map[string]chain{}, staged: map[string]chain{}, steps: map[string]*Step{}, trees: map[string]*workTree{},
+		asLeft: map[checkpoint.Name]bool{},
 	}
 	p.collectChains()
 	names, err := p.chosen()
@@ -222,7 +225,7 @@ func (p *planner) mayChange(step *Step, run chain) bool {
 		step.hold(Newer, "another session changed it at the same time")
 	case p.projectHasMoved(origin):
 		step.hold(Newer, "the project's folder has been renamed or removed")
-	case occupied && p.holdsOnlyCopy(run):
+	case occupied && p.holdsOnlyCopy(run) && !p.knowsAllIn(step):
 		step.keepAsOnlyCopy("it was moved here from a file which has no copy")
 	case p.Entry != nil && !occupied:
 		// It was asked for by its id, and nothing is in its way.

@@ -159,7 +159,9 @@ func (p *planner) ownsDatabase(database checkpoint.Name) bool {
 		changes := p.chains[name]
 		if len(changes) == 0 || suffix == "-shm" {
 			continue
-		} else if last := changes[len(changes)-1]; !changes.isUnbroken() || last.After == nil || !holds(name, *last.After) {
+		} else if last := changes[len(changes)-1]; !changes.isUnbroken() || last.After == nil {
+			return false
+		} else if !holds(name, *last.After) && !p.isAsLeft(database) {
 			return false
 		}
 	}

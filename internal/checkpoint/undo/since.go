@@ -30,7 +30,7 @@ func (p *planner) changedSince(name string, last link) (reason string, theirs bo
 		return "", !p.looksLikeCalls(name, last, tree)
 	}
 	if !holds(name, *last.After) {
-		return "", true
+		return "", !last.Database || !p.isAsLeft(last.Unit)
 	}
 	if p.Moment != nil {
 		// A rewind goes back past commits too.

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -138,9 +139,13 @@ func (p *Plan) ChangesAnything() bool {
 // Shortfall is an error that counts what is not back as it was, or nil.
 func (p *Plan) Shortfall() error {
 	counts := map[Action]int{}
+	// A database counts as one file.
+	counted := map[[2]string]bool{}
 	for _, step := range p.Steps {
-		if !step.IsDetail() {
+		key := [2]string{cmp.Or(step.Database(), step.Path), string(step.Action)}
+		if !step.IsDetail() && !counted[key] {
 			counts[step.Action]++
+			counted[key] = true
 		}
 	}
 	refs, commits := 0, 0
