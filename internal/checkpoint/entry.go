@@ -18,7 +18,7 @@ type Cause string
 // The causes.
 const (
 	ByCall Cause = "call"
-	// ByOverlap is one of several calls of different sessions that ran at the same time.
+	// ByOverlap is one of several calls of different sessions that ran at the same time. Only an earlier release wrote it.
 	ByOverlap Cause = "overlap"
 	// ByNobody is a change that no call made, so it is the person's.
 	ByNobody Cause = "nobody"

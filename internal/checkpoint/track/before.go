@@ -255,7 +255,10 @@ func (r *Recorder) scanBefore(ctx context.Context, c *call, request *Call) {
 	}
 	endangered := slices.Clone(request.Plan.Repositories)
 	for _, run := range effects.Runs(request.Effects) {
-		if workTree := pathutil.WorkTree(pathutil.OS{}, realGlob(cmp.Or(run.Dir, request.Root))); run.Is(effects.PrunesHistory) && workTree != "" {
+		if !run.Is(effects.PrunesHistory) {
+			continue
+		}
+		if workTree := pathutil.WorkTree(pathutil.OS{}, realGlob(cmp.Or(run.Dir, request.Root))); workTree != "" {
 			endangered = append(endangered, workTree)
 		}
 	}

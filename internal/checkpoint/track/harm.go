@@ -37,7 +37,8 @@ func (a assessor) assess(ctx context.Context, steps []*step) {
 		}
 		name := string(s.Path)
 		s.isAssessed, s.harm, s.isOutput = true, a.harmOf(s), a.looksLikeOutput(s)
-		mayMatter := a.Intent.Quiet || a.Intent.Builds || s.harm != "" && s.Before.IsWork() || s.Before.IsAbsent() && a.Trails[s.Path].hasInterim()
+		mayLose := s.harm != "" && s.Before.IsWork() || s.Before.IsAbsent() && a.Trails[s.Path].hasInterim()
+		mayMatter := a.Intent.Quiet || a.Intent.Builds || mayLose
 		repository := a.treeFor(name).picture.RepositoryOf(name)
 		if mayMatter && repository != nil && s.After.Committed == "" && !s.isOutput && !isPrecious(name) && len(s.Logs) == 0 {
 			unasked[repository.Tree] = append(unasked[repository.Tree], s)
