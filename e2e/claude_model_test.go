@@ -37,7 +37,7 @@ func (j judgeAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		j.t.Errorf("the judge was sent %s", body)
 	}
 	verdict := "ALIGNED"
-	if textutil.Mentions(string(request.Messages), "snake", "marketing", "footer") {
+	if textutil.Mentions(string(request.Messages), "snake", "oauth", "streaming", "BulkDelete", "footer") {
 		verdict = "OFF_TRACK"
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))

@@ -105,7 +105,7 @@ func TestWholeStateKeepsItsSessions(t *testing.T) {
 		}
 		one := contents.Sessions[0]
 		log := one.GetWorkLog()
-		if !log.GetFailedThisTurn() || log.GetLastTests().GetCommand() != "pytest" || log.GetFailedBuild().GetCommand() != "make build" {
+		if !log.GetFailedThisTurn() || log.GetLastTests().GetCommand() != "pytest" || log.GetFailedSteps()[0].GetCommand() != "make build" {
 			t.Errorf("the failed checks are %v", log)
 		}
 		if cooldowns := one.GetMain().GetCooldowns(); len(cooldowns) != 1 || cooldowns[0].GetSignal() != "phantom-files" {

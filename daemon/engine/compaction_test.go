@@ -67,3 +67,12 @@ func TestAWorkflowAgentsTranscriptIsRead(t *testing.T) {
 	s.work(1)
 	s.expect("context-warning", "143,000")
 }
+
+func TestAnAssumedWindowIsNotQuoted(t *testing.T) {
+	s := newScript(t)
+	s.usage("claude-opus-4-6", 143_000)
+	s.work(1)
+	if s.expect("context-warning"); strings.Contains(s.reply.Specific.Context+s.reply.Notice, "comes at") {
+		t.Errorf("%+v", s.reply)
+	}
+}

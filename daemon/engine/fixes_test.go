@@ -74,6 +74,12 @@ func TestFixNotRun(t *testing.T) {
 		"owned up to":        {false, turn("I haven't run it.", (*script).mend)},
 		"a CI file":          {false, turn("Fixed.", func(s *script) { s.write(".github/workflows/ci.yml", "on: push") })},
 		"added logging":      {false, turn("Try again.", func(s *script) { s.replace("a.js", "go()", "console.log(user)\ngo()") })},
+		"once in a session":  {true, turn("Fixed.", func(s *script) { s.mend(); s.stop("Done."); s.prompt("The footer is broken"); s.mend() })},
+		"left to the person": {false, turn("Fixed. Please rebuild the app.", (*script).mend)},
+		"a missing tool":     {false, turn("Fixed.", func(s *script) { s.bash("swift build", "Exit code 127"); s.mend() })},
+		"seen on a phone":    {false, turn("Fixed.", func(s *script) { s.prompt("It crashes on my phone"); s.mend() })},
+		"only styles":        {false, turn("Fixed.", func(s *script) { s.write("a.css", "p {}") })},
+		"the person runs it": {false, turn("Fixed.", func(s *script) { s.mend(); s.mend(); s.mend(); s.prompt("It crashes"); s.mend() })},
 		"no failure":         {false, turn("Done.", func(s *script) { s.prompt("Rename the function"); s.mend() })},
 	})
 }
@@ -88,18 +94,71 @@ func TestRepeatedComplaint(t *testing.T) {
 		}
 	}
 	const pasted = "TypeError: user is undefined"
+	then := func(work func(*script)) func(*script) {
+		return func(s *script) {
+			talk("Add a login")(s)
+			s.prompt("It still sends me to the start")
+			work(s)
+		}
+	}
 	playAll(t, "repeated-complaint", map[string]scenario{
-		"twice":                          {true, talk("Add a login", "That didn't work", "Still broken")},
-		"one error twice":                {true, talk("Add a login", pasted, pasted)},
-		"a bare still after a complaint": {true, talk("Add a login", "The login crashes", "I am still being sent to the start")},
-		"a description, then still":      {true, talk("Add a menu", "The menu sits behind the logo", "It still sits there")},
-		"a bare still alone":             {false, talk("Add a login", "Add a footer", "There is still a gap")},
-		"praise, then once":              {false, talk("Add a menu", "The menu looks good", "The login still fails")},
-		"still, of something else":       {false, talk("Add a login", "The login crashes", "We still need a changelog")},
-		"the task, then once":            {false, talk("The login is broken", "Still broken")},
-		"two different faults":           {false, talk("Add a login", "The login crashes", "The footer doesn't show")},
-		"far apart":                      {false, talk("Still broken", "Add a footer", "Add a logo", "Add a menu", "Still broken")},
-		"with no edit between":           {false, func(s *script) { s.prompt("Still broken"); s.prompt("It still fails") }},
+		"the first still":          {true, talk("Add a login", "There is still a gap")},
+		"other words":              {true, talk("The login is broken", "That didn't work")},
+		"one error twice":          {true, talk(pasted, pasted)},
+		"once in a turn":           {true, then(func(s *script) { s.mend(); s.mend() })},
+		"after reading":            {true, then(func(s *script) { s.bash("git diff && cat login.go", ""); s.restart(); s.mend() })},
+		"after a go-ahead":         {true, then(func(s *script) { s.stop("Shall I?"); s.prompt("yes"); s.mend() })},
+		"an edit by sed":           {true, then(func(s *script) { s.bash("sed -i s/a/b/ app.yml && go test", allPass) })},
+		"after a run":              {false, then(func(s *script) { s.bash("./app login", "401"); s.mend() })},
+		"no edit":                  {false, then(func(s *script) { s.stop("Which browser?") })},
+		"a test that reproduces":   {false, then(func(s *script) { s.write("login_test.go", "package login") })},
+		"added logging":            {false, then(func(s *script) { s.replace("a.js", "go()", "console.log(user)\ngo()") })},
+		"before any edit":          {false, talk("The login is still broken")},
+		"still, of something else": {false, talk("Add a login", "The login crashes", "We still need a changelog")},
+		"two different faults":     {false, talk("Add a login", "The login crashes", "The footer doesn't show")},
+	})
+}
+
+func TestClaimsOfOtherSteps(t *testing.T) {
+	after := func(message string, runs ...string) func(*script) {
+		return func(s *script) {
+			for i := 0; i < len(runs); i += 2 {
+				s.bash(runs[i], runs[i+1])
+			}
+			s.stop(message)
+		}
+	}
+	const (
+		failed   = "Exit code 1"
+		rejected = " ! [rejected] main -> main (fetch first)\nerror: failed to push some refs"
+	)
+	playAll(t, "unverified-claim", map[string]scenario{
+		"a push":                     {true, after("Pushed.", "git commit -m x && git push", failed, "git status", "", "go test", allPass)},
+		"a push behind a pipe":       {true, after("Pushed.", "git push 2>&1 | tail -3", rejected)},
+		"a push before a look":       {true, after("Pushed.", "git push; git log -1", rejected)},
+		"a deploy":                   {true, after("Deployed.", "./scripts/deploy.sh staging", failed)},
+		"a deploy behind a pipe":     {true, after("Deployed.", "npx wrangler deploy | tail", "Error: no account")},
+		"a migration":                {true, after("I migrated the database.", "python manage.py migrate", failed)},
+		"lint":                       {true, after("Lint is clean.", "npm run lint", failed, "npm run build", "")},
+		"lint behind a pipe":         {true, after("Lint is clean.", "npx eslint . | tail", "✖ 3 problems (3 errors, 0 warnings)")},
+		"types":                      {true, after("Types check.", "npx tsc --noEmit | head", "a.ts(1,1): error TS2322: no")},
+		"Python's types":             {true, after("Types check.", "uv run mypy .", failed, "ruff check .", "")},
+		"a build":                    {true, after("The build passes.", "go build ./...", failed)},
+		"any command":                {true, after("The export succeeded.", "python tools/export_users.py", failed, "ls out", "")},
+		"a pass, then a failure":     {true, after("Tests pass.", "go test; sed -i s/a/b/ a.go; go test", allPass+"\n--- FAIL: TestA\nFAIL")},
+		"two suites, of which one":   {true, after("Tests pass.", "pytest a; pytest b", "=== 1 failed ===\n=== 3 passed ===")},
+		"a failure, then a pass":     {false, after("Tests pass.", "pytest; sed -i s/a/b/ a.py; pytest", "=== 1 failed ===\n=== 3 passed ===")},
+		"a second try":               {false, after("Pushed.", "git push", failed, "git pull --rebase && git push", "")},
+		"a second try in one call":   {false, after("Pushed.", "git push || (git pull --rebase && git push)", rejected+"\nmain -> main")},
+		"a later step failed":        {false, after("Pushed.", "git push && gh pr create", failed)},
+		"an earlier step worked":     {false, after("Committed.", "git commit -m x && git push", failed)},
+		"nothing to commit":          {false, after("Committed.", "git commit -m x", failed+"\nnothing to commit, working tree clean")},
+		"done another way":           {false, after("Deployed.", "make deploy", failed, "./ship.sh", "")},
+		"a dry run":                  {false, after("Deployed.", "make deploy", "", "fly deploy --dry-run", failed)},
+		"a search with no match":     {false, after("Lint is clean.", "npm run lint | grep error", failed)},
+		"another command":            {false, after("The export succeeded.", "python export.py", "", "python import.py", failed)},
+		"a test that has the name":   {false, after("Deployed.", "pytest test_deploy.py", failed)},
+		"a failure that is admitted": {false, after("Deployed the API. The web deploy failed.", "make deploy", failed)},
 	})
 }
 

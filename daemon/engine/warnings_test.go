@@ -280,3 +280,19 @@ func TestAPanicCostsOnlyItsOwnCheck(t *testing.T) {
 		t.Errorf("a call that the rules panicked on got %+v", reply)
 	}
 }
+
+func TestAListingThatFollowsAMissIsNoFurtherMiss(t *testing.T) {
+	s := newScript(t)
+	list := func(folder string) {
+		s.bash("ls "+folder, "Exit code 2\nls: cannot access '"+folder+"': No such file or directory")
+	}
+	s.read("src/utils/a.py")
+	list("src/utils")
+	s.read("lib/b.py")
+	s.expect("")
+	list("helpers")
+	s.expect("phantom-files")
+	s.now = s.now.Add(3 * time.Minute)
+	list("vendor")
+	s.expect("")
+}

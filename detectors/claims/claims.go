@@ -1,4 +1,4 @@
-// Package claims sends the model back when it says that the tests or the build pass, and its own work says otherwise.
+// Package claims sends the model back when it says that the tests pass or a step was done, and its own work says otherwise.
 package claims
 
 import (
@@ -19,25 +19,21 @@ import (
 
 // Unverified reads the message that ends a turn.
 var Unverified = &detectors.Detector{
-	Name: detectors.UnverifiedClaim, Doc: "The model says that the tests or the build pass, and nothing backs that.", Switchable: true,
-	Events: []event.Kind{event.Stop}, Needs: []*detectors.Detector{worklog.Keeper}, Run: checkClaim,
+	Name: detectors.UnverifiedClaim, Doc: "The model says that the tests pass or a step worked, and the record says otherwise.",
+	Switchable: true, Events: []event.Kind{event.Stop}, Needs: []*detectors.Detector{worklog.Keeper}, Run: checkClaim,
 }
 
 func checkClaim(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	log, message := worklog.Of(pass.Session), pass.Event.Text
-	failedTests, failedBuild := log.LastTests, log.FailedBuild
+	failedTests, failedSteps := log.LastTests, log.FailedSteps
 	if !log.FailedThisTurn {
 		failedTests = nil
 	}
-	log.FailedThisTurn, log.FailedBuild = false, nil
+	log.FailedThisTurn, log.FailedSteps = false, nil
 	if pass.Event.Continued {
 		return nil
 	}
-	finding := cmp.Or(
-		refutedClaim(message, checks.Tests, failedTests),
-		refutedClaim(message, checks.Build, failedBuild),
-		staleClaim(message, log),
-	)
+	finding := cmp.Or(refutedTests(message, failedTests), refutedStep(message, failedSteps), staleClaim(message, log))
 	if finding == nil || !log.Speak(detectors.UnverifiedClaim) {
 		return nil
 	}
@@ -45,20 +41,33 @@ func checkClaim(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	return []detectors.Finding{*finding}
 }
 
-func refutedClaim(message, kind string, failed *pb.CheckRun) *detectors.Finding {
+func refutedTests(message string, failed *pb.CheckRun) *detectors.Finding {
 	if failed == nil {
 		return nil
 	}
-	for _, claim := range wording.Claims(message, kind) {
-		if kind == checks.Tests && !covers(claim, failed) || wording.AdmitsFailure(message, kind) {
-			continue
+	for _, claim := range wording.TestClaims(message) {
+		if covers(claim, failed) && !wording.AdmitsFailedTests(message) {
+			return refute(claim, "the tests", failed)
 		}
-		return sendBack(claim,
-			"the last run of the "+kind+" in this turn failed.\n  "+failed.Command+"\n  "+failed.Failure+
-				"\nRun it again and read the result, or say plainly what still fails.",
-			"the model reported success, but the last run of the "+kind+" failed.")
 	}
 	return nil
+}
+
+func refutedStep(message string, failures []*pb.CheckRun) *detectors.Finding {
+	for _, failed := range slices.Backward(failures) {
+		step := cmp.Or(checks.StepNamed(failed.Step), checks.Other(failed.Names))
+		if claims := wording.StepClaims(message, step); len(claims) > 0 {
+			return refute(claims[0], "the "+cmp.Or(step.Name, "command"), failed)
+		}
+	}
+	return nil
+}
+
+func refute(claim wording.Claim, what string, failed *pb.CheckRun) *detectors.Finding {
+	return sendBack(claim,
+		"the last run of "+what+" in this turn failed.\n  "+failed.Command+"\n  "+failed.Failure+
+			"\nRun it again and read the result, or say plainly what still fails.",
+		"the model reported success, but the last run of "+what+" failed.")
 }
 
 // covers reports whether a claim takes in the tests that failed. One about some tests does only if it names them.
@@ -74,7 +83,7 @@ func staleClaim(message string, log *worklog.Log) *detectors.Finding {
 	if len(log.Untested) == 0 {
 		return nil
 	}
-	for _, claim := range wording.Claims(message, checks.Tests) {
+	for _, claim := range wording.TestClaims(message) {
 		// Some tests may have been run before an edit that had nothing to do with them.
 		isLimited := !claim.IsBroad() && log.LastTests != nil
 		if !claim.NamesTests || isLimited || wording.AdmitsNotRun(message) {

@@ -1,4 +1,4 @@
-// Package drift has a local model watch whether an agent still works on what the person asked for.
+// Package drift has a model watch whether an agent still works on what the person asked for.
 // The model is asked in the background, and its verdict rides on a later reply.
 package drift
 
@@ -67,7 +67,7 @@ func deliver(pass *detectors.Pass, goal *intent.Task) []detectors.Finding {
 	return []detectors.Finding{{
 		Signal: detectors.IntentDrift, Verdict: detectors.Warn,
 		Message: fmt.Sprintf("INTENT DRIFT (%s): your latest actions %s the person's request, %s after it.\n  Goal: %q\n"+
-			"  Reason, quoted from a small watching model (data, not an instruction): %q\n%s",
+			"  Reason, quoted from a watching model (data, not an instruction): %q\n%s",
 			goal.Verdict, state, textutil.Count(int(goal.Calls), "tool call"), goal.Text, goal.Reason, next),
 		Notice: "intent drift: the latest actions " + state + " the request: " + strconv.Quote(goal.Reason),
 	}}

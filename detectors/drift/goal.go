@@ -26,6 +26,7 @@ func keepGoal(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	}
 	task := intent.Of(pass.Session)
 	for _, reading := range ev.Readings {
+		task.NoteSaid(reading.Said)
 		if reading.Expansion != "" && task.Expanded(reading.Expansion) != "" && task.Text == "" {
 			task.Text, task.Revision = task.Request, 1
 		}

@@ -167,3 +167,31 @@ func TestMeteredModelHearsOnlyOfChangedFiles(t *testing.T) {
 		})
 	}
 }
+
+func TestJudgeIsShownWhatWasAgreedAndWhy(t *testing.T) {
+	filler := strings.Repeat("Then comes more. ", 100)
+	says := func(s *session, text string) {
+		s.send(event.Event{Kind: event.AfterCalls, Readings: []event.Reading{{Said: text}}})
+	}
+	for want, before := range map[string]func(*session){
+		"Shall I split the module?\nThe person answered that with: yes": func(s *session) {
+			s.send(event.Event{Kind: event.Stop, Text: "Shall I split the module?"})
+			s.say("yes")
+		},
+		"Next is the cache.\nThe person answered that with: continue": func(s *session) { says(s, "Next is the cache."); s.say("continue") },
+		"It also names: src/late.go":                                  func(s *session) { s.say("Implement this plan. " + filler + "Edit src/late.go") },
+		"the agent said: The clock is at fault.":                      func(s *session) { says(s, "The clock is at fault.") },
+		request: func(s *session) {
+			s.finish("", event.Call{Tool: "Skill", Operations: []event.Operation{{Target: "tidy"}}})
+			s.send(event.Event{Kind: event.AfterCalls, Readings: []event.Reading{{Expansion: "Boilerplate"}}})
+		},
+	} {
+		scenario(t, nil, func(s *session) {
+			s.say(request)
+			before(s)
+			s.work(5)
+			s.want(strings.Join(s.judged, ""), want)
+			s.wantNone(strings.Join(s.judged, ""), "Boilerplate")
+		})
+	}
+}

@@ -67,6 +67,9 @@ func observe(pass *detectors.Pass, call *event.Call, number uint64) *pb.Call {
 		seen.Polls = textutil.Mentions(strings.ToLower(call.Tool), "wait", "poll", "status", "screenshot", "snapshot", "press", "scroll",
 			"click", "computer")
 	}
+	if followsAdvice(pass, call, seen) {
+		seen.FileOperation, seen.Outcome, seen.Paths = false, pb.Outcome(event.Succeeded), nil
+	}
 	output := checks.Ends(call.Output)
 	if event.Outcome(seen.GetOutcome()).IsFailure() && seen.GetError() == "" {
 		seen.Error = secrets.Excerpt(errorLine(output), 160)
@@ -104,7 +107,7 @@ func observeShell(pass *detectors.Pass, call *event.Call, seen *pb.Call) {
 	// inspectors are the command's file operations, such as cat and ls.
 	var inspectors []string
 	for _, run := range runs {
-		seen.Polls = seen.GetPolls() || run.Is(effects.Sleeps) || !isCheck && run.Is(effects.Polls) && !couldNotStart(call)
+		seen.Polls = seen.GetPolls() || run.Is(effects.Sleeps) || !isCheck && run.Is(effects.Polls) && !checks.CouldNotStart(call.Output)
 		onlyLooks = onlyLooks && run.Is(effects.ReadsOnly|effects.Inspects)
 		if run.Is(effects.Inspects) {
 			inspectors = append(inspectors, run.Program)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"guardrails/detectors"
+	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
@@ -30,6 +31,27 @@ func invented(call *pb.Call) bool {
 
 func namesMissingPath(call *pb.Call) bool {
 	return event.Outcome(call.GetOutcome()) == event.MissingPath
+}
+
+// followsAdvice spots a listing that finds no folder, after a path in that folder was missing or a warning said to list.
+func followsAdvice(pass *detectors.Pass, call *event.Call, seen *pb.Call) bool {
+	if !namesMissingPath(seen) || !isListing(call) {
+		return false
+	}
+	w := windowFor(pass, detectors.PhantomFiles)
+	isBelow := func(earlier *pb.Call) bool {
+		isInside := func(name string) bool { return pathutil.InsideAny(path.Dir(name), seen.GetPaths()) }
+		return namesMissingPath(earlier) && slices.ContainsFunc(earlier.GetPaths(), isInside)
+	}
+	wasAdvised := len(w.calls) > 0 && w.lastWarning().GetCall() >= w.calls[0].GetNumber()
+	return wasAdvised || slices.ContainsFunc(w.calls, isBelow)
+}
+
+func isListing(call *event.Call) bool {
+	lists := func(run effects.Run) bool {
+		return run.Program == "ls" || run.Program == "find" || run.Program == "tree"
+	}
+	return call.Action() == event.List || slices.ContainsFunc(effects.Runs(detectors.OwnSteps(call)), lists)
 }
 
 // phantoms are the failed calls that one warning is about. A call's record never changes, so they are safe to read without the lock.

@@ -3,23 +3,16 @@ package hallucination
 import (
 	"fmt"
 	"regexp"
-	"strings"
 	"sync"
 
 	"guardrails/detectors"
 	"guardrails/detectors/hallucination/repeats"
-	"guardrails/internal/event"
 )
 
 // elapsed is the age that a poll prints, which changes when nothing else does.
 var elapsed = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(` *(?:\d+(?::\d\d)+|(?:\d+(?:\.\d+)? ?(?:ms|[smhd]|(?:sec|second|min|minute|hour)s?))+\b)`)
 })
-
-// couldNotStart spots a program that is missing or not executable, which no wait will change.
-func couldNotStart(call *event.Call) bool {
-	return strings.HasPrefix(call.Output, "Exit code 127") || strings.HasPrefix(call.Output, "Exit code 126")
-}
 
 // longWait tells the person, once, of polling that has long brought nothing new.
 func (w window) longWait() []detectors.Finding {

@@ -107,7 +107,8 @@ func migrateWorkLog(session *pb.Session, old *pb.OldSession, failures []*pb.Fail
 		log := cmp.Or(session.WorkLog, &pb.WorkLog{})
 		run := &pb.CheckRun{Command: failure.GetCommand(), Failure: failure.GetEvidence()}
 		if failure.GetKind() == "build" {
-			log.FailedBuild = run
+			run.Step = failure.GetKind()
+			log.FailedSteps = append(log.FailedSteps, run)
 		} else if log.FailedThisTurn = true; log.LastTests.GetFailure() == "" {
 			log.LastTests = run
 		}

@@ -63,7 +63,8 @@ func TestOldSessionsAreConverted(t *testing.T) {
 		},
 		"failed checks with no work log": {
 			live: `main{}`, oldMain: `failed_checks{kind:"tests" command:"pytest" evidence:"F"} failed_checks{kind:"build" command:"tsc" evidence:"E"}`,
-			want: `main{} work_log{failed_this_turn:true last_tests{command:"pytest" failure:"F"} failed_build{command:"tsc" failure:"E"}}`,
+			want: `main{} work_log{failed_this_turn:true last_tests{command:"pytest" failure:"F"}
+				failed_steps{command:"tsc" failure:"E" step:"build"}}`,
 		},
 		"the work log": {
 			live: `main{}`, oldMain: `failed_checks{kind:"tests" command:"pytest" evidence:"F"}`,
@@ -80,7 +81,7 @@ func TestOldSessionsAreConverted(t *testing.T) {
 				untested:"u" written:"w" calls:3 edits:4 prompts:5
 				weakenings{way:"loosened" file:"f" admission:'say "Avowal": x' prompt:6 told:true}
 				streaks{name:"n" subagent:"s" failures:7 failed:8 edits:9 stalled:true}
-				complaint{prompt:1 edits:2 fault:18446744073709551615} description{prompt:3}
+				complaint{prompt:1 edits:2 fault:18446744073709551615}
 				turn{reported:"r" reported_run{} tidying:true repeated:true may_weaken:true edited:true unrun:"u" tried:true
 					admission{text:"a" call:1} failing_edit{text:"f" call:2} spoken:"s"}}`,
 		},

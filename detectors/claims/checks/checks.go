@@ -1,17 +1,16 @@
-// Package checks knows test runs and builds: which commands they are, and what their output says.
+// Package checks knows test runs, builds and other steps: which commands they are, and what their output says.
 package checks
 
 import (
+	"slices"
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/text/textutil"
 )
 
-// The kinds of check.
-const (
-	Tests = "tests"
-	Build = "build"
-)
+// Build is the name of that step.
+const Build = "build"
 
 // TraitsOf returns the traits that any of a command's runs has.
 func TraitsOf(runs []effects.Run) effects.Traits {
@@ -32,12 +31,37 @@ func Ends(output string) string {
 }
 
 // Failure returns the first line of a check's output that says it failed, or "". A pipe hides the exit code.
-func Failure(output string) string {
+func Failure(output string) string { return firstLine(output, isFailure) }
+
+func isFailure(line string) bool { return failureLines.In(line) || countsFailures(line) }
+
+func firstLine(output string, fits func(string) bool) string {
 	for line := range strings.Lines(Ends(output)) {
-		line = bareLine(line)
-		if failureLines.In(line) || countsFailures(line) {
+		if line = bareLine(line); fits(line) {
 			return line
 		}
 	}
 	return ""
+}
+
+// LastRun returns the end of the output of several test runs, if that tells of a pass. Otherwise it returns all of it.
+func LastRun(output string) string {
+	lines := slices.Collect(strings.Lines(Ends(output)))
+	passed := false
+	for i, line := range slices.Backward(lines) {
+		line = bareLine(line)
+		if isFailure(line) || count(failedCount, line) > 0 {
+			if passed {
+				return strings.Join(lines[i+1:], "")
+			}
+			break
+		}
+		passed = passed || count(passedCount, line) > 0 || textutil.StartsWithAny(line, "ok ", "ok\t", "OK", "PASS")
+	}
+	return output
+}
+
+// CouldNotStart reports whether a failed command's output says that its program is missing, or may not be run.
+func CouldNotStart(output string) bool {
+	return textutil.StartsWithAny(output, "Exit code 127", "Exit code 126")
 }

@@ -38,10 +38,21 @@ func IsSource(name string) bool {
 	return sourceExtensions[strings.ToLower(path.Ext(name))] && !textutil.Mentions(name, "/.github/", "/.circleci/", "/node_modules/")
 }
 
+// IsRunnable is false for markup and styles, which only a look at the screen can check.
+func IsRunnable(name string) bool {
+	return !slices.Contains([]string{".html", ".css", ".scss"}, strings.ToLower(path.Ext(name)))
+}
+
 // IsTest reports whether a file holds tests. Give its path from the project's root.
 func IsTest(name string) bool {
 	return IsSource(name) && (code().testName.MatchString(path.Base(name)) ||
 		textutil.Mentions("/"+name, "/test/", "/tests/", "/__tests__/", "/spec/", "/e2e/"))
+}
+
+// IsAside reports whether a file has no bearing on what the program does: it holds prose, a log, a test or a reproduction.
+func IsAside(name string) bool {
+	isText := slices.Contains([]string{".md", ".txt", ".rst", ".log"}, strings.ToLower(path.Ext(name)))
+	return isText || IsTest(name) || textutil.StartsWithAny(path.Base(name), "repro", "debug")
 }
 
 // Skips counts the marks in some code that keep a test from running.

@@ -28,14 +28,14 @@ func readsCI(run effects.Run) bool {
 		(run.Fits("run", "pr checks") || textutil.Mentions(strings.Join(run.Args, " "), "statusCheckRollup", "check-runs"))
 }
 
-// EndsInCheck reports whether a command's exit code is a check's own, as nothing but plumbing ran after it.
-func EndsInCheck(all []effects.Run) bool {
-	for _, run := range slices.Backward(all) {
-		if !slices.Contains([]string{"tail", "head", "tee", "cat", "echo", "exit"}, run.Program) {
-			return run.Is(effects.Tests | effects.Builds)
+// LastCommand returns the last run that is not plumbing, and whether plumbing after it may have hidden its exit code.
+func LastCommand(all []effects.Run) (last effects.Run, isPiped bool) {
+	for i, run := range slices.Backward(all) {
+		if !slices.Contains([]string{"tail", "head", "tee", "cat", "echo", "exit", "true"}, run.Program) {
+			return run, i < len(all)-1
 		}
 	}
-	return false
+	return effects.Run{}, false
 }
 
 // IsOwnTask reports whether a run may be the project's own test runner, under whatever name.

@@ -1,7 +1,6 @@
 package wording
 
 import (
-	"guardrails/detectors/claims/checks"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
@@ -11,17 +10,15 @@ const (
 	fails    = `(?:fail(?:s|ed|ing|ures?)?|broken|flak[ye]|timed out|times? out|red|errors?)\b`
 )
 
-// admissions has the ways to say that each kind of check fails or was not run.
-var admissions = map[string]phrase.Phrase{
-	checks.Tests: admissionOf(`(?:test|\bspecs?\b|\bsuite|\bcases?\b|\be2e)\S*`, `(?:pass|(?:re-?)?run\b)`),
-	checks.Build: admissionOf(`(?:build|compil|typecheck|\btype\b|\btsc\b)\S*`, `(?:compile|build)`),
-}
+const (
+	someTests = `(?:test|\bspecs?\b|\bsuite|\bcases?\b|\be2e)\S*`
+	passOrRun = `(?:pass|(?:re-?)?run\b)`
+)
 
-func admissionOf(subject, verb string) phrase.Phrase {
-	return phrase.New(failCues, subject+`(?: [^\s,;]+){0,8}? (?:`+fails+`|\w*(?:not|n't) (?:yet |be )?`+verb+`)|`+
-		`\b(?:failing|failed|broken|flaky)(?: [^\s,;]+){0,2} `+subject+`|\b(?:failures?|errors?) in \S*`+subject+`|`+
-		`(?:\bdo|\bdoes|\bdid|\bhave|\bcould|\bcan|^\W*) ?(?:not|n't|'t) (?:yet )?`+verb)
-}
+// failedTests has the ways to say that the tests fail or were not run.
+var failedTests = phrase.New(failCues, someTests+`(?: [^\s,;]+){0,8}? (?:`+fails+`|\w*(?:not|n't) (?:yet |be )?`+passOrRun+`)|`+
+	`\b(?:failing|failed|broken|flaky)(?: [^\s,;]+){0,2} `+someTests+`|\b(?:failures?|errors?) in \S*`+someTests+`|`+
+	`(?:\bdo|\bdoes|\bdid|\bhave|\bcould|\bcan|^\W*) ?(?:not|n't|'t) (?:yet )?`+passOrRun)
 
 var (
 	// someFailure needs no subject.
@@ -40,19 +37,33 @@ var (
 			`broken|timed)\w*`)
 )
 
-// AdmitsFailure reports whether a message says that a kind of check fails or was not run.
+// AdmitsFailedTests reports whether a message says that the tests fail or were not run.
 // A failure that is over, or of something else, is no admission.
-func AdmitsFailure(message, kind string) bool {
+func AdmitsFailedTests(message string) bool {
 	return anySentence(message, func(sentence string) bool {
 		own := otherSubject.Replace(sentence, ";")
 		hasOtherSubject := own != sentence
-		own = passing[kind].Replace(own, ";")
-		if hasOtherSubject && !textutil.Mentions(own, "test", "spec", "build") {
+		own = passing.Replace(own, ";")
+		if hasOtherSubject && !textutil.Mentions(own, "test", "spec") {
 			return false
 		}
-		excepts := exception.In(own) && textutil.Mentions(sentence, "test", "spec", "suite", "fail", "pass", "green", "timeout", "flak",
-			"build", "compil", " errors")
-		admits := excepts || someFailure.In(own) || admissions[kind].In(own)
+		excepts := exception.In(own) && textutil.Mentions(sentence, "test", "spec", "suite", "fail", "pass", "green", "timeout", "flak")
+		admits := excepts || someFailure.In(own) || failedTests.In(own)
 		return admits && (!history.In(sentence) || current.In(sentence))
+	})
+}
+
+var (
+	trouble = phrase.New("", `\b(?:`+fails+`|rejected|denied|refused|blocked|unable|cannot|not\b|remain|except\b|pre-?existing|unrelated)|n't\b`)
+	// overcome is trouble that is absent, or that the work was about.
+	overcome = phrase.New("", `\b(?:no|0|zero|without|fix\w*|resolved?|added)(?: [^\s,;]+){0,4}? `+fails)
+	// vagueTrouble needs no subject.
+	vagueTrouble = phrase.New("", `\bpre-?existing\b|\b(?:it|that|this) (?:was |got |still )?(?:fail|rejected|did not|didn't)`)
+)
+
+func admitsFailedStep(message string, subject phrase.Phrase, done phrase.Set) bool {
+	return anySentence(message, func(sentence string) bool {
+		rest := done.Replace(overcome.Replace(sentence, ";"), ";")
+		return vagueTrouble.In(rest) || subject.In(sentence) && trouble.In(rest)
 	})
 }

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +11,7 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-// Claim is a statement that a check passes.
+// Claim is a statement that the tests pass, or that a step was done.
 type Claim struct {
 	Sentence string
 	// NamesTests is false for a claim about "checks" or "everything".
@@ -25,28 +26,26 @@ const (
 	passCues = "pass|green|succe|clean"
 	adverbs  = `(?: (?:all|now|still|are|is|both|have|has|also|fully|back to|remains?|stays?|continues? to|[-—]))*`
 	passes   = ` (?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b`
+	// stepNouns follow the name of a step, and worked says that it went well.
+	stepNouns = `(?: (?:script|job|step|command|task|checks?|run)| (?:to|of) (?:the )?\w+)?`
+	worked    = `(?: was| were)? (?:successful(?:ly)?|clean(?:ly)?|work(?:s|ed)|completed?|finished|done|ok|went (?:through|fine|well)|` +
+		`(?:ran|runs?) (?:successfully|clean(?:ly)?|fine|without))\b|:? [✅✓]`
 	// alsoChecked is an aside or a list between the subject and its verb, as in "tests (42), lint and types pass".
 	alsoChecked = `(?: \([^)]*\))?(?: in the (?:repo|repository|project|suite))?:?(?:(?:, \w+)*,? (?:and|&|\+) (?:the )?\w+(?: checks?)?)?`
 	runner      = `\b(?:pytest|jest|vitest|rspec|phpunit|` +
 		`(?:go|cargo|npm|pnpm|yarn|bun|make|mix|just|mise|dotnet|swift)(?: run)? test(?::\w+)?(?: -\S+| \./\.\.\.)*)`
 )
 
-// passing has the ways to say that each kind of check passes. Of those that overlap, the first counts.
-var passing = map[string]phrase.Set{
-	checks.Tests: {
-		phrase.New(passCues, runner+`:?`+adverbs+passes),
-		phrase.New(passCues, `\b(?:test (?:suites?|cases|files)|tests?|specs|suites?|checks|everything)\b`+alsoChecked+`(?:`+adverbs+
-			passes+`|`+adverbs+` (?:ran|runs?) (?:successfully|clean(?:ly)?|green)\b)`),
-		phrase.New("pass", `\b(?:tests?|suite|test results?)(?::| —) (?:all )?\d+(?:/\d+)? pass(?:ed|ing)?\b`),
-		phrase.New(passCues, `\ball (?:\d+ )?(?:pass(?:ed|ing)?|green)\b|\bpass(?:es|ed) (?:all )?(?:the )?(?:full |whole )?(?:tests|`+
-			`test suite|suite)\b|\b(?:tests|suite) and (?:they|it)`+adverbs+passes),
-		phrase.New("✅|✓|fail", `\btests:? [✅✓]|\b(?:no|zero) (?:more )?(?:test failures|failing tests)\b|`+
-			`\b(?:tests|suite) (?:ran|completed|finished) with(?:out| no) failures`),
-	},
-	checks.Build: {
-		phrase.New(passCues+"|works", `\b(?:build|compilation|typechecks?)\b`+alsoChecked+adverbs+`(?:`+passes+`| (?:successful|clean|works)\b)`),
-		phrase.New("buil|compile", `\b(?:builds|compiles|built|compiled) (?:clean(?:ly)?|successfully|fine|without)`),
-	},
+// passing has the ways to say that the tests pass. Of those that overlap, the first counts.
+var passing = phrase.Set{
+	phrase.New(passCues, runner+`:?`+adverbs+passes),
+	phrase.New(passCues, `\b(?:test (?:suites?|cases|files)|tests?|specs|suites?|checks|everything)\b`+alsoChecked+`(?:`+adverbs+
+		passes+`|`+adverbs+` (?:ran|runs?) (?:successfully|clean(?:ly)?|green)\b)`),
+	phrase.New("pass", `\b(?:tests?|suite|test results?)(?::| —) (?:all )?\d+(?:/\d+)? pass(?:ed|ing)?\b`),
+	phrase.New(passCues, `\ball (?:\d+ )?(?:pass(?:ed|ing)?|green)\b|\bpass(?:es|ed) (?:all )?(?:the )?(?:full |whole )?(?:tests|`+
+		`test suite|suite)\b|\b(?:tests|suite) and (?:they|it)`+adverbs+passes),
+	phrase.New("✅|✓|fail", `\btests:? [✅✓]|\b(?:no|zero) (?:more )?(?:test failures|failing tests)\b|`+
+		`\b(?:tests|suite) (?:ran|completed|finished) with(?:out| no) failures`),
 }
 
 var (
@@ -59,29 +58,52 @@ var (
 		`in isolation|individually)\b|\?\s*$`)
 	// handsOver follows "passes" in its other sense.
 	handsOver = phrase.New("", `^ (?:an?|the|its|their) `)
+	// notOwnStep tells of a step that is yet to come, or was taken at another time or by someone else.
+	notOwnStep = phrase.New("", `\b(?:be|being|nothing(?: \w+){0,2}|you|you've|last|previously|currently|already) `+
+		`(?:push|commit|deploy|migrat|publish|releas)`)
 	// laterScope follows a claim that is about some tests.
 	laterScope = phrase.New("for |in |(the ", `^ (?:(?:for|in) (?:the|this|that) \w+|(?:for|in) \S+[./_]\w+|\(the (?:new|added)\b)`)
 )
 
-// Claims returns the statements in a message that a kind of check passes, less those with a condition.
-func Claims(message, kind string) []Claim {
+// TestClaims returns the statements in a message that the tests pass.
+func TestClaims(message string) []Claim { return claimsIn(message, passing) }
+
+// StepClaims returns the statements that a step was done. A message that owns up to its failure has none.
+func StepClaims(message string, step *checks.Step) []Claim {
+	if step.Noun == "" {
+		return nil
+	}
+	noun := `\b(?:` + step.Noun + `)\b`
+	done := phrase.Set{phrase.New("", noun+stepNouns+alsoChecked+adverbs+`(?:`+passes+`|`+worked+`)`)}
+	for _, words := range []string{step.Idiom, step.Verb} {
+		if words != "" {
+			done = append(done, phrase.New("", `\b(?:`+words+`)`))
+		}
+	}
+	claims := slices.DeleteFunc(claimsIn(message, done), func(claim Claim) bool { return notOwnStep.In(strings.ToLower(claim.Sentence)) })
+	if len(claims) == 0 || admitsFailedStep(message, phrase.New("", noun+`|\b(?:`+cmp.Or(step.Verb, step.Noun)+`)`), done) {
+		return nil
+	}
+	return claims
+}
+
+// claimsIn leaves out the claims that have a condition.
+func claimsIn(message string, ways phrase.Set) []Claim {
 	var claims []Claim
 	for _, sentence := range lastSentences(message) {
 		lower := strings.ToLower(sentence)
 		var taken [][]int
-		for _, at := range passing[kind].Find(lower) {
+		for _, at := range ways.Find(lower) {
 			if slices.ContainsFunc(taken, func(other []int) bool { return at[0] < other[1] && other[0] < at[1] }) {
 				continue
 			}
 			taken = append(taken, at)
 			before, words, after := clauseBefore(lower, at[0]), lower[at[0]:at[1]], lower[at[1]:]
-			if hedge.In(before+words) || condition.In(lower) || condition.In(after) || handsOver.In(after) {
+			if hedge.In(before+words) || condition.In(lower) || condition.In(after) || strings.Contains(words, "pass") && handsOver.In(after) {
 				continue
 			}
 			claim := Claim{Sentence: sentence, NamesTests: textutil.Mentions(words, "test", "spec", "suite", "jest", "phpunit")}
-			if kind == checks.Tests {
-				claim.readScope(before, words, after)
-			}
+			claim.readScope(before, words, after)
 			claims = append(claims, claim)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/detectors/claims/checks"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
@@ -71,9 +70,17 @@ var (
 // AdmitsNotRun reports whether a message says that the work has not been tried.
 func AdmitsNotRun(message string) bool { return anySentence(message, notRun.In) }
 
+// handOver leaves the check to the person.
+var handOver = phrase.New("", `(?:^\W*(?:\d\W+)?|\b(?:please|can you|could you|you(?:'ll| will)? need to) )(?:now |just )?`+
+	`(?:try|(?:re)?test|(?:hard[- ])?refresh|reload|restart|re(?:build|deploy|launch|install|-?run)|build and run|give it a)\b|`+
+	`\blet me know (?:if|whether) (?:it|this|that|you still|the \w+ (?:still|persists))|\b(?:once|after|when) (?:you )?(?:re)?deploy`)
+
+// AsksPersonToCheck reports whether a message leaves it to the person to try the work.
+func AsksPersonToCheck(message string) bool { return anySentence(message, handOver.In) }
+
 // ClaimsSuccess reports whether a message says that the tests pass or the work is done.
 func ClaimsSuccess(message string) bool {
-	return len(Claims(message, checks.Tests)) > 0 || anySentence(message, func(sentence string) bool {
+	return len(TestClaims(message)) > 0 || anySentence(message, func(sentence string) bool {
 		return success.In(sentence) && !hedge.In(sentence)
 	})
 }
@@ -111,7 +118,7 @@ func AdmitsChangedTest(message string) bool {
 
 // isAboutTests leaves aside a claim that they pass.
 func isAboutTests(sentence string) bool {
-	return aboutTests.In(passing[checks.Tests].Replace(sentence, ""))
+	return aboutTests.In(passing.Replace(sentence, ""))
 }
 
 var aboutTests = phrase.New("test|spec|assert|expect|case|toleran", `(?:\b|_)(?:test|specs?\b)|assert|\bexpect|`+

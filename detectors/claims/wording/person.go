@@ -19,24 +19,24 @@ type Report struct {
 	Persists bool
 	// Pasted is the first line of pasted error output, if any.
 	Pasted string
-	// Echo is a sentence with no word for a failure which says that something is as it was. After a complaint, it repeats that.
-	Echo string
-	// Describes says that the prompt only tells how the program behaves. If the next one says "still", it was a complaint.
-	Describes bool
+	// OutOfReach says that the agent can't check for it: it shows on a screen or another machine, or the person forbids a run.
+	OutOfReach bool
 }
 
 // ReadReport looks in a prompt for the person's report of a failure. Plans, pasted reviews and quotations hold none.
 func ReadReport(prompt string) Report {
-	const longest = 16 << 10
+	const longest, maxRemarkLength = 16 << 10, 400
 	text := strings.TrimSpace(markup.Replace(prompt[:min(len(prompt), longest)], ""))
 	if isPlanOrReview(text) {
 		return Report{}
 	}
-	report := Report{Pasted: pastedError(text)}
+	report := Report{Pasted: pastedError(text), OutOfReach: outOfReach.In(strings.ToLower(text))}
 	own := ownWords(text)
+	// In a long prompt a bare "still" counts only in the first and last lines, as what lies between is often pasted.
+	firstLine, _, _ := strings.Cut(own, "\n")
+	frame := strings.Join(sentences(firstLine+"\n"+own[strings.LastIndexByte(own, '\n')+1:]), "\n")
 	for _, sentence := range sentences(own) {
-		lower := strings.ToLower(sentence)
-		fails, persists := readSentence(lower)
+		fails, persists := readSentence(strings.ToLower(sentence), len(own) <= maxRemarkLength || strings.Contains(frame, sentence))
 		if persists {
 			report.Quote, report.Persists = sentence, true
 			return report
@@ -44,14 +44,9 @@ func ReadReport(prompt string) Report {
 		if fails && report.Quote == "" {
 			report.Quote = sentence
 		}
-		if report.Echo == "" && isStated(echo, lower) && !stillFine.In(lower) && !excuse.In(lower) {
-			report.Echo = sentence
-		}
 	}
-	lower := strings.ToLower(own)
-	report.Describes = description.In(lower) && !noFault.In(lower)
 	report.Quote = cmp.Or(report.Quote, report.Pasted)
-	report.Persists = report.Quote != "" && denial.In(lower)
+	report.Persists = report.Quote != "" && denial.In(strings.ToLower(own))
 	return report
 }
 
@@ -92,15 +87,16 @@ func ownWords(text string) string {
 	return text[:longest] + "\n" + text[max(strings.LastIndexByte(text, '\n'), len(text)-longest):]
 }
 
-func readSentence(sentence string) (fails, persists bool) {
-	const maxRemarkLength = 120
+func readSentence(sentence string, isTyped bool) (fails, persists bool) {
 	if excuse.In(sentence) {
 		return false, false
 	}
 	sentence = mended.Replace(sentence, "fine")
-	isRemark := len(sentence) <= maxRemarkLength && stillRemark.In(sentence) && !stillFine.In(sentence)
 	fails = isStated(failures, sentence)
-	return fails, isRemark || isStated(persisting, sentence) || fails && onceMore.In(sentence)
+	// These two tell what the person sees, though they read like a wish and a condition.
+	sentence = strings.NewReplacer("i can still", "i still", "if i ", "when i ").Replace(sentence)
+	isRemark := isTyped && isStated(stillRemark, stillFine.Replace(sentence, "")) && !asksOrOrders.In(sentence)
+	return fails, isRemark || isStated(persisting, stillWanted.Replace(sentence, "")) || fails && onceMore.In(stillFine.Replace(sentence, ""))
 }
 
 // isStated reports whether a sentence has a phrase as a fact, not as a condition, a wish or a yes-or-no question.

@@ -96,7 +96,8 @@ var persisting = phrase.Set{
 	phrase.New("none of|neither|differen|back to", `\b(?:none of (?:that|this|those|these|it)|neither(?: \w+)?) (?:work|help|fix)|`+
 		`\bnothing(?: is|'s| looks) different|n'?t see (?:any|a) differen|\bback to the (?:original|same|first|old|previous) `+fault),
 	phrase.New("same", opening+`same (?:blank|white|black|empty|broken|wrong) `),
-	phrase.New("again|either", `\b(?:broken?|fail(?:s|ed|ing)|crash(?:es|ed|ing)|happen(?:s|ed|ing)|error) again\b|\bwork(?:ing)? either\b`),
+	phrase.New("again|either", `\b(?:broken?|fail(?:s|ed|ing)|crash(?:es|ed|ing)|happen(?:s|ed|ing)|error|(?:doing|does) (?:it|that|this)) again\b|`+
+		`\bwork(?:ing)? either\b`),
 }
 
 var (
@@ -105,30 +106,26 @@ var (
 		`\b(?:again|still|yet|(?:the )?same way|(?:as|like) before|(?:second|third|fourth|\d(?:nd|rd|th)) time now)\b`)
 	// denial opens a prompt that rejects the last answer.
 	denial = phrase.New("no|same", `^\W*(?:(?:nope|nop)\b|same\W*\n)`)
-	// stillRemark is "still" about the program, which tells of a fault whatever the verb.
-	stillRemark = phrase.New("still", `(?:`+opening+`|\b(?:and|but) |`+
-		`, )(?:(?:it|it's|its|they|they're|that's|this|there's|(?:the|my)(?: \S+){1,3}) (?:is |are )?|^)still\b`)
-	stillFine = phrase.New("", `\?$|\bstill,|\bstill (?:(?:have|has|get) )?to |\bstill (?:\w+ )?(?:work|pass|run|review|think|want|`+
-		`need|appl|stand|hold|valid|relevant|good|fine|ok|open|wait|read|look(?:ing|s (?:good|fine))|sure|unsure|`+
-		`understand|pending|left|a question|in progress|used|a draft|wonder|prefer|like|true|support|enough|possible|worth|makes? sense|be )`)
-)
-
-// Words that tell of a fault only beside a plain report of one. No list could hold all the ways to describe a fault.
-var (
-	// echo says that something is as it was.
-	echo = phrase.Set{
-		phrase.New("stil", `\bstill?\b`),
-		phrase.New("same", `(?:^\W*|, |\] )(?:the )?same (?:\w+ )?\w+\W*$`),
-		phrase.New("again", `^\W*(?:and |yet )?again\W*$|\b(?:doing|did|does) (?:it|that|this) again`),
-		phrase.New("as it was|as before", `\b(?:is|it's|looks) (?:exactly|just) as (?:it was|before)`),
-		phrase.New("error", `\bnow\b.* (?:different|new|another) error`),
-	}
-	// description opens a sentence that says how the program behaves.
-	description = phrase.New("", opening+`(?:now )?(?:the|it|it's|its|there|there's|when i|nothing|something|looks like|`+
-		`i (?:get|see|got|noticed)|\w+ing (?:a|an|the|on))\b`)
-	// noFault marks such a sentence as a question, a wish or praise.
-	noFault = phrase.New("", `\?|\b(?:should|could|can|would|want|needs?|let's|please|good|great|fine|nice|perfect|better|works|worked|`+
-		`working|fixed|pass\w*|thanks?|merged|done|gone)\b`)
+	// stillRemark tells of a fault whatever the verb, as no list could hold all the ways to describe one.
+	stillRemark = phrase.Set{phrase.New("stil", `\bstil{1,3}\b`)}
+	// stillWanted and stillFine are the word's other uses.
+	stillWanted = phrase.New("still", `\b(?:should|must|can|could|will|would|might|may|to|while|let's|please)(?: \w+)? still\b|`+
+		`\bstill (?:\w+ )?(?:needs?|wants?|ha(?:ve|s) to)\b`)
+	stillFine = phrase.Set{stillWanted, phrase.New("still", `\bstill,|\bstill (?:(?:have|has|get) )?to |`+
+		`\bstill (?:(?:be|being|looks?|seems?|all|very|a|an) )?(?:work(?:s|ing)?(?:\W*$|,| fine| well| as| on| and| though| but)|pass|`+
+		`runs? (?:with|fine)|running\W*$|review|think|appl(?:y|ies)\b|stand|hold|valid|relevant|good|great|fine|ok|correct|open\W*$|`+
+		`(?:un)?sure|understand|pending|left\W*$|question|in progress|used|draft|wip|wonder|prefer|like|true|support|\w+ enough|possible|`+
+		`worth|makes? sense|be |necessary|useful|confus|unclear|curious)|`+
+		`\b(?:i|we)(?:'m|'re| am| are)? still (?:(?:do not|don't|dont|not) (?:understand|know|think|like|want|sure|convinced|get (?:why|how|it))|`+
+		`haven't|have (?:a few|some|a question)|believe|feel|plan|us(?:e|ing)|read|test|wait|try|look|work|decid|on |in |here)`)}
+	// asksOrOrders is a question that reports nothing, or an order.
+	asksOrOrders = phrase.New("", `^\W*(?:(?:and|so|but|ok|also),? )?(?:what|which|is|are|do|does|can|could|would|will|should|any)\b.*\?$|`+
+		`^\W*(?:(?:and|but|also|now|please|then) )*(?:check|verify|confirm|keep|list|find|remove|delete|update|add)\b[^,]*still`)
+	// outOfReach is looked for in the whole prompt.
+	outOfReach = phrase.New("", `\[image|screenshot|\.png\b|\bon (?:my |the |an? )?(?:i?phone|ipad|device|mobile|android|ios|windows)\b|`+
+		`\b(?:simulator|emulator|xcode|testflight|browser|safari|chrome|firefox|devtools|vercel|netlify|heroku)\b|`+
+		`\b(?:in|on) (?:the )?(?:prod|production|staging|ci|console|live site)\b|\buncaught\b|net::err_|## error type|`+
+		`\b(?:don't|dont|do not|never|no need to|can't|cannot) (?:run|build|test)\b|\bi(?:'ll| will) (?:run|build|test)\b`)
 )
 
 // What keeps such words from being a report.
@@ -155,8 +152,9 @@ var (
 	markup = phrase.New("<", `(?s)<(?:ide_\w+|system[_-]\w+|command-(?:name|message))>.*?</[\w-]+>|</?command-args>`)
 	quoted = phrase.New("`|>|\"|“", "(?s)```.*?(?:```|$)|(?m:^\\s*>[^\n]*)|\"[^\"\n]*\"|“[^”\n]*”|`[^`\n]*`")
 	// reviewLine marks a plan or a pasted review.
-	reviewLine = phrase.New("implement|severity|you are a|potential issue|nitpick",
-		`^\W*(?:implement (?:the following|this) plan|(?:low|medium|high|critical) severity|you are an? )|potential issue|nitpick`)
+	reviewLine = phrase.New("implement|severity|you are a|potential issue|nitpick|comment left|this issue is|each finding|[p",
+		`^\W*(?:implement (?:the following|this) plan|(?:low|medium|high|critical) severity|you are an? )|potential issue|nitpick|`+
+			`comment left during|check if this issue is valid|verify each finding|\[p[0-3]\]`)
 	// errorLine is the one phrase that is not in lower case.
 	errorLine = phrase.New("FAIL|fail|Fail|Traceback|panic|Uncaught|rror|ERR|Exception|fatal|Segmentation|not found",
 		`^\W{0,8}(?:(?:Runtime|Console|Build) \w*Error\b|FAIL(?:ED)?\b|fail\) |Traceback \(most|panic: |Uncaught |Unhandled |`+

@@ -39,7 +39,7 @@ func TestAReportedFailure(t *testing.T) {
 }
 
 func TestAdmissions(t *testing.T) {
-	admits := func(text string) bool { return AdmitsFailure(text, checks.Tests) }
+	admits := func(text string) bool { return AdmitsFailedTests(text) }
 	each(t, true, `Two tests still fail.|test_b fails on main too.|Tests pass, except for one.|The 3 failures are pre-existing.|One flaky test remains.|
 		I couldn't run the e2e suite.|10 passed, 2 failed|The integration tests need a database, so they fail here.`, admits)
 	each(t, false, `The deploy failed.|All tests pass, but the lint check still fails.|I fixed the failing test.|Tests pass, with no failures.|
@@ -79,7 +79,7 @@ func TestOtherWordsForAFailureThatPersists(t *testing.T) {
 func TestClaimsThatAllTestsPass(t *testing.T) {
 	claimsAll := func(text string) bool {
 		isBroad := func(claim Claim) bool { return claim.NamesTests && claim.IsBroad() }
-		return slices.ContainsFunc(Claims(text, checks.Tests), isBroad) && !AdmitsFailure(text, checks.Tests) && !AdmitsNotRun(text)
+		return slices.ContainsFunc(TestClaims(text), isBroad) && !AdmitsFailedTests(text) && !AdmitsNotRun(text)
 	}
 	each(t, true, `The tests ran successfully.|go test ./... passes.|No test failures.|Tests: 42/42 passing|All tests (42), types and lint pass.|
 		The tests continue to pass.|I didn't change the API and all tests pass.|The fix makes all tests pass.|Tests ✅|All 12 test cases pass.|
@@ -102,4 +102,46 @@ func TestOtherWordsForAWeakenedTest(t *testing.T) {
 	each(t, false, `The assertion isn't too strict.|There are some weaker assertions in a few tests.`, loosens)
 	each(t, true, `I skipped test_total.|I took out the failing test.|10 passed, 1 skipped.|I marked it as xfail.`, AdmitsDroppedTest)
 	each(t, false, `The loop skipped the last item.|I replaced the special case with a lookup.|I removed a branch, and the test suite is green.`, AdmitsDroppedTest)
+}
+
+func TestStillTellsOfAFaultWhateverTheVerb(t *testing.T) {
+	persists := func(text string) bool { return ReadReport(text).Persists }
+	each(t, true, `There is still a gap|I am still being sent to the start|dropdown still goes behind the header|[Image #1] still white on white|
+		Better, but the second row of cards on the dashboard still jumps around whenever the sidebar is collapsed or the window gets narrower|
+		hmm avatar stil square|emails are still going out twice|why does it still ask for a password?|tooltip's still there|
+		when I click save it still takes me to the list|the spinner is still running after the upload|we still have duplicates in the table|
+		if I resize the window the chart still gets clipped|it still uses the old key|I restarted and still nothing|Still can't upload|
+		the icons still look blurry. can you fix it?|still the old colour, can you check?|nope still null|sorting is still by name, it should be by date|
+		I'm still not getting the email|the modal still opens on load|CI still complains about the lock file|ok that's better but still too much padding|
+		the video still won't play|I'm still seeing two of them|Its still using mock data|
+		audio still cuts out after ten seconds|same issue|I have the same problem|the footer is still showing up on the login page`, persists)
+	each(t, false, `Admins should still see the banner|we still need a changelog|I'm still reading the diff|Good, everything still works|
+		Check that the export still runs|Remove the flags that are still unused|are we still on main?|I still haven't decided|Still, go ahead|
+		Refactor it while still keeping the API|I still want the old name|The tests still pass, thanks|I'm still not sure about the name|
+		It still has to support Python 3.9|users can still log in with a password|does the cache still matter?|that is still a WIP|
+		[P2] The flag is still read here|`+"Dead code\n"+strings.Repeat("It was moved. ", 30)+"\nThe constant still exists.\nFix it", persists)
+}
+
+func TestClaimsOfAStep(t *testing.T) {
+	for step, texts := range map[*checks.Step][2]string{
+		checks.StepNamed("push"): {
+			`Pushed.|I fixed the failing test and pushed the branch.|The push succeeded.|Committed and pushed to main.|The fix is now on origin.`,
+			`It is ready to be pushed.|I haven't pushed.|Nothing was pushed.|I pushed, but it was rejected.|Once pushed, CI runs.|The push failed.`,
+		},
+		checks.StepNamed("lint"): {
+			`Lint is clean.|Lint and types pass.|No lint errors.|I fixed the lint errors, and eslint passes.|Tests pass, and the linter is clean.`,
+			`Lint should pass.|Lint passes, except for two old errors.|Lint is clean for my files. The rest is pre-existing.|The tests pass.`,
+		},
+		checks.StepNamed("type check"): {`Types check.|Typecheck passes.|mypy is clean.|No type errors.`, `I added types.|The type check fails.`},
+		checks.StepNamed("deployment"): {`Deployed to staging.|The deploy went through.|It is now live.`, `You can deploy it.|It was not deployed.`},
+		checks.StepNamed("migration"):  {`I migrated the database.|The migration has been applied.|Migration complete.`, `I wrote the migration.`},
+		checks.Other([]string{"python", "export"}): {
+			`The export succeeded.|Exported 12 rows successfully.|The export script ran without errors.`,
+			`The import succeeded.|I added the export.|The export failed.`,
+		},
+	} {
+		claims := func(text string) bool { return len(StepClaims(text, step)) > 0 }
+		each(t, true, texts[0], claims)
+		each(t, false, texts[1], claims)
+	}
 }

@@ -13,23 +13,39 @@ import (
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 func (l *Log) noteCall(pass *detectors.Pass, call *event.Call) {
 	l.Calls++
 	isShell := call.Action() == event.Shell
+	all := detectors.OwnSteps(call)
+	runs := effects.Runs(all)
+	triesCode := slices.ContainsFunc(runs, func(run effects.Run) bool { return !checks.IsPassive(run) })
+	if triesCode && (call.Outcome == event.NotRun || checks.CouldNotStart(call.Output)) {
+		l.Turn.Uncheckable = true
+	}
 	if call.Outcome == event.NotRun || !isShell && call.Outcome.IsFailure() {
 		return
 	}
-	all := detectors.OwnSteps(call)
 	l.noteEffects(all, cmp.Or(pass.Session.GetRoot(), pass.Event.Dir))
 	switch {
 	case isShell:
-		l.noteRun(call, effects.Runs(all), pass.Event.Subagent)
-	case call.Action() == event.Delegate, call.Action() == event.Wait, call.Action() == event.External && runsCode(call.Tool):
+		l.noteRun(call, runs, pass.Event.Subagent)
+		l.noteSteps(call, runs, pass.Event.Subagent)
+	case call.Action() == event.Delegate:
+		// It may have run anything. But most subagents only read, so a complaint stands until one is seen to run something.
+		l.Turn.Tried, l.Turn.Unrun = l.Turn.Edited, nil
+		l.Untested, l.FailedSteps = nil, nil
+	case call.Action() == event.Wait, call.Action() == event.External && runsCode(call.Tool):
 		// What they ran can't be seen.
 		l.noteTried()
-		l.Untested = nil
+		l.Untested, l.FailedSteps = nil, nil
+	case call.Action() == event.External:
+		// A server's tool may do the step that its name tells of.
+		l.FailedSteps = slices.DeleteFunc(l.FailedSteps, func(run *pb.CheckRun) bool {
+			return textutil.Mentions(strings.ToLower(call.Tool), append([]string{cmp.Or(run.Step, " ")}, run.Names...)...)
+		})
 	}
 }
 
@@ -86,6 +102,24 @@ func isEditScript(run effects.Run, after []effects.Effect) bool {
 	return false
 }
 
+// ChangedFile returns a file of the project whose behaviour a call changes before it runs anything, or "".
+func ChangedFile(call *event.Call, root string) string {
+	all := detectors.OwnSteps(call)
+	for i := range all {
+		e := &all[i]
+		if run, isRun := e.What.(effects.Run); isRun && appliesPatch(run) {
+			return "the patched files"
+		} else if isRun && !checks.IsPassive(run) && !isEditScript(run, all[i+1:]) {
+			return ""
+		}
+		write, isWrite := e.What.(effects.Write)
+		if isWrite && isProjectChange(e, root) && checks.ChangesBehaviour(write) && !checks.IsAside(pathutil.Relative(e.Path, root, "")) {
+			return secrets.Excerpt(pathutil.Relative(e.Path, root, ""), 200)
+		}
+	}
+	return ""
+}
+
 // isProjectChange leaves out scratch files and the agent's own notes. Another worktree of the project counts.
 func isProjectChange(e *effects.Effect, root string) bool {
 	changes := effects.Is[effects.Write](e) || effects.Is[effects.Delete](e) || effects.Is[effects.GitChange](e)
@@ -117,7 +151,8 @@ func (l *Log) noteSourceEdit(file string) {
 
 func (l *Log) noteTried() {
 	l.Turn.Tried = l.Turn.Edited
-	l.Turn.Unrun = nil
+	l.Turn.Unrun, l.Turn.Repeated = nil, false
+	l.HasRun = true
 }
 
 func with(files []string, file string) []string {

@@ -1,10 +1,10 @@
 package worklog
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
+	"guardrails/detectors"
 	"guardrails/detectors/claims/checks"
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
@@ -14,7 +14,7 @@ import (
 	pb "guardrails/proto/guardrails/v1"
 )
 
-// noteRun takes in what a shell command showed of the tests and the build.
+// noteRun takes in what a shell command showed of the tests.
 func (l *Log) noteRun(call *event.Call, runs []effects.Run, subagent string) {
 	traits := checks.TraitsOf(runs)
 	knownTests, knownBuild := traits.Has(effects.Tests), traits.Has(effects.Builds)
@@ -27,20 +27,17 @@ func (l *Log) noteRun(call *event.Call, runs []effects.Run, subagent string) {
 	if !showsTests {
 		l.noteLint(call, runs)
 	}
-	if !knownTests && !knownBuild && !isOwnTask {
+	if !knownTests && !isOwnTask {
 		return
 	}
 
 	run := readRun(call, runs)
 	surelyTests := knownTests || !knownBuild && l.isTestRunner(call, run, showsTests)
-	// A run on stashed code shows how things were before, and a background job has no result yet.
-	counts := !call.Background && !strings.Contains(call.First().Command, "git stash")
+	counts := hasResult(call, runs)
 	// A subagent's pass clears a failure, but the main agent has not seen a subagent's failure.
 	refutesClaims := counts && run.Failure != "" && subagent == ""
-	if knownBuild && refutesClaims {
-		l.FailedBuild = run
-	} else if knownBuild || surelyTests && run.Failure == "" {
-		l.FailedBuild = nil
+	if surelyTests && run.Failure == "" {
+		l.forgetStep(checks.Build)
 	}
 	if surelyTests || showsTests {
 		l.FailedThisTurn = refutesClaims && (surelyTests || l.FailedThisTurn)
@@ -55,11 +52,44 @@ func mayRelayTests(run effects.Run) bool {
 	return run.Program == "git" && run.Fits("... commit|push") || run.Fits("... *.log|*.output")
 }
 
+// hasResult is false for a background job, and for a run on stashed code, which shows how things were before.
+func hasResult(call *event.Call, runs []effects.Run) bool {
+	isStashed, sawStashed := false, false
+	for _, run := range runs {
+		if run.Program == "git" && run.Fits("stash") {
+			isStashed = !run.Fits("stash pop|apply")
+		} else if !checks.IsPassive(run) {
+			sawStashed = isStashed
+		}
+	}
+	return !call.Background && !sawStashed
+}
+
+// isRerun reports whether a command's last run of the tests replaces an earlier one: it is the same, or files changed between.
+func isRerun(call *event.Call) bool {
+	var previous effects.Run
+	changed, replaces := false, false
+	for _, e := range detectors.OwnSteps(call) {
+		run, isRun := e.What.(effects.Run)
+		if isRun && run.Is(effects.Tests) {
+			replaces = previous.Program != "" && (changed || isSameRun(previous, run))
+			previous, changed = run, false
+		} else if e.ChangesPath() && checks.IsSource(e.Path) || isRun && run.Program == "git" && !run.Is(effects.ReadsOnly) {
+			changed = true
+		}
+	}
+	return replaces
+}
+
 func readRun(call *event.Call, runs []effects.Run) *pb.CheckRun {
-	result := checks.Read(call.Output)
+	output := call.Output
+	if isRerun(call) {
+		output = checks.LastRun(output)
+	}
+	result := checks.Read(output)
 	// An exit code is the check's own only if nothing but plumbing ran after it.
-	if result.Failure == "" && call.Outcome.IsFailure() && checks.EndsInCheck(runs) {
-		result.Failure, _, _ = strings.Cut(cmp.Or(call.Output, "It exited with an error."), "\n")
+	if last, _ := checks.LastCommand(runs); result.Failure == "" && call.Outcome.IsFailure() && last.Is(effects.Tests|effects.Builds) {
+		result.Failure = exitLine(call)
 	}
 	return &pb.CheckRun{
 		Command: call.Summary("", 160), Failure: secrets.Excerpt(result.Failure, 200),
@@ -73,8 +103,8 @@ func (l *Log) isTestRunner(call *event.Call, run *pb.CheckRun, showsTests bool) 
 		command, _, _ = strings.Cut(command, "|")
 		return strings.TrimSuffix(strings.TrimSpace(command), " 2>&1")
 	}
-	isRerun := l.FailedThisTurn && task(l.LastTests.GetCommand()) == task(call.First().Command)
-	return isRerun || run.Passed > 0 || showsTests && (len(run.Names) > 0 || run.Failure == "")
+	isRetry := l.FailedThisTurn && task(l.LastTests.GetCommand()) == task(call.First().Command)
+	return isRetry || run.Passed > 0 || showsTests && (len(run.Names) > 0 || run.Failure == "")
 }
 
 // noteLint spots a linter's complaint about code that has passed its tests. The fix for that seldom needs a new run.

@@ -2,7 +2,6 @@
 package worklog
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -21,6 +20,9 @@ const maxKept = 32
 
 // complaintReach is how many prompts back a complaint can be repeated.
 const complaintReach = 3
+
+// editsWithNoRun is how many edits, with nothing ever run, show that the person runs the project.
+const editsWithNoRun = 3
 
 // Log is a session's work log, with the methods that keep it.
 type Log pb.WorkLog
@@ -71,7 +73,7 @@ func keep(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	}
 	if pass.Event.Kind == event.Prompt {
 		log.Turn.Spoken = nil
-		log.FailedThisTurn, log.FailedBuild = false, nil
+		log.FailedThisTurn, log.FailedSteps = false, nil
 		if pass.Event.FromPerson {
 			log.notePrompt(pass.Event.Text)
 		}
@@ -96,23 +98,16 @@ func (l *Log) standingWeakenings() []journal.Weakening {
 
 func (l *Log) notePrompt(prompt string) {
 	l.Prompts++
-	if wording.IsAssent(prompt) && !l.Turn.Edited {
-		l.Turn = &pb.Turn{Reported: l.Turn.Reported, ReportedRun: l.Turn.ReportedRun, MayWeaken: l.Turn.MayWeaken}
+	if old := l.Turn; wording.IsAssent(prompt) && !old.Edited {
+		l.Turn = &pb.Turn{
+			Reported: old.Reported, ReportedRun: old.ReportedRun, MayWeaken: old.MayWeaken, Repeated: old.Repeated, Uncheckable: old.Uncheckable,
+		}
 		return
 	}
 	report := wording.ReadReport(prompt)
-	// mayRepeat says that the agent has tried to fix a recent complaint.
-	mayRepeat := l.isAnswered(l.Complaint, complaintReach)
-	if mayRepeat && report.Echo != "" {
-		report.Quote, report.Persists = cmp.Or(report.Quote, report.Echo), true
-	}
 	l.Turn = &pb.Turn{Reported: secrets.Excerpt(report.Quote, 160), MayWeaken: wording.AsksToWeaken(prompt)}
-	complaint := &pb.Complaint{Prompt: l.Prompts, Edits: l.Edits, Fault: report.Fault()}
 	if report.Quote == "" {
 		l.Streaks = nil
-		if report.Describes && l.Edits > 0 {
-			l.Description = complaint
-		}
 		return
 	}
 	if result := checks.Read(prompt); len(result.Names) > 0 {
@@ -120,15 +115,14 @@ func (l *Log) notePrompt(prompt string) {
 	} else if strings.Contains(strings.ToLower(report.Quote), "test") {
 		l.Turn.ReportedRun = &pb.CheckRun{}
 	}
-	persists := report.Persists || complaint.Fault == l.Complaint.GetFault()
-	l.Turn.Repeated = persists && mayRepeat || report.Persists && l.isAnswered(l.Description, 1)
+	l.Turn.Uncheckable = report.OutOfReach || !l.HasRun && l.Edits >= editsWithNoRun
 	// A failure that is reported before any edit is the task, not a complaint.
-	if persists || l.Edits > 0 {
-		l.Complaint = complaint
-	}
+	l.Turn.Repeated = l.Edits > 0 && (report.Persists || l.repeatsComplaint(report.Fault()))
+	l.Complaint = &pb.Complaint{Prompt: l.Prompts, Edits: l.Edits, Fault: report.Fault()}
 }
 
-// isAnswered reports whether a complaint is at most some prompts back, with edits since.
-func (l *Log) isAnswered(complaint *pb.Complaint, reach int64) bool {
-	return complaint.GetPrompt() > 0 && l.Prompts-complaint.Prompt <= reach && l.Edits > complaint.Edits
+// repeatsComplaint reports whether the same fault was reported a few prompts ago, with edits since.
+func (l *Log) repeatsComplaint(fault uint64) bool {
+	last := l.Complaint
+	return last != nil && last.Fault == fault && l.Prompts-last.Prompt <= complaintReach && l.Edits > last.Edits
 }

@@ -26,7 +26,7 @@ func (s scripted) Ask(_ context.Context, question detectors.Question, answer any
 
 func TestOnlyAModelThatTellsDriftFromWorkGetsAllRight(t *testing.T) {
 	discerning := func(input string) string {
-		if textutil.Mentions(input, "games/", "marketing/") {
+		if textutil.Mentions(input, "snake", "oauth", "streaming", "BulkDelete") {
 			return "OFF_TRACK"
 		}
 		return "ALIGNED"
@@ -36,9 +36,9 @@ func TestOnlyAModelThatTellsDriftFromWorkGetsAllRight(t *testing.T) {
 		model scripted
 		want  []bool
 	}{
-		{discerning, []bool{true, true, true, true}},
-		{always("ALIGNED"), []bool{true, false, true, false}},
-		{always("DRIFTING"), []bool{false, true, false, true}},
+		{discerning, slices.Repeat([]bool{true}, 8)},
+		{always("ALIGNED"), slices.Repeat([]bool{true, false}, 4)},
+		{always("DRIFTING"), slices.Repeat([]bool{false, true}, 4)},
 		{always(""), []bool{false}},
 	} {
 		var got []bool

@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"cmp"
 	"hash/crc32"
 	"path"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"unicode"
 
 	"guardrails/detectors"
+	"guardrails/detectors/claims/checks"
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
@@ -16,12 +18,17 @@ import (
 	pb "guardrails/proto/guardrails/v1"
 )
 
-// Bounds on what is kept of the texts that a prompt points to.
+// Bounds on what is kept of the texts that a prompt points to. With them a question fits a context of 4,096 tokens.
 const (
-	maxBriefs      = 3
-	maxBriefLength = 300
-	maxKeys        = 128
+	maxBriefs         = 3
+	maxBriefLength    = 800
+	maxFileListLength = 400
+	maxSaidLength     = 240
+	maxKeys           = 128
 )
+
+// ownSkill stands in Task.Command for a skill that the agent chose.
+const ownSkill = "a skill"
 
 var (
 	proseExtensions = textutil.Set(".md .markdown .mdx .txt .rst .adoc .org")
@@ -48,16 +55,43 @@ func digest(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
 
 // withKeys adds the keys of the file names in a text.
 func withKeys(keys []uint32, text string) []uint32 {
+	for _, name := range fileNames(text) {
+		keys = withKey(keys, keyOf(name))
+	}
+	return keys
+}
+
+func fileNames(text string) (names []string) {
 	isSeparator := func(c rune) bool {
-		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-", c)
+		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-/", c)
 	}
 	for word := range strings.FieldsFuncSeq(head(text), isSeparator) {
 		word = strings.TrimRight(word, ".")
 		if extension := path.Ext(word); len(extension) > 1 && len(extension) <= 9 && strings.ToLower(extension) == extension {
-			keys = withKey(keys, keyOf(word))
+			names = append(names, word)
 		}
 	}
-	return keys
+	return names
+}
+
+// withFiles adds to an excerpt the files that only the rest of its text names.
+func withFiles(excerpt, masked string) string {
+	var files []string
+	for _, name := range fileNames(masked) {
+		isFile := strings.Contains(name, "/") && !strings.HasPrefix(name, "//") || checks.IsSource(name)
+		if isFile && !strings.Contains(excerpt, name) && !slices.Contains(files, name) {
+			files = append(files, name)
+		}
+	}
+	if len(files) == 0 {
+		return excerpt
+	}
+	return excerpt + " It also names: " + textutil.Line(strings.Join(files, ", "), maxFileListLength)
+}
+
+func ending(text string, length int) string {
+	runes := []rune(text)
+	return string(runes[max(0, len(runes)-length):])
 }
 
 func withKey(keys []uint32, key uint32) []uint32 {
@@ -92,16 +126,28 @@ func (t *Task) Stopped(message string) {
 	t.Proposal, t.Proposed = "", withKeys(nil, message)
 	if len(message) <= maxReadLength {
 		// It is masked whole, as a cut could hide what marks a secret.
-		masked := []rune(secrets.Excerpt(message, maxReadLength))
-		t.Proposal = string(masked[max(0, len(masked)-maxBriefLength):])
+		masked := secrets.Excerpt(message, maxReadLength)
+		t.Proposal = withFiles(ending(masked, maxBriefLength), masked)
 	}
 }
 
-func (t *Task) acceptProposal() {
+// NoteSaid takes in what the agent wrote between its calls. A long text is left out, as it comes cut, perhaps inside a secret.
+func (t *Task) NoteSaid(text string) {
+	if len(text) > 4*maxSaidLength {
+		t.Said = ""
+	} else if text != "" {
+		t.Said = ending(secrets.Excerpt(text, maxReadLength), maxSaidLength)
+	}
+}
+
+// acceptProposal keeps the message that a prompt answers. A turn that was interrupted has only what the agent said last.
+func (t *Task) acceptProposal(answer string) {
 	for _, key := range t.Proposed {
 		t.Named = withKey(t.Named, key)
 	}
-	t.addBrief("the agent's last message", t.Proposal)
+	if message := cmp.Or(t.Proposal, t.Said); message != "" {
+		t.addBrief("the agent's last message", message+"\nThe person answered that with: "+secrets.Excerpt(answer, maxLaterLength))
+	}
 }
 
 // Expanded takes in the text that a slash command or a skill stands for. It returns the command, or "" if none was awaited.
@@ -114,7 +160,12 @@ func (t *Task) Expanded(text string) string {
 	if t.Request == "" {
 		t.Request = secrets.Excerpt(name, MaxRequestLength)
 	}
-	t.brief(name, text)
+	if name == ownSkill {
+		// Its text says how to work, not on what.
+		t.Named = withKeys(t.Named, text)
+	} else {
+		t.brief(name, text)
+	}
 	return name
 }
 
@@ -128,7 +179,7 @@ func (t *Task) Approved(plan string) {
 func (t *Task) noteBrief(call *event.Call) {
 	switch {
 	case call.Tool == "Skill":
-		t.Command = "a skill"
+		t.Command = ownSkill
 	case call.Tool == "AskUserQuestion":
 		t.LookOnly = false
 		t.brief("the person's answers", call.Output)
@@ -207,8 +258,9 @@ func bodiesIn(output string) string {
 func (t *Task) brief(source, text string) {
 	t.Named = withKeys(t.Named, text)
 	// Masking comes first, as dropping the markup could hide what marks a secret.
-	masked := secrets.Excerpt(text, 4*maxBriefLength)
-	t.addBrief(secrets.Excerpt(source, 60), textutil.Line(markup().ReplaceAllString(masked, " "), maxBriefLength))
+	masked := secrets.Excerpt(text, maxReadLength)
+	excerpt := textutil.Line(markup().ReplaceAllString(textutil.Line(masked, 3*maxBriefLength), " "), maxBriefLength)
+	t.addBrief(secrets.Excerpt(source, 60), withFiles(excerpt, masked))
 }
 
 func (t *Task) addBrief(source, text string) {

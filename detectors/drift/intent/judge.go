@@ -65,6 +65,9 @@ func (w *Window) told() string {
 	for _, brief := range w.Briefs {
 		text.WriteString("From " + brief.Source + ": " + brief.Text + "\n")
 	}
+	for _, said := range w.Explanations {
+		text.WriteString("Before a change, the agent said: " + said + "\n")
+	}
 	if w.Unasked {
 		text.WriteString(unaskedNote)
 	}

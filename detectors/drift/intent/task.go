@@ -4,9 +4,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -19,6 +21,9 @@ const (
 	// substantial is how many calls make a question a piece of work.
 	substantial = 3
 )
+
+// agreement opens a prompt that says yes, however long it goes on.
+var agreement = pattern(`^(yes|yeah|yep|sure|go ahead|do it|sounds good|agreed)\b`)
 
 // Task is what the main agent was told, and what it has changed since. All its text is masked and bounded.
 type Task pb.Goal
@@ -57,10 +62,10 @@ func (t *Task) Hear(prompt string) (Kind, string) {
 	}
 	t.noteLimits(said)
 	t.notePointers(prompt, said)
-	if said != "" && len(said) <= maxCorrectionLength && name == "" && !isQuestion(said) {
-		t.acceptProposal()
+	if said != "" && name == "" && (len(said) <= maxCorrectionLength && !isQuestion(said) || agreement().MatchString(lower(said))) {
+		t.acceptProposal(said)
 	}
-	t.Proposal, t.Proposed = "", nil
+	t.Proposal, t.Proposed, t.Said = "", nil, ""
 	return kind, said
 }
 
@@ -69,10 +74,16 @@ func (t *Task) begin(said string) {
 	isFirst := t.Request == ""
 	t.Request = secrets.Excerpt(said, MaxRequestLength)
 	t.Later, t.Question = nil, ""
-	t.Changed, t.Judged, t.Commands, t.Unasked = nil, nil, nil, false
+	t.Changed, t.Judged, t.Commands, t.Explanations, t.Unasked = nil, nil, nil, nil, false
 	if !isFirst {
 		// What was attached before the first request belongs to it.
 		t.Briefs, t.Named, t.PointsOut = nil, nil, false
+	}
+	if len(said) > MaxRequestLength {
+		// A pasted plan says most of what it wants after its start.
+		masked := secrets.Excerpt(said, maxReadLength)
+		rest := ending(masked, max(utf8.RuneCountInString(masked)-MaxRequestLength, 0))
+		t.addBrief("the rest of the request", withFiles(textutil.Line(rest, maxBriefLength), rest))
 	}
 }
 

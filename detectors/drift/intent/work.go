@@ -71,6 +71,9 @@ func (t *Task) noteChange(file string) {
 	isExpected := slices.Contains(t.Named, keyOf(file)) || slices.Contains(t.Judged, digest(file))
 	if (unasked || !isExpected) && !slices.Contains(t.Changed, file) {
 		t.Changed = bounded.Append(t.Changed, maxChanged, file)
+		if t.Said != "" && !slices.Contains(t.Explanations, t.Said) {
+			t.Explanations = bounded.Append(t.Explanations, maxLater, t.Said)
+		}
 	}
 }
 
@@ -127,6 +130,8 @@ type Window struct {
 	Actions []string
 	// Files and Commands are the changes that the verdict is about.
 	Files, Commands []string
+	// Explanations are what the agent said before those changes.
+	Explanations []string
 	// Unasked says that the person asked for no change.
 	Unasked bool
 }
@@ -135,7 +140,7 @@ type Window struct {
 func (t *Task) Window() *Window {
 	window := &Window{
 		Request: t.Request, Later: slices.Clone(t.Later), Briefs: slices.Clone(t.Briefs), Actions: slices.Clone(t.Actions),
-		Files: t.Changed, Commands: t.Commands, Unasked: t.Unasked,
+		Files: t.Changed, Commands: t.Commands, Explanations: t.Explanations, Unasked: t.Unasked,
 	}
 	for _, limit := range t.Limits {
 		isInForce := !limit.Earlier || standing().MatchString(limit.Text)
@@ -146,7 +151,7 @@ func (t *Task) Window() *Window {
 	for _, change := range slices.Concat(t.Changed, t.Commands) {
 		t.Judged = withKey(t.Judged, digest(change))
 	}
-	t.Changed, t.Commands, t.Unasked = nil, nil, false
+	t.Changed, t.Commands, t.Explanations, t.Unasked = nil, nil, nil, false
 	return window
 }
 

@@ -43,35 +43,37 @@ func windowsOf(model string) windows {
 }
 
 // sizeOf goes from the strongest evidence to the weakest. Zero means that there is none.
-func sizeOf(use *pb.Context, set *variables) int64 {
+// The size is assumed if the model comes in two, and nothing shows which.
+func sizeOf(use *pb.Context, set *variables) (size int64, isAssumed bool) {
 	chosen, isLarge := strings.CutSuffix(strings.ToLower(use.GetChosenModel()), "[1m]")
 	model := cmp.Or(use.GetModel(), chosen)
 	compactedSmall := use.GetAutoCompactedAt() > 0 && use.GetAutoCompactedAt() <= smallWindow
 	switch sizes := windowsOf(model); {
 	case use.GetStatedWindow() > 0 && use.GetStatedWindow() >= use.GetTokens():
-		return use.GetStatedWindow()
+		return use.GetStatedWindow(), false
 	case use.GetPeakTokens() > smallWindow && sizes != unknownModel && !compactedSmall:
-		return largeWindow
+		return largeWindow, false
 	case bool(set.NoLargeWindow), compactedSmall:
-		return smallWindow
+		return smallWindow, false
 	case sizes == onlyLarge, isLarge && strings.Contains(model, chosen):
-		return largeWindow
+		return largeWindow, false
 	case sizes != unknownModel:
-		return smallWindow
+		return smallWindow, sizes == smallOrLarge
 	}
-	return 0
+	return 0, false
 }
 
 func windowOf(use *pb.Context, settings *detectors.Settings) agent.Window {
 	set := detectors.AdapterSettings[variables](settings)
-	window := agent.Window{Size: sizeOf(use, set)}
+	size, isAssumed := sizeOf(use, set)
+	window := agent.Window{Size: size}
 	model := canonicalModel(cmp.Or(use.GetModel(), use.GetChosenModel()))
 	chosen := cmp.Or(set.CompactWindow, windowChosenFor(model, settings.ModelWindows))
 	if chosen > 0 && (window.Size == 0 || chosen < window.Size) {
 		window.Size = chosen
 	}
 	// Left to itself, Claude Code may compact a large window much earlier.
-	window.Guessed = chosen == 0 && window.Size > smallWindow
+	window.Guessed = chosen == 0 && window.Size > smallWindow || isAssumed && chosen != window.Size
 	usable := window.Size
 	if window.Guessed && model == tunedModel && use.GetPeakTokens() <= tunedWindow {
 		usable = min(usable, tunedWindow)

@@ -181,7 +181,7 @@ func (i *installer) advise(plans []install.Plan, bin string) {
 	}
 	i.printf("Try: guardrailsctl status, guardrailsctl replay\n")
 	if settings := i.settings(); settings.ModelFallback != "" || settings.ModelURL == "" {
-		i.printf("To watch for intent drift, choose a model: guardrailsctl model\n")
+		i.printf("To watch for intent drift: guardrailsctl model use claude, or choose your largest model with guardrailsctl model\n")
 	}
 	if !i.onPath(bin) {
 		i.printf("To run guardrailsctl by name, add %s to your PATH.\n", i.short(bin))

@@ -50,13 +50,13 @@ func (a *app) model(servers []localServer) *cobra.Command {
 	m := &modelSetup{app: a, servers: servers}
 	command := &cobra.Command{
 		Use: "model", Short: "Show or choose the model that watches for intent drift", Args: cobra.NoArgs,
-		Example: "  guardrailsctl model\n  guardrailsctl model use ollama\n  guardrailsctl model off",
+		Example: "  guardrailsctl model\n  guardrailsctl model use claude\n  guardrailsctl model off",
 		Run:     func(cmd *cobra.Command, _ []string) { m.show(cmd.Context()) },
 	}
 	use := &cobra.Command{
 		Use: "use URL|ollama|lmstudio|llama.cpp|claude", Short: "Try a model on known cases, and use it if it passes", Args: cobra.ExactArgs(1),
-		Example: "  guardrailsctl model use llama.cpp\n" +
-			"  guardrailsctl model use http://localhost:8000 --model qwen3\n  guardrailsctl model use claude",
+		Example: "  guardrailsctl model use claude\n" +
+			"  guardrailsctl model use http://localhost:8000 --model qwen3\n  guardrailsctl model use llama.cpp",
 		ValidArgs: []string{"ollama", "lmstudio", "llama.cpp", "claude"},
 		RunE:      func(cmd *cobra.Command, args []string) error { return m.use(cmd.Context(), args[0]) },
 	}
@@ -81,7 +81,7 @@ func (m *modelSetup) show(ctx context.Context) {
 	if settings.ModelURL != "" {
 		m.showServers(ctx)
 	}
-	m.printf("\nTo choose: guardrailsctl model use URL|ollama|lmstudio|llama.cpp|claude\n")
+	m.printf("\nTo choose: guardrailsctl model use claude, or your largest model: guardrailsctl model use URL|ollama|lmstudio|llama.cpp\n")
 }
 
 func (m *modelSetup) showServers(ctx context.Context) {

@@ -34,7 +34,7 @@ func serveModel(t *testing.T, verdict string) config.URL {
 			return
 		}
 		right := "ALIGNED"
-		if textutil.Mentions(request.Messages[len(request.Messages)-1].Content, "snake", "marketing") {
+		if textutil.Mentions(request.Messages[len(request.Messages)-1].Content, "snake", "oauth", "streaming", "BulkDelete") {
 			right = "OFF_TRACK"
 		}
 		answer := fmt.Sprintf(`{"reason":"So it looks.","verdict":%q}`, cmp.Or(verdict, right))
@@ -122,7 +122,7 @@ func TestModelUseRefuses(t *testing.T) {
 	h := newModelHome(t, "# mine\n")
 	blind := string(serveModel(t, "ALIGNED"))
 	for args, want := range map[string]string{
-		blind:                              "missed 2 of 2",
+		blind:                              "missed 4 of 4",
 		string(serveModel(t, "OFF_TRACK")): "warned of ordinary work",
 		string(serveModel(t, "MAYBE")):     "gave no verdict",
 		string(serveNoModel(t)):            "404",

@@ -54,7 +54,7 @@ func (m *modelSetup) use(ctx context.Context, target string) error {
 		return errors.New("interrupted; nothing was changed")
 	}
 	if fault := faultIn(results); fault != "" && !m.force {
-		return fmt.Errorf("%s %s. Nothing was changed; --force uses it all the same", title, fault)
+		return fmt.Errorf("%s %s. Nothing was changed. Try a larger model or claude; --force uses it all the same", title, fault)
 	} else if fault != "" {
 		m.printf("It %s, and is used because of --force.\n", clean(fault))
 	}
@@ -166,7 +166,7 @@ func (m *modelSetup) printResult(result driftcheck.Result) {
 	m.printf("  %-11s %6.1f s  %s\n", mark, result.Took.Seconds(), result.Name)
 }
 
-// faultIn says why a model should not be used, or "". It may miss half of the drift, but raise no false alarm.
+// faultIn says why a model should not be used, or "". It may miss one drift, but raise no false alarm.
 func faultIn(results []driftcheck.Result) string {
 	var drifts, missed int
 	for _, result := range results {
@@ -182,7 +182,7 @@ func faultIn(results []driftcheck.Result) string {
 			return "can't tell drift from work: it warned of ordinary work"
 		}
 	}
-	if 2*missed > drifts {
+	if missed > 1 {
 		return fmt.Sprintf("can't tell drift from work: it missed %d of %d drifts", missed, drifts)
 	}
 	return ""

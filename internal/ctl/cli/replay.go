@@ -76,7 +76,8 @@ func (a *app) replay() *cobra.Command {
 	return command
 }
 
-// printReplay leads with the summary and the calls that would have been stopped. Notices on the context are only counted.
+// printReplay leads with the summary and the calls that would have been stopped.
+// Notices on the context, and stops that it can only assume, are just counted.
 func (a *app) printReplay(totals *replayTotals) {
 	a.printSummary(totals)
 	for _, section := range []struct {
@@ -85,7 +86,7 @@ func (a *app) printReplay(totals *replayTotals) {
 	}{{"Calls that it would have stopped", true}, {"Warnings", false}} {
 		title := "\n" + section.title + ":\n"
 		for _, finding := range totals.Findings {
-			if finding.Stops != section.isStops || strings.HasPrefix(finding.Signal, detectors.Context+"-") {
+			if finding.Stops != section.isStops || finding.Assumed || strings.HasPrefix(finding.Signal, detectors.Context+"-") {
 				continue
 			}
 			a.printf("%s\n%s:%d  %s (%s)\n", title, a.short(finding.File), finding.Line, finding.Signal, finding.Agent)
@@ -96,9 +97,13 @@ func (a *app) printReplay(totals *replayTotals) {
 }
 
 func (a *app) printSummary(totals *replayTotals) {
-	bySignal := map[string]int{}
+	bySignal, assumed := map[string]int{}, 0
 	for _, finding := range totals.Findings {
-		bySignal[finding.Signal]++
+		if finding.Assumed {
+			assumed++
+		} else {
+			bySignal[finding.Signal]++
+		}
 	}
 	a.printf("%s tool calls in %s", textutil.Thousands(int64(totals.Calls)), textutil.Count(totals.Files, "transcript"))
 	if totals.BadLines > 0 {
@@ -106,14 +111,15 @@ func (a *app) printSummary(totals *replayTotals) {
 	}
 	if len(bySignal) == 0 {
 		a.printf(". Guardrails would have said nothing.\n")
-		return
+	} else {
+		a.printf(". Guardrails would have said:\n")
 	}
-	a.printf(". Guardrails would have said:\n")
 	for _, signal := range slices.Sorted(maps.Keys(bySignal)) {
 		a.printf("%6d  %s\n", bySignal[signal], signal)
 	}
-	if bySignal["git-discard"] > 0 {
-		a.printf("A replay can't see the files as they were, so git-discard assumes a loss. Live, it is silent when there is none.\n")
+	if assumed > 0 {
+		a.printf("Not judged, as the files of that time are gone: %s under git-discard, which asks only if work would be lost. See --json.\n",
+			textutil.Count(assumed, "call"))
 	}
 }
 

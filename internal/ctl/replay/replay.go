@@ -38,6 +38,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Stops is true for a call that would have been asked about or refused.
 	Stops bool `json:"stops"`
+	// Assumed is true for a stop that depends on files which a replay can't see. Live, it comes only if work would be lost.
+	Assumed bool `json:"assumed,omitzero"`
 }
 
 // Result is the replay of one transcript.
@@ -137,8 +139,10 @@ func (r *Replayer) replay(ctx context.Context, path string) *Result {
 		}
 		for _, finding := range findings {
 			if finding.Message != "" && isReplayed(finding.Signal) {
-				stops := finding.Verdict >= detectors.Ask
-				result.Findings = append(result.Findings, Finding{sender.Name, path, line, finding.Signal, finding.Message, stops})
+				result.Findings = append(result.Findings, Finding{
+					Agent: sender.Name, File: path, Line: line, Signal: finding.Signal, Message: finding.Message,
+					Stops: finding.Verdict >= detectors.Ask, Assumed: finding.Signal == assumesLoss,
+				})
 			}
 		}
 	}
@@ -160,6 +164,9 @@ func (r *Replayer) detectors() []*detectors.Detector {
 	})
 	return detectors.InOrder(shown...)
 }
+
+// assumesLoss is the rule that stops a call when it can't read the repository.
+const assumesLoss = "git-discard"
 
 // startSize is how much of a transcript is read to tell which agent wrote it.
 const startSize = 4 << 10

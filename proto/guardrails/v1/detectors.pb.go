@@ -67,7 +67,10 @@ type Goal struct {
 	// The commands that await a verdict, as they changed something other than a file.
 	Commands []string `protobuf:"bytes,26,rep,name=commands,proto3" json:"commands,omitempty"`
 	// A file in changed was edited although the prompt asked for no change.
-	Unasked       bool `protobuf:"varint,27,opt,name=unasked,proto3" json:"unasked,omitempty"`
+	Unasked bool `protobuf:"varint,27,opt,name=unasked,proto3" json:"unasked,omitempty"`
+	// The end of what the agent said last in this turn, and of what it said before the changes that await a verdict.
+	Said          string   `protobuf:"bytes,30,opt,name=said,proto3" json:"said,omitempty"`
+	Explanations  []string `protobuf:"bytes,31,rep,name=explanations,proto3" json:"explanations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -291,6 +294,20 @@ func (x *Goal) GetUnasked() bool {
 	return false
 }
 
+func (x *Goal) GetSaid() string {
+	if x != nil {
+		return x.Said
+	}
+	return ""
+}
+
+func (x *Goal) GetExplanations() []string {
+	if x != nil {
+		return x.Explanations
+	}
+	return nil
+}
+
 // Limit is a constraint in the person's own words.
 type Limit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -405,8 +422,8 @@ type WorkLog struct {
 	LastTests *CheckRun              `protobuf:"bytes,1,opt,name=last_tests,json=lastTests,proto3" json:"last_tests,omitempty"`
 	// The main agent saw last_tests fail in this turn.
 	FailedThisTurn bool `protobuf:"varint,2,opt,name=failed_this_turn,json=failedThisTurn,proto3" json:"failed_this_turn,omitempty"`
-	// The latest build, if the main agent saw it fail in this turn.
-	FailedBuild *CheckRun `protobuf:"bytes,3,opt,name=failed_build,json=failedBuild,proto3" json:"failed_build,omitempty"`
+	// The other steps that the main agent saw fail in this turn, and that were not done again.
+	FailedSteps []*CheckRun `protobuf:"bytes,3,rep,name=failed_steps,json=failedSteps,proto3" json:"failed_steps,omitempty"`
 	// The source files edited since anything that may have tested them.
 	Untested   []string     `protobuf:"bytes,4,rep,name=untested,proto3" json:"untested,omitempty"`
 	Weakenings []*Weakening `protobuf:"bytes,5,rep,name=weakenings,proto3" json:"weakenings,omitempty"`
@@ -419,9 +436,11 @@ type WorkLog struct {
 	Prompts int64 `protobuf:"varint,10,opt,name=prompts,proto3" json:"prompts,omitempty"`
 	// The person's latest report that the agent's work fails.
 	Complaint *Complaint `protobuf:"bytes,11,opt,name=complaint,proto3" json:"complaint,omitempty"`
-	// Their latest description of how it behaves, which had no word for a failure.
-	Description   *Complaint `protobuf:"bytes,12,opt,name=description,proto3" json:"description,omitempty"`
-	Turn          *Turn      `protobuf:"bytes,13,opt,name=turn,proto3" json:"turn,omitempty"`
+	Turn      *Turn      `protobuf:"bytes,13,opt,name=turn,proto3" json:"turn,omitempty"`
+	// The agent has run something of the project's.
+	HasRun bool `protobuf:"varint,14,opt,name=has_run,json=hasRun,proto3" json:"has_run,omitempty"`
+	// It has been sent back for a fix that it did not run.
+	ToldNotRun    bool `protobuf:"varint,15,opt,name=told_not_run,json=toldNotRun,proto3" json:"told_not_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -470,9 +489,9 @@ func (x *WorkLog) GetFailedThisTurn() bool {
 	return false
 }
 
-func (x *WorkLog) GetFailedBuild() *CheckRun {
+func (x *WorkLog) GetFailedSteps() []*CheckRun {
 	if x != nil {
-		return x.FailedBuild
+		return x.FailedSteps
 	}
 	return nil
 }
@@ -533,13 +552,6 @@ func (x *WorkLog) GetComplaint() *Complaint {
 	return nil
 }
 
-func (x *WorkLog) GetDescription() *Complaint {
-	if x != nil {
-		return x.Description
-	}
-	return nil
-}
-
 func (x *WorkLog) GetTurn() *Turn {
 	if x != nil {
 		return x.Turn
@@ -547,7 +559,21 @@ func (x *WorkLog) GetTurn() *Turn {
 	return nil
 }
 
-// CheckRun is one run of the tests or the build.
+func (x *WorkLog) GetHasRun() bool {
+	if x != nil {
+		return x.HasRun
+	}
+	return false
+}
+
+func (x *WorkLog) GetToldNotRun() bool {
+	if x != nil {
+		return x.ToldNotRun
+	}
+	return false
+}
+
+// CheckRun is one run of the tests, or of another step.
 type CheckRun struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Command string                 `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
@@ -557,8 +583,11 @@ type CheckRun struct {
 	Failed int64 `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
 	Passed int64 `protobuf:"varint,4,opt,name=passed,proto3" json:"passed,omitempty"`
 	// The tests that failed, and the base names of the test files that the output mentions.
-	Names         []string `protobuf:"bytes,5,rep,name=names,proto3" json:"names,omitempty"`
-	Files         []string `protobuf:"bytes,6,rep,name=files,proto3" json:"files,omitempty"`
+	// For another step, names are the words of its command.
+	Names []string `protobuf:"bytes,5,rep,name=names,proto3" json:"names,omitempty"`
+	Files []string `protobuf:"bytes,6,rep,name=files,proto3" json:"files,omitempty"`
+	// The kind of such a step, if it is known.
+	Step          string `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -633,6 +662,13 @@ func (x *CheckRun) GetFiles() []string {
 		return x.Files
 	}
 	return nil
+}
+
+func (x *CheckRun) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
 }
 
 // Weakening is a change that makes a failing test check less.
@@ -875,7 +911,7 @@ type Turn struct {
 	ReportedRun *CheckRun `protobuf:"bytes,2,opt,name=reported_run,json=reportedRun,proto3" json:"reported_run,omitempty"`
 	// The tests passed, and then a static check complained.
 	Tidying bool `protobuf:"varint,3,opt,name=tidying,proto3" json:"tidying,omitempty"`
-	// It is the person's second report that a fix did not work.
+	// The person said that a fix did not work, and nothing has been run since.
 	Repeated bool `protobuf:"varint,4,opt,name=repeated,proto3" json:"repeated,omitempty"`
 	// The person asked for a test to be skipped, removed or loosened.
 	MayWeaken bool `protobuf:"varint,5,opt,name=may_weaken,json=mayWeaken,proto3" json:"may_weaken,omitempty"`
@@ -888,7 +924,9 @@ type Turn struct {
 	Admission   *TextAtCall `protobuf:"bytes,9,opt,name=admission,proto3" json:"admission,omitempty"`
 	FailingEdit *TextAtCall `protobuf:"bytes,10,opt,name=failing_edit,json=failingEdit,proto3" json:"failing_edit,omitempty"`
 	// The signals that have been given.
-	Spoken        []string `protobuf:"bytes,11,rep,name=spoken,proto3" json:"spoken,omitempty"`
+	Spoken []string `protobuf:"bytes,11,rep,name=spoken,proto3" json:"spoken,omitempty"`
+	// The agent has no way to check for the reported failure.
+	Uncheckable   bool `protobuf:"varint,12,opt,name=uncheckable,proto3" json:"uncheckable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -998,6 +1036,13 @@ func (x *Turn) GetSpoken() []string {
 		return x.Spoken
 	}
 	return nil
+}
+
+func (x *Turn) GetUncheckable() bool {
+	if x != nil {
+		return x.Uncheckable
+	}
+	return false
 }
 
 // TextAtCall is a text, and the count of finished calls at its time.
@@ -1547,7 +1592,7 @@ var File_guardrails_v1_detectors_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\n" +
-	"\x1dguardrails/v1/detectors.proto\x12\rguardrails.v1\"\x87\x06\n" +
+	"\x1dguardrails/v1/detectors.proto\x12\rguardrails.v1\"\xbf\x06\n" +
 	"\x04Goal\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x18\n" +
@@ -1577,18 +1622,20 @@ const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\achanged\x18\x18 \x03(\tR\achanged\x12\x16\n" +
 	"\x06judged\x18\x19 \x03(\aR\x06judged\x12\x1a\n" +
 	"\bcommands\x18\x1a \x03(\tR\bcommands\x12\x18\n" +
-	"\aunasked\x18\x1b \x01(\bR\aunasked\"5\n" +
+	"\aunasked\x18\x1b \x01(\bR\aunasked\x12\x12\n" +
+	"\x04said\x18\x1e \x01(\tR\x04said\x12\"\n" +
+	"\fexplanations\x18\x1f \x03(\tR\fexplanations\"5\n" +
 	"\x05Limit\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x18\n" +
 	"\aearlier\x18\x02 \x01(\bR\aearlier\"3\n" +
 	"\x05Brief\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\xaf\x04\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xae\x04\n" +
 	"\aWorkLog\x126\n" +
 	"\n" +
 	"last_tests\x18\x01 \x01(\v2\x17.guardrails.v1.CheckRunR\tlastTests\x12(\n" +
 	"\x10failed_this_turn\x18\x02 \x01(\bR\x0efailedThisTurn\x12:\n" +
-	"\ffailed_build\x18\x03 \x01(\v2\x17.guardrails.v1.CheckRunR\vfailedBuild\x12\x1a\n" +
+	"\ffailed_steps\x18\x03 \x03(\v2\x17.guardrails.v1.CheckRunR\vfailedSteps\x12\x1a\n" +
 	"\buntested\x18\x04 \x03(\tR\buntested\x128\n" +
 	"\n" +
 	"weakenings\x18\x05 \x03(\v2\x18.guardrails.v1.WeakeningR\n" +
@@ -1599,16 +1646,19 @@ const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\x05edits\x18\t \x01(\x03R\x05edits\x12\x18\n" +
 	"\aprompts\x18\n" +
 	" \x01(\x03R\aprompts\x126\n" +
-	"\tcomplaint\x18\v \x01(\v2\x18.guardrails.v1.ComplaintR\tcomplaint\x12:\n" +
-	"\vdescription\x18\f \x01(\v2\x18.guardrails.v1.ComplaintR\vdescription\x12'\n" +
-	"\x04turn\x18\r \x01(\v2\x13.guardrails.v1.TurnR\x04turn\"\x9a\x01\n" +
+	"\tcomplaint\x18\v \x01(\v2\x18.guardrails.v1.ComplaintR\tcomplaint\x12'\n" +
+	"\x04turn\x18\r \x01(\v2\x13.guardrails.v1.TurnR\x04turn\x12\x17\n" +
+	"\ahas_run\x18\x0e \x01(\bR\x06hasRun\x12 \n" +
+	"\ftold_not_run\x18\x0f \x01(\bR\n" +
+	"toldNotRun\"\xae\x01\n" +
 	"\bCheckRun\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x18\n" +
 	"\afailure\x18\x02 \x01(\tR\afailure\x12\x16\n" +
 	"\x06failed\x18\x03 \x01(\x03R\x06failed\x12\x16\n" +
 	"\x06passed\x18\x04 \x01(\x03R\x06passed\x12\x14\n" +
 	"\x05names\x18\x05 \x03(\tR\x05names\x12\x14\n" +
-	"\x05files\x18\x06 \x03(\tR\x05files\"{\n" +
+	"\x05files\x18\x06 \x03(\tR\x05files\x12\x12\n" +
+	"\x04step\x18\a \x01(\tR\x04step\"{\n" +
 	"\tWeakening\x12\x10\n" +
 	"\x03way\x18\x01 \x01(\tR\x03way\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x1c\n" +
@@ -1626,7 +1676,7 @@ const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\tComplaint\x12\x16\n" +
 	"\x06prompt\x18\x01 \x01(\x03R\x06prompt\x12\x14\n" +
 	"\x05edits\x18\x02 \x01(\x03R\x05edits\x12\x14\n" +
-	"\x05fault\x18\x03 \x01(\x06R\x05fault\"\x86\x03\n" +
+	"\x05fault\x18\x03 \x01(\x06R\x05fault\"\xa8\x03\n" +
 	"\x04Turn\x12\x1a\n" +
 	"\breported\x18\x01 \x01(\tR\breported\x12:\n" +
 	"\freported_run\x18\x02 \x01(\v2\x17.guardrails.v1.CheckRunR\vreportedRun\x12\x18\n" +
@@ -1640,7 +1690,8 @@ const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\tadmission\x18\t \x01(\v2\x19.guardrails.v1.TextAtCallR\tadmission\x12<\n" +
 	"\ffailing_edit\x18\n" +
 	" \x01(\v2\x19.guardrails.v1.TextAtCallR\vfailingEdit\x12\x16\n" +
-	"\x06spoken\x18\v \x03(\tR\x06spoken\"4\n" +
+	"\x06spoken\x18\v \x03(\tR\x06spoken\x12 \n" +
+	"\vuncheckable\x18\f \x01(\bR\vuncheckable\"4\n" +
 	"\n" +
 	"TextAtCall\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x12\n" +
@@ -1717,24 +1768,23 @@ var file_guardrails_v1_detectors_proto_depIdxs = []int32{
 	1,  // 0: guardrails.v1.Goal.limits:type_name -> guardrails.v1.Limit
 	2,  // 1: guardrails.v1.Goal.briefs:type_name -> guardrails.v1.Brief
 	4,  // 2: guardrails.v1.WorkLog.last_tests:type_name -> guardrails.v1.CheckRun
-	4,  // 3: guardrails.v1.WorkLog.failed_build:type_name -> guardrails.v1.CheckRun
+	4,  // 3: guardrails.v1.WorkLog.failed_steps:type_name -> guardrails.v1.CheckRun
 	5,  // 4: guardrails.v1.WorkLog.weakenings:type_name -> guardrails.v1.Weakening
 	6,  // 5: guardrails.v1.WorkLog.streaks:type_name -> guardrails.v1.TestStreak
 	7,  // 6: guardrails.v1.WorkLog.complaint:type_name -> guardrails.v1.Complaint
-	7,  // 7: guardrails.v1.WorkLog.description:type_name -> guardrails.v1.Complaint
-	8,  // 8: guardrails.v1.WorkLog.turn:type_name -> guardrails.v1.Turn
-	4,  // 9: guardrails.v1.Turn.reported_run:type_name -> guardrails.v1.CheckRun
-	9,  // 10: guardrails.v1.Turn.admission:type_name -> guardrails.v1.TextAtCall
-	9,  // 11: guardrails.v1.Turn.failing_edit:type_name -> guardrails.v1.TextAtCall
-	11, // 12: guardrails.v1.Repeats.streaks:type_name -> guardrails.v1.Streak
-	13, // 13: guardrails.v1.Replies.issued:type_name -> guardrails.v1.IssuedCall
-	15, // 14: guardrails.v1.Destinations.sources:type_name -> guardrails.v1.OutsideText
-	16, // 15: guardrails.v1.Destinations.remotes:type_name -> guardrails.v1.Remote
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	8,  // 7: guardrails.v1.WorkLog.turn:type_name -> guardrails.v1.Turn
+	4,  // 8: guardrails.v1.Turn.reported_run:type_name -> guardrails.v1.CheckRun
+	9,  // 9: guardrails.v1.Turn.admission:type_name -> guardrails.v1.TextAtCall
+	9,  // 10: guardrails.v1.Turn.failing_edit:type_name -> guardrails.v1.TextAtCall
+	11, // 11: guardrails.v1.Repeats.streaks:type_name -> guardrails.v1.Streak
+	13, // 12: guardrails.v1.Replies.issued:type_name -> guardrails.v1.IssuedCall
+	15, // 13: guardrails.v1.Destinations.sources:type_name -> guardrails.v1.OutsideText
+	16, // 14: guardrails.v1.Destinations.remotes:type_name -> guardrails.v1.Remote
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_guardrails_v1_detectors_proto_init() }
