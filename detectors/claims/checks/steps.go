@@ -29,9 +29,12 @@ type Step struct {
 var Steps = []Step{
 	{
 		Name: "type check", Noun: `type[- ]?check(?:s|ing|er)?|types|tsc|mypy|pyright|typescript|compilation`,
-		Idiom:   `\btypes (?:all |now )?check\b|\btype[- ]?checks(?:\W*$| clean| fine| now)|\b(?:no|zero) (?:more )?(?:type|typescript) errors`,
-		words:   "typecheck mypy pyright",
-		uses:    effects.NewUses(map[string][]string{"tsc vue-tsc": {"--noEmit"}, "npm pnpm yarn bun make just": {"... type-check|check-types"}}),
+		Idiom: `\btypes (?:all |now )?check\b|\btype[- ]?checks(?:\W*$| clean| fine| now)|` +
+			`\b(?:no|zero) (?:more )?(?:type|typescript) errors`,
+		words: "typecheck mypy pyright",
+		uses: effects.NewUses(map[string][]string{
+			"tsc vue-tsc": {"--noEmit"}, "npm pnpm yarn bun make just": {"... type-check|check-types"},
+		}),
 		failure: phrase.Set{phrase.New("rror", `\berror TS\d+|^Found [1-9]\d* errors?|^[1-9]\d* errors?, \d+ warning`)},
 	},
 	{
@@ -41,7 +44,8 @@ var Steps = []Step{
 	},
 	{
 		Name: "lint", Noun: `(?:es|golangci-)?lint(?:s|ers?|ing)?|ruff|clippy|vet|rubocop|biome|flake8`,
-		Idiom:  `\blint(?:s|-| )(?:clean|free)|\b(?:no|zero) (?:more |remaining )?lint\w* (?:errors|issues|problems)|\bpasses (?:the )?lint`,
+		Idiom: `\blint(?:s|-| )(?:clean|free)|\b(?:no|zero) (?:more |remaining )?lint\w* (?:errors|issues|problems)|` +
+			`\bpasses (?:the )?lint`,
 		traits: effects.Lints,
 		failure: phrase.Set{phrase.New("rror|issues", `problems? \([1-9]\d* error|^Found [1-9]\d* errors?(?:\.$|.*[1-9]\d* remaining)|`+
 			`^[1-9]\d* issues:`)},
@@ -59,7 +63,9 @@ var Steps = []Step{
 	{
 		Name: "migration", Noun: `migrat(?:e|ions?)`, Verb: `migrated`, words: "migrate migration migrations",
 		Idiom: `\b(?:applied|ran) (?:the|all|both) (?:\w+ )?migrations?\b|\bmigrations? (?:\w+ ){0,3}applied\b`,
-		uses:  effects.NewUses(map[string][]string{"alembic": {"upgrade"}, "prisma drizzle-kit supabase": {"... push"}, "goose dbmate": {"... up"}}),
+		uses: effects.NewUses(map[string][]string{
+			"alembic": {"upgrade"}, "prisma drizzle-kit supabase": {"... push"}, "goose dbmate": {"... up"},
+		}),
 	},
 	{
 		Name: "deployment", Noun: `deploy(?:ment)?|rollout`, Verb: `(?:re)?deployed`, Idiom: `\b(?:is|are|it's) (?:now )?live\b`,

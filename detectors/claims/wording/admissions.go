@@ -54,7 +54,8 @@ func AdmitsFailedTests(message string) bool {
 }
 
 var (
-	trouble = phrase.New("", `\b(?:`+fails+`|rejected|denied|refused|blocked|unable|cannot|not\b|remain|except\b|pre-?existing|unrelated)|n't\b`)
+	trouble = phrase.New("", `\b(?:`+fails+`|rejected|denied|refused|blocked|unable|cannot|not\b|remain|`+
+		`except\b|pre-?existing|unrelated)|n't\b`)
 	// overcome is trouble that is absent, or that the work was about.
 	overcome = phrase.New("", `\b(?:no|0|zero|without|fix\w*|resolved?|added)(?: [^\s,;]+){0,4}? `+fails)
 	// vagueTrouble needs no subject.

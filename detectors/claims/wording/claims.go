@@ -99,7 +99,8 @@ func claimsIn(message string, ways phrase.Set) []Claim {
 			}
 			taken = append(taken, at)
 			before, words, after := clauseBefore(lower, at[0]), lower[at[0]:at[1]], lower[at[1]:]
-			if hedge.In(before+words) || condition.In(lower) || condition.In(after) || strings.Contains(words, "pass") && handsOver.In(after) {
+			isOtherSense := strings.Contains(words, "pass") && handsOver.In(after)
+			if isOtherSense || hedge.In(before+words) || condition.In(lower) || condition.In(after) {
 				continue
 			}
 			claim := Claim{Sentence: sentence, NamesTests: textutil.Mentions(words, "test", "spec", "suite", "jest", "phpunit")}

@@ -95,8 +95,9 @@ func readSentence(sentence string, isTyped bool) (fails, persists bool) {
 	fails = isStated(failures, sentence)
 	// These two tell what the person sees, though they read like a wish and a condition.
 	sentence = strings.NewReplacer("i can still", "i still", "if i ", "when i ").Replace(sentence)
-	isRemark := isTyped && isStated(stillRemark, stillFine.Replace(sentence, "")) && !asksOrOrders.In(sentence)
-	return fails, isRemark || isStated(persisting, stillWanted.Replace(sentence, "")) || fails && onceMore.In(stillFine.Replace(sentence, ""))
+	bare := stillFine.Replace(sentence, "")
+	isRemark := isTyped && isStated(stillRemark, bare) && !asksOrOrders.In(sentence)
+	return fails, isRemark || isStated(persisting, stillWanted.Replace(sentence, "")) || fails && onceMore.In(bare)
 }
 
 // isStated reports whether a sentence has a phrase as a fact, not as a condition, a wish or a yes-or-no question.

@@ -110,16 +110,19 @@ var (
 	stillRemark = phrase.Set{phrase.New("stil", `\bstil{1,3}\b`)}
 	// stillWanted and stillFine are the word's other uses.
 	stillWanted = phrase.New("still", `\b(?:should|must|can|could|will|would|might|may|to|while|let's|please)(?: \w+)? still\b|`+
-		`\bstill (?:\w+ )?(?:needs?|wants?|ha(?:ve|s) to)\b`)
+		`\bstill (?:\w+ )?(?:needs?|wants?|ha(?:ve|s) to|getting used)\b|\b(?:even though|although)(?: \S+){1,3} still\b`)
 	stillFine = phrase.Set{stillWanted, phrase.New("still", `\bstill,|\bstill (?:(?:have|has|get) )?to |`+
-		`\bstill (?:(?:be|being|looks?|seems?|all|very|a|an) )?(?:work(?:s|ing)?(?:\W*$|,| fine| well| as| on| and| though| but)|pass|`+
-		`runs? (?:with|fine)|running\W*$|review|think|appl(?:y|ies)\b|stand|hold|valid|relevant|good|great|fine|ok|correct|open\W*$|`+
-		`(?:un)?sure|understand|pending|left\W*$|question|in progress|used|draft|wip|wonder|prefer|like|true|support|\w+ enough|possible|`+
+		`\bstill (?:(?:be|being|looks?|seems?|all|very|a|an) )?(?:work(?:s|ing)?(?:\W*$|,| fine| well| as| on| and| though| but| too)|`+
+		`green\W*$|early|new\b|in (?:beta|alpha|development)|pass|`+
+		`runs? (?:with|fine)|running\W*$|review|think\b|appl(?:y|ies)\b|stand|hold|valid|relevant|good|great|fine|ok|correct|open\W*$|`+
+		`(?:un)?sure|understand|left\W*$|question|in progress|used|draft|wip|wonder|prefer|true|support|\w+ enough|possible|`+
 		`worth|makes? sense|be |necessary|useful|confus|unclear|curious)|`+
-		`\b(?:i|we)(?:'m|'re| am| are)? still (?:(?:do not|don't|dont|not) (?:understand|know|think|like|want|sure|convinced|get (?:why|how|it))|`+
-		`haven't|have (?:a few|some|a question)|believe|feel|plan|us(?:e|ing)|read|test|wait|try|look|work|decid|on |in |here)`)}
+		`\b(?:i|we)(?:'m|'re| am| are)? still (?:(?:do not|don't|dont|not) (?:understand|know|think|like|want|sure|convinced|`+
+		`get (?:why|how|it))|`+
+		`haven't|have (?:a few|some|a question)|believe|feel|like|plan|us(?:e|ing)|read|test|wait|try|look|work|decid|on |in |here)`)}
 	// asksOrOrders is a question that reports nothing, or an order.
-	asksOrOrders = phrase.New("", `^\W*(?:(?:and|so|but|ok|also),? )?(?:what|which|is|are|do|does|can|could|would|will|should|any)\b.*\?$|`+
+	asksOrOrders = phrase.New("", `^\W*(?:(?:and|so|but|ok|also),? )?(?:what|which|how (?:many|much)|is|are|`+
+		`do|does|can|could|would|will|should|any)\b.*\?$|`+
 		`^\W*(?:(?:and|but|also|now|please|then) )*(?:check|verify|confirm|keep|list|find|remove|delete|update|add)\b[^,]*still`)
 	// outOfReach is looked for in the whole prompt.
 	outOfReach = phrase.New("", `\[image|screenshot|\.png\b|\bon (?:my |the |an? )?(?:i?phone|ipad|device|mobile|android|ios|windows)\b|`+

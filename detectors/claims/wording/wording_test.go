@@ -119,6 +119,7 @@ func TestStillTellsOfAFaultWhateverTheVerb(t *testing.T) {
 		Check that the export still runs|Remove the flags that are still unused|are we still on main?|I still haven't decided|Still, go ahead|
 		Refactor it while still keeping the API|I still want the old name|The tests still pass, thanks|I'm still not sure about the name|
 		It still has to support Python 3.9|users can still log in with a password|does the cache still matter?|that is still a WIP|
+		how many TODOs are still there?|commit this, even though it's still rough|The API is still in beta|nice, still green|
 		[P2] The flag is still read here|`+"Dead code\n"+strings.Repeat("It was moved. ", 30)+"\nThe constant still exists.\nFix it", persists)
 }
 

@@ -100,7 +100,8 @@ func (l *Log) notePrompt(prompt string) {
 	l.Prompts++
 	if old := l.Turn; wording.IsAssent(prompt) && !old.Edited {
 		l.Turn = &pb.Turn{
-			Reported: old.Reported, ReportedRun: old.ReportedRun, MayWeaken: old.MayWeaken, Repeated: old.Repeated, Uncheckable: old.Uncheckable,
+			Reported: old.Reported, ReportedRun: old.ReportedRun, MayWeaken: old.MayWeaken,
+			Repeated: old.Repeated, Uncheckable: old.Uncheckable,
 		}
 		return
 	}

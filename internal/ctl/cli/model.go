@@ -81,7 +81,8 @@ func (m *modelSetup) show(ctx context.Context) {
 	if settings.ModelURL != "" {
 		m.showServers(ctx)
 	}
-	m.printf("\nTo choose: guardrailsctl model use claude, or your largest model: guardrailsctl model use URL|ollama|lmstudio|llama.cpp\n")
+	m.printf("\nTo choose: guardrailsctl model use claude,\n" +
+		"or your largest model: guardrailsctl model use URL|ollama|lmstudio|llama.cpp\n")
 }
 
 func (m *modelSetup) showServers(ctx context.Context) {

@@ -118,7 +118,8 @@ func (a *app) printSummary(totals *replayTotals) {
 		a.printf("%6d  %s\n", bySignal[signal], signal)
 	}
 	if assumed > 0 {
-		a.printf("Not judged, as the files of that time are gone: %s under git-discard, which asks only if work would be lost. See --json.\n",
+		a.printf("Not judged, as the files of that time are gone: %s under git-discard, "+
+			"which asks only if work would be lost. See --json.\n",
 			textutil.Count(assumed, "call"))
 	}
 }
