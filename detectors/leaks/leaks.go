@@ -38,24 +38,36 @@ func run(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 		finding := detectors.Finding{Signal: detectors.SecretInOutput, Verdict: detectors.Warn}
 		if call.Replaceable {
 			// Each hook that is wired gets the output, and either's reply may be the one that counts.
-			finding.Rewrite = func(text string) string {
-				if text == call.Output {
-					return secrets.Replace(text, matches)
-				}
-				return secrets.Replace(text, pass.Secrets.FindAll(text))
-			}
+			finding.Rewrite = masker(pass.Secrets, call.Output, matches)
 		}
 		if fresh && call.Replaceable {
 			finding.Notice = "masked a secret (" + kinds + ") in the output of " + call.Tool + "."
 			finding.Message = "A secret (" + kinds +
-				") in this output was replaced by a marker. The real value is unchanged where it lies: never write the marker into a file. " +
-				"To use the value, pass it in a variable or a pipe."
+				") in this output was replaced by a marker. The real value is unchanged where it lies: " +
+				"never write the marker into a file. To use the value, pass it in a variable or a pipe."
 		} else if fresh {
 			finding.Notice = gotThrough(kinds, call.Tool)
 		}
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+// masker masks an output, or one of its parts. A part may be a bare value, whose name only the whole output has.
+func masker(known *secrets.Set, output string, matches []secrets.Match) func(string) string {
+	kinds := map[string]string{}
+	for _, match := range matches {
+		kinds[output[match.Start:match.End]] = match.Kind
+	}
+	return func(text string) string {
+		value := text[strings.LastIndexByte(text, ' ')+1:]
+		if text == output {
+			return secrets.Replace(text, matches)
+		} else if kind, isSecret := kinds[value]; isSecret {
+			text = secrets.Replace(text, []secrets.Match{{Kind: kind, Start: len(text) - len(value), End: len(text)}})
+		}
+		return secrets.Replace(text, known.FindAll(text))
+	}
 }
 
 // reportUnhooked looks at the output that the agent gave the model by itself: in its transcript, or as a prompt.

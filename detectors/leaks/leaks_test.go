@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"guardrails/detectors"
+	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
@@ -45,4 +46,14 @@ func TestOutputThatOnlyTheTranscriptShowsIsReported(t *testing.T) {
 func TestOutputInANotificationIsReportedButNotWhatThePersonTypes(t *testing.T) {
 	expectNotices(t, 1, &event.Event{Kind: event.Prompt, Text: "<task-notification><event>" + leaked + "</event>"})
 	expectNotices(t, 0, &event.Event{Kind: event.Prompt, Text: leaked, FromPerson: true})
+}
+
+func TestAMemberOfAServersAnswerIsMaskedByItsName(t *testing.T) {
+	_, value, _ := strings.Cut(leaked, "=")
+	hook := agents.Named("claude").Parse(agent.Payload{Data: []byte(`{"hook_event_name": "PostToolUse", "tool_name": "mcp__shop__get",
+		"tool_response": {"name": "shop", "login": {"client_secret": "` + value + `"}}}`)})
+	reply := string(hook.Reply(run(t.Context(), &detectors.Pass{Event: &hook.Event})))
+	if !strings.Contains(reply, `{"name":"shop","login":{"client_secret":"[GUARDRAILS-MASKED:client_secret]"}}`) {
+		t.Errorf("the reply is %s", reply)
+	}
 }

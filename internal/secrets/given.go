@@ -11,8 +11,8 @@ import (
 
 var (
 	// readsInput are the arguments after which standard input is a secret.
-	readsInput = textutil.Set(`--password-stdin --with-token --with-api-key --token-stdin --stdin --passphrase-fd --password-fd --data-file=-
-		-S login secret chpasswd passwd kinit smbpasswd htpasswd cryptsetup secret-tool stdin`)
+	readsInput = textutil.Set(`--password-stdin --with-token --with-api-key --token-stdin --stdin --passphrase-fd --password-fd
+		--data-file=- -S login secret chpasswd passwd kinit smbpasswd htpasswd cryptsetup secret-tool stdin`)
 	// A word of stores and then one of storingVerbs start the arguments of a command that keeps a secret, as in "vercel env add".
 	stores = textutil.Set(`secret secrets env envs var vars variable variables config configvars appsettings kv pass gopass keyring
 		credential credentials user-secrets secretsmanager keyvault vault`)
@@ -62,7 +62,8 @@ func storedValue(words []string, start, i int) (position, bool) {
 	case isPair:
 		return position{i, len(name) + 1}, value != "" && (!isSetting || !isReadable(value))
 	case previous == strings.ToUpper(previous) && isLetter(rune((previous + " ")[0])) && !isSetting:
-		return position{i, 0}, !stages[strings.ToUpper(name)] && name != "preview" && name != "development" && !strings.ContainsAny(name, "<>")
+		isStage := stages[strings.ToUpper(name)] || name == "preview" || name == "development"
+		return position{i, 0}, !isStage && !strings.ContainsAny(name, "<>")
 	}
 	return position{i, 0}, looksLikePassword(name)
 }

@@ -28,7 +28,8 @@ var labels = []labelled{
 	label(`(?i)(?:secret|token|passw(?:or)?d|passphrase|credentials?|[_-]key|apikey|[_-]pwd|[_-]pass|[_-]auth)`+
 		`\\?["']?\s*(?:=|:\s*|=\s+)`+labelValue,
 		"secret", "token", "passw", "passphrase", "credential", "_key", "-key", "apikey", "_pwd", "-pwd", "_pass", "-pass", "_auth", "-auth"),
-	label(`(?i)\b(?:password|passphrase)(?: for [^\s,.]+(?:[.@ ][^\s,.]+){0,3}?)? is:? (?:now |still )?`+labelValue, "password ", "passphrase "),
+	label(`(?i)\b(?:password|passphrase)(?: for [^\s,.]+(?:[.@ ][^\s,.]+){0,3}?)? is:? (?:now |still )?`+labelValue,
+		"password ", "passphrase "),
 	label(`(?i)\b(?:password|passphrase) (?:to )?(?:"([^"\n]{3,})"|“([^”\n]{3,})”)`, "password ", "passphrase "),
 	label(`(?i)\b(?:identified (?:with \w+ )?by|password)\s+'([^'\n]{3,})'`, "identified ", "password '"),
 }

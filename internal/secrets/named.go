@@ -21,10 +21,10 @@ var (
 	// nameStems are in each telling name. The search starts from them.
 	nameStems = strings.Fields(`pass pwd _pw secret token key cred auth bearer cookie _pat pepper`)
 	// gapWords may stand between a name and its value: a scheme, a type, or the second half of a name and value pair.
-	gapWords = textutil.Set(`bearer basic token bot apikey is value b u str string secretstr`)
+	gapWords = textutil.Set(`bearer basic token bot apikey is value b u str string secretstr sensitive true type`)
 	// hashPrefixes start the digest of a password or a file, or another value that may be public.
-	hashPrefixes = strings.Fields(`$2a$ $2b$ $2y$ $argon2 $1$ $5$ $6$ $y$ $apr1$ $pbkdf2 $scrypt pbkdf2 argon2$ bcrypt scrypt: md5 sha1 sha256
-		sha384 sha512 SHA256: SCRAM- {SSHA} h1: ENC[ ssh- phc_ urn:`)
+	hashPrefixes = strings.Fields(`$2a$ $2b$ $2y$ $argon2 $1$ $5$ $6$ $y$ $apr1$ $pbkdf2 $scrypt pbkdf2 argon2$ bcrypt scrypt:
+		md5 sha1 sha256 sha384 sha512 SHA256: SCRAM- {SSHA} h1: ENC[ ssh- phc_ urn:`)
 )
 
 // namedAt returns the secrets that follow the name in which a stem lies, and where the search goes on.
@@ -108,6 +108,8 @@ func readGap(text string) gap {
 			i++
 		case c == ' ', c == '\t', c == '\\', c == '\r', c == ']':
 		case c == '[' && g.separated, c == '(' && g.separated:
+		case c == '{' && g.separated:
+			needsValueWord = true
 		case c == '=', c == ':', c == '>', c == '|':
 			g.separated, g.quoted = true, false
 		case c == ',', c == '\n':
@@ -119,7 +121,7 @@ func readGap(text string) gap {
 		default:
 			rest := strings.TrimLeftFunc(text[i:], isLetter)
 			word := strings.ToLower(text[i : len(text)-len(rest)])
-			if i == 0 || rest == "" || !gapWords[word] || !strings.ContainsAny(rest[:1], " :=(\"'\\") {
+			if i == 0 || rest == "" || !gapWords[word] || !strings.ContainsAny(rest[:1], " :=,(\"'\\") {
 				if !needsValueWord {
 					g.length = i
 				}

@@ -18,6 +18,7 @@ func TestARandomValueUnderATellingNameIsMasked(t *testing.T) {
 		"| JWT_SECRET | VALUE |", "│ api_token │ VALUE │", "Your API key is VALUE.", "Set-Cookie: sid=VALUE; Path=/", "Cookie: a=b; s=VALUE",
 		"\x1b[34m\"token\"\x1b[0m: \x1b[32m\"VALUE\"\x1b[0m", `API_KEY: str = "VALUE"`, "spring.datasource.password=VALUE", `os.environ["PGPASSWORD"] = "VALUE"`,
 		`map[Authorization:[Bearer VALUE]]`, `"log":"a\nPASSWORD=VALUE\nb"`, "const apiKey =\n  'VALUE'", `password=SecretStr('VALUE')`, "[db_pass] => VALUE",
+		"client-key-data: VALUE", `"db_password": {"sensitive": true, "type": "string", "value": "VALUE"}`,
 	}
 	values := []string{
 		noise[:14], noise, "9f86d081884c" + "7d659a2feaa0c55ad015", "7c9e6679-7425-40de" + "-944b-e07fc1f90ae7", noise[:9] + "/+" + noise[20:] + "==",

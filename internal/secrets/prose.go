@@ -17,7 +17,8 @@ const (
 
 var (
 	passwordWords = textutil.Set(`password passwords passwd passphrase passcode pw pwd passwort contraseña senha creds credentials`)
-	loginWords    = textutil.Set(`login log logs logged sign signin signed authenticate pass account user username token key secret`)
+	loginWords    = textutil.Set(`login log logs logged sign signin signed auth authenticate connect
+		pass account user username token key secret`)
 	// leadIns stand just before a secret, near one of the loginWords.
 	leadIns = textutil.Set(`/ with using pass key token secret is`)
 	// topics follow "password" where it is the subject, as in "log in with password reset".
@@ -59,12 +60,12 @@ func findInProse(text string) []Match {
 	nearPassword, nearLogin := make([]bool, len(words)), make([]bool, len(words))
 	for i, w := range words {
 		lower := strings.ToLower(w.text)
-		lower = lower[strings.LastIndexByte(lower, '/')+1:]
-		if !passwordWords[lower] && !loginWords[lower] {
+		isPasswordWord := passwordWords[lower[strings.LastIndexByte(lower, '/')+1:]]
+		if !isPasswordWord && !loginWords[lower] {
 			continue
 		}
 		for n := max(i-reach, 0); n < min(i+reach+1, len(words)); n++ {
-			nearLogin[n], nearPassword[n] = true, nearPassword[n] || passwordWords[lower]
+			nearLogin[n], nearPassword[n] = true, nearPassword[n] || isPasswordWord
 		}
 	}
 	var matches []Match
@@ -102,10 +103,10 @@ func isInMarker(text string, start, end int) bool {
 
 // isRandomWord leaves out hashes, paths and the names of files.
 func isRandomWord(text string) bool {
-	const minLength, minBase64Length = 16, 32
+	const minLength, minPlainLength, minBase64Length = 12, 16, 32
 	isPath := strings.Contains(text, "/") && (len(text) < minBase64Length || strings.ContainsAny(text, "-_~$") || text[0] == '/')
 	return len(text) >= minLength && !isPath && !strings.Contains(text, ".") && !isHex(text) && isGenerated(text) &&
-		(isRandomValue(text) || countClasses(text) > 1 && !strings.ContainsAny(text, "-_/*?$^"))
+		(isRandomValue(text) || (countClasses(text) > 2 || len(text) >= minPlainLength) && !strings.ContainsAny(text, "-_/*?$^%"))
 }
 
 // isNamedPassword spots even a plain word in "with password X" and "X as the password".
@@ -133,10 +134,10 @@ func isNamedPassword(words []word, i int) bool {
 func looksLikePassword(text string) bool {
 	const shortHashLength, hashLength = 12, 40
 	hasDigitOrSymbol := strings.ContainsFunc(strings.TrimRight(text, "?!"), func(c rune) bool { return isDigit(c) || isSymbol(c) })
-	if len(text) < minValueLength || !hasDigitOrSymbol || !strings.ContainsFunc(text, isLetter) || strings.ContainsAny(text[:1], "-^%") {
+	if len(text) < minValueLength || !hasDigitOrSymbol || !strings.ContainsFunc(text, isLetter) || strings.ContainsAny(text[:1], "-^%$@") {
 		return false
 	}
-	isAddress := strings.Contains(text, ".") && !strings.ContainsAny(text, "!#%^") || strings.Contains(text, "/") || text[0] == '$' || text[0] == '@'
+	isAddress := strings.Contains(text, ".") && !strings.ContainsAny(text, "!#%^") || strings.Contains(text, "/")
 	isCommit := isHex(text) && (len(text) <= shortHashLength || len(text) == hashLength) || textutil.Mentions(text, "HEAD", "..")
 	return !isAddress && !isCommit && !isPlaceholderValue(text) && !isReadable(text)
 }

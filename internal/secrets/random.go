@@ -9,6 +9,9 @@ import (
 // passwordSymbols are in passwords, and seldom in names or paths.
 const passwordSymbols = "!@#$%^&*+?~"
 
+// nameParts are in the names that code gives to secrets.
+var nameParts = strings.Fields(`key Key KEY secret Secret SECRET token Token TOKEN passw Passw PASSW`)
+
 func isLower(c rune) bool  { return c >= 'a' && c <= 'z' }
 func isUpper(c rune) bool  { return c >= 'A' && c <= 'Z' }
 func isLetter(c rune) bool { return isLower(c) || isUpper(c) }
@@ -82,7 +85,7 @@ func isGenerated(value string) bool {
 			}
 		}
 	}
-	isName := len(value) < maxNameLength && textutil.Mentions(value, "key", "Key", "KEY", "ecret", "SECRET", "oken", "TOKEN", "assw", "PASSW")
+	isName := len(value) < maxNameLength && textutil.Mentions(value, nameParts...)
 	// Chance makes words too, but short ones.
 	changes := classChanges(value)
 	if longestRun >= minRunLength && (numbers > maxNumbers || changes*5 >= len(value)*3) {

@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -31,7 +32,9 @@ func Said(prompt string) []string {
 	_, named := scan(prompt, byName)
 	var values []string
 	for _, match := range slices.Concat(named, findInProse(prompt)) {
-		values = append(values, prompt[match.Start:match.End])
+		// The mark that ends a sentence may be a part of the password or not.
+		value := prompt[match.Start:match.End]
+		values = append(values, value, strings.TrimRight(value, "!?"))
 	}
 	return values
 }

@@ -34,7 +34,7 @@ var (
 	// tellingEndings are the last word of a name that says that its value is a secret.
 	tellingEndings = textutil.Set(`PASS PWD PW PAT PEPPER AUTH AUTHORIZATION BEARER COOKIE CREDS`)
 	// encodings may follow the main word of a name, as in SECRET_KEY_BASE and TOKEN_VALUE.
-	encodings = textutil.Set(`VALUE STRING BASE B HEX RAW PLAIN PLAINTEXT V`)
+	encodings = textutil.Set(`VALUE DATA STRING BASE B HEX RAW PLAIN PLAINTEXT V`)
 	// stages may follow the main word of a name, as in API_KEY_PROD.
 	stages = textutil.Set(`PROD PRODUCTION STAGING DEV TEST LIVE LOCAL OLD NEW`)
 )

@@ -72,7 +72,10 @@ func finish(call *event.Call, text string, failed bool) {
 
 // succeed records the response of PostToolUse, whose shape is the tool's own.
 func succeed(call *event.Call, response jsontext.Value) {
-	if response.Kind() != '{' {
+	if call.Action() == event.External {
+		call.Output, call.Outcome, call.Replaceable = payload.NamedTextOf(response), event.Succeeded, true
+		return
+	} else if response.Kind() != '{' {
 		finish(call, payload.TextOf(response), false)
 		call.Replaceable = true
 		return

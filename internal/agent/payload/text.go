@@ -55,6 +55,21 @@ func TextOf(value jsontext.Value) string {
 	return strings.Join(texts, "\n")
 }
 
+// NamedTextOf is TextOf for data, in which a member's name may say that its value is a secret.
+func NamedTextOf(value jsontext.Value) string {
+	var texts []string
+	eachToken(value, "", func(token jsontext.Token, name string, isValue bool) {
+		switch {
+		case !isText(token, name, isValue):
+		case name == "" || name == "text" || name == "content":
+			texts = append(texts, token.String())
+		default:
+			texts = append(texts, name+": "+token.String())
+		}
+	})
+	return strings.Join(texts, "\n")
+}
+
 // Rewrite changes the texts in a response and keeps its shape.
 func Rewrite(value jsontext.Value, change func(string) string) jsontext.Value {
 	var out bytes.Buffer
