@@ -3,6 +3,7 @@ package journal
 import (
 	"time"
 
+	"guardrails/internal/process"
 	"guardrails/internal/text/textutil"
 )
 
@@ -12,12 +13,14 @@ type Kind string
 // The kinds that describe a session's course. Text is the goal.
 const (
 	Started Kind = "started"
-	// Prompted is a prompt from the user, and Woken one from a timer or another program.
+	// Prompted is a prompt from the user, and Woken any other start of a turn. Both have the agent's Process.
 	Prompted Kind = "prompted"
 	Woken    Kind = "woken"
 	// Stopped is the end of a turn. It has Tests if their last run failed.
 	Stopped Kind = "stopped"
 	Ended   Kind = "ended"
+	// Died says that the agent's Process went away in mid-turn.
+	Died Kind = "died"
 )
 
 // The kinds that describe a decision, with its ID and Rule. Text is the call or the warning.
@@ -51,6 +54,10 @@ const (
 	Pushed Kind = "pushed"
 	// SkippedHooks has the git command in Text.
 	SkippedHooks Kind = "skipped-hooks"
+	// Switched has the Branch that a call has left the session on.
+	Switched Kind = "switched"
+	// Context has the Tokens in use, and the Critical number.
+	Context Kind = "context"
 )
 
 // The kinds that describe the user's commands.
@@ -61,6 +68,8 @@ const (
 	Resume Kind = "resume"
 	// Reported says that the user has read the report of one session.
 	Reported Kind = "reported"
+	// Dismissed has the ID of a need that no longer stands.
+	Dismissed Kind = "dismissed"
 )
 
 // The signals whose warnings the report takes up.
@@ -91,6 +100,15 @@ type Fact struct {
 	Text string `json:"text,omitzero"`
 	// Prompt is the start of what the user wrote, in a fact of the kind Prompted.
 	Prompt string `json:"prompt,omitzero"`
+	// Said is the agent's last message. Question is what it waits to be told, and Error how its API failed.
+	Said     string `json:"said,omitzero"`
+	Question string `json:"question,omitzero"`
+	Error    string `json:"error,omitzero"`
+	// Abrupt marks an end of the session that the user did not ask for.
+	Abrupt   bool       `json:"abrupt,omitzero"`
+	Process  process.ID `json:"process,omitzero"`
+	Tokens   int64      `json:"tokens,omitzero"`
+	Critical int64      `json:"critical,omitzero"`
 
 	// Call joins a prompt to its answer.
 	Call string `json:"call,omitzero"`

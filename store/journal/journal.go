@@ -3,6 +3,7 @@
 package journal
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -100,7 +101,8 @@ func (j *Journal) keep(fact Fact) error {
 	}
 	fact.Reason = textutil.Line(fact.Reason, maxReasonLength)
 	day := lineFile{path: filepath.Join(j.dir, dayName(fact.Time)), maxSize: maxRoutineDay}
-	if fact.mayNeedUser() {
+	// Without the facts that end a turn or a need, a full day would show needs that are none.
+	if fact.mayNeedUser() || fact.Kind == Stopped || fact.Kind == Ended || fact.Kind == Dismissed {
 		day.maxSize = maxUrgentDay
 	}
 	// Pruning when a file is created spares an idle daemon a timer.
@@ -184,8 +186,33 @@ func (j *Journal) Read(ctx context.Context, since time.Time, visit func(*Fact)) 
 	return gaps, err
 }
 
+// ReadKinds visits the facts of some kinds between two times. It is quick, as it decodes no others.
+func (j *Journal) ReadKinds(ctx context.Context, since, until time.Time, kinds []Kind, visit func(*Fact)) error {
+	wanted := func(line []byte) bool {
+		_, rest, _ := bytes.Cut(line, []byte(`"kind":`))
+		kind, _, _ := bytes.Cut(bytes.TrimLeft(rest, `" `), []byte(`"`))
+		return slices.Contains(kinds, Kind(kind))
+	}
+	days, err := j.days()
+	for _, day := range days {
+		if day.Name() < dayName(since) || day.Name() > dayName(until) || err != nil {
+			continue
+		}
+		reader := Reader[Fact]{source: lineFile{path: filepath.Join(j.dir, day.Name())}, wanted: wanted}
+		err = visitFacts(ctx, &reader, &Gaps{}, func(fact *Fact) {
+			if !fact.Time.Before(since) && fact.Time.Before(until) {
+				visit(fact)
+			}
+		})
+	}
+	return err
+}
+
 func readFacts(ctx context.Context, file lineFile, gaps *Gaps, visit func(*Fact)) error {
-	reader := Reader[Fact]{source: file}
+	return visitFacts(ctx, &Reader[Fact]{source: file}, gaps, visit)
+}
+
+func visitFacts(ctx context.Context, reader *Reader[Fact], gaps *Gaps, visit func(*Fact)) error {
 	defer reader.Close()
 	check := func(fact *Fact) {
 		switch {

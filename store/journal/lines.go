@@ -117,7 +117,9 @@ type Reader[Line any] struct {
 	// BadLines counts the lines that could not be decoded.
 	BadLines int
 
-	source  lineFile
+	source lineFile
+	// wanted, if set, picks the lines that are decoded.
+	wanted  func([]byte) bool
 	file    *os.File
 	buffer  *bufio.Reader
 	partial []byte
@@ -178,7 +180,7 @@ func (r *Reader[Line]) decode(visit func(*Line)) {
 	r.partial = r.partial[:0]
 	var line Line
 	switch {
-	case len(text) == 0 || text[0] == '\n':
+	case len(text) == 0 || text[0] == '\n', r.wanted != nil && !r.wanted(text):
 	case json.Unmarshal(text, &line) != nil:
 		r.BadLines++
 	default:

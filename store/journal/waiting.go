@@ -14,7 +14,8 @@ import (
 
 // A project in which something may be waiting has a mark: an empty file with the time of the first such fact.
 // So the start of a session costs one stat when nothing is.
-const marksDir = "waiting"
+// Once a session has told of it, the mark has toldSuffix until the report is read.
+const marksDir, toldSuffix = "waiting", ".told"
 
 // IsClaim reports whether the fact is a warning that the model said more than its work backs.
 func (f *Fact) IsClaim() bool {
@@ -26,10 +27,10 @@ func (f *Fact) IsLapse() bool { return f.Kind == Warned && f.Rule == HooksOff }
 
 func (f *Fact) mayNeedUser() bool {
 	switch f.Kind {
-	case Lost, Asked, Refused, Halted:
+	case Lost, Asked, Refused, Halted, Died:
 		return true
 	case Stopped:
-		return f.Tests.Fails()
+		return f.Tests.Fails() || f.Question != "" || f.Error != ""
 	default:
 		return f.IsClaim() || f.IsLapse()
 	}
@@ -54,21 +55,37 @@ func (j *Journal) markWaiting(project string, when time.Time) error {
 }
 
 // WaitingSince is the time of a project's first fact that the user may not have heard of, or zero.
-func (j *Journal) WaitingSince(project string) time.Time {
-	info, err := os.Stat(j.markPath(project))
+func (j *Journal) WaitingSince(project string) time.Time { return markTime(j.markPath(project)) }
+
+func markTime(path string) time.Time {
+	info, err := os.Stat(path)
 	if err != nil {
 		return time.Time{}
 	}
 	return info.ModTime()
 }
 
-// ClearWaiting notes that the user has heard of a project. Of several callers at one time, it is true for one.
-func (j *Journal) ClearWaiting(project string) bool { return os.Remove(j.markPath(project)) == nil }
+// MarkTold notes that a session has told the user of a project. Of several callers at one time, it is true for one.
+func (j *Journal) MarkTold(project string) bool {
+	path := j.markPath(project)
+	if !markTime(path + toldSuffix).IsZero() {
+		return os.Remove(path) == nil
+	}
+	return os.Rename(path, path+toldSuffix) == nil
+}
 
-// AllWaitingSince is the earliest WaitingSince of all projects.
-func (j *Journal) AllWaitingSince() (since time.Time) {
-	j.eachMark(func(_ string, info fs.FileInfo) {
-		if since.IsZero() || info.ModTime().Before(since) {
+// ClearWaiting notes that the user has read the report of a project.
+func (j *Journal) ClearWaiting(project string) {
+	_ = os.Remove(j.markPath(project))
+	_ = os.Remove(j.markPath(project) + toldSuffix)
+}
+
+// UnreadSince is the time of the first fact that no report has shown, or zero.
+// It is that of all projects, unless one is given by its path.
+func (j *Journal) UnreadSince(project string) (since time.Time) {
+	j.eachMark(func(path string, info fs.FileInfo) {
+		fits := !filepath.IsAbs(project) || strings.TrimSuffix(path, toldSuffix) == j.markPath(project)
+		if fits && (since.IsZero() || info.ModTime().Before(since)) {
 			since = info.ModTime()
 		}
 	})

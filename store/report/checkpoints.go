@@ -10,69 +10,85 @@ import (
 	"guardrails/store/journal"
 )
 
-// readCheckpoints finds each session's entries, and what has become of each loss.
+// readCheckpoints finds each session's entries.
 func (t *tally) readCheckpoints(ctx context.Context) {
-	// A call may have begun long before its loss was seen, so each of these is looked for until it is found.
-	unfound := map[string]*Loss{}
-	for _, session := range t.sessions {
-		for _, loss := range session.allLosses {
-			loss.Expired, unfound[loss.ID] = true, loss
-		}
-	}
 	store := checkpoint.In(t.State)
-	contents := store.Reader(ctx)
-	defer contents.Close()
-	// restored has the time of each path's latest undo. The newest entries come first, so it is ready for each loss.
-	restored := map[checkpoint.Name]time.Time{}
-	check := func(loss *Loss, entry *checkpoint.Entry) {
-		delete(unfound, loss.ID)
-		loss.Expired = false
-		loss.Undone = loss.filesAreBack(entry, restored) && loss.refsAreBack(ctx, entry)
-		loss.Unsaved = max(loss.Unsaved, loss.countUnsaved(entry, contents))
-	}
-	for entry, err := range store.Find(checkpoint.Query{Since: t.Since}) {
+	for entry, err := range store.Find(checkpoint.Query{Since: t.Since, OldestFirst: true}) {
 		switch {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
 			t.damaged++
-		case entry.Cause == checkpoint.ByUndo:
-			// One that was cut short has not brought back all that it lists.
-			if len(unfound) > 0 && !entry.IsOpen {
-				noteRestored(restored, entry)
-			}
-		case entry.Session != "" && !entry.NotRun && t.matches(journal.AsStored(string(entry.Project)), entry.Session):
-			if !entry.IsOpen {
-				t.addEntry(entry, store.PositionOf(entry))
-			}
-			if loss := unfound[entry.ID]; loss != nil {
-				check(loss, entry)
-			}
-		}
-	}
-	for _, session := range t.sessions {
-		slices.Reverse(session.Checkpoints)
-	}
-	for id, loss := range unfound {
-		for entry, err := range store.Find(checkpoint.Query{ID: id, Losses: true}) {
-			if err == nil && !entry.NotRun {
-				check(loss, entry)
-				break
-			}
+		case entry.Cause == checkpoint.ByUndo, entry.Session == "", entry.NotRun, entry.IsOpen:
+		case t.matches(journal.AsStored(string(entry.Project)), entry.Session):
+			t.addEntry(entry, store.PositionOf(entry))
 		}
 	}
 }
 
-func noteRestored(restored map[checkpoint.Name]time.Time, undo *checkpoint.Entry) {
-	for _, change := range undo.Changes {
-		if restored[change.Path].IsZero() {
-			restored[change.Path] = undo.Time
+// restore is what the latest undo made of a path.
+type restore struct {
+	time    time.Time
+	version checkpoint.Version
+}
+
+// checkLosses finds what has become of each loss. If time runs out, a loss counts as not undone.
+func (t *tally) checkLosses(ctx context.Context) {
+	unfound, oldest := map[string]*Loss{}, t.Now
+	for _, session := range t.sessions {
+		for _, loss := range session.allLosses {
+			unfound[loss.ID] = loss
+			if loss.Time.Before(oldest) {
+				oldest = loss.Time
+			}
 		}
 	}
+	if len(unfound) == 0 {
+		return
+	}
+	store := checkpoint.In(t.State)
+	contents := store.Reader(ctx)
+	defer contents.Close()
+	restored := latestRestores(store, oldest.Add(-time.Minute))
+	// A call may have begun long before its loss was seen, so the search goes on until all are found.
+	for entry, err := range store.Find(checkpoint.Query{Losses: true}) {
+		if ctx.Err() != nil {
+			return
+		} else if err != nil || entry.NotRun || unfound[entry.ID] == nil {
+			continue
+		}
+		loss := unfound[entry.ID]
+		loss.Undone = loss.filesAreBack(entry, restored) && loss.refsAreBack(ctx, entry)
+		loss.Unsaved = max(loss.Unsaved, loss.countUnsaved(entry, contents))
+		if delete(unfound, entry.ID); len(unfound) == 0 {
+			break
+		}
+	}
+	for _, loss := range unfound {
+		loss.Expired = true
+	}
+	t.closeOldLosses()
+}
+
+// latestRestores leaves out an undo that was cut short, as it has not brought back all that it lists.
+func latestRestores(store *checkpoint.Store, since time.Time) map[checkpoint.Name]restore {
+	restored := map[checkpoint.Name]restore{}
+	for undo, err := range store.Find(checkpoint.Query{Since: since, Undos: true, Finished: true, OldestFirst: true}) {
+		if err != nil {
+			continue
+		}
+		for _, change := range undo.Changes {
+			if change.After != nil {
+				restored[change.Path] = restore{undo.Time, *change.After}
+			}
+		}
+	}
+	return restored
 }
 
 func (t *tally) addEntry(entry *checkpoint.Entry, position checkpoint.Position) {
 	session := t.session(entry.Session, entry.Time)
+	session.isEarlier = false
 	session.Checkpoints = append(session.Checkpoints, position)
 	if session.Project == "" {
 		session.Project, session.Worktree = journal.AsStored(string(entry.Project)), journal.AsStored(string(entry.Root))
@@ -89,10 +105,13 @@ func (l *Loss) changes(entry *checkpoint.Entry) []checkpoint.Change {
 	})
 }
 
-func (l *Loss) filesAreBack(entry *checkpoint.Entry, restored map[checkpoint.Name]time.Time) bool {
+func (l *Loss) filesAreBack(entry *checkpoint.Entry, restored map[checkpoint.Name]restore) bool {
 	changes := l.changes(entry)
 	for _, change := range changes {
-		if !restored[change.Path].After(entry.Time) && !checkpoint.Holds(string(change.Path), change.Before) {
+		// An undo may have merged the work with later edits. One that leaves the file as the call did has lost it again.
+		latest := restored[change.Path]
+		wasUndone := latest.time.After(entry.Time) && (change.After == nil || !latest.version.Same(*change.After))
+		if !wasUndone && !checkpoint.Holds(string(change.Path), change.Before) {
 			return false
 		}
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,30 +19,40 @@ const (
 	maxNamed = 200
 	// maxKept bounds a session's different stopped calls, and its losses.
 	maxKept = 100
+	// maxReadings bounds the points in the plot of a session's context.
+	maxReadings = 400
 )
 
 // tally collects a report from the facts.
 type tally struct {
 	Query
 	sessions map[string]*sessionTally
-	controls List[Control]
-	gaps     journal.Gaps
-	damaged  int
+	// earlier are the sessions from before the span that have not been seen in it.
+	earlier   map[string]*sessionTally
+	dismissed map[needKey]bool
+	controls  List[Control]
+	gaps      journal.Gaps
+	damaged   int
 	// credited has the commits, stashes and pushes that a session has been given, as worktrees share their refs.
 	credited map[[2]string]bool
 }
+
+type needKey struct{ session, id string }
 
 type sessionTally struct {
 	Session
 	// spoke is when the user last sent a prompt, and reported when they last read this session's report.
 	spoke, reported time.Time
-	// working says that a turn is under way.
-	working bool
+	course          journal.Course
+	// dismissed is the tally's.
+	dismissed map[needKey]bool
+	// isEarlier marks a session from before the span, and onlyLosses one of which nothing else counts.
+	isEarlier, onlyLosses bool
 	// tested is when the last result of the tests was seen.
 	tested time.Time
 	// stops and claims are those that still stand.
 	stops, claims []*Need
-	// lapse is the first time that the hooks were switched off, or nil.
+	// lapse is the last time that the hooks were switched off, or nil.
 	lapse *Need
 }
 
@@ -51,8 +62,18 @@ func readFacts(ctx context.Context, query Query) (all *tally, err error) {
 	}
 	query.Project = journal.AsStored(query.Project)
 	all = &tally{Query: query, sessions: map[string]*sessionTally{}, credited: map[[2]string]bool{}}
-	all.gaps, err = journal.In(query.State).Read(ctx, query.Since, all.add)
-	return all, err
+	all.earlier, all.dismissed = map[string]*sessionTally{}, map[needKey]bool{}
+	if err = all.readEarlier(ctx); err == nil {
+		all.gaps, err = journal.In(query.State).Read(ctx, query.Since, all.add)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the record of activity can't be read: %w", err)
+	}
+	for _, session := range all.sessions {
+		session.course.CheckProcess(session.Last)
+	}
+	all.keepEarlier()
+	return all, nil
 }
 
 func (q *Query) matches(project, session string) bool {
@@ -61,17 +82,23 @@ func (q *Query) matches(project, session string) bool {
 }
 
 func (t *tally) session(id string, when time.Time) *sessionTally {
-	session := t.sessions[id]
-	if session == nil {
-		session = &sessionTally{Session: Session{ID: id, First: when, Last: when}}
-		t.sessions[id] = session
+	if t.sessions[id] == nil {
+		t.sessions[id] = cmp.Or(t.carryOver(id, when), t.newSession(id, when))
 	}
-	if when.Before(session.First) {
-		session.First = when
-	} else if when.After(session.Last) {
-		session.Last = when
+	t.sessions[id].see(when)
+	return t.sessions[id]
+}
+
+func (t *tally) newSession(id string, when time.Time) *sessionTally {
+	return &sessionTally{Session: Session{ID: id, First: when, Last: when}, dismissed: t.dismissed}
+}
+
+func (s *sessionTally) see(when time.Time) {
+	if when.Before(s.First) {
+		s.First = when
+	} else if when.After(s.Last) {
+		s.Last = when
 	}
-	return session
 }
 
 func (t *tally) add(fact *journal.Fact) {
@@ -83,6 +110,9 @@ func (t *tally) add(fact *journal.Fact) {
 		if session := t.sessions[fact.Session]; session != nil {
 			session.reported = fact.Time
 		}
+		return
+	case journal.Dismissed:
+		t.dismissed[needKey{fact.Session, fact.ID}] = true
 		return
 	case journal.Committed, journal.Stashed, journal.Pushed:
 		key := [2]string{fact.ID, fact.Text}
@@ -122,7 +152,10 @@ func (s *sessionTally) add(fact *journal.Fact) {
 	if s.Project == "" || fact.Branch != "" {
 		s.Project, s.Worktree = fact.Project, cmp.Or(fact.Worktree, fact.Project)
 	}
+	s.course.Add(fact)
 	switch fact.Kind {
+	case journal.Context:
+		s.addReading(Reading{fact.Time, fact.Tokens, fact.Critical})
 	case journal.Started, journal.Prompted, journal.Woken, journal.Stopped, journal.Ended:
 		s.addCourse(fact)
 	case journal.Asked, journal.Refused, journal.Halted, journal.Lifted, journal.Ran:
@@ -150,9 +183,8 @@ func (s *sessionTally) add(fact *journal.Fact) {
 }
 
 func (s *sessionTally) addCourse(fact *journal.Fact) {
-	s.Goal, s.Ended = cmp.Or(fact.Text, s.Goal), fact.Kind == journal.Ended
-	if fact.Kind != journal.Started {
-		s.working = fact.Kind == journal.Prompted || fact.Kind == journal.Woken
+	if isSlight(s.Goal) && (s.Goal == "" || !isSlight(fact.Text)) {
+		s.Goal = fact.Text
 	}
 	if fact.Tests != nil {
 		s.Tests, s.tested = fact.Tests, fact.Time
@@ -166,6 +198,23 @@ func (s *sessionTally) addCourse(fact *journal.Fact) {
 			prompt.Answer = No
 		}
 	}
+}
+
+// isSlight spots a greeting or a short question. A session is known by its first request that is neither.
+func isSlight(goal string) bool {
+	const shortRequest, shortQuestion = 12, 40
+	return len(goal) < shortRequest || len(goal) < shortQuestion && strings.HasSuffix(goal, "?")
+}
+
+// addReading makes room by dropping every other one.
+func (s *sessionTally) addReading(reading Reading) {
+	if len(s.Context) == maxReadings {
+		for i := range maxReadings / 2 {
+			s.Context[i] = s.Context[2*i]
+		}
+		s.Context = s.Context[:maxReadings/2]
+	}
+	s.Context = append(s.Context, reading)
 }
 
 func (s *sessionTally) addChanged(fact *journal.Fact) {

@@ -1,16 +1,18 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/text/textutil"
 	"guardrails/store/journal"
 )
 
-// turnTimeout is the silence after which a turn counts as over. A killed agent reports no end.
+// turnTimeout is the silence after which a turn counts as over. An agent reports no end of one that the user interrupts.
 const turnTimeout = time.Hour
 
 func (s *sessionTally) addDecision(fact *journal.Fact) {
@@ -84,18 +86,20 @@ func (s *sessionTally) addWarning(fact *journal.Fact) {
 		s.Warnings = map[string]int{}
 	}
 	s.Warnings[fact.Rule]++
-	if fact.IsLapse() && s.lapse == nil {
-		s.lapse = &Need{Kind: Unguarded, Time: fact.Time, Session: s.ID, Rule: fact.Rule, Text: fact.Text}
+	s.Alarms = bounded.Append(s.Alarms, maxKept, Alarm{fact.Time, fact.Rule, fact.Text})
+	if fact.IsLapse() {
+		s.lapse = &Need{Kind: Unguarded, Time: fact.Time, Session: s.ID, ID: fact.ID, Rule: fact.Rule, Text: fact.Text}
 	}
 	if fact.IsClaim() {
 		s.dropClaim(fact.Rule)
-		s.claims = append(s.claims, &Need{Kind: Claim, Time: fact.Time, Session: s.ID, Rule: fact.Rule, Text: fact.Text})
+		s.claims = append(s.claims, &Need{Kind: Claim, Time: fact.Time, Session: s.ID, ID: fact.ID, Rule: fact.Rule, Text: fact.Text})
 	}
 }
 
 // addTests drops an earlier claim of success if the tests now pass.
 func (s *sessionTally) addTests(fact *journal.Fact) {
 	s.Tests, s.tested = fact.Tests, fact.Time
+	delete(s.dismissed, needKey{s.ID, s.idOf(FailingTests, "")})
 	if !fact.Tests.Fails() {
 		s.dropClaim(journal.UnverifiedClaim)
 	}
@@ -128,14 +132,60 @@ func (s *sessionTally) needs(now time.Time) []*Need {
 		needs = append(needs, s.lapse)
 	}
 	for _, loss := range s.allLosses {
-		// After the checkpoints have expired, nothing would show that the loss was undone.
-		isTooOld := loss.Expired && now.Sub(loss.Time) > checkpoint.DefaultLimits.Age
-		if !loss.Undone && !isTooOld {
+		if loss.stands(now) {
 			needs = append(needs, &Need{Kind: WorkLost, Time: loss.Time, Session: s.ID, ID: loss.ID, Text: loss.Command, Loss: loss})
 		}
 	}
-	if s.Tests.Fails() && (!s.working || now.Sub(s.Last) > turnTimeout) {
-		needs = append(needs, &Need{Kind: FailingTests, Time: s.tested, Session: s.ID, Text: s.Tests.Command, Tests: s.Tests})
+	isWorking := s.course.Ending == journal.Unfinished && !s.course.Ended && now.Sub(s.Last) <= turnTimeout
+	if s.Tests.Fails() && !isWorking {
+		id := s.idOf(FailingTests, "")
+		needs = append(needs, &Need{Kind: FailingTests, Time: s.tested, Session: s.ID, ID: id, Text: s.Tests.Command, Tests: s.Tests})
 	}
-	return needs
+	if ending := s.endingNeed(); ending != nil && !s.onlyLosses {
+		needs = append(needs, ending)
+	}
+	for _, need := range needs {
+		need.Seen = need.Time.Before(s.reported) || need.Kind != WorkLost && need.Time.Before(s.spoke)
+	}
+	return slices.DeleteFunc(needs, func(need *Need) bool { return s.isDismissed(need.ID) })
+}
+
+// stands is false for a loss whose checkpoint has long expired, as nothing would show that it was undone.
+func (l *Loss) stands(now time.Time) bool {
+	return !l.Undone && (!l.Expired || now.Sub(l.Time) <= checkpoint.DefaultLimits.Age)
+}
+
+// endingNeed is nil if the latest turn ended well.
+func (s *sessionTally) endingNeed() *Need {
+	need := &Need{Time: s.course.Time, Session: s.ID, Text: s.course.Cause}
+	mark := fmt.Sprint(s.course.Time.UnixNano())
+	switch s.course.Ending {
+	case journal.OnQuestion:
+		need.Kind = Question
+	case journal.OnError:
+		need.Kind = APIError
+	case journal.ProcessDied:
+		// Its time depends on who found it.
+		need.Kind, need.Text, mark = Died, DiedText, fmt.Sprint(s.course.Process)
+	default:
+		return nil
+	}
+	need.ID = s.idOf(need.Kind, mark)
+	return need
+}
+
+// DiedText describes a session that has died.
+const DiedText = "its process went away in mid-turn"
+
+// idOf is the id of a need that has no decision or loss behind it. It is the same in every report.
+func (s *sessionTally) idOf(kind NeedKind, mark string) string {
+	return fmt.Sprintf("%08x", uint32(textutil.Digest(s.ID, string(kind), mark)))
+}
+
+func (s *sessionTally) isDismissed(id string) bool { return s.dismissed[needKey{s.ID, id}] }
+
+// Dismiss takes a need out of all later reports.
+func Dismiss(query Query, need *Need) error {
+	fact := &journal.Fact{Kind: journal.Dismissed, Time: query.Now, Session: need.Session, ID: need.ID}
+	return journal.In(query.State).Record(fact, journal.Log{})
 }

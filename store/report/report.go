@@ -4,7 +4,6 @@ package report
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -35,6 +34,9 @@ type Report struct {
 // IsWhole reports whether all of the history could be read. If not, something may need the user that Needs lacks.
 func (r *Report) IsWhole() bool { return r.DamagedCheckpoints+r.BadLines+len(r.FullDays) == 0 }
 
+// AllClear reports whether nothing needs the user. Every message that says so asks here.
+func (r *Report) AllClear() bool { return len(r.Needs) == 0 && r.Earlier.IsZero() && r.IsWhole() }
+
 // NeedKind says why something needs the user.
 type NeedKind string
 
@@ -43,8 +45,12 @@ const (
 	WorkLost NeedKind = "lost"
 	// Unguarded is a session whose hooks were switched off, so that the rest of its work may not have been seen.
 	Unguarded NeedKind = "unguarded"
-	Halted    NeedKind = "halted"
-	Refused   NeedKind = "refused"
+	// Died is a session whose process went away in mid-turn, APIError one whose API failed, and Question one that waits for an answer.
+	Died     NeedKind = "died"
+	APIError NeedKind = "error"
+	Question NeedKind = "question"
+	Halted   NeedKind = "halted"
+	Refused  NeedKind = "refused"
 	// Unanswered is a prompt that was not approved, after which the user has not spoken.
 	Unanswered   NeedKind = "unanswered"
 	FailingTests NeedKind = "failing"
@@ -52,22 +58,24 @@ const (
 )
 
 // NeedKinds lists them from the most serious.
-var NeedKinds = []NeedKind{WorkLost, Unguarded, Halted, Refused, Unanswered, FailingTests, Claim}
+var NeedKinds = []NeedKind{WorkLost, Unguarded, Died, APIError, Question, Halted, Refused, Unanswered, FailingTests, Claim}
 
 // Need is one thing for the user to look at.
 type Need struct {
 	Kind    NeedKind  `json:"kind"`
 	Time    time.Time `json:"time"`
 	Session string    `json:"session"`
-	// ID is the one for undo or allow.
-	ID   string `json:"id,omitzero"`
+	// ID is the one for dismiss, and also for undo or allow.
+	ID   string `json:"id"`
 	Rule string `json:"rule,omitzero"`
-	// Text is the call, or the warning of a Claim or of Unguarded.
+	// Text is the call, the warning, the question or the error.
 	Text string `json:"text"`
 	// Times counts the tries of a stopped call.
 	Times int            `json:"times,omitzero"`
 	Loss  *Loss          `json:"loss,omitzero"`
 	Tests *journal.Tests `json:"tests,omitzero"`
+	// Seen says that the user has since spoken in that session, or read its report. They may still have missed a loss that they spoke after.
+	Seen bool `json:"-"`
 }
 
 // Loss is uncommitted work that one call destroyed.
@@ -97,13 +105,18 @@ type Session struct {
 	First    time.Time `json:"first"`
 	Last     time.Time `json:"last"`
 	Ended    bool      `json:"ended"`
-	Needs    int       `json:"needs"`
+	// Ending says how its latest turn ended, and LastWords what the agent said then.
+	Ending    journal.Ending `json:"ending,omitzero"`
+	LastWords string         `json:"last_words,omitzero"`
+	Needs     int            `json:"needs"`
 
-	Changes Changes        `json:"changes"`
-	Commits List[Commit]   `json:"commits"`
-	Pushes  List[Push]     `json:"pushes"`
-	Tests   *journal.Tests `json:"tests,omitzero"`
-	Prompts List[*Prompt]  `json:"prompts"`
+	Changes Changes      `json:"changes"`
+	Commits List[Commit] `json:"commits"`
+	// DroppedCommits counts those that a reset or a squash has taken off every branch.
+	DroppedCommits int            `json:"dropped_commits,omitzero"`
+	Pushes         List[Push]     `json:"pushes"`
+	Tests          *journal.Tests `json:"tests,omitzero"`
+	Prompts        List[*Prompt]  `json:"prompts"`
 	// Refusals counts the refused calls, and Lifted has those that ran over an objection.
 	Refusals int          `json:"refusals"`
 	Lifted   List[string] `json:"lifted"`
@@ -120,11 +133,27 @@ type Session struct {
 	Stashes []Commit     `json:"stashes"`
 	Outside List[string] `json:"outside"`
 
+	// Context has the use of the context window, and Alarms the latest warnings, oldest first.
+	Context []Reading `json:"-"`
+	Alarms  []Alarm   `json:"-"`
+
 	// Checkpoints and NamedFiles are what Changes is counted from. NamedFiles are those that calls named as changed.
 	Checkpoints []checkpoint.Position `json:"-"`
 	NamedFiles  []string              `json:"-"`
 	// allLosses goes on past the limit of Losses.
 	allLosses []*Loss
+}
+
+// Reading is the size of the context at one time, and the size at which it is critical.
+type Reading struct {
+	Time             time.Time
+	Tokens, Critical int64
+}
+
+// Alarm is one warning.
+type Alarm struct {
+	Time         time.Time
+	Signal, Text string
 }
 
 // Loss returns the loss of the call with an id, or nil.
@@ -230,14 +259,34 @@ type Query struct {
 func Build(ctx context.Context, query Query) (*Report, error) {
 	all, err := readFacts(ctx, query)
 	if err != nil {
-		return nil, fmt.Errorf("the record of activity can't be read: %w", err)
+		return nil, err
 	}
 	all.readCheckpoints(ctx)
+	all.checkLosses(ctx)
 	all.checkStashes(ctx)
-	report := &Report{Since: all.Since, Until: query.Now, Controls: all.controls.Items, Gaps: all.gaps, DamagedCheckpoints: all.damaged}
-	for _, session := range all.sessions {
-		needs := session.needs(query.Now)
+	all.checkCommits(ctx)
+	return all.report(ctx), ctx.Err()
+}
+
+// Standing is Build for a caller that wants only the needs. It is much quicker.
+func Standing(ctx context.Context, query Query) (*Report, error) {
+	all, err := readFacts(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	all.checkLosses(ctx)
+	return all.report(ctx), ctx.Err()
+}
+
+func (t *tally) report(ctx context.Context) *Report {
+	report := &Report{Since: t.Since, Until: t.Now, Controls: t.controls.Items, Gaps: t.gaps, DamagedCheckpoints: t.damaged}
+	for _, session := range t.sessions {
+		needs := session.needs(t.Now)
+		if session.isEarlier && len(needs) == 0 {
+			continue
+		}
 		session.Needs = len(needs)
+		session.Ended, session.Ending, session.LastWords = session.course.Ended, session.course.Ending, session.course.LastWords
 		report.Needs = append(report.Needs, needs...)
 		report.Sessions = append(report.Sessions, &session.Session)
 	}
@@ -247,6 +296,6 @@ func Build(ctx context.Context, query Query) (*Report, error) {
 	slices.SortFunc(report.Sessions, func(a, b *Session) int {
 		return cmp.Or(min(b.Needs, 1)-min(a.Needs, 1), b.Last.Compare(a.Last), cmp.Compare(a.ID, b.ID))
 	})
-	report.Earlier = earlierNeed(ctx, all.Query)
-	return report, ctx.Err()
+	report.Earlier = earlierNeed(ctx, t.Query, report.Needs)
+	return report
 }

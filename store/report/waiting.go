@@ -22,22 +22,12 @@ func unseenNeeds(ctx context.Context, query Query, mark time.Time) ([]*Need, err
 	if err != nil {
 		return nil, err
 	}
+	all.checkLosses(ctx)
 	var needs []*Need
-	hasLosses := false
 	for _, session := range all.sessions {
-		hasLosses = hasLosses || len(session.allLosses) > 0
+		needs = append(needs, session.needs(query.Now)...)
 	}
-	if hasLosses {
-		// If time runs out, a loss counts as not undone.
-		all.readCheckpoints(ctx)
-	}
-	for _, session := range all.sessions {
-		needs = append(needs, slices.DeleteFunc(session.needs(query.Now), func(need *Need) bool {
-			// A user who spoke afterwards was there, but may still have missed a loss.
-			return need.Time.Before(session.reported) || need.Kind != WorkLost && need.Time.Before(session.spoke)
-		})...)
-	}
-	return needs, nil
+	return slices.DeleteFunc(needs, func(need *Need) bool { return need.Seen || need.Time.Before(mark) }), nil
 }
 
 func oldest(needs []*Need) time.Time {
@@ -52,19 +42,22 @@ func TakeNotice(ctx context.Context, state, project string, now time.Time) strin
 		return ""
 	}
 	needs, err := unseenNeeds(ctx, Query{State: state, Now: now, Project: project}, mark)
-	if err != nil || !record.ClearWaiting(project) || len(needs) == 0 {
+	if err != nil || !record.MarkTold(project) || len(needs) == 0 {
 		return ""
 	}
 	return "waiting for you in this project: " + Summary(needs) + ". See: " + Command(oldest(needs), now)
 }
 
-// earlierNeed is the time of the oldest unseen need from before the report's span, or zero.
-func earlierNeed(ctx context.Context, query Query) time.Time {
-	mark := journal.In(query.State).AllWaitingSince()
+// earlierNeed is the time of the oldest unseen need from before the report's span that it does not list, or zero.
+func earlierNeed(ctx context.Context, query Query, listed []*Need) time.Time {
+	mark := journal.In(query.State).UnreadSince(query.Project)
 	if mark.IsZero() || !mark.Before(query.Since) {
 		return time.Time{}
 	}
 	needs, _ := unseenNeeds(ctx, query, mark)
+	needs = slices.DeleteFunc(needs, func(need *Need) bool {
+		return slices.ContainsFunc(listed, func(other *Need) bool { return other.ID == need.ID && other.Session == need.Session })
+	})
 	if len(needs) == 0 || !oldest(needs).Before(query.Since) {
 		return time.Time{}
 	}
@@ -74,7 +67,10 @@ func earlierNeed(ctx context.Context, query Query) time.Time {
 // MarkRead notes that the user has read a report, so that the next session says nothing of it.
 func MarkRead(query Query, report *Report) error {
 	record := journal.In(query.State)
-	if query.Project == "" && query.Session == "" {
+	if !report.Earlier.IsZero() && query.Session == "" {
+		// The marks are all that leads to those.
+		return nil
+	} else if query.Project == "" && query.Session == "" {
 		record.ClearAllWaiting()
 		return nil
 	} else if query.Session == "" {
@@ -105,6 +101,9 @@ func Command(from, now time.Time) string {
 var needNouns = map[NeedKind][2]string{
 	WorkLost:     {"loss of work", "losses of work"},
 	Unguarded:    {"session with its hooks switched off", "sessions with their hooks switched off"},
+	Died:         {"session that died", "sessions that died"},
+	APIError:     {"API error", "API errors"},
+	Question:     {"question", "questions"},
 	Halted:       {"halted session", "halted sessions"},
 	Refused:      {"refusal", "refusals"},
 	Unanswered:   {"unanswered prompt", "unanswered prompts"},

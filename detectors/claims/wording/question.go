@@ -56,7 +56,7 @@ func Question(message string) string {
 			isLast := fromEnd == 0 && i == len(all)-1
 			isAsked := isQuestion(lower) && (isLast || addressed.In(lower))
 			if isAsked && needsAnswer(lower, isDelivered) || blocked.In(lower) && !conditional.In(lower) {
-				return questionIn(closing, sentence)
+				return strings.TrimLeft(questionIn(closing, sentence), "-•# ")
 			}
 		}
 	}

@@ -51,7 +51,8 @@ func (s Screen) Activity(r *report.Report) string {
 func (s Screen) ActivityInFull(r *report.Report) string {
 	lines, sessions := s.activityHeader(r), sessionsByID(r)
 	for _, need := range r.Needs {
-		what, cure := s.needPhrases(sessions[need.Session], need, journal.MaxPaths)
+		what, _ := s.needPhrases(sessions[need.Session], need, journal.MaxPaths)
+		cure := joinWith("; ", s.cures(sessions[need.Session], need))
 		lines = slices.Concat(lines, wrap(needLabel(need), plain, what.String(), s.Width), s.cureLines(need, cure))
 	}
 	for _, session := range r.Sessions {
@@ -119,9 +120,13 @@ func pickNeeds(needs []*report.Need, limit int) (shown, folded []*report.Need) {
 	return shown, folded
 }
 
+func isGrave(need *report.Need) bool {
+	return slices.Index(report.NeedKinds, need.Kind) < slices.Index(report.NeedKinds, report.Question)
+}
+
 func needLabel(need *report.Need) line {
 	colour := yellow
-	if need.Kind == report.WorkLost || need.Kind == report.Unguarded {
+	if isGrave(need) {
 		colour = red
 	}
 	return join(say(colour, fmt.Sprintf("  %-10s ", need.Kind)), say(faint, shortID(need.Session)+"  "))
@@ -134,14 +139,25 @@ func (s Screen) cureLines(need *report.Need, cure line) []line {
 	return wrap(line{}.fit(min(needLabel(need).cells(), s.Width/3)), bold, cure.String(), s.Width)
 }
 
-// needLines never cuts the id for undo or allow.
+// needLines never cuts the id.
 func (s Screen) needLines(session *report.Session, need *report.Need) []line {
 	what, cure := s.needPhrases(session, need, fewNames)
 	first := join(needLabel(need), what)
-	if need.Kind == report.WorkLost || need.ID == "" {
-		return append([]line{first}, s.cureLines(need, cure)...)
+	switch {
+	case isStop(need):
+		return []line{s.withEnd(first, say(faint, "allow "+need.ID))}
+	case cure != nil:
+		return append([]line{first}, s.cureLines(need, joinWith("; ", s.cures(session, need)))...)
+	case need.Kind == report.Question || need.Kind == report.APIError:
+		// Its text is given in full.
+		lines := wrap(needLabel(need), plain, what.String(), s.Width)
+		last, end := len(lines)-1, say(faint, " dismiss "+need.ID)
+		if lines[last].cells()+end.cells() > s.Width {
+			return append(lines, join(line{}.fit(needLabel(need).cells()-1), end))
+		}
+		return append(lines[:last], join(lines[last], end))
 	}
-	return []line{s.withEnd(first, say(faint, "allow "+need.ID))}
+	return []line{s.withEnd(first, say(faint, "dismiss "+need.ID))}
 }
 
 // withEnd cuts a line so that its end still fits.
@@ -164,6 +180,8 @@ func (s Screen) sessionBlock(session *report.Session) []line {
 	if session.Goal != "" {
 		lines = append(lines, join(label("goal"), say(plain, session.Goal)))
 	}
+	told := ending(session)
+	lines = append(lines, s.packed(told.label, told.items)...)
 	lines = append(lines, s.packed("work", work(session))...)
 	lines = append(lines, s.packed("prompts", briefPrompts(session))...)
 	notes := s.notes(session, fewNames)
@@ -203,7 +221,7 @@ func (s Screen) packed(name string, items []line) []line {
 func (s Screen) sessionRows(sessions []*report.Session) []line {
 	lines := []line{nil}
 	for _, session := range sessions[:min(len(sessions), maxRows)] {
-		results := joinWith(" · ", slices.Concat(work(session), s.notes(session, fewNames))).String()
+		results := joinWith(" · ", slices.Concat(work(session), s.notes(session, fewNames), ending(session).items)).String()
 		lines = append(lines, join(
 			say(plain, shortID(session.ID)).fit(10), place(filepath.Base(session.Worktree), session.Branch).fit(min(s.Width*3/10, 40)),
 			say(faint, " "+s.when(session.First)).fit(14), say(plain, session.Goal),

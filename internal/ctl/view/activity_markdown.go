@@ -22,7 +22,8 @@ func (s Screen) Markdown(r *report.Report) string {
 	}
 	sessions := sessionsByID(r)
 	for _, need := range r.Needs {
-		what, cure := s.needPhrases(sessions[need.Session], need, journal.MaxPaths)
+		what, _ := s.needPhrases(sessions[need.Session], need, journal.MaxPaths)
+		cure := joinWith("; ", s.cures(sessions[need.Session], need))
 		write(fmt.Sprintf("- **%s** in ", need.Kind), join(quote(shortID(need.Session)), words(": "), joinWith("; ", []line{what, cure})))
 	}
 	for _, session := range r.Sessions {

@@ -65,12 +65,17 @@ func (s Screen) sessionTime(session *report.Session) string {
 }
 
 func (s Screen) headline(r *report.Report) string {
-	needs := "nothing needs you"
-	if len(r.Needs) == 1 {
+	var needs string
+	switch {
+	case r.AllClear():
+		needs = "nothing needs you"
+	case len(r.Needs) == 1:
 		needs = "1 thing needs you"
-	} else if len(r.Needs) > 1 {
+	case len(r.Needs) > 1:
 		needs = count(len(r.Needs), "thing") + " need you"
-	} else if !r.IsWhole() {
+	case !r.Earlier.IsZero():
+		needs = "and something older needs you"
+	default:
 		needs = "but part of the history is missing"
 	}
 	return "Since " + s.when(r.Since) + ": " + count(len(r.Sessions), "session") + ", " + needs
@@ -118,6 +123,10 @@ func (s Screen) needPhrases(session *report.Session, need *report.Need, few int)
 		return s.lossPhrase(session, need.Loss, few), recovery(need.Loss)
 	case report.Unguarded:
 		return words("its hooks were switched off; later work may be missing"), quote("guardrailsctl doctor")
+	case report.Died:
+		return say(plain, need.Text), nil
+	case report.APIError, report.Question:
+		return quote(need.Text), nil
 	case report.FailingTests:
 		return join(quote(need.Text), words(": "), quote(need.Tests.Failure)), nil
 	case report.Claim:
@@ -132,6 +141,36 @@ func (s Screen) needPhrases(session *report.Session, need *report.Need, few int)
 		}
 		return what, quote("guardrailsctl allow " + need.ID)
 	}
+}
+
+func isStop(need *report.Need) bool {
+	return need.Kind == report.Halted || need.Kind == report.Refused || need.Kind == report.Unanswered
+}
+
+// cures are what the user can do about a need. The last has its id.
+func (s Screen) cures(session *report.Session, need *report.Need) []line {
+	_, cure := s.needPhrases(session, need, 0)
+	if strings.Contains(cure.String(), need.ID) {
+		return []line{cure}
+	}
+	return []line{cure, quote("guardrailsctl dismiss " + need.ID)}
+}
+
+var endingWords = map[journal.Ending]string{
+	journal.Unfinished: "in mid-turn", journal.Finished: "finished", journal.Interrupted: "interrupted",
+	journal.OnQuestion: "on a question", journal.OnError: "on an API error", journal.ProcessDied: "died in mid-turn",
+}
+
+// ending says how a session's latest turn ended. It is empty for one with no turn.
+func ending(session *report.Session) topic {
+	told := topic{label: "ended"}
+	if session.Ending == journal.Unfinished && !session.Ended {
+		told.label = "now"
+	}
+	if session.Ending != "" {
+		told.items = []line{joinWith(": ", []line{say(plain, endingWords[session.Ending]), quote(session.LastWords)})}
+	}
+	return told
 }
 
 func changeTotals(changes report.Changes) string {
@@ -204,6 +243,9 @@ func (s Screen) notes(session *report.Session, few int) []line {
 	if len(edited) > 0 {
 		unlisted := session.EditedTests.Count - len(session.EditedTests.Items)
 		notes = append(notes, join(words("tests edited in "), s.names(session, edited, len(edited)+unlisted, few)))
+	}
+	if n := session.DroppedCommits; n > 0 {
+		notes = append(notes, words("%s since squashed or reset away", count(n, "commit")))
 	}
 	if n := session.SkippedHooks.Count; n > 0 {
 		notes = append(notes, words("%s skipped hooks (--no-verify)", count(n, "git command")))
@@ -282,7 +324,7 @@ func (s Screen) topics(session *report.Session) []topic {
 		return join(s.lossPhrase(session, loss, few), words("; see "), quote("guardrailsctl diff "+loss.ID))
 	}
 	all := []topic{
-		{"goal", goal}, {"work", []line{joinWith(" · ", work(session))}}, {"files", s.fileList(session)},
+		{"goal", goal}, ending(session), {"work", []line{joinWith(" · ", work(session))}}, {"files", s.fileList(session)},
 		{"commits", listOf(session.Commits, commitPhrase)}, {"pushes", listOf(session.Pushes, pushPhrase)}, {"tests", tests},
 		{"prompts", listOf(session.Prompts, promptPhrase)}, {"lost", listOf(session.Losses, loss)}, {"notes", s.notes(session, few)},
 		{"no hooks", listOf(session.SkippedHooks, quote)}, {"stashes", stashes}, {"discards", listOf(session.Discards, discard)},
