@@ -9,6 +9,8 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
+
+	"guardrails/internal/socket"
 )
 
 // gRPC reads a whole request before a handler could refuse it. So memory is bounded below it:
@@ -77,12 +79,30 @@ type turnAddr struct {
 
 func (c *turnConn) RemoteAddr() net.Addr { return turnAddr{c.LocalAddr(), c} }
 
-// endTurn is the interceptor that lets the next large request in.
-func endTurn(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+// connOf is nil for a request that came some other way.
+func connOf(ctx context.Context) *turnConn {
 	if caller, ok := peer.FromContext(ctx); ok {
 		if address, ok := caller.Addr.(turnAddr); ok {
-			defer address.conn.endTurn()
+			return address.conn
 		}
+	}
+	return nil
+}
+
+// callerOf is the process that sent a request, or 0.
+func callerOf(ctx context.Context) int {
+	if conn := connOf(ctx); conn != nil {
+		if unix, ok := conn.Conn.(*net.UnixConn); ok {
+			return socket.PeerPID(unix)
+		}
+	}
+	return 0
+}
+
+// endTurn is the interceptor that lets the next large request in.
+func endTurn(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+	if conn := connOf(ctx); conn != nil {
+		defer conn.endTurn()
 	}
 	return handler(ctx, request)
 }

@@ -156,7 +156,7 @@ func surelyRan(call *event.Call) bool { return call.Ran && call.Outcome != event
 // closePrompts ends an agent's open prompts when its turn ends, as no event reports a call that the person declined.
 // A No also drops what the hook told the model, so that is said again with the person's next message.
 func closePrompts(state *pb.Session, ev *event.Event) []detectors.Finding {
-	if ev.Kind != event.Prompt && ev.Kind != event.Stop {
+	if ev.Kind != event.Prompt && ev.Kind != event.Stop && ev.Kind != event.Failure {
 		return nil
 	}
 	for _, record := range state.GetCallRecords() {
@@ -255,10 +255,10 @@ func addRecord(state *pb.Session, record *pb.CallRecord) *pb.CallRecord {
 	return record
 }
 
-// IsAsking reports whether a call of a session is waiting for the person's answer.
-func IsAsking(state *pb.Session) bool {
+// isAsking reports whether the call of a decision, or with "" any call, is waiting for the person's answer.
+func isAsking(state *pb.Session, decision string) bool {
 	return slices.ContainsFunc(state.GetCallRecords(), func(record *pb.CallRecord) bool {
-		return record.GetObjection().GetRuling() == asked
+		return record.GetObjection().GetRuling() == asked && (decision == "" || record.GetObjection().GetDecision() == decision)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"guardrails/daemon/outside"
 	"guardrails/detectors"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/config"
@@ -38,6 +39,9 @@ type Engine struct {
 	Journal     *journal.Journal
 	// Outside returns the services that some settings name.
 	Outside func(*config.Settings) (detectors.Model, detectors.ProseGuard)
+	// Caller returns the process that sent a request. Without it no session's process is followed.
+	Caller func(context.Context) int
+	Notifier *outside.Notifier
 	// Panicked is told of each step that failed.
 	Panicked func(step string)
 
@@ -68,8 +72,13 @@ type Request struct {
 // At most one finding is an Ask or a Deny, and at most one has a Rewrite.
 func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Finding {
 	s := e.scopeOf(request)
+	defer s.noteSaid()
 	switch request.Event.Kind {
+	case event.Waiting:
+		e.noteOwnPrompt(s)
+		return nil
 	case event.BeforeCall:
+		e.recordCallInCourse(ctx, s)
 		return e.before(ctx, s)
 	case event.SettingsChange:
 		return e.reportLapse(s)
@@ -88,11 +97,14 @@ type scope struct {
 	journal     *journal.Journal
 	// log is where the request's decisions are exported.
 	log journal.Log
+	// alert has the person told of a fact, if it is worth that.
+	alert func(*journal.Fact)
 }
 
 func (e *Engine) scopeOf(request *Request) *scope {
 	ev := request.Event
 	s := &scope{Request: request, session: e.Sessions.get(ev.Session, ev.Time)}
+	s.alert = func(fact *journal.Fact) { e.alert(s.session, fact) }
 	if !request.StateHidden {
 		s.grants = e.Grants
 	}

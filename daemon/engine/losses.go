@@ -23,7 +23,9 @@ type lossQueue struct {
 // RecordLoss is for the checkpoints' OnLoss. It writes the journal at once, as the session may have no further event.
 func (e *Engine) RecordLoss(notice track.Notice) {
 	if notice.Fault == nil {
-		writeFact(e.Journal, notice.Fact(), journal.Log{})
+		fact := notice.Fact()
+		writeFact(e.Journal, fact, journal.Log{})
+		e.alert(e.Sessions.Find(notice.Session), fact)
 	}
 	e.losses.mu.Lock()
 	defer e.losses.mu.Unlock()
@@ -32,8 +34,8 @@ func (e *Engine) RecordLoss(notice track.Notice) {
 
 // collectLosses returns the notices that the session has not yet been given.
 func (e *Engine) collectLosses(s *scope) []detectors.Finding {
-	// The agent shows no reply to these two events, so notices stay queued for the next one.
-	if s.checkpoints == nil || s.Event.Kind == event.SessionEnd || s.Event.Kind == event.SubagentStop {
+	// The agent shows no reply to these events, so notices stay queued for the next one.
+	if kind := s.Event.Kind; s.checkpoints == nil || kind == event.SessionEnd || kind == event.SubagentStop || kind == event.Failure {
 		return nil
 	}
 	var findings []detectors.Finding

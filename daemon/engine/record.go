@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"guardrails/detectors"
-	"guardrails/detectors/claims/worklog"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/event"
@@ -21,12 +20,8 @@ import (
 	"guardrails/store/report"
 )
 
-const (
-	// journalTime is the most that an event waits for git or for a reading of the journal.
-	journalTime     = time.Second
-	maxGoalLength   = 200
-	maxPromptLength = 500
-)
+// journalTime is the most that an event waits for git or for a reading of the journal.
+const journalTime = time.Second
 
 var warnOfJournal sync.Once
 
@@ -52,6 +47,10 @@ func (s *scope) record(fact *journal.Fact) {
 		}
 	}
 	writeFact(s.journal, fact, s.log)
+	if s.journal != nil {
+		s.follow(fact)
+		s.alert(fact)
+	}
 }
 
 var decisionKinds = map[pb.Ruling]journal.Kind{
@@ -104,7 +103,8 @@ func (e *Engine) recordWork(ctx context.Context, s *scope, ended []endedCall) {
 		for _, call := range ended {
 			e.recordCall(ctx, s, call)
 		}
-		s.recordCourse()
+		s.recordProgress(ended)
+		e.recordCourse(ctx, s)
 	})
 }
 
@@ -126,28 +126,6 @@ func (e *Engine) recordCall(ctx context.Context, s *scope, call endedCall) {
 	for _, fact := range observer.Facts(ctx, call.Call) {
 		s.record(&fact)
 	}
-}
-
-var courseKinds = map[event.Kind]journal.Kind{
-	event.SessionStart: journal.Started, event.Prompt: journal.Woken, event.Stop: journal.Stopped, event.SessionEnd: journal.Ended,
-}
-
-func (s *scope) recordCourse() {
-	fact := &journal.Fact{Kind: courseKinds[s.Event.Kind]}
-	if fact.Kind == "" || s.Event.Subagent != "" {
-		return
-	}
-	if fact.Kind == journal.Woken && s.Event.FromPerson {
-		fact.Kind, fact.Prompt = journal.Prompted, secrets.Excerpt(s.Event.Text, maxPromptLength)
-	}
-	var goal string
-	var tests *journal.Tests
-	s.session.locked(func(state *pb.Session) { goal, tests = state.GetGoal().GetText(), worklog.LastTests(state) })
-	fact.Text = secrets.Excerpt(goal, maxGoalLength)
-	if fact.Kind == journal.Stopped && tests.Fails() {
-		fact.Tests = tests
-	}
-	s.record(fact)
 }
 
 // waitingNotice says what is waiting for the person, at the start of a session that they attend.

@@ -15,6 +15,7 @@ import (
 	"guardrails/internal/event"
 	"guardrails/internal/health"
 	"guardrails/internal/impact/ownership"
+	"guardrails/internal/process"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store"
 )
@@ -41,6 +42,11 @@ type Session struct {
 	held []detectors.Finding
 	// turnDir is the folder of the latest prompt.
 	turnDir string
+	// said is the model's latest text, and tokens the size of the context as it was last recorded.
+	said string
+	tokens int64
+	// hookParent is the process that was last seen to start a hook.
+	hookParent process.ID
 	// lastDigest and lastTime are those of the last event, unless it was about calls.
 	lastDigest uint64
 	lastTime   time.Time

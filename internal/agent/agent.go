@@ -149,6 +149,8 @@ type Environment struct {
 	InConfigHome bool
 	// Home stands in for the home, for this agent alone. It may be empty.
 	Home string
+	// Process has the number of the agent's process, for its hooks. It may be empty.
+	Process string
 	// Marker is set for the commands that the agent runs.
 	Marker string
 }

@@ -19,6 +19,10 @@ const (
 	SessionEnd
 	// SettingsChange is an edit of the agent's settings. No detector gets it.
 	SettingsChange
+	// Failure ends a turn in place of Stop, when the agent's API has failed.
+	Failure
+	// Waiting says that a prompt of the agent's own is open. No detector gets it.
+	Waiting
 )
 
 // Event is one moment of a session.
@@ -36,8 +40,14 @@ type Event struct {
 	Calls []Call
 	// WholeReply says that Calls are all those of one reply of the model.
 	WholeReply bool
-	// Text is the prompt, or the agent's last message at a Stop.
+	// Text is the prompt, what a Waiting waits for, or the agent's last message at a Stop.
 	Text string
+	// Error is the cause of a Failure.
+	Error string
+	// Question is what the call of a BeforeCall asks the person.
+	Question string
+	// Abrupt marks a SessionEnd that the person did not ask for.
+	Abrupt bool
 	// FromPerson is false for a prompt that a timer or another program made.
 	FromPerson bool
 	// Tasks are the ids of the commands that still run in the background at a Stop. It is nil if the agent does not say.

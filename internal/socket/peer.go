@@ -30,3 +30,11 @@ func CheckConn(conn syscall.Conn) error {
 	}
 	return peerErr
 }
+
+// PeerPID is the process at the other end of a connection, or 0.
+func PeerPID(conn syscall.Conn) (pid int) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { pid = peerPID(int(fd)) })
+	}
+	return pid
+}

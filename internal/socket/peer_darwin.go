@@ -9,3 +9,8 @@ func peerUID(fd int) (int, error) {
 	}
 	return int(peer.Uid), nil
 }
+
+func peerPID(fd int) int {
+	pid, _ := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
+	return pid
+}

@@ -9,3 +9,11 @@ func peerUID(fd int) (int, error) {
 	}
 	return int(peer.Uid), nil
 }
+
+func peerPID(fd int) int {
+	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0
+	}
+	return int(peer.Pid)
+}

@@ -2,9 +2,13 @@ package agents
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"guardrails/internal/agent"
+	"guardrails/internal/process"
+	"guardrails/internal/text/textutil"
 )
 
 // Above returns the agent that this process descends from, or nil. A marker variable is quick to
@@ -18,7 +22,7 @@ func Above(environment map[string]string) *agent.Agent {
 	}
 	pid := os.Getppid()
 	for seen := 0; pid > 1 && seen < maxAncestors; seen++ {
-		parent, words, variables := describeProcess(pid)
+		parent, words, variables := process.Describe(pid)
 		for _, known := range all {
 			if known.IsProcess(words) || slices.Contains(variables, known.Environment.Marker+"=1") {
 				return known
@@ -27,4 +31,20 @@ func Above(environment map[string]string) *agent.Agent {
 		pid = parent
 	}
 	return nil
+}
+
+var launchers = textutil.Set("sh bash dash zsh ksh fish env timeout bwrap sandbox-exec")
+
+// Behind returns the process that started a hook, past any shell, and whether that is known to be the agent's program.
+func Behind(sender *agent.Agent, hook int) (pid int, isAgent bool) {
+	const maxLaunchers = 8
+	pid, _, _ = process.Describe(hook)
+	for range maxLaunchers {
+		parent, words, _ := process.Describe(pid)
+		if len(words) == 0 || !launchers[strings.TrimPrefix(filepath.Base(words[0]), "-")] {
+			return pid, sender.IsProcess(words)
+		}
+		pid = parent
+	}
+	return 0, false
 }

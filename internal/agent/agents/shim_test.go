@@ -57,7 +57,7 @@ func quoted(words []string) []string {
 
 // forwarded lists the variables that the shim sends on for an agent.
 func forwarded(a *agent.Agent) []string {
-	names := []string{a.Environment.Project, a.Environment.Folder, a.Environment.Home}
+	names := []string{a.Environment.Project, a.Environment.Folder, a.Environment.Home, a.Environment.Process}
 	if a.Environment.InConfigHome {
 		names = append(names, envvar.ConfigHome)
 	}

@@ -23,7 +23,7 @@ var Agent = &agent.Agent{
 	Parse: Parse, Tail: Tail, Window: windowOf, ModelWindows: modelWindows,
 	History: &agent.History{Folder: "projects", Read: readHistory},
 	Environment: agent.Environment{
-		Project: "CLAUDE_PROJECT_DIR", Folder: "CLAUDE_CONFIG_DIR", DefaultFolder: ".claude", Marker: "CLAUDECODE",
+		Project: "CLAUDE_PROJECT_DIR", Folder: "CLAUDE_CONFIG_DIR", DefaultFolder: ".claude", Marker: "CLAUDECODE", Process: "CLAUDE_PID",
 	},
 	Variables: func() any { return new(variables) },
 	VariableFiles: &agent.VariableFiles{

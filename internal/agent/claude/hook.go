@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -22,7 +23,7 @@ const (
 	ConfigEvent = "ConfigChange"
 )
 
-// events has two that are optional, as earlier releases did not wire them.
+// events has some that are optional, as earlier releases did not wire them.
 var events = agent.Events{
 	{Name: "SessionStart", Kind: event.SessionStart},
 	{Name: "UserPromptSubmit", Kind: event.Prompt},
@@ -35,6 +36,8 @@ var events = agent.Events{
 	{Name: "SessionEnd", Kind: event.SessionEnd},
 	{Name: SkillEvent, Kind: event.BeforeCall, Optional: true},
 	{Name: ConfigEvent, Kind: event.SettingsChange, Optional: true},
+	{Name: "StopFailure", Kind: event.Failure, Optional: true},
+	{Name: "Notification", Kind: event.Waiting, Optional: true},
 }
 
 var machineSources = textutil.Set("system loop_wakeup schedule_wakeup poll_event")
@@ -61,6 +64,11 @@ type hookInput struct {
 	Model       payload.Loose[string]        `json:"model"`
 	Window      payload.Loose[contextWindow] `json:"context_window"`
 	Tasks       payload.Loose[[]task]        `json:"background_tasks"`
+	Reason payload.Loose[string] `json:"reason"`
+	Details payload.Loose[string] `json:"error_details"`
+	// Notice is the kind of a Notification.
+	Notice payload.Loose[string] `json:"notification_type"`
+	Message payload.Loose[string] `json:"message"`
 	// Cursor runs Claude Code's hooks too, with replies of its own.
 	CursorVersion payload.Loose[string] `json:"cursor_version"`
 }
@@ -90,8 +98,20 @@ func (in *hookInput) Fill(hook *agent.Hook, _ agent.Payload) bool {
 	if reading != (event.Reading{}) {
 		ev.Readings = []event.Reading{reading}
 	}
-	if ev.Kind == event.Prompt {
+	switch ev.Kind {
+	case event.Prompt:
 		ev.EndedTask = endedTask(ev.Text)
+	case event.Failure:
+		ev.Error = strings.TrimSuffix(cmp.Or(in.Error.Value, "unknown")+": "+cmp.Or(in.LastMessage.Value, in.Details.Value), ": ")
+	case event.SessionEnd:
+		// That is a signal, or the end of a run with -p.
+		ev.Abrupt = in.Reason.Value == "other"
+	case event.BeforeCall:
+		ev.Question = in.question()
+	case event.Waiting:
+		ev.Text = in.Message.Value
+		return in.Notice.Value == "permission_prompt" || in.Notice.Value == "elicitation_dialog"
+	default:
 	}
 	if in.Tasks.Value != nil {
 		ev.Tasks = []string{}
@@ -113,6 +133,17 @@ func (in *hookInput) Fill(hook *agent.Hook, _ agent.Payload) bool {
 	}
 	changesOnlySkills := in.Event == ConfigEvent && in.Source.Value == "skills"
 	return !changesOnlySkills && in.CursorVersion.Value == ""
+}
+
+// question is the first that a call puts to the person, or "".
+func (in *hookInput) question() string {
+	var questions []struct {
+		Text string `json:"question"`
+	}
+	if in.Tool.Value != "AskUserQuestion" || json.Unmarshal(in.Input["questions"], &questions, payload.Lenient) != nil || len(questions) == 0 {
+		return ""
+	}
+	return questions[0].Text
 }
 
 // transcript is that of the event's own agent. A subagent's events name the parent's.

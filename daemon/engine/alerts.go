@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"guardrails/daemon/outside"
+	"guardrails/internal/secrets"
+	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/journal"
+	"guardrails/store/report"
+)
+
+// The kinds of message that are no kind of need.
+const (
+	waitingMessage = "waiting"
+	endedMessage   = "ended"
+)
+
+// alert tells a person who is away of a fact: at once if the session is unattended, or else if it still waits after a while.
+func (e *Engine) alert(session *Session, fact *journal.Fact) {
+	if e.Notifier == nil || session == nil {
+		return
+	}
+	kind, text := describeAlert(fact)
+	if kind == "" || !e.Notifier.IsOn() {
+		return
+	}
+	var unattended, inTurn, waits bool
+	var said string
+	session.locked(func(state *pb.Session) {
+		unattended, inTurn = state.GetCourse().GetUnattended(), state.GetCourse().GetInTurn()
+		waits, said = state.GetCourse().GetWaitingUnixNano() >= fact.Time.Add(-time.Minute).UnixNano(), session.said
+	})
+	switch {
+	case fact.Kind == journal.Asked:
+		e.remind(session, newMessage(fact, kind, text), func(state *pb.Session) bool { return isAsking(state, fact.ID) })
+	case fact.Kind == journal.Ended && (inTurn || waits):
+		// Its death, its question or its error says more.
+	case unattended:
+		e.Notifier.Send(newMessage(fact, kind, cmp.Or(text, lastWords(said), "the session ended")))
+	case fact.Kind == journal.Stopped:
+		e.remind(session, newMessage(fact, kind, text), waitsSince(fact.Time))
+	}
+}
+
+// describeAlert returns no kind for a fact that is worth no message.
+func describeAlert(fact *journal.Fact) (kind report.NeedKind, text string) {
+	switch {
+	case fact.Kind == journal.Asked:
+		return waitingMessage, fact.Command() + " [" + fact.Rule + "]"
+	case fact.Kind == journal.Lost:
+		var names []string
+		for _, path := range fact.Paths {
+			names = append(names, filepath.Base(path))
+		}
+		return report.WorkLost, fmt.Sprintf("%.80s destroyed %s", fact.Text, strings.Join(append(names, fact.Refs...), ", "))
+	case fact.Kind == journal.Halted:
+		return report.Halted, fact.Command()
+	case fact.Kind == journal.Died:
+		return report.Died, report.DiedText
+	case fact.Error != "":
+		return report.APIError, fact.Error
+	case fact.Question != "":
+		return report.Question, fact.Question
+	case fact.Kind == journal.Ended:
+		return endedMessage, ""
+	}
+	return "", ""
+}
+
+func newMessage(fact *journal.Fact, kind report.NeedKind, text string) outside.Message {
+	const maxName, maxText = 60, 200
+	return outside.Message{Project: secrets.Excerpt(filepath.Base(fact.Project), maxName), Kind: string(kind), Text: secrets.Excerpt(text, maxText)}
+}
+
+func (e *Engine) remind(session *Session, message outside.Message, stillWaits func(*pb.Session) bool) {
+	time.AfterFunc(e.Notifier.Patience, func() {
+		waits := false
+		session.locked(func(state *pb.Session) { waits = stillWaits(state) })
+		if waits && !IsOver(session) {
+			e.Notifier.Send(message)
+		}
+	})
+}
+
+func waitsSince(start time.Time) func(*pb.Session) bool {
+	return func(state *pb.Session) bool { return state.GetLastSeenUnixNano() <= start.UnixNano() }
+}
+
+// IsWaiting reports whether a session can't go on without the person.
+func IsWaiting(state *pb.Session) bool {
+	since := state.GetCourse().GetWaitingUnixNano()
+	return isAsking(state, "") || since != 0 && since >= state.GetLastSeenUnixNano()
+}
+
+// noteOwnPrompt takes in the agent's word that a prompt of its own is open. It may be one that we asked for.
+func (e *Engine) noteOwnPrompt(s *scope) {
+	isNew := false
+	s.session.Update(func(state *pb.Session) {
+		if isNew = !IsWaiting(state); isNew {
+			courseOf(state).WaitingUnixNano = s.Event.Time.UnixNano()
+		}
+	})
+	if isNew && e.Notifier != nil && e.Notifier.IsOn() {
+		e.remind(s.session, newMessage(&journal.Fact{Project: s.Project.Name}, waitingMessage, s.Event.Text), waitsSince(s.Event.Time))
+	}
+}
