@@ -33,7 +33,7 @@ func (e *Engine) alert(session *Session, fact *journal.Fact) {
 	var said string
 	session.locked(func(state *pb.Session) {
 		unattended, inTurn = state.GetCourse().GetUnattended(), state.GetCourse().GetInTurn()
-		waits, said = state.GetCourse().GetWaitingUnixNano() >= fact.Time.Add(-time.Minute).UnixNano(), session.said
+		waits, said = state.GetCourse().GetWaitingUnixNano() != 0, session.said
 	})
 	switch {
 	case fact.Kind == journal.Asked:

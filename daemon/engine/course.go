@@ -56,6 +56,9 @@ func (e *Engine) recordCourse(ctx context.Context, s *scope) {
 			fact.Tests = tests
 		}
 	case journal.Ended:
+		if ev.Error != "" {
+			s.record(&journal.Fact{Kind: journal.Stopped, Error: secrets.Excerpt(ev.Error, maxCauseLength)})
+		}
 		// Nobody is there to end an unattended session in mid-turn.
 		fact.Abrupt = ev.Abrupt || bool(s.Config.Unattended)
 	default:
@@ -92,6 +95,8 @@ func (s *scope) follow(fact *journal.Fact) {
 			course.Unattended = bool(s.Config.Unattended)
 			if fact.Question != "" || fact.Error != "" {
 				course.WaitingUnixNano = fact.Time.UnixNano()
+			} else if fact.Kind != journal.Ended {
+				course.WaitingUnixNano = 0
 			}
 			if fact.Kind != journal.Ended {
 				s.session.said = fact.Said

@@ -40,7 +40,7 @@ type Engine struct {
 	// Outside returns the services that some settings name.
 	Outside func(*config.Settings) (detectors.Model, detectors.ProseGuard)
 	// Caller returns the process that sent a request. Without it no session's process is followed.
-	Caller func(context.Context) int
+	Caller   func(context.Context) int
 	Notifier *outside.Notifier
 	// Panicked is told of each step that failed.
 	Panicked func(step string)

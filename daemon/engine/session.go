@@ -43,7 +43,7 @@ type Session struct {
 	// turnDir is the folder of the latest prompt.
 	turnDir string
 	// said is the model's latest text, and tokens the size of the context as it was last recorded.
-	said string
+	said   string
 	tokens int64
 	// hookParent is the process that was last seen to start a hook.
 	hookParent process.ID

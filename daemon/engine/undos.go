@@ -23,7 +23,7 @@ const maxUndoneNamed = 40
 func (e *Engine) tellOfUndos(s *scope) []detectors.Finding {
 	ev := s.Event
 	// At a Stop, a message would send the model back to work.
-	isHeard := ev.Kind != event.Stop && ev.Kind != event.SubagentStop && ev.Kind != event.SessionEnd
+	isHeard := ev.Kind != event.Stop && ev.Kind != event.SubagentStop && ev.Kind != event.SessionEnd && ev.Kind != event.Failure
 	if !isHeard || s.checkpoints == nil || s.paused || s.Probe || e.Stateless {
 		return nil
 	}

@@ -42,7 +42,7 @@ type Event struct {
 	WholeReply bool
 	// Text is the prompt, what a Waiting waits for, or the agent's last message at a Stop.
 	Text string
-	// Error is the cause of a Failure.
+	// Error is the cause of a Failure. An agent with no such event may give it with a SessionEnd.
 	Error string
 	// Question is what the call of a BeforeCall asks the person.
 	Question string

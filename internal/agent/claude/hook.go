@@ -64,10 +64,10 @@ type hookInput struct {
 	Model       payload.Loose[string]        `json:"model"`
 	Window      payload.Loose[contextWindow] `json:"context_window"`
 	Tasks       payload.Loose[[]task]        `json:"background_tasks"`
-	Reason payload.Loose[string] `json:"reason"`
-	Details payload.Loose[string] `json:"error_details"`
+	Reason      payload.Loose[string]        `json:"reason"`
+	Details     payload.Loose[string]        `json:"error_details"`
 	// Notice is the kind of a Notification.
-	Notice payload.Loose[string] `json:"notification_type"`
+	Notice  payload.Loose[string] `json:"notification_type"`
 	Message payload.Loose[string] `json:"message"`
 	// Cursor runs Claude Code's hooks too, with replies of its own.
 	CursorVersion payload.Loose[string] `json:"cursor_version"`

@@ -35,6 +35,9 @@ func (in *hookInput) Fill(hook *agent.Hook, _ agent.Payload) bool {
 		ev.Calls = []event.Call{in.call()}
 		hook.StartDir = func() string { return startDir(ev.Transcript) }
 	}
+	if ev.Kind == event.SessionEnd {
+		ev.Error = lastError(ev.Transcript)
+	}
 	return true
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/detectors"
@@ -113,6 +114,22 @@ func startDir(path string) string {
 	_, rest, _ := bytes.Cut(start, []byte(`"cwd":`))
 	dir, _ := jsontext.NewDecoder(bytes.NewBuffer(rest), payload.Lenient).ReadValue()
 	return payload.Unquote(dir)
+}
+
+// lastError is why the latest turn failed, or "". No hook reports that.
+func lastError(path string) string {
+	line := transcript.LastLine(path, func(line []byte) bool {
+		return textutil.Mentions(string(startOf(line)), `"task_complete"`, `"task_started"`)
+	})
+	var last struct {
+		Payload struct {
+			Error struct {
+				Message string `json:"message"`
+			} `json:"error"`
+		} `json:"payload"`
+	}
+	_ = json.Unmarshal(line, &last, payload.Lenient)
+	return last.Payload.Error.Message
 }
 
 // usefulKinds mark the lines that are worth decoding.

@@ -23,6 +23,7 @@ type hookInput struct {
 	Tool   payload.Loose[string] `json:"tool_name"`
 	Input  jsontext.Value        `json:"tool_input"`
 	Error  payload.Loose[string] `json:"error"`
+	Reason payload.Loose[string] `json:"reason"`
 	Result payload.Loose[struct {
 		Type string `json:"result_type"`
 		Text string `json:"text_result_for_llm"`
@@ -58,6 +59,8 @@ func (in *hookInput) Fill(hook *agent.Hook, p agent.Payload) bool {
 		return false
 	case ev.Kind == event.Stop && ev.Text == "":
 		ev.Text = lastMessage(ev.Transcript)
+	case ev.Kind == event.SessionEnd && in.Reason.Value == "error":
+		ev.Error = cmp.Or(lastError(ev.Transcript), "the session ended on an error")
 	case ev.Kind == event.BeforeCall, ev.Kind == event.AfterCalls:
 		ev.Calls, ev.Digest = []event.Call{in.call()}, in.digest(p.Data)
 	}

@@ -116,6 +116,18 @@ func lastMessage(path string) string {
 	}
 }
 
+// lastError is "" if the transcript does not have it yet.
+func lastError(path string) string {
+	var last struct {
+		Data struct {
+			Message string `json:"message"`
+		} `json:"data"`
+	}
+	line := transcript.LastLine(path, func(line []byte) bool { return isOfType(line, `"session.error"`, `"user.message"`) })
+	_ = json.Unmarshal(line, &last, payload.Lenient)
+	return last.Data.Message
+}
+
 func (r *record) endsTurn() bool {
 	return r.Type == "assistant.message" && r.Subagent == "" && len(r.Data.Requests.Value) == 0
 }

@@ -53,7 +53,9 @@ type busEvent struct {
 		Session string `json:"sessionID"`
 		// Text is the model's last message.
 		Text string `json:"text"`
-		Part struct {
+		// Error is why the turn failed.
+		Error string `json:"error"`
+		Part  struct {
 			toolUse
 			State struct {
 				Status string        `json:"status"`
@@ -131,6 +133,8 @@ func (in *hookInput) readBusEvent(ev *event.Event) {
 	case bus.Type == "session.compacted":
 		ev.Kind, ev.Compacted = event.SessionStart, true
 		ev.Readings = []event.Reading{{Compacted: true}}
+	case bus.Type == "session.idle" && ev.Subagent == "" && bus.Properties.Error != "":
+		ev.Kind, ev.Error = event.Failure, bus.Properties.Error
 	case bus.Type == "session.idle" && ev.Subagent == "":
 		ev.Kind, ev.Text = event.Stop, bus.Properties.Text
 	case bus.Type == "session.idle":

@@ -100,7 +100,7 @@ export const Guardrails = async ({ client, directory, worktree }) => {
   }
 
   function notePart({ type, sessionID, callID, tool, state, text, time }) {
-    if (type === "text" && time?.end) session(sessionID).said = text
+    if (type === "text" && time?.end) Object.assign(session(sessionID), { said: text, error: undefined })
     if (type !== "tool" || state?.status !== "error" || failures.has(callID)) return
     remember(failures, callID, undefined)
     const part = { type, sessionID, callID, tool, state: { status: state.status, input: state.input, error: state.error } }
@@ -135,8 +135,14 @@ export const Guardrails = async ({ client, directory, worktree }) => {
         case "session.compacted":
           session(sessionID).usage = {}
           return enqueue(sessionID, { type, properties: { sessionID } }, (reply) => (session(sessionID).opening = reply.context))
+        case "session.error":
+          // An abort is the person's doing, or ours.
+          if (sessionID && properties.error?.name !== "MessageAbortedError") {
+            session(sessionID).error = properties.error?.data?.message ?? properties.error?.name
+          }
+          return
         case "session.idle":
-          return enqueue(sessionID, { type, properties: { sessionID, text: session(sessionID).said } })
+          return enqueue(sessionID, { type, properties: { sessionID, text: session(sessionID).said, error: session(sessionID).error } })
         case "message.updated":
           return noteMessage(properties.info)
         case "message.part.updated":
@@ -157,7 +163,7 @@ export const Guardrails = async ({ client, directory, worktree }) => {
       const reply = await report(sessionID, "chat.message", { sessionID }, { message: { id: message.id }, parts: texts })
       const note = join(known.opening, reply.context)
       if (note) remember(promptNotes, message.id, note)
-      Object.assign(known, { opening: undefined, said: undefined, active: true })
+      Object.assign(known, { opening: undefined, said: undefined, error: undefined, active: true })
     },
 
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {

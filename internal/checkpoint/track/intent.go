@@ -26,6 +26,8 @@ type intent struct {
 	// Builds says that the ignored files which it makes can be made again, and Compiles that it also replaces older ones.
 	Builds   bool `json:"builds,omitzero"`
 	Compiles bool `json:"compiles,omitzero"`
+	// Formats says that it runs a formatter, or a linter that may fix what it finds.
+	Formats bool `json:"formats,omitzero"`
 	// OnlyDestroys says that it deletes or reverts files, and writes nothing new.
 	OnlyDestroys bool `json:"only_destroys,omitzero"`
 	// Stashes says that it may bring back work that is not its own.
@@ -108,6 +110,7 @@ func (in *intent) addRun(run effects.Run) {
 	in.Quiet = in.Quiet || run.Is(quietTraits)
 	in.Builds = in.Builds || run.Is(effects.Builds|effects.Tests|effects.Installs)
 	in.Compiles = in.Compiles || run.Is(effects.Builds)
+	in.Formats = in.Formats || run.Is(effects.Formats) || run.Is(effects.Lints) && len(run.Changes.Paths) > 0
 	in.Stashes = in.Stashes || isGit && slices.Contains(run.Args, "stash")
 	if changes := run.Changes; len(changes.Paths) > 0 {
 		changes.Paths = slices.Clone(changes.Paths)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -27,7 +28,11 @@ const (
 )
 
 // edit is a file before and after an unbroken series of one session's changes.
-type edit struct{ before, after checkpoint.Version }
+type edit struct {
+	before, after checkpoint.Version
+	// isMeant is false if only formatters made it.
+	isMeant bool
+}
 
 // Count adds to each session its changes, discards and edited tests. It reads one session's checkpoints at a time.
 func Count(ctx context.Context, query report.Query, made *report.Report) error {
@@ -66,9 +71,10 @@ func readEdits(s *report.Session, store *checkpoint.Store, home string) map[stri
 		for _, change := range changes {
 			name := string(change.Path)
 			if series := edits[name]; len(series) > 0 && series[len(series)-1].after.Same(change.Before) {
-				series[len(series)-1].after = *change.After
+				last := &series[len(series)-1]
+				last.after, last.isMeant = *change.After, last.isMeant || !change.Formatted
 			} else {
-				edits[name] = append(series, edit{change.Before, *change.After})
+				edits[name] = append(series, edit{change.Before, *change.After, !change.Formatted})
 			}
 		}
 	}
@@ -122,7 +128,7 @@ func countFile(s *report.Session, contents *checkpoint.Reader, name string, edit
 	file := report.File{Path: journal.Path(name), Uncounted: s.Changes.Files >= maxCompared}
 	short := pathutil.Relative(file.Path, s.Worktree, "")
 	isOldTest := checks.IsTest(short) && edits[0].before.Kind == checkpoint.File
-	skips := 0
+	skips, isEdited := 0, file.Uncounted && isMeant(edits)
 	for _, e := range edits {
 		if file.Uncounted {
 			break
@@ -130,21 +136,37 @@ func countFile(s *report.Session, contents *checkpoint.Reader, name string, edit
 		before, hasBefore := contents.Text(e.before, maxFileSize)
 		after, hasAfter := contents.Text(e.after, maxFileSize)
 		if file.Uncounted = !hasBefore || !hasAfter; file.Uncounted {
+			isEdited = isMeant(edits)
 			break
 		}
 		added, removed := countLines(before, after)
 		file.Added, file.Removed = file.Added+added, file.Removed+removed
 		if isOldTest {
 			skips += checks.Skips(after) - checks.Skips(before)
+			isEdited = isEdited || e.isMeant && withoutLayout(before) != withoutLayout(after)
 		}
 	}
-	if isOldTest {
+	if isOldTest && isEdited {
 		s.EditedTests.Add(file.Path)
 	}
 	if skips > 0 {
 		s.AddWeakening(journal.Weakening{Way: string(worklog.Skipped), File: short})
 	}
 	addFile(&s.Changes, file)
+}
+
+func isMeant(edits []edit) bool {
+	return slices.ContainsFunc(edits, func(e edit) bool { return e.isMeant })
+}
+
+// withoutLayout drops what a formatter changes, for one that is not known as such.
+func withoutLayout(code string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsSpace(c) || strings.ContainsRune(`"',;`, c) {
+			return -1
+		}
+		return c
+	}, code)
 }
 
 // countNamed lists the files that calls named, for a session that has no checkpoints.

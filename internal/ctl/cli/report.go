@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,7 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/ctl/changes"
+	"guardrails/internal/ctl/timeline"
 	"guardrails/internal/ctl/view"
 	"guardrails/internal/git/project"
 	"guardrails/store/journal"
@@ -22,10 +26,11 @@ import (
 func (a *app) activityReport() *cobra.Command {
 	var query report.Query
 	var since string
-	var asJSON, asMarkdown bool
+	var asJSON, asMarkdown, asHTML, check bool
 	command := &cobra.Command{
 		Use: "report", Short: "Show what your agents did, and what needs you", Args: cobra.NoArgs,
-		Example: "  guardrailsctl report\n  guardrailsctl report --since 7d --project . --markdown\n  guardrailsctl report --session 5b1e",
+		Example: "  guardrailsctl report\n  guardrailsctl report --since 7d --project . --markdown\n  guardrailsctl report --session 5b1e\n" +
+			"  guardrailsctl report --html >night.html",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := a.completeQuery(&query, since); err != nil {
 				return err
@@ -45,13 +50,18 @@ func (a *app) activityReport() *cobra.Command {
 				err = a.printJSON(made)
 			case asMarkdown:
 				a.printf("%s", a.screen().Markdown(made))
+			case asHTML:
+				err = a.printPage(cmd.Context(), query, made)
 			case query.Session != "":
 				a.printf("%s", a.reportScreen().ActivityInFull(made))
 			default:
 				a.printf("%s", a.reportScreen().Activity(made))
 			}
-			// A report that an agent ran does not count as read by the user.
-			if err == nil && agents.Above(a.environment) == nil {
+			if err == nil && check && !made.AllClear() {
+				return errReported
+			}
+			// A report that an agent or a script ran does not count as read by the user.
+			if err == nil && !check && agents.Above(a.environment) == nil {
 				warnIf(report.MarkRead(query, made))
 			}
 			return err
@@ -63,8 +73,69 @@ func (a *app) activityReport() *cobra.Command {
 	flags.StringVar(&query.Session, "session", "", "all about the session whose id starts with `ID`")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	flags.BoolVar(&asMarkdown, "markdown", false, "print Markdown, with nothing folded")
-	command.MarkFlagsMutuallyExclusive("json", "markdown")
+	flags.BoolVar(&asHTML, "html", false, "print one HTML page, with each session's timeline and diffs")
+	flags.BoolVar(&check, "check", false, "exit with 1 unless nothing needs you")
+	command.MarkFlagsMutuallyExclusive("json", "markdown", "html")
 	return command
+}
+
+func (a *app) printPage(ctx context.Context, query report.Query, made *report.Report) error {
+	selection := timeline.Query{State: query.State, Home: query.Home, Since: made.Since, Session: query.Session}
+	// The report names damaged checkpoints itself.
+	rows, err := timeline.Read(ctx, selection)
+	if rows == nil && err != nil {
+		return err
+	}
+	undoer := undo.In(a.dirs.State)
+	defer undoer.Close()
+	a.printf("%s", a.screen().Page(made, rows, func(_ *timeline.Row, file timeline.File) string {
+		return undoer.DiffOf(ctx, file.Path, query.Home, undo.Side{Version: file.Before}, undo.Side{Version: file.After})
+	}))
+	return ctx.Err()
+}
+
+func (a *app) dismiss() *cobra.Command {
+	return &cobra.Command{
+		Use: "dismiss ID...", Short: "Take something that needs you out of the report", Args: cobra.MinimumNArgs(1), PreRunE: a.personOnly,
+		Example: "  guardrailsctl dismiss 3fa9c1d2",
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			query := report.Query{State: a.dirs.State, Now: time.Now()}
+			standing, err := report.Standing(cmd.Context(), query)
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				err = errors.Join(err, a.dismissOne(query, standing.Needs, id))
+			}
+			return err
+		},
+	}
+}
+
+func (a *app) dismissOne(query report.Query, needs []*report.Need, id string) error {
+	missing := fmt.Errorf("nothing that needs you has the id %q; guardrailsctl report lists what does", id)
+	for _, need := range needs {
+		if !strings.EqualFold(need.ID, strings.TrimSpace(id)) || need.ID == "" {
+			continue
+		} else if err := report.Dismiss(query, need); err != nil {
+			return err
+		}
+		a.printf("Dismissed %s: %s\n", need.Kind, clean(need.Text))
+		missing = nil
+	}
+	return missing
+}
+
+// projectNeeds is the report of one project for the status line, or nil if it can't be made in time.
+func (a *app) projectNeeds(ctx context.Context, name string) *report.Report {
+	ctx, cancel := context.WithTimeout(ctx, statusLineTimeout)
+	defer cancel()
+	now := time.Now()
+	standing, err := report.Standing(ctx, report.Query{State: a.dirs.State, Since: now.Add(-report.DefaultSpan), Now: now, Project: name})
+	if err != nil {
+		return nil
+	}
+	return standing
 }
 
 func (a *app) completeQuery(query *report.Query, since string) error {

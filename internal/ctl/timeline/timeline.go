@@ -157,6 +157,12 @@ func rowOf(fact *journal.Fact) *Row {
 		row.Kind, row.ID = Loss, fact.ID
 	case fact.Kind == journal.Ended:
 		row.Kind, row.Text = End, "the session ended"
+	case fact.Kind == journal.Died:
+		row.Kind, row.Text = End, "the session died in mid-turn"
+	case fact.Error != "":
+		row.Kind, row.Text = End, "the turn ended on an API error: "+fact.Error
+	case fact.Question != "":
+		row.Kind, row.Text = End, "the turn ended on a question: "+fact.Question
 	default:
 		return nil
 	}

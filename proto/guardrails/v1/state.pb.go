@@ -123,7 +123,8 @@ type Session struct {
 	WorkLog      *WorkLog      `protobuf:"bytes,23,opt,name=work_log,json=workLog,proto3" json:"work_log,omitempty"`
 	Destinations *Destinations `protobuf:"bytes,24,opt,name=destinations,proto3" json:"destinations,omitempty"`
 	// The hooks report the end of each reply of the model, as well as each call.
-	ReplyEndsReported bool `protobuf:"varint,25,opt,name=reply_ends_reported,json=replyEndsReported,proto3" json:"reply_ends_reported,omitempty"`
+	ReplyEndsReported bool    `protobuf:"varint,25,opt,name=reply_ends_reported,json=replyEndsReported,proto3" json:"reply_ends_reported,omitempty"`
+	Course            *Course `protobuf:"bytes,30,opt,name=course,proto3" json:"course,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -312,6 +313,100 @@ func (x *Session) GetReplyEndsReported() bool {
 	return false
 }
 
+func (x *Session) GetCourse() *Course {
+	if x != nil {
+		return x.Course
+	}
+	return nil
+}
+
+// Course is where a session stands, for when its process ends or its person is away.
+type Course struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The agent's process, as package process names it. Zero is not known.
+	Pid          int64  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`
+	ProcessStart uint64 `protobuf:"fixed64,2,opt,name=process_start,json=processStart,proto3" json:"process_start,omitempty"`
+	ProcessSpace uint64 `protobuf:"fixed64,3,opt,name=process_space,json=processSpace,proto3" json:"process_space,omitempty"`
+	InTurn       bool   `protobuf:"varint,4,opt,name=in_turn,json=inTurn,proto3" json:"in_turn,omitempty"`
+	Unattended   bool   `protobuf:"varint,5,opt,name=unattended,proto3" json:"unattended,omitempty"`
+	// When it last began to wait for the person. Any later event ends the wait.
+	WaitingUnixNano int64 `protobuf:"varint,6,opt,name=waiting_unix_nano,json=waitingUnixNano,proto3" json:"waiting_unix_nano,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Course) Reset() {
+	*x = Course{}
+	mi := &file_guardrails_v1_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Course) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Course) ProtoMessage() {}
+
+func (x *Course) ProtoReflect() protoreflect.Message {
+	mi := &file_guardrails_v1_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Course.ProtoReflect.Descriptor instead.
+func (*Course) Descriptor() ([]byte, []int) {
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Course) GetPid() int64 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *Course) GetProcessStart() uint64 {
+	if x != nil {
+		return x.ProcessStart
+	}
+	return 0
+}
+
+func (x *Course) GetProcessSpace() uint64 {
+	if x != nil {
+		return x.ProcessSpace
+	}
+	return 0
+}
+
+func (x *Course) GetInTurn() bool {
+	if x != nil {
+		return x.InTurn
+	}
+	return false
+}
+
+func (x *Course) GetUnattended() bool {
+	if x != nil {
+		return x.Unattended
+	}
+	return false
+}
+
+func (x *Course) GetWaitingUnixNano() int64 {
+	if x != nil {
+		return x.WaitingUnixNano
+	}
+	return 0
+}
+
 // Agent is the state of the main agent or of one subagent.
 type Agent struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
@@ -335,7 +430,7 @@ type Agent struct {
 
 func (x *Agent) Reset() {
 	*x = Agent{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[1]
+	mi := &file_guardrails_v1_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -347,7 +442,7 @@ func (x *Agent) String() string {
 func (*Agent) ProtoMessage() {}
 
 func (x *Agent) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[1]
+	mi := &file_guardrails_v1_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -360,7 +455,7 @@ func (x *Agent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Agent.ProtoReflect.Descriptor instead.
 func (*Agent) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{1}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Agent) GetLastSeenUnixNano() int64 {
@@ -447,7 +542,7 @@ type FileMark struct {
 
 func (x *FileMark) Reset() {
 	*x = FileMark{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[2]
+	mi := &file_guardrails_v1_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +554,7 @@ func (x *FileMark) String() string {
 func (*FileMark) ProtoMessage() {}
 
 func (x *FileMark) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[2]
+	mi := &file_guardrails_v1_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +567,7 @@ func (x *FileMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileMark.ProtoReflect.Descriptor instead.
 func (*FileMark) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{2}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *FileMark) GetStamp() uint64 {
@@ -542,7 +637,7 @@ type Breaker struct {
 
 func (x *Breaker) Reset() {
 	*x = Breaker{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[3]
+	mi := &file_guardrails_v1_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +649,7 @@ func (x *Breaker) String() string {
 func (*Breaker) ProtoMessage() {}
 
 func (x *Breaker) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[3]
+	mi := &file_guardrails_v1_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +662,7 @@ func (x *Breaker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Breaker.ProtoReflect.Descriptor instead.
 func (*Breaker) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{3}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Breaker) GetEndpoint() string {
@@ -640,7 +735,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[4]
+	mi := &file_guardrails_v1_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -652,7 +747,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[4]
+	mi := &file_guardrails_v1_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -665,7 +760,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{4}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Call) GetNumber() uint64 {
@@ -774,7 +869,7 @@ type Cooldown struct {
 
 func (x *Cooldown) Reset() {
 	*x = Cooldown{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[5]
+	mi := &file_guardrails_v1_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -786,7 +881,7 @@ func (x *Cooldown) String() string {
 func (*Cooldown) ProtoMessage() {}
 
 func (x *Cooldown) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[5]
+	mi := &file_guardrails_v1_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -799,7 +894,7 @@ func (x *Cooldown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cooldown.ProtoReflect.Descriptor instead.
 func (*Cooldown) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{5}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Cooldown) GetUnixNano() int64 {
@@ -852,7 +947,7 @@ type Context struct {
 
 func (x *Context) Reset() {
 	*x = Context{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[6]
+	mi := &file_guardrails_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -864,7 +959,7 @@ func (x *Context) String() string {
 func (*Context) ProtoMessage() {}
 
 func (x *Context) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[6]
+	mi := &file_guardrails_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -877,7 +972,7 @@ func (x *Context) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Context.ProtoReflect.Descriptor instead.
 func (*Context) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Context) GetCursor() *Cursor {
@@ -961,7 +1056,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[7]
+	mi := &file_guardrails_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -973,7 +1068,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[7]
+	mi := &file_guardrails_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -986,7 +1081,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Cursor) GetFile() uint64 {
@@ -1016,7 +1111,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_guardrails_v1_state_proto_msgTypes[8]
+	mi := &file_guardrails_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1123,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_state_proto_msgTypes[8]
+	mi := &file_guardrails_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1136,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_guardrails_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Finding) GetUnixNano() int64 {
@@ -1076,7 +1171,7 @@ var File_guardrails_v1_state_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/calls.proto\x1a\x1dguardrails/v1/detectors.proto\"\xa5\b\n" +
+	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/calls.proto\x1a\x1dguardrails/v1/detectors.proto\"\xd4\b\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
@@ -1103,7 +1198,8 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\fcall_records\x18\x16 \x03(\v2\x19.guardrails.v1.CallRecordR\vcallRecords\x121\n" +
 	"\bwork_log\x18\x17 \x01(\v2\x16.guardrails.v1.WorkLogR\aworkLog\x12?\n" +
 	"\fdestinations\x18\x18 \x01(\v2\x1b.guardrails.v1.DestinationsR\fdestinations\x12.\n" +
-	"\x13reply_ends_reported\x18\x19 \x01(\bR\x11replyEndsReported\x1aR\n" +
+	"\x13reply_ends_reported\x18\x19 \x01(\bR\x11replyEndsReported\x12-\n" +
+	"\x06course\x18\x1e \x01(\v2\x15.guardrails.v1.CourseR\x06course\x1aR\n" +
 	"\x0eSubagentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.guardrails.v1.AgentR\x05value:\x028\x01\x1aQ\n" +
@@ -1111,7 +1207,16 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"FilesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
 	"\x05value\x18\x02 \x01(\v2\x17.guardrails.v1.FileMarkR\x05value:\x028\x01J\x04\b\n" +
-	"\x10\vJ\x04\b\x0f\x10\x10J\x04\b\x13\x10\x14\"\xa8\x03\n" +
+	"\x10\vJ\x04\b\x0f\x10\x10J\x04\b\x13\x10\x14\"\xc9\x01\n" +
+	"\x06Course\x12\x10\n" +
+	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12#\n" +
+	"\rprocess_start\x18\x02 \x01(\x06R\fprocessStart\x12#\n" +
+	"\rprocess_space\x18\x03 \x01(\x06R\fprocessSpace\x12\x17\n" +
+	"\ain_turn\x18\x04 \x01(\bR\x06inTurn\x12\x1e\n" +
+	"\n" +
+	"unattended\x18\x05 \x01(\bR\n" +
+	"unattended\x12*\n" +
+	"\x11waiting_unix_nano\x18\x06 \x01(\x03R\x0fwaitingUnixNano\"\xa8\x03\n" +
 	"\x05Agent\x12-\n" +
 	"\x13last_seen_unix_nano\x18\x01 \x01(\x03R\x10lastSeenUnixNano\x12+\n" +
 	"\x06window\x18\x02 \x03(\v2\x13.guardrails.v1.CallR\x06window\x120\n" +
@@ -1206,50 +1311,52 @@ func file_guardrails_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_guardrails_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_guardrails_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_guardrails_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_guardrails_v1_state_proto_goTypes = []any{
 	(Outcome)(0),         // 0: guardrails.v1.Outcome
 	(*Session)(nil),      // 1: guardrails.v1.Session
-	(*Agent)(nil),        // 2: guardrails.v1.Agent
-	(*FileMark)(nil),     // 3: guardrails.v1.FileMark
-	(*Breaker)(nil),      // 4: guardrails.v1.Breaker
-	(*Call)(nil),         // 5: guardrails.v1.Call
-	(*Cooldown)(nil),     // 6: guardrails.v1.Cooldown
-	(*Context)(nil),      // 7: guardrails.v1.Context
-	(*Cursor)(nil),       // 8: guardrails.v1.Cursor
-	(*Finding)(nil),      // 9: guardrails.v1.Finding
-	nil,                  // 10: guardrails.v1.Session.SubagentsEntry
-	nil,                  // 11: guardrails.v1.Session.FilesEntry
-	(*Goal)(nil),         // 12: guardrails.v1.Goal
-	(*CallRecord)(nil),   // 13: guardrails.v1.CallRecord
-	(*WorkLog)(nil),      // 14: guardrails.v1.WorkLog
-	(*Destinations)(nil), // 15: guardrails.v1.Destinations
-	(*Repeats)(nil),      // 16: guardrails.v1.Repeats
-	(*Replies)(nil),      // 17: guardrails.v1.Replies
+	(*Course)(nil),       // 2: guardrails.v1.Course
+	(*Agent)(nil),        // 3: guardrails.v1.Agent
+	(*FileMark)(nil),     // 4: guardrails.v1.FileMark
+	(*Breaker)(nil),      // 5: guardrails.v1.Breaker
+	(*Call)(nil),         // 6: guardrails.v1.Call
+	(*Cooldown)(nil),     // 7: guardrails.v1.Cooldown
+	(*Context)(nil),      // 8: guardrails.v1.Context
+	(*Cursor)(nil),       // 9: guardrails.v1.Cursor
+	(*Finding)(nil),      // 10: guardrails.v1.Finding
+	nil,                  // 11: guardrails.v1.Session.SubagentsEntry
+	nil,                  // 12: guardrails.v1.Session.FilesEntry
+	(*Goal)(nil),         // 13: guardrails.v1.Goal
+	(*CallRecord)(nil),   // 14: guardrails.v1.CallRecord
+	(*WorkLog)(nil),      // 15: guardrails.v1.WorkLog
+	(*Destinations)(nil), // 16: guardrails.v1.Destinations
+	(*Repeats)(nil),      // 17: guardrails.v1.Repeats
+	(*Replies)(nil),      // 18: guardrails.v1.Replies
 }
 var file_guardrails_v1_state_proto_depIdxs = []int32{
-	2,  // 0: guardrails.v1.Session.main:type_name -> guardrails.v1.Agent
-	10, // 1: guardrails.v1.Session.subagents:type_name -> guardrails.v1.Session.SubagentsEntry
-	9,  // 2: guardrails.v1.Session.last_finding:type_name -> guardrails.v1.Finding
-	12, // 3: guardrails.v1.Session.goal:type_name -> guardrails.v1.Goal
-	11, // 4: guardrails.v1.Session.files:type_name -> guardrails.v1.Session.FilesEntry
-	13, // 5: guardrails.v1.Session.call_records:type_name -> guardrails.v1.CallRecord
-	14, // 6: guardrails.v1.Session.work_log:type_name -> guardrails.v1.WorkLog
-	15, // 7: guardrails.v1.Session.destinations:type_name -> guardrails.v1.Destinations
-	5,  // 8: guardrails.v1.Agent.window:type_name -> guardrails.v1.Call
-	7,  // 9: guardrails.v1.Agent.context:type_name -> guardrails.v1.Context
-	6,  // 10: guardrails.v1.Agent.cooldowns:type_name -> guardrails.v1.Cooldown
-	16, // 11: guardrails.v1.Agent.repeats:type_name -> guardrails.v1.Repeats
-	17, // 12: guardrails.v1.Agent.replies:type_name -> guardrails.v1.Replies
-	0,  // 13: guardrails.v1.Call.outcome:type_name -> guardrails.v1.Outcome
-	8,  // 14: guardrails.v1.Context.cursor:type_name -> guardrails.v1.Cursor
-	2,  // 15: guardrails.v1.Session.SubagentsEntry.value:type_name -> guardrails.v1.Agent
-	3,  // 16: guardrails.v1.Session.FilesEntry.value:type_name -> guardrails.v1.FileMark
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	3,  // 0: guardrails.v1.Session.main:type_name -> guardrails.v1.Agent
+	11, // 1: guardrails.v1.Session.subagents:type_name -> guardrails.v1.Session.SubagentsEntry
+	10, // 2: guardrails.v1.Session.last_finding:type_name -> guardrails.v1.Finding
+	13, // 3: guardrails.v1.Session.goal:type_name -> guardrails.v1.Goal
+	12, // 4: guardrails.v1.Session.files:type_name -> guardrails.v1.Session.FilesEntry
+	14, // 5: guardrails.v1.Session.call_records:type_name -> guardrails.v1.CallRecord
+	15, // 6: guardrails.v1.Session.work_log:type_name -> guardrails.v1.WorkLog
+	16, // 7: guardrails.v1.Session.destinations:type_name -> guardrails.v1.Destinations
+	2,  // 8: guardrails.v1.Session.course:type_name -> guardrails.v1.Course
+	6,  // 9: guardrails.v1.Agent.window:type_name -> guardrails.v1.Call
+	8,  // 10: guardrails.v1.Agent.context:type_name -> guardrails.v1.Context
+	7,  // 11: guardrails.v1.Agent.cooldowns:type_name -> guardrails.v1.Cooldown
+	17, // 12: guardrails.v1.Agent.repeats:type_name -> guardrails.v1.Repeats
+	18, // 13: guardrails.v1.Agent.replies:type_name -> guardrails.v1.Replies
+	0,  // 14: guardrails.v1.Call.outcome:type_name -> guardrails.v1.Outcome
+	9,  // 15: guardrails.v1.Context.cursor:type_name -> guardrails.v1.Cursor
+	3,  // 16: guardrails.v1.Session.SubagentsEntry.value:type_name -> guardrails.v1.Agent
+	4,  // 17: guardrails.v1.Session.FilesEntry.value:type_name -> guardrails.v1.FileMark
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_guardrails_v1_state_proto_init() }
@@ -1265,7 +1372,7 @@ func file_guardrails_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_guardrails_v1_state_proto_rawDesc), len(file_guardrails_v1_state_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
