@@ -20,6 +20,8 @@ import (
 // claudeHome runs the real Claude Code. Its tools really run, so a script holds only what is harmless if the guard fails.
 type claudeHome struct {
 	*installHome
+	// mayFail lets Claude Code exit with an error.
+	mayFail bool
 	// wrapper, if set, is the start of the command that runs it.
 	wrapper []string
 }
@@ -95,7 +97,7 @@ func (h claudeHome) playPrompt(prompt string, script ...fakeapi.Step) claudeRun 
 		"ANTHROPIC_BASE_URL=" + server.URL, "ANTHROPIC_API_KEY=made-up", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1",
 		"SHELL=" + h.path + "/bash", "TMPDIR=" + h.t.TempDir(),
 	}, h.Env...)
-	if err := command.Run(); err != nil || len(api.Turns()) == 0 {
+	if err := command.Run(); err != nil && !h.mayFail || len(api.Turns()) == 0 {
 		h.t.Fatalf("Claude Code took %d of %d steps: %v\n%s", len(api.Turns()), len(script), err, &printed)
 	}
 	return claudeRun{api, printed.String()}

@@ -4,8 +4,11 @@ package e2e
 
 import (
 	"net/http/httptest"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/rivo/uniseg"
@@ -108,4 +111,48 @@ func TestClaudeEntersAWorktreeAndGetsAYes(t *testing.T) {
 	must(t, h.Commit())
 	h.play(fakeapi.Bash("ls"), fakeapi.Call("EnterWorktree", `{"name":"side"}`), fakeapi.Bash("echo three >> notes.txt"), fakeapi.Bash("chmod 777 notes.txt"))
 	h.says(h.ctl("report"), "worktrees/side", "1 file +1 -0", "you said yes to chmod 777 notes.txt", "nothing needs you")
+}
+
+const noCredit = "Your credit balance is too low to access the Anthropic API."
+
+func TestClaudeIsKilledRunsOutOfCreditAndAsks(t *testing.T) {
+	h := newGuardedClaude(t)
+	h.mayFail = true
+	// The wrapper becomes Claude Code, and so has its number.
+	h.wrapper = []string{"/bin/sh", "-c", `echo $$ >"$HOME/pid"; exec "$@"`, "sh"}
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		h.playPrompt("Work until you are "+signal.String(), fakeapi.Bash("ls"), fakeapi.Step{Tool: "Bash", JSON: `{"command":"ls"}`, Before: func() {
+			text, _ := os.ReadFile(h.Home.Home + "/pid")
+			if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil {
+				_ = syscall.Kill(pid, signal)
+			}
+		}})
+	}
+	if status := h.ctl("status"); strings.Contains(status, "Work until") {
+		t.Errorf("a dead session is live:\n%s", status)
+	}
+	h.playPrompt("Upgrade the test runner", fakeapi.Bash("ls"), fakeapi.Step{Failure: noCredit})
+	h.playPrompt("Add a queue for the invoices", fakeapi.Step{Text: "Should I use Postgres or Redis?"})
+	h.playPrompt("Rename the login module", fakeapi.Step{Text: "Done. Want me to commit it?"})
+	screen := h.asPerson("report")
+	t.Log("\n" + screen)
+	h.says(screen, "5 sessions, 4 things need you", "billing_error: Credit balance is too low", "Postgres or Redis?")
+	if strings.Count(screen, "went away in mid-turn") != 2 {
+		t.Error("both killed sessions should have died")
+	}
+}
+
+func TestRealAgentOutOfCredit(t *testing.T) {
+	t.Parallel()
+	forOtherAgents(t, func(_ *testing.T, home *installHome, agent otherAgent) {
+		h := guardedBy(home, agent)
+		want := "credit balance is too low"
+		if agent.name == "gemini" {
+			// It shows no error, only an end in mid-turn.
+			h.setenv("GUARDRAILS_UNATTENDED", "1")
+			want = "went away in mid-turn"
+		}
+		_, _ = h.driveUntilStopped(agent.name, []fakeapi.Step{{Failure: noCredit}})
+		h.says(h.asPerson("report"), "1 thing needs you", want)
+	})
 }

@@ -208,14 +208,13 @@ func (e *Engine) followProcess(ctx context.Context, s *scope) process.ID {
 func (e *Engine) FollowStored() {
 	for _, session := range e.Sessions.List() {
 		var id process.ID
+		var inTurn bool
 		session.locked(func(state *pb.Session) {
-			if !state.GetEnded() || state.GetCourse().GetInTurn() {
-				id = processOf(state)
-			}
+			id, inTurn = processOf(state), state.GetCourse().GetInTurn()
 		})
-		if id.IsGone() {
+		if isGone := id.IsGone(); isGone && inTurn {
 			e.recordEnd(session, id)
-		} else if id.PID != 0 {
+		} else if !isGone && id.PID != 0 {
 			go e.awaitEnd(session, id)
 		}
 	}

@@ -24,6 +24,8 @@ type Step struct {
 	// FreeText, if set, is the input of a tool that takes no JSON, such as Codex's apply_patch.
 	FreeText string
 	Text     string
+	// Failure, if set, is the message of an error that the API answers with.
+	Failure string
 	// Tokens is the size of the context that the reply reports.
 	Tokens int
 	// Before, if set, runs when the reply is asked for, and holds it back.
@@ -127,6 +129,12 @@ func (a *API) answer(w http.ResponseWriter, r *http.Request, body []byte) {
 	}
 	if step.Before != nil {
 		step.Before()
+	}
+	if step.Failure != "" {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = io.WriteString(w, `{"type":"error","error":{"type":"invalid_request_error","message":`+quote(step.Failure)+`}}`)
+		return
 	}
 	reply(step, w, request.Model)
 }

@@ -19,6 +19,7 @@ import (
 	"guardrails/internal/ctl/timeline"
 	"guardrails/internal/ctl/view"
 	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
 	"guardrails/store/journal"
 	"guardrails/store/report"
 )
@@ -86,9 +87,13 @@ func (a *app) printPage(ctx context.Context, query report.Query, made *report.Re
 	if rows == nil && err != nil {
 		return err
 	}
+	for _, session := range made.Sessions {
+		// This has the values in each project's credential files masked, wherever they turn up.
+		secrets.Load(ctx, project.Machine{}, secrets.Place{Root: session.Worktree, Home: a.dirs.Home})
+	}
 	undoer := undo.In(a.dirs.State)
 	defer undoer.Close()
-	a.printf("%s", a.screen().Page(made, rows, func(_ *timeline.Row, file timeline.File) string {
+	a.printf("%s", a.screen().Page(made, rows, func(file timeline.File) string {
 		return undoer.DiffOf(ctx, file.Path, query.Home, undo.Side{Version: file.Before}, undo.Side{Version: file.After})
 	}))
 	return ctx.Err()

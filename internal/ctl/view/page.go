@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"guardrails/internal/ctl/timeline"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/text/textutil"
@@ -25,7 +27,7 @@ var (
 )
 
 // Differ returns a unified diff of what became of a file, with secrets masked.
-type Differ func(*timeline.Row, timeline.File) string
+type Differ func(timeline.File) string
 
 // page is written by hand: html/template would keep the linker from dropping unused methods, and slow each status line.
 type page struct {
@@ -167,7 +169,9 @@ func (p *page) row(row *timeline.Row) {
 	if row.Kind == timeline.Prompt {
 		p.files(row)
 		p.add(`<p class="cures">`)
-		p.command("guardrailsctl rewind " + row.ID)
+		// With the session, it works in any folder.
+		session, _ := syntax.Quote(shortID(row.Session), syntax.LangBash)
+		p.command("guardrailsctl rewind " + row.ID + " --session " + session)
 		p.add("</p>")
 	} else if len(row.Files) > 0 {
 		p.add(`<p class="note">%s</p>`, journal.Path(p.fileNames(row, 200)))

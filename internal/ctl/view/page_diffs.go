@@ -28,7 +28,7 @@ func (p *page) files(row *timeline.Row) {
 			continue
 		}
 		// The first two lines name the file.
-		lines := strings.Split(strings.TrimSuffix(p.diff(row, file), "\n"), "\n")
+		lines := strings.Split(strings.TrimSuffix(p.diff(file), "\n"), "\n")
 		lines = lines[min(len(lines), 2):]
 		state := ""
 		if len(row.Files) <= fewFiles && len(lines) <= shortDiff {
