@@ -14,6 +14,7 @@ import (
 	"guardrails/daemon/engine"
 	"guardrails/daemon/outside"
 	"guardrails/internal/checkpoint/track"
+	"guardrails/internal/config"
 	"guardrails/internal/git"
 	"guardrails/internal/git/project"
 	"guardrails/internal/secrets"
@@ -63,6 +64,9 @@ func newServer(ctx context.Context, dirs socket.Dirs) *server {
 	s.engine.Outside, s.engine.Panicked = s.services.For, s.monitor.panicked
 	s.engine.Checkpoints = track.New(ctx, dirs.State, s.configs.Load(nil, "").Policy.Checkpoints().Limits, s.monitor.scanned)
 	s.engine.Checkpoints.OnLoss = s.engine.RecordLoss
+	s.engine.Notifier = s.services.Notifier(func() config.Webhook { return s.configs.Load(nil, "").NotifyURL })
+	s.engine.Caller = callerOf
+	s.engine.FollowStored()
 	return s
 }
 

@@ -49,6 +49,10 @@ func (s *server) status(ctx context.Context, request *pb.StatusRequest) *pb.Stat
 	default:
 		status.DriftOff = s.services.Model(settings.Settings).Trouble()
 	}
+	if err := s.engine.Notifier.Failure(); err != nil {
+		cause := textutil.Line(err.Error(), 300)
+		status.Problems = append(status.Problems, health.NotifyFailed.With("a notification did not reach %s: %s", settings.NotifyURL.Title(), cause))
+	}
 	status.Breakers = s.services.Breakers()
 	granted, err := s.engine.Grants.Read()
 	if err != nil {
@@ -115,8 +119,9 @@ func unixNano(when time.Time) int64 {
 // describe returns nil for a session that the request leaves out.
 func (s *server) describe(session *engine.Session, request *pb.StatusRequest, now time.Time) (status *pb.SessionStatus) {
 	var state *pb.Session
+	isOver := engine.IsOver(session)
 	session.View(func(live *pb.Session) {
-		ended := live.GetEnded() || now.Sub(time.Unix(0, live.GetLastSeenUnixNano())) > liveFor
+		ended := isOver || now.Sub(time.Unix(0, live.GetLastSeenUnixNano())) > liveFor
 		if !strings.HasPrefix(live.GetId(), request.GetSession()) || ended && !request.GetAll() && request.GetSession() == "" {
 			return
 		}
@@ -126,7 +131,7 @@ func (s *server) describe(session *engine.Session, request *pb.StatusRequest, no
 		status = &pb.SessionStatus{
 			Id: live.GetId(), Project: live.GetProject(), Calls: live.GetCalls(),
 			LastFinding: live.GetLastFinding(), LastSeenUnixNano: live.GetLastSeenUnixNano(),
-			Ended: ended, Subagents: uint32(len(live.GetSubagents())), Asking: !ended && engine.IsAsking(live),
+			Ended: ended, Subagents: uint32(len(live.GetSubagents())), Asking: !ended && engine.IsWaiting(live),
 			Goal: live.GetGoal().GetText(), Drift: live.GetGoal().GetVerdict(), DriftReason: live.GetGoal().GetReason(),
 			Recent: state.GetMain().GetWindow(), FailureRate: hallucination.FailureRate(state.GetMain().GetWindow()),
 			Tokens: use.GetTokens(), CriticalTokens: use.GetCriticalTokens(), Window: use.GetWindow(),

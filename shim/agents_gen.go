@@ -47,6 +47,7 @@ var contracts = [...]contract{
 
 var agentVariables = [...]string{
 	"CLAUDE_CONFIG_DIR",
+	"CLAUDE_PID",
 	"CLAUDE_PROJECT_DIR",
 	"CODEX_HOME",
 	"COPILOT_HOME",

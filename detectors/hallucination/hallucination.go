@@ -143,9 +143,10 @@ func failed(call *pb.Call) bool {
 
 func empty(call *pb.Call) bool { return event.Outcome(call.GetOutcome()) == event.FoundNothing }
 
-// FailureRate is the share of the calls that ran which failed.
+// FailureRate is the share of the calls that ran which failed, also where a pipe hid that.
 func FailureRate(calls []*pb.Call) float64 {
-	return float64(len(keepOnly(calls, failed))) / float64(max(len(keepOnly(calls, ran)), 1))
+	showsFailure := func(call *pb.Call) bool { return failed(call) || ran(call) && !call.GetPolls() && call.GetError() != "" }
+	return float64(len(keepOnly(calls, showsFailure))) / float64(max(len(keepOnly(calls, ran)), 1))
 }
 
 // alarming reports whether there are enough failures among some calls. An empty search adds to the rate only.

@@ -24,7 +24,7 @@ var (
 	serviceFiles = []string{"/Library/LaunchAgents/dev.guardrails.guardrailsd.plist", "/.config/systemd/user/guardrailsd.service"}
 
 	loosening = effects.NewUses(effects.Uses{
-		"guardrailsctl": {"pause|allow|stop|uninstall !--help|-h", "model use|off !--help|-h",
+		"guardrailsctl": {"pause|allow|dismiss|stop|uninstall !--help|-h", "model|notify use|off !--help|-h",
 			"undo --force|--session|--clean|--forget !--dry-run !--help|-h"},
 		"systemctl":     {"stop|disable|mask|kill|freeze|edit ... guardrails*"},
 		"launchctl":     {"bootout|unload|disable|stop|remove|kill ... *guardrails*", "setenv " + strings.Join(envvar.Families, "*|") + "*"},

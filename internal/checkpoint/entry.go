@@ -134,7 +134,7 @@ type Change struct {
 	// as a formatter's do. With neither, the change is only probably the call's.
 	Named   bool `json:"named,omitzero"`
 	Covered bool `json:"covered,omitzero"`
-	// Formatted says that what covers the change is a formatter.
+	// Formatted says that a formatter made the change.
 	Formatted bool `json:"formatted,omitzero"`
 	// MovedHere says that the call moves an existing file to the path.
 	MovedHere bool `json:"moved_here,omitzero"`

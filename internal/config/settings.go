@@ -29,7 +29,7 @@ const (
 // The tag env is go-envconfig's. These are ours:
 //
 //	min, max  bound a number
-//	only      names the one source that may set it; "config.env" is for a path
+//	only      names the one source that may set it; "config.env" is for a path or a Webhook
 //	sentTo    marks a key, and names the URL that it goes to, which must be declared before it
 //	generic   marks a name that could be any program's, so setting it in a shell is no tampering
 //	repository  says what a repository may set: "any" value, "on", "deny", a "longer" time, or a log "inside" the project
@@ -40,6 +40,8 @@ type Settings struct {
 	Unattended detectors.Switch `env:"GUARDRAILS_UNATTENDED, default=0" repository:"on"`
 	// Budget is the shim's, which reads it from its own environment. It is here to be checked and shown.
 	Budget detectors.Seconds `env:"GUARDRAILS_BUDGET, default=3" min:"1" max:"25" only:"environment" repository:"any"`
+
+	NotifyURL Webhook `env:"GUARDRAILS_NOTIFY_URL" only:"config.env"`
 
 	ModelURL     URL               `env:"INTENT_DRIFT_LLM_URL, default=http://localhost:8080"`
 	ModelKey     string            `env:"INTENT_DRIFT_LLM_KEY, default=ucis-internal" sentTo:"INTENT_DRIFT_LLM_URL"`

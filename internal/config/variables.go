@@ -78,7 +78,7 @@ func (c *Config) checked(v Variable, text, source string) (checked string) {
 		c.complain(health.BadSetting.With("%s in the environment is ignored: only %s can set it", v.Name, EnvFile), true)
 	case source == EnvFile && v.onlyIn == FromEnvironment:
 		err = errors.New("the hook reads it before any file, so it must be in the environment")
-	case v.onlyIn == EnvFile && !filepath.IsAbs(text):
+	case v.onlyIn == EnvFile && !v.isWebhook() && !filepath.IsAbs(text):
 		err = errors.New("it must be an absolute path")
 	default:
 		checked, err = v.check(text)
@@ -117,7 +117,7 @@ func sameServer(used, inFile string) bool {
 }
 
 func (v Variable) shown(text string) string {
-	if v.sentTo != "" {
+	if v.sentTo != "" || v.isWebhook() {
 		return "(set)"
 	}
 	return secrets.Excerpt(text, 200)

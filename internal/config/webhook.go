@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -10,6 +11,8 @@ import (
 // Webhook is where messages for a person who is away go, or "" for nowhere. All of it but the host is a secret.
 // It is a URL, whose scheme may start with a Service and a plus.
 type Webhook string
+
+func (v Variable) isWebhook() bool { return v.field.Type == reflect.TypeFor[Webhook]() }
 
 // Service is the form that a Webhook takes its messages in.
 type Service string

@@ -55,7 +55,7 @@ func TestFilters(t *testing.T) {
 		"a project's name":  {func(q *report.Query) { q.Project = "shop" }, 2, 4},
 		"another project":   {func(q *report.Query) { q.Project = "/home/dev/sho" }, 0, 2},
 		"a session":         {func(q *report.Query) { q.Session = "c47" }, 1, 3},
-		"a later time":      {func(q *report.Query) { q.Since = morning.Add(-time.Hour) }, 0, 0},
+		"later, but a loss": {func(q *report.Query) { q.Since = morning.Add(-time.Hour) }, 1, 0},
 		"past the last day": {func(q *report.Query) { q.Now = morning.Add(journal.Age) }, 0, 0},
 	} {
 		query := storedNight(t)

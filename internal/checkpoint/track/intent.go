@@ -28,6 +28,8 @@ type intent struct {
 	Compiles bool `json:"compiles,omitzero"`
 	// Formats says that it runs a formatter, or a linter that may fix what it finds.
 	Formats bool `json:"formats,omitzero"`
+	// Writes says that it also writes a file that it names.
+	Writes bool `json:"writes,omitzero"`
 	// OnlyDestroys says that it deletes or reverts files, and writes nothing new.
 	OnlyDestroys bool `json:"only_destroys,omitzero"`
 	// Stashes says that it may bring back work that is not its own.
@@ -94,6 +96,7 @@ func intentOf(request *Call) *intent {
 		case effects.Unchecked, effects.Execute, effects.Invoke:
 			in.Hidden, isLoud = true, true
 		case effects.Write:
+			in.Writes = in.Writes || !pathutil.Inside(e.Path, "/dev")
 			if (e.Glob || e.Recursive) && !e.Origin.Trusted && !what.Moved {
 				in.Rewrites = append(in.Rewrites, effects.Changes{Paths: []string{realGlob(e.Path)}})
 			}

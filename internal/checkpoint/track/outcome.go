@@ -91,7 +91,7 @@ func (a assessor) add(o *outcome, s *step, grade grade) {
 	named := a.Intent.Named[s.Path]
 	change.Named = grade == certain && (named != nil && !named.Unnamed || named == nil && a.Intent.fits(s) && a.namesSweep())
 	change.Covered, change.Shared = grade == certain && !change.Named, s.Shared
-	change.Formatted = change.Covered && a.Intent.Formats
+	change.Formatted = a.Intent.Formats && a.Intent.rewrites(name) && (change.Covered || !a.Intent.Writes)
 	isThere := s.After.Version.Kind == checkpoint.File || s.After.Version.Kind == checkpoint.Folder
 	change.MovedHere = change.MovedHere || s.Before.IsAbsent() && isThere && !s.Staged && pathutil.BornBefore(name, a.Started)
 	switch {

@@ -19,6 +19,7 @@ const (
 	Log              = "GUARDRAILS_LOG"
 	Unattended       = "GUARDRAILS_UNATTENDED"
 	Budget           = "GUARDRAILS_BUDGET"
+	NotifyURL        = "GUARDRAILS_NOTIFY_URL"
 	ModelURL         = "INTENT_DRIFT_LLM_URL"
 	ModelKey         = "INTENT_DRIFT_LLM_KEY"
 	ModelName        = "INTENT_DRIFT_LLM_MODEL"
@@ -46,6 +47,7 @@ var ownNames = [...]string{
 	Log,
 	Unattended,
 	Budget,
+	NotifyURL,
 	ModelURL,
 	ModelKey,
 	ModelName,

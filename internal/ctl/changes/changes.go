@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -81,11 +82,12 @@ func readEdits(s *report.Session, store *checkpoint.Store, home string) map[stri
 	return edits
 }
 
-// Own returns an entry's changes without folders, git's own files, build output, and what came with another commit or from another session.
+// Own returns an entry's changes without folders, git's own files, build output,
+// and what came with a worktree, with another commit or from another session.
 func Own(entry *checkpoint.Entry, home string) []checkpoint.Change {
 	movedHead := slices.ContainsFunc(entry.Heads, func(head checkpoint.Head) bool { return head.Before != "" })
 	checksOut := movedHead && textutil.Mentions(entry.Command, "checkout", "switch", "pull", "merge", "rebase", "reset")
-	root := string(entry.Root)
+	root, worktrees := string(entry.Root), worktreesIn(entry)
 	return slices.DeleteFunc(slices.Clone(entry.Changes), func(change checkpoint.Change) bool {
 		name := string(change.Path)
 		switch {
@@ -93,6 +95,8 @@ func Own(entry *checkpoint.Entry, home string) []checkpoint.Change {
 			return true
 		case !isFile(change.Before) && !isFile(*change.After):
 			return true
+		case slices.ContainsFunc(worktrees, func(tree string) bool { return pathutil.Inside(name, tree) }):
+			return !change.Work || change.Harm == "" || path.Base(name) == ".git"
 		case checksOut && !change.Work && (change.After.Repository != "" || change.After.Kind == checkpoint.Absent):
 			return true
 		case !pathutil.Inside(name, root):
@@ -100,6 +104,17 @@ func Own(entry *checkpoint.Entry, home string) []checkpoint.Change {
 		}
 		return !change.Named && (entry.Cause != checkpoint.ByCall || impact.LooksLikeOutput(name[len(root):]))
 	})
+}
+
+// worktreesIn returns the linked worktrees that a call added or removed. Their files are no work of its own.
+func worktreesIn(entry *checkpoint.Entry) (trees []string) {
+	for _, change := range entry.Changes {
+		name := string(change.Path)
+		if path.Base(name) == ".git" && change.After != nil && isFile(change.Before) != isFile(*change.After) {
+			trees = append(trees, path.Dir(name))
+		}
+	}
+	return trees
 }
 
 func isFile(version checkpoint.Version) bool {

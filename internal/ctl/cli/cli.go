@@ -55,9 +55,9 @@ func Main() int {
 	}{
 		{"See what is happening:", []*cobra.Command{a.status(), a.activityReport(), a.log(), a.replay(), a.statusLine()}},
 		{"Go back:", []*cobra.Command{a.timeline(), a.rewind(), a.undo(), a.diff(), a.history(), a.show()}},
-		{"Have the last word:", []*cobra.Command{a.allow(), a.pause(), a.resume(), a.check(), a.rules()}},
+		{"Have the last word:", []*cobra.Command{a.allow(), a.dismiss(), a.pause(), a.resume(), a.check(), a.rules()}},
 		{"Set up:", []*cobra.Command{
-			a.install(), a.uninstall(), a.model(usualServers), a.doctor(), a.config(), a.policy(), a.start(), a.stop(), a.version(),
+			a.install(), a.uninstall(), a.model(usualServers), a.notify(), a.doctor(), a.config(), a.policy(), a.start(), a.stop(), a.version(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -171,7 +171,11 @@ func (a *app) statusLine() *cobra.Command {
 			screen := a.screen()
 			// Claude Code reads the line through a pipe, and shows its colours.
 			screen.Colour = a.wantsColour() && a.environment[agents.Default().Environment.Marker] != ""
-			a.printf("%s", screen.StatusLine(a.report(cmd.Context(), a.reportWindow(cmd.Context(), input))))
+			status := a.report(cmd.Context(), a.reportWindow(cmd.Context(), input))
+			if len(status.Sessions) > 0 {
+				status.Standing = a.projectNeeds(cmd.Context(), status.Sessions[0].Project)
+			}
+			a.printf("%s", screen.StatusLine(status))
 		},
 	}
 }

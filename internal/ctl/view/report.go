@@ -12,6 +12,7 @@ import (
 	"guardrails/internal/health"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/report"
 )
 
 // Report is all that status shows, and the JSON that it prints.
@@ -33,6 +34,8 @@ type Report struct {
 	Checkpoints Checkpoints `json:"checkpoints"`
 	// ClaudeQuestions is set when intent drift is judged through Claude Code.
 	ClaudeQuestions *Questions `json:"claude_questions,omitzero"`
+	// Standing is the report of the session's project, for the status line. It is nil if that is not known.
+	Standing *report.Report `json:"-"`
 }
 
 // Off names what the person has switched off.
@@ -213,6 +216,10 @@ func newSession(s *pb.SessionStatus, now time.Time) Session {
 	}
 	for _, call := range s.GetRecent() {
 		outcome := strings.ToLower(strings.TrimPrefix(call.GetOutcome().String(), "OUTCOME_"))
+		if outcome == "succeeded" && call.GetError() != "" {
+			// A pipe has hidden the exit code of failing tests.
+			outcome = "failed"
+		}
 		session.Recent = append(session.Recent, Call{call.GetTool(), call.GetSummary(), outcome})
 	}
 	var recent Decision

@@ -11,6 +11,7 @@ import (
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/text/textutil"
+	"guardrails/store/report"
 )
 
 // Screen is where a report is shown.
@@ -308,19 +309,27 @@ func (s Screen) StatusLine(r *Report) string {
 	for i := range r.Sessions {
 		session := &r.Sessions[i]
 		l = join(l, say(plain, "  "), gauge(session, 8), say(plain, "  "), strip(session.Recent, 8))
-		l = join(l, say(plain, "  "), s.whatToDo(session))
+		l = join(l, say(plain, "  "), s.whatToDo(session, r.Standing))
 	}
 	return l.render(s.Colour) + "\n"
 }
 
 // whatToDo says whether the user should act.
-func (s Screen) whatToDo(session *Session) line {
+func (s Screen) whatToDo(session *Session, standing *report.Report) line {
 	if session.Needs != "" {
 		return say(yellow, "◆ "+session.Needs)
 	} else if last := session.LastFinding; last != nil && last.Verdict == "warn" && s.Now.Sub(last.Time) < recentFor {
 		return join(say(yellow, last.Signal), say(faint, ": see guardrailsctl status"))
 	}
-	return say(faint, "nothing to do")
+	switch {
+	case standing == nil:
+		return nil
+	case standing.AllClear():
+		return say(faint, "nothing to do")
+	case !standing.Earlier.IsZero(), slices.ContainsFunc(standing.Needs, func(need *report.Need) bool { return !need.Seen }):
+		return join(say(yellow, "◆ waiting for you"), say(faint, ": guardrailsctl report"))
+	}
+	return say(faint, "see guardrailsctl report")
 }
 
 // row is a session in the live view's list.
