@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"internal/impact", "internal/resolve"},
 	{
 		"internal/event", "internal/effects", "internal/secrets", "internal/git", "internal/fs", "internal/text",
-		"internal/socket", "internal/health", "internal/bounded", "internal/config/envvar",
+		"internal/socket", "internal/process", "internal/health", "internal/bounded", "internal/config/envvar",
 	},
 	{"proto"},
 }

@@ -52,8 +52,8 @@ func night(text func(string) string) *report.Report {
 			{Kind: report.WorkLost, Session: tidy.ID, ID: loss.ID, Loss: loss},
 			{Kind: report.Halted, Session: cart.ID, ID: "7c01aa52", Rule: text("runaway"), Text: text("pytest"), Times: 3},
 			{Kind: report.Refused, Session: login.ID, ID: "ebd86a41", Rule: "force-push", Text: text("git push --force origin main && echo pushed"), Times: 1},
-			{Kind: report.FailingTests, Session: cart.ID, Text: cart.Tests.Command, Tests: cart.Tests},
-			{Kind: report.Claim, Session: cart.ID},
+			{Kind: report.FailingTests, Session: cart.ID, ID: "19abe806", Text: cart.Tests.Command, Tests: cart.Tests},
+			{Kind: report.Claim, Session: cart.ID, ID: "5d20c7f1"},
 		},
 	}
 }
