@@ -80,6 +80,6 @@ func describeUndos(undos []*checkpoint.Entry, root, home string) string {
 		}
 		list.WriteString("\n")
 	}
-	return "FILES CHANGED: guardrailsctl " + command + " has taken back earlier work.\n" + list.String() + branch +
+	return "FILES CHANGED: earlier work was taken back (" + command + ").\n" + list.String() + branch +
 		"Don't work from memory: read a file again before you use it. Redo that work only if the person asks for it."
 }
