@@ -112,7 +112,8 @@ func TestEachEndingIsReportedUntilItIsDismissed(t *testing.T) {
 		t.Errorf("a dead session is live:\n%s", status)
 	}
 
-	controlFails(t, n.Home, "report|--check", "3 things need you", "billing_error: Credit balance is too low", "finished: Done. Would you like")
+	controlFails(t, n.Home, "report|--check", "3 things need you")
+	control(t, n.Home, "report", "billing_error: Credit balance is too low", "finished: Done. Would you like")
 	needs := n.report("").Needs
 	if got := report.Summary(needs); got != "1 session that died, 1 API error, 1 question" {
 		t.Fatal(got)

@@ -145,7 +145,9 @@ func empty(call *pb.Call) bool { return event.Outcome(call.GetOutcome()) == even
 
 // FailureRate is the share of the calls that ran which failed, also where a pipe hid that.
 func FailureRate(calls []*pb.Call) float64 {
-	showsFailure := func(call *pb.Call) bool { return failed(call) || ran(call) && !call.GetPolls() && call.GetError() != "" }
+	showsFailure := func(call *pb.Call) bool {
+		return failed(call) || ran(call) && !call.GetPolls() && call.GetError() != ""
+	}
 	return float64(len(keepOnly(calls, showsFailure))) / float64(max(len(keepOnly(calls, ran)), 1))
 }
 
