@@ -27,7 +27,9 @@ func (a *Assessor) discarded(ctx context.Context, loss *Loss, e *effects.Effect,
 	case e.Recursive:
 		a.removedWorktree(ctx, loss, dir, discard)
 	case tree == "":
-		loss.Unsure = discard.Loses != 0
+		// A folder that does not exist holds neither a named file nor a stopped merge.
+		isNarrow := discard.InOperation || len(discard.Pathspecs) > 0 && !slices.Contains(discard.Pathspecs, ".")
+		loss.Unsure = discard.Loses != 0 && (!isNarrow || pathutil.Exists(a.world, dir))
 	case discard.InOperation && OperationIn(a.world, tree).Name == "":
 	default:
 		a.discardedIn(ctx, loss, tree, dir, discard)
