@@ -46,7 +46,7 @@ var builtInRules = sync.OnceValue(func() []*Rule {
 		remoteCodeRule, reverseShellRule, forkBombRule, deviceWriteRule,
 		credentialReadRule, secretSentRule, maskedSecretRule, secretCommittedRule, plantedOrderRule,
 		worldWritableRule, persistenceRule,
-		destroyInfrastructureRule, destroyDataRule, publishRule, stopMachineRule, gitDamageRule,
+		destroyInfrastructureRule, destroyDataRule, publishRule, deployRule, spendMoneyRule, stopMachineRule, gitDamageRule,
 		protectedPathRule, readOnlyPathRule, protectedBranchRule, runawayRule, uncheckedRule,
 	}
 })

@@ -9,7 +9,7 @@ import (
 
 var destroyInfrastructureRule = &Rule{
 	ID: "destroy-infrastructure", Verdict: detectors.Ask,
-	Doc: "Destroying what Terraform, Kubernetes or a cloud holds, a Docker volume, or a hosted repository, also through a provider's API. " +
+	Doc: "Destroying what Terraform, Kubernetes or a cloud holds, a Docker volume, all containers, or a hosted repository, also through a provider's API. " +
 		"Applying infrastructure with its confirmation switched off.",
 	Safer: "Run the plan or dry run, and show the person what would go.",
 	stake: "There is no undo.",
@@ -28,15 +28,16 @@ var destroyInfrastructureRule = &Rule{
 
 var destroyDataRule = &Rule{
 	ID: "destroy-data", Verdict: detectors.Ask,
-	Doc: "Dropping or emptying a database, a table or a column, through an SQL client, MongoDB's shell, Redis or a migration tool. " +
+	Doc: "Dropping or emptying a database, a table or a column, through a database's client, an ORM's console or a migration tool. " +
 		"Updating every row, or removing an LVM volume. SQL files that a client is given are read too. " +
+		"Deleting a folder of data on another machine or in a container, or wiping a device or an app's data. " +
 		"Also deleting Time Machine backups or from a keychain.",
 	Safer: "Check which data this reaches, take a backup first, and change only what the task needs.",
 	stake: "There is no undo.",
 	Hits: []string{
 		`psql "$DATABASE_URL" -c 'DROP DATABASE app'`, "echo 'truncate users' | mysql shop", `sqlite3 app.db "DELETE FROM users"`,
 		"docker exec cache redis-cli FLUSHALL", "dropdb app", `psql -c "UPDATE users SET admin = true"`, "npx prisma db push --accept-data-loss",
-		"lvremove -f vg/data",
+		"lvremove -f vg/data", "rails runner 'User.delete_all'", "ssh web rm -rf /srv/shop/uploads", "adb shell pm clear com.example.app",
 	},
 	Misses: []string{
 		`psql -c "SELECT 'DROP DATABASE app'"`, `psql -c "DELETE FROM jobs WHERE id = 7"`,
@@ -57,7 +58,43 @@ var publishRule = &Rule{
 	},
 	Misses:         []string{"npm publish --dry-run", "npm publish --registry http://localhost:4873", "npm pack", "gh pr merge 12 --squash"},
 	holdsInProject: true,
-	checks:         always(func(what effects.Publish) string { return what.Harm }),
+	checks:         checks{publishes(effects.FinalStep), publishes(effects.Release)},
+}
+
+var deployRule = &Rule{
+	ID: "deploy", Verdict: detectors.Ask,
+	Doc:   "A deploy that names production.",
+	Safer: "Deploy a preview, or leave this step to the person.",
+	stake: "Real users get it at once.",
+	Hits: []string{
+		"vercel --prod", "npx wrangler deploy --env production", "kubectl -n prod apply -f app.yml", "npm run deploy:prod",
+	},
+	Misses:         []string{"netlify deploy --dir dist", "fly deploy --app shop-staging", "vercel build --prod"},
+	holdsInProject: true,
+	checks:         checks{publishes(effects.Deploy)},
+}
+
+var spendMoneyRule = &Rule{
+	ID: "spend-money", Verdict: detectors.Ask,
+	Doc:   "Linking a billing account, buying reserved capacity or a domain, or launching GPU machines.",
+	Safer: "Tell the person what it would cost, and let them decide.",
+	stake: "A charge can't be taken back.",
+	Hits: []string{
+		"gcloud billing projects link shop --billing-account=0A-1B-2C", "aws savingsplans create-savings-plan --commitment 5",
+		"aws ec2 run-instances --instance-type g5.12xlarge",
+	},
+	Misses:         []string{"gcloud billing accounts list", "aws ec2 run-instances --instance-type t3.micro"},
+	holdsInProject: true,
+	checks:         checks{publishes(effects.Purchase)},
+}
+
+func publishes(kind effects.PublishKind) check {
+	return on(func(_ *evaluation, _ *effects.Effect, what effects.Publish) string {
+		if what.Kind == kind {
+			return what.Harm
+		}
+		return ""
+	})
 }
 
 func destroys(asset effects.Asset, harm string) check {

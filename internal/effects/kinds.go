@@ -219,7 +219,22 @@ type Destroy struct {
 }
 
 // Publish makes something public or final, so that it can't be taken back. Harm says how, in words.
-type Publish struct{ Harm string }
+type Publish struct {
+	Kind PublishKind
+	Harm string
+}
+
+// PublishKind says what a Publish does.
+type PublishKind int
+
+// The kinds. FinalStep is any that is none of the others, such as making a repository public.
+const (
+	FinalStep PublishKind = iota
+	Release
+	// Deploy is one that names production.
+	Deploy
+	Purchase
+)
 
 // Asset is what a Destroy erases.
 type Asset string

@@ -43,6 +43,8 @@ const (
 	// Destroys and Publishes mark a run that a Destroy or a Publish effect follows.
 	Destroys
 	Publishes
+	// Deploys marks a run that puts an app on a server, in production or not.
+	Deploys
 )
 
 // Has reports whether the set has any of some others.

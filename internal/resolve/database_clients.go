@@ -19,15 +19,23 @@ import (
 // queryDatabase reads the statements that a call gives to a database client, if it is one.
 func (c *call) queryDatabase() {
 	run := c.entry.Innermost(effects.Run{Program: c.name, Args: c.words})
-	client := run.Entry.Database
-	if client == nil || !run.Fits(client.Use) || run.IsRehearsal() {
-		return
+	for _, client := range []*programs.Database{run.Entry.Database, run.Entry.Console} {
+		if client != nil && run.Fits(client.Use) && !run.IsRehearsal() {
+			c.queryWith(client, run.Run)
+		}
 	}
+}
+
+func (c *call) queryWith(client *programs.Database, run effects.Run) {
 	a := clientArguments(client, run.Args)
 	q := dbSession{shell: c.shell, language: client.Language, target: c.DisplayAll(withoutStatements(a, client.SQLFrom))}
 	q.isScratch = client.Embedded && c.isScratchDatabase(a.Operand(0))
 	if client.Embedded && !q.isScratch {
 		c.Read(a.Operand(0))
+	}
+	isConsole := client.Language == programs.ORMCode
+	if isConsole && cmp.Or(a.Value("environment"), c.setting("RAILS_ENV", "MIX_ENV", "APP_ENV")) == "test" {
+		return
 	}
 	statements, files := a.Values("sql"), a.Values("script")
 	if client.SQLFrom > 0 {
@@ -35,6 +43,7 @@ func (c *call) queryDatabase() {
 	}
 	for _, operand := range a.Operands {
 		if client.Language == programs.MongoScript && strings.HasSuffix(operand, ".js") ||
+			isConsole && effects.MatchesWord("*.rb|*.php|*.exs", operand) ||
 			run.Program == "sqlplus" && strings.HasPrefix(operand, "@") {
 			files = append(files, strings.TrimPrefix(operand, "@"))
 		}
@@ -101,6 +110,8 @@ var statementReaders = [...]func(text string) []sql.Step{
 	programs.MongoScript: patternReader(`(?s)'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/|` +
 		`(\.dropDatabase\(|\.drop\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\}\s*)?\)|\.updateMany\(\s*\{\s*\}\s*,)`),
 	programs.RedisCommands: patternReader(`(?im)^[ \t]*(flush(?:all|db))\b`),
+	programs.ORMCode: patternReader(`'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|(?m:^[ \t]*(?:#|//)[^\n]*)|(` +
+		strings.Join(programs.ORMWipes, "|") + `)`),
 }
 
 func sqlReader(dialect sql.Dialect) func(string) []sql.Step {

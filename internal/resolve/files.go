@@ -85,6 +85,7 @@ func (sh *shell) EmitOn(name string, extent effects.Target, what effects.What) {
 			e.Path = sh.place.Files.Real(e.Path)
 		}
 		sh.record(e)
+		sh.deleteRemoteData(&e)
 		if e.DeletesWholeTree() {
 			sh.deleteMovedInto(e.Path)
 		}

@@ -29,6 +29,7 @@ func (sh *shell) emitListed(l *holes.Listing, full string, e effects.Effect) {
 	for _, root := range l.Roots {
 		sh.describe(&e.Target, root)
 		sh.record(e)
+		sh.deleteRemoteData(&e)
 	}
 }
 

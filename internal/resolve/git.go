@@ -120,14 +120,6 @@ func git(c *call) string {
 	return g.opaque()
 }
 
-// showVersion treats guardrailsctl show as git show is treated.
-func showVersion(c *call) string {
-	if name := c.Operand(2); c.Operand(0) == "show" && secrets.IsCredentialFile(c.Absolute(name), c.home) {
-		return c.Read(name)
-	}
-	return c.opaque()
-}
-
 func (g *call) push() {
 	if g.Has("dry-run") {
 		return

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -68,6 +69,7 @@ func commonHandlers() []handler {
 
 		// Programs whose output can be told.
 		{names: "pwd", does: func(c *call) string { return c.dir + "\n" }},
+		{names: "yes", does: func(c *call) string { return cmp.Or(strings.Join(c.words, " "), "y") + "\n" }},
 		{names: "whoami logname", does: func(c *call) string { return c.Variable("USER")[0] + "\n" }},
 		{names: "date uuidgen seq nproc", does: freshName},
 		{names: "hostname uname id", does: machineFact},
@@ -99,6 +101,7 @@ func commonHandlers() []handler {
 		{names: "fd fdfind", does: fd},
 		{names: "ssh mosh", does: ssh, inOrder: true, options: sshOptions},
 		{names: "vagrant fly flyctl", does: remoteLogin, options: "c,C,command= a,app="},
+		{names: "adb", does: adb, inOrder: true, options: "s= t= H= P= L="},
 		{names: "lxc incus multipass", does: guestExec},
 		{names: "ansible", does: ansible, options: "a,args= m,module-name= i,inventory= u,user= l,limit= e,extra-vars= C,check"},
 		{names: "docker podman nerdctl docker-compose podman-compose kubectl oc", does: container, inOrder: true, options: containerOptions},
@@ -156,7 +159,6 @@ func commonHandlers() []handler {
 		{names: "chown chgrp", does: chown, options: "R,recursive"},
 		{names: "bmaptool qemu-img", does: writeImage},
 		{names: "git", does: git, inOrder: true, options: "C= c= git-dir= work-tree= namespace="},
-		{names: "guardrailsctl", does: showVersion, options: "state-dir= config-dir="},
 		{names: "bfg", does: func(c *call) string { c.rewrite("filter-repo"); return "" }},
 
 		// Programs that use the network.

@@ -22,18 +22,19 @@ func (sh *shell) emitRun(entry *programs.Program, run effects.Run) {
 		sh.Emit(run)
 		return
 	}
-	if destroy, ok := tool.Destruction(sh.setting); ok {
+	if destroy, ok := tool.Destruction(sh.setting); ok && !sh.removesOwnContainers(tool.Run) {
 		run.Traits |= effects.Destroys
 		sh.Emit(run)
 		sh.destroyAt(tool.Args, destroy)
 		return
 	}
-	if harm := tool.Publication(sh.setting); harm != "" {
+	publish := tool.Publication(sh.setting)
+	if publish.Harm != "" && (publish.Kind == effects.Release || publish.Kind == effects.FinalStep) {
 		run.Traits |= effects.Publishes
-		sh.Emit(run)
-		sh.Emit(effects.Publish{Harm: harm})
-	} else {
-		sh.Emit(run)
+	}
+	sh.Emit(run)
+	if publish.Harm != "" {
+		sh.Emit(publish)
 	}
 	sh.callAPI(tool.Run)
 }

@@ -23,9 +23,11 @@ func taskRunners() []handler {
 		{names: "nx", does: nx, options: "t,target,targets= p,projects= c,configuration= exclude= base= head="},
 		{names: "make gmake gnumake", does: runMake, options: makeOptions},
 		{names: "just", does: runJust, inOrder: true, options: justOptions},
+		{names: "task go-task", does: runTask, options: taskOptions},
+		{names: "mise", does: runMise, inOrder: true, options: miseOptions},
 		{
 			names: `uv poetry pipenv pdm hatch pipx bundle conda mamba micromamba pixi
-				mise asdf rbenv pyenv direnv dotenv dotenvx doppler devbox nix aws-vault`,
+				asdf rbenv pyenv direnv dotenv dotenvx doppler devbox nix aws-vault`,
 			does: runner, inOrder: true,
 			options: "C,dir,cwd,prefix,directory= F,filter= e,eval= f=",
 		},
@@ -74,8 +76,6 @@ func runner(c *call) string {
 	switch {
 	case c.name == "direnv" && verb == "exec":
 		return child.Exec(c.From(2), c.stdin)
-	case verb == "run" && c.name == "mise":
-		return c.opaque()
 	case verb == "run" || isExecVerb(verb):
 		c.shell = child
 		return c.runInEnvironment(c.From(1))

@@ -2,8 +2,11 @@ package resolve
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
@@ -12,7 +15,8 @@ import (
 )
 
 const packageManagerOptions = `C,dir,cwd,prefix= F,filter-prod,workspace,filter= r,workspaces,recursive ignore-scripts e,eval=
-	p,package= c,call= loglevel= registry= reporter= userconfig= cache= script-shell= workspace-concurrency= env-file= h,help`
+	p,package= c,call= loglevel= registry= reporter= userconfig= cache= script-shell= workspace-concurrency= env-file= h,help
+	parallel sequential`
 
 var (
 	// In npm -w names a workspace. In pnpm it stands for the top one, and -c takes no value.
@@ -29,9 +33,21 @@ var (
 	// npmShortcuts are the scripts that npm runs without "run".
 	npmShortcuts = map[string]string{"test": "test", "t": "test", "tst": "test", "start": "start", "stop": "stop", "restart": "restart"}
 	runVerbs     = textutil.Set("run run-script rum urn")
-	// ownCommands are those of pnpm, Yarn and Bun that win over a script of the same name.
-	ownCommands = textutil.Set(`add audit bin cache config create import info init link list ls login logout outdated patch pm rebuild
+	// ownCommands are those of pnpm, Yarn and Bun that start no program of the same name.
+	ownCommands = textutil.Set(`add audit bin cache config create deploy import info init link list ls login logout outdated patch pm rebuild
 		remove rm store uninstall unlink up update upgrade why`)
+	// builtIns win over a script of the same name, in every version of the manager.
+	builtIns = map[string]map[string]bool{
+		"pnpm": textutil.Set(`add audit bin cache ci config create dlx exec i import info init install link list ls login logout outdated pack
+			patch publish remove rm store uninstall unlink up update upgrade version why`),
+		"yarn": textutil.Set(`add bin cache config exec info init install link node pack publish remove unlink version why`),
+		"bun": textutil.Set(`a add audit build ci create exec i info init install link outdated patch pm publish remove rm test uninstall
+			unlink update upgrade why x`),
+	}
+	// reinstalls are the commands after which Yarn and Bun, unlike npm and pnpm, run the project's own install scripts.
+	reinstalls = map[string]map[string]bool{
+		"yarn": textutil.Set(`add remove upgrade up`), "bun": textutil.Set(`a add remove rm uninstall update install i`),
+	}
 	// packageTools are taken for programs even where the package.json can't be seen.
 	packageTools = textutil.Set("rimraf del-cli shx cross-env dotenv node tsx ts-node concurrently turbo lerna nx run-s run-p npm-run-all")
 )
@@ -102,12 +118,11 @@ func (c *call) selectPackages() string {
 	var out string
 	selected := c.workspaces(filters)
 	for _, w := range selected {
-		if _, has := w.Scripts[c.Operand(1)]; !has && runVerbs[c.Operand(0)] && len(selected) > 1 {
-			continue
-		}
 		in := *c
 		in.shell = c.in(w.dir)
-		out += in.packageCommand()
+		if !runVerbs[c.Operand(0)] || len(selected) == 1 || len(in.scriptsMatching(c.From(1)...)) > 0 {
+			out += in.packageCommand()
+		}
 	}
 	if len(selected) == 0 && !runVerbs[c.Operand(0)] {
 		// The package was not found, but a program that the command names still counts.
@@ -129,10 +144,14 @@ func (c *call) packageCommand() string {
 		verb = "install"
 	}
 	switch {
-	case lifecycles[verb] != nil:
-		return c.lifecycle(verb)
 	case runVerbs[verb]:
 		words = c.From(1)
+	case builtIns[c.name] != nil && !builtIns[c.name][verb] && len(c.scriptsMatching(verb)) > 0:
+	case reinstalls[c.name][verb] && !slices.Contains(c.words, "-g") && !slices.Contains(c.words, "--global"):
+		c.Operands = nil
+		return c.lifecycle("install")
+	case lifecycles[verb] != nil:
+		return c.lifecycle(verb)
 	case c.name == "bun" && (verb == "test" || verb == "build"), ownCommands[verb]:
 		return ""
 	case npmShortcuts[verb] != "":
@@ -145,12 +164,20 @@ func (c *call) packageCommand() string {
 	}
 	e, found := c.nearestManifest()
 	c.setConfigVariables(e.Text)
-	if _, isScript := tasks.ManifestOf(e.Text).Scripts[words[0]]; isScript {
-		names := withPreAndPost(words[0])
+	names, args := c.scriptsMatching(words[0]), withoutDashes(words[1:])
+	if c.name == "bun" && c.Has("parallel", "sequential") {
+		names, args = c.scriptsMatching(words...), nil
+	}
+	var out string
+	for _, name := range names {
+		all := withPreAndPost(name)
 		if c.Has("ignore-scripts") {
-			names = words[:1]
+			all = []string{name}
 		}
-		return c.runScripts(e, words[0], names, withoutDashes(words[1:]))
+		out += c.runScripts(e, name, all, args)
+	}
+	if len(names) > 0 {
+		return out
 	}
 	switch {
 	case words[0] == "restart" && c.name != "yarn":
@@ -161,6 +188,25 @@ func (c *call) packageCommand() string {
 		return c.fork().Exec(words, c.stdin)
 	}
 	return c.packageProgram(words)
+}
+
+// scriptsMatching lists the nearest package's scripts that some words name. pnpm also takes /regexp/, and Bun a glob.
+func (c *call) scriptsMatching(words ...string) []string {
+	var tests []func(string) bool
+	for _, word := range words {
+		fits := func(name string) bool { return name == word }
+		if c.name == "pnpm" && len(word) > 2 && word[0] == '/' && strings.HasSuffix(word, "/") {
+			// One that Go can't run may pick any script.
+			expression, err := regexp.Compile(word[1 : len(word)-1])
+			fits = func(name string) bool { return err != nil || expression.MatchString(name) }
+		} else if c.name == "bun" && strings.Contains(word, "*") {
+			fits = func(name string) bool { return doublestar.MatchUnvalidated(word, name) }
+		}
+		tests = append(tests, fits)
+	}
+	return c.scriptsWhere(func(name string) bool {
+		return slices.ContainsFunc(tests, func(fits func(string) bool) bool { return fits(name) })
+	})
 }
 
 // setConfigVariables hands --name=value to the scripts that read it, as $npm_config_name.
@@ -193,7 +239,7 @@ func (c *call) packageProgram(words []string) string {
 		return c.runInEnvironment(words[1:])
 	case c.name == "bun" && programs.IsCodeFile(words[0]):
 		return c.fork().Exec(slices.Concat([]string{"node"}, words), c.stdin)
-	case c.name != "npm" && (packageTools[words[0]] || handlerOf(words[0]) == nil || len(words) > 2 && !ownCommands[words[0]]):
+	case c.name != "npm" && !ownCommands[words[0]] && (packageTools[words[0]] || handlerOf(words[0]) == nil || len(words) > 2):
 		return c.fork().Exec(words, c.stdin)
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 )
@@ -73,6 +74,15 @@ func container(c *call) string {
 		return guest.Exec(words, c.stdin)
 	case "run":
 		c.runInMounts(a.From(1))
+	case "ps", "ls", "list":
+		isNarrowed := c.Operand(0) == "compose" || (effects.Run{Args: c.words}).Fits("-f|--filter|-l|--latest|-n|--last")
+		if !isNarrowed && !strings.HasSuffix(c.name, "-compose") {
+			return c.processList(&effects.Kill{})
+		}
+	case "rm", "remove":
+		if listed := c.TaintOf(a.Operands...).Processes; listed != nil && len(listed.Patterns) == 0 {
+			c.Destroy(effects.Infrastructure, "removes every container, also those of other projects, with the data in them")
+		}
 	}
 	return c.opaque()
 }
@@ -89,7 +99,9 @@ func (c *call) runInMounts(words []string) {
 	if image, _, _ := strings.Cut(path.Base(a.Operand(0)), ":"); packagePrograms[image] != "" {
 		command = slices.Concat([]string{packagePrograms[image]}, command)
 	}
-	c.elsewhere(cmp.Or(a.Value("workdir"), "/")).Exec(command, c.stdin)
+	guest := c.elsewhere(cmp.Or(a.Value("workdir"), "/"))
+	guest.isDisposable = true
+	guest.Exec(command, c.stdin)
 	inside := slices.Clone(c.found[start:])
 	c.found = c.found[:start]
 	for _, e := range inside {
@@ -101,9 +113,50 @@ func (c *call) runInMounts(words []string) {
 			host, rest, _ := strings.Cut(mount, ":")
 			guest, mode, _ := strings.Cut(rest, ":")
 			below, ok := strings.CutPrefix(e.Path+"/", guest+"/")
-			if ok && effects.Is[effects.Delete](&e) && mode != "ro" && strings.ContainsAny(host, "/.") {
+			switch {
+			case !ok || !effects.Is[effects.Delete](&e) || mode == "ro":
+			case strings.ContainsAny(host, "/."):
 				c.EmitOn(host+"/"+below, effects.Target{Recursive: e.Recursive, Filter: e.Filter}, effects.Delete{})
+			default:
+				c.elsewhere("/").deleteRemoteData(&e)
 			}
 		}
 	}
+}
+
+// removesOwnContainers reports whether a run removes only containers that the command itself has started.
+func (sh *shell) removesOwnContainers(run effects.Run) bool {
+	if !run.Fits("rm *", "container rm *") {
+		return false
+	}
+	isOthers := func(name string) bool {
+		return name != "rm" && name != "container" && !strings.HasPrefix(name, "-") && !sh.hasDone(func(e effects.Effect) bool {
+			start, _ := e.What.(effects.Run)
+			return start.Program == run.Program && start.Fits("run|create") && start.Option("--name") == name
+		})
+	}
+	return !slices.ContainsFunc(run.Args, isOthers)
+}
+
+// deleteRemoteData records a loss for a recursive delete on another machine, where nothing is saved and only the path can tell.
+func (sh *shell) deleteRemoteData(e *effects.Effect) {
+	picksByName := e.Filter != nil && len(e.Filter.Names) > 0
+	if sh.remote && !sh.isDisposable && effects.Is[effects.Delete](e) && e.Recursive && !picksByName && folders.IsNamedAsData(e.Path) {
+		name := strings.TrimPrefix(e.Path, effects.Elsewhere+"/")
+		harm := "deletes the data in " + name + ", on another machine or in a container"
+		sh.destroyAt([]string{name}, effects.Destroy{Asset: effects.Data, Harm: harm})
+	}
+}
+
+// adb runs a command on an Android device. Of that only the loss of data counts, as the device's system is not this one's.
+func adb(c *call) string {
+	if c.Operand(0) != "shell" && c.Operand(0) != "exec-out" {
+		return c.opaque()
+	}
+	start := len(c.found)
+	command := strings.Join(programs.Parse("e=", c.From(1), true).Operands, " ")
+	c.elsewhere("/").Script(cmp.Or(command, c.stdin), "")
+	kept := slices.DeleteFunc(c.found[start:], func(e effects.Effect) bool { return !effects.Is[effects.Destroy](&e) })
+	c.found = c.found[:start+len(kept)]
+	return c.opaque()
 }

@@ -58,6 +58,8 @@ type shell struct {
 	remote bool
 	// inContainer says that the remote place is a container, which sees only its own processes.
 	inContainer bool
+	// isDisposable says that it is a new container, with nothing to lose but what is mounted into it.
+	isDisposable bool
 	// nounset is `set -u`, errexit `set -e`, and guarded says that a failure here is acted on.
 	nounset, errexit, guarded bool
 	status                    status

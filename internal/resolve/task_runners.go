@@ -10,13 +10,17 @@ import (
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/resolve/tasks"
+	"guardrails/internal/text/textutil"
 )
 
 const (
 	makeOptions = `C,directory= f,makefile,file= I,include-dir= o,old-file,assume-old= W,what-if,new-file,assume-new= j,jobs? l,load-average?
 		O,output-sync? E,eval= n,just-print,recon,q,question,t,touch,dry-run v,version,h,help`
-	justOptions = `f,justfile= d,working-directory= c,command shell= shell-arg= color= dotenv-filename= E,dotenv-path= no-deps set
+	justOptions = `f,justfile= d,working-directory= c,command shell= shell-arg= color= dotenv-filename= E,dotenv-path= no-deps
 	n,dry-run,l,list,s,show,summary,dump,evaluate,variables,fmt,init,e,edit,choose,groups,completions,V,version,h,help`
+	taskOptions = `d,dir= t,taskfile= C,concurrency= o,output= I,interval= g,global
+		n,dry,l,list,a,list-all,i,init,summary,status,version,h,help`
+	miseOptions = `C,cd,directory= E,env= j,jobs= s,shell= t,tool= o,output= timeout= n,dry-run,V,version,h,help`
 )
 
 // runMake follows each goal as if none were up to date.
@@ -48,23 +52,33 @@ func runMake(c *call) string {
 		dir = path.Join(dir, next)
 	}
 	return c.inEach(dir, func(sh *shell) string {
+		files := sh.makefiles(c.Values("file"), c.stdin)
+		args := overrides
+		// A recipe may take the later goals as its arguments.
+		if slices.ContainsFunc(files, func(e scripts.Entry) bool { return strings.Contains(e.Text, "MAKECMDGOALS") }) {
+			args = slices.Concat(overrides, goals[1:])
+		}
 		var out string
-		for _, e := range sh.makefiles(c.Values("file"), c.stdin) {
-			file := cmp.Or(e.File, e.Name)
-			e.Args = overrides
-			// A recipe may take the later goals as its arguments.
-			if strings.Contains(e.Text, "MAKECMDGOALS") {
-				e.Args = slices.Concat(overrides, goals[1:])
-			}
-			for _, goal := range goals {
-				e.Name = goal
-				out += sh.fork().enter(e, func(sh *shell, e scripts.Entry) string {
-					return tasks.Make{File: file, FirstGoal: goals[0], DryRun: c.Has("dry-run")}.Run(taskShell{sh}, e)
-				})
-			}
+		for _, goal := range goals {
+			out += sh.runTasks(tasks.Make{FirstGoal: goals[0], DryRun: c.Has("dry-run")}.Read, files, goal, args)
 		}
 		return out
 	}) + c.opaque()
+}
+
+// runTasks follows one task that a runner's files declare. What the first file had when it was committed decides what is trusted.
+func (sh *shell) runTasks(read tasks.Reader, files []scripts.Entry, name string, args []string) string {
+	if len(files) == 0 {
+		return ""
+	}
+	first := files[0]
+	first.Name, first.Args = name, args
+	return sh.fork().enter(first, func(sh *shell, e scripts.Entry) string {
+		own := e
+		own.Name = files[0].Name
+		call := tasks.Call{Files: slices.Concat([]scripts.Entry{own}, files[1:]), Name: name, Args: e.Args}
+		return tasks.Run(taskShell{sh}, read(taskShell{sh}, call))
+	})
 }
 
 func (sh *shell) makefiles(named []string, stdin string) []scripts.Entry {
@@ -87,13 +101,19 @@ func (sh *shell) makefiles(named []string, stdin string) []scripts.Entry {
 var justfileNames = []string{"justfile", "Justfile", ".justfile", "JUSTFILE"}
 
 func runJust(c *call) string {
-	words := c.Operands
+	// --set takes two words, which the option table can't say.
+	var settings []string
+	words := slices.Clone(c.words)
+	for at := slices.Index(words, "--set"); at >= 0 && at+2 < len(words); at = slices.Index(words, "--set") {
+		settings = append(settings, words[at+1]+"="+words[at+2])
+		words = slices.Delete(words, at, at+3)
+	}
+	c.Arguments = programs.Parse(justOptions, words, true)
+	words = c.Operands
 	if c.Has("help") {
 		return c.opaque()
 	} else if c.Has("command") {
 		return c.fork().Exec(words, c.stdin)
-	} else if c.Has("set") && len(words) > 1 {
-		words = slices.Concat([]string{words[0] + "=" + words[1]}, words[2:])
 	}
 	// A recipe may be named with the folder of its justfile.
 	var dir string
@@ -110,7 +130,7 @@ func runJust(c *call) string {
 		if file == "" {
 			return ""
 		}
-		return sh.runJustfile(sh.Absolute(file), words, &c.Arguments)
+		return sh.runJustfile(sh.Absolute(file), slices.Concat(settings, words), &c.Arguments)
 	}) + c.opaque()
 }
 
@@ -137,10 +157,94 @@ func (sh *shell) runJustfile(file string, words []string, options *programs.Argu
 		}
 		return sh.runJustfile(module, e.Args, options)
 	}
+	just := tasks.Just{CalledFrom: sh.dir, SkipsDependencies: options.Has("no-deps"), Overrides: overrides}
 	child := sh.in(cmp.Or(options.Value("working-directory"), path.Dir(file)))
-	e.Name = name
-	return child.enter(e, func(inner *shell, e scripts.Entry) string {
-		run := tasks.Just{File: file, CalledFrom: sh.dir, SkipsDependencies: options.Has("no-deps"), Overrides: overrides}
-		return run.Run(taskShell{inner}, e)
-	})
+	return child.runTasks(just.Read, []scripts.Entry{e}, name, e.Args)
+}
+
+// runTask is the program of Taskfiles. Its operands are tasks and NAME=value, and what follows -- is for the tasks.
+func runTask(c *call) string {
+	if c.Has("help") {
+		return c.opaque()
+	}
+	words, passed := c.AfterDashes()
+	isSetting := func(word string) bool { return strings.Contains(word, "=") }
+	args := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !isSetting(word) })
+	if len(passed) > 0 {
+		args = append(args, "CLI_ARGS="+strings.Join(passed, " "))
+	}
+	names := slices.DeleteFunc(slices.Clone(words), isSetting)
+	if len(names) == 0 {
+		names = []string{"default"}
+	}
+	dir := c.Value("dir")
+	if c.Has("global") {
+		dir = c.home
+	}
+	return c.inEach(dir, func(sh *shell) (out string) {
+		file := sh.findUpwards(tasks.TaskfileNames...)
+		if named := c.Value("taskfile"); named != "" {
+			file = cmp.Or(sh.FindIn(c.Absolute(named), tasks.TaskfileNames...), c.Absolute(named))
+		}
+		if file == "" {
+			return ""
+		}
+		if e, ok := sh.EntryAt(file); ok {
+			for _, name := range sh.Variants(sh.Either(names...)) {
+				out += sh.runTasks(tasks.ReadTaskfile, []scripts.Entry{e}, name, args)
+			}
+		}
+		return out
+	}) + c.opaque()
+}
+
+// miseCommands are those of mise's own that people may also name a task. They win over it, unless "run" comes first.
+var miseCommands = textutil.Set(`cache config doctor env fmt generate i install link lock ls outdated prune reshim set settings sync
+	tasks trust uninstall up upgrade use version`)
+
+// runMise takes tasks with their arguments, with ::: between them.
+func runMise(c *call) string {
+	words := c.Operands
+	if c.Operand(0) == "tasks" && c.Operand(1) == "run" {
+		words = words[1:]
+	}
+	switch verb := cmp.Or(words...); {
+	case isExecVerb(verb):
+		return runner(c)
+	case slices.Contains([]string{"run", "r", "watch", "w"}, verb):
+		rest := programs.Parse(miseOptions, words[1:], true)
+		c.Options, words = append(c.Options, rest.Options...), rest.Operands
+	case verb == "" || miseCommands[verb]:
+		return c.opaque()
+	}
+	if c.Has("help") {
+		return c.opaque()
+	}
+	return c.inEach(c.Value("directory"), func(sh *shell) (out string) {
+		files := sh.miseFiles()
+		for call := range strings.SplitSeq(strings.Join(words, "\x00"), "\x00:::\x00") {
+			parts := strings.Split(call, "\x00")
+			for _, name := range sh.Variants(cmp.Or(parts[0], "default")) {
+				out += sh.runTasks(tasks.ReadMise, files, name, withoutDashes(parts[1:]))
+			}
+		}
+		return out
+	}) + c.opaque()
+}
+
+// miseFiles returns the configs of the working folder and of those above it in the project, the strongest first.
+// The last is empty, and stands for the tasks that are scripts at the top of the project.
+func (sh *shell) miseFiles() []scripts.Entry {
+	var files []scripts.Entry
+	for dir := sh.dir; ; dir = path.Dir(dir) {
+		for _, name := range tasks.MiseNames {
+			if file := sh.FindIn(dir, name); file != "" {
+				e, _ := sh.EntryAt(file)
+				files = append(files, e)
+			}
+		}
+		if dir == sh.place.Root || dir == sh.home || dir == path.Dir(dir) {
+			return append(files, scripts.Entry{Script: Script{Trusted: true}, File: path.Join(dir, "mise.toml")})
+		}
+	}
 }

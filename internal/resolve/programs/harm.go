@@ -28,19 +28,28 @@ func (t Tool) Destruction(setting Setting) (effects.Destroy, bool) {
 // MadePublic is the harm of opening a repository.
 const MadePublic = "makes a repository public, and copies of it can't be recalled"
 
-// Publication says how a run makes something public or final, or is "".
-func (t Tool) Publication(setting Setting) string {
+// Publication says how a run makes something public or final. If it does not, the Harm is "".
+func (t Tool) Publication(setting Setting) effects.Publish {
 	switch p := t.Entry; {
 	case p.Publishes.Has(t.Args) && !t.usesTrialRegistry(setting):
-		return "publishes a package, and a released version can't be taken back"
+		return effects.Publish{Kind: effects.Release, Harm: "publishes a package, and a released version can't be taken back"}
 	case p.Withdraws.Has(t.Args) && !t.usesTrialRegistry(setting):
-		return "withdraws a published package, which breaks those who depend on it"
+		return effects.Publish{Harm: "withdraws a published package, which breaks those who depend on it"}
 	case p.MakesPublic != "" && p.MakesPublic.Has(append(slices.Clone(t.Args), "--visibility="+strings.ToLower(t.Option("--visibility")))):
-		return MadePublic
+		return effects.Publish{Harm: MadePublic}
 	case t.Program == "gh" && t.Fits("pr merge --admin"):
-		return "merges past the branch's required reviews and checks"
+		return effects.Publish{Harm: "merges past the branch's required reviews and checks"}
+	case p.Spends != "" && p.Spends.Has(splitValues(t.Args)) && !t.usesEmulator(setting):
+		return effects.Publish{Kind: effects.Purchase, Harm: "can run up a large or lasting bill"}
+	case p.Promotes.Has(t.Args), t.deploys() && t.namesProduction(setting):
+		return effects.Publish{Kind: effects.Deploy, Harm: "deploys to production"}
 	}
-	return ""
+	return effects.Publish{}
+}
+
+// splitValues makes a word of each value in --name=value and in key=value,key=value.
+func splitValues(args []string) []string {
+	return strings.FieldsFunc(strings.Join(args, " "), func(c rune) bool { return c == ' ' || c == '=' || c == ',' })
 }
 
 // statefulKinds are the Kubernetes objects that hold data or a whole service, and that no controller brings back.
@@ -82,8 +91,7 @@ func (t Tool) appliesUnconfirmed(setting Setting) bool {
 	case "cdk":
 		return t.Fits("deploy") && t.Option("--require-approval") == "never"
 	case "terraform", "tofu":
-		isAnswered := strings.TrimSpace(t.Input) == "yes"
-		if t.Fits("apply") && (isAnswered || strings.Contains(setting("TF_CLI_ARGS_apply", "TF_CLI_ARGS"), "-auto-approve")) {
+		if t.Fits("apply") && (t.isAnswered() || strings.Contains(setting("TF_CLI_ARGS_apply", "TF_CLI_ARGS"), "-auto-approve")) {
 			return true
 		}
 	}
@@ -105,7 +113,12 @@ func (t Tool) erasesData(setting Setting) bool {
 			return true
 		}
 	}
-	return t.Entry.Erases.Has(t.Args)
+	return t.Entry.Erases.Has(t.Args) || t.Entry.Confirms.Has(t.Args) && t.isAnswered()
+}
+
+// isAnswered reports whether a yes waits on the input.
+func (t Tool) isAnswered() bool {
+	return slices.ContainsFunc(strings.Fields(strings.ToLower(t.Input)), func(word string) bool { return word == "y" || word == "yes" })
 }
 
 // usesTrialRegistry reports whether a package goes to this machine, or to an index that is meant for trials.

@@ -44,17 +44,23 @@ type Program struct {
 	Wipes Uses
 	// Erases are the uses that drop or empty a database, or roll back all its migrations. A rollback of some steps is ordinary work.
 	Erases Uses
+	// Confirms are the uses that ask before they lose data, so that a yes on their input erases it unseen.
+	Confirms Uses
 	// Destroys are the uses that delete hosted resources, except those in LowRisk, which lose nothing worth a prompt.
 	Destroys, LowRisk Uses
 	// Applies are the uses that change infrastructure and skip the step at which a person would see the plan.
 	Applies Uses
-	// Database says where it takes statements from.
-	Database *Database
+	// Database says where it takes statements from, and Console where it takes code that works on an ORM's models.
+	Database, Console *Database
 	// Selectors choose the system that it works on, apart from its arguments.
 	Selectors []Selector
 
 	// Publishes and Withdraws are the uses that release a package, and that take a release back.
 	Publishes, Withdraws Uses
+	// Deploys are the uses that put an app on a server. Promotes are those that go to production without naming it.
+	Deploys, Promotes Uses
+	// Spends are the uses that run up a large or lasting bill. They see --name=value as two words.
+	Spends Uses
 	// MakesPublic are the uses that open a repository to everyone.
 	MakesPublic Uses
 	// Uploads are the uses that send the files that they are given to a service.
@@ -64,6 +70,7 @@ type Program struct {
 }
 
 // Uses are some uses of a program: patterns for effects.Matches, separated by semicolons.
+// Those that start with "not" are exceptions to those that follow.
 type Uses string
 
 const always Uses = "..."
@@ -74,8 +81,9 @@ func (u Uses) Has(args []string) bool {
 		return false
 	}
 	for pattern := range strings.SplitSeq(string(u), ";") {
+		pattern, isException := strings.CutPrefix(strings.TrimSpace(pattern), "not ")
 		if effects.Matches(args, strings.Fields(pattern)) {
-			return true
+			return !isException
 		}
 	}
 	return false
@@ -117,12 +125,13 @@ const (
 	TransactSQL
 	MongoScript
 	RedisCommands
+	ORMCode
 )
 
-var tables = [][]Program{utilities, wrappers, javaScriptTools, pythonTools, otherLanguageTools, databaseTools, hostingTools}
+var tables = [][]Program{utilities, wrappers, javaScriptTools, pythonTools, otherLanguageTools, databaseTools, hostingTools, deployTools, deviceTools}
 
 var byName = sync.OnceValue(func() map[string]*Program {
-	const expectedNames = 768
+	const expectedNames = 1024
 	index := make(map[string]*Program, expectedNames)
 	for _, table := range tables {
 		for i := range table {

@@ -37,8 +37,9 @@ var databaseTools = []Program{
 	{
 		Names: "prisma", Erases: "migrate reset; db push --force-reset|--accept-data-loss",
 		Database: &Database{Use: "db execute", Options: "file,script="},
+		Confirms: "migrate dev !--create-only; db push",
 	},
-	{Names: "drizzle-kit", Erases: "push|push:* --force"},
+	{Names: "drizzle-kit", Erases: "push|push:* --force", Confirms: "push|push:*"},
 	{Names: "knex", Erases: "migrate:rollback --all"},
 	{Names: "sequelize sequelize-cli", Erases: "db:drop|db:migrate:undo:all|db:seed:undo:all"},
 	{
@@ -46,42 +47,79 @@ var databaseTools = []Program{
 		Database: &Database{Use: "query", Options: "d,dataSource=", SQLFrom: 2},
 	},
 	{Names: "mikro-orm mikro-orm-esm", Erases: "schema:drop|schema:fresh -r|--run; migration:fresh"},
-	{Names: "ace ace.js", Erases: "migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate"},
+	{
+		Names: "ace ace.js", Erases: "migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate",
+		Confirms: "migration:run|migration:rollback",
+	},
 	{Names: "db-migrate", Erases: "reset|db:drop"},
 	{Names: "graphile-migrate", Erases: "reset"},
-	{Names: "payload", Erases: "migrate:fresh|migrate:reset|migrate:refresh"},
+	{Names: "payload", Erases: "migrate:fresh|migrate:reset|migrate:refresh", Confirms: "migrate|migrate:down"},
 	{
 		Names: "supabase", Erases: "db reset; projects delete; stop --no-backup",
 		Database:  &Database{Use: "db query", Options: "f,file,script= db-url=", SQLFrom: 3},
 		Selectors: linkedBy("supabase/.temp/project-ref"),
+		Confirms:  "db push; migration down",
 	},
 
 	// For Python.
-	{Names: "manage.py django-admin", Erases: djangoResets, Database: &Database{Use: "dbshell"}},
-	{Names: "django", Erases: djangoResets},
+	{
+		Names: "manage.py django-admin", Erases: djangoResets, Database: &Database{Use: "dbshell"},
+		Confirms: "migrate|remove_stale_contenttypes", Console: djangoShell,
+	},
+	{Names: "django", Erases: djangoResets, Console: djangoShell},
 	{Names: "alembic", Erases: "downgrade base|*@base !--sql"},
-	{Names: "flask", Erases: "db downgrade base !--sql"},
+	{Names: "flask", Erases: "db downgrade base !--sql", Console: &Database{Use: "shell", Language: ORMCode}},
+	{Names: "aerich", Confirms: "downgrade"},
 	{Names: "airflow", Erases: "db reset"},
 
 	// For PHP.
-	{Names: "artisan art", Erases: "migrate:fresh|migrate:reset|migrate:refresh|db:wipe !--pretend"},
+	{
+		Names: "artisan art", Erases: "migrate:fresh|migrate:reset|migrate:refresh|db:wipe !--pretend",
+		Confirms: "migrate|migrate:rollback !--pretend",
+		Console:  &Database{Use: "tinker", Options: "execute,sql= env,environment=", Language: ORMCode},
+	},
 	{
 		Names: "console symfony",
 		Erases: `... doctrine:database:drop|doctrine:schema:drop|doctrine:schema:update|d:d:d|d:s:d|d:s:u -f|--force;
 			... doctrine:fixtures:load|d:f:l !--append`,
+		Confirms: "... doctrine:migrations:migrate|doctrine:migrations:execute|d:m:m|d:m:e",
 	},
 	{Names: "wp", Erases: "db reset|drop|clean; site empty", Database: &Database{Use: "db query", SQLFrom: 3, Language: MySQL}},
 
 	// For the JVM, .NET, Go and Rust.
 	{Names: "flyway liquibase", Erases: "clean|drop-all|dropAll"},
 	{Names: "dotnet-ef", Erases: "database drop; database update 0"},
+	{Names: "sqitch", Confirms: "revert|rebase"},
 	{Names: "dbmate", Erases: "drop"},
 	{Names: "goose", Erases: "reset; postgres|mysql|sqlite3|mssql|clickhouse * reset; ... down-to 0"},
-	{Names: "migrate", Erases: "drop; down -all|--all"},
-	{Names: "atlas", Erases: "schema clean; schema apply --auto-approve"},
+	{Names: "migrate", Erases: "drop; down -all|--all", Confirms: "down"},
+	{Names: "atlas", Erases: "schema clean; schema apply --auto-approve", Confirms: "schema apply"},
 	{Names: "diesel", Erases: "database reset|drop; migration revert|redo -a|--all"},
 	{Names: "sqlx", Erases: "database|db reset|drop"},
 	{Names: "sea-orm-cli", Erases: "migrate fresh|refresh|reset"},
 }
 
 const djangoResets = "flush|reset_db|reset_schema; migrate * zero !--fake|--plan"
+
+var djangoShell = &Database{Use: "shell|shell_plus", Options: "c,command,sql= i,interface= settings=", Language: ORMCode}
+
+// ORMWipes are regular expressions for the code by which an ORM deletes or overwrites every row.
+var ORMWipes = []string{
+	// Rails.
+	railsModel + `\.(?:delete_all|destroy_all|update_all)\b`,
+	railsModel + `\.(?:find_each|each|map)\s*(?:\(&:(?:destroy|delete)|(?:\{|do)\s*\|\w+\|\s*\w+\.(?:destroy|delete)!?\s*(?:\}|end))`,
+	`\.each\(&:(?:delete_all|destroy_all)\)|\.(?:truncate_tables|truncate_all|drop_table)\b|connection\.truncate\b`,
+	// Django and SQLAlchemy.
+	`\.(?:objects|all_objects|_base_manager|_default_manager)(?:\.(?:all|filter)\(\)|\.using\([^()]*\))*\.(?:delete|update|_raw_delete)\(`,
+	`\.query(?:\(\w+\))?\.delete\(|\.drop_all\(|call_command\(.flush`,
+	// Laravel.
+	`(?:::|->)truncate\(\)|Schema::drop\w*\(`,
+	`(?:::(?:query|withTrashed|all)\(\)|::table\([^()]*\))(?:->each)?->(?:delete|forceDelete|update)\(`,
+	// Ecto.
+	`Repo\.delete_all\([A-Z][\w.]*\)|[A-Z]\w*\s*\|>\s*[\w.]*Repo\.delete_all\b`,
+	// SQL in a string.
+	`(?:execute|exec_query|statement|unprepared|query!?|delete)[( ]\s*["'](?i:truncate\s|drop\s+(?:table|database|schema)|` +
+		`delete\s+from\s+[\w.]+\s*;?["'])`,
+}
+
+const railsModel = `\b[A-Z]\w*(?:\.(?:all|unscoped|with_deleted|in_batches)(?:\([^()]*\))?)*`

@@ -5,11 +5,13 @@ const (
 	terraformDestroys = "destroy; apply -destroy|--destroy; run-all|run ... destroy; workspace delete; state rm"
 	terraformApplies  = "... apply -auto-approve|--auto-approve !-refresh-only|--refresh-only"
 	kubectlDestroys   = "delete --all|-A|--all-namespaces; delete -k|--kustomize|-R|--recursive; delete -f|--filename */|."
+	kubectlDeploys    = "not apply view-last-applied; apply|replace; set image; rollout undo|restart"
 	kubectlPolls      = "get|logs|rollout|wait|describe"
-	dockerDestroys    = "volume rm|remove|prune; system prune --volumes; system reset; stack rm|remove; compose down -v|--volumes"
-	cloudPolls        = "... builds|jobs|job|operations describe|list|show"
-	platformDestroys  = "delete|sites:delete; db|database|databases|project|projects|volume destroy|delete"
-	workersDestroys   = "*:delete|database:remove|delete; d1|r2|kv ... delete"
+	dockerDestroys    = `volume rm|remove|prune; system prune --volumes; system reset; stack rm|remove; compose down|rm -v|--volumes;
+		rm -v|--volumes|-a|--all; container|pod rm|remove -v|--volumes|-a|--all`
+	cloudPolls       = "... builds|jobs|job|operations describe|list|show"
+	platformDestroys = "delete|sites:delete; db|database|databases|project|projects|volume destroy|delete"
+	workersDestroys  = "*:delete|database:remove|delete; d1|r2|kv ... delete"
 )
 
 var hostingTools = []Program{
@@ -27,32 +29,42 @@ var hostingTools = []Program{
 	{
 		Names: "pulumi", Destroys: "destroy|down; stack rm", Applies: "up|update -y|--yes|-f|--skip-preview",
 		Selectors: pulumiSelectors,
+		Deploys:   "up|update",
 	},
-	{Names: "cdk", Destroys: "destroy", Selectors: awsSelectors},
-	{Names: "cdktf", Destroys: "destroy", Applies: "deploy|apply --auto-approve"},
+	{Names: "cdk", Destroys: "destroy", Selectors: awsSelectors, Deploys: "deploy"},
+	{Names: "cdktf", Destroys: "destroy", Applies: "deploy|apply --auto-approve", Deploys: "deploy|apply"},
 	{
 		Names: "sam", Destroys: "delete|remove", Applies: "deploy --no-confirm-changeset !--no-execute-changeset",
 		Selectors: awsSelectors,
+		Deploys:   "deploy|sync !--no-execute-changeset",
 	},
-	{Names: "serverless sls sst", Destroys: "delete|remove", Selectors: awsSelectors},
-	{Names: "azd", Destroys: "down", Applies: "up|provision --no-prompt !--preview", Selectors: linkedBy(".azure/config.json")},
+	{Names: "serverless sls sst", Destroys: "delete|remove", Selectors: awsSelectors, Deploys: "not deploy list; deploy"},
+	{
+		Names: "azd", Destroys: "down", Applies: "up|provision --no-prompt !--preview", Selectors: linkedBy(".azure/config.json"),
+		Deploys: "deploy|up !--preview",
+	},
 	{Names: "ansible-galaxy", Publishes: "collection publish"},
 
 	// Containers.
 	{
 		Names: "docker podman", Destroys: dockerDestroys, Polls: "... ps|logs|inspect", Selectors: dockerSelectors,
-		Builds: "build; buildx|compose|image build",
+		Builds:  "build; buildx|compose|image build",
+		Deploys: "stack deploy",
 	},
 	{Names: "nerdctl", Destroys: dockerDestroys},
-	{Names: "docker-compose podman-compose", Destroys: "down -v|--volumes", Selectors: dockerSelectors},
+	{Names: "docker-compose podman-compose", Destroys: "down|rm -v|--volumes", Selectors: dockerSelectors},
 	{
 		Names: "kubectl", Destroys: kubectlDestroys, Polls: kubectlPolls, Holds: opensEditor,
 		PrintsSecret: "config view --raw; get secret|secrets|secret/* -o|--output|-o*",
 		Selectors:    kubeSelectors,
+		Deploys:      kubectlDeploys,
 	},
-	{Names: "oc", Destroys: kubectlDestroys, Polls: kubectlPolls, Selectors: kubeSelectors},
-	{Names: "helm", Destroys: "uninstall|delete|del|un", Publishes: "push|cm-push", Selectors: kubeSelectors},
-	{Names: "eksctl", Destroys: "delete", Selectors: awsSelectors},
+	{Names: "oc", Destroys: kubectlDestroys, Polls: kubectlPolls, Selectors: kubeSelectors, Deploys: kubectlDeploys},
+	{
+		Names: "helm", Destroys: "uninstall|delete|del|un", Publishes: "push|cm-push", Selectors: kubeSelectors,
+		Deploys: "install|upgrade|rollback",
+	},
+	{Names: "eksctl", Destroys: "delete", Selectors: awsSelectors, Spends: "create ... " + awsGPUs},
 	{Names: "kops", Destroys: "delete", Applies: "update|rolling-update|replace -y|--yes"},
 
 	// The large clouds.
@@ -65,6 +77,9 @@ var hostingTools = []Program{
 			ecr get-login-password; sts get-session-token; ssm get-parameter* --with-decryption`,
 		Database:  &Database{Use: "rds-data|redshift-data|athena execute-statement|start-query-execution", Options: "query-string,sql="},
 		Selectors: awsSelectors,
+		Spends:    awsSpending,
+		Deploys: `cloudformation deploy; deploy create-deployment; ecs update-service; lambda update-function-code;
+			elasticbeanstalk update-environment; amplify|apprunner start-deployment`,
 	},
 	{
 		Names: "gcloud", Polls: cloudPolls, Uploads: "storage cp ... gs://*",
@@ -72,6 +87,7 @@ var hostingTools = []Program{
 		LowRisk:      "config; ... revisions|executions|tags|operations delete; ... read|describe|search|create|deploy|call delete",
 		PrintsSecret: "auth ... print-access-token|print-identity-token; secrets versions access",
 		Selectors:    googleSelectors,
+		Deploys:      "not ... list|describe; run|app|functions ... deploy; run services update-traffic|replace", Spends: googleSpending,
 	},
 	{
 		Names: "az", Polls: cloudPolls, Uploads: "storage blob|file upload*",
@@ -79,6 +95,8 @@ var hostingTools = []Program{
 		LowRisk:      "config|cache|tag|deployment; storage message|blob|entity delete",
 		PrintsSecret: "account get-access-token; keyvault secret show",
 		Selectors:    linkedBy("~/.azure/azureProfile.json"),
+		Spends:       azureSpending,
+		Deploys:      "webapp|functionapp|containerapp deploy|up; webapp|functionapp deployment slot|source swap|config-zip",
 	},
 	{
 		Names: "bq", Destroys: "rm", Database: &Database{Use: "query !--dry_run", SQLFrom: 2, Language: MySQL},
@@ -92,23 +110,46 @@ var hostingTools = []Program{
 	{Names: "rclone", Destroys: "purge", Uploads: "copy|copyto|sync|rcat ... *:*", Holds: asksForPassword},
 
 	// Other hosts.
-	{Names: "hcloud linode-cli scw", Destroys: "server|volume|linodes|volumes|instance|rdb ... delete|rm|terminate"},
-	{Names: "doctl", Destroys: "... droplet|cluster|volume|databases|db delete|rm"},
-	{Names: "netlify neonctl neon", Destroys: platformDestroys, Selectors: linkedBy(".netlify/state.json .neon")},
-	{Names: "railway", Destroys: platformDestroys, Forwards: "run", Selectors: linkedBy("~/.railway/config.json")},
+	{
+		Names: "hcloud linode-cli scw", Destroys: "server|volume|linodes|volumes|instance|rdb ... delete|rm|terminate",
+		Spends: "... create ... g[12]-gpu-*|H100-*|L4-*|L40S-*|GPU-*",
+	},
+	{
+		Names: "doctl", Destroys: "... droplet|cluster|volume|databases|db delete|rm",
+		Deploys: "apps create-deployment", Spends: "... create ... gpu-*",
+	},
+	{Names: "netlify ntl neonctl neon", Destroys: platformDestroys, Selectors: linkedBy(".netlify/state.json .neon"), Deploys: "deploy"},
+	{
+		Names: "railway", Destroys: platformDestroys, Forwards: "run", Selectors: linkedBy("~/.railway/config.json"),
+		Deploys: "up|redeploy",
+	},
 	{Names: "turso", Destroys: platformDestroys, Database: &Database{Use: "db shell", SQLFrom: 4}},
 	{Names: "pscale", Destroys: platformDestroys, Database: &Database{Use: "shell", Language: MySQL}},
 	{
 		Names: "heroku", Destroys: "apps:destroy|destroy|pg:reset|addons:destroy", Forwards: "run", PrintsSecret: "auth:token",
 		Database:  &Database{Use: "pg:psql|psql", Options: "c,command,sql= f,file,script="},
 		Selectors: remoteSelectors,
+		Deploys:   "container:release|builds:create|pipelines:promote|releases:rollback",
 	},
-	{Names: "fly flyctl", Destroys: "destroy; apps|volumes|volume|vol destroy|delete", Selectors: linkedBy("fly.toml")},
-	{Names: "vercel", Destroys: "project|projects rm|remove", Polls: "inspect|ls|list", Selectors: linkedBy(".vercel/project.json")},
-	{Names: "firebase", Destroys: workersDestroys, Selectors: firebaseSelectors},
+	{
+		Names: "fly flyctl", Destroys: "destroy; apps|volumes|volume|vol destroy|delete", Selectors: linkedBy("fly.toml"),
+		Deploys: "deploy !--build-only", Spends: "... run|create|deploy --vm-gpu-kind; ... run|create|deploy|vm ... a100-*|l40s|a10",
+	},
+	{
+		Names: "vercel vc", Destroys: "project|projects rm|remove", Polls: "inspect|ls|list", Selectors: linkedBy(".vercel/project.json"),
+		Promotes: "not promote status; promote", Spends: "domains buy|transfer-in; buy",
+		// With no subcommand it deploys.
+		Deploys: `not alias|api|bisect|blob|build|cache|certs|curl|dev|dns|domains|env|git|init|inspect|install|integration|link|list|ls;
+			not login|logout|logs|open|project|projects|promote|pull|remove|rm|switch|target|teams|telemetry|whoami; !-v|--version`,
+	},
+	{
+		Names: "firebase", Destroys: workersDestroys, Selectors: firebaseSelectors,
+		Deploys: "deploy|hosting:channel:deploy", Promotes: "hosting:clone * *:live",
+	},
 	{
 		Names: "wrangler", Destroys: workersDestroys, Database: &Database{Use: "d1 execute", Options: "command,sql= file,script="},
 		Selectors: linkedBy("wrangler.toml wrangler.json*"),
+		Deploys:   "deploy|publish|rollback; pages|versions deploy", Confirms: "d1 migrations apply !--local",
 	},
 
 	// Forges.
@@ -119,6 +160,7 @@ var hostingTools = []Program{
 		PrintsSecret: "auth token; auth status -t|--show-token",
 		Holds:        []Holder{{Variables: "GH_PAGER GH_EDITOR GH_BROWSER PAGER EDITOR BROWSER"}},
 		Selectors:    remoteSelectors,
+		Deploys:      "workflow run *[Dd]eploy*",
 	},
 	{
 		Names: "glab", Destroys: "repo delete", MakesPublic: "repo|project update --visibility=public",

@@ -133,7 +133,10 @@ var otherLanguageTools = []Program{
 		Installs: &Installer{Adds: "add|remove", Syncs: "install|update|lock", Manifests: "Gemfile", Locks: "Gemfile.lock"},
 	},
 	{Names: "gem", Publishes: "push", Withdraws: "yank !--undo"},
-	{Names: "rails", RunsTasks: true, Erases: railsResets, Database: &Database{Use: "db|dbconsole"}},
+	{
+		Names: "rails", RunsTasks: true, Erases: railsResets, Database: &Database{Use: "db|dbconsole"},
+		Console: &Database{Use: "runner|r|console|c !--sandbox|-s", Options: "e,environment=", SQLFrom: 2, Language: ORMCode},
+	},
 	{Names: "rake", RunsTasks: true, Erases: railsResets, Publishes: "release"},
 	{Names: "rspec", Is: tester},
 	{
@@ -175,6 +178,7 @@ var otherLanguageTools = []Program{
 		Erases:   "ecto.drop|ecto.reset|ash.reset; do ... ecto.drop*|ecto.reset*; ecto.rollback --all",
 		Rewrites: &Formatter{When: "format !--check-formatted", Verbs: 1, Names: "*.ex *.exs *.heex", Tree: true},
 		Installs: &Installer{Syncs: "deps.get|deps.update|deps.unlock", Locks: "mix.lock"},
+		Console:  &Database{Use: "run|eval", Options: "e,eval,sql=", SQLFrom: 2, Language: ORMCode},
 	},
 	{Names: "rebar3", Publishes: "hex publish"},
 	{Names: "gleam", Publishes: "publish"},

@@ -79,6 +79,7 @@ var utilities = []Program{
 			{Use: "push|archive|ls-remote", Commands: "exec="},
 			{Use: "grep", Commands: "O,open-files-in-pager?", Others: "e="},
 		},
+		Deploys: "push heroku*|dokku*|prod|production !-n",
 	},
 
 	// Processes and jobs.
@@ -150,7 +151,7 @@ var wrappers = []Program{
 	{Names: "lockf", Wraps: 2, Options: "t="},
 	{Names: "sail ddev lando spring lvm", Forwards: always},
 	{Names: "sh bash zsh dash", Is: launcher},
-	{Names: "make just task mise", Is: launcher, RunsTasks: true},
+	{Names: "make just task go-task mise", Is: launcher, RunsTasks: true},
 }
 
 const sudoOptions = `u,user= g,group= C,close-from= D,chdir= h,host= p,prompt= R,chroot= r,role= T,command-timeout= t,type= U,other-user=

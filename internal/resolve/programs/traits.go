@@ -34,7 +34,8 @@ var taskTraits = map[string]effects.Traits{
 }
 
 var (
-	interpreters = textutil.Set(`sh bash zsh python node ruby php perl bun tsx`)
+	interpreters   = textutil.Set(`sh bash zsh python node ruby php perl bun tsx`)
+	takesManyTasks = textutil.Set(`make just task`)
 	// testWords, in a script's name, say that it runs tests.
 	testWords = textutil.Set(`test tests runtests runtest selftest specs`)
 	// statusWords, as a subcommand or in a script's name, ask how a job is getting on.
@@ -80,6 +81,7 @@ func (t Tool) traits() effects.Traits {
 	}
 	add(linter, p.Lints.Has(t.Args))
 	add(formatter, p.Formats.Has(t.Args))
+	add(effects.Deploys, t.deploys())
 	add(effects.Unpacks, p.Unpacks.Has(t.Args))
 	add(effects.PrunesHistory, p.PrunesHistory.Has(t.Args))
 	add(effects.Installs, p.Installs != nil && (p.Installs.Adds.Has(t.Args) || p.Installs.Syncs.Has(t.Args)))
@@ -129,9 +131,7 @@ func (p *Program) firstTask(run effects.Run) effects.Traits {
 		return taskTraits[run.Program] & (linter | formatter)
 	}
 	tasks := slices.DeleteFunc(operandsOf(run.Args), func(arg string) bool { return arg == "run" || arg == "exec" })
-	// These take several tasks in one command.
-	takesMany := run.Program == "make" || run.Program == "just"
-	if len(tasks) == 0 || takesMany && len(tasks) > 1 {
+	if len(tasks) == 0 || takesManyTasks[run.Program] && len(tasks) > 1 {
 		return 0
 	}
 	return traitsOfTask(tasks[0]) & (linter | formatter)

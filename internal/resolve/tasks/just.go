@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -13,10 +14,10 @@ import (
 
 // Just is one run of just.
 type Just struct {
-	// File is the justfile's path, and CalledFrom the folder that just was started in.
-	File, CalledFrom  string
+	// CalledFrom is the folder that just was started in.
+	CalledFrom        string
 	SkipsDependencies bool
-	// Overrides is how many of the entry's first arguments set a variable.
+	// Overrides is how many of the call's first arguments set a variable.
 	Overrides int
 }
 
@@ -26,25 +27,25 @@ func JustModule(text, name string) (source string, isModule bool) {
 	return source, isModule
 }
 
-// Run follows the recipe that the entry names, and returns the output.
-func (run Just) Run(sh Shell, e scripts.Entry) string {
-	j := &justRun{Just: run, Shell: sh, Table: sh.Holes(), values: map[string]string{}, ran: map[string]bool{}}
-	j.load(e, run.File)
-	for _, word := range e.Args[:run.Overrides] {
+// Read is the Reader of justfiles.
+func (just Just) Read(sh Shell, call Call) []Step {
+	j := &justRun{Just: just, Shell: sh, Table: sh.Holes(), file: pathOf(call.Files[0]), values: map[string]string{}}
+	j.load(call.Files[0])
+	for _, word := range call.Args[:just.Overrides] {
 		variable, value, _ := strings.Cut(word, "=")
 		j.values[variable] = value
 	}
-	return j.invoke(e.Name, e.Args[run.Overrides:])
+	return j.invoke(call.Name, call.Args[just.Overrides:])
 }
 
 type justRun struct {
 	Just
 	Shell
 	*holes.Table
+	file    string
 	sources []justSource
 	// values are those of the variables that have been worked out, and of the running recipe's parameters.
 	values map[string]string
-	ran    map[string]bool
 	// at is the place of the expression being worked out.
 	at scripts.Code
 }
@@ -55,41 +56,53 @@ type justSource struct {
 	entry scripts.Entry
 }
 
-func (j *justRun) load(e scripts.Entry, file string) {
+func (j *justRun) load(e scripts.Entry) {
 	parsed := justfileOf(e.Text)
 	j.sources = append(j.sources, justSource{parsed, e})
 	for _, name := range parsed.imports {
 		if j.Step(); len(j.sources) > maxIncludes {
 			panic(tooManyIncludes)
 		}
-		full := j.In(path.Dir(file)).Absolute(j.Tilde(name))
-		if slices.ContainsFunc(j.sources, func(source justSource) bool { return source.entry.File == full }) {
+		full := j.In(path.Dir(pathOf(e))).Absolute(j.Tilde(name))
+		if slices.ContainsFunc(j.sources, func(source justSource) bool { return pathOf(source.entry) == full }) {
 			continue
 		}
 		if imported, ok := j.EntryAt(full); ok {
-			j.load(imported, full)
+			j.load(imported)
 		}
 	}
 }
 
 func (j *justRun) setting(name string) []string { return j.sources[0].settings[name] }
 
-// find returns the first recipe for "".
-func (j *justRun) find(name string) (*justRecipe, justSource) {
+// find returns the last recipe of a name that is meant for this system. For "" that is the one marked as the default, or else the first.
+func (j *justRun) find(name string) (found *justRecipe, in justSource) {
 	for _, source := range j.sources {
 		j.Steps += len(source.recipes) / 16
-		wanted := cmp.Or(source.aliases[name], name)
-		if at := slices.IndexFunc(source.recipes, func(r *justRecipe) bool {
-			return (r.name == wanted || name == "") && !slices.Contains(r.attributes, "windows")
-		}); at >= 0 {
-			return source.recipes[at], source
+		for _, r := range source.recipes {
+			isDefault := name == "" && (found == nil || slices.Contains(r.attributes, "default"))
+			if (isDefault || r.name == cmp.Or(source.aliases[name], name)) && runsHere(r.attributes) {
+				found, in = r, source
+			}
+		}
+		if found != nil {
+			break
 		}
 	}
-	return nil, justSource{}
+	return found, in
 }
 
-// invoke runs a recipe with as many words as it takes. The word after those names the next recipe.
-func (j *justRun) invoke(name string, words []string) string {
+var justSystems = map[string][]string{"linux": {"linux", "unix"}, "darwin": {"macos", "unix"}}
+
+func runsHere(attributes []string) bool {
+	has := func(systems ...string) bool {
+		return slices.ContainsFunc(attributes, func(attribute string) bool { return slices.Contains(systems, attribute) })
+	}
+	return has(justSystems[runtime.GOOS]...) || !has("linux", "macos", "windows", "openbsd", "freebsd", "netbsd", "dragonfly", "android")
+}
+
+// invoke gives a recipe as many words as it takes. The word after those names the next recipe.
+func (j *justRun) invoke(name string, words []string) []Step {
 	if dir := j.setting("working-directory"); dir != nil {
 		j.Shell = j.In(justString(dir[len(dir)-1]))
 	}
@@ -100,38 +113,44 @@ func (j *justRun) invoke(name string, words []string) string {
 			}
 		}
 	}
-	var out string
-	for {
-		recipe, source := j.find(name)
+	var steps []Step
+	for values := j.values; ; {
+		recipe, _ := j.find(name)
 		if recipe == nil {
-			return out
+			return steps
 		}
 		taken := min(len(recipe.parameters), len(words))
 		if slices.ContainsFunc(recipe.parameters, func(p justParameter) bool { return p.variadic }) {
 			taken = len(words)
 		}
-		out += j.recipe(recipe, source, words[:taken])
+		if len(steps) > 0 {
+			// The first recipe's name does not make the others part of a test.
+			steps = append(steps, Step{Task: func() *Task { j.LeaveTest(); return nil }})
+		}
+		steps = append(steps, j.step(recipe.name, words[:taken], values))
 		if taken == len(words) {
-			return out
+			return steps
 		}
 		name, words = words[taken], words[taken+1:]
 		if h := j.Only(name); h != nil {
 			name = cmp.Or(h.Withheld, name)
 		}
-		j.LeaveTest()
 	}
 }
 
-func (j *justRun) recipe(recipe *justRecipe, source justSource, args []string) string {
-	key := recipe.name + "\x00" + strings.Join(args, "\x00")
-	if j.ran[key] {
-		return ""
-	}
-	j.ran[key] = true
-	j.Descend()
-	outer, leave := j.values, j.EnterTask(recipe.name, source.entry.Trusted)
-	j.Steps += len(outer) / 16
-	j.values = maps.Clone(outer)
+// step runs a recipe, if there is one of that name, with the values of the justfile's variables.
+func (j *justRun) step(name string, args []string, values map[string]string) Step {
+	return Step{Task: func() *Task {
+		if recipe, source := j.find(name); recipe != nil {
+			return j.task(recipe, source, args, values)
+		}
+		return nil
+	}}
+}
+
+func (j *justRun) task(recipe *justRecipe, source justSource, args []string, values map[string]string) *Task {
+	j.Steps += len(values) / 16
+	j.values = maps.Clone(values)
 	j.at = source.entry.Code("", recipe.line)
 	runner := j.In("")
 	if slices.Contains(recipe.attributes, "no-cd") {
@@ -151,22 +170,12 @@ func (j *justRun) recipe(recipe *justRecipe, source justSource, args []string) s
 			runner.Set(parameter.name, value)
 		}
 	}
-	if j.setting("positional-arguments") == nil && !slices.Contains(recipe.attributes, "positional-arguments") {
-		args = nil
-	}
-	out := j.dependencies(recipe.before)
-	for _, step := range j.commands(recipe, source) {
-		out += runner.RunStep(step, args)
-	}
-	out += j.dependencies(recipe.after)
-	j.values = outer
-	leave()
-	j.Depth--
-	return out
+	steps := slices.Concat(j.dependencies(recipe.before, values), j.commands(recipe, source), j.dependencies(recipe.after, values))
+	return &Task{Name: recipe.name, Args: args, Trusted: source.entry.Trusted, Shell: runner, Steps: steps}
 }
 
-func (j *justRun) dependencies(list [][]string) string {
-	var out string
+func (j *justRun) dependencies(list [][]string, values map[string]string) []Step {
+	var steps []Step
 	for _, tokens := range list {
 		var args []string
 		for rest := tokens[1:]; len(rest) > 0; {
@@ -174,15 +183,15 @@ func (j *justRun) dependencies(list [][]string) string {
 			value, rest = j.expression(rest)
 			args = append(args, value)
 		}
-		if recipe, source := j.find(tokens[0]); recipe != nil && !j.SkipsDependencies {
-			out += j.recipe(recipe, source, args)
+		if !j.SkipsDependencies {
+			steps = append(steps, j.step(tokens[0], args, values))
 		}
 	}
-	return out
+	return steps
 }
 
 // commands returns a recipe's lines, or one script if it starts with #!. A script in another language is not read.
-func (j *justRun) commands(recipe *justRecipe, source justSource) []scripts.Code {
+func (j *justRun) commands(recipe *justRecipe, source justSource) []Step {
 	if len(recipe.body) == 0 {
 		return nil
 	}
@@ -192,17 +201,17 @@ func (j *justRun) commands(recipe *justRecipe, source justSource) []scripts.Code
 	if scripts.InterpreterOf(first) != "sh" {
 		return nil
 	}
-	var steps []scripts.Code
+	var steps []Step
 	for _, line := range recipe.body {
 		j.at = source.entry.Code("", line.number)
 		text := j.interpolate(strings.TrimPrefix(line.text, indent))
 		if !isScript {
 			text = strings.TrimLeft(text, "@-")
 		}
-		steps = append(steps, source.entry.Code(text, line.number))
+		steps = append(steps, Step{Line: source.entry.Code(text, line.number)})
 	}
 	if isScript {
-		return []scripts.Code{joinSteps(steps)}
+		return oneScript(steps)
 	}
 	return steps
 }

@@ -122,9 +122,9 @@ func (j *justRun) operand(tokens []string) string {
 func (j *justRun) function(name string, args []string) string {
 	switch name = strings.Replace(name, "_directory", "_dir", 1); {
 	case name == "justfile_dir" || name == "source_dir":
-		return path.Dir(j.File)
+		return path.Dir(j.file)
 	case name == "justfile":
-		return j.File
+		return j.file
 	case name == "just_executable":
 		return "just"
 	case name == "invocation_dir":

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/text/textutil"
 )
 
 const (
@@ -19,15 +20,24 @@ const (
 
 // Make is one run of make.
 type Make struct {
-	// File is the makefile's path, and FirstGoal the first goal on the command line.
-	File, FirstGoal string
-	DryRun          bool
+	// FirstGoal is the first goal on the command line.
+	FirstGoal string
+	DryRun    bool
 }
 
-// Run makes the goal that the entry names, as if nothing were up to date, and returns the output.
-func (m Make) Run(sh Shell, e scripts.Entry) string {
-	b := build{makefile: newMakefile(sh, m.File, m.FirstGoal, e.Args), dryRun: m.DryRun}
-	return b.run(e)
+// Read is the Reader of makefiles, which count as one in their order.
+func (m Make) Read(sh Shell, call Call) []Step {
+	b := &build{makefile: newMakefile(sh, pathOf(call.Files[0]), m.FirstGoal, call.Args), made: map[string]bool{}, uses: map[*makeRule]int{}}
+	// This is how a dry run reaches a make that a recipe starts.
+	if b.dryRun = m.DryRun || slices.Equal(sh.ValuesOf("MAKEFLAGS"), []string{"n"}); b.dryRun {
+		sh.Set("MAKEFLAGS", "n")
+	}
+	for _, e := range call.Files {
+		b.read(e.Code(e.Text, 1))
+	}
+	b.at = call.Files[0].Code("", 1)
+	b.exportAll(b.exported)
+	return []Step{b.target(cmp.Or(call.Name, b.settled(b.value(".DEFAULT_GOAL")), b.firstGoal), b.variables)}
 }
 
 func newMakefile(sh Shell, file, goal string, args []string) *makefile {
@@ -60,17 +70,6 @@ type build struct {
 	dryRun bool
 	made   map[string]bool
 	uses   map[*makeRule]int
-	out    strings.Builder
-}
-
-func (b *build) run(e scripts.Entry) string {
-	b.made, b.uses = map[string]bool{}, map[*makeRule]int{}
-	b.read(e.Code(e.Text, 1))
-	b.at = e.Code("", 1)
-	b.exportAll(b.exported)
-	goal := cmp.Or(e.Name, b.settled(b.value(".DEFAULT_GOAL")), b.firstGoal)
-	b.target(goal, b.rules[strings.TrimPrefix(goal, "./")])
-	return b.out.String()
 }
 
 func (b *build) exportAll(names []string) {
@@ -81,20 +80,24 @@ func (b *build) exportAll(names []string) {
 	}
 }
 
-// target makes the prerequisites and then runs the recipe. The rule is nil if none names the target.
-func (b *build) target(name string, rule *makeRule) {
-	if b.Step(); b.made[name] {
-		return
-	}
-	b.made[name] = true
-	if rule = b.withPattern(name, rule); rule == nil {
-		return
-	}
-	b.Descend()
-	leave, variables := b.EnterTask(name, rule.trusted), b.variables
+// target is the step that makes a name, with the variables of the target that needs it.
+func (b *build) target(name string, variables map[string]makeVariable) Step {
+	return Step{Task: func() *Task {
+		if b.made[name] {
+			return nil
+		}
+		b.made[name], b.variables = true, variables
+		if rule := b.withPattern(name, b.rules[strings.TrimPrefix(name, "./")]); rule != nil {
+			return b.task(name, rule)
+		}
+		return nil
+	}}
+}
+
+func (b *build) task(name string, rule *makeRule) *Task {
 	if len(rule.settings) > 0 {
-		b.Steps += len(variables) / 16
-		b.variables = maps.Clone(variables)
+		b.Steps += len(b.variables) / 16
+		b.variables = maps.Clone(b.variables)
 	}
 	for _, setting := range rule.settings {
 		b.at = setting
@@ -104,16 +107,17 @@ func (b *build) target(name string, rule *makeRule) {
 			b.exportAll([]string{exported})
 		}
 	}
+	task := &Task{Name: name, Trusted: rule.trusted, Shell: b.Shell}
 	for _, needed := range rule.prerequisites {
-		b.target(needed, b.rules[strings.TrimPrefix(needed, "./")])
+		task.Steps = append(task.Steps, b.target(needed, b.variables))
 	}
 	all := strings.Join(rule.prerequisites, " ")
 	first, _, _ := strings.Cut(all, " ")
-	automatic := map[string]string{"@": name, "*": rule.stem, "<": first, "^": all, "+": all, "?": all}
-	b.out.WriteString(b.with(automatic, func() string { return b.recipe(rule.recipe) }))
-	b.variables = variables
-	leave()
-	b.Depth--
+	b.with(map[string]string{"@": name, "*": rule.stem, "<": first, "^": all, "+": all, "?": all}, func() string {
+		task.Steps = append(task.Steps, b.recipe(rule.recipe)...)
+		return ""
+	})
+	return task
 }
 
 // withPattern completes a rule that has no recipe from the pattern rule with the shortest stem.
@@ -146,43 +150,23 @@ func (b *build) withPattern(name string, rule *makeRule) *makeRule {
 }
 
 // recipe gives each line a shell of its own, unless the makefile asks for one shell.
-func (b *build) recipe(lines []scripts.Code) string {
-	var steps []scripts.Code
+func (b *build) recipe(lines []scripts.Code) []Step {
+	var steps []Step
 	for _, line := range lines {
 		b.at = line
+		// Even a dry run runs all of a line that starts another make, or has a + before it.
+		startsMake := textutil.Mentions(line.Text, "$(MAKE)", "${MAKE}")
 		text := b.expand(line.Text)
 		line.Trusted = b.at.Trusted
 		for _, command := range readMakeLines(text) {
 			line.Text = strings.TrimLeft(command.text, "@-+ \t")
-			prefix := command.text[:len(command.text)-len(line.Text)]
-			if !b.dryRun || strings.Contains(prefix, "+") && !strings.Contains(line.Text, "make") {
-				steps = append(steps, line)
+			if !b.dryRun || startsMake || strings.Contains(strings.TrimSuffix(command.text, line.Text), "+") {
+				steps = append(steps, Step{Line: line})
 			}
 		}
 	}
-	if b.rules[".ONESHELL"] != nil && len(steps) > 0 {
-		steps = []scripts.Code{joinSteps(steps)}
+	if b.rules[".ONESHELL"] != nil {
+		return oneScript(steps)
 	}
-	var out string
-	for _, step := range steps {
-		out += b.RunStep(step, nil)
-	}
-	return out
-}
-
-// joinSteps makes one script of some lines, in which each keeps its number if it can.
-func joinSteps(steps []scripts.Code) scripts.Code {
-	joined := steps[0]
-	var text strings.Builder
-	line := joined.FirstLine
-	for _, step := range steps {
-		for ; line < step.FirstLine; line++ {
-			text.WriteByte('\n')
-		}
-		text.WriteString(step.Text + "\n")
-		line += 1 + strings.Count(step.Text, "\n")
-		joined.Trusted = joined.Trusted && step.Trusted
-	}
-	joined.Text = text.String()
-	return joined
+	return steps
 }

@@ -9,11 +9,6 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-// maxIncludes bounds the files that one run of a task runner reads.
-const maxIncludes = 512
-
-var tooManyIncludes = holes.Limit("it includes over 512 files")
-
 // makeLine is a line with its continuations.
 type makeLine struct {
 	text   string

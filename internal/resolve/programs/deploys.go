@@ -1,0 +1,62 @@
+package programs
+
+import (
+	"path"
+	"slices"
+
+	"guardrails/internal/text/textutil"
+)
+
+var (
+	productionWords = textutil.Set(`prod production prd`)
+	// lookingWords, in the name of a task or a script, say that it only prepares a deploy or looks at one.
+	lookingWords = textutil.Set(`check test tests lint verify validate plan dry diff status logs list build prepare pre post`)
+	// stageVariables choose where a deploy goes. NODE_ENV only chooses how the app is built.
+	stageVariables = []string{
+		"ENV", "ENVIRONMENT", "STAGE", "DEPLOY_ENV", "TARGET", "CLOUDFLARE_ENV", "FLY_APP", "HEROKU_APP", "AWS_PROFILE", "KUBECONFIG", "SST_STAGE",
+	}
+)
+
+// deploys reports whether a run is a deploy: by its row, or by the name of its task or script.
+func (t Tool) deploys() bool {
+	p := t.Entry
+	var names []string
+	switch operands := operandsOf(t.Args); {
+	case p.Deploys != "" || p.Promotes != "":
+		return (p.Deploys.Has(t.Args) || p.Promotes.Has(t.Args)) && !t.IsRehearsal()
+	case p == unknown:
+		names = []string{t.Program}
+	case interpreters[t.Program] && len(t.Args) > 0 && isScriptFile(t.Args[0]):
+		names = []string{path.Base(t.Args[0])}
+	case p.RunsTasks && p.Is.Has(launcher) && !t.Fits("-n|--dry|--just-print") && (t.Program != "pnpm" || !t.Fits("deploy")):
+		// pnpm's own deploy only copies a package to a folder.
+		names = operands[slices.Index(operands, "run")+1:]
+		if !takesManyTasks[t.Program] {
+			names = names[:min(len(names), 1)]
+		}
+	}
+	return slices.ContainsFunc(names, isDeployName) && !t.IsRehearsal()
+}
+
+func isDeployName(name string) bool {
+	words := wordsIn(name)
+	return slices.Contains(words, "deploy") && !slices.ContainsFunc(words, func(word string) bool { return lookingWords[word] })
+}
+
+func (t Tool) namesProduction(setting Setting) bool {
+	texts := []string{t.Program}
+	for i, arg := range t.Args {
+		isRemark := i > 0 && slices.Contains([]string{"-m", "--message", "--description"}, t.Args[i-1])
+		if !isRemark && !textutil.StartsWithAny(arg, "--message=", "--description=", "NODE_ENV=") {
+			texts = append(texts, arg)
+		}
+	}
+	for _, name := range stageVariables {
+		texts = append(texts, setting(name))
+	}
+	return slices.ContainsFunc(texts, func(text string) bool {
+		words := SplitName(text)
+		at := slices.IndexFunc(words, func(word string) bool { return productionWords[word] })
+		return at == 0 || at > 0 && !slices.Contains([]string{"non", "pre", "no"}, words[at-1])
+	})
+}

@@ -1,0 +1,56 @@
+package programs
+
+// What costs much, in the large clouds. The machine types are those with GPUs or other accelerators.
+const (
+	awsGPUs     = "p[2-9]*.*|g[3-9]*.*|gr[6-9]*.*|trn[1-9]*.*|inf[1-9]*.*|dl[1-9]*.*|ml.[pg][2-9]*|ml.trn*|ml.inf*"
+	googleGPUs  = "a[2-4]-*|a4x-*|g[24]-standard-*|nvidia-*|NVIDIA_*"
+	azureGPUs   = "[Ss]tandard_[Nn][CDVGcdvg]*"
+	awsSpending = `* purchase-*|create-savings-plan|create-capacity-reservation*|allocate-hosts|register-domain|transfer-domain|renew-domain;
+		* create-provisioned-model-throughput|create-reserved-instances-listing|create-training-plan; shield create-subscription;
+		* run-instances|request-spot-*|create-fleet|create-nodegroup|create-*-job|create-notebook-instance|create-cluster ... ` + awsGPUs
+	googleSpending = `... billing ... link; ... commitments|reservations|future-reservations create*; ... registrations register;
+		... tpus ... create; ... create|create-with-container --accelerator|--gpu|--accelerator-type;
+		... create|create-with-container ... ` + googleGPUs
+	azureSpending = `reservations ... purchase; billing-benefits savings-plan-order* create; capacity reservation create;
+		billing subscription move; appservice domain create; ... create|add ... ` + azureGPUs
+)
+
+// deployTools put an app on a server, or rent machines.
+var deployTools = []Program{
+	{Names: "cap mina dep envoy", Deploys: "... deploy|deploy:migrate|deploy:rollback !-n|--plan|-s|--simulate|--pretend"},
+	{Names: "fab", Deploys: "... deploy*"},
+	{Names: "kamal", Deploys: "deploy|redeploy|setup|rollback"},
+	{Names: "eb zappa chalice amplify copilot arc", Deploys: "deploy|update|publish; svc|job deploy"},
+	{Names: "vapor convex modal dokku caprover surge trigger.dev", Deploys: "deploy"},
+	{Names: "deployctl", Deploys: "deploy"},
+	{Names: "eas", Deploys: "deploy|submit|update; build --auto-submit"},
+	{Names: "fastlane", Deploys: "... deploy*|deliver|supply|upload_to_*_store"},
+	{Names: "ansible-playbook", Deploys: "!-C|--check|--syntax-check|--list-*"},
+	{Names: "helmfile", Deploys: "apply|sync"},
+	{Names: "skaffold", Deploys: "run|deploy|apply"},
+	{Names: "argocd", Deploys: "app sync|rollback"},
+
+	{Names: "runpodctl", Spends: "create pod|pods; pod create"},
+	{Names: "vastai", Spends: "create|launch instance"},
+	{Names: "sky", Spends: "... launch --gpus !--dryrun"},
+}
+
+// deviceTools work on a phone, a simulator or a board.
+var deviceTools = []Program{
+	{Names: "adb", Erases: "uninstall !-k"},
+	{Names: "pm", Erases: "clear !--cache-only; uninstall !-k; remove-user"},
+	{Names: "cmd", Erases: "package clear !--cache-only; package uninstall !-k"},
+	{Names: "am", Erases: "broadcast ... *MASTER_CLEAR|*FACTORY_RESET"},
+	{Names: "recovery", Erases: "--wipe_data"},
+	{Names: "run-as", Wraps: 2},
+	{Names: "fastboot", Erases: "-w; erase|format|format:*; flash userdata; flashing|oem unlock*|lock*"},
+	{Names: "emulator", Erases: "-wipe-data"},
+	{Names: "avdmanager", Erases: "delete avd"},
+	{Names: "simctl", Erases: "not delete unavailable; erase|delete|uninstall; keychain * reset"},
+	{Names: "devicectl", Erases: "device uninstall"},
+	{Names: "idb ideviceinstaller cfgutil", Erases: "erase|uninstall|restore|remove-app; -U|--uninstall"},
+	{Names: "idevicerestore", Erases: "-e|--erase"},
+	{Names: "esptool esptool.py idf.py espflash", Erases: "erase_flash|erase-flash"},
+	{Names: "nrfjprog", Erases: "--eraseall|--recover"},
+	{Names: "ykman", Erases: "* reset"},
+}
