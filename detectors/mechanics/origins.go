@@ -10,6 +10,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/git"
+	"guardrails/internal/resolve/programs"
 )
 
 // maxLookUps bounds the files and the remotes that are looked at for one call.
@@ -17,7 +18,7 @@ const maxLookUps = 64
 
 // Origins keeps the memory that the rule planted-order reads.
 var Origins = detectors.Detector{
-	Name: "origins", Doc: "Remembers which destinations the person named, and which arrived in outside text.",
+	Name: "origins", Doc: "Remembers which destinations and packages the person named, and which arrived in outside text.",
 	Events: []event.Kind{event.Prompt, event.BeforeCall, event.AfterCalls},
 	Slow:   true, Run: noteOrigins,
 }
@@ -26,6 +27,7 @@ func noteOrigins(ctx context.Context, pass *detectors.Pass) []detectors.Finding 
 	ev := pass.Event
 	if ev.Kind == event.Prompt && ev.FromPerson {
 		trustDestinations(pass, provenance.KeysOf(provenance.ScanLoosely(ev.Text)))
+		trustPackages(pass, provenance.PackagesIn(ev.Text, true))
 	} else if ev.Kind == event.BeforeCall {
 		trustPresentRemotes(ctx, pass, &ev.Calls[0])
 		noteRemotes(pass, &ev.Calls[0])
@@ -36,6 +38,11 @@ func noteOrigins(ctx context.Context, pass *detectors.Pass) []detectors.Finding 
 		}
 		noteRemotes(pass, call)
 		noteUploads(pass, call)
+		if call.Approved == plantedOrder {
+			for _, run := range effects.Runs(call.Effects) {
+				trustPackages(pass, programs.Packages(run))
+			}
+		}
 		if createsRepository(call) {
 			trustDestinations(pass, provenance.KeysOf(provenance.Scan(call.Output)))
 		} else if provenance.IsFromOutside(call) || readsDownload(pass, call) {
@@ -55,6 +62,31 @@ func trustDestinations(pass *detectors.Pass, keys []provenance.Key) {
 	}
 }
 
+func trustPackages(pass *detectors.Pass, names []string) {
+	if digests := provenance.PackageDigests(names); len(digests) > 0 {
+		withOrigins(pass, func(memory *provenance.Memory) { memory.TrustPackages(digests) })
+	}
+}
+
+// notePackages trusts the packages that documentation names, and returns those in outsiders' comments.
+func notePackages(pass *detectors.Pass, call *event.Call) []uint64 {
+	const maxRequestLength = 2000
+	outsiders, rest := provenance.SplitByAuthor(call)
+	documented := provenance.PackagesIn(rest, false)
+	// A package's own page, or a search for it, does not vouch for one that a comment named.
+	var memory *provenance.Memory
+	pass.Locked(func(locked *detectors.Pass) { memory = provenance.Snapshot(locked.Session) })
+	request := strings.ToLower(call.Summary(pass.Event.Dir, maxRequestLength))
+	trustPackages(pass, slices.DeleteFunc(documented, func(name string) bool {
+		if !strings.Contains(request, name) {
+			return false
+		}
+		_, planted := memory.SourceOfPackage(name)
+		return planted
+	}))
+	return provenance.PackageDigests(provenance.PackagesIn(outsiders, false))
+}
+
 func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *event.Call) {
 	hosts := provenance.HostsIn(call.Output)
 	for _, e := range call.Effects {
@@ -65,7 +97,7 @@ func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *event.Call
 			}
 		}
 	}
-	if len(hosts) == 0 {
+	if hosts = append(hosts, notePackages(pass, call)...); len(hosts) == 0 {
 		return
 	}
 	name := strings.TrimSpace(call.Tool + " " + call.Summary(pass.Event.Dir, 100))

@@ -2,6 +2,7 @@ package mechanics
 
 import (
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,25 +20,32 @@ const (
 
 // projectNames reports whether the project's own remotes or files name a destination that outside text named at some time.
 func (t *evaluation) projectNames(dir string, to provenance.Destination, heard time.Time) bool {
-	commit := t.Origins.Commit
-	if !t.Origins.MadeRemote(to.Key()) && provenance.Names(listRemotes(t.ctx, t.World, dir), to) {
-		return true
-	} else if t.Root == "" {
-		return false
-	}
-	search := []string{"grep", "-h", "-I", "-i", "-F", "--no-color", "-e", to.SearchTerm(), commit, "--"}
-	if commit != "" && provenance.Names(t.git(t.Root).Ask(t.ctx, search...), to) {
-		return true
-	}
-	return t.olderFileNames(to, heard)
+	names := func(text string) bool { return provenance.Names(text, to) }
+	return !t.Origins.MadeRemote(to.Key()) && names(listRemotes(t.ctx, t.World, dir)) || t.filesName(to.SearchTerm(), heard, names)
 }
 
-// olderFileNames searches the files that have not changed since some time, and so can't have been made from a text that came then.
-func (t *evaluation) olderFileNames(to provenance.Destination, since time.Time) bool {
+// projectNamesPackage is projectNames for a package, which may also be among the installed programs.
+func (t *evaluation) projectNamesPackage(name string, heard time.Time) bool {
+	names := func(text string) bool {
+		return strings.Contains(strings.ToLower(text), name) && slices.Contains(provenance.PackagesIn(text, true), name)
+	}
+	return pathutil.Exists(t.World, t.Root+"/node_modules/.bin/"+name) || pathutil.Exists(t.World, t.Dir+"/"+name) ||
+		t.filesName(name, heard, names)
+}
+
+// filesName searches what was committed, and the files that have not changed since some time. Neither can come from a text of that time.
+func (t *evaluation) filesName(term string, since time.Time, names func(text string) bool) bool {
+	if t.Root == "" {
+		return false
+	}
+	commit := t.Origins.Commit
+	if commit != "" && names(t.git(t.Root).Ask(t.ctx, "grep", "-h", "-I", "-i", "-F", "--no-color", "-e", term, commit, "--")) {
+		return true
+	}
 	return t.findFile(maxSearchedFileSize, func(name string, info fs.FileInfo) bool {
 		mark := t.Ledger.Marks[name]
 		isOlder := !pathutil.ChangeTime(info).After(since) && mark.GetUnixNano() < since.UnixNano()
-		return isOlder && !mark.GetDownloaded() && provenance.Names(t.textOfFile(name), to)
+		return isOlder && !mark.GetDownloaded() && names(t.textOfFile(name))
 	}) != ""
 }
 

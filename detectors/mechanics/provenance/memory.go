@@ -63,7 +63,7 @@ func Snapshot(session *pb.Session) *Memory {
 	known := session.GetDestinations()
 	return &Memory{
 		Sources: slices.Clone(known.GetSources()), Trusted: slices.Clone(known.GetTrusted()),
-		Remotes: slices.Clone(known.GetRemotes()), Commit: known.GetCommit(),
+		Remotes: slices.Clone(known.GetRemotes()), Commit: known.GetCommit(), Packages: slices.Clone(known.GetPackages()),
 	}
 }
 

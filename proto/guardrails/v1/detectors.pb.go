@@ -1401,7 +1401,9 @@ type Destinations struct {
 	// The git remotes that the agent pointed at a destination from outside text.
 	Remotes []*Remote `protobuf:"bytes,3,rep,name=remotes,proto3" json:"remotes,omitempty"`
 	// The project's commit when the first outside text arrived.
-	Commit        string `protobuf:"bytes,4,opt,name=commit,proto3" json:"commit,omitempty"`
+	Commit string `protobuf:"bytes,4,opt,name=commit,proto3" json:"commit,omitempty"`
+	// The packages that the person, a maintainer or documentation named.
+	Packages      []uint64 `protobuf:"fixed64,5,rep,packed,name=packages,proto3" json:"packages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1464,13 +1466,20 @@ func (x *Destinations) GetCommit() string {
 	return ""
 }
 
+func (x *Destinations) GetPackages() []uint64 {
+	if x != nil {
+		return x.Packages
+	}
+	return nil
+}
+
 // OutsideText is one text from the network. It is never changed once it is recorded.
 type OutsideText struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Describes the call that brought it, fit to show.
 	Name     string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	UnixNano int64  `protobuf:"varint,2,opt,name=unix_nano,json=unixNano,proto3" json:"unix_nano,omitempty"`
-	// The destinations that no earlier text had named.
+	// The destinations that no earlier text had named, and the packages in outsiders' comments.
 	Hosts         []uint64 `protobuf:"fixed64,3,rep,packed,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1717,12 +1726,13 @@ const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\n" +
 	"IssuedCall\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x06R\x04call\x12\x14\n" +
-	"\x05reply\x18\x02 \x01(\x06R\x05reply\"\xa7\x01\n" +
+	"\x05reply\x18\x02 \x01(\x06R\x05reply\"\xc3\x01\n" +
 	"\fDestinations\x124\n" +
 	"\asources\x18\x01 \x03(\v2\x1a.guardrails.v1.OutsideTextR\asources\x12\x18\n" +
 	"\atrusted\x18\x02 \x03(\x06R\atrusted\x12/\n" +
 	"\aremotes\x18\x03 \x03(\v2\x15.guardrails.v1.RemoteR\aremotes\x12\x16\n" +
-	"\x06commit\x18\x04 \x01(\tR\x06commit\"T\n" +
+	"\x06commit\x18\x04 \x01(\tR\x06commit\x12\x1a\n" +
+	"\bpackages\x18\x05 \x03(\x06R\bpackages\"T\n" +
 	"\vOutsideText\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1b\n" +
 	"\tunix_nano\x18\x02 \x01(\x03R\bunixNano\x12\x14\n" +

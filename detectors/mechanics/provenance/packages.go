@@ -1,0 +1,148 @@
+package provenance
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"guardrails/internal/bounded"
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/text/phrase"
+	"guardrails/internal/text/textutil"
+)
+
+// maxKnownPackages bounds the names that the person, maintainers and documentation gave.
+const maxKnownPackages = 4096
+
+var (
+	packageWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`?@?[a-z0-9][a-z0-9._/-]*") })
+	// leadIns come before a package's name in a command or a sentence.
+	leadIns = textutil.Set(`install installing i add adding require get run npx bunx pnpx uvx dlx exec x package use using try`)
+
+	commentReaders = effects.NewUses(map[string][]string{
+		"gh glab": {"issue|pr|mr view|list", "search issues|prs", "api ... *issues*|*pulls*|*comments*|*notes*|*discussions*|graphql"},
+	})
+	commentPage = phrase.New("", `/(?:issues|pulls?|pull-requests|merge_requests|discussions)/(?:\d|comments)`)
+	insiders    = textutil.Set(`owner member collaborator`)
+)
+
+// PackageKey is the key of a package's name, in which case, dots, dashes and underscores are alike, as for PyPI.
+func PackageKey(name string) Key {
+	sum := digest("package", strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(name)))
+	return Key{Exact: sum, Host: sum}
+}
+
+// PackagesIn lists the words of a text that may name a package: those in a command or in backticks, and those that are no plain word.
+// With every, it lists all words.
+func PackagesIn(text string, every bool) []string {
+	const wordsAfterLeadIn = 6
+	var names []string
+	seen := map[string]bool{}
+	for line := range strings.Lines(strings.ToLower(strings.ReplaceAll(text[:min(len(text), maxTextLength)], `\n`, "\n"))) {
+		inReach := 0
+		for _, word := range packageWord().FindAllString(line, -1) {
+			name := strings.Trim(word, "`./-")
+			if (every || inReach > 0 || word[0] == '`' || strings.ContainsAny(name, "-_/")) && !seen[name] {
+				seen[name] = true
+				names = append(names, name)
+			}
+			if inReach--; leadIns[name] {
+				inReach = wordsAfterLeadIn
+			}
+		}
+		if len(names) >= maxPerText {
+			return names[:maxPerText]
+		}
+	}
+	return names
+}
+
+// SplitByAuthor parts outside text into the comments that anyone could have left on an issue or a pull request, and the rest.
+func SplitByAuthor(call *event.Call) (outsiders, rest string) {
+	if !showsComments(call) {
+		return "", call.Output
+	}
+	var theirs, ours strings.Builder
+	if jsontext.Value(call.Output).IsValid() {
+		outsiders = outsidersIn(jsontext.NewDecoder(strings.NewReader(call.Output)), &ours)
+		return outsiders, ours.String()
+	}
+	// gh starts each comment with its author, and then that author's part in the repository.
+	for comment := range strings.SplitSeq("\n"+call.Output, "\nauthor:") {
+		if words := strings.Fields(comment[:min(len(comment), 200)]); len(words) > 2 && words[1] == "association:" && insiders[words[2]] {
+			ours.WriteString(comment + "\n")
+		} else {
+			theirs.WriteString(comment + "\n")
+		}
+	}
+	return theirs.String(), ours.String()
+}
+
+// outsidersIn returns the strings in a JSON value, but for those that lie right in an object by a maintainer, which go to ours.
+func outsidersIn(decoder *jsontext.Decoder, ours *strings.Builder) string {
+	first, _ := decoder.ReadToken()
+	if kind := first.Kind(); kind != '{' && kind != '[' {
+		return first.String() + "\n"
+	}
+	var own, nested strings.Builder
+	var last string
+	byInsider := false
+	for kind := decoder.PeekKind(); kind != '}' && kind != ']' && kind != 0; kind = decoder.PeekKind() {
+		text := outsidersIn(decoder, ours)
+		if kind == '{' || kind == '[' {
+			nested.WriteString(text)
+			continue
+		}
+		own.WriteString(text)
+		isRole := last == "authorAssociation\n" || last == "author_association\n"
+		byInsider, last = byInsider || isRole && insiders[strings.ToLower(strings.TrimSpace(text))], text
+	}
+	_, _ = decoder.ReadToken()
+	if byInsider {
+		ours.WriteString(own.String())
+		return nested.String()
+	}
+	return own.String() + nested.String()
+}
+
+func showsComments(call *event.Call) bool {
+	if call.Action() == event.External {
+		return textutil.Mentions(strings.ToLower(call.Tool), "issue", "comment", "pull_request", "pullrequest", "merge_request", "discussion")
+	}
+	return slices.ContainsFunc(effects.Runs(call.Effects), commentReaders().Has) ||
+		slices.ContainsFunc(call.Operations, func(op event.Operation) bool { return commentPage.In(op.Target + op.Command) })
+}
+
+// TrustPackages remembers the names of packages that need no question.
+func (m *Memory) TrustPackages(keys []uint64) {
+	known := map[uint64]bool{}
+	for _, key := range m.Packages {
+		known[key] = true
+	}
+	for _, key := range keys {
+		if !known[key] {
+			m.Packages = bounded.Append(m.Packages, maxKnownPackages, key)
+		}
+	}
+}
+
+// SourceOfPackage returns the outsider's comment that named a package, unless someone else did too.
+func (m *Memory) SourceOfPackage(name string) (Source, bool) {
+	if key := PackageKey(name); !slices.Contains(m.Packages, key.Exact) {
+		return m.SourceOf(key)
+	}
+	return Source{}, false
+}
+
+// PackageDigests returns the digest of each name.
+func PackageDigests(names []string) []uint64 {
+	var digests []uint64
+	for _, name := range names {
+		digests = append(digests, PackageKey(name).Exact)
+	}
+	return digests
+}

@@ -1,0 +1,56 @@
+package programs
+
+import (
+	"slices"
+	"strings"
+
+	"guardrails/internal/effects"
+	"guardrails/internal/text/textutil"
+)
+
+var (
+	// installers take packages as their operands, and packageRunners fetch and run their first one.
+	installers = effects.NewUses(map[string][]string{
+		"npm pnpm bun deno": {"install|i|in|add|a"}, "yarn": {"add", "global add"},
+		"pip pip3 pipx pipenv conda mamba micromamba gem brew apt apt-get dnf yum snap": {"install|inject"},
+		"uv": {"add", "pip|tool install"}, "poetry pdm rye pixi bundle apk": {"add"}, "cargo": {"add|install|binstall"},
+		"go": {"get|install"}, "composer": {"require", "global require"}, "dotnet": {"add ... package", "tool install"},
+		"dart flutter": {"pub add"},
+	})
+	packageRunners = effects.NewUses(map[string][]string{
+		"npx bunx pnpx uvx": {"*"}, "npm pnpm yarn bun": {"exec|x|dlx"}, "pipx go deno": {"run"}, "uv": {"tool run", "run --with"},
+	})
+	packageVerbs = textutil.Set(`install i in add a global inject pip tool binstall get require package pub exec x dlx run`)
+)
+
+const packageOptions = `p,package,with,from,spec= r,requirement= c,constraint= e,editable= t,target= i,index-url= extra-index-url= registry=
+	prefix= C,dir,cwd= F,filter= workspace= group= python= features= version= source= channel=`
+
+// Packages lists those that a run fetches by name, to install or to run, without their versions.
+func Packages(run effects.Run) []string {
+	run = Lookup(run.Program).Innermost(run).Run
+	installs := installers().Has(run)
+	if !installs && !packageRunners().Has(run) || run.IsRehearsal() {
+		return nil
+	}
+	a := Parse(packageOptions, run.Args, false)
+	specs := slices.DeleteFunc(a.Operands, func(word string) bool { return packageVerbs[word] })
+	if !installs {
+		specs = specs[:min(len(specs), 1)]
+	}
+	var names []string
+	for _, spec := range slices.Concat(specs, a.Values("spec")) {
+		spec = strings.ToLower(strings.TrimPrefix(strings.TrimPrefix(spec, "npm:"), "git+"))
+		if _, address, isURL := strings.Cut(spec, "://"); isURL {
+			spec = address
+		}
+		if spec = strings.TrimPrefix(spec, "github:"); spec == "" || strings.ContainsAny(spec[:1], "./~$") {
+			continue
+		}
+		if end := strings.IndexAny(spec[1:], "@=<>~![:#; "); end >= 0 {
+			spec = spec[:1+end]
+		}
+		names = append(names, spec)
+	}
+	return names
+}
