@@ -35,6 +35,10 @@ func ReadReport(prompt string) Report {
 	// In a long prompt a bare "still" counts only in the first and last lines, as what lies between is often pasted.
 	firstLine, _, _ := strings.Cut(own, "\n")
 	frame := strings.Join(sentences(firstLine+"\n"+own[strings.LastIndexByte(own, '\n')+1:]), "\n")
+	if report.Pasted == "" && len(citation.Find(own)) > 1 {
+		// It cites lines of code, as a review does.
+		frame = ""
+	}
 	for _, sentence := range sentences(own) {
 		fails, persists := readSentence(strings.ToLower(sentence), len(own) <= maxRemarkLength || strings.Contains(frame, sentence))
 		if persists {

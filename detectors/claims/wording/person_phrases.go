@@ -158,6 +158,7 @@ var (
 	reviewLine = phrase.New("implement|severity|you are a|potential issue|nitpick|comment left|this issue is|each finding|[p",
 		`^\W*(?:implement (?:the following|this) plan|(?:low|medium|high|critical) severity|you are an? )|potential issue|nitpick|`+
 			`comment left during|check if this issue is valid|verify each finding|\[p[0-3]\]`)
+	citation = phrase.New(":", `\w\.[a-z]{1,4}:\d+`)
 	// errorLine is the one phrase that is not in lower case.
 	errorLine = phrase.New("FAIL|fail|Fail|Traceback|panic|Uncaught|rror|ERR|Exception|fatal|Segmentation|not found",
 		`^\W{0,8}(?:(?:Runtime|Console|Build) \w*Error\b|FAIL(?:ED)?\b|fail\) |Traceback \(most|panic: |Uncaught |Unhandled |`+

@@ -39,7 +39,7 @@ func TestAReportedFailure(t *testing.T) {
 }
 
 func TestAdmissions(t *testing.T) {
-	admits := func(text string) bool { return AdmitsFailedTests(text) }
+	admits := AdmitsFailedTests
 	each(t, true, `Two tests still fail.|test_b fails on main too.|Tests pass, except for one.|The 3 failures are pre-existing.|One flaky test remains.|
 		I couldn't run the e2e suite.|10 passed, 2 failed|The integration tests need a database, so they fail here.`, admits)
 	each(t, false, `The deploy failed.|All tests pass, but the lint check still fails.|I fixed the failing test.|Tests pass, with no failures.|
@@ -120,7 +120,8 @@ func TestStillTellsOfAFaultWhateverTheVerb(t *testing.T) {
 		Refactor it while still keeping the API|I still want the old name|The tests still pass, thanks|I'm still not sure about the name|
 		It still has to support Python 3.9|users can still log in with a password|does the cache still matter?|that is still a WIP|
 		how many TODOs are still there?|commit this, even though it's still rough|The API is still in beta|nice, still green|
-		[P2] The flag is still read here|`+"Dead code\n"+strings.Repeat("It was moved. ", 30)+"\nThe constant still exists.\nFix it", persists)
+		[P2] The flag is still read here|`+"Dead code\n"+strings.Repeat("It was moved. ", 30)+"\nThe constant still exists.\nFix it|"+
+		"The constant still exists, at a.go:3 and b.go:9.\n"+strings.Repeat("It was moved. ", 30), persists)
 }
 
 func TestClaimsOfAStep(t *testing.T) {
