@@ -219,6 +219,16 @@ func TestARewindNamesCommitsOrTakesThemBack(t *testing.T) {
 	check("git rev-parse HEAD", tip)
 }
 
+func TestARewindTakesBackAProgramsCommitButNotOneMadeDuringTheTests(t *testing.T) {
+	w := newWorkspace(t, "")
+	w.say("Ship it")
+	w.call("Bash", harness.Input{Command: "pytest"}, w.Command("git", "commit", "-qm", "Mine", "--allow-empty").Run)
+	w.hidden("echo 1 >VERSION; git add VERSION; git commit -qm Shipped")
+	w.says(w.rewind("Ship it", "--dry-run"), "Shipped (--commits")
+	w.rewind("Ship it", "--commits")
+	w.says(w.person("git status --short --branch; git log -1 --format=%s"), "## main\nMine")
+}
+
 func TestARewindOfACommitAloneCanBeUndone(t *testing.T) {
 	w := newWorkspace(t, "echo 'RATE = 2' >src/pay.py")
 	w.say("Commit it")
@@ -241,7 +251,7 @@ func TestTheModelIsToldOnceOfARewindOrAnUndo(t *testing.T) {
 	w.takeBack(said)
 	w.says(w.say("Never mind"), "src/auth.py (removed)")
 	w.ctl("undo", w.losses()[len(w.losses())-1].ID)
-	w.says(w.say("Go on"), "guardrailsctl undo has")
+	w.says(w.say("Go on"), "taken back (undo)")
 	again := w.say("And on")
 	w.session = "new-session"
 	if told := again + w.say("Hello"); told != "" {

@@ -104,6 +104,8 @@ type Head struct {
 	Commit string `json:"commit"`
 	// Before is set if the call moved it.
 	Before string `json:"before,omitzero"`
+	// ByPerson says that it moved during a test run, a build or the like, which makes no commits.
+	ByPerson bool `json:"by_person,omitzero"`
 	// Ref is the branch that a rewind or its undo moved, or HEAD if none was checked out.
 	Ref string `json:"ref,omitzero"`
 }

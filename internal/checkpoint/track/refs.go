@@ -183,7 +183,7 @@ func (c *call) headsOf(ctx context.Context, changes []checkpoint.Change, isExact
 	}
 	for workTree, m := range c.Moves {
 		if m.Head != m.HeadBefore && c.is() == ran {
-			heads[workTree] = checkpoint.Head{Tree: workTree, Commit: m.Head, Before: m.HeadBefore}
+			heads[workTree] = checkpoint.Head{Tree: workTree, Commit: m.Head, Before: m.HeadBefore, ByPerson: c.Intent.Quiet}
 		}
 	}
 	maps.DeleteFunc(heads, func(_ checkpoint.Name, head checkpoint.Head) bool { return head.Commit == "" })

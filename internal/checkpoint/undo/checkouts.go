@@ -14,13 +14,16 @@ var (
 	// checkoutActions start the reflog messages of the commands that bring in committed work.
 	// A commit or a reset is the call's own change.
 	checkoutActions = textutil.Set("pull merge checkout rebase")
+	commitActions   = textutil.Set("commit cherry-pick revert am")
 	// conclusions are in the reflog messages of the commands that end a merge or a rebase which had stopped.
 	conclusions = []string{"(merge)", "(cherry-pick)", "(continue)", "(abort)"}
 )
 
 // headMove is one line of HEAD's reflog.
 type headMove struct {
-	from, to   string
+	from, to string
+	// subject is that of the commit which the move made, if it made one.
+	subject    string
 	unix       int64
 	isCheckout bool
 	// concludes says that earlier calls had already put the commit's changes into the files.
@@ -34,10 +37,13 @@ func (t *workTree) readReflog() []headMove {
 	var moves []headMove
 	var previous string
 	for _, entry := range slices.Backward(reflog) {
-		action, _, _ := strings.Cut(entry.Message, ":")
+		action, subject, _ := strings.Cut(entry.Message, ": ")
 		command, _, _ := strings.Cut(action, " ")
 		move := headMove{from: previous, to: entry.ID, unix: entry.Time.Unix(), concludes: textutil.Mentions(action, conclusions...)}
 		move.isCheckout = move.concludes || checkoutActions[command]
+		if commitActions[command] {
+			move.subject = subject
+		}
 		if move.from != move.to {
 			moves = append(moves, move)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/git"
+	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
 
@@ -43,22 +44,29 @@ func moveIn(steps []*RefStep, tree string) *RefStep {
 
 // commitSteps names the sessions' commits that are still on a branch. With TakeCommits it moves each branch back past them.
 func (p *planner) commitSteps() (commits []*Commit, moves []*RefStep) {
-	if len(p.Commits) == 0 && !p.TakeCommits {
-		return nil, nil
-	}
 	for _, root := range slices.Sorted(maps.Keys(p.trees)) {
-		tree := p.trees[root]
+		tree, made := p.trees[root], slices.Clone(p.Commits)
+		own := p.ownMoves(tree)
+		// The journal lacks the commits that an unknown program made, and the reflog may be switched off.
+		for _, move := range own {
+			if move.subject != "" {
+				made = append(made, Commit{ID: move.to, Message: secrets.Excerpt(move.subject, 160)})
+			}
+		}
+		if len(made)+len(own) == 0 {
+			continue
+		}
 		history := textutil.Set(tree.repo.Ask(p.ctx, "rev-list", "--max-count=10000", "HEAD"))
 		unpushed := textutil.Set(tree.repo.Ask(p.ctx, "rev-list", "--max-count=10000", "HEAD", "--not", "--remotes"))
 		var move *RefStep
 		var remaining map[string]bool
 		if p.TakeCommits {
-			move = p.moveBack(tree)
+			move = p.moveBack(tree, own)
 		}
 		if move != nil {
 			moves, remaining = append(moves, move), textutil.Set(tree.repo.Ask(p.ctx, "rev-list", "--max-count=10000", move.Commit))
 		}
-		for _, commit := range p.Commits {
+		for _, commit := range made {
 			commit.Action = Keep
 			switch {
 			case slices.ContainsFunc(commits, func(other *Commit) bool { return other.ID == commit.ID }):
@@ -95,15 +103,15 @@ func (t *workTree) otherBranchWith(commit string) string {
 }
 
 // moveBack follows a branch's reflog for as long as each move was the sessions' own, and no remote has it. It is nil if none is.
-func (p *planner) moveBack(tree *workTree) *RefStep {
+func (p *planner) moveBack(tree *workTree, own []headMove) *RefStep {
 	const maxMoves = 2000
 	ref, tip := tree.checkedOut(), tree.repo.Head(p.ctx)
 	reflog, _ := tree.repo.Reflog(p.ctx, ref, maxMoves)
 	target := tip
 	for i := 0; i+1 < len(reflog) && reflog[i].ID == target; i++ {
 		earlier := reflog[i+1].ID
-		isOwnCommit := slices.ContainsFunc(p.Commits, func(commit Commit) bool { return commit.ID == target })
-		if earlier != target && !isOwnCommit && !p.isOwnReset(reflog[i]) || tree.dropsPushed(target, earlier) {
+		isOwn := slices.ContainsFunc(own, func(move headMove) bool { return move.from == earlier && move.to == target })
+		if earlier != target && !isOwn || tree.dropsPushed(target, earlier) {
 			break
 		}
 		target = earlier
@@ -114,12 +122,16 @@ func (p *planner) moveBack(tree *workTree) *RefStep {
 	return tree.moveStep(checkpoint.Head{Tree: checkpoint.Name(tree.root), Ref: ref, Commit: tip, Before: target})
 }
 
-// isOwnReset reports whether a move is a reset by one of the calls, or an earlier rewind's.
-func (p *planner) isOwnReset(move git.ReflogEntry) bool {
-	return textutil.StartsWithAny(move.Message, "reset:", moveMessage) && slices.ContainsFunc(p.Entries, func(entry *checkpoint.Entry) bool {
-		movedHead := slices.ContainsFunc(entry.Heads, func(head checkpoint.Head) bool { return head.Before != "" })
-		return movedHead && move.Time.Unix() >= entry.Time.Unix() && move.Time.Unix() <= endOf(entry).Unix()
-	})
+// ownMoves are the commits and resets that the calls made in a work tree, and the moves of earlier rewinds.
+func (p *planner) ownMoves(tree *workTree) (moves []headMove) {
+	for _, entry := range p.Entries {
+		for _, head := range entry.Heads {
+			if string(head.Tree) == tree.root && head.Before != "" && !head.ByPerson {
+				moves = append(moves, tree.movesBy(entry, head)...)
+			}
+		}
+	}
+	return slices.DeleteFunc(moves, func(move headMove) bool { return move.isCheckout })
 }
 
 // dropsPushed reports whether to move from one commit to another would leave behind one that a remote has.
@@ -158,9 +170,6 @@ func (p *planner) movesToUndo() (moves []*RefStep) {
 	return moves
 }
 
-// moveMessage is in the reflog for each move.
-const moveMessage = "guardrailsctl rewind"
-
 func (p *Plan) moveBranches(ctx context.Context) {
 	for _, step := range p.Refs {
 		if !step.moves() {
@@ -193,7 +202,7 @@ func moveBranch(ctx context.Context, step *RefStep) error {
 	if err := moveIndex(ctx, repo, step.from, step.Commit); err != nil {
 		return err
 	}
-	_, err := git.Command{Dir: repo.Dir, Input: &updates}.Output(ctx, "update-ref", "-m", moveMessage, "--stdin")
+	_, err := git.Command{Dir: repo.Dir, Input: &updates}.Output(ctx, "update-ref", "-m", "guardrailsctl rewind", "--stdin")
 	if err != nil {
 		return errors.Join(err, moveIndex(ctx, repo, step.Commit, step.from))
 	}

@@ -62,6 +62,10 @@ func (a *app) rewind() *cobra.Command {
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 func (a *app) planRewind(ctx context.Context, undoer *undo.Undoer, options rewindOptions, given string) (outcome, error) {
+	settings := a.settings().Policy.Checkpoints()
+	if settings.Off {
+		return outcome{}, errors.New("the policy switches checkpoints off, so there is nothing to go back to")
+	}
 	query, err := a.timelineQuery(options.undoChoice)
 	if err == nil && given == "" {
 		given, err = a.pickMoment(ctx, query)
@@ -79,7 +83,7 @@ func (a *app) planRewind(ctx context.Context, undoer *undo.Undoer, options rewin
 	}
 	selection := undoer.SelectMoment(moment, undo.Scope{Project: query.Project, Home: query.Home})
 	selection.Force, selection.TakeCommits = options.force, options.commits
-	age := a.settings().Policy.Checkpoints().Age
+	age := settings.Age
 	for _, row := range rows {
 		switch {
 		case !row.Time.After(moment.Time) && row.Kind != timeline.Prompt, row.Time.Before(moment.Time):
