@@ -10,13 +10,29 @@ import (
 	"guardrails/internal/checkpoint"
 )
 
-type encoder struct{ data []byte }
+// lastTexts are those of the batch's latest node. The next node's mostly start alike, so only their rest is written.
+type lastTexts struct{ name, repository string }
+
+type encoder struct {
+	data []byte
+	last lastTexts
+}
 
 func (e *encoder) number(value uint64) { e.data = binary.AppendUvarint(e.data, value) }
 
 func (e *encoder) text(value string) {
 	e.number(uint64(len(value)))
 	e.data = append(e.data, value...)
+}
+
+func (e *encoder) textAfter(last *string, value string) {
+	same := 0
+	for same < min(len(*last), len(value)) && (*last)[same] == value[same] {
+		same++
+	}
+	e.number(uint64(same))
+	e.text(value[same:])
+	*last = value
 }
 
 func (e *encoder) json(value any) {
@@ -50,7 +66,9 @@ func (e *encoder) node(name string, n *node) {
 	e.number(nodeItem)
 	v := &n.Version
 	isCommitted := n.Committed == v.ID
-	for _, text := range []string{name, string(v.Kind), string(v.Repository), string(v.Gap), string(v.Target), v.ID} {
+	e.textAfter(&e.last.name, name)
+	e.textAfter(&e.last.repository, string(v.Repository))
+	for _, text := range []string{string(v.Kind), string(v.Gap), string(v.Target), v.ID} {
 		e.text(text)
 	}
 	for _, number := range []uint64{uint64(v.Mode), uint64(v.Size), v.Stamp, n.signature} {
@@ -71,6 +89,7 @@ type decoder struct {
 	data []byte
 	// shared has the texts that many nodes have, so that they are in memory once.
 	shared map[string]string
+	last   lastTexts
 }
 
 func (d *decoder) number() uint64 {
@@ -91,12 +110,17 @@ func (d *decoder) bytes() []byte {
 
 func (d *decoder) text() string { return string(d.bytes()) }
 
-func (d *decoder) sharedText() string {
-	value := d.bytes()
-	if _, isKnown := d.shared[string(value)]; !isKnown {
-		d.shared[string(value)] = string(value)
+func (d *decoder) textAfter(last *string) string {
+	same := min(d.number(), uint64(len(*last)))
+	*last = (*last)[:same] + string(d.bytes())
+	return *last
+}
+
+func (d *decoder) share(value string) string {
+	if _, isKnown := d.shared[value]; !isKnown {
+		d.shared[value] = value
 	}
-	return d.shared[string(value)]
+	return d.shared[value]
 }
 
 func (d *decoder) json(value any) { _ = json.Unmarshal(d.bytes(), value) }
@@ -115,10 +139,11 @@ func (d *decoder) owner() Owner {
 	return o
 }
 
-func (d *decoder) node() *node {
-	n := &node{}
+func (d *decoder) node() (string, *node) {
+	name, n := d.textAfter(&d.last.name), &node{}
 	v := &n.Version
-	v.Kind, v.Repository, v.Gap = checkpoint.Kind(d.sharedText()), checkpoint.Name(d.sharedText()), checkpoint.Gap(d.sharedText())
+	v.Repository = checkpoint.Name(d.share(d.textAfter(&d.last.repository)))
+	v.Kind, v.Gap = checkpoint.Kind(d.share(d.text())), checkpoint.Gap(d.share(d.text()))
 	v.Target, v.ID = checkpoint.Name(d.text()), d.text()
 	v.Mode, v.Size, v.Stamp, n.signature = fs.FileMode(d.number()), int64(d.number()), d.number(), d.number()
 	var isCommitted, isDatabase bool
@@ -130,5 +155,5 @@ func (d *decoder) node() *node {
 	if isDatabase {
 		d.json(&n.Database)
 	}
-	return n
+	return name, n
 }

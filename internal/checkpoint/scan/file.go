@@ -178,13 +178,14 @@ func (p *Picture) decode(file string) (saved header, isWhole bool) {
 		if end > len(data) || crc32.ChecksumIEEE(data[batchHeader:end]) != binary.LittleEndian.Uint32(data[4:]) {
 			break
 		}
+		d.last = lastTexts{}
 		for d.data = data[batchHeader:end]; len(d.data) > 0; p.file.items++ {
 			switch d.number() {
 			case headerItem:
 				saved = header{}
 				d.json(&saved)
 			case nodeItem:
-				p.set(d.text(), d.node())
+				p.set(d.node())
 			case removalItem:
 				p.set(d.text(), nil)
 			case ownerItem:

@@ -157,9 +157,10 @@ func (r *Recorder) lookAndRecord(c *call, hasLooked func()) {
 		defer r.remove(c)
 	}
 	r.look(c)
-	hasLooked()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// Under the lock, so that no later change can still go to the call.
+	hasLooked()
 	switch {
 	case r.lifetime.Err() != nil:
 		// The next process takes it up.
