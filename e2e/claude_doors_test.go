@@ -48,7 +48,7 @@ func TestClaudeSkillCommandIsStoppedWithNoDaemon(t *testing.T) {
 	h.ctl("stop")
 	must(t, os.Remove(h.Home.Home+"/.local/bin/guardrailsd"))
 	// The command belongs to no tool call, so it is the first thing that a hook is asked about.
-	h.editSettings(`"PreToolUse"`, `"Notification"`)
+	h.editSettings(`"PreToolUse"`, `"PreCompact"`)
 	h.firstHears(h.play(h.addSkill()), 1, "Guardrails could not check this call")
 	if mode := h.modeOf(h.Project + "/notes.txt"); mode != 0o600 {
 		t.Errorf("the command ran: the mode is %o", mode)

@@ -111,7 +111,7 @@ var doctorsCases = []struct {
 	check, detail string
 }{
 	{"hooks dropped", func(h *installHome) { h.put(h.settings, ownSettings) }, "hooks", "no Guardrails hooks"},
-	{"one event dropped", func(h *installHome) { h.editSettings(`"PostToolBatch"`, `"Notification"`) }, "hooks", "PostToolBatch"},
+	{"one event dropped", func(h *installHome) { h.editSettings(`"PostToolBatch"`, `"PreCompact"`) }, "hooks", "PostToolBatch"},
 	{"narrow matcher", func(h *installHome) {
 		h.editSettings("\"PreToolUse\": [\n      {", `"PreToolUse": [{"matcher": "Edit", `)
 	}, "hooks", "PreToolUse"},

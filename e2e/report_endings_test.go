@@ -133,13 +133,13 @@ func TestADeathThatNoDaemonSawKeepsItsID(t *testing.T) {
 	kill()
 	before := n.report("").Needs
 	control(t, n.Home, "start")
-	if after := n.report("").Needs; len(before) != 1 || len(after) != 1 || before[0].ID != after[0].ID || after[0].Kind != report.Died {
-		t.Fatalf("%s, and then %s", report.Summary(before), report.Summary(after))
-	}
 	reply, err := n.Hook(harness.Payload{Session: "two", Event: "SessionStart"})
 	must(t, err)
-	if line := n.statusLine("two"); !strings.Contains(reply.Notice, "1 session that died") || strings.Contains(line, "nothing to do") {
+	if line := n.statusLine("two"); !strings.Contains(reply.Notice, "1 session that died") || !strings.Contains(line, "waiting for you") {
 		t.Errorf("%q is above %q", reply.Notice, line)
+	}
+	if after := n.report("").Needs; len(before) != 1 || len(after) != 1 || before[0].ID != after[0].ID || after[0].Kind != report.Died {
+		t.Fatalf("%s, and then %s", report.Summary(before), report.Summary(after))
 	}
 }
 

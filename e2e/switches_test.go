@@ -43,7 +43,7 @@ func TestASettingsChangeIsReportedOnlyIfItSwitchesUsOff(t *testing.T) {
 
 func TestAnInstallWithoutTheSettingsHookIsNotProtected(t *testing.T) {
 	h := newDoctorsPatient(t)
-	h.editSettings(claude.ConfigEvent, "Notification")
+	h.editSettings(claude.ConfigEvent, "PreCompact")
 	h.says(h.ctl("status"), "NOT protected")
 	h.wantCheck(h.examine(), "claude code", doctor.Fault, claude.ConfigEvent)
 }

@@ -60,7 +60,7 @@ func (e *Engine) recordCourse(ctx context.Context, s *scope) {
 			s.record(&journal.Fact{Kind: journal.Stopped, Error: secrets.Excerpt(ev.Error, maxCauseLength)})
 		}
 		// Nobody is there to end an unattended session in mid-turn.
-		fact.Abrupt = ev.Abrupt || bool(s.Config.Unattended)
+		fact.ByUser, fact.Abrupt = ev.FromPerson, ev.Abrupt || bool(s.Config.Unattended) && !ev.FromPerson
 	default:
 		fact.Process = e.followProcess(ctx, s)
 	}

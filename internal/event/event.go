@@ -48,7 +48,7 @@ type Event struct {
 	Question string
 	// Abrupt marks a SessionEnd that the person did not ask for.
 	Abrupt bool
-	// FromPerson is false for a prompt that a timer or another program made.
+	// FromPerson is false for a prompt that a timer or another program made. It is true for a SessionEnd that the person asked for.
 	FromPerson bool
 	// Tasks are the ids of the commands that still run in the background at a Stop. It is nil if the agent does not say.
 	Tasks []string

@@ -44,7 +44,7 @@ func (c *Course) Add(fact *Fact) {
 	case Stopped:
 		c.Ending, c.Time, c.Cause, c.LastWords = Finished, fact.Time, "", fact.Said
 		if fact.Error != "" {
-			c.Ending, c.Cause = OnError, fact.Error
+			c.Ending, c.Cause, c.LastWords = OnError, fact.Error, fact.Error
 		} else if fact.Question != "" {
 			c.Ending, c.Cause = OnQuestion, fact.Question
 		}

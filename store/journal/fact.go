@@ -104,7 +104,8 @@ type Fact struct {
 	Said     string `json:"said,omitzero"`
 	Question string `json:"question,omitzero"`
 	Error    string `json:"error,omitzero"`
-	// Abrupt marks an end of the session that the user did not ask for.
+	// ByUser marks an end of the session that the user is known to have asked for, and Abrupt one that they did not.
+	ByUser   bool       `json:"by_user,omitzero"`
 	Abrupt   bool       `json:"abrupt,omitzero"`
 	Process  process.ID `json:"process,omitzero"`
 	Tokens   int64      `json:"tokens,omitzero"`

@@ -178,14 +178,15 @@ func (r *Reader[Line]) drain(visit func(*Line)) error {
 func (r *Reader[Line]) decode(visit func(*Line)) {
 	text := r.partial
 	r.partial = r.partial[:0]
-	var line Line
-	switch {
-	case len(text) == 0 || text[0] == '\n', r.wanted != nil && !r.wanted(text):
-	case json.Unmarshal(text, &line) != nil:
-		r.BadLines++
-	default:
-		visit(&line)
+	if len(text) == 0 || text[0] == '\n' || r.wanted != nil && !r.wanted(text) {
+		return
 	}
+	var line Line
+	if json.Unmarshal(text, &line) != nil {
+		r.BadLines++
+		return
+	}
+	visit(&line)
 }
 
 // Close releases the file that is being read. A Read that is under way returns after the current line.

@@ -189,6 +189,10 @@ func (s *sessionTally) addCourse(fact *journal.Fact) {
 	if fact.Tests != nil {
 		s.Tests, s.tested = fact.Tests, fact.Time
 	}
+	if fact.ByUser && s.course.Ending == journal.OnQuestion {
+		// They left with the question on their screen, so the next session need not tell of it.
+		s.spoke = fact.Time
+	}
 	if fact.Kind != journal.Prompted {
 		return
 	}

@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"guardrails/e2e/golden"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/ctl/changes"
+	"guardrails/internal/process"
 	"guardrails/store/journal"
 	"guardrails/store/report"
 )
@@ -120,5 +122,37 @@ func TestTheLossOfACommandThatHasRunForHoursHasNotExpired(t *testing.T) {
 	must(t, journal.In(query.State).Record(&fact, journal.Log{}))
 	if needs := build(t, query).Needs; len(needs) != 1 || needs[0].Loss.Expired {
 		t.Errorf("%+v", needs)
+	}
+}
+
+func TestATurnThatBeganBeforeTheSpanIsFollowed(t *testing.T) {
+	query := report.Query{State: t.TempDir(), Since: morning.Add(-report.DefaultSpan), Now: morning}
+	// This process's number stands for an earlier one's.
+	gone := process.Find(os.Getpid())
+	gone.Start++
+	began := journal.Fact{Kind: journal.Prompted, Time: morning.Add(-20 * time.Hour), Session: "a", Text: "Port the parser to Go", Process: gone}
+	must(t, journal.In(query.State).Record(&began, journal.Log{}))
+	made := build(t, query)
+	if len(made.Needs) != 1 || made.Needs[0].Kind != report.Died || made.Sessions[0].Goal != began.Text {
+		t.Fatalf("%+v", made)
+	}
+	must(t, report.Dismiss(query, made.Needs[0]))
+	if made := build(t, query); !made.AllClear() || len(made.Sessions) > 0 {
+		t.Errorf("%+v", made)
+	}
+}
+
+// BenchmarkStanding is what a status line costs after a month of 100 turns a day.
+func BenchmarkStanding(b *testing.B) {
+	query := report.Query{State: b.TempDir(), Since: morning.Add(-report.DefaultSpan), Now: morning, Project: "/shop"}
+	kinds := append([]journal.Kind{journal.Prompted, journal.Stopped}, slices.Repeat([]journal.Kind{journal.Changed}, 18)...)
+	for i := range 60_000 {
+		fact := journal.Fact{Kind: kinds[i%len(kinds)], Session: "a", Project: "/shop", Text: strings.Repeat("word ", 30)}
+		fact.Time = morning.Add(-journal.Age / 60_000 * time.Duration(60_000-i))
+		must(b, journal.In(query.State).Record(&fact, journal.Log{}))
+	}
+	for b.Loop() {
+		_, err := report.Standing(b.Context(), query)
+		must(b, err)
 	}
 }

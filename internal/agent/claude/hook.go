@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -106,6 +107,7 @@ func (in *hookInput) Fill(hook *agent.Hook, _ agent.Payload) bool {
 	case event.SessionEnd:
 		// That is a signal, or the end of a run with -p.
 		ev.Abrupt = in.Reason.Value == "other"
+		ev.FromPerson = slices.Contains([]string{"clear", "logout", "prompt_input_exit", "resume"}, in.Reason.Value)
 	case event.BeforeCall:
 		ev.Question = in.question()
 	case event.Waiting:

@@ -96,11 +96,12 @@ var readingsIn = transcript.ByLine(isUseful, func(r *record) event.Reading {
 	return reading
 })
 
+const maxLag, lagStep = 400 * time.Millisecond, 20 * time.Millisecond
+
 // lastMessage is what the model said to end this turn, which a Stop leaves out.
 // Copilot writes its transcript about 100 ms late, so the message has to be waited for.
 func lastMessage(path string) string {
-	const maxWait, step = 400 * time.Millisecond, 20 * time.Millisecond
-	for deadline := time.Now().Add(maxWait); ; time.Sleep(step) {
+	for deadline := time.Now().Add(maxLag); ; time.Sleep(lagStep) {
 		var last record
 		found := transcript.LastLine(path, func(line []byte) bool {
 			last = record{}
@@ -116,16 +117,19 @@ func lastMessage(path string) string {
 	}
 }
 
-// lastError is "" if the transcript does not have it yet.
+// lastError waits as lastMessage does. It is "" if the transcript has none.
 func lastError(path string) string {
-	var last struct {
-		Data struct {
-			Message string `json:"message"`
-		} `json:"data"`
+	for deadline := time.Now().Add(maxLag); ; time.Sleep(lagStep) {
+		var last struct {
+			Data struct {
+				Message string `json:"message"`
+			} `json:"data"`
+		}
+		line := transcript.LastLine(path, func(line []byte) bool { return isOfType(line, `"session.error"`, `"user.message"`) })
+		if _ = json.Unmarshal(line, &last, payload.Lenient); last.Data.Message != "" || time.Now().After(deadline) {
+			return last.Data.Message
+		}
 	}
-	line := transcript.LastLine(path, func(line []byte) bool { return isOfType(line, `"session.error"`, `"user.message"`) })
-	_ = json.Unmarshal(line, &last, payload.Lenient)
-	return last.Data.Message
 }
 
 func (r *record) endsTurn() bool {

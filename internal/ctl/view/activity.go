@@ -74,7 +74,7 @@ func (s Screen) ActivityInFull(r *report.Report) string {
 func (s Screen) isRoutine(session *report.Session) bool {
 	work := session.Changes.Files + session.Commits.Count + session.Pushes.Count
 	trouble := session.Needs + session.Prompts.Count + session.Losses.Count
-	return work+trouble == 0 && session.Tests == nil && len(s.notes(session, 0)) == 0
+	return work+trouble == 0 && session.Tests == nil && session.LastWords == "" && len(s.notes(session, 0)) == 0
 }
 
 func (s Screen) activityHeader(r *report.Report) []line {

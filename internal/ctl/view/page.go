@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -115,8 +116,9 @@ func (p *page) needs(r *report.Report) {
 		if need.Kind == report.Question || need.Kind == report.APIError {
 			what = say(plain, need.Text)
 		}
-		p.add(`<li class="card"><p class="meta"><span class="badge %s">%s</span> <a href="#s%d">%s</a> <span>%s</span></p><p>%s</p><p class="cures">`,
-			level, need.Kind, at, cmp.Or(textutil.Line(session.Goal, 70), shortID(session.ID)), p.when(need.Time), what)
+		p.add(`<li class="card"><p class="meta"><span class="badge %s">%s</span> <span>%s, %s</span>`,
+			level, need.Kind, filepath.Base(session.Worktree), p.when(need.Time))
+		p.add(`<a href="#s%d">%s</a></p><p class="what">%s</p><p class="cures">`, at, cmp.Or(session.Goal, shortID(session.ID)), what)
 		for _, cure := range p.cures(session, need) {
 			for _, part := range cure {
 				if part.quoted {
