@@ -30,7 +30,9 @@ func TestClaudeIsRewoundToTheThirdOfFiveTurns(t *testing.T) {
 	turn("Commit that", fakeapi.Bash("git add -A && git commit -qm 'Use the client'"))
 	h.put("notes.txt", h.text("notes.txt")+"by hand\n")
 	want["notes.txt"] += "by hand\n"
-	turn("Shorten the notes", fakeapi.Bash("tail -n +4 notes.txt >short && tail -n +1 short >notes.txt && rm short"), fakeapi.Write(h.Project+"/NEWS", "x"))
+	turn("Shorten the notes", fakeapi.Bash("sed -i.bak 1,3d notes.txt"), fakeapi.Write(h.Project+"/NEWS", "x"))
+	h.put("notes.txt", h.text("notes.txt")+"and since\n")
+	want["notes.txt"] += "and since\n"
 
 	t.Log("\n" + h.ctl("timeline"))
 	said := h.ctl("rewind", h.momentOf("new client"), "--yes")

@@ -64,10 +64,12 @@ func listFiles(set map[string]File) []File {
 func (b *builder) addCheckpoints(ctx context.Context) (damaged error) {
 	prompts, losses, sets := map[string][]*Row{}, map[string]*Row{}, fileSets{}
 	for _, row := range b.rows {
-		if row.Kind == Prompt {
+		switch row.Kind {
+		case Prompt:
 			prompts[row.Session] = append(prompts[row.Session], row)
-		} else if row.Kind == Loss {
+		case Loss:
 			losses[row.ID] = row
+		default:
 		}
 	}
 	for name := range b.projects {

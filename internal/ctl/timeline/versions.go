@@ -120,10 +120,12 @@ func (h *history) addStep(s step) {
 	}
 	h.add(beforeID, s.Before, Author{Time: entry.Time, Who: h.unseenAuthor()})
 	author := Author{Time: seen, Who: Agent, Session: entry.Session, Command: entry.Command}
-	if entry.Cause == checkpoint.ByNobody {
+	switch entry.Cause {
+	case checkpoint.ByNobody:
 		author = Author{Time: seen, Who: Person}
-	} else if entry.Cause == checkpoint.ByUndo {
+	case checkpoint.ByUndo:
 		author.Who = Undo
+	default:
 	}
 	if s.After != nil {
 		h.add(entry.ID, *s.After, author)
