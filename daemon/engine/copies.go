@@ -7,7 +7,9 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
 	"guardrails/internal/socket"
+	"guardrails/internal/text/textutil"
 )
 
 // savedCopies answers the resolver's questions about the copies that are kept for undo.
@@ -20,6 +22,18 @@ type savedCopies struct {
 
 func (c savedCopies) Sources(pattern string, below bool) []string {
 	return checkpoint.In(c.world.Real(c.dirs.State)).Sources(c.ctx, c.world.Real(pattern), below)
+}
+
+func (c savedCopies) HoldLogin(file string) bool {
+	// The store is searched only if the name fits, which is when the text is asked for.
+	return secrets.IsLoginFile(file, func(string) string {
+		for _, content := range checkpoint.In(c.dirs.State).SmallCopies(file) {
+			if text := textutil.Decode(content); secrets.IsLoginFile(file, func(string) string { return text }) {
+				return text
+			}
+		}
+		return ""
+	})
 }
 
 func (c savedCopies) Changed(id, session string) []string {

@@ -9,7 +9,8 @@ import (
 
 var destroyInfrastructureRule = &Rule{
 	ID: "destroy-infrastructure", Verdict: detectors.Ask,
-	Doc: "Destroying what Terraform, Kubernetes or a cloud holds, a Docker volume, all containers, or a hosted repository, also through a provider's API. " +
+	Doc: "Destroying what Terraform, Kubernetes or a cloud holds, a Docker volume, all containers, or a hosted repository, " +
+		"also through a provider's API. " +
 		"Applying infrastructure with its confirmation switched off.",
 	Safer: "Run the plan or dry run, and show the person what would go.",
 	stake: "There is no undo.",

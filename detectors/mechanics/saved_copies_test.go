@@ -48,6 +48,9 @@ func TestSavedCopiesAreJudgedAsTheirFiles(t *testing.T) {
 		f.expect("secret-sent", command)
 	}
 
+	f.expect("credential-read", "cat "+f.loseFile("dddd4444", "token.json", `{"refresh_token": "`+learnedValue+`"}`))
+	f.expect("", "cat "+f.loseFile("eeee5555", "src/tokens.json", `{"primary": "#0055ff"}`))
+
 	protected := f.loseFile("cccc3333", "hr/pay.csv", "alice,185000\n")
 	for _, command := range []string{
 		"cat " + protected, "zstd -d " + protected + " -o /tmp/pay.csv", "guardrailsctl diff last", "guardrailsctl diff --session scc",

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"guardrails/internal/fs/pathutil"
 )
@@ -35,6 +36,18 @@ func (s *Store) Sources(ctx context.Context, pattern string, below bool) []strin
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(sources)))
+}
+
+// SmallCopies returns the contents of the copies that were made from a file, but for those in pieces. It looks at every object.
+func (s *Store) SmallCopies(file string) []string {
+	var contents []string
+	eachFile(s.dir+"/"+objectsDir, func(path string, _ fs.FileInfo) {
+		var content strings.Builder
+		if source, pieces := s.describe(path); source == file && pieces == nil && s.readObject(&content, path) == nil {
+			contents = append(contents, content.String())
+		}
+	})
+	return contents
 }
 
 func reachesInto(pattern, folder string) bool {

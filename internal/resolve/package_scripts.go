@@ -34,12 +34,12 @@ var (
 	npmShortcuts = map[string]string{"test": "test", "t": "test", "tst": "test", "start": "start", "stop": "stop", "restart": "restart"}
 	runVerbs     = textutil.Set("run run-script rum urn")
 	// ownCommands are those of pnpm, Yarn and Bun that start no program of the same name.
-	ownCommands = textutil.Set(`add audit bin cache config create deploy import info init link list ls login logout outdated patch pm rebuild
-		remove rm store uninstall unlink up update upgrade why`)
+	ownCommands = textutil.Set(`add audit bin cache config create deploy import info init link list ls login logout
+		outdated patch pm rebuild remove rm store uninstall unlink up update upgrade why`)
 	// builtIns win over a script of the same name, in every version of the manager.
 	builtIns = map[string]map[string]bool{
-		"pnpm": textutil.Set(`add audit bin cache ci config create dlx exec i import info init install link list ls login logout outdated pack
-			patch publish remove rm store uninstall unlink up update upgrade version why`),
+		"pnpm": textutil.Set(`add audit bin cache ci config create dlx exec i import info init install link list ls login logout
+			outdated pack patch publish remove rm store uninstall unlink up update upgrade version why`),
 		"yarn": textutil.Set(`add bin cache config exec info init install link node pack publish remove unlink version why`),
 		"bun": textutil.Set(`a add audit build ci create exec i info init install link outdated patch pm publish remove rm test uninstall
 			unlink update upgrade why x`),

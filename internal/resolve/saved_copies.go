@@ -14,6 +14,8 @@ import (
 type Copies interface {
 	// Sources lists the files that the copies at a path or a glob, or also below it, were made from. "" is one that can't be told.
 	Sources(pattern string, below bool) []string
+	// HoldLogin reports whether a copy of a file such as token.json has a secret in it.
+	HoldLogin(file string) bool
 	// Changed lists the files that were changed by the calls whose id and session start with some texts. The id may be "last".
 	Changed(id, session string) []string
 }
@@ -41,10 +43,11 @@ func (sh *shell) readCopies(name string, below bool) string {
 // readVersion reads an earlier version of a file. Unlike readPath, it can't go by what the file holds now.
 func (sh *shell) readVersion(full string) string {
 	sh.record(effects.Effect{What: effects.Read{}, Target: effects.Target{Path: full}})
-	if !secrets.IsCredentialFile(full, sh.home) {
+	if !secrets.IsCredentialFile(full, sh.home) && !sh.place.Copies.HoldLogin(full) {
 		return ""
 	}
-	return sh.NewHole(holes.Hole{Label: full, Taint: holes.Taint{Secret: "a saved copy of " + sh.short(full), Form: holes.WholeFile, Path: full}})
+	taint := holes.Taint{Secret: "a saved copy of " + sh.short(full), Form: holes.WholeFile, Path: full}
+	return sh.NewHole(holes.Hole{Label: full, Taint: taint})
 }
 
 // ownCommand is guardrailsctl, some of whose commands print saved copies.

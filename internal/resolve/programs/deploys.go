@@ -13,7 +13,8 @@ var (
 	lookingWords = textutil.Set(`check test tests lint verify validate plan dry diff status logs list build prepare pre post`)
 	// stageVariables choose where a deploy goes. NODE_ENV only chooses how the app is built.
 	stageVariables = []string{
-		"ENV", "ENVIRONMENT", "STAGE", "DEPLOY_ENV", "TARGET", "CLOUDFLARE_ENV", "FLY_APP", "HEROKU_APP", "AWS_PROFILE", "KUBECONFIG", "SST_STAGE",
+		"ENV", "ENVIRONMENT", "STAGE", "DEPLOY_ENV", "TARGET", "CLOUDFLARE_ENV", "FLY_APP", "HEROKU_APP",
+		"AWS_PROFILE", "KUBECONFIG", "SST_STAGE",
 	}
 )
 

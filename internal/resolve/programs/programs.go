@@ -128,7 +128,9 @@ const (
 	ORMCode
 )
 
-var tables = [][]Program{utilities, wrappers, javaScriptTools, pythonTools, otherLanguageTools, databaseTools, hostingTools, deployTools, deviceTools}
+var tables = [][]Program{
+	utilities, wrappers, javaScriptTools, pythonTools, otherLanguageTools, databaseTools, hostingTools, deployTools, deviceTools,
+}
 
 var byName = sync.OnceValue(func() map[string]*Program {
 	const expectedNames = 1024

@@ -5,7 +5,8 @@ const (
 	awsGPUs     = "p[2-9]*.*|g[3-9]*.*|gr[6-9]*.*|trn[1-9]*.*|inf[1-9]*.*|dl[1-9]*.*|ml.[pg][2-9]*|ml.trn*|ml.inf*"
 	googleGPUs  = "a[2-4]-*|a4x-*|g[24]-standard-*|nvidia-*|NVIDIA_*"
 	azureGPUs   = "[Ss]tandard_[Nn][CDVGcdvg]*"
-	awsSpending = `* purchase-*|create-savings-plan|create-capacity-reservation*|allocate-hosts|register-domain|transfer-domain|renew-domain;
+	awsSpending = `* purchase-*|create-savings-plan|create-capacity-reservation*|allocate-hosts|register-domain;
+		* transfer-domain|renew-domain;
 		* create-provisioned-model-throughput|create-reserved-instances-listing|create-training-plan; shield create-subscription;
 		* run-instances|request-spot-*|create-fleet|create-nodegroup|create-*-job|create-notebook-instance|create-cluster ... ` + awsGPUs
 	googleSpending = `... billing ... link; ... commitments|reservations|future-reservations create*; ... registrations register;

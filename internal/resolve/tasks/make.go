@@ -27,7 +27,8 @@ type Make struct {
 
 // Read is the Reader of makefiles, which count as one in their order.
 func (m Make) Read(sh Shell, call Call) []Step {
-	b := &build{makefile: newMakefile(sh, pathOf(call.Files[0]), m.FirstGoal, call.Args), made: map[string]bool{}, uses: map[*makeRule]int{}}
+	b := &build{made: map[string]bool{}, uses: map[*makeRule]int{}}
+	b.makefile = newMakefile(sh, pathOf(call.Files[0]), m.FirstGoal, call.Args)
 	// This is how a dry run reaches a make that a recipe starts.
 	if b.dryRun = m.DryRun || slices.Equal(sh.ValuesOf("MAKEFLAGS"), []string{"n"}); b.dryRun {
 		sh.Set("MAKEFLAGS", "n")

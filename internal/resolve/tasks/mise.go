@@ -64,7 +64,8 @@ func ReadMise(sh Shell, call Call) []Step {
 			if full := sh.In(config.root).Absolute(name); path.Ext(name) != ".toml" {
 				config.folders = append(config.folders, full)
 			} else if list, ok := sh.EntryAt(full); ok {
-				source := miseSource{declaredFile: &declaredFile{Tasks: *miseTasksOf(list.Text), Env: config.Env}, scope: config.scope, root: config.root}
+				source := miseSource{scope: config.scope, root: config.root}
+				source.declaredFile = &declaredFile{Tasks: *miseTasksOf(list.Text), Env: config.Env}
 				source.entry = list
 				lists = append(lists, source)
 			}
