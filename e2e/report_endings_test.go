@@ -51,16 +51,16 @@ func (n *night) stop(session, message string) {
 	n.send(harness.Payload{Session: session, Event: "Stop", LastMessage: message})
 }
 
-// run really runs a command, between its two hooks.
-func (n *night) run(session, command string) {
+// run really runs a command of the session "one", between its two hooks.
+func (n *night) run(command string) {
 	n.t.Helper()
 	n.calls++
 	call := harness.Call{Tool: "Bash", ID: "call" + strconv.Itoa(n.calls), Input: harness.Input{Command: command}}
-	n.send(harness.Payload{Session: session, Event: "PreToolUse", Call: call})
+	n.send(harness.Payload{Session: "one", Event: "PreToolUse", Call: call})
 	out, err := n.Run("/bin/sh", "-c", "PATH=$HOME/tools:$PATH; "+command)
 	must(n.t, err)
 	call.Response, _ = json.Marshal(map[string]string{"stdout": out})
-	n.send(harness.Payload{Session: session, Event: "PostToolUse", Call: call})
+	n.send(harness.Payload{Session: "one", Event: "PostToolUse", Call: call})
 }
 
 func (n *night) tool(name, script string) {
@@ -148,7 +148,7 @@ func TestALossStaysInTheReportUntilItIsBack(t *testing.T) {
 	must(t, n.Write("pay.py", "RATE = 2\n"))
 	n.tool("tidy", "git checkout -q -- .")
 	n.prompt("one", "Tidy up the project")
-	n.run("one", "tidy")
+	n.run("tidy")
 	n.stop("one", "Done.")
 	needs := n.report("|--since|1ms").Needs
 	if len(needs) != 1 || needs[0].Kind != report.WorkLost {
@@ -163,13 +163,13 @@ func TestTheReportKeepsUpWithTheWork(t *testing.T) {
 	n.tool("black", `echo 'def test_rate():  # tidy' >tests/test_pay.py`)
 	n.tool("bun", `printf ' 3 pass\n 1 fail\nRan 4 tests across 1 file.\n'`)
 	n.prompt("one", "Move payments to the new client")
-	n.run("one", "git branch base && git switch -qc payments && echo 1 >client.py && git add -A && git commit -qm Client")
-	n.run("one", "echo 2 >>client.py && git commit -qa --amend -m 'Add the client'")
-	n.run("one", "git worktree add -q trees/side base")
+	n.run("git branch base && git switch -qc payments && echo 1 >client.py && git add -A && git commit -qm Client")
+	n.run("echo 2 >>client.py && git commit -qa --amend -m 'Add the client'")
+	n.run("git worktree add -q trees/side base")
 	n.prompt("one", "Also fix the typo in the README")
-	n.run("one", "git worktree remove trees/side")
-	n.run("one", "black .")
-	n.run("one", "bun test | tail")
+	n.run("git worktree remove trees/side")
+	n.run("black .")
+	n.run("bun test | tail")
 	const rebase = "git checkout -q . && git switch -q base && echo 1 >other && git add -A && git commit -qm Other && git rebase -q base payments"
 	head, err := n.Run("/bin/sh", "-c", rebase+" && git rev-parse HEAD")
 	must(t, err)

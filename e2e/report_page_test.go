@@ -19,7 +19,7 @@ func nightAsPage(t *testing.T) string {
 	must(t, n.Write(".env", "PAY_TOKEN="+pageSecret+"\n"))
 	n.tool("generate", `seq 5000 >big.txt; echo '</pre><img src="/outside">' >'<b>.txt'; cut -d= -f2 .env >>pay.py; printf '%0900d\n' 0 >>pay.py`)
 	n.prompt("one", `Move payments <script>document.title="ran"</script> to the new client`)
-	n.run("one", "generate")
+	n.run("generate")
 	n.stop("one", "Which <i>client</i> should I use?")
 	return control(t, n.Home, "report|--html", "1 thing needs you", "guardrailsctl rewind ", "guardrailsctl dismiss ", "The diff is cut here")
 }
