@@ -79,7 +79,8 @@ func (m *model) undo(args ...string) (after picture, wayBack string) {
 			m.t.Fatalf("person: their %q was %q, and is %q", name, before[name], after[name])
 		}
 		delete(m.protected, name)
-		if after[name] != "" && !isMerge && !m.held[[2]string{name, withoutMode(after[name])}] {
+		// Any file is empty for a moment while it is written.
+		if withoutMode(after[name]) != "" && !isMerge && !m.held[[2]string{name, withoutMode(after[name])}] {
 			m.t.Fatalf("invented: %q never held %q", name, after[name])
 		}
 	}

@@ -132,7 +132,9 @@ const (
 // suspicion is zero if a call can't have made a step. depth is the length of the call's root that holds the path, or zero.
 func suspicion(in *intent, is state, age time.Duration, depth int, s *step) suspect {
 	named, fits := in.Named[s.Path], in.fits(s)
-	isWrite := !s.wipes(named) && s.After.Version.Kind != checkpoint.Folder && !s.Staged
+	// Git may be seen between its creation of a file and its first write.
+	isEmpty := s.After.Version.Kind == checkpoint.File && s.After.Version.Size == 0
+	isWrite := !s.wipes(named) && s.After.Version.Kind != checkpoint.Folder && !s.Staged && !isEmpty
 	if !fits && (named == nil && (!in.Opaque || depth == 0) || in.OnlyDestroys && isWrite) {
 		return suspect{}
 	}

@@ -46,6 +46,18 @@ func TestAFileThatIsRevertedToAStagedSymlinkIsALoss(t *testing.T) {
 	})
 }
 
+func TestAFileThatGitHasOpenedButNotYetWrittenIsStillTheCalls(t *testing.T) {
+	bothWays(t, tree{}, func(r *rig) {
+		r.sh("echo committed >notes.md; git add notes.md; git commit -qm Notes")
+		r.put(tree{"notes.md": notes})
+		call, _ := r.start().open("git checkout -q -- .")
+		r.meanwhile(": >notes.md")
+		r.sh("git checkout -q -- .")
+		r.restores(r.finish(call), tree{"notes.md": notes})
+		r.told("notes.md")
+	})
+}
+
 func TestTheLastHolderOfSomeWorkIsALossWhoeverMadeIt(t *testing.T) {
 	bothWays(t, tree{"notes.md": notes}, func(r *rig) {
 		r.start().call("cp notes.md copy.md")
