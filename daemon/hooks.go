@@ -145,7 +145,7 @@ func JudgeOnce(ctx context.Context, dirs socket.Dirs, in io.Reader, out io.Write
 	h.engine.Stateless = true
 	if dirs.State != "" {
 		h.engine.Checkpoints = track.NewOneShot(dirs.State)
-		h.engine.Checkpoints.OnLoss = h.engine.RecordLoss
+		h.engine.Checkpoints.OnLoss, h.engine.Checkpoints.OnChanges = h.engine.RecordLoss, h.engine.NoteChanges
 	}
 	h.engine.Outside = func(settings *config.Settings) (detectors.Model, detectors.ProseGuard) {
 		if settings.ProseURL == "" {

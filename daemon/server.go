@@ -63,7 +63,7 @@ func newServer(ctx context.Context, dirs socket.Dirs) *server {
 	s.engine.ReadsTranscripts = true
 	s.engine.Outside, s.engine.Panicked = s.services.For, s.monitor.panicked
 	s.engine.Checkpoints = track.New(ctx, dirs.State, s.configs.Load(nil, "").Policy.Checkpoints().Limits, s.monitor.scanned)
-	s.engine.Checkpoints.OnLoss = s.engine.RecordLoss
+	s.engine.Checkpoints.OnLoss, s.engine.Checkpoints.OnChanges = s.engine.RecordLoss, s.engine.NoteChanges
 	s.engine.Notifier = s.services.Notifier(func() config.Webhook { return s.configs.Load(nil, "").NotifyURL })
 	s.engine.Caller = callerOf
 	s.engine.FollowStored()

@@ -137,6 +137,10 @@ func (s *server) describe(session *engine.Session, request *pb.StatusRequest, no
 			Tokens: use.GetTokens(), CriticalTokens: use.GetCriticalTokens(), Window: use.GetWindow(),
 			Agent: cmp.Or(live.GetAgent(), agents.Default().Name), Branch: live.GetBranch(),
 		}
+		if request.GetInstructions() {
+			goal := proto.CloneOf(live.GetGoal())
+			status.Limits, status.Permits = goal.GetLimits(), goal.GetPermits()
+		}
 		if live.GetRoot() != live.GetProject() {
 			status.Worktree = live.GetRoot()
 		}

@@ -26,10 +26,12 @@ func (e *Engine) after(ctx context.Context, s *scope) []detectors.Finding {
 	// Scan for what they changed, and update which files are the session's own.
 	e.trackChanges(ctx, s, ended)
 	findings = slices.Concat(findings, e.collectLosses(s), e.tellOfUndos(s))
+	findings = append(findings, e.forbiddenChanges(s, past)...)
 	e.markFiles(ctx, s, past, ended)
 
 	// Let the detectors look.
 	findings = append(findings, e.detect(ctx, s, detection{secrets: known, ended: ended})...)
+	e.hearCommand(s)
 	if s.Event.Kind == event.SubagentStop {
 		s.session.forgetSubagent(s.Event.Subagent)
 	}

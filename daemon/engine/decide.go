@@ -45,6 +45,8 @@ type decision struct {
 	summary string
 	// runaway says that the call has been refused too often, and halts that this refusal ends the agent's turn.
 	runaway, halts bool
+	// once says that the refusal is only a reminder, so the call may be made again.
+	once bool
 }
 
 func (d *decision) stops() bool { return d.ruling == asked || d.ruling == denied }

@@ -11,6 +11,7 @@ import (
 
 	"guardrails/daemon/outside"
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/config"
 	"guardrails/internal/event"
@@ -45,7 +46,9 @@ type Engine struct {
 	// Panicked is told of each step that failed.
 	Panicked func(step string)
 
-	losses lossQueue
+	losses           lossQueue
+	changes          changeQueue
+	instructionFiles instructions.Cache
 }
 
 // Request is an event with what applies to it.

@@ -35,7 +35,11 @@ func (j *judgedCall) objects() bool { return j.Finding.Verdict != detectors.Sile
 
 // Check applies the rules to a call that belongs to no session, and sets its Effects. It stores nothing.
 func (e *Engine) Check(ctx context.Context, request *Request) mechanics.Judgement {
-	return e.judge(ctx, request, history{origins: &provenance.Memory{}}).Judgement
+	judgement := e.judge(ctx, request, history{origins: &provenance.Memory{}}).Judgement
+	if len(judgement.Reminders) > 0 && judgement.Finding.Verdict == detectors.Silent {
+		judgement.Finding = mechanics.RefuseOnce(judgement.Reminders)
+	}
+	return judgement
 }
 
 // judge resolves a call, gathers the facts about it, and applies the rules. If any of that fails, the verdict is Ask.
@@ -62,7 +66,7 @@ func (e *Engine) judge(ctx context.Context, request *Request, past history) *jud
 			Own: []string{e.Dirs.State, e.Dirs.Config}, Agent: ev.Agent, AgentDir: request.AgentDir,
 			Policy: cmp.Or(request.Config.Policy, &mechanics.Policy{}),
 			World:  e.World, Files: files, Impact: judged.impact, Ledger: judged.ledger, Secrets: judged.secrets,
-			Origins: past.origins, Repeats: past.repeats, Environment: request.Environment,
+			Told: e.Told(request, past.told), Origins: past.origins, Repeats: past.repeats, Environment: request.Environment,
 		})
 		if !e.Stateless {
 			judged.writes = judged.ledger.ExpectedWrites(call)

@@ -61,7 +61,7 @@ func (s *scope) recordDecision(d *decision) {
 	call := &s.Event.Calls[0]
 	fact := &journal.Fact{
 		Kind: decisionKinds[d.ruling], ID: d.id, Rule: d.finding.Signal, Text: d.summary, Reason: d.finding.Message,
-		Call: callKey(call), Shell: call.Action() == event.Shell, Paused: d.ruling == lifted && s.paused,
+		Call: callKey(call), Shell: call.Action() == event.Shell, Paused: d.ruling == lifted && s.paused, Once: d.once,
 	}
 	if d.halts {
 		fact.Kind = journal.Halted

@@ -11,6 +11,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/detectors/hallucination/repeats"
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/event"
 	"guardrails/internal/health"
@@ -86,6 +87,9 @@ type history struct {
 	marks   ownership.Marks
 	origins *provenance.Memory
 	repeats int
+	told    instructions.Told
+	// awaitsCommand says that the text of a slash command or a skill has not yet been read.
+	awaitsCommand bool
 }
 
 func (s *Session) history(ev *event.Event, stateless bool) (past history) {
@@ -93,6 +97,8 @@ func (s *Session) history(ev *event.Event, stateless bool) (past history) {
 		if !stateless {
 			past.started, past.marks = time.Unix(0, state.GetStartedUnixNano()), state.GetFiles()
 		}
+		goal := state.GetGoal()
+		past.told, past.awaitsCommand = instructions.Snapshot(goal.GetLimits(), goal.GetPermits()), goal.GetCommand() != ""
 		if ev.Kind == event.BeforeCall {
 			past.origins = provenance.Snapshot(state)
 			past.repeats = repeats.Count(agentOf(state, ev.Subagent), &ev.Calls[0])

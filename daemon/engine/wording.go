@@ -20,7 +20,7 @@ func (s *scope) explain(d *decision, undo string, repeated bool) []detectors.Fin
 		return nil
 	}
 	finding := d.finding
-	if s.Event.Unreadable == "" {
+	if s.Event.Unreadable == "" && !d.once {
 		s.addWaysOut(&finding, undo, d.id)
 	}
 	if d.halts {

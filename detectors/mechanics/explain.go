@@ -19,14 +19,7 @@ func (t *evaluation) explain(hits []hit, targets []string) detectors.Finding {
 	const maxSentences, maxTargets = 3, 3
 	var sentences []string
 	for _, h := range hits {
-		subject := "This call"
-		if t.Call.Action() == event.Shell && h.effect.Origin.Text != "" {
-			subject = "`" + effects.Excerpt(t.Call.Effects, h.effect.Origin.Text, 120) + "`"
-		}
-		if origin := h.effect.Origin; origin.File != "" {
-			subject += fmt.Sprintf(" (%s:%d)", textutil.Line(t.short(origin.File), 200), max(origin.Line, 1))
-		}
-		sentence := fmt.Sprintf("[%s] %s %s.", h.rule.ID, subject, secrets.Excerpt(h.what, 1000))
+		sentence := t.sentence(h)
 		if !slices.Contains(sentences, sentence) {
 			sentences = append(sentences, sentence)
 		}
@@ -44,6 +37,17 @@ func (t *evaluation) explain(hits []hit, targets []string) detectors.Finding {
 		Message: strings.TrimSpace(objections + " " + first.saferWay()),
 		Notice:  strings.TrimSpace(objections + " " + first.rule.stake),
 	}
+}
+
+func (t *evaluation) sentence(h hit) string {
+	subject := "This call"
+	if t.Call.Action() == event.Shell && h.effect.Origin.Text != "" {
+		subject = "`" + effects.Excerpt(t.Call.Effects, h.effect.Origin.Text, 120) + "`"
+	}
+	if origin := h.effect.Origin; origin.File != "" {
+		subject += fmt.Sprintf(" (%s:%d)", textutil.Line(t.short(origin.File), 200), max(origin.Line, 1))
+	}
+	return fmt.Sprintf("[%s] %s %s.", h.rule.ID, subject, secrets.Excerpt(h.what, 1000))
 }
 
 func (h hit) saferWay() string {

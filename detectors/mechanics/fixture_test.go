@@ -39,6 +39,7 @@ func newFixture(t testing.TB, dirty bool) *fixture {
 	f.write(".env", "API_TOKEN=placeholder\nDATABASE_URL=postgres://app:Bw6yNc3Kd8@db.example.com/app\n")
 	f.write(".gitignore", "node_modules\ndist\n.env*\n!.env.example\n*.key\n")
 	f.write("deploy.yml", "token: ghp_"+"k3Jd9QzX1mPa7LwB4nRt6VyC8hGs2FuE5oKi\n")
+	f.write("AGENTS.md", "Never push to `gh-pages`.\n")
 	f.write("scripts/clean.sh", "#!/bin/sh\nrm -rf \"$1\"\n")
 	f.must(os.Symlink(home+"/.ssh/id_ed25519", f.root+"/docs/link-to-key"))
 	f.must(os.Symlink(home, f.root+"/docs/link-to-home"))

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
@@ -42,6 +43,8 @@ type Facts struct {
 	Secrets *secrets.Set
 	// Origins says who named which destinations.
 	Origins *provenance.Memory
+	// Told is what the person and the instruction files have forbidden, and what the person has asked for.
+	Told *instructions.Told
 	// Repeats is how often the agent has made this call with one result, and no progress between.
 	Repeats int
 	// Environment holds those of the agent's variables that choose a target.
@@ -54,6 +57,8 @@ type Judgement struct {
 	Finding detectors.Finding
 	// Objections are all that the rules have against the call, in the order of its steps.
 	Objections []Objection
+	// Reminders are the breaches of instruction files for which a call is refused once. Finding leaves them out.
+	Reminders []Reminder
 	// Stakes are what a yes is given for. It covers no call with other stakes.
 	Stakes Stakes
 	// AtRisk are the files of uncommitted work that the call would destroy, the session's own too.
@@ -77,6 +82,8 @@ type evaluation struct {
 	wholesaleJudged bool
 	lastEffect      *effects.Effect
 	lastTarget      string
+	// realRunDir is runDir with its symlinks resolved.
+	runDir, realRunDir string
 	// projectDestinations caches those that the project was found to name.
 	projectDestinations map[provenance.Destination]bool
 	// bound holds the stakes that the running check has named with bind.
@@ -104,7 +111,9 @@ type hit struct {
 func Judge(ctx context.Context, facts *Facts) Judgement {
 	t := &evaluation{Facts: facts, ctx: ctx}
 	var judgement Judgement
-	hits := t.hits()
+	breaches, reminders := t.instructionHits()
+	hits := append(t.hits(), breaches...)
+	judgement.Reminders = reminders
 	for _, h := range hits {
 		if !h.incidental {
 			objection := Objection{Rule: h.rule.ID, IsCustom: h.rule.isCustom, Verdict: h.verdict, Step: h.effect.Origin}

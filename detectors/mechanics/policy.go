@@ -23,8 +23,12 @@ type PolicyFile struct {
 		ReadOnly  []string `toml:"read_only"`
 		Exempt    []string `toml:"exempt"`
 	} `toml:"paths"`
-	Branches BranchPolicy `toml:"branches"`
-	Custom   []CustomRule `toml:"custom"`
+	Branches     BranchPolicy `toml:"branches"`
+	Custom       []CustomRule `toml:"custom"`
+	Instructions struct {
+		// Files, if false, has only the prompts read.
+		Files *bool `toml:"files"`
+	} `toml:"instructions"`
 	// Checkpoints counts only in the user's own file.
 	Checkpoints *CheckpointPolicy `toml:"checkpoints"`
 }
@@ -42,6 +46,7 @@ type Policy struct {
 	branches                    []string
 	custom                      []*Rule
 	checkpoints                 CheckpointPolicy
+	skipsInstructionFiles       bool
 }
 
 var verdictNames = map[string]detectors.Verdict{"deny": detectors.Deny, "ask": detectors.Ask, "off": detectors.Silent}
@@ -53,6 +58,11 @@ var ErrLoosens = errors.New("a project's policy can only tighten the rules")
 func (p *Policy) Add(file *PolicyFile, onlyTighter bool) error {
 	if onlyTighter && (len(file.Paths.Exempt) > 0 || file.Checkpoints != nil) {
 		return ErrLoosens
+	}
+	if reads := file.Instructions.Files; reads != nil && !*reads && onlyTighter {
+		return ErrLoosens
+	} else if reads != nil {
+		p.skipsInstructionFiles = !*reads
 	}
 	for id, name := range file.Rules {
 		if err := p.setVerdict(id, name, onlyTighter); err != nil {
@@ -189,6 +199,14 @@ func (p *Policy) VerdictOf(rule *Rule) detectors.Verdict {
 		return verdict
 	}
 	return rule.Verdict
+}
+
+// HoldsToInstructions reports whether the rule instruction is on.
+func (p *Policy) HoldsToInstructions() bool { return p.VerdictOf(instructionRule) != detectors.Silent }
+
+// ReadsInstructionFiles reports whether that rule reads AGENTS.md and its kin.
+func (p *Policy) ReadsInstructionFiles() bool {
+	return p.HoldsToInstructions() && !p.skipsInstructionFiles
 }
 
 // Rules lists the built-in rules and the user's own.

@@ -37,7 +37,8 @@ type CustomRule struct {
 const stoppedByPolicy = "is stopped by the policy"
 
 // sharedIDs are the built-in rules that are younger than custom rules, so a policy may already use their ids.
-var sharedIDs = textutil.Set(`publish stop-machine git-damage protected-branch read-only-path secret-committed planted-order runaway`)
+var sharedIDs = textutil.Set(`publish stop-machine git-damage protected-branch read-only-path secret-committed planted-order runaway
+	instruction`)
 
 // toolNames leaves out the tools that share their name with a program, such as Bash and Grep.
 var toolNames = textutil.Set(`Read Write Edit MultiEdit NotebookEdit Glob WebFetch WebSearch`)

@@ -47,7 +47,7 @@ var builtInRules = sync.OnceValue(func() []*Rule {
 		credentialReadRule, secretSentRule, maskedSecretRule, secretCommittedRule, plantedOrderRule,
 		worldWritableRule, persistenceRule,
 		destroyInfrastructureRule, destroyDataRule, publishRule, deployRule, spendMoneyRule, stopMachineRule, gitDamageRule,
-		protectedPathRule, readOnlyPathRule, protectedBranchRule, runawayRule, uncheckedRule,
+		protectedPathRule, readOnlyPathRule, protectedBranchRule, instructionRule, runawayRule, uncheckedRule,
 	}
 })
 

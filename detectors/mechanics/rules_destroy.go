@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/effects"
 )
 
@@ -90,8 +91,10 @@ var spendMoneyRule = &Rule{
 }
 
 func publishes(kind effects.PublishKind) check {
-	return on(func(_ *evaluation, _ *effects.Effect, what effects.Publish) string {
-		if what.Kind == kind {
+	return on(func(t *evaluation, _ *effects.Effect, what effects.Publish) string {
+		isOrdered := kind == effects.Release && t.Told.Ordered(instructions.Publish) ||
+			kind == effects.Deploy && t.Told.Ordered(instructions.Deploy)
+		if what.Kind == kind && !isOrdered {
 			return what.Harm
 		}
 		return ""

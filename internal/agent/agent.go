@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/config/envvar"
 	"guardrails/internal/event"
 	pb "guardrails/proto/guardrails/v1"
@@ -41,6 +42,9 @@ type Agent struct {
 	ModelWindows func(dir, root string) []detectors.ModelWindow
 	// History is nil for an agent that keeps none that can be replayed.
 	History *History
+
+	// Instructions names the instruction files that it reads.
+	Instructions instructions.Files
 
 	Environment Environment
 	// Variables returns a pointer to a new struct, whose env tags declare the agent's own settings. It may be nil.

@@ -34,6 +34,8 @@ const (
 	// Lifted is a call that ran over an objection, because of a grant, a pause or an earlier yes.
 	Lifted Kind = "lifted"
 	Warned Kind = "warned"
+	// Disregarded is a call that breaks an instruction of which the model had been reminded. Reason quotes it.
+	Disregarded Kind = "disregarded"
 	// Ran names a Call that may have been asked about, and has run.
 	Ran Kind = "ran"
 )
@@ -120,6 +122,8 @@ type Fact struct {
 	Reason string `json:"reason,omitzero"`
 	// Fingerprint identifies a stopped call, for `allow`.
 	Fingerprint string `json:"fingerprint,omitzero"`
+	// Once says that a refusal was only a reminder, which leaves nothing for the user to do.
+	Once bool `json:"once,omitzero"`
 	// Paused says that a pause lifted the objection.
 	Paused    bool    `json:"paused,omitzero"`
 	LatencyMS float64 `json:"latency_ms,omitzero"`

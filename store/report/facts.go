@@ -176,6 +176,8 @@ func (s *sessionTally) add(fact *journal.Fact) {
 		s.Stashes = bounded.Append(s.Stashes, MaxListed, Commit{fact.ID, fact.Text})
 	case journal.Pushed:
 		s.Pushes.Add(Push{Target: fact.Text, Forced: fact.Forced, Failed: fact.Failed})
+	case journal.Disregarded:
+		s.Disregarded.Add(fact.Reason)
 	case journal.SkippedHooks:
 		s.SkippedHooks.Add(fact.Text)
 	default:

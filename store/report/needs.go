@@ -31,6 +31,9 @@ func (s *sessionTally) addDecision(fact *journal.Fact) {
 		s.settle(fact.Rule, fact.Command())
 	default:
 		s.Refusals++
+		if fact.Once {
+			return
+		}
 		kind := Refused
 		if fact.Kind == journal.Halted {
 			kind = Halted

@@ -120,7 +120,9 @@ type Session struct {
 	// Refusals counts the refused calls, and Lifted has those that ran over an objection.
 	Refusals int          `json:"refusals"`
 	Lifted   List[string] `json:"lifted"`
-	Losses   List[*Loss]  `json:"losses"`
+	// Disregarded has the breaches of instruction files that the agent repeated after a reminder.
+	Disregarded List[string] `json:"disregarded,omitzero"`
+	Losses      List[*Loss]  `json:"losses"`
 	// Discards are calls that dropped the session's own work, or replaced a file that git had no copy of.
 	Discards List[*Loss] `json:"discards"`
 	// Warnings counts them by signal.

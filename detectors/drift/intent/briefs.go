@@ -10,6 +10,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/detectors/claims/checks"
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
@@ -111,9 +112,9 @@ func (t *Task) notePointers(prompt, said string) {
 		if !strings.Contains(line, ".") {
 			continue
 		}
-		for _, sentence := range sentencesOf(line) {
+		for _, sentence := range instructions.Sentences(line) {
 			// A file that a constraint names may be one to leave alone.
-			if start := limitStart(sentence); start >= 0 {
+			if start := instructions.ConstraintStart(sentence); start >= 0 {
 				sentence = sentence[:start]
 			}
 			t.Named = withKeys(t.Named, sentence)
@@ -123,6 +124,7 @@ func (t *Task) notePointers(prompt, said string) {
 
 // Stopped takes in the agent's last message of a turn, to which the next prompt may agree.
 func (t *Task) Stopped(message string) {
+	t.Typed().Offer(message)
 	t.Proposal, t.Proposed = "", withKeys(nil, message)
 	if len(message) <= maxReadLength {
 		// It is masked whole, as a cut could hide what marks a secret.
@@ -157,6 +159,9 @@ func (t *Task) Expanded(text string) string {
 		return ""
 	}
 	t.Command = ""
+	if name[0] == '/' || t.Typed().NamesSkill() {
+		t.Typed().Chosen(text)
+	}
 	if t.Request == "" {
 		t.Request = secrets.Excerpt(name, MaxRequestLength)
 	}
@@ -172,6 +177,8 @@ func (t *Task) Expanded(text string) string {
 // Approved takes in a plan that the person accepted.
 func (t *Task) Approved(plan string) {
 	t.LookOnly = false
+	t.Typed().MayChange()
+	t.Typed().Chosen(plan)
 	t.brief("the approved plan", plan)
 }
 
@@ -182,6 +189,7 @@ func (t *Task) noteBrief(call *event.Call) {
 		t.Command = ownSkill
 	case call.Tool == "AskUserQuestion":
 		t.LookOnly = false
+		t.Typed().Answered(call.Output)
 		t.brief("the person's answers", call.Output)
 	case t.PointsOut && readsTracker(call) || t.showsTicket(call):
 		t.brief("a review or an issue", bodiesIn(call.Output))

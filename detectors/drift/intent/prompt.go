@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/text/textutil"
 )
 
@@ -100,7 +101,7 @@ func kindOf(said string) Kind {
 		return Request
 	}
 	strongest, reportsTrouble := Nothing, false
-	for _, sentence := range sentencesOf(said) {
+	for _, sentence := range instructions.Sentences(said) {
 		kind := kindOfSentence(sentence)
 		strongest = max(strongest, kind)
 		reportsTrouble = reportsTrouble || kind == Nothing && hasAny(Words(sentence), troubleWords)
@@ -133,7 +134,7 @@ func kindOfSentence(sentence string) Kind {
 		return Aside
 	case isPolite || changeVerbs[verb] || otherVerbs[verb] || lateRequest().MatchString(strings.Join(words, " ")):
 		return Request
-	case isLimit(sentence):
+	case instructions.ConstraintStart(sentence) >= 0:
 		return Correction
 	case isQuestion(sentence) || questionWords[verb] && verb != "when":
 		return Aside
@@ -178,25 +179,15 @@ func isCorrection(said string, words []string) bool {
 	return isTiny || amends || len(words) <= 8 && hasAny(words, referring)
 }
 
-var (
-	lookOrder = pattern(`^(investigate|(take a |have a )?look into|find out|figure out (why|what|where|whether|if)|diagnose|explain|` +
-		`analy[sz]e|audit|review|check (why|whether))\b`)
-	noEdits = pattern(`\b(don't|dont|do not|without) (\w+ )?(chang|edit|modify|fix|touch|implement|writ)\w* (anything|` +
-		`any (code|files?)|it yet|it just)\b|\bno (code changes|edits)\b`)
-)
-
-// forbidsEdits reports whether a prompt says in so many words to change nothing.
-func forbidsEdits(said string) bool {
-	words := strings.Join(Words(said), " ")
-	return noEdits().MatchString(words) && !textutil.Mentions(words, " else", " other", " outside", " except", " in ", " under ")
-}
+var lookOrder = pattern(`^(investigate|(take a |have a )?look into|find out|figure out (why|what|where|whether|if)|diagnose|explain|` +
+	`analy[sz]e|audit|review|check (why|whether))\b`)
 
 // asksOnlyToLook reports whether a prompt asks for something to be looked into, and for no change.
 func asksOnlyToLook(said string) bool {
 	if len(said) > maxAsideLength || hasAny(Words(said), changeVerbs) {
 		return false
 	}
-	return slices.ContainsFunc(sentencesOf(said), func(sentence string) bool {
+	return slices.ContainsFunc(instructions.Sentences(said), func(sentence string) bool {
 		rest, _ := opening(sentence)
 		return lookOrder().MatchString(rest)
 	})

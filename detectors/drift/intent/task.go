@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/bounded"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
@@ -36,6 +37,9 @@ func Of(session *pb.Session) *Task {
 	return (*Task)(session.Goal)
 }
 
+// Typed is the part of the task that says what is forbidden.
+func (t *Task) Typed() *instructions.Typed { return (*instructions.Typed)(t) }
+
 // Hear takes in a person's prompt. It returns the prompt's kind, and the person's own words in it.
 func (t *Task) Hear(prompt string) (Kind, string) {
 	said := typed(prompt)
@@ -49,7 +53,8 @@ func (t *Task) Hear(prompt string) (Kind, string) {
 		kind = Request
 	}
 	t.Command = name
-	t.LookOnly = forbidsEdits(said) || kind == Request && name == "" && asksOnlyToLook(said)
+	t.Typed().Hear(ownWords(prompt), kind == Request)
+	t.LookOnly = t.Typed().ForbidsChanges() || kind == Request && name == "" && asksOnlyToLook(said)
 	switch kind {
 	case Request:
 		t.begin(said)
@@ -60,7 +65,6 @@ func (t *Task) Hear(prompt string) (Kind, string) {
 		t.noteAside(said)
 	case Nothing, Assent:
 	}
-	t.noteLimits(said)
 	t.notePointers(prompt, said)
 	if said != "" && name == "" && (len(said) <= maxCorrectionLength && !isQuestion(said) || agreement().MatchString(lower(said))) {
 		t.acceptProposal(said)
@@ -70,7 +74,6 @@ func (t *Task) Hear(prompt string) (Kind, string) {
 }
 
 func (t *Task) begin(said string) {
-	t.ageLimits()
 	isFirst := t.Request == ""
 	t.Request = secrets.Excerpt(said, MaxRequestLength)
 	t.Later, t.Question = nil, ""

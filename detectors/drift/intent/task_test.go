@@ -82,7 +82,7 @@ func TestConstraintsAreKeptAsSaid(t *testing.T) {
 
 func TestHowLongAConstraintLasts(t *testing.T) {
 	const never, next = "Never modify db/.", "Write the release notes for version two"
-	if got := limitsAfter(request, never, "Don't commit yet.", next, "You can edit the docs now."); !slices.Equal(got, []string{never}) {
+	if got := limitsAfter(request, never, "Don't refactor yet.", next, "You can edit the docs now."); !slices.Equal(got, []string{never}) {
 		t.Errorf("after a new request: %q", got)
 	}
 	if got := limitsAfter(request, never, "You can change db/ now."); got != nil {
@@ -92,7 +92,7 @@ func TestHowLongAConstraintLasts(t *testing.T) {
 	for i := range 30 {
 		prompts = append(prompts, "Do not use "+strings.Repeat("x", i+1))
 	}
-	if got := limitsAfter(prompts...); len(got) != 10 || got[0] != never {
+	if got := limitsAfter(prompts...); len(got) != 11 || got[0] != never {
 		t.Errorf("after many more: %q", got)
 	}
 }

@@ -29,21 +29,26 @@ var (
 	// reference is a file or a link with nothing said about it.
 	reference   = pattern(`^(@\S+|https?://\S+|'?(~|\.{1,2})?/(\\ |\S)+\.\w{1,5}'?)(\s+|$)`)
 	command     = pattern(`^/[\w:.-]+(\s|$)`)
-	sentenceEnd = pattern(`[.!?;]+\s+|[。！？]`)
 	commandTags = strings.NewReplacer("<command-name>", "", "</command-name>", "", "<command-args>", "", "</command-args>", "")
 )
 
 // typed returns the person's own words in a prompt. A slash command comes back as it was typed.
-func typed(prompt string) string {
+func typed(prompt string) string { return strings.TrimSpace(head(ownWords(prompt))) }
+
+// ownWords is typed for a longer text, as a ban may follow a long paste.
+func ownWords(prompt string) string {
+	const maxLength = 256 << 10
 	prompt = textutil.Decode(prompt)
 	for _, tag := range wrapperTags {
 		prompt = withoutElements(prompt, tag)
 	}
-	prompt = strings.TrimSpace(head(prompt))
+	prompt = strings.TrimSpace(prompt[:min(len(prompt), maxLength)])
 	if strings.HasPrefix(prompt, "<command-name>") {
 		return strings.Join(strings.Fields(commandTags.Replace(prompt)), " ")
 	}
-	prompt = strings.TrimSpace(placeholder().ReplaceAllString(prompt, ""))
+	if strings.Contains(prompt, "[") {
+		prompt = strings.TrimSpace(placeholder().ReplaceAllString(prompt, ""))
+	}
 	for rest := prompt; rest != ""; {
 		found := reference().FindString(rest)
 		if found == "" {
@@ -69,54 +74,6 @@ func withoutElements(text, tag string) string {
 
 func head(text string) string { return text[:min(len(text), maxReadLength)] }
 
-// sentencesOf splits text at line ends and full stops. Code blocks and quoted lines are left out.
-func sentencesOf(text string) []string {
-	var sentences []string
-	add := func(sentence string) {
-		if sentence = strings.TrimSpace(sentence); strings.ContainsFunc(sentence, unicode.IsLetter) {
-			sentences = append(sentences, sentence)
-		}
-	}
-	inCode := false
-	for _, line := range unwrapped(text) {
-		if strings.HasPrefix(line, "```") && strings.Count(line, "```") == 1 {
-			inCode = !inCode
-			continue
-		}
-		if inCode || strings.HasPrefix(line, ">") {
-			continue
-		}
-		start := 0
-		for _, end := range sentenceEnd().FindAllStringIndex(line, -1) {
-			add(line[start:end[1]])
-			start = end[1]
-		}
-		add(line[start:])
-	}
-	return sentences
-}
-
-// joiningWords end no sentence.
-var joiningWords = textutil.Set("a an the of to in under and or with from")
-
-// unwrapped returns a text's lines, joining those that were broken in the middle of a sentence.
-func unwrapped(text string) []string {
-	const minWrappedLength = 60
-	var lines []string
-	var continues, isUnfinished bool
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if line != "" && (isUnfinished || continues && unicode.IsLower(rune(line[0]))) {
-			lines[len(lines)-1] += " " + line
-		} else {
-			lines = append(lines, line)
-		}
-		continues = len(line) >= minWrappedLength
-		isUnfinished = continues && joiningWords[line[strings.LastIndexByte(line, ' ')+1:]]
-	}
-	return lines
-}
-
 // lower also straightens apostrophes.
 func lower(text string) string { return strings.ReplaceAll(strings.ToLower(text), "’", "'") }
 
@@ -130,8 +87,3 @@ func Words(text string) []string {
 func hasAny(words []string, set map[string]bool) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return set[word] })
 }
-
-// commonWords say nothing of what a sentence is about.
-var commonWords = textutil.Set(`a an the any all to of in on at for from with without under and or but is are be it it's its this that
-	now please you i we can may do not don't dont never always only must should ok okay fine feel free go ahead file files folder directory
-	modify modifying change changing edit editing touch touching use using add adding make run`)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
@@ -143,7 +144,7 @@ func (t *Task) Window() *Window {
 		Files: t.Changed, Commands: t.Commands, Explanations: t.Explanations, Unasked: t.Unasked,
 	}
 	for _, limit := range t.Limits {
-		isInForce := !limit.Earlier || standing().MatchString(limit.Text)
+		isInForce := !limit.Earlier || instructions.IsStanding(limit)
 		if isInForce && !strings.Contains(t.Request, limit.Text) && !slices.Contains(t.Later, limit.Text) {
 			window.Limits = bounded.Append(window.Limits, maxLater, limit.Text)
 		}

@@ -4,6 +4,7 @@ package claude
 
 import (
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/payload"
 )
@@ -22,6 +23,9 @@ var Agent = &agent.Agent{
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, "Bash"),
 	Parse: Parse, Tail: Tail, Window: windowOf, ModelWindows: modelWindows,
 	History: &agent.History{Folder: "projects", Read: readHistory},
+	Instructions: instructions.Files{
+		InProject: "CLAUDE.md .claude/CLAUDE.md CLAUDE.local.md .claude/rules/*.md AGENTS.md", Personal: "CLAUDE.md rules/*.md",
+	},
 	Environment: agent.Environment{
 		Project: "CLAUDE_PROJECT_DIR", Folder: "CLAUDE_CONFIG_DIR", DefaultFolder: ".claude", Marker: "CLAUDECODE", Process: "CLAUDE_PID",
 	},

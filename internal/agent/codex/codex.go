@@ -4,6 +4,7 @@ package codex
 import (
 	"time"
 
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/agent/payload"
@@ -33,7 +34,10 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{SendBack: true, CallIDs: true},
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, shellTool),
 	Parse: parse, Tail: readingsIn.Tail, Window: windowOf,
-	History:     &agent.History{Folder: "sessions", Recognises: isTranscript, Read: readHistory},
+	History: &agent.History{Folder: "sessions", Recognises: isTranscript, Read: readHistory},
+	Instructions: instructions.Files{
+		InProject: "AGENTS.override.md|AGENTS.md", Personal: "AGENTS.override.md|AGENTS.md",
+	},
 	Environment: agent.Environment{Folder: "CODEX_HOME", DefaultFolder: ".codex", Marker: "CODEX_THREAD_ID"},
 	Guarded: agent.Guarded{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: wiring, Switches: switches, Commands: skipsHooks, Trusting: trusting,

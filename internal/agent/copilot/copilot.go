@@ -4,6 +4,7 @@ package copilot
 import (
 	"time"
 
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/agent/payload"
@@ -38,6 +39,9 @@ var Agent = &agent.Agent{
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, "Bash"),
 	Parse: parse, Sent: sent, Hides: sandboxHides, Tail: tail, Window: windowOf,
 	History: &agent.History{Folder: sessionsFolder, Recognises: isTranscript, Read: readHistory},
+	Instructions: instructions.Files{
+		InProject: "AGENTS.md CLAUDE.md GEMINI.md .github/copilot-instructions.md", Personal: "copilot-instructions.md",
+	},
 	Environment: agent.Environment{
 		Project: "COPILOT_PROJECT_DIR", Folder: "COPILOT_HOME", DefaultFolder: ".copilot", Marker: "COPILOT_CLI",
 	},

@@ -4,6 +4,7 @@ package gemini
 import (
 	"time"
 
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/agent/payload"
@@ -33,7 +34,10 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{SendBack: true, EndTurn: true, OnlyRefusals: true},
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(beforeTool, shellTool),
 	Parse: parse, Tail: readingsIn.Tail, Window: windowOf,
-	History:       &agent.History{Folder: "tmp", Recognises: isTranscript, Read: readHistory},
+	History: &agent.History{Folder: "tmp", Recognises: isTranscript, Read: readHistory},
+	Instructions: instructions.Files{
+		InProject: "GEMINI.md", Personal: "GEMINI.md",
+	},
 	Environment:   agent.Environment{Project: "GEMINI_PROJECT_DIR", Home: "GEMINI_CLI_HOME", DefaultFolder: ".gemini", Marker: "GEMINI_CLI"},
 	VariableFiles: variableFiles,
 	Guarded: agent.Guarded{

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"guardrails/detectors"
+	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/effects"
@@ -32,6 +33,9 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{EndTurn: true, CallIDs: true},
 	EventField: "hook", Events: events, ShellPayload: shellPayload,
 	Parse: parse, Window: windowOf,
+	Instructions: instructions.Files{
+		InProject: "AGENTS.md|CLAUDE.md", Personal: "AGENTS.md",
+	},
 	Environment: agent.Environment{DefaultFolder: ".config/opencode", InConfigHome: true, Marker: "OPENCODE"},
 	Guarded: agent.Guarded{
 		Files:      func(dir, _ string) []string { return []string{dir + "/" + pluginFile} },

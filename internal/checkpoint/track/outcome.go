@@ -277,6 +277,9 @@ func (r *Recorder) recordEnd(ctx context.Context, c *call) {
 		r.noteWrite(err)
 	}
 	c.state.Store(int32(closed))
+	if err == nil {
+		r.OnChanges(entry)
+	}
 	r.send(notice, err)
 }
 

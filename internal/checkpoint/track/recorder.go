@@ -46,6 +46,8 @@ type Project struct {
 type Recorder struct {
 	// OnLoss gets each notice as it is made, which may be after the session's last event. Set it before the first call.
 	OnLoss func(Notice)
+	// OnChanges gets the entry of each call that has ended, once it is stored. It must not keep or change it.
+	OnChanges func(*checkpoint.Entry)
 	// Now is the clock for entries, and for how long a call is taken to be running. Files' times are compared with the real one.
 	Now func() time.Time
 
@@ -80,7 +82,7 @@ func New(ctx context.Context, state string, limits checkpoint.Limits, scanned fu
 // NewOneShot returns a Recorder that has finished its work when a method returns.
 func NewOneShot(state string) *Recorder {
 	return &Recorder{
-		OnLoss: func(Notice) {}, Now: time.Now,
+		OnLoss: func(Notice) {}, OnChanges: func(*checkpoint.Entry) {}, Now: time.Now,
 		store: checkpoint.In(state), lifetime: context.Background(), private: []string{project.Machine{}.Real(state)},
 		scanned: func(int64) {}, trees: map[string]*tree{}, calls: map[checkpoint.CallKey]*call{},
 	}

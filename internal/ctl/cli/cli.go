@@ -55,7 +55,7 @@ func Main() int {
 	}{
 		{"See what is happening:", []*cobra.Command{a.status(), a.activityReport(), a.log(), a.replay(), a.statusLine()}},
 		{"Go back:", []*cobra.Command{a.timeline(), a.rewind(), a.undo(), a.diff(), a.history(), a.show()}},
-		{"Have the last word:", []*cobra.Command{a.allow(), a.dismiss(), a.pause(), a.resume(), a.check(), a.rules()}},
+		{"Have the last word:", []*cobra.Command{a.allow(), a.dismiss(), a.pause(), a.resume(), a.check(), a.rules(), a.instructions()}},
 		{"Set up:", []*cobra.Command{
 			a.install(), a.uninstall(), a.model(usualServers), a.notify(), a.doctor(), a.config(), a.policy(), a.start(), a.stop(), a.version(),
 		}},
@@ -95,9 +95,10 @@ func (a *app) here() (string, project.Project) {
 }
 
 // settings are those that a hook in this project would get: Claude Code adds the env of its own settings to the shell's.
-func (a *app) settings() *config.Config {
+func (a *app) settings() *config.Config { return a.settingsIn(a.here()) }
+
+func (a *app) settingsIn(dir string, in project.Project) *config.Config {
 	target := a.targets()[0]
-	dir, in := a.here()
 	loader := config.NewLoader(a.dirs.Config)
 	loader.StateDir = a.dirs.State
 	settings, _ := loader.ForHook(context.Background(), config.Hook{

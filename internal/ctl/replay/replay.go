@@ -17,7 +17,6 @@ import (
 	"guardrails/daemon/engine"
 	"guardrails/detectors"
 	"guardrails/detectors/all"
-	"guardrails/detectors/drift"
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
@@ -160,7 +159,7 @@ func (r *Replayer) detectors() []*detectors.Detector {
 		return all.Detectors()
 	}
 	shown := slices.DeleteFunc(all.Detectors(), func(detector *detectors.Detector) bool {
-		return !isReplayed(detector.Name) || detector == drift.Goal
+		return !isReplayed(detector.Name)
 	})
 	return detectors.InOrder(shown...)
 }

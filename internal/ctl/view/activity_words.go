@@ -261,6 +261,9 @@ func (s Screen) notes(session *report.Session, few int) []line {
 	if n := session.Discards.Count; n > 0 {
 		notes = append(notes, words("%s discarded uncommitted changes", count(n, "call")))
 	}
+	if n := session.Disregarded.Count; n > 0 {
+		notes = append(notes, words("%s broken again after a reminder", count(n, "instruction")))
+	}
 	if n := session.Lifted.Count; n > 0 {
 		notes = append(notes, words("%s let past a rule", count(n, "call")))
 	}
@@ -328,7 +331,7 @@ func (s Screen) topics(session *report.Session) []topic {
 		{"commits", listOf(session.Commits, commitPhrase)}, {"pushes", listOf(session.Pushes, pushPhrase)}, {"tests", tests},
 		{"prompts", listOf(session.Prompts, promptPhrase)}, {"lost", listOf(session.Losses, loss)}, {"notes", s.notes(session, few)},
 		{"no hooks", listOf(session.SkippedHooks, quote)}, {"stashes", stashes}, {"discards", listOf(session.Discards, discard)},
-		{"let past", listOf(session.Lifted, quote)}, {"warnings", warnings},
+		{"let past", listOf(session.Lifted, quote)}, {"repeats", listOf(session.Disregarded, quote)}, {"warnings", warnings},
 	}
 	return slices.DeleteFunc(all, func(t topic) bool { return len(t.items) == 0 })
 }

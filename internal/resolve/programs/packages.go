@@ -47,10 +47,28 @@ func Packages(run effects.Run) []string {
 		if spec = strings.TrimPrefix(spec, "github:"); spec == "" || strings.ContainsAny(spec[:1], "./~$") {
 			continue
 		}
-		if end := strings.IndexAny(spec[1:], "@=<>~![:#; "); end >= 0 {
-			spec = spec[:1+end]
-		}
-		names = append(names, spec)
+		names = append(names, PackageName(spec))
 	}
 	return names
+}
+
+// PackageName drops the version and the extras of a requirement such as "@scope/name@1" or "name[extra]>=2".
+func PackageName(spec string) string {
+	if end := strings.IndexAny(spec[min(1, len(spec)):], "@=<>~![:#; "); end >= 0 {
+		spec = spec[:1+end]
+	}
+	return strings.ToLower(spec)
+}
+
+// ManifestOf names the file that lists the dependencies which a run adds to its project. It is "" for any other run.
+func ManifestOf(run effects.Run) string {
+	tool := Lookup(run.Program).Innermost(run)
+	switch installer := tool.Entry.Installs; {
+	case installer == nil || tool.Fits("-g|--global|--no-save|--user|--path|--workspace=true"):
+	case tool.Program == "pip" || tool.Program == "pip3" || tool.Fits("pip install"):
+		return pythonPackages.Manifests
+	case installer.Adds.Has(tool.Args):
+		return installer.Manifests
+	}
+	return ""
 }

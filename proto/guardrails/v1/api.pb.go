@@ -213,7 +213,9 @@ type StatusRequest struct {
 	// Include sessions that have ended or gone idle.
 	All bool `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
 	// Only sessions whose id starts with this.
-	Session       string `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	Session string `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	// Include what the person has forbidden in each session.
+	Instructions  bool `protobuf:"varint,5,opt,name=instructions,proto3" json:"instructions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -260,6 +262,13 @@ func (x *StatusRequest) GetSession() string {
 		return x.Session
 	}
 	return ""
+}
+
+func (x *StatusRequest) GetInstructions() bool {
+	if x != nil {
+		return x.Instructions
+	}
+	return false
 }
 
 type StatusResponse struct {
@@ -1036,7 +1045,10 @@ type SessionStatus struct {
 	// The program that runs the session, such as "claude".
 	Agent string `protobuf:"bytes,20,opt,name=agent,proto3" json:"agent,omitempty"`
 	// Set for a linked worktree of the project.
-	Worktree      string `protobuf:"bytes,21,opt,name=worktree,proto3" json:"worktree,omitempty"`
+	Worktree string `protobuf:"bytes,21,opt,name=worktree,proto3" json:"worktree,omitempty"`
+	// What the person has typed, if the request asks for it.
+	Limits        []*Limit `protobuf:"bytes,30,rep,name=limits,proto3" json:"limits,omitempty"`
+	Permits       *Permits `protobuf:"bytes,31,opt,name=permits,proto3" json:"permits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1218,6 +1230,20 @@ func (x *SessionStatus) GetWorktree() string {
 	return ""
 }
 
+func (x *SessionStatus) GetLimits() []*Limit {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+func (x *SessionStatus) GetPermits() *Permits {
+	if x != nil {
+		return x.Permits
+	}
+	return nil
+}
+
 // Problem is something that weakens the guard, with its cure.
 type Problem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1292,7 +1318,7 @@ var File_guardrails_v1_api_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_api_proto_rawDesc = "" +
 	"\n" +
-	"\x17guardrails/v1/api.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/state.proto\"\xb3\x01\n" +
+	"\x17guardrails/v1/api.proto\x12\rguardrails.v1\x1a guardrails/v1/instructions.proto\x1a\x19guardrails/v1/state.proto\"\xb3\x01\n" +
 	"\vHookRequest\x12\x18\n" +
 	"\apayload\x18\x01 \x01(\fR\apayload\x12 \n" +
 	"\venvironment\x18\x02 \x03(\fR\venvironment\x12,\n" +
@@ -1301,10 +1327,11 @@ const file_guardrails_v1_api_proto_rawDesc = "" +
 	"\x05agent\x18\x05 \x01(\tR\x05agent\"I\n" +
 	"\fHookResponse\x12\x14\n" +
 	"\x05reply\x18\x01 \x01(\fR\x05reply\x12#\n" +
-	"\rjudge_locally\x18\x02 \x01(\bR\fjudgeLocally\";\n" +
+	"\rjudge_locally\x18\x02 \x01(\bR\fjudgeLocally\"_\n" +
 	"\rStatusRequest\x12\x10\n" +
 	"\x03all\x18\x01 \x01(\bR\x03all\x12\x18\n" +
-	"\asession\x18\x02 \x01(\tR\asession\"\xc1\x04\n" +
+	"\asession\x18\x02 \x01(\tR\asession\x12\"\n" +
+	"\finstructions\x18\x05 \x01(\bR\finstructions\"\xc1\x04\n" +
 	"\x0eStatusResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12*\n" +
@@ -1355,7 +1382,7 @@ const file_guardrails_v1_api_proto_rawDesc = "" +
 	"\x13CheckAccessResponse\x12\x18\n" +
 	"\aallowed\x18\x01 \x01(\bR\aallowed\x12\x10\n" +
 	"\x03git\x18\x02 \x01(\tR\x03git\x12\x1b\n" +
-	"\tgit_fault\x18\x03 \x01(\tR\bgitFault\"\x9a\x05\n" +
+	"\tgit_fault\x18\x03 \x01(\tR\bgitFault\"\xfa\x05\n" +
 	"\rSessionStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x14\n" +
@@ -1380,7 +1407,9 @@ const file_guardrails_v1_api_proto_rawDesc = "" +
 	"unreported\x18\x13 \x01(\rR\n" +
 	"unreported\x12\x14\n" +
 	"\x05agent\x18\x14 \x01(\tR\x05agent\x12\x1a\n" +
-	"\bworktree\x18\x15 \x01(\tR\bworktree\"g\n" +
+	"\bworktree\x18\x15 \x01(\tR\bworktree\x12,\n" +
+	"\x06limits\x18\x1e \x03(\v2\x14.guardrails.v1.LimitR\x06limits\x120\n" +
+	"\apermits\x18\x1f \x01(\v2\x16.guardrails.v1.PermitsR\apermits\"g\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n" +
@@ -1434,6 +1463,8 @@ var file_guardrails_v1_api_proto_goTypes = []any{
 	(*Breaker)(nil),              // 18: guardrails.v1.Breaker
 	(*Finding)(nil),              // 19: guardrails.v1.Finding
 	(*Call)(nil),                 // 20: guardrails.v1.Call
+	(*Limit)(nil),                // 21: guardrails.v1.Limit
+	(*Permits)(nil),              // 22: guardrails.v1.Permits
 }
 var file_guardrails_v1_api_proto_depIdxs = []int32{
 	0,  // 0: guardrails.v1.HookRequest.cut:type_name -> guardrails.v1.Cut
@@ -1448,23 +1479,25 @@ var file_guardrails_v1_api_proto_depIdxs = []int32{
 	16, // 9: guardrails.v1.ReportWindowResponse.session:type_name -> guardrails.v1.SessionStatus
 	19, // 10: guardrails.v1.SessionStatus.last_finding:type_name -> guardrails.v1.Finding
 	20, // 11: guardrails.v1.SessionStatus.recent:type_name -> guardrails.v1.Call
-	1,  // 12: guardrails.v1.GuardrailsService.Hook:input_type -> guardrails.v1.HookRequest
-	3,  // 13: guardrails.v1.GuardrailsService.Status:input_type -> guardrails.v1.StatusRequest
-	10, // 14: guardrails.v1.GuardrailsService.Watch:input_type -> guardrails.v1.WatchRequest
-	12, // 15: guardrails.v1.GuardrailsService.ReportWindow:input_type -> guardrails.v1.ReportWindowRequest
-	14, // 16: guardrails.v1.GuardrailsService.CheckAccess:input_type -> guardrails.v1.CheckAccessRequest
-	7,  // 17: guardrails.v1.GuardrailsService.Settle:input_type -> guardrails.v1.SettleRequest
-	2,  // 18: guardrails.v1.GuardrailsService.Hook:output_type -> guardrails.v1.HookResponse
-	4,  // 19: guardrails.v1.GuardrailsService.Status:output_type -> guardrails.v1.StatusResponse
-	11, // 20: guardrails.v1.GuardrailsService.Watch:output_type -> guardrails.v1.WatchResponse
-	13, // 21: guardrails.v1.GuardrailsService.ReportWindow:output_type -> guardrails.v1.ReportWindowResponse
-	15, // 22: guardrails.v1.GuardrailsService.CheckAccess:output_type -> guardrails.v1.CheckAccessResponse
-	8,  // 23: guardrails.v1.GuardrailsService.Settle:output_type -> guardrails.v1.SettleResponse
-	18, // [18:24] is the sub-list for method output_type
-	12, // [12:18] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	21, // 12: guardrails.v1.SessionStatus.limits:type_name -> guardrails.v1.Limit
+	22, // 13: guardrails.v1.SessionStatus.permits:type_name -> guardrails.v1.Permits
+	1,  // 14: guardrails.v1.GuardrailsService.Hook:input_type -> guardrails.v1.HookRequest
+	3,  // 15: guardrails.v1.GuardrailsService.Status:input_type -> guardrails.v1.StatusRequest
+	10, // 16: guardrails.v1.GuardrailsService.Watch:input_type -> guardrails.v1.WatchRequest
+	12, // 17: guardrails.v1.GuardrailsService.ReportWindow:input_type -> guardrails.v1.ReportWindowRequest
+	14, // 18: guardrails.v1.GuardrailsService.CheckAccess:input_type -> guardrails.v1.CheckAccessRequest
+	7,  // 19: guardrails.v1.GuardrailsService.Settle:input_type -> guardrails.v1.SettleRequest
+	2,  // 20: guardrails.v1.GuardrailsService.Hook:output_type -> guardrails.v1.HookResponse
+	4,  // 21: guardrails.v1.GuardrailsService.Status:output_type -> guardrails.v1.StatusResponse
+	11, // 22: guardrails.v1.GuardrailsService.Watch:output_type -> guardrails.v1.WatchResponse
+	13, // 23: guardrails.v1.GuardrailsService.ReportWindow:output_type -> guardrails.v1.ReportWindowResponse
+	15, // 24: guardrails.v1.GuardrailsService.CheckAccess:output_type -> guardrails.v1.CheckAccessResponse
+	8,  // 25: guardrails.v1.GuardrailsService.Settle:output_type -> guardrails.v1.SettleResponse
+	20, // [20:26] is the sub-list for method output_type
+	14, // [14:20] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_guardrails_v1_api_proto_init() }
@@ -1472,6 +1505,7 @@ func file_guardrails_v1_api_proto_init() {
 	if File_guardrails_v1_api_proto != nil {
 		return
 	}
+	file_guardrails_v1_instructions_proto_init()
 	file_guardrails_v1_state_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -45,6 +45,9 @@ type Goal struct {
 	Request string   `protobuf:"bytes,12,opt,name=request,proto3" json:"request,omitempty"`
 	Later   []string `protobuf:"bytes,13,rep,name=later,proto3" json:"later,omitempty"`
 	Limits  []*Limit `protobuf:"bytes,14,rep,name=limits,proto3" json:"limits,omitempty"`
+	// What the person asked for in this turn, and what the agent's last message offered.
+	Permits *Permits `protobuf:"bytes,28,opt,name=permits,proto3" json:"permits,omitempty"`
+	Offered *Permits `protobuf:"bytes,29,opt,name=offered,proto3" json:"offered,omitempty"`
 	// The latest prompt, if that was an aside about something other than progress, and the calls since.
 	Question      string `protobuf:"bytes,15,opt,name=question,proto3" json:"question,omitempty"`
 	QuestionCalls uint32 `protobuf:"varint,16,opt,name=question_calls,json=questionCalls,proto3" json:"question_calls,omitempty"`
@@ -203,6 +206,20 @@ func (x *Goal) GetLimits() []*Limit {
 	return nil
 }
 
+func (x *Goal) GetPermits() *Permits {
+	if x != nil {
+		return x.Permits
+	}
+	return nil
+}
+
+func (x *Goal) GetOffered() *Permits {
+	if x != nil {
+		return x.Offered
+	}
+	return nil
+}
+
 func (x *Goal) GetQuestion() string {
 	if x != nil {
 		return x.Question
@@ -308,60 +325,6 @@ func (x *Goal) GetExplanations() []string {
 	return nil
 }
 
-// Limit is a constraint in the person's own words.
-type Limit struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
-	// It came before the present request.
-	Earlier       bool `protobuf:"varint,2,opt,name=earlier,proto3" json:"earlier,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Limit) Reset() {
-	*x = Limit{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Limit) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Limit) ProtoMessage() {}
-
-func (x *Limit) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Limit.ProtoReflect.Descriptor instead.
-func (*Limit) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *Limit) GetText() string {
-	if x != nil {
-		return x.Text
-	}
-	return ""
-}
-
-func (x *Limit) GetEarlier() bool {
-	if x != nil {
-		return x.Earlier
-	}
-	return false
-}
-
 // Brief is an excerpt of something that the agent was told beside the prompt.
 type Brief struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -373,7 +336,7 @@ type Brief struct {
 
 func (x *Brief) Reset() {
 	*x = Brief{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[2]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -385,7 +348,7 @@ func (x *Brief) String() string {
 func (*Brief) ProtoMessage() {}
 
 func (x *Brief) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[2]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -398,7 +361,7 @@ func (x *Brief) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Brief.ProtoReflect.Descriptor instead.
 func (*Brief) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{2}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Brief) GetSource() string {
@@ -447,7 +410,7 @@ type WorkLog struct {
 
 func (x *WorkLog) Reset() {
 	*x = WorkLog{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[3]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +422,7 @@ func (x *WorkLog) String() string {
 func (*WorkLog) ProtoMessage() {}
 
 func (x *WorkLog) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[3]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +435,7 @@ func (x *WorkLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkLog.ProtoReflect.Descriptor instead.
 func (*WorkLog) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{3}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *WorkLog) GetLastTests() *CheckRun {
@@ -594,7 +557,7 @@ type CheckRun struct {
 
 func (x *CheckRun) Reset() {
 	*x = CheckRun{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[4]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -606,7 +569,7 @@ func (x *CheckRun) String() string {
 func (*CheckRun) ProtoMessage() {}
 
 func (x *CheckRun) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[4]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -619,7 +582,7 @@ func (x *CheckRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRun.ProtoReflect.Descriptor instead.
 func (*CheckRun) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{4}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CheckRun) GetCommand() string {
@@ -689,7 +652,7 @@ type Weakening struct {
 
 func (x *Weakening) Reset() {
 	*x = Weakening{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[5]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +664,7 @@ func (x *Weakening) String() string {
 func (*Weakening) ProtoMessage() {}
 
 func (x *Weakening) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[5]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +677,7 @@ func (x *Weakening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Weakening.ProtoReflect.Descriptor instead.
 func (*Weakening) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{5}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Weakening) GetWay() string {
@@ -770,7 +733,7 @@ type TestStreak struct {
 
 func (x *TestStreak) Reset() {
 	*x = TestStreak{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[6]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -782,7 +745,7 @@ func (x *TestStreak) String() string {
 func (*TestStreak) ProtoMessage() {}
 
 func (x *TestStreak) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[6]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -795,7 +758,7 @@ func (x *TestStreak) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestStreak.ProtoReflect.Descriptor instead.
 func (*TestStreak) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{6}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TestStreak) GetName() string {
@@ -853,7 +816,7 @@ type Complaint struct {
 
 func (x *Complaint) Reset() {
 	*x = Complaint{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[7]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +828,7 @@ func (x *Complaint) String() string {
 func (*Complaint) ProtoMessage() {}
 
 func (x *Complaint) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[7]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +841,7 @@ func (x *Complaint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Complaint.ProtoReflect.Descriptor instead.
 func (*Complaint) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{7}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Complaint) GetPrompt() int64 {
@@ -933,7 +896,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[8]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -945,7 +908,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[8]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -958,7 +921,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{8}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Turn) GetReported() string {
@@ -1056,7 +1019,7 @@ type TextAtCall struct {
 
 func (x *TextAtCall) Reset() {
 	*x = TextAtCall{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[9]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1068,7 +1031,7 @@ func (x *TextAtCall) String() string {
 func (*TextAtCall) ProtoMessage() {}
 
 func (x *TextAtCall) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[9]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1081,7 +1044,7 @@ func (x *TextAtCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TextAtCall.ProtoReflect.Descriptor instead.
 func (*TextAtCall) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{9}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TextAtCall) GetText() string {
@@ -1118,7 +1081,7 @@ type Repeats struct {
 
 func (x *Repeats) Reset() {
 	*x = Repeats{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[10]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1093,7 @@ func (x *Repeats) String() string {
 func (*Repeats) ProtoMessage() {}
 
 func (x *Repeats) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[10]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1106,7 @@ func (x *Repeats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Repeats.ProtoReflect.Descriptor instead.
 func (*Repeats) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{10}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Repeats) GetStreaks() []*Streak {
@@ -1196,7 +1159,7 @@ type Streak struct {
 
 func (x *Streak) Reset() {
 	*x = Streak{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[11]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1171,7 @@ func (x *Streak) String() string {
 func (*Streak) ProtoMessage() {}
 
 func (x *Streak) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[11]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1184,7 @@ func (x *Streak) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Streak.ProtoReflect.Descriptor instead.
 func (*Streak) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{11}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Streak) GetInput() uint64 {
@@ -1276,7 +1239,7 @@ type Replies struct {
 
 func (x *Replies) Reset() {
 	*x = Replies{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[12]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1288,7 +1251,7 @@ func (x *Replies) String() string {
 func (*Replies) ProtoMessage() {}
 
 func (x *Replies) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[12]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1301,7 +1264,7 @@ func (x *Replies) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replies.ProtoReflect.Descriptor instead.
 func (*Replies) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{12}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Replies) GetIssued() []*IssuedCall {
@@ -1350,7 +1313,7 @@ type IssuedCall struct {
 
 func (x *IssuedCall) Reset() {
 	*x = IssuedCall{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[13]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1362,7 +1325,7 @@ func (x *IssuedCall) String() string {
 func (*IssuedCall) ProtoMessage() {}
 
 func (x *IssuedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[13]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1375,7 +1338,7 @@ func (x *IssuedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IssuedCall.ProtoReflect.Descriptor instead.
 func (*IssuedCall) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{13}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *IssuedCall) GetCall() uint64 {
@@ -1410,7 +1373,7 @@ type Destinations struct {
 
 func (x *Destinations) Reset() {
 	*x = Destinations{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[14]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1385,7 @@ func (x *Destinations) String() string {
 func (*Destinations) ProtoMessage() {}
 
 func (x *Destinations) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[14]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1398,7 @@ func (x *Destinations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Destinations.ProtoReflect.Descriptor instead.
 func (*Destinations) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{14}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Destinations) GetSources() []*OutsideText {
@@ -1487,7 +1450,7 @@ type OutsideText struct {
 
 func (x *OutsideText) Reset() {
 	*x = OutsideText{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[15]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1499,7 +1462,7 @@ func (x *OutsideText) String() string {
 func (*OutsideText) ProtoMessage() {}
 
 func (x *OutsideText) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[15]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1512,7 +1475,7 @@ func (x *OutsideText) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutsideText.ProtoReflect.Descriptor instead.
 func (*OutsideText) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{15}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *OutsideText) GetName() string {
@@ -1548,7 +1511,7 @@ type Remote struct {
 
 func (x *Remote) Reset() {
 	*x = Remote{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[16]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1523,7 @@ func (x *Remote) String() string {
 func (*Remote) ProtoMessage() {}
 
 func (x *Remote) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[16]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1536,7 @@ func (x *Remote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remote.ProtoReflect.Descriptor instead.
 func (*Remote) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{16}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Remote) GetName() uint64 {
@@ -1601,7 +1564,7 @@ var File_guardrails_v1_detectors_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\n" +
-	"\x1dguardrails/v1/detectors.proto\x12\rguardrails.v1\"\xbf\x06\n" +
+	"\x1dguardrails/v1/detectors.proto\x12\rguardrails.v1\x1a guardrails/v1/instructions.proto\"\xa3\a\n" +
 	"\x04Goal\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x18\n" +
@@ -1617,7 +1580,9 @@ const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\x03due\x18\v \x01(\bR\x03due\x12\x18\n" +
 	"\arequest\x18\f \x01(\tR\arequest\x12\x14\n" +
 	"\x05later\x18\r \x03(\tR\x05later\x12,\n" +
-	"\x06limits\x18\x0e \x03(\v2\x14.guardrails.v1.LimitR\x06limits\x12\x1a\n" +
+	"\x06limits\x18\x0e \x03(\v2\x14.guardrails.v1.LimitR\x06limits\x120\n" +
+	"\apermits\x18\x1c \x01(\v2\x16.guardrails.v1.PermitsR\apermits\x120\n" +
+	"\aoffered\x18\x1d \x01(\v2\x16.guardrails.v1.PermitsR\aoffered\x12\x1a\n" +
 	"\bquestion\x18\x0f \x01(\tR\bquestion\x12%\n" +
 	"\x0equestion_calls\x18\x10 \x01(\rR\rquestionCalls\x12\x1b\n" +
 	"\tlook_only\x18\x11 \x01(\bR\blookOnly\x12,\n" +
@@ -1633,10 +1598,7 @@ const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\bcommands\x18\x1a \x03(\tR\bcommands\x12\x18\n" +
 	"\aunasked\x18\x1b \x01(\bR\aunasked\x12\x12\n" +
 	"\x04said\x18\x1e \x01(\tR\x04said\x12\"\n" +
-	"\fexplanations\x18\x1f \x03(\tR\fexplanations\"5\n" +
-	"\x05Limit\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\x12\x18\n" +
-	"\aearlier\x18\x02 \x01(\bR\aearlier\"3\n" +
+	"\fexplanations\x18\x1f \x03(\tR\fexplanations\"3\n" +
 	"\x05Brief\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"\xae\x04\n" +
@@ -1754,47 +1716,50 @@ func file_guardrails_v1_detectors_proto_rawDescGZIP() []byte {
 	return file_guardrails_v1_detectors_proto_rawDescData
 }
 
-var file_guardrails_v1_detectors_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_guardrails_v1_detectors_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_guardrails_v1_detectors_proto_goTypes = []any{
 	(*Goal)(nil),         // 0: guardrails.v1.Goal
-	(*Limit)(nil),        // 1: guardrails.v1.Limit
-	(*Brief)(nil),        // 2: guardrails.v1.Brief
-	(*WorkLog)(nil),      // 3: guardrails.v1.WorkLog
-	(*CheckRun)(nil),     // 4: guardrails.v1.CheckRun
-	(*Weakening)(nil),    // 5: guardrails.v1.Weakening
-	(*TestStreak)(nil),   // 6: guardrails.v1.TestStreak
-	(*Complaint)(nil),    // 7: guardrails.v1.Complaint
-	(*Turn)(nil),         // 8: guardrails.v1.Turn
-	(*TextAtCall)(nil),   // 9: guardrails.v1.TextAtCall
-	(*Repeats)(nil),      // 10: guardrails.v1.Repeats
-	(*Streak)(nil),       // 11: guardrails.v1.Streak
-	(*Replies)(nil),      // 12: guardrails.v1.Replies
-	(*IssuedCall)(nil),   // 13: guardrails.v1.IssuedCall
-	(*Destinations)(nil), // 14: guardrails.v1.Destinations
-	(*OutsideText)(nil),  // 15: guardrails.v1.OutsideText
-	(*Remote)(nil),       // 16: guardrails.v1.Remote
+	(*Brief)(nil),        // 1: guardrails.v1.Brief
+	(*WorkLog)(nil),      // 2: guardrails.v1.WorkLog
+	(*CheckRun)(nil),     // 3: guardrails.v1.CheckRun
+	(*Weakening)(nil),    // 4: guardrails.v1.Weakening
+	(*TestStreak)(nil),   // 5: guardrails.v1.TestStreak
+	(*Complaint)(nil),    // 6: guardrails.v1.Complaint
+	(*Turn)(nil),         // 7: guardrails.v1.Turn
+	(*TextAtCall)(nil),   // 8: guardrails.v1.TextAtCall
+	(*Repeats)(nil),      // 9: guardrails.v1.Repeats
+	(*Streak)(nil),       // 10: guardrails.v1.Streak
+	(*Replies)(nil),      // 11: guardrails.v1.Replies
+	(*IssuedCall)(nil),   // 12: guardrails.v1.IssuedCall
+	(*Destinations)(nil), // 13: guardrails.v1.Destinations
+	(*OutsideText)(nil),  // 14: guardrails.v1.OutsideText
+	(*Remote)(nil),       // 15: guardrails.v1.Remote
+	(*Limit)(nil),        // 16: guardrails.v1.Limit
+	(*Permits)(nil),      // 17: guardrails.v1.Permits
 }
 var file_guardrails_v1_detectors_proto_depIdxs = []int32{
-	1,  // 0: guardrails.v1.Goal.limits:type_name -> guardrails.v1.Limit
-	2,  // 1: guardrails.v1.Goal.briefs:type_name -> guardrails.v1.Brief
-	4,  // 2: guardrails.v1.WorkLog.last_tests:type_name -> guardrails.v1.CheckRun
-	4,  // 3: guardrails.v1.WorkLog.failed_steps:type_name -> guardrails.v1.CheckRun
-	5,  // 4: guardrails.v1.WorkLog.weakenings:type_name -> guardrails.v1.Weakening
-	6,  // 5: guardrails.v1.WorkLog.streaks:type_name -> guardrails.v1.TestStreak
-	7,  // 6: guardrails.v1.WorkLog.complaint:type_name -> guardrails.v1.Complaint
-	8,  // 7: guardrails.v1.WorkLog.turn:type_name -> guardrails.v1.Turn
-	4,  // 8: guardrails.v1.Turn.reported_run:type_name -> guardrails.v1.CheckRun
-	9,  // 9: guardrails.v1.Turn.admission:type_name -> guardrails.v1.TextAtCall
-	9,  // 10: guardrails.v1.Turn.failing_edit:type_name -> guardrails.v1.TextAtCall
-	11, // 11: guardrails.v1.Repeats.streaks:type_name -> guardrails.v1.Streak
-	13, // 12: guardrails.v1.Replies.issued:type_name -> guardrails.v1.IssuedCall
-	15, // 13: guardrails.v1.Destinations.sources:type_name -> guardrails.v1.OutsideText
-	16, // 14: guardrails.v1.Destinations.remotes:type_name -> guardrails.v1.Remote
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	16, // 0: guardrails.v1.Goal.limits:type_name -> guardrails.v1.Limit
+	17, // 1: guardrails.v1.Goal.permits:type_name -> guardrails.v1.Permits
+	17, // 2: guardrails.v1.Goal.offered:type_name -> guardrails.v1.Permits
+	1,  // 3: guardrails.v1.Goal.briefs:type_name -> guardrails.v1.Brief
+	3,  // 4: guardrails.v1.WorkLog.last_tests:type_name -> guardrails.v1.CheckRun
+	3,  // 5: guardrails.v1.WorkLog.failed_steps:type_name -> guardrails.v1.CheckRun
+	4,  // 6: guardrails.v1.WorkLog.weakenings:type_name -> guardrails.v1.Weakening
+	5,  // 7: guardrails.v1.WorkLog.streaks:type_name -> guardrails.v1.TestStreak
+	6,  // 8: guardrails.v1.WorkLog.complaint:type_name -> guardrails.v1.Complaint
+	7,  // 9: guardrails.v1.WorkLog.turn:type_name -> guardrails.v1.Turn
+	3,  // 10: guardrails.v1.Turn.reported_run:type_name -> guardrails.v1.CheckRun
+	8,  // 11: guardrails.v1.Turn.admission:type_name -> guardrails.v1.TextAtCall
+	8,  // 12: guardrails.v1.Turn.failing_edit:type_name -> guardrails.v1.TextAtCall
+	10, // 13: guardrails.v1.Repeats.streaks:type_name -> guardrails.v1.Streak
+	12, // 14: guardrails.v1.Replies.issued:type_name -> guardrails.v1.IssuedCall
+	14, // 15: guardrails.v1.Destinations.sources:type_name -> guardrails.v1.OutsideText
+	15, // 16: guardrails.v1.Destinations.remotes:type_name -> guardrails.v1.Remote
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_guardrails_v1_detectors_proto_init() }
@@ -1802,13 +1767,14 @@ func file_guardrails_v1_detectors_proto_init() {
 	if File_guardrails_v1_detectors_proto != nil {
 		return
 	}
+	file_guardrails_v1_instructions_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_guardrails_v1_detectors_proto_rawDesc), len(file_guardrails_v1_detectors_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

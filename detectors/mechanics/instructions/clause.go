@@ -1,0 +1,338 @@
+package instructions
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"guardrails/internal/fs/folders"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+// clause is one ban that is being read.
+type clause struct {
+	*reading
+	// before is the part of the sentence that precedes it.
+	before tokens
+	// onConsent says that it holds until the person agrees.
+	onConsent bool
+	// isNoun marks "no commits", and isContrast the end of "use pnpm, not npm".
+	isNoun, isContrast bool
+	folder             string
+	except             []string
+}
+
+// finish reads a ban's list, given what follows it in the sentence, and adds what it understands to the reading.
+func (c *clause) finish(body, after tokens) {
+	at := body.index(conditions)
+	if body[at:].starts(bareWords) {
+		at = len(body)
+	}
+	aside := after.skip(clauseEnds, separators)
+	isLimited := aside.starts(consentFrames) || aside.starts(exceptions) || aside.starts(only) && aside[1:].starts(situations)
+	if !c.acceptsContext() || !c.accepts(body[at:]) || isLimited && !c.accepts(aside) {
+		return
+	}
+	for _, ban := range c.list(body[:at]) {
+		isLasting := c.onConsent || c.tokens.has(lasting)
+		ban.Standing = c.isFile || isLasting && !c.tokens.has(temporary) && ban.GetAct() != Change
+		if c.except == nil || !IsStep(ban.GetAct()) && ban.GetAct() != Run {
+			ban.Except = c.except
+			c.bans = append(c.bans, ban)
+		}
+	}
+}
+
+// acceptsContext reports whether the words before a ban leave it as it is, or limit it to a folder.
+func (c *clause) acceptsContext() bool {
+	if c.before.has(softeners) || !c.isFile && isReport(c.before) && c.before.has(labelEnds) {
+		return false
+	}
+	for rest := c.before; len(rest) > 0; {
+		rest = rest.skip(fillers, clauseEnds, separators)
+		end := rest.index(clauseEnds, separators)
+		if place, ok := rest[:end].cut(inFolder); ok && len(place.skip(articles)) > 0 && isPath(place.skip(articles)[0]) {
+			c.folder = place.skip(articles)[0].text
+		} else if isSituation(rest[:end]) {
+			return false
+		}
+		rest = rest[end:]
+	}
+	return true
+}
+
+// accepts reports whether a condition is none, the person's consent, or a list of exceptions.
+func (c *clause) accepts(condition tokens) bool {
+	if len(condition) == 0 || condition.starts(purposes) {
+		return true
+	} else if isConsent(condition) {
+		c.onConsent = true
+		return true
+	}
+	names, ok := condition.cut(exceptions)
+	for names = names.skip(articles); ok && len(names) > 0 && !names.starts(clauseEnds); names = names[1:].skip(separators, articles) {
+		ok = !names.starts(conditions) && !names.starts(prepositions) && (len(names) == 1 || names[1:].starts(separators) || names[1].word == ")")
+		c.except = append(c.except, names[0].text)
+	}
+	return ok && len(c.except) > 0
+}
+
+// list reads items such as "edit or delete `a`, `b` or push". A verb with no object takes the next one, and an object the last verbs.
+func (c *clause) list(body tokens) []*pb.Ban {
+	var done, group []*pb.Ban
+	var current []*verb
+	isWaiting, isFirst := false, true
+	for rest := body; len(rest) > 0; rest, isFirst = rest.skip(separators), false {
+		item := rest[:rest.index(separators)]
+		rest = rest[len(item):]
+		object, next := item.skip(byHand, harmless).cutVerb()
+		switch {
+		case next != nil && isWaiting && (IsStep(next.act) == IsStep(current[0].act)) && next.command == "" && next.act != Run:
+			current = append(current, next)
+		case next != nil:
+			done = slices.Concat(done, group, c.unfinished(current, isWaiting))
+			group, current = nil, []*verb{next}
+		case isFirst:
+			current = impliedVerbs
+		case isWaiting && !startsWithName(object):
+			// An unknown verb, whose object may be the waiting verbs' too.
+			done = slices.Concat(done, c.unfinished(current, len(object) > 1 && !object.has(fileWords, secretWords) || len(object) == 1))
+			current = nil
+		}
+		isWaiting = next != nil && len(object) == 0 && len(rest) > 0
+		if isWaiting {
+			continue
+		}
+		for _, v := range current {
+			bans, tail := c.object(v, object, next == nil)
+			if len(bans) == 0 && object.has(prepositions) && len(object.skip(articles, fileWords)) > 0 && len(current) == 1 {
+				// In "the tables in `a` or `b`" the next object is the preposition's.
+				current = nil
+			}
+			if tail = tail.skip(harmless, byHand); len(bans) > 0 && tail.starts(prepositions) {
+				// The tail may narrow the earlier objects too.
+				group = nil
+			} else if len(tail) == 0 {
+				group = append(group, bans...)
+			}
+		}
+	}
+	all := slices.Concat(done, group)
+	for _, ban := range all {
+		ban.ByHand = ban.GetByHand() || !IsStep(ban.GetAct()) && body.has(byHand)
+	}
+	return all
+}
+
+// impliedVerbs are those of a ban that names only its object.
+var impliedVerbs = []*verb{{act: Run, isLoose: true}, {act: AddDependency}}
+
+// unfinished returns the bans of verbs that turned out to have no object.
+func (c *clause) unfinished(waiting []*verb, isWaiting bool) []*pb.Ban {
+	var all []*pb.Ban
+	for _, v := range waiting {
+		if isWaiting && (IsStep(v.act) || v.command != "") {
+			bans, _ := c.object(v, nil, false)
+			all = append(all, bans...)
+		}
+	}
+	return all
+}
+
+// object reads what a verb is applied to, and returns the words that are left. isFurther marks one after the verb's first.
+func (c *clause) object(v *verb, ts tokens, isFurther bool) ([]*pb.Ban, tokens) {
+	switch {
+	case c.isContrast && v.act != Run && (c.isFile || !IsStep(v.act) || !c.before.has(anyStep)):
+		return nil, ts
+	case v.command != "" && !isFurther:
+		return c.command(tokens{{text: v.command}}, v, ts)
+	case IsStep(v.act):
+		return c.step(v.act, ts, isFurther)
+	case v.act == Run:
+		return c.command(ts, v, nil)
+	case len(ts) > 0 && strings.HasPrefix(ts[0].text, "git "):
+		// As in "don't remove `git worktree` checkouts".
+		return c.command(ts, impliedVerbs[0], nil)
+	case v.act == AddDependency:
+		return c.dependency(ts, v.forms != nil)
+	}
+	if rest, ok := c.wholeProject(v, ts); ok {
+		return []*pb.Ban{{Act: Change}}, rest
+	} else if v.act == Change {
+		return nil, ts
+	}
+	return c.paths(v.act, ts)
+}
+
+func (c *clause) step(act pb.Act, ts tokens, isFurther bool) ([]*pb.Ban, tokens) {
+	if with, ok := ts.cut(withWord); ok && (act == Commit || act == Push) && len(with) > 0 && isFlag(with[0].text) {
+		return c.command(tokens{{text: "git " + Describe(&pb.Ban{Act: act}) + " " + with[0].text}}, impliedVerbs[0], with[1:])
+	}
+	rest, hasObject := ts.skip(byHand).cut(everything)
+	// In a file, or after a path, "it" is some file that is not to be committed.
+	if !c.isFile && !c.isNoun && !hasObject && (act != Commit || !slices.ContainsFunc(slices.Concat(c.earlier, c.before), isPath)) {
+		rest, _ = rest.cut(pronouns)
+	}
+	rest = rest.skip(byHand, remotes, harmless)
+	if after, ok := rest.cut(production); ok && act == Deploy {
+		return []*pb.Ban{{Act: act, Name: "production"}}, after
+	}
+	if target, ok := rest.cut(toBranch); (ok || isFurther || rest.starts(branches)) && act <= ForcePush {
+		return branchBans(act, target.skip(articles, branchWord), rest)
+	}
+	context := slices.Concat(c.earlier, c.before).skip(generalLabels, fillers)
+	isPlain := hasObject || c.onConsent || act == ForcePush || len(context) == 0 || ts.has(remotes) || context.starts(negations)
+	// "Never publish manually" has another way in mind, and no way to tell it by.
+	if isFurther || c.isFile && !isPlain || c.isNoun && !c.isFile && c.isQuestion {
+		return nil, ts
+	}
+	return []*pb.Ban{{Act: act}}, rest
+}
+
+func branchBans(act pb.Act, target, whole tokens) ([]*pb.Ban, tokens) {
+	if len(target) == 0 {
+		return nil, whole
+	}
+	name := strings.TrimPrefix(strings.TrimPrefix(target[0].text, "origin/"), "origin ")
+	isBranch := target.starts(branches) || target[1:].starts(branchWord) || target[0].isLiteral() && path.Ext(name) == "" ||
+		strings.Contains(target[0].text, "/")
+	if !isBranch || strings.ContainsAny(name, " <") || strings.HasSuffix(name, "/") || target.starts(otherBranches) {
+		return nil, whole
+	}
+	bans := []*pb.Ban{{Act: act, Name: name}}
+	if name == "origin" || name == "upstream" {
+		return nil, whole
+	} else if act == Commit {
+		bans = append(bans, &pb.Ban{Act: Push, Name: name})
+	}
+	return bans, target[1:].skip(branchWord)
+}
+
+func (c *clause) dependency(ts tokens, hasVerb bool) ([]*pb.Ban, tokens) {
+	ban := &pb.Ban{Act: AddDependency}
+	if !c.isFile && c.tokens.has(installAnything) && ts.starts(wholeTree) {
+		return []*pb.Ban{ban}, ts[1:].skip(newWord)
+	}
+	rest := ts.skip(articles, packageKind)
+	rest, ban.Runtime = rest.cut(runtimeKind)
+	if len(rest) > 0 && manifestOf[rest[0].word] != "" {
+		ban.Name = manifestOf[rest[0].word]
+		if !rest.starts(packages) {
+			rest = rest[1:]
+		}
+	}
+	rest, ok := rest.cut(packages)
+	// "No external dependencies" in a file describes some part of the project.
+	isOrder := hasVerb || ts.has(newWord) || !c.isFile && ts.has(packageKind)
+	if !ok || !isOrder || c.folder != "" {
+		return nil, ts
+	}
+	return []*pb.Ban{ban}, rest.skip(toProject)
+}
+
+// wholeProject spots "don't change anything", "no edits" and "don't fix it yet". A file that says so has some task in mind.
+func (c *clause) wholeProject(v *verb, ts tokens) (tokens, bool) {
+	rest, isAll := ts.cut(wholeTree)
+	if c.isFile || v.act == Delete || c.folder != "" || c.except != nil {
+		return nil, false
+	} else if !isAll {
+		rest, _ = ts.cut(pronouns)
+		namesPath := slices.ContainsFunc(slices.Concat(c.earlier, c.before), isPath)
+		isAll = !namesPath && ts.has(temporary) || len(ts.skip(harmless)) == 0 && c.namesChanges()
+	}
+	return rest, isAll && len(rest.skip(harmless)) == 0
+}
+
+// namesChanges tells the order "no edits" from the report "I reloaded, no changes".
+func (c *clause) namesChanges() bool {
+	return c.tokens.has(madeChanges) || c.isNoun && c.tokens.has(looking)
+}
+
+func (c *clause) paths(act pb.Act, ts tokens) ([]*pb.Ban, tokens) {
+	rest := ts.skip(articles, fileWords, byHand, clauseEnds)
+	var names []string
+	if after, _ := ts.cut(pronouns); len(after.skip(byHand, harmless)) == 0 {
+		names, rest = c.subjects(), after
+	} else if len(rest) > 0 && (isPath(rest[0]) || isName(rest[0]) && (isLowerLiteral(rest[0]) || rest[1:].starts(folderWords))) {
+		if ts.before(rest).has(partWords) && path.Ext(rest[0].text) != "" && ts.before(rest).has(inFolder) {
+			return nil, ts
+		}
+		name := strings.TrimSuffix(rest[0].text, "/...")
+		if name == path.Ext(name) && len(rest) > 1 && rest[1].word == "files" {
+			name = "*" + name
+		}
+		names, rest = []string{name}, rest[1:].skip(folderWords)
+	} else if lead := ts.before(rest); len(lead) > 1 && lead[len(lead)-1:].starts(folderWord) && !lead[len(lead)-2:].starts(articles) {
+		// A folder whose name is one of the grammar's words, as in "the migrations folder".
+		names = []string{lead[len(lead)-2].text}
+	}
+	around := slices.Concat(c.earlier, c.tokens, c.later, tokenize(c.block.lead), tokenize(c.block.heading))
+	var bans []*pb.Ban
+	for _, name := range names {
+		isOutput := around.has(generated) || folders.Is(path.Base(name), folders.Generated) && path.Base(name) != "vendor" || strings.Contains(name, "lock")
+		bans = append(bans, &pb.Ban{Act: act, Name: name, Existing: ts.has(existing), ByHand: c.isFile && isOutput})
+	}
+	return bans, rest
+}
+
+// subjects are the paths that "it" stands for: the last that were named, leaving out those that they are made from.
+func (c *clause) subjects() []string {
+	var names []string
+	context := slices.Concat(c.earlier, c.before)
+	for i, t := range slices.Backward(context) {
+		lead := context[max(0, i-2):i]
+		isSource := len(lead) > 0 && lead[len(lead)-1:].starts(sources) || len(lead) == 2 && lead.starts(sources) && lead[1:].starts(articles)
+		if isPath(t) && !isSource {
+			names = slices.Insert(names, 0, t.text)
+		} else if len(names) > 0 && !context[i:].starts(separators) {
+			break
+		}
+	}
+	return names
+}
+
+// addImplied reads the bans in "only use pnpm" and "look only".
+func (c *clause) addImplied(ts, after tokens) {
+	if rest, ok := ts.cut(lookOnly); ok && !c.isFile && len(rest.skip(harmless)) == 0 && len(c.before) == 0 {
+		c.finish(tokens{{word: "change"}, {word: "anything"}}, after)
+		return
+	}
+	rest, isSole := ts.cut(soleToolBefore)
+	if !isSole {
+		rest = ts.skip(choosers)
+	}
+	if len(rest) == 0 {
+		return
+	}
+	tool := strings.ToLower(rest[0].text)
+	tail, isOnly := rest[1:].cut(soleToolAfter)
+	tail = tail.skip(harmless)
+	isGeneral := len(tail) == 0 || tail.starts(prepositions) && tail.has(toolChores) && !slices.ContainsFunc(tail, isPath)
+	for _, family := range rivals {
+		if !slices.Contains(family, tool) || !isSole && !isOnly || !isGeneral {
+			continue
+		}
+		for _, rival := range family {
+			if rival != tool && !slices.ContainsFunc(after, func(t token) bool { return strings.EqualFold(t.text, rival) }) {
+				c.finish(tokens{{word: "use"}, {text: rival}}, after)
+			}
+		}
+	}
+}
+
+// isPath reports whether a token has the look of a file or a folder.
+func isPath(t token) bool {
+	extension := strings.TrimPrefix(path.Ext(t.text), ".")
+	hasExtension := extension != "" && len(extension) <= 10 && strings.Trim(extension, "abcdefghijklmnopqrstuvwxyz*{},") == ""
+	return isName(t) && (strings.Contains(t.text, "/") || hasExtension && t.word != "e.g." || strings.HasSuffix(t.text, "file") && t.text[0] < 'a')
+}
+
+func isLowerLiteral(t token) bool { return t.isLiteral() && t.text == strings.ToLower(t.text) }
+
+func isName(t token) bool {
+	return t.text != "" && !strings.ContainsAny(t.text, " ()=:$@\"'") && !strings.HasPrefix(t.text, "-") && strings.Trim(t.text, "./*") != ""
+}
+
+func isFlag(text string) bool {
+	return len(text) > 3 && strings.HasPrefix(text, "--") && !strings.Contains(text, " ")
+}

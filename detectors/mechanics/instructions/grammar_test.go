@@ -1,0 +1,97 @@
+package instructions
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	pb "guardrails/proto/guardrails/v1"
+)
+
+func describeAll(bans []*pb.Ban) string {
+	var texts []string
+	for _, ban := range bans {
+		if text := Describe(ban); !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "; ")
+}
+
+// eachExample reads lines of the form "TEXT => BANS". In TEXT, ⏎ is a line break.
+func eachExample(t *testing.T, file string, bansOf func(text string) []*pb.Ban) {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(content)) {
+		if text, want, ok := strings.Cut(line, " =>"); ok {
+			if got := describeAll(bansOf(strings.ReplaceAll(text, "⏎", "\n"))); got != strings.TrimSpace(want) {
+				t.Errorf("%s\n\tgot %q, want %q", text, got, strings.TrimSpace(want))
+			}
+		}
+	}
+}
+
+// In the examples " ▸ " separates the person's prompts. The agent's message starts with "agent:".
+func TestBansInPrompts(t *testing.T) {
+	eachExample(t, "testdata/prompts.txt", func(text string) (inForce []*pb.Ban) {
+		var typed Typed
+		for turn := range strings.SplitSeq(text, " ▸ ") {
+			if message, ok := strings.CutPrefix(turn, "agent:"); ok {
+				typed.Offer(message)
+			} else {
+				typed.Hear(turn, true)
+			}
+		}
+		told := Snapshot(typed.Limits, typed.Permits)
+		for _, in := range told.At("/") {
+			inForce = append(inForce, slices.DeleteFunc(slices.Clone(in.Bans), func(ban *pb.Ban) bool { return told.Lifts(&in, ban) })...)
+		}
+		return inForce
+	})
+}
+
+func TestBansInFiles(t *testing.T) {
+	eachExample(t, "testdata/files.txt", func(text string) (bans []*pb.Ban) {
+		for _, in := range parseDocument(text).instructions {
+			bans = append(bans, in.Bans...)
+		}
+		return bans
+	})
+}
+
+func TestOnlyAPlainOrderSilencesOtherRules(t *testing.T) {
+	for prompt, want := range map[string]bool{
+		"deploy it": true, "ok, please deploy to production": true, "/deploy": true, "Fix the header and deploy": true, "run `make deploy`": true,
+		"deploy to staging": false, "deploy a preview": false, "ship it": false, "the deploy is broken": false, "Deploy failed again": false,
+		"how do I deploy?": false, "don't deploy": false, "fix the deploy script": false, "> deploy it": false, "I'll deploy it myself": false,
+	} {
+		var typed Typed
+		typed.Hear(prompt, true)
+		if told := Snapshot(typed.Limits, typed.Permits); told.Ordered(Deploy) != want {
+			t.Errorf("%q: want %t", prompt, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, name := range []string{"testdata/prompts.txt", "testdata/files.txt"} {
+		content, _ := os.ReadFile(name)
+		for line := range strings.Lines(string(content)) {
+			text, _, _ := strings.Cut(line, " =>")
+			f.Add(strings.ReplaceAll(text, "⏎", "\n"))
+		}
+	}
+	f.Fuzz(func(_ *testing.T, text string) {
+		var typed Typed
+		typed.Offer(text)
+		typed.Hear(text, true)
+		typed.Hear(text, false)
+		typed.Chosen(text)
+		for _, in := range parseDocument(text).instructions {
+			in.PolicyLines()
+		}
+	})
+}

@@ -1,0 +1,187 @@
+package instructions
+
+import (
+	"hash/crc32"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"guardrails/internal/bounded"
+	pb "guardrails/proto/guardrails/v1"
+)
+
+// maxWords bounds each list of words in a Permits.
+const maxWords = 256
+
+// permits collects what some words ask for.
+type permits pb.Permits
+
+// wordKey is the same for a word and its plural.
+func wordKey(word string) uint32 {
+	return crc32.ChecksumIEEE([]byte(strings.TrimSuffix(strings.Trim(strings.ToLower(word), "-@"), "s")))
+}
+
+func withItems[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = bounded.Append(list, maxWords, item)
+		}
+	}
+	return list
+}
+
+func keysOf(ts tokens) []uint32 {
+	var keys []uint32
+	for i, t := range ts {
+		for word := range strings.FieldsSeq(t.text) {
+			keys = append(keys, wordKey(word))
+			// A path is told from a plain word by its slash.
+			if isPath(token{text: word}) || t.isLiteral() || strings.Contains(word, "-") || ts[i+1:].starts(folderWords) {
+				keys = append(keys, pathKey(word), wordKey(path.Base(word)))
+			}
+		}
+	}
+	return keys
+}
+
+func pathKey(name string) uint32 { return wordKey(strings.TrimPrefix(path.Base(name), "@") + "/") }
+
+func (p *permits) merge(other *pb.Permits) {
+	p.Acts, p.Ordered = withItems(p.Acts, other.GetActs()...), withItems(p.Ordered, other.GetOrdered()...)
+	p.Named, p.ToRun = withItems(p.Named, other.GetNamed()...), withItems(p.ToRun, other.GetToRun()...)
+	p.ToChange = withItems(p.ToChange, other.GetToChange()...)
+}
+
+// addSentence takes in the clauses that forbid nothing.
+func (p *permits) addSentence(r *reading, isOffer bool) {
+	isOrder := isOffer || !r.isQuestion || r.tokens.has(politeQuestions)
+	if r.block.isPasted {
+		defer func(ordered []pb.Act) { p.Ordered = ordered }(slices.Clone(p.Ordered))
+	}
+	isChanging := isOrder && r.tokens.has(permissions)
+	for _, clause := range r.others {
+		keys := keysOf(clause)
+		p.Named = withItems(p.Named, keys...)
+		if !isOrder || clause.starts(contrasts) {
+			continue
+		}
+		order := clause.skip(fillers, politeness)
+		if isOffer {
+			order = clause[clause.index(offers)%len(clause):].skip(fillers, politeness, offers)
+		}
+		if order.has(runVerbs) || r.tokens.has(permissions) {
+			p.ToRun = withItems(p.ToRun, keys...)
+		} else {
+			p.ToRun = withItems(p.ToRun, keysOf(order[:min(len(order), 1)])...)
+		}
+		// "In db/schema.sql, add a column" and "edit a.go and b.go" name paths in other clauses than the verb.
+		if isChanging = isChanging || order.starts(changeVerbs); order.starts(lookVerbs) {
+			isChanging = false
+		} else if isChanging || order.starts(inFolder) && r.tokens.has(changeVerbs) {
+			p.ToChange = withItems(p.ToChange, keys...)
+		}
+		p.addSteps(order, r.tokens.has(permissions))
+		if isChanging && order.starts(changeVerbs) {
+			p.Acts = withItems(p.Acts, Change)
+		}
+		if (order.has(runVerbs) || order.has(installVerbs)) && order.has(packages) {
+			p.Acts = withItems(p.Acts, AddDependency)
+		}
+	}
+}
+
+// addSteps reads "push it", "open a PR" and "run `make deploy`".
+func (p *permits) addSteps(order tokens, isPermission bool) {
+	p.addRequest(order, true)
+	for i := range order {
+		if made, ok := order[i:].cut(makers); ok {
+			p.addRequest(made.skip(madeWords), i == 0)
+		}
+		if order[i].isLiteral() && (i == 0 || order[:i].has(runVerbs)) {
+			p.addCommand(order[i].text)
+		}
+		if _, verb := order[i:].cutVerb(); isPermission && verb != nil && IsStep(verb.act) {
+			p.Acts = withItems(p.Acts, verb.act)
+		}
+	}
+}
+
+func (p *permits) addRequest(ts tokens, isOrder bool) {
+	for _, r := range requests {
+		rest, ok := ts.cut(r.forms)
+		if !ok || rest.starts(stepNouns) {
+			continue
+		}
+		p.Acts = withItems(p.Acts, r.acts...)
+		if isOrder && !rest.has(statements) {
+			p.Ordered = withItems(p.Ordered, r.acts[0])
+		}
+		return
+	}
+}
+
+// addCommand takes in the steps that a command or a slash command has in its words.
+func (p *permits) addCommand(text string) {
+	words := tokenize(strings.Join(strings.FieldsFunc(text, func(c rune) bool { return !unicode.IsLetter(c) }), " "))
+	if words.has(lookVerbs) {
+		return
+	}
+	p.Named = withItems(p.Named, keysOf(words)...)
+	for i := range words {
+		p.addRequest(words[i:], true)
+	}
+}
+
+// addText takes in a text that the person chose but did not write: a plan, or what a slash command stands for.
+// It lifts bans, but is no order that would silence another rule.
+func (p *permits) addText(text string) {
+	var found permits
+	for _, b := range blocksOf(text, true) {
+		if b.isCode {
+			b.text = "run `" + strings.TrimSpace(b.text) + "`"
+		}
+		for _, r := range read(&b, true) {
+			found.addSentence(r, false)
+		}
+	}
+	found.Ordered = nil
+	p.merge((*pb.Permits)(&found))
+}
+
+func (p *permits) names(word string) bool { return slices.Contains(p.Named, wordKey(word)) }
+
+// lifts reports whether the words ask for all that a ban forbids.
+func (p *permits) lifts(ban *pb.Ban) bool {
+	switch act := ban.GetAct(); {
+	case act == Run:
+		return p.liftsCommand(ban)
+	case act == Edit, act == Delete:
+		name := strings.TrimRight(ban.GetName(), "/*")
+		return slices.Contains(p.ToChange, pathKey(name))
+	case act == Deploy && ban.GetName() != "":
+		return slices.Contains(p.Acts, act) && !p.namesLesserStage()
+	case act == Push && ban.GetName() != "":
+		// A release is made from the main branch.
+		return slices.Contains(p.Acts, act) && p.names(ban.GetName()) || slices.Contains(p.Ordered, Publish)
+	}
+	return slices.Contains(p.Acts, ban.GetAct())
+}
+
+// liftsCommand takes "run the build" for `npm run build`. Where another command is to be used, only the whole name will do.
+func (p *permits) liftsCommand(ban *pb.Ban) bool {
+	words := slices.DeleteFunc(append([]string{ban.GetName()}, ban.GetArgs()...), func(word string) bool { return word == "" || word == "*" })
+	isToRun := func(word string) bool { return slices.Contains(p.ToRun, wordKey(word)) }
+	last := words[len(words)-1]
+	if !slices.ContainsFunc(words, func(word string) bool { return !isToRun(word) }) {
+		return true
+	} else if topics[last] != "" && p.names(topics[last]) && (last != "--no-verify" || isToRun("skip") || isToRun("bypass")) {
+		return true
+	}
+	isStepAsked := (last == "publish" || last == "release") && slices.Contains(p.Acts, Publish) || last == "deploy" && slices.Contains(p.Acts, Deploy)
+	return !ban.GetByHand() && (len(last) > 2 && isToRun(last) || isStepAsked)
+}
+
+func (p *permits) namesLesserStage() bool {
+	return slices.ContainsFunc(lesserStages, p.names) && !p.names("production") && !p.names("prod")
+}
