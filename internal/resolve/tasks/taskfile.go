@@ -68,7 +68,8 @@ func (f *taskfile) find(name string, given map[string]string) *Task {
 	table.Steps += len(f.Tasks) / 4
 	// A task's own name may be a pattern, as in start:*.
 	exact := f.matching(func(declared string) bool { return declared == name })
-	if names := append(exact, f.matching(func(declared string) bool { return effects.MatchesWord(declared, name) })...); len(names) > 0 {
+	fitting := f.matching(func(declared string) bool { return effects.MatchesWord(declared, name) })
+	if names := slices.Concat(exact, fitting); len(names) > 0 {
 		return f.task(name, f.Tasks[names[0]], given)
 	}
 	namespace, rest, _ := strings.Cut(name, ":")
