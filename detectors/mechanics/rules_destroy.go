@@ -51,7 +51,8 @@ var destroyDataRule = &Rule{
 
 var publishRule = &Rule{
 	ID: "publish", Verdict: detectors.Ask,
-	Doc:   "Publishing or unpublishing a package, making a repository public, or merging past a branch's protection.",
+	Doc: "Publishing or unpublishing a package, making a repository public, or merging past a branch's protection. " +
+		"A release that you asked for in that turn is silent.",
 	Safer: "Try it as a dry run if it has one, and leave the last step to the person.",
 	stake: "Guardrails has no undo for that.",
 	Hits: []string{
@@ -65,7 +66,7 @@ var publishRule = &Rule{
 
 var deployRule = &Rule{
 	ID: "deploy", Verdict: detectors.Ask,
-	Doc:   "A deploy that names production.",
+	Doc:   "A deploy that names production, unless you asked for it in that turn.",
 	Safer: "Deploy a preview, or leave this step to the person.",
 	stake: "Real users get it at once.",
 	Hits: []string{
