@@ -96,7 +96,8 @@ func Own(entry *checkpoint.Entry, home string) []checkpoint.Change {
 		case !isFile(change.Before) && !isFile(*change.After):
 			return true
 		case slices.ContainsFunc(worktrees, func(tree string) bool { return pathutil.Inside(name, tree) }):
-			return !change.Work || change.Harm == "" || change.Before.Repository != "" || path.Base(name) == ".git"
+			// Other work that went with it is listed as a loss.
+			return !change.Work || !change.Own || change.Harm == "" || path.Base(name) == ".git"
 		case checksOut && !change.Work && (change.After.Repository != "" || change.After.Kind == checkpoint.Absent):
 			return true
 		case !pathutil.Inside(name, root):
