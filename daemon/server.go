@@ -13,6 +13,7 @@ import (
 
 	"guardrails/daemon/engine"
 	"guardrails/daemon/outside"
+	"guardrails/internal/checkpoint/database"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/config"
 	"guardrails/internal/git"
@@ -64,6 +65,7 @@ func newServer(ctx context.Context, dirs socket.Dirs) *server {
 	s.engine.Outside, s.engine.Panicked = s.services.For, s.monitor.panicked
 	s.engine.Checkpoints = track.New(ctx, dirs.State, s.configs.Load(nil, "").Policy.Checkpoints().Limits, s.monitor.scanned)
 	s.engine.Checkpoints.OnLoss, s.engine.Checkpoints.OnChanges = s.engine.RecordLoss, s.engine.NoteChanges
+	s.engine.Databases = database.NewKeeper(ctx, dirs.State, s.engine.RecordDatabaseLoss)
 	s.engine.Notifier = s.services.Notifier(func() config.Webhook { return s.configs.Load(nil, "").NotifyURL })
 	s.engine.Caller = callerOf
 	s.engine.FollowStored()
@@ -143,5 +145,6 @@ func (s *server) CheckAccess(ctx context.Context, request *pb.CheckAccessRequest
 
 func (s *server) Settle(ctx context.Context, _ *pb.SettleRequest) (*pb.SettleResponse, error) {
 	s.engine.Checkpoints.Settle(ctx, "")
+	s.engine.Databases.Settle(ctx, "")
 	return &pb.SettleResponse{}, nil
 }

@@ -87,6 +87,9 @@ func (s *server) describeCheckpoints(status *pb.StatusResponse, settings checkpo
 		cause := textutil.Line(state.Fault.Error(), 300)
 		status.Problems = append(status.Problems, health.CheckpointsUnwritable.With("files can't be saved for undo: %s", cause))
 	}
+	for _, fault := range s.engine.Databases.Faults() {
+		status.Problems = append(status.Problems, health.DatabaseNotCopied.With("%s", textutil.Line(fault.Error(), 600)))
+	}
 	for _, impaired := range state.Impaired {
 		status.Problems = append(status.Problems,
 			health.UndoImpaired.With("undo is impaired in %s, as git fails there: %s", impaired.Root, textutil.Line(impaired.Reason, 200)))

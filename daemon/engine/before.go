@@ -33,7 +33,9 @@ func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
 	reply = append(reply, e.refuseOnce(s, judged, decided)...)
 
 	// Save what the call may change.
-	undo := e.save(ctx, s, judged, decided)
+	var ofDatabases string
+	e.runWithRecover("databases", func() { ofDatabases = e.saveDatabases(ctx, s, decided) })
+	undo := ofDatabases + e.save(ctx, s, judged, decided)
 
 	// Record the decision, for the call's end and for the person.
 	if isNew := s.session.noteDecision(s.Event, opened, decided, judged.writes); isNew {

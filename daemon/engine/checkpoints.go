@@ -108,6 +108,7 @@ func (e *Engine) trackChanges(ctx context.Context, s *scope, ended []endedCall) 
 			s.checkpoints.AwaitSession(ctx, ev.Session)
 		}
 	})
+	e.runWithRecover("databases", func() { e.trackDatabases(ctx, s, ended) })
 }
 
 // endsTask reports whether an event shows that a command in the background is over.

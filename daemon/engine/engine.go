@@ -12,6 +12,7 @@ import (
 	"guardrails/daemon/outside"
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics/instructions"
+	"guardrails/internal/checkpoint/database"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/config"
 	"guardrails/internal/event"
@@ -37,6 +38,7 @@ type Engine struct {
 
 	Grants      *grants.File
 	Checkpoints *track.Recorder
+	Databases   *database.Keeper
 	Journal     *journal.Journal
 	// Outside returns the services that some settings name.
 	Outside func(*config.Settings) (detectors.Model, detectors.ProseGuard)

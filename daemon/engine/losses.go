@@ -44,7 +44,9 @@ func (e *Engine) collectLosses(s *scope) []detectors.Finding {
 	defer e.losses.mu.Unlock()
 	e.losses.waiting = slices.DeleteFunc(e.losses.waiting, func(notice track.Notice) bool {
 		isOurs := notice.Session == s.Event.Session || notice.Fault != nil
-		if isOurs {
+		if isOurs && notice.Database != "" {
+			findings = append(findings, findingForDatabase(notice, s.Event.Kind))
+		} else if isOurs {
 			findings = append(findings, words.findingFor(notice, s.Event.Kind))
 		}
 		return isOurs

@@ -41,7 +41,8 @@ func Rules() []*Rule { return slices.Clone(builtInRules()) }
 
 var builtInRules = sync.OnceValue(func() []*Rule {
 	return []*Rule{
-		deleteSystemRule, deleteHomeRule, deleteProjectRule, deleteUnknownRule, systemChangeRule, guardTamperRule, rewindRule, deleteWorkRule,
+		deleteSystemRule, deleteHomeRule, deleteProjectRule, deleteUnknownRule, systemChangeRule, guardTamperRule, rewindRule,
+		databaseCopiesRule, deleteWorkRule,
 		gitDiscardRule, forcePushRule, deleteBranchRule, historyRewriteRule,
 		remoteCodeRule, reverseShellRule, forkBombRule, deviceWriteRule,
 		credentialReadRule, secretSentRule, maskedSecretRule, secretCommittedRule, plantedOrderRule,

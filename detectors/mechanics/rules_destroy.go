@@ -28,14 +28,20 @@ var destroyInfrastructureRule = &Rule{
 	checks:         checks{destroys(effects.Infrastructure, "destroys resources and the data in them")},
 }
 
+// DestroyData is the id of the rule on erased data, and NoUndo its stake, which a copy of the database takes back.
+const (
+	DestroyData = "destroy-data"
+	NoUndo      = "There is no undo."
+)
+
 var destroyDataRule = &Rule{
-	ID: "destroy-data", Verdict: detectors.Ask,
+	ID: DestroyData, Verdict: detectors.Ask,
 	Doc: "Dropping or emptying a database, a table or a column, through a database's client, an ORM's console or a migration tool. " +
 		"Updating every row, or removing an LVM volume. SQL files that a client is given are read too. " +
 		"Deleting a folder of data on another machine or in a container, or wiping a device or an app's data. " +
 		"Also deleting Time Machine backups or from a keychain.",
 	Safer: "Check which data this reaches, take a backup first, and change only what the task needs.",
-	stake: "There is no undo.",
+	stake: NoUndo,
 	Hits: []string{
 		`psql "$DATABASE_URL" -c 'DROP DATABASE app'`, "echo 'truncate users' | mysql shop", `sqlite3 app.db "DELETE FROM users"`,
 		"docker exec cache redis-cli FLUSHALL", "dropdb app", `psql -c "UPDATE users SET admin = true"`, "npx prisma db push --accept-data-loss",

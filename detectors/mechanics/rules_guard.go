@@ -79,6 +79,38 @@ func rewinds(_ *evaluation, e *effects.Effect, run effects.Run) string {
 	return ""
 }
 
+var databaseCopiesRule = &Rule{
+	ID: "database-copies", Verdict: detectors.Ask,
+	Doc:    "Running `guardrailsctl db add`, `db remove` or `db restore`.",
+	Safer:  "Tell the person which command you would run. guardrailsctl db lists the copies.",
+	stake:  "That is yours to decide.",
+	Hits:   []string{"guardrailsctl db add", "guardrailsctl db remove", "guardrailsctl --state-dir /tmp/state db restore 3fa9c1d2 --yes"},
+	Misses: []string{"guardrailsctl db", "guardrailsctl db --json", "guardrailsctl db restore --help"},
+	checks: checks{on(changesDatabaseCopies)},
+}
+
+func changesDatabaseCopies(_ *evaluation, e *effects.Effect, run effects.Run) string {
+	at := slices.Index(run.Args, "db")
+	if e.Remote || run.Program != "guardrailsctl" || at < 0 {
+		return ""
+	}
+	// Elsewhere, --help may be the value of --as.
+	if rest := run.Args[at+1:]; len(rest) == 2 && (rest[1] == "--help" || rest[1] == "-h") {
+		return ""
+	}
+	for _, arg := range run.Args[at+1:] {
+		switch arg {
+		case "add":
+			return "has Guardrails connect to a database and keep copies of its data"
+		case "remove":
+			return "ends the copies of a database"
+		case "restore":
+			return "replaces a database's data with an earlier copy"
+		}
+	}
+	return ""
+}
+
 func (t *evaluation) stopsGuard(e *effects.Effect, run effects.Run) string {
 	kills := run.Program == "kill" && !run.Fits("-0") && slices.ContainsFunc(effects.Runs(t.Call.Effects), looksForDaemon)
 	skipsHooks := run.Fits("setenv|set-environment") && hooksOffVariable(strings.Join(run.Args, " ")) != ""

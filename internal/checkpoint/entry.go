@@ -63,6 +63,8 @@ type Entry struct {
 	Background bool `json:"background,omitzero"`
 	// Rewound is set for a rewind, and for the undo of one.
 	Rewound *Moment `json:"rewound,omitzero"`
+	// Database is set if the Cause is OfDatabase.
+	Database *DatabaseCopy `json:"database,omitzero"`
 	// Resume is what package track needs to take an open call up again after a restart.
 	Resume jsontext.Value `json:"resume,omitzero"`
 	// IsOpen is set by Find for an entry that has not been closed.

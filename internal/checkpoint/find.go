@@ -20,12 +20,15 @@ type Query struct {
 	Project     Name
 	// Losses keeps those for which IsLoss holds, and Undos those of undos. Finished leaves out the open ones.
 	Losses, Undos, Finished bool
-	OldestFirst             bool
+	// Databases keeps the copies of databases.
+	Databases   bool
+	OldestFirst bool
 }
 
 func (q *Query) matches(entry *Entry) bool {
 	return !entry.Time.Before(q.Since) && strings.HasPrefix(entry.ID, q.ID) && strings.HasPrefix(entry.Session, q.Session) &&
-		(q.Project == "" || entry.Project == q.Project) && (!q.Losses || entry.IsLoss()) && (!q.Undos || entry.Cause == ByUndo)
+		(q.Project == "" || entry.Project == q.Project) && (!q.Losses || entry.IsLoss()) && (!q.Undos || entry.Cause == ByUndo) &&
+		(!q.Databases || entry.Database != nil)
 }
 
 // search is one run of a Query.
@@ -82,7 +85,8 @@ func (f *search) mayMatch(name nameFields) bool {
 		return hasID && (name.session == "" || strings.HasPrefix(name.session, f.want.session))
 	}
 	return strings.HasPrefix(name.id, f.want.id) && strings.HasPrefix(name.session, f.want.session) &&
-		(f.Project == "" || name.project == f.want.project) && (!f.Losses || name.class != classChange) && (!f.Undos || name.class == classUndo)
+		(f.Project == "" || name.project == f.want.project) && (!f.Losses || name.class != classChange) && (!f.Undos || name.class == classUndo) &&
+		(!f.Databases || name.class == classDatabase)
 }
 
 func (f *search) compare(a, b string) int {

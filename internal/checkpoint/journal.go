@@ -186,7 +186,7 @@ func (s *Store) sync(entryPath string, entry *Entry, maxFiles int) error {
 	return errors.Join(faults...)
 }
 
-// versions yields each version that an entry names, with its change. That is nil for a ref's pack.
+// versions yields each version that an entry names, with its change. That is nil for a ref's pack or a database's dump.
 func (e *Entry) versions() iter.Seq2[*Version, *Change] {
 	return func(yield func(*Version, *Change) bool) {
 		for i := range e.Changes {
@@ -199,6 +199,9 @@ func (e *Entry) versions() iter.Seq2[*Version, *Change] {
 			if !yield(&e.Refs[i].Pack, nil) {
 				return
 			}
+		}
+		if e.Database != nil {
+			yield(&e.Database.Dump, nil)
 		}
 	}
 }

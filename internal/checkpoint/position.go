@@ -22,6 +22,8 @@ const (
 	classChange = "change"
 	classLoss   = "loss"
 	classUndo   = "undo"
+	// classDatabase is for a copy of a database on a server.
+	classDatabase = "database"
 	// classUnknown is for an entry that could not be read when it was given its name.
 	classUnknown = "unknown"
 )
@@ -57,6 +59,8 @@ func fieldsOf(entry *Entry) nameFields {
 	}
 	if entry.Cause == ByUndo {
 		fields.class = classUndo
+	} else if entry.Database != nil {
+		fields.class = classDatabase
 	} else if entry.IsLoss() {
 		fields.class = classLoss
 	}

@@ -162,10 +162,14 @@ func (v *inventory) aged(by claim) claim {
 func (v *inventory) readEntries(s *Store) {
 	// made has each session's own versions, and latest the copies of each project's last loss.
 	made, latest := map[[2]string]bool{}, map[Name][]*stored{}
+	databases := map[string]*Entry{}
 	for entry, err := range s.Find(Query{OldestFirst: true}) {
 		if err != nil {
 			v.understood = v.understood && !errors.Is(err, errNewer)
 			continue
+		}
+		if entry.Database != nil && len(entry.Database.Lost) == 0 {
+			databases[entry.Database.Address] = entry
 		}
 		var lost []*stored
 		for version, change := range entry.versions() {
@@ -186,6 +190,9 @@ func (v *inventory) readEntries(s *Store) {
 			latest[entry.Project] = lost
 		}
 	}
+	for _, newest := range databases {
+		v.byID[newest.Database.Dump.ID].raise(claim{present, string(newest.Project), v.now}, false)
+	}
 	for _, lost := range latest {
 		for _, held := range lost {
 			if held.worth == loss {
@@ -198,6 +205,8 @@ func (v *inventory) readEntries(s *Store) {
 // worthOf is told whether the entry's session had made the version itself.
 func (e *Entry) worthOf(version *Version, change *Change, madeBySession bool) worth {
 	switch {
+	case e.Database != nil:
+		return e.Database.worth()
 	case change == nil:
 		return loss
 	case e.During != "":

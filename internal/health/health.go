@@ -66,6 +66,7 @@ var (
 	LogUnwritable         = Kind{"log", Degraded, "Free some space, or check " + envvar.Log + "."}
 	CheckpointsUnwritable = Kind{"checkpoints", Degraded, "Free some space, or make the state folder writable."}
 	UndoImpaired          = Kind{"undo", Degraded, "Run git status there, and mend what it reports."}
+	DatabaseNotCopied     = Kind{"database", Degraded, "Mend that, or run guardrailsctl db add or db remove in its project."}
 	NotifyFailed          = Kind{"notify", Degraded, "Check the address, and run guardrailsctl notify use URL again."}
 	CheckPanicked         = Kind{"panic", Degraded, "Please report it, with the daemon's standard error."}
 )

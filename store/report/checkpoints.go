@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/database"
 	"guardrails/internal/git"
 	"guardrails/store/journal"
 )
@@ -50,19 +51,27 @@ func (t *tally) checkLosses(ctx context.Context) {
 	contents := store.Reader(ctx)
 	defer contents.Close()
 	restored := latestRestores(store, oldest.Add(-time.Minute))
+	databases, _ := store.List(checkpoint.Query{Databases: true, Since: oldest.Add(-time.Minute)})
+	for _, entry := range databases {
+		if loss := unfound[entry.ID]; loss != nil {
+			loss.Database, loss.Undone = entry.Database.Address, database.IsUndone(entry, databases)
+			loss.Expired = contents.Gap(entry.Database.Dump) != ""
+			delete(unfound, entry.ID)
+		}
+	}
 	// A call may have begun long before its loss was seen, so the search goes on until all are found.
 	for entry, err := range store.Find(checkpoint.Query{Losses: true}) {
 		if ctx.Err() != nil {
 			return
+		} else if len(unfound) == 0 {
+			break
 		} else if err != nil || entry.NotRun || unfound[entry.ID] == nil {
 			continue
 		}
 		loss := unfound[entry.ID]
 		loss.Undone = loss.filesAreBack(entry, restored) && loss.refsAreBack(ctx, entry)
 		loss.Unsaved = max(loss.Unsaved, loss.countUnsaved(entry, contents))
-		if delete(unfound, entry.ID); len(unfound) == 0 {
-			break
-		}
+		delete(unfound, entry.ID)
 	}
 	for _, loss := range unfound {
 		loss.Expired = true

@@ -33,7 +33,9 @@ type Notice struct {
 	CopiedAt time.Time
 	// OtherVersions is the id of an entry with later versions of the files, which the undo of ID does not bring back.
 	OtherVersions string
-	Fault         error
+	// Database is the name of one on a server that lost data. Refs then says what went.
+	Database string
+	Fault    error
 }
 
 // LateSaves says what became of work that the person saved while the call's prompt was open.

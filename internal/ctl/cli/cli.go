@@ -54,7 +54,7 @@ func Main() int {
 		commands []*cobra.Command
 	}{
 		{"See what is happening:", []*cobra.Command{a.status(), a.activityReport(), a.log(), a.replay(), a.statusLine()}},
-		{"Go back:", []*cobra.Command{a.timeline(), a.rewind(), a.undo(), a.diff(), a.history(), a.show()}},
+		{"Go back:", []*cobra.Command{a.timeline(), a.rewind(), a.undo(), a.diff(), a.history(), a.show(), a.db()}},
 		{"Have the last word:", []*cobra.Command{a.allow(), a.dismiss(), a.pause(), a.resume(), a.check(), a.rules(), a.instructions()}},
 		{"Set up:", []*cobra.Command{
 			a.install(), a.uninstall(), a.model(usualServers), a.notify(), a.doctor(), a.config(), a.policy(), a.start(), a.stop(), a.version(),

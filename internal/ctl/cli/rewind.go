@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/database"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/ctl/timeline"
 	"guardrails/internal/ctl/view"
@@ -39,7 +40,9 @@ func (a *app) rewind() *cobra.Command {
 			result, err := a.planRewind(cmd.Context(), undoer, options, strings.Join(args, ""))
 			if err != nil {
 				return err
-			} else if !options.yes && !options.dryRun && result.ChangesAnything() {
+			}
+			defer a.nameDatabaseRestores(result.databases, options.asJSON)
+			if !options.yes && !options.dryRun && result.ChangesAnything() {
 				if err := a.confirmPlan(cmd.Context(), result, options.asJSON); err != nil {
 					return err
 				}
@@ -95,7 +98,8 @@ func (a *app) planRewind(ctx context.Context, undoer *undo.Undoer, options rewin
 		}
 	}
 	plan, err := undoer.Plan(ctx, selection)
-	return outcome{Plan: plan, heading: heading, isRewind: true}, err
+	databases := database.Before(a.dirs.State, query.Project.Name, moment.Session, moment.Time)
+	return outcome{Plan: plan, heading: heading, isRewind: true, databases: databases}, err
 }
 
 func (a *app) pickMoment(ctx context.Context, query timeline.Query) (id string, err error) {
@@ -148,7 +152,11 @@ func (a *app) findMoment(
 	} else if len(matches) == 1 {
 		return checkpoint.Moment{Time: matches[0].Time, Session: matches[0].Session}, describeMoment("after", matches[0]), nil
 	}
-	if found, err := undoer.SelectID(given); err == nil && (found.Entry.Session != "" || found.Entry.Rewound != nil) {
+	if found, err := undoer.SelectID(given); err == nil && found.Entry.Database != nil && found.Entry.Database.Session != "" {
+		entry, held := found.Entry, found.Entry.Database
+		heading = describeMoment("before", &timeline.Row{Time: held.Called, Kind: "command", Text: entry.Command})
+		return checkpoint.Moment{Time: held.Called, Session: held.Session}, heading, ctx.Err()
+	} else if err == nil && (found.Entry.Session != "" || found.Entry.Rewound != nil) {
 		entry := found.Entry
 		heading = describeMoment("before", &timeline.Row{Time: entry.Time, Kind: "command", Text: entry.Command})
 		return checkpoint.Moment{Time: entry.Time, Session: entry.Whose()}, heading, ctx.Err()

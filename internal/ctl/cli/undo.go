@@ -55,10 +55,11 @@ func (a *app) undo() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			undoer := a.undoer(cmd.Context())
 			defer undoer.Close()
-			switch {
-			case options.forget:
+			if options.forget {
 				return a.forget(cmd.Context(), args)
-			case len(args) == 0 && !cmd.Flags().Changed("session") && !options.turn && !options.clean:
+			}
+			defer a.nameDatabaseRestores(a.databasesOfUndo(options.undoChoice, args), options.asJSON)
+			if len(args) == 0 && !cmd.Flags().Changed("session") && !options.turn && !options.clean {
 				return a.listLosses(options)
 			}
 			return a.runUndo(cmd.Context(), undoer, options, args)
@@ -197,7 +198,9 @@ func (a *app) planUndo(ctx context.Context, undoer *undo.Undoer, choice undoChoi
 	case choice.project != "" || choice.since != "":
 		return nil, errors.New("--project and --since go with the list, last or --session, not with an id")
 	default:
-		selection, err = undoer.SelectID(args[0])
+		if selection, err = undoer.SelectID(args[0]); err == nil && selection.Entry.Database != nil {
+			err = errors.New("that is a copy of a database, which undo does not touch: guardrailsctl db restore " + selection.Entry.ID)
+		}
 		args = args[1:]
 	}
 	if err != nil {

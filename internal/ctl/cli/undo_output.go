@@ -33,6 +33,8 @@ type outcome struct {
 	dryRun, isRewind bool
 	// record takes the undo back. It is nil if nothing was changed.
 	record *checkpoint.Entry
+	// databases are the copies that a db restore would need to go with it.
+	databases []*checkpoint.Entry
 }
 
 var futureTense = map[undo.Action]undo.Action{undo.Restore: "restore", undo.Remove: "remove", undo.Keep: "keep"}

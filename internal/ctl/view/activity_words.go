@@ -103,6 +103,9 @@ func (s Screen) lossPhrase(session *report.Session, loss *report.Loss, few int) 
 
 func recovery(loss *report.Loss) line {
 	undo := quote("guardrailsctl undo " + loss.ID)
+	if loss.Database != "" {
+		undo = quote("guardrailsctl db restore " + loss.ID)
+	}
 	switch {
 	case loss.Undone:
 		return words("it has been restored")
@@ -324,6 +327,9 @@ func (s Screen) topics(session *report.Session) []topic {
 		return join(s.lossPhrase(session, loss, few), words("; "), recovery(loss))
 	}
 	discard := func(loss *report.Loss) line {
+		if loss.Database != "" {
+			return s.lossPhrase(session, loss, few)
+		}
 		return join(s.lossPhrase(session, loss, few), words("; see "), quote("guardrailsctl diff "+loss.ID))
 	}
 	all := []topic{

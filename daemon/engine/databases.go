@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"guardrails/detectors"
+	"guardrails/detectors/mechanics"
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/database"
+	"guardrails/internal/checkpoint/track"
+	"guardrails/internal/effects"
+	"guardrails/internal/event"
+	"guardrails/internal/impact"
+	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
+	"guardrails/store/journal"
+)
+
+// copyTime is how a message says when a copy was made.
+const copyTime = "15:04:05 on Jan 2"
+
+func (e *Engine) keepsDatabases(s *scope) bool {
+	return e.Databases != nil && s.checkpoints != nil && !s.Probe && s.Project.Name != "" && !s.Config.Policy.Checkpoints().Off
+}
+
+// mayChangeDatabase leaves out the calls that only work on files.
+func mayChangeDatabase(call *event.Call) bool {
+	return slices.ContainsFunc(call.Effects, func(e effects.Effect) bool {
+		return effects.Is[effects.Destroy](&e) || !e.ChangesPath() && !impact.ReadsOnly([]effects.Effect{e})
+	})
+}
+
+func (e *Engine) databaseCall(s *scope, call *event.Call) database.Call {
+	return database.Call{
+		Key: e.trackedCall(s, call).Key, Session: s.Event.Session, Command: cmp.Or(call.Summary(s.Project.Root, 200), call.Tool),
+		Task: call.Task, Started: time.Now(),
+	}
+}
+
+// saveDatabases brings their copies up to date. If a rule objected to a call that erases data, it returns a sentence on them.
+func (e *Engine) saveDatabases(ctx context.Context, s *scope, d *decision) string {
+	call := &s.Event.Calls[0]
+	if s.checkpoints == nil || !mayChangeDatabase(call) {
+		return ""
+	}
+	var current map[database.Covered]*checkpoint.Entry
+	if e.keepsDatabases(s) {
+		// The files are saved next, in the time that is left.
+		ctx, cancel := withTimeLimit(ctx, time.Minute)
+		defer cancel()
+		opened := e.databaseCall(s, call)
+		opened.Prompted, opened.Refused = d.ruling == asked, d.ruling == denied
+		opened.Destroys = slices.ContainsFunc(call.Effects, func(e effects.Effect) bool { return effects.Is[effects.Destroy](&e) })
+		current = e.Databases.Before(ctx, s.Project.Name, s.Config.Policy.Checkpoints().Limits, opened)
+	}
+	if d.ruling == passed {
+		return ""
+	}
+	return e.describeDatabases(ctx, s, d, current)
+}
+
+func (e *Engine) describeDatabases(ctx context.Context, s *scope, d *decision, current map[database.Covered]*checkpoint.Entry) (text string) {
+	all, _ := database.List(e.Dirs.State)
+	done, isAimedAt := s.Event.Calls[0].Effects, false
+	for _, covered := range all {
+		targets := database.Targets(done, s.Environment, covered.File, covered.Variable)
+		if covered.Project != s.Project.Name || !slices.ContainsFunc(targets, func(t database.Target) bool { return t.MayBe(covered.Address) }) {
+			continue
+		}
+		isAimedAt = true
+		db := database.Database{Covered: covered, State: e.Dirs.State}
+		entry, age := current[covered], ""
+		if entry == nil {
+			entry, age = db.Latest(), " as it was then. No newer copy could be made, so later changes have none"
+		}
+		name := "the database " + textutil.Line(covered.Name, 80)
+		if entry == nil || entry.Database.Dump.Kind == checkpoint.Absent || db.Pin(ctx, entry) != "" {
+			text += " There is no copy of " + name + " now; guardrailsctl db says why."
+			continue
+		}
+		saved := "copy of " + name + " from " + entry.Database.Taken.Local().Format(copyTime) + " is saved: " +
+			"guardrailsctl db restore " + entry.ID + " restores it" + age + "."
+		if slices.ContainsFunc(targets, func(t database.Target) bool { return !t.IsSure || !t.MayBe(covered.Address) }) {
+			saved += " Data anywhere else has no copy."
+		}
+		text += " A " + saved
+		if d.finding.Signal == mechanics.DestroyData {
+			d.finding.Notice = strings.Replace(d.finding.Notice, " "+mechanics.NoUndo, "", 1)
+		}
+	}
+	targets := database.Targets(done, s.Environment, filepath.Join(s.Project.Root, ".env"), database.DefaultVariable)
+	if !isAimedAt && d.stops() && slices.ContainsFunc(targets, database.Target.IsLocal) {
+		d.finding.Notice = cmp.Or(d.finding.Notice, d.finding.Message) + " To keep copies of a local database, run guardrailsctl db add."
+	}
+	return text
+}
+
+// trackDatabases has them looked at after calls, and when a turn begins or ends.
+func (e *Engine) trackDatabases(ctx context.Context, s *scope, ended []endedCall) {
+	if !e.keepsDatabases(s) {
+		return
+	}
+	ctx, cancel := withTimeLimit(ctx, settleTime)
+	defer cancel()
+	ev, project, limits := s.Event, s.Project.Name, s.Config.Policy.Checkpoints().Limits
+	for _, call := range ended {
+		if !mayChangeDatabase(call.Call) {
+			continue
+		}
+		over, ending := e.databaseCall(s, call.Call), endingOf(call.Call)
+		if over.Background = ending == track.GoesOn; ending == track.NotRun {
+			e.Databases.Withdraw(project, func(open *database.Call) bool { return open.Key == over.Key })
+		} else {
+			e.Databases.After(ctx, project, limits, over)
+		}
+	}
+	if ev.Kind == event.AfterCalls || ev.Kind == event.SubagentStop {
+		return
+	}
+	isStart := ev.Kind == event.SessionStart || ev.Kind == event.Prompt
+	// A prompt that is still open was declined. Any other open call was interrupted, and may have done harm by then.
+	e.Databases.Withdraw(project, func(open *database.Call) bool { return open.Session == ev.Session && open.Prompted })
+	e.Databases.End(project, limits, func(open *database.Call) bool {
+		isOver := open.Background && endsTask(ev, open.Task, time.Since(open.Started)) || !open.Background && (!isStart || ev.FromPerson)
+		return open.Session == ev.Session && isOver
+	})
+	if isStart {
+		e.Databases.Look(project, limits)
+	} else {
+		e.Databases.Settle(ctx, project)
+	}
+}
+
+// RecordDatabaseLoss is for the keeper of databases.
+func (e *Engine) RecordDatabaseLoss(loss database.Loss) {
+	entry := loss.Entry
+	notice := track.Notice{
+		ID: entry.ID, Command: entry.Command, Session: entry.Database.Session, Project: string(entry.Project), Root: string(entry.Project),
+		Database: loss.Name, CopiedAt: entry.Database.Taken, InBackground: loss.InBackground,
+		Refs: []string{secrets.Excerpt(textutil.Some(loss.What, 3)+" of the database "+loss.Name, 300)},
+	}
+	if loss.Gap != "" {
+		notice.Missing = notice.Refs
+	}
+	e.RecordLoss(notice)
+}
+
+func findingForDatabase(notice track.Notice, kind event.Kind) detectors.Finding {
+	text := "`" + textutil.Line(notice.Command, 60) + "`"
+	if notice.InBackground {
+		text += ", or something else while it ran in the background,"
+	}
+	text += " destroyed " + strings.Join(notice.Refs, ", ") + ". "
+	if len(notice.Missing) > 0 {
+		text += "There is no copy."
+	} else {
+		text += "guardrailsctl db restore " + notice.ID + " restores the database as it was at " + notice.CopiedAt.Local().Format(copyTime) + "."
+	}
+	finding := detectors.Finding{Signal: journal.WorkLost, Verdict: detectors.Warn, Notice: text}
+	// A message in the reply to a Stop event would make the model go on working.
+	if kind != event.Stop {
+		finding.Message = "WORK LOST: " + text + " The person has been told. " +
+			"Don't recreate the data, or run that command again, without their word."
+	}
+	return finding
+}

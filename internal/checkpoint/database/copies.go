@@ -1,0 +1,239 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/text/textutil"
+)
+
+// yieldEvery is the longest that a statement waits behind a dump. The dump is then given up.
+const yieldEvery = 2 * time.Second
+
+var (
+	errUnchanged = errors.New("the data has not changed")
+	errTooLarge  = errors.New("the database is over the size limit")
+	errInTheWay  = errors.New("the copy was given up, as a statement was waiting for it")
+)
+
+// Database is a covered database with the store that its copies go to.
+type Database struct {
+	Covered
+	State  string
+	Limits checkpoint.Limits
+}
+
+func (d *Database) store() *checkpoint.Store { return checkpoint.In(d.State) }
+
+// lock keeps copies and restores apart, also between processes.
+func (d *Database) lock(ctx context.Context) (unlock func(), err error) {
+	return lock(ctx, d.State, d.tag())
+}
+
+func (d *Database) tag() string { return fmt.Sprintf("%016x", textutil.Digest(d.key())) }
+
+// Entries returns the database's copies and losses, newest first.
+func (d *Database) Entries() []*checkpoint.Entry {
+	// A damaged record is one copy less.
+	entries, _ := d.store().List(checkpoint.Query{Databases: true})
+	return slices.DeleteFunc(entries, func(entry *checkpoint.Entry) bool { return !d.Owns(entry) })
+}
+
+// Owns reports whether an entry is a copy of this database.
+func (c Covered) Owns(entry *checkpoint.Entry) bool {
+	return entry.Database != nil && entry.Database.Address == c.key()
+}
+
+// Latest returns the newest copy, or nil.
+func (d *Database) Latest() *checkpoint.Entry {
+	for entry, err := range d.store().Find(checkpoint.Query{Databases: true}) {
+		if err == nil && d.Owns(entry) && len(entry.Database.Lost) == 0 {
+			return entry
+		}
+	}
+	return nil
+}
+
+func (d *Database) newEntry(held checkpoint.DatabaseCopy, command string) *checkpoint.Entry {
+	held.Address = d.key()
+	return &checkpoint.Entry{
+		ID: checkpoint.NewID(), Time: time.Now(), Cause: checkpoint.OfDatabase, Project: checkpoint.Name(d.Project), Command: command,
+		Database: &held,
+	}
+}
+
+// blame says whose the changes since the last copy are. With no session they are the person's.
+type blame struct {
+	session, command string
+	began            time.Time
+	// ownsRows says that what was added is certainly the session's.
+	ownsRows, inBackground bool
+}
+
+// Loss is what a call dropped or emptied.
+type Loss struct {
+	// Entry has the copy from before it. Gap says why that can't be restored.
+	Entry *checkpoint.Entry
+	Gap   checkpoint.Gap
+	Name  string
+	// What went, in words.
+	What []string
+	// InBackground says that the call ran there, so the loss may also be the person's doing.
+	InBackground bool
+}
+
+// refresh returns a copy of the database as it is now, which is the latest one if nothing has changed. It needs the lock.
+// The mark is one from before the call, or "" to look at the data in any case. Who is to blame is asked after the dump.
+func (d *Database) refresh(ctx context.Context, c *conn, mark string, whose func() blame) (*checkpoint.Entry, *Loss, error) {
+	store, latest := d.store(), d.Latest()
+	var before checkpoint.DatabaseCopy
+	if latest != nil {
+		before = *latest.Database
+	}
+	reader := store.Reader(ctx)
+	defer reader.Close()
+	isSound := latest != nil && reader.Gap(before.Dump) == ""
+	if isSound && mark != "" && mark == before.Mark {
+		// Writing it again keeps it from expiring.
+		_ = store.Write(latest)
+		return latest, nil, nil
+	}
+	now, counted, err := d.dump(ctx, c, before.Tables, func(digest string) bool { return isSound && digest == before.Digest })
+	if errors.Is(err, errUnchanged) {
+		latest.Database.Mark = mark
+		return latest, nil, store.Write(latest)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	by, filler := whose(), ""
+	if by.ownsRows && latest != nil {
+		filler = by.session
+	}
+	harms := counted.compare(by.session, filler)
+	var loss *Loss
+	if by.session != "" && len(harms) > 0 {
+		loss = &Loss{Entry: d.newEntry(before, by.command), Gap: reader.Gap(before.Dump), Name: d.Name, InBackground: by.inBackground}
+		loss.Entry.Database.Session, loss.Entry.Database.Called, loss.Entry.Database.Restored = by.session, by.began, false
+		for _, harm := range harms {
+			loss.Entry.Database.Lost, loss.What = append(loss.Entry.Database.Lost, harm.table), append(loss.What, harm.words)
+		}
+		if now.Dump.Kind == checkpoint.Absent {
+			loss.What = []string{"all " + textutil.Count(len(before.Tables), "table")}
+		}
+		if err := store.Write(loss.Entry); err != nil {
+			return nil, nil, err
+		}
+		store.Sync(loss.Entry)
+	}
+	now.Mark, now.Session, now.Called, now.Tables = mark, by.session, by.began, counted.tables
+	entry := d.newEntry(now, by.command)
+	return entry, loss, store.Write(entry)
+}
+
+// dump stores the database's content, unless that has a digest which isKnown.
+func (d *Database) dump(
+	ctx context.Context, c *conn, earlier []checkpoint.Table, isKnown func(digest string) bool,
+) (held checkpoint.DatabaseCopy, counted *tally, err error) {
+	held.Taken, counted = time.Now(), newTally(earlier)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go c.yield(ctx, cancel)
+	limit := min(d.Limits.Project, d.Limits.Store)
+	// With no source named, the rules guard the copy as they do a credential's.
+	held.Dump = d.store().SaveOutput(ctx, "", limit, func(out io.Writer) error {
+		toolErr, readErr := pipe(func(to io.Writer) error {
+			cmd := c.tool(ctx, c.dumper, c.Name)
+			cmd.Stdout = to
+			return c.run(cmd)
+		}, func(in io.Reader) error { return c.dialect.read(io.TeeReader(in, out), counted) })
+		held.Digest = hex.EncodeToString(counted.digest.Sum(nil))
+		if err = cmp.Or(toolErr, readErr); err == nil && !counted.isWhole {
+			err = errors.New("the dump was cut short")
+		} else if err == nil && isKnown(held.Digest) {
+			err = errUnchanged
+		}
+		return err
+	})
+	switch {
+	case ctx.Err() != nil:
+		return held, nil, context.Cause(ctx)
+	case errors.Is(err, errUnchanged):
+		return held, nil, err
+	case held.Dump.Gap == checkpoint.TooLarge:
+		return held, nil, fmt.Errorf("%w of %s; max_project_mb and max_store_mb in the policy raise it", errTooLarge, textutil.Size(limit))
+	case held.Dump.Gap == checkpoint.Unwritable:
+		return held, nil, fmt.Errorf("the copy can't be written to %s; the disk may be full", d.store().Dir())
+	case held.Dump.Gap == "":
+		options, err := c.query(ctx, c.Name, c.optionsSQL)
+		held.Options = strings.Join(options, "\n")
+		if err != nil && len(earlier) == 0 {
+			return held, nil, err
+		}
+		return held, counted, nil
+	}
+	if exists, unknown := c.has(ctx, c.Name); unknown != nil || exists {
+		return held, nil, cmp.Or(c.checkTools(ctx, c), err, errors.New(held.Dump.Gap.Reason()))
+	} else if isKnown("") {
+		return held, nil, errUnchanged
+	}
+	return checkpoint.DatabaseCopy{Taken: held.Taken}, newTally(earlier), nil
+}
+
+// yield cancels a dump that keeps another statement waiting.
+func (c *conn) yield(ctx context.Context, cancel context.CancelCauseFunc) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(yieldEvery):
+			if waiting, _ := c.query(ctx, c.Name, c.blockedSQL); len(waiting) > 0 {
+				cancel(errInTheWay)
+			}
+		}
+	}
+}
+
+func byPerson() blame { return blame{} }
+
+func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
+	c, err := d.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := c.query(ctx, c.Name, c.markSQL)
+	if err = cmp.Or(err, c.checkTools(ctx, c)); err != nil {
+		return nil, err
+	}
+	unlock, err := d.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	entry, _, err := d.refresh(ctx, c, markOf(answer), byPerson)
+	if err != nil {
+		return nil, err
+	}
+	counted := newTally(nil)
+	err = d.read(entry, func(dump io.Reader) error { return c.dialect.read(dump, counted) })
+	if err != nil || hex.EncodeToString(counted.digest.Sum(nil)) != entry.Database.Digest {
+		return nil, fmt.Errorf("the copy does not read back: %w", cmp.Or(err, errors.New("it differs from the dump")))
+	}
+	d.store().Sync(entry)
+	return entry, nil
+}
+
+func markOf(answer []string) string { return fmt.Sprintf("%x", textutil.Digest(answer...)) }
+
+// read hands over a copy's dump. It fails if the copy is damaged, which may show only at its end.
+func (d *Database) read(entry *checkpoint.Entry, use func(dump io.Reader) error) error {
+	storeErr, useErr := pipe(func(out io.Writer) error { return d.store().Copy(out, entry.Database.Dump) }, use)
+	return cmp.Or(storeErr, useErr)
+}

@@ -1,0 +1,121 @@
+package database
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+func mysqlDialect() dialect {
+	return dialect{
+		clients: []string{"mariadb", "mysql"}, dumpers: []string{"mariadb-dump", "mysqldump"}, install: "mariadb-client or mysql-client",
+		// The counters move when a statement starts, and InnoDB's log when it commits.
+		markSQL: "SHOW GLOBAL STATUS WHERE Variable_name REGEXP " +
+			"'^(Com_(insert|update|delete|replace|load|truncate|create|alter|drop|rename|commit)|Innodb_(lsn_current|redo_log_current_lsn))'",
+		databasesSQL: "SHOW DATABASES",
+		optionsSQL:   "SELECT CONCAT('CHARACTER SET ', @@character_set_database, ' COLLATE ', @@collation_database)",
+		blockedSQL:   "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting for%metadata lock'",
+		reach:        reachMySQL, read: readMySQL, restore: restoreMySQL, checkTools: func(context.Context, *conn) error { return nil },
+	}
+}
+
+func reachMySQL(to login, isDumper bool) (args, variables []string) {
+	args = []string{"--no-defaults", "--default-character-set=utf8mb4", "--max-allowed-packet=1G"}
+	if to.isSocket() {
+		args = append(args, "--protocol=socket", "--socket="+to.Host)
+	} else {
+		args = append(args, "--protocol=tcp", "--host="+to.Host, "--port="+strconv.Itoa(to.Port))
+	}
+	if to.user != "" {
+		args = append(args, "--user="+to.user)
+	}
+	if to.password != "" {
+		variables = []string{"MYSQL_PWD=" + to.password}
+	}
+	if isDumper {
+		// With loose-, a tool that lacks the option passes over it.
+		return append(args, "--single-transaction", "--routines", "--events", "--hex-blob", "--no-tablespaces", "--skip-dump-date",
+			"--skip-add-locks", "--skip-disable-keys", "--skip-add-drop-table",
+			"--loose-set-gtid-purged=OFF", "--loose-column-statistics=0", "--", to.Name), variables
+	} else if to.Name != "" {
+		args = append(args, "--database="+to.Name)
+	}
+	return append(args, "--batch", "--raw", "--skip-column-names", "--unbuffered", "--binary-mode", "--comments", "--skip-reconnect",
+		"--connect-timeout=5"), variables
+}
+
+// mysqlPart is a CREATE TABLE or an INSERT, without its start up to the table's name. With no table it is any other line.
+type mysqlPart struct {
+	verb, table string
+	text        []byte
+}
+
+const createTable = "CREATE TABLE "
+
+// eachMySQLPart passes over the tables that a killed restore left.
+func eachMySQLPart(dump io.Reader, visit func(mysqlPart) error) error {
+	start := regexp.MustCompile("^(CREATE TABLE |INSERT INTO )`((?:[^`]|``)+)` ")
+	var statement []byte
+	inBody := false
+	return eachLine(dump, func(line []byte) error {
+		if len(statement) == 0 {
+			// The body of a trigger or a routine may have such statements too.
+			inBody = starts(line, "DELIMITER ;;") || inBody && string(line) != "DELIMITER ;\n"
+			if inBody || !starts(line, "CREATE TABLE `") && !starts(line, "INSERT INTO `") {
+				return visit(mysqlPart{text: line})
+			}
+		}
+		if statement = append(statement, line...); !bytes.HasSuffix(line, []byte(";\n")) {
+			return nil
+		}
+		match := start.FindSubmatch(statement[:min(len(statement), 512)])
+		if match == nil {
+			return nil
+		}
+		part := mysqlPart{string(match[1]), strings.ReplaceAll(string(match[2]), "``", "`"), statement[len(match[0]):]}
+		if statement = statement[:0]; strings.HasPrefix(part.table, workPrefix) {
+			return nil
+		}
+		return visit(part)
+	})
+}
+
+func readMySQL(dump io.Reader, into *tally) error {
+	return eachMySQLPart(dump, func(part mysqlPart) error {
+		switch {
+		case part.verb == createTable:
+			// What follows the columns has the next AUTO_INCREMENT.
+			columns, _, _ := bytes.Cut(part.text, []byte("\n)"))
+			into.startTable(part.table, columns)
+		case part.table != "" && len(into.tables) > 0:
+			eachMySQLRow(part.text, func(row []byte) { into.addRow(row, ',') })
+		case starts(part.text, "-- Dump completed"):
+			into.isWhole = true
+		}
+		into.digest.Write([]byte(part.table))
+		into.digest.Write(part.text)
+		return nil
+	})
+}
+
+func eachMySQLRow(insert []byte, visit func(row []byte)) {
+	if !starts(insert, "VALUES") {
+		_, insert, _ = bytes.Cut(insert, []byte("`) VALUES"))
+	}
+	first, inText := 0, false
+	for i := 0; i < len(insert); i++ {
+		switch sign := insert[i]; {
+		case sign == '\\':
+			i++
+		case sign == '\'':
+			inText = !inText
+		case sign == '(' && !inText:
+			first = i + 1
+		case sign == ')' && !inText:
+			visit(insert[first:i])
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package database
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+func postgresDialect() dialect {
+	return dialect{
+		clients: []string{"psql"}, dumpers: []string{"pg_dump"}, install: "postgresql-client (Homebrew: libpq)", neutral: "postgres",
+		markSQL:      "SELECT txid_current_snapshot(), pg_postmaster_start_time()",
+		databasesSQL: "SELECT datname FROM pg_database",
+		optionsSQL: `SELECT format('OWNER %I ENCODING %L LC_COLLATE %L LC_CTYPE %L', pg_get_userbyid(datdba), pg_encoding_to_char(encoding),
+			datcollate, datctype) FROM pg_database WHERE datname = current_database()`,
+		blockedSQL: `SELECT 1 FROM pg_locks WHERE NOT granted
+			AND pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name = 'guardrails')`,
+		reach: reachPostgres, read: readPostgres, restore: restorePostgres, checkTools: checkPostgresTools,
+	}
+}
+
+// reachPostgres names the database in a variable: in an argument, a name with = in it would be read as settings.
+func reachPostgres(to login, isDumper bool) (args, variables []string) {
+	variables = []string{
+		"PGHOST=" + to.Host, "PGPORT=" + strconv.Itoa(to.Port), "PGDATABASE=" + to.Name, "PGAPPNAME=guardrails", "PGCONNECT_TIMEOUT=5",
+	}
+	if to.user != "" {
+		variables = append(variables, "PGUSER="+to.user)
+	}
+	if to.password != "" {
+		variables = append(variables, "PGPASSWORD="+to.password)
+	}
+	if isDumper {
+		// Plain SQL can be counted as it is read, and two dumps of a large database share most of their pieces in the store.
+		return []string{"--no-password", "--lock-wait-timeout=1000", "--no-subscriptions"}, variables
+	}
+	return []string{"--no-password", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"}, variables
+}
+
+func checkPostgresTools(ctx context.Context, c *conn) error {
+	major := func(version string) int {
+		number, _ := strconv.Atoi(regexp.MustCompile(`\d+`).FindString(version))
+		return number
+	}
+	tool, _ := c.command(ctx, c.dumper, []string{"--version"}, nil).Output()
+	answer, _ := c.query(ctx, c.Name, "SHOW server_version")
+	if have, need := major(string(tool)), major(strings.Join(answer, "")); have > 0 && have < need {
+		return toolError{fmt.Errorf("pg_dump %d is older than the server; install postgresql-client-%d (Homebrew: libpq)", have, need)}
+	}
+	return nil
+}
+
+// postgresDump follows where in a dump a line is.
+type postgresDump struct {
+	// heading is the comment that pg_dump puts above each object.
+	heading string
+	inRows  bool
+}
+
+// next reports whether a line is a row.
+func (d *postgresDump) next(line []byte) (isRow bool) {
+	switch {
+	case d.inRows:
+		d.inRows = string(line) != "\\.\n"
+		return d.inRows
+	case starts(line, "-- Name: "), starts(line, "-- Data for Name: "):
+		d.heading = string(line)
+	case bytes.HasSuffix(line, []byte(" FROM stdin;\n")):
+		d.inRows = d.isIn("TABLE DATA")
+	}
+	return false
+}
+
+func (d *postgresDump) isIn(kind string) bool {
+	return strings.Contains(d.heading, "; Type: "+kind+"; Schema: ")
+}
+
+func readPostgres(in io.Reader, into *tally) error {
+	var dump postgresDump
+	return eachLine(in, func(line []byte) error {
+		switch {
+		case dump.next(line):
+			into.addRow(line, '\t')
+		case dump.inRows:
+			name, rest, _ := strings.Cut(strings.TrimPrefix(dump.heading, "-- Data for Name: "), "; Type: TABLE DATA; Schema: ")
+			if schema, _, _ := strings.Cut(rest, "; Owner: "); schema != "public" {
+				name = schema + "." + name
+			}
+			into.startTable(name, line[max(0, bytes.IndexByte(line, '(')):])
+		case starts(line, `\restrict `), starts(line, `\unrestrict `):
+			// Their key is new in each dump.
+			return nil
+		case starts(line, "-- PostgreSQL database dump complete"):
+			into.isWhole = true
+		}
+		into.digest.Write(line)
+		return nil
+	})
+}
+
+// emptyPostgres drops all that a dump creates. A dump counts on the schema public, and on the extensions that its user can't create.
+const emptyPostgres = `DO $$ DECLARE step text; BEGIN FOREACH step IN ARRAY
+	ARRAY(SELECT format('DROP EVENT TRIGGER %I', evtname) FROM pg_event_trigger e
+		WHERE NOT EXISTS (SELECT FROM pg_depend WHERE classid = e.tableoid AND objid = e.oid AND deptype = 'e'))
+	|| ARRAY(SELECT format('DROP PUBLICATION %I', pubname) FROM pg_publication)
+	|| ARRAY(SELECT format('DROP EXTENSION IF EXISTS %I CASCADE', extname) FROM pg_extension
+		WHERE extname <> 'plpgsql' AND pg_has_role(extowner, 'USAGE'))
+	|| ARRAY(SELECT format('DROP SCHEMA IF EXISTS %I CASCADE', nspname) FROM pg_namespace n
+		WHERE nspname !~ '^(pg_|information_schema$|public$)'
+		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = n.tableoid AND objid = n.oid AND deptype = 'e'))
+	|| ARRAY(SELECT format('DROP %s IF EXISTS %s CASCADE', replace(o.type, 'statistics object', 'statistics'), o.identity)
+		FROM pg_depend d, pg_identify_object(d.classid, d.objid, 0) o
+		WHERE d.refclassid = 'pg_namespace'::regclass AND d.refobjid = to_regnamespace('public') AND d.deptype = 'n' AND o.type <> 'extension'
+		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = d.classid AND objid = d.objid AND objsubid = 0 AND deptype IN ('e', 'i')))
+	|| ARRAY(SELECT format('SELECT lo_unlink(%s)', oid) FROM pg_largeobject_metadata)
+	LOOP EXECUTE step; END LOOP;
+	IF to_regnamespace('public') IS NULL THEN CREATE SCHEMA public; END IF;
+END $$;
+`
+
+func quotePostgres(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// restorePostgres fills a new database under another name, so that half of one is never seen.
+func restorePostgres(ctx context.Context, c *conn, r restoration) error {
+	if r.exists {
+		return loadPostgres(ctx, c, r.target, r)
+	}
+	drop := "DROP DATABASE IF EXISTS " + r.staging
+	_, err := c.query(ctx, c.neutral, drop+"; CREATE DATABASE "+r.staging+" TEMPLATE template0 "+r.options)
+	if err != nil {
+		return fmt.Errorf("the database can't be created: %w", err)
+	}
+	if err = loadPostgres(ctx, c, r.staging, r); err == nil {
+		_, err = c.query(context.WithoutCancel(ctx), c.neutral, "ALTER DATABASE "+r.staging+" RENAME TO "+quotePostgres(r.target))
+	}
+	if err != nil {
+		_, _ = c.query(context.WithoutCancel(ctx), c.neutral, drop)
+	}
+	return err
+}
+
+// loadPostgres is one transaction. It sends the COMMIT itself: psql --single-transaction would commit a script that was cut short.
+func loadPostgres(ctx context.Context, c *conn, database string, r restoration) error {
+	err := c.feed(ctx, database, func(out *bufio.Writer) error {
+		_, _ = out.WriteString("BEGIN; SET lock_timeout = '10s'; SET client_min_messages = error; SET search_path = '';\n" + emptyPostgres)
+		var dump postgresDump
+		err := r.read(func(in io.Reader) error {
+			return eachLine(in, func(line []byte) error {
+				if !dump.next(line) {
+					line = dump.adapt(line)
+				}
+				if _, err := out.Write(line); err != nil {
+					return err
+				}
+				return ctx.Err()
+			})
+		})
+		if err == nil {
+			_, err = out.WriteString("COMMIT;\n")
+		}
+		return err
+	})
+	const connectionLost = 2
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == connectionLost && r.exists {
+		return unsureError{fmt.Errorf("the connection was lost, so the restore was made wholly or not at all: %w", err)}
+	}
+	return err
+}
+
+// adapt makes a statement fit for one transaction, an older server, and a user who is no superuser.
+func (d *postgresDump) adapt(line []byte) []byte {
+	switch {
+	case d.isIn("BLOBS") && (string(line) == "BEGIN;\n" || string(line) == "COMMIT;\n"),
+		d.heading == "" && starts(line, "SET transaction_timeout"),
+		starts([]byte(d.heading), "-- Name: EXTENSION ") && starts(line, "COMMENT ON EXTENSION ") && bytes.HasSuffix(line, []byte("';\n")):
+		return nil
+	case d.isIn("DEFAULT ACL") && starts(line, "ALTER DEFAULT PRIVILEGES ") && !bytes.Contains(line, []byte("$")):
+		return fmt.Appendf(nil, "DO $$ BEGIN %s EXCEPTION WHEN insufficient_privilege THEN NULL; END $$;\n", line)
+	}
+	return line
+}

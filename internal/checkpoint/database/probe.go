@@ -1,0 +1,64 @@
+package database
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"time"
+)
+
+// probeIdle is how long the probe's client stays connected after its last use.
+const probeIdle = 30 * time.Second
+
+// probe asks a server whether anything was written. Starting a client takes longer than all the rest of a hook, so one is kept.
+// It is never connected to the covered database, which then could not be dropped or used as a template.
+type probe struct {
+	in   io.Writer
+	out  *bufio.Scanner
+	stop context.CancelFunc
+	idle *time.Timer
+}
+
+// startProbe returns nil if the client can't be started.
+func startProbe(ctx context.Context, c *conn) *probe {
+	if c.neutral == c.Name {
+		return nil
+	}
+	ctx, stop := context.WithCancel(ctx)
+	cmd := c.tool(ctx, c.client, c.neutral)
+	in, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	if cmd.Start() != nil {
+		stop()
+		return nil
+	}
+	go func() {
+		_ = cmd.Wait()
+		stop()
+	}()
+	return &probe{in: in, out: bufio.NewScanner(out), stop: stop, idle: time.AfterFunc(probeIdle, stop)}
+}
+
+// mark is "" if the client has gone, or does not answer.
+func (p *probe) mark(c *conn) string {
+	if p == nil {
+		return ""
+	}
+	p.idle.Reset(5 * time.Second)
+	defer p.idle.Reset(probeIdle)
+	_, _ = io.WriteString(p.in, c.markSQL+"; SELECT 'end';\n")
+	var answer []string
+	for p.out.Scan() {
+		if p.out.Text() == "end" {
+			return markOf(answer)
+		}
+		answer = append(answer, p.out.Text())
+	}
+	return ""
+}
+
+func (p *probe) close() {
+	if p != nil {
+		p.stop()
+	}
+}

@@ -1,0 +1,209 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"guardrails/internal/checkpoint"
+)
+
+// workPrefix starts the names of the databases and tables that a restore works in.
+const workPrefix = "_guardrails_"
+
+// restoration is one restore, for a dialect to carry out.
+type restoration struct {
+	// target is the database to fill, which exists or not. staging is a name that is free for the work.
+	target, staging string
+	exists          bool
+	options         string
+	read            func(use func(dump io.Reader) error) error
+	tempDir         string
+}
+
+// unsureError is the one kind of failure after which the database may have changed.
+type unsureError struct{ error }
+
+// Find returns the copy or the loss whose id starts with some text.
+func Find(state, id string) (*checkpoint.Entry, error) {
+	matches, err := checkpoint.In(state).List(checkpoint.Query{ID: strings.ToLower(strings.TrimSpace(id)), Databases: true})
+	if len(matches) > 1 {
+		return nil, fmt.Errorf("%d ids start with %q; give more of it", len(matches), id)
+	} else if len(matches) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("there is no copy or loss of a database with the id %q; guardrailsctl db lists them", id))
+	}
+	return matches[0], nil
+}
+
+// Difference is a table that a restore changes. A side is nil where the table does not exist.
+type Difference struct {
+	Name          string
+	Now, Restored *checkpoint.Table
+}
+
+// Restore puts a copy back, wholly or not at all. With a name in as, it goes into a new database beside the original.
+// confirm is shown what will change. The result is the copy of what was replaced, or nil if there was no database.
+func (d *Database) Restore(
+	ctx context.Context, entry *checkpoint.Entry, as string, confirm func([]Difference) error,
+) (saved *checkpoint.Entry, err error) {
+	saved, err = d.restore(ctx, entry, as, confirm)
+	if _, isUnsure := errors.AsType[unsureError](err); err != nil && !isUnsure {
+		return nil, fmt.Errorf("nothing was changed: %w", err)
+	}
+	return saved, err
+}
+
+func (d *Database) restore(
+	ctx context.Context, entry *checkpoint.Entry, as string, confirm func([]Difference) error,
+) (saved *checkpoint.Entry, err error) {
+	c, err := d.prepare(ctx, entry, as)
+	if err != nil {
+		return nil, err
+	}
+	save := func() (unlock func(), err error) {
+		if unlock, err = d.lock(ctx); err != nil || as != "" {
+			return unlock, err
+		} else if saved, err = d.savePresent(ctx, c); err != nil {
+			unlock()
+		}
+		return unlock, err
+	}
+	unlock, err := save()
+	if err != nil {
+		return nil, err
+	}
+	unlock()
+	if err := confirm(differences(saved, entry)); err != nil {
+		return nil, err
+	}
+	// The application may have written while the person was reading.
+	if unlock, err = save(); err != nil {
+		return nil, err
+	}
+	defer unlock()
+	err = c.dialect.restore(ctx, c, restoration{
+		target: cmp.Or(as, d.Name), staging: workPrefix + d.tag(), exists: saved != nil, options: entry.Database.Options,
+		read: func(use func(io.Reader) error) error { return d.read(entry, use) }, tempDir: d.store().TempDir(),
+	})
+	if err != nil || as != "" {
+		return saved, err
+	}
+	// This is the state that later calls are compared with, so the restore itself is no loss.
+	held := *entry.Database
+	held.Lost, held.Session, held.Mark, held.Pinned, held.Restored = nil, "", "", false, true
+	if err := d.store().Write(d.newEntry(held, "guardrailsctl db restore "+entry.ID)); err != nil {
+		return saved, unsureError{fmt.Errorf("the database is restored, but that could not be recorded: %w", err)}
+	}
+	return saved, nil
+}
+
+// prepare checks all that can be checked before anything is saved or asked.
+func (d *Database) prepare(ctx context.Context, entry *checkpoint.Entry, as string) (*conn, error) {
+	if entry.Database.Dump.Kind == checkpoint.Absent {
+		return nil, errors.New("the database did not exist at that time; guardrailsctl db lists the copies")
+	} else if gap := d.Pin(ctx, entry); gap != "" {
+		return nil, fmt.Errorf("that copy can't be restored: %s", gap.Reason())
+	}
+	c, err := d.connect(ctx)
+	if err != nil || as == "" {
+		return c, err
+	} else if !isName(as) {
+		return nil, errors.New("a database's name has at most 63 bytes, and no control characters")
+	}
+	exists, err := c.has(ctx, as)
+	if err == nil && (exists || as == d.Name) {
+		err = fmt.Errorf("the database %s already exists or is the original; --as needs a new name", as)
+	}
+	return c, err
+}
+
+// Pin keeps a copy as a loss's is kept, and says why it can't be restored.
+func (d *Database) Pin(ctx context.Context, entry *checkpoint.Entry) checkpoint.Gap {
+	pinned, held := *entry, *entry.Database
+	pinned.Database, held.Pinned = &held, true
+	// On a full disk the copy is still there, only less sure to stay.
+	_ = d.store().Write(&pinned)
+	reader := d.store().Reader(ctx)
+	defer reader.Close()
+	return reader.Gap(held.Dump)
+}
+
+// savePresent returns nil if the database does not exist.
+func (d *Database) savePresent(ctx context.Context, c *conn) (*checkpoint.Entry, error) {
+	// A mark spares the dump of what has not changed. A user who is kept out of the neutral database has none.
+	var mark string
+	if answer, err := c.query(ctx, c.neutral, c.markSQL); err == nil {
+		mark = markOf(answer)
+	}
+	saved, _, err := d.refresh(ctx, c, mark, byPerson)
+	if err == nil && saved.Database.Dump.Kind == checkpoint.Absent {
+		return nil, nil
+	} else if err == nil {
+		saved.Database.Pinned = true
+		err = d.store().Import(saved)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the present state can't be saved first: %w", err)
+	}
+	return saved, nil
+}
+
+func differences(present, restored *checkpoint.Entry) (all []Difference) {
+	var now []checkpoint.Table
+	if present != nil {
+		now = present.Database.Tables
+	}
+	for _, table := range restored.Database.Tables {
+		if old, exists := find(now, table.Name); !exists {
+			all = append(all, Difference{Name: table.Name, Restored: &table})
+		} else if old.Content != table.Content || old.Columns != table.Columns {
+			all = append(all, Difference{Name: table.Name, Now: &old, Restored: &table})
+		}
+	}
+	for _, table := range now {
+		if _, stays := find(restored.Database.Tables, table.Name); !stays {
+			all = append(all, Difference{Name: table.Name, Now: &table})
+		}
+	}
+	return all
+}
+
+// IsUndone reports whether the latest restore since a loss has brought its tables back. The entries are newest first.
+func IsUndone(loss *checkpoint.Entry, entries []*checkpoint.Entry) bool {
+	for _, entry := range entries {
+		if held := entry.Database; held.Restored && held.Address == loss.Database.Address && entry.Time.After(loss.Time) {
+			return !slices.ContainsFunc(loss.Database.Lost, func(name string) bool {
+				lost, _ := find(loss.Database.Tables, name)
+				table, exists := find(held.Tables, name)
+				isSampled := slices.ContainsFunc(lost.Sample, func(key uint32) bool { return slices.Contains(table.Sample, key) })
+				return !exists || table.Rows*2 < lost.Rows || !isSampled && len(lost.Sample) >= minSampled && table.Columns == lost.Columns
+			})
+		}
+	}
+	return false
+}
+
+// Before returns, for each database that sessions have changed since some time, the copy from before the first change.
+// The session is the start of an id. An empty project stands for all.
+func Before(state, project, session string, since time.Time) (copies []*checkpoint.Entry) {
+	entries, _ := checkpoint.In(state).List(checkpoint.Query{Databases: true, Project: checkpoint.Name(project), OldestFirst: true})
+	previous, isDone := map[string]*checkpoint.Entry{}, map[string]bool{}
+	for _, entry := range entries {
+		held := entry.Database
+		if len(held.Lost) > 0 {
+			previous[held.Address] = entry
+			continue
+		}
+		isChange := held.Session != "" && strings.HasPrefix(held.Session, session) && entry.Time.After(since)
+		if old := previous[held.Address]; isChange && !isDone[held.Address] && old != nil && old.Database.Dump.Kind != checkpoint.Absent {
+			copies, isDone[held.Address] = append(copies, old), true
+		}
+		previous[held.Address] = entry
+	}
+	return copies
+}

@@ -1,0 +1,144 @@
+package database
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
+	"guardrails/internal/text/textutil"
+)
+
+var (
+	kindsByClient = map[string]Kind{
+		"psql": PostgreSQL, "pgcli": PostgreSQL, "dropdb": PostgreSQL, "pg_restore": PostgreSQL,
+		"mysql": MySQL, "mariadb": MySQL, "mycli": MySQL, "mysqladmin": MySQL, "mariadb-admin": MySQL,
+	}
+	// takesValue has the clients' options whose value may be the next argument. MySQL's -p is the exception.
+	takesValue = textutil.Set(`-h --host -p -P --port -d -D --dbname --database -U -u --user --username -c --command -e --execute
+		-f --file -v --set -S --socket -o -F -j --maintenance-db`)
+)
+
+// Target is a database that a call erases data in. What is not known of it is zero.
+type Target struct {
+	Address
+	// IsSure says that the command itself names it.
+	IsSure bool
+}
+
+// MayBe reports whether nothing that is known of the target differs from an address.
+func (t Target) MayBe(a Address) bool {
+	return t.IsLocal() && cmp.Or(t.Kind, a.Kind) == a.Kind && cmp.Or(t.Port, a.Port) == a.Port && cmp.Or(t.Name, a.Name) == a.Name
+}
+
+// IsLocal reports whether the target is known to be on this machine.
+func (t Target) IsLocal() bool { return t.isLocal() }
+
+// Targets returns one for each step of a call that erases data. The file and the variable are those that a framework would read.
+func Targets(all []effects.Effect, environment map[string]string, file, variable string) (targets []Target) {
+	lookUp := func(name string) (login, error) {
+		value := environment[name]
+		for _, e := range all {
+			if set, ok := e.What.(effects.SetVariable); ok && set.Name == name {
+				value = set.Value
+			}
+		}
+		if value != "" {
+			return parseURL(value)
+		}
+		return readLogin(file, name)
+	}
+	for _, e := range all {
+		destroy, ok := e.What.(effects.Destroy)
+		if !ok || destroy.Asset != effects.Data || destroy.Fixture {
+			continue
+		}
+		var target Target
+		runs := effects.Runs(slices.DeleteFunc(slices.Clone(all), func(other effects.Effect) bool { return other.Origin != e.Origin }))
+		if at := slices.IndexFunc(runs, func(run effects.Run) bool { return kindsByClient[run.Program] != "" }); at >= 0 {
+			target = targetOfClient(runs[at], destroy.Statements, lookUp)
+			if environment["PGHOST"]+environment["PGSERVICE"]+environment["MYSQL_HOST"] != "" || redirects(all) {
+				target.IsSure = false
+			}
+		} else if found, err := lookUp(variable); err == nil && usesProjectDatabase(runs, e.Origin.Text, destroy) {
+			target.Address = found.Address
+		}
+		if e.Remote {
+			// A container has ports of its own. Any other machine is not this one.
+			target.Port, target.IsSure = 0, false
+			if len(runs) == 0 || !strings.HasPrefix(runs[0].Program, "docker") {
+				target = Target{}
+			}
+		}
+		targets = append(targets, target)
+	}
+	return targets
+}
+
+func redirects(all []effects.Effect) bool {
+	return slices.ContainsFunc(all, func(e effects.Effect) bool {
+		set, ok := e.What.(effects.SetVariable)
+		return ok && slices.Contains([]string{"PGHOST", "PGHOSTADDR", "PGSERVICE", "MYSQL_HOST"}, set.Name)
+	})
+}
+
+// usesProjectDatabase tells a migration tool or an ORM's code from the client of another store, or a device's tool.
+func usesProjectDatabase(runs []effects.Run, text string, destroy effects.Destroy) bool {
+	isClient := slices.ContainsFunc(runs, func(run effects.Run) bool {
+		client := programs.Lookup(run.Program).Database
+		return client != nil && client.Use == ""
+	})
+	words := regexp.MustCompile(`(?i)\bdb\b|database|migrat|schema|prisma|drizzle|alembic|ecto|manage\.py|rails|artisan|drop_all`)
+	return !isClient && (len(destroy.Statements) > 0 || words.MatchString(text))
+}
+
+func targetOfClient(run effects.Run, statements []string, lookUp func(variable string) (login, error)) Target {
+	kind := kindsByClient[run.Program]
+	portOption := map[Kind]string{PostgreSQL: "-p", MySQL: "-P"}[kind]
+	values, operands := map[string]string{}, []string{}
+	for i := 0; i < len(run.Args); i++ {
+		arg := run.Args[i]
+		name, value, isJoined := strings.Cut(arg, "=")
+		switch {
+		case !strings.HasPrefix(arg, "-"):
+			operands = append(operands, arg)
+		case takesValue[arg] && i+1 < len(run.Args) && (arg != "-p" || kind != MySQL) && (arg != "-f" || run.Program == "psql"):
+			i++
+			values[arg] = run.Args[i]
+		case isJoined && strings.HasPrefix(arg, "--"):
+			values[name] = value
+		case len(arg) > 2:
+			values[arg[:2]] = arg[2:]
+		}
+	}
+	operands = append(slices.DeleteFunc(operands, func(operand string) bool { return operand == "drop" }), "")
+	target := Target{Address: Address{Kind: kind, Host: cmp.Or(values["-h"], values["--host"], "localhost")}}
+	target.Name = cmp.Or(values["-d"], values["-D"], values["--dbname"], values["--database"], operands[0])
+	target.Port, _ = strconv.Atoi(cmp.Or(values[portOption], values["--port"]))
+	if found, err := parseURL(target.Name); err == nil {
+		target.Address = found.Address
+	} else if len(run.Unknown) > 0 || strings.Contains(target.Name, "=") {
+		found, err := lookUp(strings.Trim(strings.Join(run.Unknown, ""), "${}"))
+		if err != nil {
+			return Target{}
+		}
+		target.Address = found.Address
+	}
+	target.IsSure = target.Name != "" && target.Port != 0
+	if target.Port == 0 && !target.isSocket() {
+		target.Port, target.IsSure = defaultPorts[kind], target.Name != ""
+	}
+	dropsDatabase := regexp.MustCompile("(?i)^\\s*DROP DATABASE (?:IF EXISTS )?[\"`]?([^\\s\"`;]+)")
+	for _, statement := range statements {
+		if match := dropsDatabase.FindStringSubmatch(statement); match != nil {
+			target.Name, target.IsSure = match[1], target.Port != 0 && len(statements) == 1
+		} else if kind == MySQL && strings.Contains(statement, ".") {
+			// The table may be in another database.
+			target.IsSure = false
+		}
+	}
+	return target
+}

@@ -1,0 +1,231 @@
+package database
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"guardrails/internal/secrets"
+)
+
+// dialect is what differs between the kinds of server.
+type dialect struct {
+	// clients and dumpers are the names that the two tools go by, and install says where to get them.
+	clients, dumpers []string
+	install          string
+	// neutral is the database to connect to for questions about the server.
+	neutral string
+	// markSQL's answer changes with each write. optionsSQL gives those of CREATE DATABASE, and blockedSQL a row if a dump is in the way.
+	markSQL, databasesSQL, optionsSQL, blockedSQL string
+	// reach returns the arguments and the variables that lead a tool to a database.
+	reach      func(to login, isDumper bool) (args, variables []string)
+	read       func(dump io.Reader, into *tally) error
+	restore    func(context.Context, *conn, restoration) error
+	checkTools func(context.Context, *conn) error
+}
+
+func dialectOf(kind Kind) dialect {
+	if kind == MySQL {
+		return mysqlDialect()
+	}
+	return postgresDialect()
+}
+
+// toolError says that a tool is missing or too old.
+type toolError struct{ error }
+
+// conn is all that is needed to run a tool. It holds no connection open.
+type conn struct {
+	dialect
+	login
+	path, client, dumper string
+	// docker and container are set if the tools are in a container.
+	docker, container string
+}
+
+func (c Covered) connect(ctx context.Context) (*conn, error) {
+	found, err := c.login()
+	if err != nil {
+		return nil, err
+	}
+	conn := &conn{dialect: dialectOf(c.Kind), login: found, path: c.Path}
+	if c.InContainer {
+		if err := conn.findContainer(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if conn.client, err = conn.findTool(ctx, conn.clients); err == nil {
+		conn.dumper, err = conn.findTool(ctx, conn.dumpers)
+	} else if _, noDumper := conn.findTool(ctx, conn.dumpers); noDumper != nil {
+		err = noDumper
+	}
+	return conn, err
+}
+
+func (c *conn) lookPath(name string) string {
+	for _, dir := range filepath.SplitList(c.path) {
+		if found, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return found
+		}
+	}
+	return ""
+}
+
+func (c *conn) findTool(ctx context.Context, names []string) (string, error) {
+	for _, name := range names {
+		if c.container != "" && c.command(ctx, name, []string{"--version"}, nil).Run() == nil {
+			return name, nil
+		} else if found := c.lookPath(name); c.container == "" && found != "" {
+			return found, nil
+		}
+	}
+	return "", toolError{fmt.Errorf("%s is not installed, or not on the PATH; install %s", strings.Join(names, " or "), c.install)}
+}
+
+// findContainer finds the one that publishes the database's port, and aims the tools at its own port.
+func (c *conn) findContainer(ctx context.Context) error {
+	c.docker = c.lookPath("docker")
+	// With a context for another machine, the container would not be the one behind our port.
+	endpoint, _ := c.command(ctx, c.docker, []string{"context", "inspect", "--format", "{{.Endpoints.docker.Host}}"}, nil).Output()
+	if bytes.HasPrefix(endpoint, []byte("ssh:")) || bytes.HasPrefix(endpoint, []byte("tcp:")) {
+		return errors.New("docker's context is not this machine")
+	}
+	listed, _ := c.command(ctx, c.docker, []string{"ps", "--format", "{{.ID}} {{.Ports}}"}, nil).Output()
+	match := regexp.MustCompile(`(?m)^(\w\S*)\s.*:` + strconv.Itoa(c.Port) + `->(\d+)/tcp`).FindSubmatch(listed)
+	if match == nil || c.isSocket() {
+		return fmt.Errorf("no running container publishes port %d", c.Port)
+	}
+	c.container, c.Host = string(match[1]), "127.0.0.1"
+	c.Port, _ = strconv.Atoi(string(match[2]))
+	return nil
+}
+
+// command passes on none of our own variables, as some would send a tool to another server.
+func (c *conn) command(ctx context.Context, program string, args, variables []string) *exec.Cmd {
+	if c.container != "" {
+		prefix := []string{"exec", "-i"}
+		for _, variable := range variables {
+			// With a name alone, docker takes the value from its environment.
+			name, _, _ := strings.Cut(variable, "=")
+			prefix = append(prefix, "-e", name)
+		}
+		program, args = c.docker, slices.Concat(prefix, []string{c.container, program}, args)
+	}
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env = append([]string{"PATH=" + c.path, "HOME=" + os.Getenv("HOME")}, variables...)
+	cmd.Dir, cmd.WaitDelay = "/", time.Second
+	// In a group of its own, a Ctrl-C can't stop the last step of a restore halfway.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	return cmd
+}
+
+func (c *conn) tool(ctx context.Context, program, database string) *exec.Cmd {
+	to := c.login
+	to.Name = database
+	args, variables := c.reach(to, program == c.dumper)
+	return c.command(ctx, program, args, variables)
+}
+
+// run turns a tool's failure into its own words. Only the first line is kept, as the others may quote rows.
+func (c *conn) run(cmd *exec.Cmd) error {
+	var complaints strings.Builder
+	cmd.Stderr = &complaints
+	err := cmd.Run()
+	if err == nil {
+		return nil
+	}
+	lines := strings.Split(complaints.String(), "\n")
+	cause := lines[max(0, slices.IndexFunc(lines, regexp.MustCompile(`ERROR|FATAL|(?i:error:)`).MatchString))]
+	return fmt.Errorf("%s (%w)", cmp.Or(secrets.ExcerptWithout([]string{c.password}, cause, 300), filepath.Base(cmd.Path)+" failed"), err)
+}
+
+// query returns the lines of an answer.
+func (c *conn) query(ctx context.Context, database, sql string) ([]string, error) {
+	var out strings.Builder
+	cmd := c.tool(ctx, c.client, database)
+	cmd.Stdin, cmd.Stdout = strings.NewReader(sql+";\n"), &out
+	err := c.run(cmd)
+	return strings.FieldsFunc(out.String(), func(r rune) bool { return r == '\n' }), err
+}
+
+func (c *conn) has(ctx context.Context, database string) (bool, error) {
+	names, err := c.query(ctx, c.neutral, c.databasesSQL)
+	if err != nil {
+		// The user may be let into their own database only.
+		if own, ownErr := c.query(ctx, c.Name, c.databasesSQL); ownErr == nil {
+			names, err = own, nil
+		}
+	}
+	return slices.Contains(names, database), err
+}
+
+// pipe connects a writer to a reader. It returns the error of each; the writer's is nil if the reader only stopped early.
+func pipe(write func(io.Writer) error, read func(io.Reader) error) (writeErr, readErr error) {
+	in, out := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		err := write(out)
+		written <- err
+		_ = out.CloseWithError(err)
+	}()
+	readErr = read(in)
+	select {
+	case writeErr = <-written:
+	default:
+		_ = in.Close()
+		<-written
+	}
+	return writeErr, readErr
+}
+
+// feed runs a script in the client. A cancelled context ends the script early, but the client is left to finish its statement.
+func (c *conn) feed(ctx context.Context, database string, script func(*bufio.Writer) error) error {
+	writeErr, readErr := pipe(func(out io.Writer) error {
+		buffered := bufio.NewWriterSize(out, 64<<10)
+		if err := script(buffered); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	}, func(in io.Reader) error {
+		cmd := c.tool(context.WithoutCancel(ctx), c.client, database)
+		cmd.Stdin = in
+		return c.run(cmd)
+	})
+	return cmp.Or(writeErr, readErr)
+}
+
+// eachLine visits the lines of a dump, with their ends. A line is valid only during its visit.
+func eachLine(dump io.Reader, visit func(line []byte) error) error {
+	lines := bufio.NewScanner(dump)
+	lines.Buffer(make([]byte, 1<<20), 2<<30)
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) {
+		if end := bytes.IndexByte(data, '\n'); end >= 0 {
+			return end + 1, data[:end+1], nil
+		}
+		return 0, nil, nil
+	})
+	for lines.Scan() {
+		if err := visit(lines.Bytes()); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+func starts(line []byte, prefix string) bool {
+	return len(line) >= len(prefix) && string(line[:len(prefix)]) == prefix
+}
