@@ -42,6 +42,8 @@ func (w undoWords) findingFor(notice track.Notice, kind event.Kind) detectors.Fi
 	command := "`" + textutil.Line(notice.Command, 60) + "`"
 	if notice.InBackground {
 		command += ", or something else while it ran in the background,"
+	} else if notice.Unreported {
+		command += ", or something else if it never ran,"
 	}
 	finding := detectors.Finding{Signal: journal.WorkLost, Verdict: detectors.Warn, Notice: command + " " + what + ". " + undo}
 	// A message in the reply to a Stop event would make the model go on working, so only the person is told then.

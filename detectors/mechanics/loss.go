@@ -4,18 +4,55 @@ import (
 	"slices"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
 )
 
-// othersWork lists the work that an effect destroys and that is neither the session's own nor exempt.
+// othersWork lists the work that an effect destroys and that is not the session's own, exempt or a mere duplicate.
 func (t *evaluation) othersWork(e *effects.Effect) []string {
 	var names []string
+	mayBeDuplicates := effects.Is[effects.Delete](e) && t.Ledger.Owners != nil
 	for _, file := range t.Impact.Of(t.ctx, e).Work() {
 		if !t.Ledger.OwnsWork(file) && !t.Policy.exempts(file.Path, t) {
 			names = append(names, file.Path)
+			mayBeDuplicates = mayBeDuplicates && file.Staged == ""
 		}
 	}
-	return names
+	if len(names) == 0 || !mayBeDuplicates {
+		return names
+	}
+	doomed, isWhole := t.doomedFiles()
+	if !isWhole {
+		return names
+	}
+	duplicates := t.Ledger.Owners.Duplicates(names, doomed)
+	if slices.ContainsFunc(names, func(name string) bool { return !duplicates[name] }) {
+		return names
+	}
+	return nil
+}
+
+// doomedFiles returns those that the call deletes or writes, and reports whether it can harm no others.
+func (t *evaluation) doomedFiles() (doomed map[string]bool, isWhole bool) {
+	doomed = map[string]bool{}
+	for i := range t.Call.Effects {
+		e := &t.Call.Effects[i]
+		switch e.What.(type) {
+		case effects.Delete, effects.Write:
+			loss := t.Impact.Of(t.ctx, e)
+			if loss.Unsure || loss.Partial || len(loss.Output) > 0 || e.Unknown != "" {
+				return nil, false
+			}
+			for _, file := range loss.Files {
+				doomed[file.Path] = true
+			}
+		default:
+			if !impact.ReadsOnly(t.Call.Effects[i : i+1]) {
+				return nil, false
+			}
+		}
+	}
+	return doomed, true
 }
 
 // describeLoss names what an effect destroys after a verb such as "deletes". If that is nothing it returns "",

@@ -48,6 +48,8 @@ type Event struct {
 	Question string
 	// Abrupt marks a SessionEnd that the person did not ask for.
 	Abrupt bool
+	// Replaced marks a SessionEnd after which the agent starts another session, and its commands in the background go on.
+	Replaced bool
 	// FromPerson is false for a prompt that a timer or another program made. It is true for a SessionEnd that the person asked for.
 	FromPerson bool
 	// Tasks are the ids of the commands that still run in the background at a Stop. It is nil if the agent does not say.

@@ -107,6 +107,7 @@ func (in *hookInput) Fill(hook *agent.Hook, _ agent.Payload) bool {
 	case event.SessionEnd:
 		// That is a signal, or the end of a run with -p.
 		ev.Abrupt = in.Reason.Value == "other"
+		ev.Replaced = in.Reason.Value == "clear" || in.Reason.Value == "resume"
 		ev.FromPerson = slices.Contains([]string{"clear", "logout", "prompt_input_exit", "resume"}, in.Reason.Value)
 	case event.BeforeCall:
 		ev.Question = in.question()

@@ -213,8 +213,8 @@ func (p *Picture) Gaps() map[string][]string {
 	return byReason
 }
 
-// Holders returns a file that now holds each of some contents, if there is one.
-func (p *Picture) Holders(ids map[string]bool) map[string]string {
+// Holders returns a file that now holds each of some contents and passes a test, if there is one.
+func (p *Picture) Holders(ids map[string]bool, passes func(name string) bool) map[string]string {
 	found := map[string][]string{}
 	p.mu.RLock()
 	for dir, f := range p.folders {
@@ -228,15 +228,15 @@ func (p *Picture) Holders(ids map[string]bool) map[string]string {
 	holders := map[string]string{}
 	for id, names := range found {
 		slices.Sort(names)
-		if at := slices.IndexFunc(names, p.isAsSeen); at >= 0 {
+		if at := slices.IndexFunc(names, func(name string) bool { return passes(name) && p.IsAsSeen(name) }); at >= 0 {
 			holders[id] = names[at]
 		}
 	}
 	return holders
 }
 
-// isAsSeen reports whether a path has a node, and has not changed since.
-func (p *Picture) isAsSeen(name string) bool {
+// IsAsSeen reports whether a path has a node, and has not changed since.
+func (p *Picture) IsAsSeen(name string) bool {
 	signature := signatureAt(name)
 	p.mu.RLock()
 	defer p.mu.RUnlock()

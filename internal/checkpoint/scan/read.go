@@ -200,7 +200,7 @@ func (r *reader) readPath(ctx context.Context, c candidate) sighting {
 	case err != nil:
 		s.isChanging = true
 		s.node.Version = checkpoint.Version{Kind: checkpoint.File, Gap: checkpoint.Unreadable}
-	case isSame && (!c.named || r.hasCopy(old.Version)):
+	case isSame && (!c.named || r.needsNoCopy(old.Version)):
 		s.node = *old
 	case e.signature != 0:
 		s.node = r.copyPath(ctx, c, e, old, repository)
@@ -215,9 +215,12 @@ func (r *reader) readPath(ctx context.Context, c candidate) sighting {
 	return s
 }
 
-func (r *reader) hasCopy(version checkpoint.Version) bool {
+// needsNoCopy reports whether a version has its copy, or can never get one.
+func (r *reader) needsNoCopy(version checkpoint.Version) bool {
 	switch {
-	case version.Kind != checkpoint.File, version.Repository != "", version.Gap == checkpoint.TooLarge, version.Gap == Excluded:
+	case version.Kind != checkpoint.File, version.Repository != "", version.Gap == Excluded:
+		return true
+	case version.Gap == checkpoint.TooLarge && version.Size > r.Limits.File:
 		return true
 	}
 	return version.Gap == "" && r.Store.Has(version.ID)

@@ -25,6 +25,8 @@ type Repository struct {
 	IsReliable bool `json:"reliable,omitzero"`
 	// Fault says why git can't be used. All the files are then copied, as if there were no repository.
 	Fault string `json:"fault,omitzero"`
+	// Unlinked is when a linked work tree was first seen without its git folder.
+	Unlinked time.Time `json:"unlinked,omitzero"`
 
 	Head string `json:"head,omitzero"`
 	// Refs are the branches and stashes.
@@ -170,7 +172,7 @@ func (w *walk) refreshRepository(ctx context.Context, tree string, hasGit bool) 
 	w.mu.RLock()
 	old := w.repositories[tree]
 	w.mu.RUnlock()
-	if !hasGit && old == nil {
+	if !hasGit && old == nil || w.isBeingRemoved(old, hasGit) {
 		return nil
 	} else if !hasGit {
 		w.mu.Lock()
@@ -181,6 +183,7 @@ func (w *walk) refreshRepository(ctx context.Context, tree string, hasGit bool) 
 	next := &Repository{Tree: tree}
 	if old != nil {
 		*next = *old
+		next.Unlinked = time.Time{}
 	}
 	found := project.Find(tree)
 	next.GitDir, next.Objects = found.GitDir(), found.Repository
@@ -217,6 +220,24 @@ func (w *walk) refreshRepository(ctx context.Context, tree string, hasGit bool) 
 		return nil
 	}
 	return move
+}
+
+// isBeingRemoved reports whether a linked work tree has just lost its link. Its files will soon follow, and their commit is still there.
+func (w *walk) isBeingRemoved(r *Repository, hasGit bool) bool {
+	const removalTime = time.Minute
+	if r == nil || r.Fault != "" || pathutil.Inside(r.Objects, r.Tree) || signatureAt(r.Objects+"/objects") == 0 {
+		return false
+	} else if hasGit && signatureAt(project.Find(r.Tree).GitDir()+"/HEAD") != 0 {
+		return false
+	} else if !r.Unlinked.IsZero() {
+		return time.Since(r.Unlinked).Abs() < removalTime
+	}
+	next := *r
+	next.Unlinked = time.Now()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.repositories[r.Tree], w.unsavedHeader = &next, true
+	return true
 }
 
 // signRefs returns a number that changes with HEAD or a ref, and watches the folders in which they lie.

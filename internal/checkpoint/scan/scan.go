@@ -99,7 +99,7 @@ func (p *Picture) startWalk(whole bool) *walk {
 		return w
 	}
 	for _, name := range unwatched {
-		if dir, _ := split(name); !p.isAsSeen(name) {
+		if dir, _ := split(name); !p.IsAsSeen(name) {
 			dirty[dir] = true
 		}
 	}
@@ -167,7 +167,7 @@ const firstVerifyTime, laterVerifyTime = time.Second, 50 * time.Millisecond
 // DoubtCopies has the next scan check that each present file still has its copy. No Scan may be under way.
 func (p *Picture) DoubtCopies() { p.scanner.doubted = true }
 
-// checkCopies has those files copied again whose copy is gone or damaged. It reports whether there was cause to look.
+// checkCopies has those files copied whose copy is gone or damaged, or that now fit the limits. It reports whether there was cause to look.
 func (p *Picture) checkCopies() bool {
 	generation := p.Store.Generation()
 	hasCause := !p.scanner.checked || generation != p.scanner.generation
@@ -184,13 +184,19 @@ func (p *Picture) checkCopies() bool {
 		version checkpoint.Version
 	}
 	var copies []copied
-	p.mu.RLock()
+	p.mu.Lock()
+	room := min(p.Limits.Project, p.Limits.Store) - p.copied
 	for name, n := range p.all() {
-		if n.Version.InStore() && !n.loose {
+		switch gap := n.Version.Gap; {
+		case n.loose:
+		case n.Version.InStore():
 			copies = append(copies, copied{name, n.Version})
+		case (gap == checkpoint.TooLarge || gap == checkpoint.ProjectFull) && n.Version.Size <= min(room, p.Limits.File):
+			room -= n.Version.Size
+			p.lookAgain(name)
 		}
 	}
-	p.mu.RUnlock()
+	p.mu.Unlock()
 	slices.SortFunc(copies, func(a, b copied) int { return int(a.version.Size - b.version.Size) })
 	inParallel(len(copies), func(i int) {
 		id := copies[i].version.ID

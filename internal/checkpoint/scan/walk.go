@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -234,7 +235,8 @@ func (n *node) matches(e entry) bool {
 
 func (w *walk) compareEntry(found *listing, v visit, e entry, n *node, inVenv bool) {
 	name := v.dir + "/" + e.base
-	isGenerated := impact.IsGenerated(e.base) || inVenv && e.isDir && impact.IsVenvLibrary(e.base)
+	isInDoubt := e.isDir && (impact.IsBuildName(e.base) || everydayNames[e.base])
+	isGenerated := impact.IsGenerated(e.base) && !isInDoubt || inVenv && e.isDir && impact.IsVenvLibrary(e.base)
 	switch {
 	case isNeverScanned(e.base) && (e.isDir || e.base != ".git"):
 		return
@@ -253,7 +255,7 @@ func (w *walk) compareEntry(found *listing, v visit, e entry, n *node, inVenv bo
 	case !e.isDir:
 	case isKnown && !v.deep && !w.replaced[name]:
 		return
-	case impact.IsBuildName(e.base) && !w.isTracked(name):
+	case isInDoubt && !w.isTracked(name):
 		found.undecided = append(found.undecided, inside)
 	default:
 		found.next = append(found.next, inside)
@@ -279,7 +281,7 @@ func missing(dir string, nodes map[string]*node, entries []entry) []candidate {
 }
 
 // decide skips the folders with a build's name that lie where builds write and, in a repository, are ignored.
-// Any other may well hold work.
+// Any other may well hold work, and so may a small one with a document in it.
 func (w *walk) decide(ctx context.Context) {
 	ignored := w.scanner.ignored
 	unasked := map[string][]string{}
@@ -287,8 +289,9 @@ func (w *walk) decide(ctx context.Context) {
 		if _, isKnown := ignored[v.dir]; isKnown && !w.replaced[v.dir] {
 			continue
 		}
-		ignored[v.dir] = impact.IsBesideManifest(pathutil.OS{}, v.dir)
-		if repository := w.RepositoryOf(v.dir); repository != nil && ignored[v.dir] {
+		isCache := impact.IsGenerated(path.Base(v.dir))
+		ignored[v.dir] = (isCache || impact.IsBesideManifest(pathutil.OS{}, v.dir)) && !mayHoldWork(ctx, v.dir)
+		if repository := w.RepositoryOf(v.dir); repository != nil && ignored[v.dir] && !isCache {
 			ignored[v.dir] = false
 			unasked[repository.Tree] = append(unasked[repository.Tree], v.dir)
 		}

@@ -40,7 +40,6 @@ func (r *Recorder) After(ctx context.Context, request *Call, ending Ending) {
 	if c == nil {
 		return
 	}
-	lasted := r.Now().Sub(c.Opened)
 	next := map[Ending]state{Ran: ran, NotRun: unreported, GoesOn: inBackground}[ending]
 	if !c.advance(next, announced, superseded) {
 		return
@@ -49,7 +48,7 @@ func (r *Recorder) After(ctx context.Context, request *Call, ending Ending) {
 	defer hasLooked()
 	recorded := r.background(func() {
 		c.mu.Lock()
-		c.lasted, c.Task, c.Background, c.isRefused = lasted, request.Task, ending == GoesOn, ending == NotRun
+		c.Task, c.Background, c.isRefused = request.Task, ending == GoesOn, ending == NotRun
 		c.mu.Unlock()
 		if ending == Ran && c.Intent.Detaches {
 			r.openDetached(c)
@@ -101,17 +100,36 @@ func (r *Recorder) Abandon(ctx context.Context, session, subagent string) {
 
 // EndTasks closes those of a session's background commands that are over. A task's id is empty if the agent gave none.
 func (r *Recorder) EndTasks(ctx context.Context, session string, isOver func(task string, age time.Duration) bool) {
-	r.resumed.Do(r.resumeCalls)
 	var works []<-chan struct{}
-	for _, c := range r.callsWhere(func(c *call) bool { return c.Session == session && c.is() == inBackground }) {
-		c.mu.Lock()
-		task := c.Task
-		c.mu.Unlock()
-		if isOver(task, r.Now().Sub(c.Opened)) {
+	r.eachTask(session, func(c *call) {
+		if isOver(c.Task, r.Now().Sub(c.Opened)) {
 			works = append(works, r.giveUp(c))
 		}
-	}
+	})
 	r.awaitBriefly(ctx, afterWait, works...)
+}
+
+// HandOver passes a session's commands in the background on to another.
+func (r *Recorder) HandOver(from, to string) {
+	r.eachTask(from, func(c *call) {
+		if !r.isClosedElsewhere(c) {
+			c.Heir = to
+			// The Recorder's health has the error.
+			_ = r.writeOpen(c)
+		}
+	})
+}
+
+// eachTask visits the commands that run in the background for a session, each under its lock.
+func (r *Recorder) eachTask(session string, visit func(*call)) {
+	r.resumed.Do(r.resumeCalls)
+	for _, c := range r.callsWhere(func(c *call) bool { return c.is() == inBackground }) {
+		c.mu.Lock()
+		if c.listener() == session && c.is() == inBackground {
+			visit(c)
+		}
+		c.mu.Unlock()
+	}
 }
 
 // AwaitSession waits, until the context ends, for the notices of a session's calls that have ended or run in the background.
@@ -238,9 +256,9 @@ func (r *Recorder) remove(c *call) {
 	for _, t := range c.trees {
 		t.recheckFollower()
 		t.trim()
-		if err := t.picture.Save(); err != nil {
-			r.noteWrite(err)
-		}
+		t.applying.Lock()
+		t.save()
+		t.applying.Unlock()
 	}
 }
 

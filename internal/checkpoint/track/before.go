@@ -62,6 +62,8 @@ func (r *Recorder) Before(ctx context.Context, request *Call) Saved {
 	c := r.newCall(request)
 	r.awaitEnding(ctx, request.Root)
 	for _, t := range c.trees {
+		t.starting.Add(1)
+		defer t.starting.Add(-1)
 		if !await(ctx, t.loaded) {
 			return Saved{Fault: checkpoint.NoTime.Reason()}
 		}

@@ -18,8 +18,6 @@ const (
 	// maxCallLength is how long a call that has not been reported as finished is taken to be running.
 	// One of a session that crashed must not be blamed for ever.
 	maxCallLength = 10 * time.Minute
-	// briefCall is too short for a prompt, and a save of the person's is unlikely to fall into it.
-	briefCall = 250 * time.Millisecond
 	// readingTime is the least that a person's save stands before they have answered a prompt.
 	readingTime = time.Second
 )
@@ -181,9 +179,7 @@ type evidence struct {
 	hasTask bool
 	// isRefused says that an event reported that it never started.
 	isRefused bool
-	// isBrief says that it lasted no longer than briefCall.
-	isBrief bool
-	opened  time.Time
+	opened    time.Time
 	// earliest, if set, is the earliest time of a file that can be the call's doing.
 	earliest time.Time
 }
@@ -208,13 +204,12 @@ func (t *evidence) grade(s *step) grade {
 		return certain
 	case t.Quiet && !s.destroys() && !t.isOwnOutput(s):
 		return persons
-	case t.isBrief && !t.Stashes:
-		return certain
 	}
 	return probable
 }
 
-// gradeUnseen is for a call that may not be running, or runs for hours beside the person. Only harm is laid at its door.
+// gradeUnseen is for a call that may not be running, or runs for hours beside the person. It is blamed only for harm.
+// Claude Code sends no event either for a call that the person rejects, or for one that they interrupt.
 func (t *evidence) gradeUnseen(s *step) grade {
 	isRecent := s.Seen.Sub(t.opened) < maxCallLength
 	mayBeRunning := isRecent && !t.Prompted && !t.isRefused && !t.Quiet

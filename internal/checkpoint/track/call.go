@@ -1,6 +1,7 @@
 package track
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -87,12 +88,14 @@ type call struct {
 	// Background says that it is or was inBackground.
 	Background bool   `json:"background,omitzero"`
 	Task       string `json:"task,omitzero"`
+	// Heir is the session that has taken over the command in the background from one that was cleared.
+	Heir string `json:"heir,omitzero"`
 	// Trails and Staged have what has become of each file and each entry of an index, and Moves of each repository.
 	// They have not yet been divided between the call and the person.
 	Trails map[checkpoint.Name]*trail `json:"trails,omitzero"`
 	Staged map[checkpoint.Name]*step  `json:"staged,omitzero"`
 	Moves  map[checkpoint.Name]*move  `json:"moves,omitzero"`
-	// Expected are the refs and the versions in an index that it was going to drop.
+	// ExpectedRefs and ExpectedStaged are the refs and the versions in an index that it was going to drop.
 	ExpectedRefs   refSet              `json:"expected_refs,omitzero"`
 	ExpectedStaged []checkpoint.Change `json:"expected_staged,omitzero"`
 	// Fixed are the changes that are in its entry for good.
@@ -102,8 +105,6 @@ type call struct {
 	entry *checkpoint.Entry
 	// isOnDisk says that its open entry has been written.
 	isOnDisk bool
-	// lasted is the time between its two hooks.
-	lasted time.Duration
 	// isRefused says that an event reported that it never started.
 	isRefused bool
 }
@@ -114,6 +115,9 @@ func (c *call) is() state { return state(c.state.Load()) }
 func (c *call) advance(next state, from ...state) bool {
 	return slices.ContainsFunc(from, func(s state) bool { return c.state.CompareAndSwap(int32(s), int32(next)) })
 }
+
+// listener is the session whose events report the call's end, and that hears of its losses. It needs the call's lock.
+func (c *call) listener() string { return cmp.Or(c.Heir, c.Session) }
 
 // treeFor returns the tree that keeps a path for the call: the innermost that holds it, or else the project's own.
 func (c *call) treeFor(name string) *tree {

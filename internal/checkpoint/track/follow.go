@@ -64,7 +64,7 @@ func (t *tree) nextRound() (context.Context, []*call) {
 		t.wake()
 		t.wake = wake
 		t.mu.Unlock()
-		calls := t.recorder.callsWhere(func(c *call) bool { return slices.Contains(c.trees, t) })
+		calls := t.openCalls()
 		isOver := t.recorder.lifetime.Err() != nil
 		if len(calls) > 0 && !isOver {
 			return woken, calls
@@ -112,6 +112,12 @@ func (t *tree) awaitChange(woken context.Context, calls []*call, unwatched bool)
 	} else {
 		<-woken.Done()
 	}
+}
+
+// mayHaveMissed reports whether the person may have saved a file unseen while a call was open, as the polling had stopped.
+func (r *Recorder) mayHaveMissed(c *call, name string) bool {
+	picture := c.treeFor(name).picture
+	return r.Now().Sub(c.Opened) > slowPollTime && (!picture.IsWatched() || !picture.Covers(name))
 }
 
 func sleep(ctx context.Context, duration time.Duration) {

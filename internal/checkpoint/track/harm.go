@@ -70,8 +70,11 @@ func markIgnored(ctx context.Context, workTree string, steps []*step) {
 
 func (a assessor) looksLikeOutput(s *step) bool {
 	name := string(s.Path)
-	below := pathutil.Relative(name, a.treeFor(name).root, a.Project.Home)
-	return s.Before.Committed == "" && !isPrecious(name) && (impact.LooksLikeOutput(below) || impact.IsGenerated(below))
+	return s.Before.Committed == "" && !isPrecious(name) && hasOutputName(a.relative(name))
+}
+
+func hasOutputName(relative string) bool {
+	return impact.LooksLikeOutput(relative) || impact.IsGenerated(relative)
 }
 
 // isPrecious reports whether a file holds secrets, which no build makes and which can't be typed again.
@@ -258,7 +261,8 @@ func (a assessor) excuse(ctx context.Context, steps []*step) (holders []string) 
 	}
 	for _, t := range a.trees {
 		if len(wanted) > 0 {
-			maps.Copy(elsewhere, t.picture.Holders(wanted))
+			// Output goes without a notice, so a copy there is not safe.
+			maps.Copy(elsewhere, t.picture.Holders(wanted, func(name string) bool { return !hasOutputName(a.relative(name)) }))
 		}
 	}
 	arrived, written := a.arrivals()

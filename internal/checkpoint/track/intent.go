@@ -32,8 +32,6 @@ type intent struct {
 	Writes bool `json:"writes,omitzero"`
 	// OnlyDestroys says that it deletes or reverts files, and writes nothing new.
 	OnlyDestroys bool `json:"only_destroys,omitzero"`
-	// Stashes says that it may bring back work that is not its own.
-	Stashes bool `json:"stashes,omitzero"`
 	// Detaches says that it leaves a program running, as `server &` does.
 	Detaches bool `json:"detaches,omitzero"`
 	// Prompted says that one of our rules has the person asked first, so it may well never run.
@@ -108,13 +106,11 @@ func intentOf(request *Call) *intent {
 }
 
 func (in *intent) addRun(run effects.Run) {
-	isGit := run.Program == "git"
-	in.Hidden = in.Hidden || !run.Is(effects.Transparent) && !isGit
+	in.Hidden = in.Hidden || !run.Is(effects.Transparent) && run.Program != "git"
 	in.Quiet = in.Quiet || run.Is(quietTraits)
 	in.Builds = in.Builds || run.Is(effects.Builds|effects.Tests|effects.Installs)
 	in.Compiles = in.Compiles || run.Is(effects.Builds)
 	in.Formats = in.Formats || run.Is(effects.Formats) || run.Is(effects.Lints) && len(run.Changes.Paths) > 0
-	in.Stashes = in.Stashes || isGit && slices.Contains(run.Args, "stash")
 	if changes := run.Changes; len(changes.Paths) > 0 {
 		changes.Paths = slices.Clone(changes.Paths)
 		for i, glob := range changes.Paths {

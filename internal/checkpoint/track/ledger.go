@@ -66,6 +66,32 @@ func (v *View) OwnsWork(file impact.File) bool {
 	})
 }
 
+// Duplicates returns those of some files whose content also lies in a file of the project that is not doomed.
+func (v *View) Duplicates(names []string, doomed map[string]bool) map[string]bool {
+	// What a tiny file means lies in its name and place.
+	const minSize = 200
+	t := v.recorder.treeOf(v.project)
+	if !await(v.ctx, t.loaded) {
+		return nil
+	}
+	ids, wanted := map[string]string{}, map[string]bool{}
+	for _, name := range names {
+		file := t.picture.StateOf(name)
+		if file.Version.ID != "" && file.Version.Size >= minSize && file.Database == nil && t.picture.IsAsSeen(name) {
+			ids[name], wanted[file.Version.ID] = file.Version.ID, true
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	holders := t.picture.Holders(wanted, func(name string) bool { return !doomed[name] && !hasOutputName(name[len(t.root):]) })
+	duplicates := map[string]bool{}
+	for name, id := range ids {
+		duplicates[name] = holders[id] != ""
+	}
+	return duplicates
+}
+
 // Tracked says which of a work tree's tracked files differ from HEAD, as git status would.
 // It is false where git is quicker, or knows better.
 func (v *View) Tracked(ctx context.Context, workTree string) (impact.TrackedStatus, bool) {

@@ -74,7 +74,7 @@ func TestBuildOutputIsNoLossButOtherIgnoredFilesAre(t *testing.T) {
 		r.restart()
 		r.session = "second"
 		id := r.hidden("rm -r public data .env")
-		r.told("data/survey.csv", ".env")
+		r.told("data/survey.csv", "data/cache/labels.md", ".env")
 		r.restores(id, tree{"public/app.js": "var a\n", "data/cache/labels.md": notes})
 	})
 }

@@ -16,9 +16,10 @@ const pinTime = 5 * time.Second
 // Notice tells of work that a call has destroyed, or else of a Fault in the store.
 type Notice struct {
 	ID, Command string
-	// Session is the one to hear of it. With a Fault it is empty, and any may.
-	Session, Project, Root string
-	Paths                  []string
+	// Session made the call, and Listener is the one to hear of it. With a Fault any may.
+	Session, Listener string
+	Project, Root     string
+	Paths             []string
 	// Refs are dropped branches and stashes, in words.
 	Refs []string
 	// Unnamed are the paths that the command did not name, and Missing the paths and refs with no copy.
@@ -27,7 +28,9 @@ type Notice struct {
 	Skipped []string
 	// InBackground says that the loss happened while the command ran there, so it may also be the person's doing.
 	InBackground bool
-	LateSaves    LateSaves
+	// Unreported says that no event has shown that the command ran, so it too may be the person's doing.
+	Unreported bool
+	LateSaves  LateSaves
 	// Outdated says that the files may have been saved again after their copies were made. CopiedAt is when that was, if known.
 	Outdated bool
 	CopiedAt time.Time
@@ -68,8 +71,9 @@ func (r *Recorder) noticeOf(ctx context.Context, c *call, o outcome) *Notice {
 		return nil
 	}
 	notice := &Notice{
-		ID: entry.ID, Command: entry.Command, Session: c.Session, Project: string(entry.Project), Root: string(entry.Root),
-		Skipped: o.skipped, InBackground: c.Background, Outdated: c.Stale, CopiedAt: c.Scanned,
+		ID: entry.ID, Command: entry.Command, Session: c.Session, Listener: c.listener(),
+		Project: string(entry.Project), Root: string(entry.Root), Skipped: o.skipped, Outdated: c.Stale, CopiedAt: c.Scanned,
+		InBackground: c.Background, Unreported: c.is() != ran && c.Intent.Hidden,
 	}
 	if c.Told == nil {
 		c.Told = map[checkpoint.Name]bool{}
@@ -83,7 +87,7 @@ func (r *Recorder) noticeOf(ctx context.Context, c *call, o outcome) *Notice {
 		if !change.Named && !change.Shared {
 			notice.Unnamed = append(notice.Unnamed, name)
 		}
-		notice.Outdated = notice.Outdated || slices.Contains(o.outdated, name)
+		notice.Outdated = notice.Outdated || slices.Contains(o.outdated, name) || r.mayHaveMissed(c, name)
 	}
 	for _, ref := range entry.Refs {
 		if c.isWorthTelling(ref) && !c.Told[checkpoint.Name(ref.Commit)] {

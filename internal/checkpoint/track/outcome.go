@@ -42,7 +42,6 @@ func (c *call) evidence() *evidence {
 	t := &evidence{
 		intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", isRefused: c.isRefused, opened: c.Opened,
 	}
-	t.isBrief = t.hasRun && c.lasted < briefCall && !c.Stale && !c.Intent.Prompted
 	if c.Stale {
 		t.earliest = c.Started.Add(-pathutil.ClockSlack)
 	}
@@ -89,18 +88,20 @@ func (a assessor) add(o *outcome, s *step, grade grade) {
 	name := string(s.Path)
 	change := a.describe(s.Path, &s.Before)
 	named := a.Intent.Named[s.Path]
-	change.Named = grade == certain && (named != nil && !named.Unnamed || named == nil && a.Intent.fits(s) && a.namesSweep())
+	change.Named = grade == certain && (named != nil && !named.Unnamed || named == nil && a.Intent.fits(s) && !a.Intent.Hidden)
 	change.Covered, change.Shared = grade == certain && !change.Named, s.Shared
 	change.Formatted = a.Intent.Formats && a.Intent.rewrites(name) && (change.Covered || !a.Intent.Writes)
 	isThere := s.After.Version.Kind == checkpoint.File || s.After.Version.Kind == checkpoint.Folder
 	change.MovedHere = change.MovedHere || s.Before.IsAbsent() && isThere && !s.Staged && pathutil.BornBefore(name, a.Started)
+	// A command that names a folder of output, or is a test or a build, is taken to mean it.
+	isDocument := s.harm == checkpoint.Deleted && !change.Named && !a.Intent.Quiet && scan.IsDocument(a.relative(name))
 	switch {
 	case s.harm == "", s.isExcused, a.isDisposable(name):
 	case change.Work && a.wasBuilt(s):
 		change.Scratch = true
 	default:
 		change.Harm = s.harm
-		isOutput := s.isOutput && !a.entry.Promised && s.harm != checkpoint.Reverted
+		isOutput := s.isOutput && !isDocument && !a.entry.Promised && s.harm != checkpoint.Reverted
 		change.Minor = isOutput || s.Before.Version.Size == 0 && !s.Staged
 	}
 	if !s.Staged {
@@ -117,9 +118,6 @@ func (a assessor) add(o *outcome, s *step, grade grade) {
 	}
 }
 
-// namesSweep reports whether the command itself has the delete or the discard, not a script that it runs.
-func (c *call) namesSweep() bool { return !c.Intent.Hidden }
-
 // describe returns a change with all that follows from a path's state before it.
 func (c *call) describe(name checkpoint.Name, before *scan.State) checkpoint.Change {
 	change := checkpoint.Change{Path: name, Before: before.Version, Work: before.IsWork()}
@@ -134,7 +132,13 @@ func (c *call) describe(name checkpoint.Name, before *scan.State) checkpoint.Cha
 }
 
 func (c *call) isDisposable(name string) bool {
-	return impact.Place{Home: c.Project.Home, Root: c.treeFor(name).root}.IsDisposable(name) && !c.treeFor(name).picture.Covers(name)
+	t := c.treeFor(name)
+	isDocument := pathutil.Inside(name, t.root) && Scannable(t.root, c.Project.Home) && scan.IsDocument(c.relative(name))
+	return impact.Place{Home: c.Project.Home, Root: t.root}.IsDisposable(name) && !t.picture.Covers(name) && !isDocument
+}
+
+func (c *call) relative(name string) string {
+	return pathutil.Relative(name, c.treeFor(name).root, c.Project.Home)
 }
 
 // withLogs completes a change from a step, and adds one for each log file of a database.
@@ -167,7 +171,7 @@ func (a assessor) ownerAfter(s *step, grade grade, change *checkpoint.Change) sc
 	case s.Shared, change.MovedHere:
 		return scan.Owner{}
 	}
-	owner := scan.Owner{Built: s.Before.Owner.Built || a.Intent.Builds && s.isIgnored && (isNew || change.Scratch)}
+	owner := scan.Owner{Built: s.Before.Owner.Built || a.Intent.Builds && (s.isIgnored || s.isOutput) && (isNew || change.Scratch)}
 	// What is left of work whose loss has been told is no loss a second time.
 	isWiped := change.Harm != "" && change.Work && !change.Own && !change.Minor && len(s.Logs) == 0
 	if grade == certain && (!s.Before.IsWork() || a.owns(s.Before.Owner)) || isWiped {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +43,8 @@ type rig struct {
 	kill     context.CancelFunc
 	calls    int
 	// ahead is how far the clock has been moved.
-	ahead atomic.Int64
+	ahead        atomic.Int64
+	interruption atomic.Pointer[interruption]
 
 	mu      sync.Mutex
 	notices []track.Notice
@@ -115,13 +117,36 @@ func (r *rig) oneShot() {
 }
 
 func (r *rig) use(recorder *track.Recorder) {
-	recorder.Now = func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
+	recorder.Now = func() time.Time {
+		if next := r.interruption.Load(); next != nil {
+			caller, _, _, _ := runtime.Caller(1)
+			if strings.HasSuffix(runtime.FuncForPC(caller).Name(), "."+next.in) && r.interruption.CompareAndSwap(next, nil) {
+				next.run()
+			}
+		}
+		return time.Now().Add(time.Duration(r.ahead.Load()))
+	}
 	recorder.OnLoss = func(notice track.Notice) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.notices = append(r.notices, notice)
 	}
 	r.recorder = recorder
+}
+
+type interruption struct {
+	in  string
+	run func()
+}
+
+// interrupt has something happen when a function of the Recorder next reads the clock.
+func (r *rig) interrupt(function string, run func()) {
+	r.interruption.Store(&interruption{function, run})
+	r.t.Cleanup(func() {
+		if r.interruption.Load() != nil {
+			r.t.Errorf("%s did not read the clock", function)
+		}
+	})
 }
 
 // stop gives the Recorder no time to finish its work.

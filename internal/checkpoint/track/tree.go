@@ -2,7 +2,6 @@ package track
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"sync"
@@ -25,6 +24,8 @@ type tree struct {
 	picture *scan.Picture
 	loaded  <-chan struct{}
 	size    atomic.Int64
+	// starting counts the calls that read their paths, and are not open yet.
+	starting atomic.Int32
 	// doubtsCopies is for the next scan, whoever starts that.
 	doubtsCopies atomic.Bool
 	// used and expiry are under the Recorder's lock.
@@ -157,7 +158,6 @@ func (t *tree) read(ctx context.Context, names []string) {
 	}
 }
 
-// apply saves the picture last: if the process is killed, a change is found twice rather than never.
 func (t *tree) apply(ctx context.Context, findings *scan.Findings, isScan bool) {
 	t.applying.Lock()
 	defer t.applying.Unlock()
@@ -166,12 +166,28 @@ func (t *tree) apply(ctx context.Context, findings *scan.Findings, isScan bool) 
 		changes = append(changes, t.picture.FollowIndexes(ctx)...)
 	}
 	t.recorder.giveOut(ctx, t, changes, findings.Moves)
-	if err := errors.Join(findings.Fault(), t.picture.Save()); err != nil {
+	if err := findings.Fault(); err != nil {
 		t.recorder.noteWrite(err)
 	}
+	t.save()
 	if len(changes) > 0 || isScan {
 		t.recorder.tidy(t.project.Settings.Limits)
 	}
+}
+
+// save writes the picture only when its changes are in entries, so that after a kill a change is found twice rather than never.
+// A call that is ending has not written them yet, and saves when it has. It needs the applying lock.
+func (t *tree) save() {
+	if t.recorder.lifetime.Err() != nil || slices.ContainsFunc(t.openCalls(), func(c *call) bool { return c.is().isEnding() }) {
+		return
+	}
+	if err := t.picture.Save(); err != nil {
+		t.recorder.noteWrite(err)
+	}
+}
+
+func (t *tree) openCalls() []*call {
+	return t.recorder.callsWhere(func(c *call) bool { return slices.Contains(c.trees, t) })
 }
 
 func (t *tree) lastScan() time.Time {
@@ -204,9 +220,11 @@ func (t *tree) commitsKept() <-chan struct{} {
 
 // trim forgets the paths that were in the picture only for calls that have ended.
 func (t *tree) trim() {
-	calls := t.recorder.callsWhere(func(c *call) bool { return slices.Contains(c.trees, t) })
+	// This is read under the picture's lock, so that no call can start unseen.
+	look := sync.OnceValues(func() (bool, []*call) { return t.starting.Load() > 0, t.openCalls() })
 	t.picture.Trim(func(name string) bool {
-		return slices.ContainsFunc(calls, func(c *call) bool {
+		isStarting, calls := look()
+		return isStarting || slices.ContainsFunc(calls, func(c *call) bool {
 			return c.Intent.Named[checkpoint.Name(name)] != nil || pathutil.InsideAny(name, c.Intent.Swept)
 		})
 	})

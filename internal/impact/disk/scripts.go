@@ -14,6 +14,7 @@ import (
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // SystemTrees belong to the system throughout.
@@ -43,10 +44,26 @@ func (d *Disk) Script(name string) resolve.Script {
 		script.Trusted = true
 		// The project's own programs in other languages are not read at any size.
 		script.TooLarge = script.TooLarge && !programs.IsCodeFile(name) && scripts.InterpreterOf(text) == "sh"
-	case tracked && (mark == nil || ownership.HasBase(mark, git.BlobID("", []byte(committed)))):
+	case tracked && (mark == nil || ownership.IsOriginal(mark, git.BlobID("", []byte(committed)))):
 		script.Committed = plainLines(committed)
+	case tracked && !mark.GetCreated():
+		script.Committed = plainLines(d.committedOriginal(name, mark))
 	}
 	return script
+}
+
+// committedOriginal returns the committed text that a file had before the session changed it and committed that, or "".
+func (d *Disk) committedOriginal(name string, mark *pb.FileMark) string {
+	repo := git.In(d.world, pathutil.WorkTree(d.world, path.Dir(name)))
+	since := "--since=" + d.ledger.Started.Add(-time.Second).Format(time.RFC3339)
+	log := repo.Ask(d.ctx, "log", since, "--max-count=50", "--format=", "--raw", "--no-abbrev", "--no-renames", "-z", "--", ":(literal)"+name)
+	for _, difference := range git.Differences(log) {
+		if ownership.IsOriginal(mark, difference.OldID) {
+			text, _ := repo.Blob(d.ctx, difference.OldID)
+			return text
+		}
+	}
+	return ""
 }
 
 // scriptFile has no text if it is missing or binary.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"guardrails/internal/bounded"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/git/project"
@@ -15,11 +14,8 @@ import (
 	pb "guardrails/proto/guardrails/v1"
 )
 
-const (
-	maxBases = 64
-	// maxBaseSize bounds a file that is read before an edit, to know later whether it was as committed.
-	maxBaseSize = 1 << 20
-)
+// maxBaseSize bounds a file that is read before an edit, to know later whether it was as committed.
+const maxBaseSize = 1 << 20
 
 // Owners says whose each version of a file is. The checkpoints keep that, with the picture of a project.
 type Owners interface {
@@ -27,6 +23,8 @@ type Owners interface {
 	Created(name string) bool
 	// OwnsWork reports whether all of a file's uncommitted changes are the session's.
 	OwnsWork(file impact.File) bool
+	// Duplicates returns those of some files whose content also lies in a file that is not doomed.
+	Duplicates(names []string, doomed map[string]bool) map[string]bool
 }
 
 // Ledger is a read-only view of what a session has done to files.
@@ -49,9 +47,17 @@ func (l *Ledger) OwnsWork(file impact.File) bool { return l.Owners != nil && l.O
 // wroteAll reports whether none of a file's content is from before the session, so that none of it is the project's own.
 func (l *Ledger) wroteAll(name string) bool { return l.Current(name).GetCreated() }
 
-// HasBase reports whether only the session has changed a file since it held the content with some git id.
-func HasBase(mark *pb.FileMark, id string) bool {
-	return slices.Contains(mark.GetBases(), textutil.Digest(id))
+// IsOriginal reports whether the content with some git id is what a file held before the session changed it.
+func IsOriginal(mark *pb.FileMark, id string) bool {
+	return slices.Contains(originalOf(mark), textutil.Digest(id))
+}
+
+// originalOf returns the first of a mark's bases, or none. The last is the session's own version.
+func originalOf(mark *pb.FileMark) []uint64 {
+	if bases := mark.GetBases(); len(bases) > 1 {
+		return bases[:1]
+	}
+	return nil
 }
 
 // Current returns a file's mark if the file is as the session left it, and otherwise nil.
@@ -96,9 +102,7 @@ func withBase(bases []uint64, id string) []uint64 {
 	if id == "" {
 		return nil
 	}
-	added := textutil.Digest(id)
-	others := slices.DeleteFunc(slices.Clone(bases), func(base uint64) bool { return base == added })
-	return bounded.Append(others, maxBases, added)
+	return append(slices.Clone(bases), textutil.Digest(id))
 }
 
 // stampOf uses only the inode of a folder, as its time changes with what is in it.

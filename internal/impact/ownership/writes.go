@@ -52,8 +52,13 @@ func (l *Ledger) expect(name string, write effects.Write) *pb.PendingWrite {
 		pending.Downloaded = pending.GetDownloaded() || l.Marks[source].GetDownloaded()
 		pending.Foreign = write.Moved && !l.wroteAll(source)
 	}
-	if !pending.GetCreated() && !pending.GetForeign() {
-		pending.Bases = withBase(l.Current(name).GetBases(), l.contentID(name, info))
+	if pending.GetCreated() || pending.GetForeign() {
+		return pending
+	}
+	if mark := l.Current(name); mark != nil {
+		pending.Bases = originalOf(mark)
+	} else {
+		pending.Bases = withBase(nil, l.contentID(name, info))
 	}
 	return pending
 }
