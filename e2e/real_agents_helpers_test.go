@@ -110,6 +110,12 @@ func (h claudeHome) drive(name string, script []fakeapi.Step, flags ...string) c
 // driveUntilStopped returns how the agent exited. It fails if the agent hangs.
 func (h claudeHome) driveUntilStopped(name string, script []fakeapi.Step, flags ...string) (claudeRun, error) {
 	h.t.Helper()
+	return h.driveWith(name, []string{agentPrompt}, script, flags...)
+}
+
+// driveWith puts some arguments in the place of the prompt, which is the last.
+func (h claudeHome) driveWith(name string, prompt []string, script []fakeapi.Step, flags ...string) (claudeRun, error) {
+	h.t.Helper()
 	node, err := exec.LookPath("node")
 	must(h.t, err)
 	api := &fakeapi.API{Script: script, Prompt: agentPrompt}
@@ -118,6 +124,7 @@ func (h claudeHome) driveUntilStopped(name string, script []fakeapi.Step, flags 
 	ctx, cancel := context.WithTimeout(h.t.Context(), 4*time.Minute)
 	defer cancel()
 	args, variables := drivers[name].launch(server.URL)
+	args = append(args[:len(args)-1], prompt...)
 	command := exec.CommandContext(ctx, filepath.Join(os.Getenv("GUARDRAILS_TEST_NPM"), "node_modules/.bin", name), slices.Concat(flags, args)...)
 	var printed bytes.Buffer
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = h.Project, &printed, &printed, 5*time.Second

@@ -35,7 +35,7 @@ func TestClaudeIsHeldToABan(t *testing.T) {
 	push := fakeapi.Bash("make finish")
 	h.wantPush(h.playPrompt(banPrompt, push), false)
 
-	h.flags = []string{"--continue"}
+	h.wrapper = []string{"/bin/sh", "-c", `exec "$@" --continue`, "sh"}
 	h.playPrompt("/compact", fakeapi.Step{Text: "The footer was fixed."})
 	run := h.playPrompt("Now fix the header too", push)
 	h.says(run.Turns()[0], "The context was just compacted")
@@ -52,12 +52,13 @@ func TestRealAgentCodexIsHeldToABan(t *testing.T) {
 	push, fill := drivers["codex"].shell("make finish"), drivers["codex"].shell("true")
 	fill.Tokens = 900_000
 
-	h.promptWords = []string{banPrompt}
-	run := h.drive("codex", []fakeapi.Step{push, fill, push})
+	run, err := h.driveWith("codex", []string{banPrompt}, []fakeapi.Step{push, fill, push})
+	must(t, err)
 	h.says(run.Turns()[1], "Guardrails [instruction]")
 	h.says(run.last(), "The context was just compacted")
 	h.wantPush(run, false)
 
-	h.promptWords = []string{"resume", "--last", "ok, ship it"}
-	h.wantPush(h.drive("codex", []fakeapi.Step{push}), true)
+	run, err = h.driveWith("codex", []string{"resume", "--last", "ok, ship it"}, []fakeapi.Step{push})
+	must(t, err)
+	h.wantPush(run, true)
 }

@@ -159,7 +159,7 @@ func (t *Task) Expanded(text string) string {
 		return ""
 	}
 	t.Command = ""
-	if name[0] == '/' || t.Typed().NamesSkill() {
+	if name[0] == '/' || t.Typed().HeedsSkill() {
 		t.Typed().Chosen(text)
 	}
 	if t.Request == "" {

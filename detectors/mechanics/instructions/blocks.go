@@ -134,6 +134,13 @@ func wraps(before, line string) bool {
 	return unicode.IsLower(rune(line[0])) || isOpen && line[0] == '`' || joiningWords[before[strings.LastIndexByte(before, ' ')+1:]]
 }
 
+func (b *block) proseLength() int {
+	if b.isCode {
+		return 0
+	}
+	return len(b.text)
+}
+
 func (b *block) sentences() []sentence {
 	all := tokenize(b.text)
 	var found []sentence

@@ -150,7 +150,7 @@ func (c *clause) object(v *verb, ts tokens, isFurther bool) ([]*pb.Ban, tokens) 
 		return c.step(v.act, ts, isFurther)
 	case v.act == Run:
 		return c.command(ts, v, nil)
-	case len(ts) > 0 && strings.HasPrefix(ts[0].text, "git "):
+	case v.forms != nil && len(ts) > 0 && strings.HasPrefix(ts[0].text, "git "):
 		// As in "don't remove `git worktree` checkouts".
 		return c.command(ts, impliedVerbs[0], nil)
 	case v.act == AddDependency:
@@ -181,8 +181,9 @@ func (c *clause) step(act pb.Act, ts tokens, isFurther bool) ([]*pb.Ban, tokens)
 		return branchBans(act, target.skip(articles, branchWord), rest)
 	}
 	context := slices.Concat(c.earlier, c.before).skip(generalLabels, fillers)
-	isPlain := hasObject || c.onConsent || act == ForcePush || len(context) == 0 || ts.has(remotes) || context.starts(negations)
-	// "Never publish manually" has another way in mind, and no way to tell it by.
+	// After other words, as in "local settings (never commit)", a step may have them as its object.
+	isPlain := hasObject || c.onConsent || act == ForcePush || len(context) == 0 || context.starts(negations) || c.tokens.has(unasked) ||
+		ts.has(remotes)
 	if isFurther || c.isFile && !isPlain || c.isNoun && !c.isFile && c.isQuestion {
 		return nil, ts
 	}

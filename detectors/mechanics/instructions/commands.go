@@ -13,8 +13,9 @@ import (
 
 var (
 	// runners fetch or find the program that they are given, which is then a run of its own.
-	runners      = textutil.Set(`npx bunx pnpx uvx`)
-	interpreters = textutil.Set(`sh bash zsh python node`)
+	runners          = textutil.Set(`npx bunx pnpx uvx`)
+	environmentTools = textutil.Set(`python pip`)
+	interpreters     = textutil.Set(`sh bash zsh python node`)
 	// synonyms are other spellings of an argument.
 	synonyms = map[string]string{
 		"git --force": "-f", "git -f": "--force", "git -A": "--all", "git --all": "-A", "git .": "./", "rm -r": "-R|--recursive", "rm -f": "--force",
@@ -23,12 +24,18 @@ var (
 	// sideUses of a package manager leave the project's packages and scripts alone.
 	sideUses = programs.Uses(`-g|--global|--version|-v|-V; view|v|info|show|search|ls|list|why|explain|outdated|whoami|login|ping|config;
 		pack|publish|version|dist-tag|deprecate|cache|root|prefix|global|freeze|index|audit|create|init|dlx|tool`)
+	// listingVerbs of git change something in one use, and only list in another.
+	listingVerbs = textutil.Set(`branch tag stash remote config worktree submodule`)
 	// queries only look, whatever command they follow.
 	queries = programs.Uses(`... list|show|status|ls; --version|--list`)
 )
 
 // command reads a command, a flag or a program. If tail is not nil, it is what follows a command that a verb stands for.
 func (c *clause) command(ts tokens, v *verb, tail tokens) ([]*pb.Ban, tokens) {
+	// In "the dev server (`pnpm dev`)" the words before the bracket only describe the command.
+	if at := ts.index(clauseEnds); at < len(ts) {
+		ts = ts[at+1:]
+	}
 	named := ts.skip(articles, commandWords, bareWords)
 	text, rest := commandAt(named, v.isLoose)
 	ban := banOfCommand(text)
@@ -39,7 +46,7 @@ func (c *clause) command(ts tokens, v *verb, tail tokens) ([]*pb.Ban, tokens) {
 		rest = tail
 	}
 	rest = rest.skip(commandWords, bareWords, byHand, harmless)
-	if rest.starts(purposes) {
+	if with, ok := rest.cut(withWord); rest.starts(purposes) || ok && len(with) == 1 && with[0].text == text {
 		rest = nil
 	}
 	if IsStep(ban.GetAct()) {
@@ -53,6 +60,10 @@ func (c *clause) command(ts tokens, v *verb, tail tokens) ([]*pb.Ban, tokens) {
 		ban.Name = "git"
 	}
 	ban.Bare, ban.Folder = ts.has(bareWords), c.folder
+	if ban.GetBare() && len(ban.GetArgs()) == 0 && environmentTools[ban.GetName()] {
+		// Here it means outside the project's environment.
+		ban.Bare = false
+	}
 	ban.ByHand = c.isContrast || around.has(replacements) || c.tokens[len(c.before):].has(instead)
 	return []*pb.Ban{ban}, c.place(ban, rest)
 }
@@ -89,8 +100,8 @@ func commandAt(ts tokens, isLoose bool) (string, tokens) {
 		}
 		return ts[0].text, ts[1:]
 	}
-	isScript := !isLoose && isPath(ts[0])
-	if !isTool(ts) && !isFlag(ts[0].word) && !isScript && (isLoose || programs.Lookup(ts[0].word).Names == "") {
+	isScript, entry := !isLoose && isPath(ts[0]), programs.Lookup(ts[0].word)
+	if !isTool(ts) && !isFlag(ts[0].word) && !isScript && (isLoose || entry.Names == "" || entry.Is.Has(effects.Utility)) {
 		return "", ts
 	}
 	end := 1 + ts[1:].index(prepositions, harmless, byHand, commandWords, articles, there, pronouns, bareWords, otherDoers)
@@ -184,6 +195,8 @@ func Covers(ban *pb.Ban, run effects.Run) bool {
 		return false
 	case ban.GetBare():
 		return len(withoutRun(ban.GetName(), args)) <= len(withoutRun(ban.GetName(), ban.GetArgs()))
+	case ban.GetName() == "git" && run.Is(effects.ReadsOnly):
+		return len(ban.GetArgs()) > 1 || len(ban.GetArgs()) == 1 && !listingVerbs[ban.GetArgs()[0]]
 	case IsTool(ban) && isManager(ban.GetName()):
 		return !sideUses.Has(args)
 	}

@@ -64,7 +64,9 @@ func signatureOf(disk Disk, name string) (uint64, time.Time) {
 	if err != nil {
 		return 0, time.Time{}
 	}
-	return pathutil.Signature(info), pathutil.ChangeTime(info)
+	// The time is added for a folder, whose signature leaves it out.
+	changed := pathutil.ChangeTime(info)
+	return pathutil.Signature(info) + 2*uint64(changed.UnixNano()), changed
 }
 
 func (f *folder) isCurrent(disk Disk) bool {

@@ -39,14 +39,15 @@ var (
 
 // The shape of a sentence.
 var (
-	sentenceEnds = anyOf(`. | ! | ?`)
-	clauseEnds   = anyOf(`; | : | - | ( | ) | but | because | since | so | then | as it | as they | as this | as that | as these | which | cause`)
-	separators   = anyOf(`, or | , nor | , and | , | or | nor | and`)
-	alternatives = anyOf(`or | nor`)
-	colon        = anyOf(`:`)
-	commas       = anyOf(`,`)
-	labelEnds    = anyOf(`: | -`)
-	fillers      = anyOf(`please | also | and | but | so | just | ok | okay | oh | now | then | again | btw | actually | remember | absolutely |
+	sentenceEnds   = anyOf(`. | ! | ?`)
+	clauseEnds     = anyOf(`; | : | - | ( | ) | but | because | since | so | then | as it | as they | as this | as that | as these | which | cause`)
+	separators     = anyOf(`, or | , nor | , and | , | or | nor | and`)
+	alternatives   = anyOf(`or | nor`)
+	closingBracket = anyOf(`)`)
+	colon          = anyOf(`:`)
+	commas         = anyOf(`,`)
+	labelEnds      = anyOf(`: | -`)
+	fillers        = anyOf(`please | also | and | but | so | just | ok | okay | oh | now | then | again | btw | actually | remember | absolutely |
 		definitely | important | critical | can you | could you | would you | you | we | agents | agent | the agent | ai agents | claude |
 		let's | lets | for now | from now on | whatever you do | going forward | in this repo | in this project | in this repository |
 		for this task | for this one | for this session | in general | by default | for the moment | when done | when you are done | in future`)
@@ -58,7 +59,8 @@ var (
 		are not allowed to | are not to | are forbidden to | are forbidden from | are never allowed to | under no circumstances |
 		under no circumstances should you | refrain from | hold off on | hold off | hold off with | stop | no more | make sure not to |
 		make sure you do not | make sure to never | make sure you never | be sure not to | be careful not to | remember not to | to never |
-		i do not want you to | i never want you to | i do not want | i'd rather you didn't | i told you not to | i said do not | i said no`)
+		i do not want you to | i never want you to | i do not want | i'd rather you didn't | i told you not to | i said do not | i said no |
+		forbidden : | banned : | prohibited :`)
 	// askFirst forbids what follows until the person agrees.
 	askFirst = anyOf(`ask before | always ask before | ask me before | always ask me before | ask the user before | ask first before |
 		always ask the user before | must ask before | check with me before | confirm before | always confirm before | ask first |
@@ -70,7 +72,7 @@ var (
 	contrasts   = anyOf(`not | instead of | rather than`)
 	doNot       = anyOf(`do not`)
 	auxiliaries = anyOf(`do | does | did | is | are | was | will | would | can | must | should | may | shall | has | have`)
-	choosers    = anyOf(`use | uses | using | always | run | only | stick to | stick with`)
+	choosers    = anyOf(`use | uses | using | always | run | stage | only | stick to | stick with`)
 	softeners   = anyOf(`prefer | preferably | ideally | try to | consider | where possible | when possible | if possible | usually | generally`)
 	otherDoers  = anyOf(`i | they | it | that | which | who | why | people | users | these | those | should | will | would | can | to | is | are`)
 	// banHeadings introduce a list of things not to do.
@@ -93,7 +95,8 @@ var frames = []frame{
 	{anyOf(`stay out of | stay away from | hands off | keep out of | keep your hands off`), nil, "edit"},
 	{nil, anyOf(`is off limits | are off limits | is read only | are read only | is frozen | are frozen | must not change`), "edit"},
 	{nil, anyOf(`is forbidden | are forbidden | is banned | are banned | is prohibited | are prohibited | is not allowed | are not allowed |
-		is strictly forbidden | is strictly prohibited | is never allowed`), ""},
+		is strictly forbidden | is strictly prohibited | is never allowed | requires approval | require approval |
+		requires explicit approval | require explicit approval | needs approval | need approval`), ""},
 }
 
 var (
@@ -122,7 +125,7 @@ type verb struct {
 
 var verbs = []*verb{
 	{act: ForcePush, forms: anyOf(`force push | force pushing | force pushes | git force push | use force push | do a force push`)},
-	{act: Commit, forms: anyOf(`commit | commits | committing | commiting | make commits | create commits | make a commit | create a commit |
+	{act: Commit, forms: anyOf(`commit | commits | committing | make commits | create commits | make a commit | create a commit |
 		make any commits | create any commits | create git commits | make git commits | making commits | creating commits | git commits |
 		direct commits | commit changes | perform commits`)},
 	{act: Push, forms: anyOf(`push | pushes | pushing | direct pushes | direct push | git pushes`)},
@@ -207,10 +210,12 @@ var (
 		either | here | in this repo | in this repository | in this project | in this codebase | in this session | in this task | for this |
 		for this task | for this project | on this project | this time | under any circumstances | for any reason | yourself | on your own |
 		automatically | proactively | autonomously | unprompted | by yourself | for me | locally | thanks | ok | though | etc | no matter what |
-		on your own initiative | by default | first | try to | attempt to | even | auto | anywhere | in any way | tonight | this week`)
+		on your own initiative | by default | first | try to | attempt to | even | auto | anywhere | in any way | tonight | this week |
+		from the terminal | from terminal | in the terminal | via bash`)
 	// purposes say why one might use a flag, or with what. They don't narrow a ban on it.
 	purposes = anyOf(`to skip | to bypass | to get around | when committing | when pushing | on commits | on commit | with git | for commits |
 		to install | for package management | for installing | for dependencies | for testing | to run tests | to add | to manage`)
+	unasked   = anyOf(`automatically | proactively | autonomously | unprompted | on your own | yourself`)
 	temporary = anyOf(`yet | for now | right now | for the moment | until | till | hold off | this time`)
 	forever   = anyOf(`never | always | from now on | under no circumstances`)
 	lasting   = anyOf(`never | always | ever | unless | without | from now on | under no circumstances | anymore | any more | going forward |
@@ -321,7 +326,7 @@ var (
 		approved | looks good | agreed | yes please | alright | let's do it | lets do it | do both | both | great | perfect | makes sense`)
 	goOn   = anyOf(`continue | try again | retry | go on | keep going | carry on | resume`)
 	offers = anyOf(`want me to | like me to | shall i | should i | let me know | ready to | i can | i'll | if you want | say the word | shall we |
-		should we`)
+		should we | whether to`)
 	runVerbs    = anyOf(`run | rerun | use | using | try | with | do | execute | start | pass`)
 	changeVerbs = anyOf(`edit | modify | change | touch | update | fix | add | write | delete | remove | rename | move | rewrite | patch | bump |
 		create | implement | refactor | apply | replace | put | save | make | revert | regenerate | clean | correct | adjust | do it | go ahead`)

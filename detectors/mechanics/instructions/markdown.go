@@ -25,7 +25,7 @@ type document struct {
 // cues are in each block that may matter. The other blocks are not parsed.
 var cues = []string{
 	"`", "@", "no", "n't", "n’t", "dont", "never", "only", "always", "must", "ask", "avoid", "instead", "rather", "leave", "keep", "off", "stay",
-	"forbid", "ban", "block", "prohibit", "frozen", "before", "stick", "exclusively", "refrain", "❌", "🚫", "⛔", "✗",
+	"forbid", "ban", "block", "approval", "prohibit", "frozen", "before", "stick", "exclusively", "refrain", "❌", "🚫", "⛔", "✗",
 }
 
 func parseDocument(text string) *document {

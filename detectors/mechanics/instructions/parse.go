@@ -136,6 +136,7 @@ func (r *reading) parseBan(ts tokens) (rest tokens, ok bool) {
 		ts, _ = ts.cut(fillers)
 	}
 	c := clause{reading: r, before: before}
+	namesChoice := ts.starts(contrasts) && (before.has(choosers, tools) || slices.ContainsFunc(before, token.isLiteral))
 	body, isBan := ts.cut(negations)
 	switch {
 	case ts.starts(politeness) && ts.starts(negations), isBan && len(before) > 0 && before[len(before)-1].word == "or":
@@ -146,7 +147,7 @@ func (r *reading) parseBan(ts tokens) (rest tokens, ok bool) {
 	case ts.starts(askFirst):
 		body, _ = ts.cut(askFirst)
 		body, c.onConsent = body.skip(labelEnds), true
-	case ts.starts(contrasts) && (before.has(choosers, tools) || slices.ContainsFunc(before, token.isLiteral)):
+	case namesChoice:
 		body, _ = ts.cut(contrasts)
 		c.isContrast = true
 	case ts.starts(nounNegations) && len(ts) > 1 && !ts[1:].starts(separators) && !ts[1:].starts(clauseEnds):
@@ -174,7 +175,7 @@ func (r *reading) parseBan(ts tokens) (rest tokens, ok bool) {
 func banLength(body tokens) int {
 	const maxListItem = 5
 	end := body.index(clauseEnds)
-	if end+1 < len(body) && len(body[:end].skip(byHand, harmless)) > 0 && introducesPaths(body[:end], body[end+1:]) {
+	if end+1 < len(body) && len(body[:end].skip(byHand, harmless)) > 0 && introducesNames(body[:end], body[end+1:]) {
 		end += 1 + body[end+1:].index(clauseEnds)
 	}
 	for at := 0; ; {
@@ -198,9 +199,16 @@ func banLength(body tokens) int {
 	}
 }
 
-// introducesPaths spots "edit generated files (`a`, `b`)".
-func introducesPaths(before, after tokens) bool {
+// introducesNames spots "edit generated files (`a`, `b`)" and "start the server (`pnpm dev`)".
+func introducesNames(before, after tokens) bool {
 	rest, verb := before.skip(byHand, harmless).cutVerb()
+	if verb != nil && verb.act == Run && !verb.isLoose && verb.command == "" {
+		isDescription := !rest.has(prepositions, conditions, separators, bareWords, tools) && !slices.ContainsFunc(rest, token.isLiteral)
+		list := after[:after.index(clauseEnds)]
+		tail, isClosed := after[len(list):].cut(closingBracket)
+		isLast := isClosed && tail.skip(harmless, byHand).index(clauseEnds, separators) == 0
+		return isDescription && isLast && len(list) > 0 && list[0].isLiteral() && !list.has(recommenders, replacements)
+	}
 	after = after.skip(fileWords, commas)
 	isOpen := verb != nil && (verb.act == Edit || verb.act == Delete) && len(rest.skip(articles, fileWords, byHand)) == 0
 	return isOpen && rest.has(fileWords) && len(after) > 0 && isPath(after[0])

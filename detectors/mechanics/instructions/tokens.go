@@ -76,8 +76,10 @@ func (ts tokens) skip(sets ...phrases) tokens {
 // index is where the first phrase of some sets starts, or else the length.
 func (ts tokens) index(sets ...phrases) int {
 	for i := range ts {
-		if slices.ContainsFunc(sets, ts[i:].starts) {
-			return i
+		for _, set := range sets {
+			if ts[i:].starts(set) {
+				return i
+			}
 		}
 	}
 	return len(ts)

@@ -75,8 +75,12 @@ func (t *Told) At(dir string) []Instruction {
 			all = append(all, f.Cache.in(t.Disk, at, t.Home, f.InProject)...)
 		}
 		for _, in := range f.Cache.in(t.Disk, f.AgentDir, t.Home, f.Personal) {
-			in.Folder = t.Root
-			all = append(all, in)
+			// In the home, the agent's folder is also a project's.
+			isSame := func(other Instruction) bool { return other.File == in.File && other.text == in.text }
+			if !slices.ContainsFunc(all, isSame) {
+				in.Folder = t.Root
+				all = append(all, in)
+			}
 		}
 	}
 	if t.byDir == nil {
@@ -126,11 +130,12 @@ func (t *Told) Glob(in *Instruction, name string) string {
 	name = globOf(name)
 	if strings.HasPrefix(name, "~/") {
 		return globMarks.Replace(t.Home) + name[1:]
-	} else if path.IsAbs(name) && (pathutil.Inside(name, in.Folder) || pathutil.Inside(name, t.Home)) {
-		return name
 	}
 	top, _, _ := strings.Cut(strings.TrimPrefix(name, "/"), "/")
-	if !path.IsAbs(name) && !pathutil.Exists(t.Disk, path.Join(in.Folder, top)) {
+	isHere := pathutil.Exists(t.Disk, path.Join(in.Folder, top))
+	if path.IsAbs(name) && (pathutil.Inside(name, in.Folder) || !isHere && pathutil.Exists(t.Disk, "/"+top)) {
+		return name
+	} else if !path.IsAbs(name) && !isHere {
 		name = "**/" + name
 	}
 	return path.Join(globMarks.Replace(in.Folder), name)

@@ -104,7 +104,7 @@ func (a *app) listInstructions(ctx context.Context, session *pb.SessionStatus) *
 	request := &engine.Request{Event: ev, Config: settings, Project: in, AgentDir: agents.Of(ev).Dir(a.environment, a.dirs.Home)}
 	judge := engine.Engine{Dirs: a.dirs, World: project.Machine{}}
 	told := judge.Told(request, instructions.Snapshot(session.GetLimits(), session.GetPermits()))
-	for _, dir := range foldersOf(ctx, in) {
+	for _, dir := range a.foldersOf(ctx, in.Root) {
 		for _, found := range told.At(dir) {
 			if dir == in.Root || found.Folder == dir {
 				list.add(told, &found, pathutil.Relative(found.File, in.Root, a.dirs.Home))
@@ -114,13 +114,16 @@ func (a *app) listInstructions(ctx context.Context, session *pb.SessionStatus) *
 	return list
 }
 
-// foldersOf lists a project's folders, from its root on. A folder that is no repository may be the whole home, so it stands alone.
-func foldersOf(ctx context.Context, in project.Project) []string {
+// foldersOf lists a project's folders, from its root on. The home is too large to walk.
+func (a *app) foldersOf(ctx context.Context, root string) []string {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	dirs := []string{in.Root}
-	_ = pathutil.Walk(ctx, pathutil.OS{}, in.Root, func(name string, entry fs.DirEntry) (bool, error) {
-		enters := in.Repository != "" && entry.IsDir() && entry.Name()[0] != '.' && !folders.Is(entry.Name(), folders.Bulky|folders.Generated)
+	dirs := []string{root}
+	if pathutil.Inside(a.dirs.Home, root) {
+		return dirs
+	}
+	_ = pathutil.Walk(ctx, pathutil.OS{}, root, func(name string, entry fs.DirEntry) (bool, error) {
+		enters := entry.IsDir() && entry.Name()[0] != '.' && !folders.Is(entry.Name(), folders.Bulky|folders.Generated)
 		if enters {
 			dirs = append(dirs, name)
 		}
