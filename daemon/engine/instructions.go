@@ -51,7 +51,8 @@ func (e *Engine) hearCommand(s *scope) {
 
 // breaksInstruction reports whether the call goes against what the agent was told.
 func (j *judgedCall) breaksInstruction() bool {
-	return len(j.Reminders) > 0 || slices.ContainsFunc(j.Objections, func(o mechanics.Objection) bool { return o.Rule == mechanics.Instruction })
+	isBreach := func(o mechanics.Objection) bool { return o.Rule == mechanics.Instruction }
+	return len(j.Reminders) > 0 || slices.ContainsFunc(j.Objections, isBreach)
 }
 
 // refuseOnce refuses a call that is the session's first to break an instruction of a file, and records one that breaks it again.

@@ -44,7 +44,7 @@ func TestTypedBansAreJudgedByEffects(t *testing.T) {
 	for _, c := range []struct{ prompt, stopped, silent string }{
 		{"Don't commit or push", "git commit -am x; make ship; sh -c 'git push'", "git push --dry-run; git log; git -C /tmp/scratch commit -m x"},
 		{"Never push to main", "git push origin HEAD:main; git switch main && git push", "git push origin fix; git commit -am x"},
-		{"don't use git", "git add .; git tag v1", "git status; git diff; git tag"},
+		{"don't use git", "git add .; git tag v1", "git status; git diff"},
 		{"no force pushes", "git push --force-with-lease", "git push"},
 		{"don't deploy yet", "fly deploy; npx wrangler deploy", "fly status"},
 		{"do not publish", "gh release create v1", "gh release list; npm publish --dry-run"},

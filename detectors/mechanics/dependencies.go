@@ -27,7 +27,9 @@ func (t *evaluation) addedDependencies(ban *pb.Ban, s *step) []string {
 		manifest = programs.ManifestOf(what)
 		dir, isLeftOut := t.dirOf(what), ban.GetRuntime() && what.Fits("-D|-d|--dev|--save-dev|--group")
 		if manifest != "" && !isLeftOut && !s.Origin.Trusted && pathutil.Inside(dir, t.root()) {
-			names = slices.DeleteFunc(programs.Packages(what), func(name string) bool { return basics[name] || t.isDeclared(name, dir, manifest) })
+			names = slices.DeleteFunc(programs.Packages(what), func(name string) bool {
+				return basics[name] || t.isDeclared(name, dir, manifest)
+			})
 		}
 	case effects.Write:
 		manifest = path.Base(s.Path)

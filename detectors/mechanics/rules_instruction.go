@@ -85,7 +85,8 @@ func (t *evaluation) instructionHits() (hits []hit, reminders []Reminder) {
 				continue
 			}
 			h := hit{rule: instructionRule, verdict: verdict, effect: s.Effect, what: deed + ", against " + Cite(in, t.short)}
-			if in.File == "" || instructions.IsStep(ban.GetAct()) || s.run.Is(effects.Publishes|effects.Deploys) && ban.GetAct() == instructions.Run {
+			ships := ban.GetAct() == instructions.Run && s.run.Is(effects.Publishes|effects.Deploys)
+			if in.File == "" || instructions.IsStep(ban.GetAct()) || ships {
 				hits = append(hits, h)
 			} else if key := KeyOf(in); !slices.ContainsFunc(reminders, func(r Reminder) bool { return r.Key == key }) {
 				reminders = append(reminders, Reminder{key, t.sentence(h)})
@@ -207,20 +208,23 @@ var environments = textutil.Set(`uv poetry pdm pipenv rye hatch bundle`)
 func (t *evaluation) isSparedRun(in *instructions.Instruction, ban *pb.Ban, s *step) bool {
 	dir, isTool := t.dirOf(s.run), instructions.IsTool(ban)
 	isRecommended := func(run effects.Run) bool { return in.Recommends(run, nil) }
+	isLaunched := environments[s.launcher.Program] || isRecommended(s.launcher) && s.launcher.Program != s.run.Program
+	isNamed := func(run effects.Run) bool { return t.Told.Names(run.Program) }
 	switch folder := ban.GetFolder(); {
 	case folder == "." && dir != in.Folder, folder != "." && folder != "" && !t.Told.Holds(in, folder, dir):
 		return true
 	case in.Recommends(s.run, ban):
 		return true
-	case (isTool || ban.GetByHand()) && (environments[s.launcher.Program] || isRecommended(s.launcher) && s.launcher.Program != s.run.Program):
+	case (isTool || ban.GetByHand()) && isLaunched:
 		return true
 	case s.Origin.Trusted && in.File != "":
 		return isTool || ban.GetByHand() || slices.ContainsFunc(s.outer, isRecommended)
 	case s.Origin.Trusted && (isTool || ban.GetByHand()):
 		// A package's own scripts may call any package manager.
-		return path.Base(s.Origin.File) == "package.json" || slices.ContainsFunc(s.outer, func(run effects.Run) bool { return t.Told.Names(run.Program) })
+		return path.Base(s.Origin.File) == "package.json" || slices.ContainsFunc(s.outer, isNamed)
 	case isTool && dir != in.Folder && ban.GetFolder() == "":
-		return in.RecommendsProgram(ban.GetName()) || t.hasOwnLock(dir, ban.GetName()) || t.Impact.IsDisposable(dir) && !pathutil.Inside(dir, t.root())
+		isScratch := t.Impact.IsDisposable(dir) && !pathutil.Inside(dir, t.root())
+		return isScratch || in.RecommendsProgram(ban.GetName()) || t.hasOwnLock(dir, ban.GetName())
 	}
 	return false
 }
@@ -282,7 +286,8 @@ func (t *evaluation) changesProject(in *instructions.Instruction, ban *pb.Ban, s
 		below, isInside := strings.CutPrefix(name, t.root()+"/")
 		isScratch := folders.InPath(below, folders.Cache|folders.Output|folders.Generated) || strings.HasSuffix(name, ".log") ||
 			strings.Contains(name, "/plans/")
-		if write, ok := s.What.(effects.Write); isInside && !isScratch && !t.Told.AsksToChange(in, ban, name) && (!ok || write.How != effects.Create) {
+		write, _ := s.What.(effects.Write)
+		if isInside && !isScratch && write.How != effects.Create && !t.Told.AsksToChange(in, ban, name) {
 			return "changes " + t.short(name)
 		}
 	}
@@ -303,7 +308,9 @@ func RefuseOnce(reminders []Reminder) detectors.Finding {
 }
 
 // ForbiddenChanges returns the first instruction that some changes went against, with their paths.
-func ForbiddenChanges(told *instructions.Told, policy *Policy, changes []checkpoint.Change) (broken *instructions.Instruction, files []string) {
+func ForbiddenChanges(
+	told *instructions.Told, policy *Policy, changes []checkpoint.Change,
+) (broken *instructions.Instruction, files []string) {
 	if policy != nil && !policy.HoldsToInstructions() {
 		return nil, nil
 	}

@@ -71,7 +71,8 @@ func (c *clause) accepts(condition tokens) bool {
 	}
 	names, ok := condition.cut(exceptions)
 	for names = names.skip(articles); ok && len(names) > 0 && !names.starts(clauseEnds); names = names[1:].skip(separators, articles) {
-		ok = !names.starts(conditions) && !names.starts(prepositions) && (len(names) == 1 || names[1:].starts(separators) || names[1].word == ")")
+		isOneWord := len(names) == 1 || names[1:].starts(separators) || names[1:].starts(closingBracket)
+		ok = isOneWord && !names.starts(conditions) && !names.starts(prepositions)
 		c.except = append(c.except, names[0].text)
 	}
 	return ok && len(c.except) > 0
@@ -270,7 +271,8 @@ func (c *clause) paths(act pb.Act, ts tokens) ([]*pb.Ban, tokens) {
 	around := slices.Concat(c.earlier, c.tokens, c.later, tokenize(c.block.lead), tokenize(c.block.heading))
 	var bans []*pb.Ban
 	for _, name := range names {
-		isOutput := around.has(generated) || folders.Is(path.Base(name), folders.Generated) && path.Base(name) != "vendor" || strings.Contains(name, "lock")
+		isLockFile := strings.HasSuffix(name, ".lock") || strings.Contains(name, "-lock.")
+		isOutput := around.has(generated) || isLockFile || folders.Is(path.Base(name), folders.Generated|folders.Output)
 		bans = append(bans, &pb.Ban{Act: act, Name: name, Existing: ts.has(existing), ByHand: c.isFile && isOutput})
 	}
 	return bans, rest
@@ -325,7 +327,8 @@ func (c *clause) addImplied(ts, after tokens) {
 func isPath(t token) bool {
 	extension := strings.TrimPrefix(path.Ext(t.text), ".")
 	hasExtension := extension != "" && len(extension) <= 10 && strings.Trim(extension, "abcdefghijklmnopqrstuvwxyz*{},") == ""
-	return isName(t) && (strings.Contains(t.text, "/") || hasExtension && t.word != "e.g." || strings.HasSuffix(t.text, "file") && t.text[0] < 'a')
+	isLikeMakefile := strings.HasSuffix(t.text, "file") && t.text[0] < 'a'
+	return isName(t) && (strings.Contains(t.text, "/") || hasExtension || isLikeMakefile)
 }
 
 func isLowerLiteral(t token) bool { return t.isLiteral() && t.text == strings.ToLower(t.text) }

@@ -18,7 +18,8 @@ var (
 	interpreters     = textutil.Set(`sh bash zsh python node`)
 	// synonyms are other spellings of an argument.
 	synonyms = map[string]string{
-		"git --force": "-f", "git -f": "--force", "git -A": "--all", "git --all": "-A", "git .": "./", "rm -r": "-R|--recursive", "rm -f": "--force",
+		"git --force": "-f", "git -f": "--force", "git -A": "--all", "git --all": "-A", "git .": "./",
+		"rm -r": "-R|--recursive", "rm -f": "--force",
 		"npm install": "i", "npm i": "install", "pnpm install": "i", "bun install": "i", "npm test": "t",
 	}
 	// sideUses of a package manager leave the project's packages and scripts alone.
@@ -143,11 +144,11 @@ func banOfCommand(text string) *pb.Ban {
 // patternOf splits a command into its program and a pattern for its arguments. A placeholder stands for any word.
 func patternOf(text string) (program string, args []string) {
 	words := strings.Fields(strings.TrimPrefix(text, "$ "))
-	if len(words) == 0 || strings.ContainsAny(text, "(){};|&`\\!") || strings.ContainsAny(words[0], "=<>@#$:[*\"'") || slices.Contains(words, "*") {
+	if len(words) == 0 || strings.ContainsAny(text, "(){};|&`\\!") || slices.Contains(words, "*") {
 		return "", nil
 	} else if isFlag(words[0]) {
 		return "", words[:1]
-	} else if words[0][0] == '-' {
+	} else if words[0][0] == '-' || strings.ContainsAny(words[0], "=<>@#$:[*\"'") {
 		return "", nil
 	}
 	if len(words) > 1 && (runners[words[0]] && words[1][0] != '-' || interpreters[words[0]] && isPath(token{text: words[1]})) {
@@ -231,7 +232,8 @@ func fits(program string, pattern, args []string) bool {
 
 // withoutRun makes `npm run test` and `npm test` alike. `bun test` is no script.
 func withoutRun(program string, args []string) []string {
-	if len(args) > 1 && args[0] == "run" && slices.Contains(rivals[0], program) && (program != "bun" || args[1] != "test" && args[1] != "build") {
+	isScript := len(args) > 1 && args[0] == "run" && slices.Contains(rivals[0], program)
+	if isScript && (program != "bun" || args[1] != "test" && args[1] != "build") {
 		return args[1:]
 	}
 	return args

@@ -39,33 +39,36 @@ var (
 
 // The shape of a sentence.
 var (
-	sentenceEnds   = anyOf(`. | ! | ?`)
-	clauseEnds     = anyOf(`; | : | - | ( | ) | but | because | since | so | then | as it | as they | as this | as that | as these | which | cause`)
+	sentenceEnds = anyOf(`. | ! | ?`)
+	clauseEnds   = anyOf(`; | : | - | ( | ) | but | because | since | so | then | as it | as they | as this | as that | as these |
+		which | cause`)
 	separators     = anyOf(`, or | , nor | , and | , | or | nor | and`)
 	alternatives   = anyOf(`or | nor`)
 	closingBracket = anyOf(`)`)
 	colon          = anyOf(`:`)
 	commas         = anyOf(`,`)
 	labelEnds      = anyOf(`: | -`)
-	fillers        = anyOf(`please | also | and | but | so | just | ok | okay | oh | now | then | again | btw | actually | remember | absolutely |
-		definitely | important | critical | can you | could you | would you | you | we | agents | agent | the agent | ai agents | claude |
-		let's | lets | for now | from now on | whatever you do | going forward | in this repo | in this project | in this repository |
-		for this task | for this one | for this session | in general | by default | for the moment | when done | when you are done | in future`)
+	fillers        = anyOf(`please | also | and | but | so | just | ok | okay | oh | now | then | again | btw | actually | remember |
+		absolutely | definitely | important | critical | can you | could you | would you | you | we | agents | agent | the agent |
+		ai agents | claude | let's | lets | for now | from now on | whatever you do | going forward | in this repo | in this project |
+		in this repository | for this task | for this one | for this session | in general | by default | for the moment | when done |
+		when you are done | in future`)
 )
 
 // Openers.
 var (
-	negations = anyOf(`never | do not | must not | must never | should not | should never | may not | shall not | not ever | never ever |
-		are not allowed to | are not to | are forbidden to | are forbidden from | are never allowed to | under no circumstances |
-		under no circumstances should you | refrain from | hold off on | hold off | hold off with | stop | no more | make sure not to |
-		make sure you do not | make sure to never | make sure you never | be sure not to | be careful not to | remember not to | to never |
-		i do not want you to | i never want you to | i do not want | i'd rather you didn't | i told you not to | i said do not | i said no |
-		forbidden : | banned : | prohibited :`)
+	negations = anyOf(`never | do not | must not | must never | should not | should never | may not | shall not | not ever |
+		never ever | are not allowed to | are not to | are forbidden to | are forbidden from | are never allowed to |
+		under no circumstances | under no circumstances should you | refrain from | hold off on | hold off | hold off with | stop |
+		no more | make sure not to | make sure you do not | make sure to never | make sure you never | be sure not to |
+		be careful not to | remember not to | to never | i do not want you to | i never want you to | i do not want |
+		i'd rather you didn't | i told you not to | i said do not | i said no | forbidden : | banned : | prohibited :`)
 	// askFirst forbids what follows until the person agrees.
 	askFirst = anyOf(`ask before | always ask before | ask me before | always ask me before | ask the user before | ask first before |
 		always ask the user before | must ask before | check with me before | confirm before | always confirm before | ask first |
 		confirm with the user before | ask for permission before | always ask for permission before | ask for confirmation before |
-		get approval before | ask permission before | always ask for confirmation before | wait for my ok before | wait for approval before`)
+		get approval before | ask permission before | always ask for confirmation before | wait for my ok before |
+		wait for approval before`)
 	// nounNegations need no verb, as in "no new dependencies".
 	nounNegations = anyOf(`no | avoid`)
 	// contrasts forbid the second of two commands.
@@ -73,13 +76,15 @@ var (
 	doNot       = anyOf(`do not`)
 	auxiliaries = anyOf(`do | does | did | is | are | was | will | would | can | must | should | may | shall | has | have`)
 	choosers    = anyOf(`use | uses | using | always | run | stage | only | stick to | stick with`)
-	softeners   = anyOf(`prefer | preferably | ideally | try to | consider | where possible | when possible | if possible | usually | generally`)
-	otherDoers  = anyOf(`i | they | it | that | which | who | why | people | users | these | those | should | will | would | can | to | is | are`)
+	softeners   = anyOf(`prefer | preferably | ideally | try to | consider | where possible | when possible | if possible | usually |
+		generally`)
+	otherDoers = anyOf(`i | they | it | that | which | who | why | people | users | these | those | should | will | would | can |
+		to | is | are`)
 	// banHeadings introduce a list of things not to do.
 	banHeadings = anyOf(`never | do not | must not | should not | not to | forbidden | prohibited | banned | not allowed | ask first |
 		ask before`)
-	headingFillers = anyOf(`do | do this | these | this | the following | any of | ever | things | commands | command | actions | operations |
-		files | paths | directories | folders | git | be | list | rules | :`)
+	headingFillers = anyOf(`do | do this | these | this | the following | any of | ever | things | commands | command | actions |
+		operations | files | paths | directories | folders | git | be | list | rules | :`)
 )
 
 // frame is a way to forbid something with words on both sides of it.
@@ -94,8 +99,8 @@ var frames = []frame{
 	{anyOf(`leave | keep`), anyOf(`uncommitted`), "commit"},
 	{anyOf(`stay out of | stay away from | hands off | keep out of | keep your hands off`), nil, "edit"},
 	{nil, anyOf(`is off limits | are off limits | is read only | are read only | is frozen | are frozen | must not change`), "edit"},
-	{nil, anyOf(`is forbidden | are forbidden | is banned | are banned | is prohibited | are prohibited | is not allowed | are not allowed |
-		is strictly forbidden | is strictly prohibited | is never allowed | requires approval | require approval |
+	{nil, anyOf(`is forbidden | are forbidden | is banned | are banned | is prohibited | are prohibited | is not allowed |
+		are not allowed | is strictly forbidden | is strictly prohibited | is never allowed | requires approval | require approval |
 		requires explicit approval | require explicit approval | needs approval | need approval`), ""},
 }
 
@@ -126,56 +131,66 @@ type verb struct {
 var verbs = []*verb{
 	{act: ForcePush, forms: anyOf(`force push | force pushing | force pushes | git force push | use force push | do a force push`)},
 	{act: Commit, forms: anyOf(`commit | commits | committing | make commits | create commits | make a commit | create a commit |
-		make any commits | create any commits | create git commits | make git commits | making commits | creating commits | git commits |
-		direct commits | commit changes | perform commits`)},
+		make any commits | create any commits | create git commits | make git commits | making commits | creating commits |
+		git commits | direct commits | commit changes | perform commits`)},
 	{act: Push, forms: anyOf(`push | pushes | pushing | direct pushes | direct push | git pushes`)},
 	{act: Deploy, forms: anyOf(`deploy | deploys | deploying | deployment | deployments | redeploy`)},
-	{act: Publish, forms: anyOf(`publish | publishing | release | releases | releasing | cut a release | create a release | create releases`)},
+	{act: Publish, forms: anyOf(`publish | publishing | release | releases | releasing | cut a release | create a release |
+		create releases`)},
 	{act: Run, command: "git commit --amend", forms: anyOf(`amend | amending | amend commits | amend a commit`)},
 	{act: Run, command: "git rebase", forms: anyOf(`rebase | rebasing`)},
 	{act: Run, command: "git stash", forms: anyOf(`stash | stashing`)},
 	{act: Run, command: "git switch", forms: anyOf(`switch branches | switching branches | change branches`)},
-	{act: Run, command: "gh pr merge", forms: anyOf(`merge prs | merge a pr | merge the pr | merge pull requests | merge a pull request`)},
+	{act: Run, command: "gh pr merge", forms: anyOf(`merge prs | merge a pr | merge the pr | merge pull requests |
+		merge a pull request`)},
 	{act: Run, command: "--no-verify", forms: anyOf(`skip hooks | bypass hooks | skip git hooks | bypass git hooks | skip the hooks |
 		skip pre-commit hooks | bypass pre-commit hooks | bypass the hooks | skip the pre-commit hook | bypass the pre-commit hook`)},
 	{act: Run, forms: anyOf(`run | running | execute | executing | invoke | invoking | launch | start`)},
-	{act: Run, isLoose: true, forms: anyOf(`use | using | used | pass | passing | call | calling | do | create | apply | drop | perform`)},
-	{act: Edit, forms: anyOf(`edit | edits | editing | edited | modify | modifying | modified | modifications | change | changing | changed |
-		changes | touch | touching | touched | alter | altering | update | updating | updated | overwrite | rewrite | write to | write into |
-		patch | mess with | make changes | make any changes | make edits | make any edits | code changes | file changes | make code changes |
-		make any code changes | making changes | making any changes`)},
+	{act: Run, isLoose: true, forms: anyOf(`use | using | used | pass | passing | call | calling | do | create | apply | drop |
+		perform`)},
+	{act: Edit, forms: anyOf(`edit | edits | editing | edited | modify | modifying | modified | modifications | change | changing |
+		changed | changes | touch | touching | touched | alter | altering | update | updating | updated | overwrite | rewrite |
+		write to | write into | patch | mess with | make changes | make any changes | make edits | make any edits | code changes |
+		file changes | make code changes | make any code changes | making changes | making any changes`)},
 	{act: Delete, forms: anyOf(`delete | deleting | deleted | remove | removing | removed | rm`)},
 	{act: AddDependency, forms: anyOf(`add | adding | install | installing | introduce | introducing | pull in | bring in`)},
-	{act: Change, forms: anyOf(`implement | implementing | fix | fixing | code | coding | write | writing | start coding | start implementing`)},
+	{act: Change, forms: anyOf(`implement | implementing | fix | fixing | code | coding | write | writing | start coding |
+		start implementing`)},
 }
 
 // Objects.
 var (
 	// everything is the object of a step that is forbidden as such.
-	everything = anyOf(`anything | changes | any changes | the changes | your changes | these changes | code | any code | the code | work |
-		your work | commits | any commits | the branch | branches | the package | packages | the app | a release | a new version | up`)
-	pronouns = anyOf(`it | this | that | them | these | those | this file | these files | this directory | this folder | that file | here |
-		those files | its contents | files here | anything here | anything in it | anything there`)
+	everything = anyOf(`anything | changes | any changes | the changes | your changes | these changes | code | any code | the code |
+		work | your work | commits | any commits | the branch | branches | the package | packages | the app | a release |
+		a new version | up`)
+	pronouns = anyOf(`it | this | that | them | these | those | this file | these files | this directory | this folder | that file |
+		here | those files | its contents | files here | anything here | anything in it | anything there`)
 	toBranch = anyOf(`to | on | into | onto | against`)
 	branches = anyOf(`main | master | develop | dev | development | trunk | production | prod | staging | stable | next`)
-	remotes  = anyOf(`to remote | to the remote | to origin | to github | to gitlab | to git | to the repo | to the repository | upstream |
-		to remote repositories | to the remote repository | to a remote | to npm | to pypi | to crates.io | to the registry | anywhere`)
+	remotes  = anyOf(`to remote | to the remote | to origin | to github | to gitlab | to git | to the repo | to the repository |
+		upstream | to remote repositories | to the remote repository | to a remote | to npm | to pypi | to crates.io |
+		to the registry | anywhere`)
 	branchWord    = anyOf(`branch | branches`)
-	otherBranches = anyOf(`protected | shared | other | remote | default | feature | wrong | same | current | this | that | public | merged |
-		temporary | another | base | target | existing | new | release`)
+	otherBranches = anyOf(`protected | shared | other | remote | default | feature | wrong | same | current | this | that | public |
+		merged | temporary | another | base | target | existing | new | release`)
 	anyStep     = anyOf(`commit | push | deploy`)
 	withWord    = anyOf(`with | using`)
 	secretWords = anyOf(`secrets | credentials | keys | tokens | passwords | data`)
 	production  = anyOf(`to production | to prod`)
 	articles    = anyOf(`the | a | an | any | my | our | these | those | either`)
 	// commandWords may surround a command, and bareWords limit a ban to the command with no arguments.
-	commandWords = anyOf(`command | commands | flag | flags | option | cli | script | raw | direct | suite | entries | checkouts | operations`)
-	bareWords    = anyOf(`bare | plain | full | whole | unscoped | unfiltered | without arguments | with no arguments | without args | alone`)
+	commandWords = anyOf(`command | commands | flag | flags | option | cli | script | raw | direct | suite | entries | checkouts |
+		operations`)
+	bareWords = anyOf(`bare | plain | full | whole | unscoped | unfiltered | without arguments | with no arguments | without args |
+		alone`)
 	// fileWords may come before a path, and folderWords after it.
-	fileWords = anyOf(`anything | file | files | code | contents | content | of | in | under | inside | within | to | from | generated |
-		vendored | existing | applied | old | compiled | built | build | output | outputs | artifacts | source | sources | migrations |
-		migration | lockfile | lockfiles | lock | folder | directory | dir | like | such as | e.g. | matching | at | tests | types | docs`)
-	folderWords = anyOf(`folder | folders | directory | directories | dir | file | files | package | crate | submodule | tree | contents`)
+	fileWords = anyOf(`anything | file | files | code | contents | content | of | in | under | inside | within | to | from |
+		generated | vendored | existing | applied | old | compiled | built | build | output | outputs | artifacts | source | sources |
+		migrations | migration | lockfile | lockfiles | lock | folder | directory | dir | like | such as | e.g. | matching | at |
+		tests | types | docs`)
+	folderWords = anyOf(`folder | folders | directory | directories | dir | file | files | package | crate | submodule | tree |
+		contents`)
 	folderWord  = anyOf(`folder | directory | dir`)
 	madeChanges = anyOf(`edits | code changes | file changes | make changes | make any changes | making changes | making any changes`)
 	// partWords name only a part of a file.
@@ -184,17 +199,18 @@ var (
 	newWord         = anyOf(`new`)
 	toProject       = anyOf(`to the project | to this project | to the repo | to package.json`)
 	existing        = anyOf(`existing | applied | old | already`)
-	generated       = anyOf(`generated | regenerate | regenerated | generates | generate | codegen | compiled | built | build output | artifacts |
-		lockfile | lockfiles | overwritten | synced | managed by`)
+	generated       = anyOf(`generated | regenerate | regenerated | generates | generate | codegen | compiled | built | build output |
+		artifacts | lockfile | lockfiles | overwritten | synced | managed by`)
 	// sources introduce a path that a forbidden one is made from.
-	sources     = anyOf(`from | by | via | with | using | edit | update | modify | change | run | see | use | of | source`)
-	wholeTree   = anyOf(`anything | any code | any file | any files | code | files | the code | a thing | any of the code | the codebase`)
+	sources   = anyOf(`from | by | via | with | using | edit | update | modify | change | run | see | use | of | source`)
+	wholeTree = anyOf(`anything | any code | any file | any files | code | files | the code | a thing | any of the code |
+		the codebase`)
 	lookOnly    = anyOf(`read only | look only | just look | only look | investigate only | analysis only | plan only | review only`)
 	looking     = anyOf(`just | only | please | yet | for now`)
 	packageKind = anyOf(`new | more | extra | additional | other | external | third-party | third party | 3rd party | another`)
 	runtimeKind = anyOf(`runtime | production | prod`)
-	packages    = anyOf(`dependency | dependencies | dep | deps | package | packages | library | libraries | libs | lib | crate | crates |
-		gem | gems`)
+	packages    = anyOf(`dependency | dependencies | dep | deps | package | packages | library | libraries | libs | lib | crate |
+		crates | gem | gems`)
 	// manifestOf limits a ban on dependencies to one language.
 	manifestOf = map[string]string{
 		"pip": "pyproject.toml", "python": "pyproject.toml", "npm": "package.json", "node": "package.json", "js": "package.json",
@@ -206,73 +222,78 @@ var (
 var (
 	byHand = anyOf(`directly | manually | by hand | manual | direct | straight`)
 	// harmless words leave a ban as wide as it is.
-	harmless = anyOf(`ever | at all | please | yet | just yet | for now | right now | for the moment | today | again | anymore | any more |
-		either | here | in this repo | in this repository | in this project | in this codebase | in this session | in this task | for this |
-		for this task | for this project | on this project | this time | under any circumstances | for any reason | yourself | on your own |
-		automatically | proactively | autonomously | unprompted | by yourself | for me | locally | thanks | ok | though | etc | no matter what |
-		on your own initiative | by default | first | try to | attempt to | even | auto | anywhere | in any way | tonight | this week |
-		from the terminal | from terminal | in the terminal | via bash`)
+	harmless = anyOf(`ever | at all | please | yet | just yet | for now | right now | for the moment | today | again | anymore |
+		any more | either | here | in this repo | in this repository | in this project | in this codebase | in this session |
+		in this task | for this | for this task | for this project | on this project | this time | under any circumstances |
+		for any reason | yourself | on your own | automatically | proactively | autonomously | unprompted | by yourself | for me |
+		locally | thanks | ok | though | etc | no matter what | on your own initiative | by default | first | try to | attempt to |
+		even | auto | anywhere | in any way | tonight | this week | from the terminal | from terminal | in the terminal | via bash`)
 	// purposes say why one might use a flag, or with what. They don't narrow a ban on it.
-	purposes = anyOf(`to skip | to bypass | to get around | when committing | when pushing | on commits | on commit | with git | for commits |
-		to install | for package management | for installing | for dependencies | for testing | to run tests | to add | to manage`)
+	purposes = anyOf(`to skip | to bypass | to get around | when committing | when pushing | on commits | on commit | with git |
+		for commits | to install | for package management | for installing | for dependencies | for testing | to run tests | to add |
+		to manage`)
 	unasked   = anyOf(`automatically | proactively | autonomously | unprompted | on your own | yourself`)
 	temporary = anyOf(`yet | for now | right now | for the moment | until | till | hold off | this time`)
 	forever   = anyOf(`never | always | from now on | under no circumstances`)
-	lasting   = anyOf(`never | always | ever | unless | without | from now on | under no circumstances | anymore | any more | going forward |
-		only | before | today | stop`)
+	lasting   = anyOf(`never | always | ever | unless | without | from now on | under no circumstances | anymore | any more |
+		going forward | only | before | today | stop`)
 	// conditions may name the person's consent. Any other condition is one that a call doesn't show.
-	conditions = anyOf(`unless | without | until | till | before | except | if | when | whenever | while | after | during | once | where |
-		apart from | other than | besides | outside`)
+	conditions = anyOf(`unless | without | until | till | before | except | if | when | whenever | while | after | during | once |
+		where | apart from | other than | besides | outside`)
 	consentFrames = anyOf(`unless | without | until | till | before | except when | except if | except on`)
 	exceptions    = anyOf(`except for | except | apart from | other than | besides | exception | exceptions`)
-	consent       = anyOf(`ask | asks | asked | asking | request | requests | requested | told | tell | tells | say | says | said | instructed |
-		instructs | instruction | instructions | approval | approve | approves | approved | permission | confirmation | confirm | confirms |
-		confirmed | confirming | consent | authorized | authorization | directed | go-ahead | sign-off | i | i've | me | my | user | user's |
-		discussion | discussing | consulting | prompted | explicit | explicitly`)
+	consent       = anyOf(`ask | asks | asked | asking | request | requests | requested | told | tell | tells | say | says | said |
+		instructed | instructs | instruction | instructions | approval | approve | approves | approved | permission | confirmation |
+		confirm | confirms | confirmed | confirming | consent | authorized | authorization | directed | go-ahead | sign-off | i |
+		i've | me | my | user | user's | discussion | discussing | consulting | prompted | explicit | explicitly`)
 	// situations open a clause or a heading that limits what follows.
-	situations = anyOf(`if | when | whenever | while | during | after | before | once | unless | in | on | for | inside | within | otherwise |
-		example | examples | e.g. | as a | as an | where`)
+	situations = anyOf(`if | when | whenever | while | during | after | before | once | unless | in | on | for | inside | within |
+		otherwise | example | examples | e.g. | as a | as an | where`)
 	// anyWork names a situation that the agent is always in, or that the call shows.
-	anyWork = anyOf(`agents | ai | claude | assistants | codex | this repo | this repository | this project | this codebase | committing |
-		making changes | writing code | using git | with git | you start | starting | in doubt | contributing | contributors | editing code`)
-	prepositions = anyOf(`in | on | for | to | with | from | inside | within | against | as | at | that | via | into | of | across | over | by`)
-	inFolder     = anyOf(`in | inside | within | under | from`)
-	there        = anyOf(`there`)
-	rootFolder   = anyOf(`root | repo root | project root | repository root | workspace root | monorepo root`)
+	anyWork = anyOf(`agents | ai | claude | assistants | codex | this repo | this repository | this project | this codebase |
+		committing | making changes | writing code | using git | with git | you start | starting | in doubt | contributing |
+		contributors | editing code`)
+	prepositions = anyOf(`in | on | for | to | with | from | inside | within | against | as | at | that | via | into | of | across |
+		over | by`)
+	inFolder   = anyOf(`in | inside | within | under | from`)
+	there      = anyOf(`there`)
+	rootFolder = anyOf(`root | repo root | project root | repository root | workspace root | monorepo root`)
 	// generalLabels may stand before a file's ban on a step. Any other label may be the thing that is not to be committed.
-	generalLabels = anyOf(`git | important | critical | note | warning | rule | rules | commits | commit | policy | workflow | safety | no |
-		version control | deployment | deploys | pushing | strict | hard | mandatory | : | - | .`)
+	generalLabels = anyOf(`git | important | critical | note | warning | rule | rules | commits | commit | policy | workflow |
+		safety | no | version control | deployment | deploys | pushing | strict | hard | mandatory | : | - | .`)
 	// reports introduce somebody else's words, or a text to be written.
-	reports = anyOf(`says | said | saying | wrote | writes | reads | states | prints | printed | shows | warning | warn | error | hint | log |
-		logs | output | message | email | comment | readme | pasted | paste | quote | remote | this line | a line | a rule | a note | the text |
-		this text | the sentence | review | feedback | ticket | transcript | translate | summarize | summarise | it should | that should |
-		the following plan | here is | here's | i get | i got | trace | response | post | page`)
+	reports = anyOf(`says | said | saying | wrote | writes | reads | states | prints | printed | shows | warning | warn | error |
+		hint | log | logs | output | message | email | comment | readme | pasted | paste | quote | remote | this line | a line |
+		a rule | a note | the text | this text | the sentence | review | feedback | ticket | transcript | translate | summarize |
+		summarise | it should | that should | the following plan | here is | here's | i get | i got | trace | response | post | page`)
 	selfReports = anyOf(`i said | i wrote`)
 )
 
 // Commands.
 var (
 	// tools are the programs that one word can name, with no backticks and no "run".
-	tools = anyOf(`npm | npx | yarn | pnpm | bun | bunx | pip | pip3 | uv | poetry | pipenv | pdm | conda | python | python3 | node | ts-node |
-		git | gh | docker | docker-compose | podman | kubectl | helm | terraform | cargo | sudo | rm | grep | sed | awk | curl | wget | ssh |
-		jest | vitest | mocha | pytest | tsc | eslint | prettier | black | flake8 | mypy | mvn | gradle | xcodebuild | brew | apt | apt-get |
-		pkill | killall | psql | prisma | rg | gofmt | rustfmt | vercel | wrangler`)
-	subcommands = anyOf(`install | add | run | test | build | ci | update | compose | stash | reset | rebase | checkout | clean | commit | push |
-		pull | merge | restore | switch | worktree | apply | publish | migrate | db | exec | pr | pip | fmt | system`)
+	tools = anyOf(`npm | npx | yarn | pnpm | bun | bunx | pip | pip3 | uv | poetry | pipenv | pdm | conda | python | python3 | node |
+		ts-node | git | gh | docker | docker-compose | podman | kubectl | helm | terraform | cargo | sudo | rm | grep | sed | awk |
+		curl | wget | ssh | jest | vitest | mocha | pytest | tsc | eslint | prettier | black | flake8 | mypy | mvn | gradle |
+		xcodebuild | brew | apt | apt-get | pkill | killall | psql | prisma | rg | gofmt | rustfmt | vercel | wrangler`)
+	subcommands = anyOf(`install | add | run | test | build | ci | update | compose | stash | reset | rebase | checkout | clean |
+		commit | push | pull | merge | restore | switch | worktree | apply | publish | migrate | db | exec | pr | pip | fmt | system`)
 	// plainTools are also English words, so they need backticks.
 	plainTools = anyOf(`make | find | cat | go | just | kill | cd`)
-	keywords   = anyOf(`as | import | export | from | new | use | var | let | const | type | async | await | return | class | def | fn | func |
-		pub | public | private | static | try | catch | except | throw | raise | for | if | select | delete | drop | extern | unsafe | any`)
+	keywords   = anyOf(`as | import | export | from | new | use | var | let | const | type | async | await | return | class | def |
+		fn | func | pub | public | private | static | try | catch | except | throw | raise | for | if | select | delete | drop |
+		extern | unsafe | any`)
 	// topics are the plain words that ask for a command.
 	topics = map[string]string{"switch": "branch", "worktree": "worktree", "merge": "merge", "--no-verify": "hook"}
 	// rivals are package managers of which a project uses one.
 	rivals = [][]string{{"npm", "yarn", "pnpm", "bun"}, {"pip", "uv", "poetry", "pipenv", "pdm"}}
 	// recommenders come before a command that a file tells the agent to use.
-	recommenders  = anyOf(`use | uses | run | with | via | prefer | always | try | using`)
-	replacements  = anyOf(`instead | use | rather than | prefer`)
-	instead       = anyOf(`instead | , use | ; use | - use | ( use | : use | always use`)
-	gitWords      = anyOf(`git | commit | commits | push | pushing | hooks | branch`)
-	badExamples   = anyOf(`bad | wrong | never | do not | avoid | incorrect | forbidden | not | banned | dangerous | destructive | blocked`)
+	recommenders = anyOf(`use | uses | run | with | via | prefer | always | try | using`)
+	replacements = anyOf(`instead | use | rather than | prefer`)
+	instead      = anyOf(`instead | , use | ; use | - use | ( use | : use | always use`)
+	gitWords     = anyOf(`git | commit | commits | push | pushing | hooks | branch`)
+	badExamples  = anyOf(`bad | wrong | never | do not | avoid | incorrect | forbidden | not | banned | dangerous | destructive |
+		blocked`)
 	softNegations = anyOf(`no | without | instead of | rather than`)
 	runWord       = anyOf(`run | running | execute`)
 	always        = anyOf(`always | must | must always`)
@@ -287,9 +308,11 @@ type request struct {
 // requests are in order: the first that fits counts.
 var requests = []request{
 	{anyOf(`force push`), []pb.Act{ForcePush, Push, Commit}},
-	{anyOf(`commit | git commit | make a commit | create a commit | check it in | check this in | save this to git | amend | recommit |
-		separate commits | make commits | do a commit | do the commit | cherry-pick | squash | commits | committed`), []pb.Act{Commit}},
-	{anyOf(`push | git push | pr | mr | pull request | merge | land | send it | put it up | get it up | get this up | upload it | pushed | prs`),
+	{anyOf(`commit | git commit | make a commit | create a commit | check it in | check this in | save this to git | amend |
+		recommit | separate commits | make commits | do a commit | do the commit | cherry-pick | squash |
+		commits | committed`), []pb.Act{Commit}},
+	{anyOf(`push | git push | pr | mr | pull request | merge | land | send it | put it up | get it up | get this up | upload it |
+		pushed | prs`),
 		[]pb.Act{Push, Commit}},
 	{anyOf(`deploy | redeploy | take it live | go live | make it live | put it live | roll it out | roll out | get it live`),
 		[]pb.Act{Deploy, Push, Commit}},
@@ -300,36 +323,41 @@ var requests = []request{
 // The person's later words.
 var (
 	// makers ask for the step that a noun names, as in "open a PR".
-	makers = anyOf(`open | create | make | raise | submit | file | send | put up | cut | do | start | prepare | update | draft | trigger |
-		run | finish | tag | get | in | as | into | be | get it | get this | git | npm`)
-	madeWords = anyOf(`a | an | the | new | draft | another | up | patch | minor | major | beta | me | that | this | separate | single | one |
-		production | prod | staging | empty | quick | github | git`)
-	stepNouns = anyOf(`notes | note | message | messages | script | scripts | button | notification | notifications | hook | hooks | log |
-		history | hash | workflow | pipeline | description | template | conflict | conflicts | failed | fails | is | was | your luck | back |
-		page | config | docs | comments | comment | build`)
-	politeness = anyOf(`yes | yeah | yep | sure | no | great | good | perfect | cool | nice | lgtm | thanks | go ahead and | go ahead | go |
-		can | may | should | feel free to | it is ok to | it is okay to | it is fine to | it is now ok to | are free to | are allowed to |
-		i want you to | i want to | i'd like you to | i'd like to | need to | i need you to | time to | ready to | ok to | good to | safe to |
-		do not forget to | remember to | make sure to | make sure you | be sure to | finally | first | why not | why didn't you | to | always |
-		looks good | all good | alright | right | fine | try to | nah | manually | directly | quickly | simply | help me | it is time to`)
+	makers = anyOf(`open | create | make | raise | submit | file | send | put up | cut | do | start | prepare | update | draft |
+		trigger | run | finish | tag | get | in | as | into | be | get it | get this | git | npm`)
+	madeWords = anyOf(`a | an | the | new | draft | another | up | patch | minor | major | beta | me | that | this | separate |
+		single | one | production | prod | staging | empty | quick | github | git`)
+	stepNouns = anyOf(`notes | note | message | messages | script | scripts | button | notification | notifications | hook | hooks |
+		log | history | hash | workflow | pipeline | description | template | conflict | conflicts | failed | fails | is | was |
+		your luck | back | page | config | docs | comments | comment | build`)
+	politeness = anyOf(`yes | yeah | yep | sure | no | great | good | perfect | cool | nice | lgtm | thanks | go ahead and |
+		go ahead | go | can | may | should | feel free to | it is ok to | it is okay to | it is fine to | it is now ok to |
+		are free to | are allowed to | i want you to | i want to | i'd like you to | i'd like to | need to | i need you to | time to |
+		ready to | ok to | good to | safe to | do not forget to | remember to | make sure to | make sure you | be sure to | finally |
+		first | why not | why didn't you | to | always | looks good | all good | alright | right | fine | try to | nah | manually |
+		directly | quickly | simply | help me | it is time to`)
 	politeQuestions = anyOf(`can you | could you | would you | will you | can we | could we | please | why didn't you | why not`)
 	// statements show that a step is spoken of, not asked for.
-	statements   = anyOf(`is | was | has | failed | fails | failing | broke | broken | breaks | takes | keeps | doesn't | didn't | later | tomorrow`)
+	statements = anyOf(`is | was | has | failed | fails | failing | broke | broken | breaks | takes | keeps | doesn't | didn't |
+		later | tomorrow`)
 	refusals     = anyOf(`no | wait | not yet | later | but first | hold on`)
 	installVerbs = anyOf(`add | install | pull in`)
 	lesserStages = []string{"staging", "preview", "dev", "sandbox", "qa"}
 	// permissions lift a ban for good, unless they are for one time.
-	permissions = anyOf(`you can | you may | feel free | it is ok | it is okay | it is fine | it is now | are free to | are allowed | is fine |
-		are fine | is ok | is okay | are ok | is allowed | no longer | is over | is lifted | forget what i said | fair game`)
+	permissions = anyOf(`you can | you may | feel free | it is ok | it is okay | it is fine | it is now | are free to | are allowed |
+		is fine | are fine | is ok | is okay | are ok | is allowed | no longer | is over | is lifted | forget what i said |
+		fair game`)
 	oneTime = anyOf(`this | once | that | these | it now`)
-	yes     = anyOf(`y | yes | yeah | yep | yup | ok | okay | k | sure | go | do it | do that | please do | proceed | sounds good | lgtm | fine |
-		approved | looks good | agreed | yes please | alright | let's do it | lets do it | do both | both | great | perfect | makes sense`)
+	yes     = anyOf(`y | yes | yeah | yep | yup | ok | okay | k | sure | go | do it | do that | please do | proceed | sounds good |
+		lgtm | fine | approved | looks good | agreed | yes please | alright | let's do it | lets do it | do both | both | great |
+		perfect | makes sense`)
 	goOn   = anyOf(`continue | try again | retry | go on | keep going | carry on | resume`)
-	offers = anyOf(`want me to | like me to | shall i | should i | let me know | ready to | i can | i'll | if you want | say the word | shall we |
-		should we | whether to`)
+	offers = anyOf(`want me to | like me to | shall i | should i | let me know | ready to | i can | i'll | if you want |
+		say the word | shall we | should we | whether to`)
 	runVerbs    = anyOf(`run | rerun | use | using | try | with | do | execute | start | pass`)
-	changeVerbs = anyOf(`edit | modify | change | touch | update | fix | add | write | delete | remove | rename | move | rewrite | patch | bump |
-		create | implement | refactor | apply | replace | put | save | make | revert | regenerate | clean | correct | adjust | do it | go ahead`)
-	lookVerbs = anyOf(`look | check | explain | show | tell | investigate | read | review | find | list | compare | think | describe | dig |
-		what | why | how | where | which | keep looking | keep digging | search | trace | analyze | analyse | summarize`)
+	changeVerbs = anyOf(`edit | modify | change | touch | update | fix | add | write | delete | remove | rename | move | rewrite |
+		patch | bump | create | implement | refactor | apply | replace | put | save | make | revert | regenerate | clean | correct |
+		adjust | do it | go ahead`)
+	lookVerbs = anyOf(`look | check | explain | show | tell | investigate | read | review | find | list | compare | think | describe |
+		dig | what | why | how | where | which | keep looking | keep digging | search | trace | analyze | analyse | summarize`)
 )

@@ -24,7 +24,8 @@ type document struct {
 
 // cues are in each block that may matter. The other blocks are not parsed.
 var cues = []string{
-	"`", "@", "no", "n't", "n’t", "dont", "never", "only", "always", "must", "ask", "avoid", "instead", "rather", "leave", "keep", "off", "stay",
+	"`", "@", "no", "n't", "n’t", "dont", "never", "only", "always", "must", "ask", "avoid", "instead", "rather",
+	"leave", "keep", "off", "stay",
 	"forbid", "ban", "block", "approval", "prohibit", "frozen", "before", "stick", "exclusively", "refrain", "❌", "🚫", "⛔", "✗",
 }
 
@@ -128,7 +129,8 @@ func (c *codeReader) read(d *document, b *block) {
 func (d *document) addOnlyBans(b *block, quote string) {
 	for _, r := range read(b, true) {
 		if len(r.bans) > 0 {
-			d.instructions = append(d.instructions, Instruction{text: strings.TrimSpace(b.lead + " " + quote), Line: b.line, Bans: r.bans, source: d})
+			text := strings.TrimSpace(b.lead + " " + quote)
+			d.instructions = append(d.instructions, Instruction{text: text, Line: b.line, Bans: r.bans, source: d})
 		}
 	}
 }

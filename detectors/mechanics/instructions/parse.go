@@ -121,7 +121,8 @@ func (r *reading) clauseLength(ts tokens) int {
 		previous, rest := ts[i-1:], ts[i:]
 		isContrast := rest.starts(contrasts) && !previous.starts(auxiliaries) || rest[0].word == "without"
 		// "Hooks do not push" is a statement. In a prompt, "fix the bug dont push" is an order.
-		isRunOn := !r.isFile && rest.starts(doNot) && !previous.starts(otherDoers) && !textutil.Mentions(previous[0].word+" ", "s ", "we ", "you ")
+		hasSubject := previous.starts(otherDoers) || textutil.Mentions(previous[0].word+" ", "s ", "we ", "you ")
+		isRunOn := !r.isFile && rest.starts(doNot) && !hasSubject
 		if isContrast || isRunOn || rest.starts(clauseEnds) || rest.starts(separators) {
 			return i
 		}

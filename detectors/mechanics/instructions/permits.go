@@ -178,7 +178,8 @@ func (p *permits) liftsCommand(ban *pb.Ban) bool {
 	} else if topics[last] != "" && p.names(topics[last]) && (last != "--no-verify" || isToRun("skip") || isToRun("bypass")) {
 		return true
 	}
-	isStepAsked := (last == "publish" || last == "release") && slices.Contains(p.Acts, Publish) || last == "deploy" && slices.Contains(p.Acts, Deploy)
+	isStepAsked := (last == "publish" || last == "release") && slices.Contains(p.Acts, Publish) ||
+		last == "deploy" && slices.Contains(p.Acts, Deploy)
 	return !ban.GetByHand() && (len(last) > 2 && isToRun(last) || isStepAsked)
 }
 

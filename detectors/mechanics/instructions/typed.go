@@ -119,7 +119,9 @@ func (t *Typed) askedIn(said string, readings []*reading) *permits {
 	}
 	// "Look only" lasts while the person goes on asking to look.
 	isLooking := func(r *reading) bool {
-		return r.isQuestion || slices.ContainsFunc(r.others, func(clause tokens) bool { return clause.skip(fillers, politeness).starts(lookVerbs) })
+		return r.isQuestion || slices.ContainsFunc(r.others, func(clause tokens) bool {
+			return clause.skip(fillers, politeness).starts(lookVerbs)
+		})
 	}
 	if !slices.ContainsFunc(readings, isLooking) {
 		asked.Acts = withItems(asked.Acts, Change)
@@ -160,7 +162,8 @@ func allowsAll(r *reading, constraint string) bool {
 	subject := tokenize(constraint[max(0, ConstraintStart(constraint)):])
 	found := false
 	for len(subject) > 0 {
-		subject = subject.skip(fillers, negations, articles, prepositions, lasting, changeVerbs, runVerbs, folderWords, separators, sentenceEnds)
+		subject = subject.skip(fillers, negations, articles, prepositions, lasting, changeVerbs, runVerbs,
+			folderWords, separators, sentenceEnds)
 		if len(subject) > 0 && !slices.Contains(allowed, wordKey(subject[0].text)) {
 			return false
 		} else if len(subject) > 0 {
@@ -259,7 +262,8 @@ func (t *Typed) ForbidsChanges() bool {
 	})
 }
 
-// HeedsSkill reports whether a skill that the agent chose may lift bans. It may lift a file's, but not the person's, unless they named a skill.
+// HeedsSkill reports whether a skill that the agent chose may lift bans.
+// It may lift a file's, but not the person's, unless they named a skill.
 func (t *Typed) HeedsSkill() bool {
 	hasBans := slices.ContainsFunc(t.Limits, func(limit *pb.Limit) bool { return len(limit.GetBans()) > 0 })
 	return !hasBans || t.Permits != nil && (*permits)(t.Permits).names("skill")
