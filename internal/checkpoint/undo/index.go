@@ -99,12 +99,17 @@ func readIndex(ctx context.Context, root string) map[string]git.IndexEntry {
 // indexReader reads each work tree's index once.
 type indexReader map[string]map[string]git.IndexEntry
 
-func (r indexReader) holds(ctx context.Context, name string, version checkpoint.Version) bool {
+func (r indexReader) entry(ctx context.Context, name string) git.IndexEntry {
 	root := pathutil.WorkTree(pathutil.OS{}, path.Dir(name))
 	if root != "" && r[root] == nil {
 		r[root] = readIndex(ctx, root)
 	}
-	return r[root][name].ID == version.ID && !r[root][name].Conflicted
+	return r[root][name]
+}
+
+func (r indexReader) holds(ctx context.Context, name string, version checkpoint.Version) bool {
+	entry := r.entry(ctx, name)
+	return entry.ID == version.ID && !entry.Conflicted
 }
 
 func (t *workTree) hasStaged(name string) bool {

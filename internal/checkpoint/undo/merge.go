@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/git"
@@ -110,12 +112,29 @@ func (m *merger) mergeContent(version, before, after checkpoint.Version) (checkp
 	}
 	// The store's folder is private, and the texts may hold secrets.
 	text, isClean, err := git.MergeFile(m.ctx, m.store.TempDir(), texts[0], texts[1], texts[2])
+	if err == nil && !isClean {
+		text, err = mergeNeighbours(texts[0], texts[1], texts[2])
+	}
 	if err != nil {
 		return version, err
-	} else if !isClean {
-		return version, errClash
 	}
 	return m.store.SaveText(m.name, m.like, text)
+}
+
+// mergeNeighbours joins edits of lines that only touch each other, which git takes for a conflict.
+func mergeNeighbours(ours, base, theirs string) (string, error) {
+	edits := slices.Concat(udiff.Lines(base, ours), udiff.Lines(base, theirs))
+	udiff.SortEdits(edits)
+	edits = slices.Compact(edits)
+	for i := 1; i < len(edits); i++ {
+		earlier, later := edits[i-1], edits[i]
+		bothInsertHere := earlier.Start == later.End
+		runsOn := earlier.New != "" && !strings.HasSuffix(earlier.New, "\n")
+		if later.Start < earlier.End || bothInsertHere || runsOn {
+			return "", errClash
+		}
+	}
+	return udiff.Apply(base, edits)
 }
 
 // saved gives the content that is on the disk a copy, so that it can be written with another mode.

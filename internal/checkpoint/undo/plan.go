@@ -73,7 +73,9 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 		plan.root = p.Entries[0].Root
 	}
 	for _, step := range plan.Steps {
-		p.workTreeOf(step.Path)
+		if tree := p.workTreeOf(step.Path); tree != nil && step.Staged {
+			step.indexed = tree.index()[step.Path].ID
+		}
 	}
 	plan.trees = slices.Sorted(maps.Keys(p.trees))
 	// The answers of a git that was interrupted can't be trusted.

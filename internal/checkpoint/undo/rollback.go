@@ -53,8 +53,8 @@ func (t *transaction) isDone(s *swap) bool {
 	switch {
 	case s.hasWorkFile():
 		return !s.hasNew()
-	case s.writes():
-		return t.prepared || !s.movesFiles()
+	case s.writes() && (!s.movesFiles() || t.prepared && !holds(s.Path, s.change.Before)):
+		return true
 	}
 	return holds(s.Path, s.Target)
 }
@@ -144,9 +144,13 @@ func (t *transaction) commit(ctx context.Context) (*checkpoint.Entry, error) {
 	happened, changedUnits := map[*swap]bool{}, map[checkpoint.Name]bool{}
 	indexes := indexReader{}
 	for _, s := range t.swaps {
-		if s.Staged {
+		switch {
+		case s.Staged:
 			happened[s] = indexes.holds(ctx, s.Path, s.Target)
-		} else {
+		case !t.prepared && s.change.Before.Kind != checkpoint.Absent && !exists(s.Path):
+			// A killed undo had moved it into a work folder, which has been deleted since, as by git clean.
+			happened[s], s.change.After = true, &checkpoint.Version{}
+		default:
 			// An old file that is still there could not go back, so only this entry has it.
 			happened[s] = s.changes() || s.hasOld()
 		}
@@ -164,7 +168,7 @@ func (t *transaction) commit(ctx context.Context) (*checkpoint.Entry, error) {
 		return nil, nil
 	}
 	if err := t.store.WriteUndo(&record); err != nil {
-		return nil, fmt.Errorf("the undo could not be recorded: %w", err)
+		return nil, fmt.Errorf("files were changed, but that could not be recorded: %w; guardrailsctl undo tries again", err)
 	}
 	return &record, t.store.Open(checkpoint.UndoKey, t.entry)
 }

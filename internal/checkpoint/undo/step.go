@@ -56,6 +56,8 @@ type Step struct {
 
 	// found is what the planner saw there. Nothing else is ever replaced.
 	found checkpoint.Version
+	// indexed is the id that the planner saw in git's index, for a Staged step.
+	indexed string
 	// unit names the files that go back together or not at all: a database, a .git folder, or those of a conflict.
 	unit     checkpoint.Name
 	database bool

@@ -65,8 +65,11 @@ func (t *transaction) begin(ctx context.Context, steps []*Step) error {
 	for _, step := range steps {
 		changing[step.unit] = changing[step.unit] || step.database && step.changes()
 	}
-	copies := map[*Step]checkpoint.Version{}
+	copies, indexes := map[*Step]checkpoint.Version{}, indexReader{}
 	for _, step := range steps {
+		if step.Staged && step.changes() && indexes.entry(ctx, step.Path).ID != step.indexed {
+			step.fail(errChanged)
+		}
 		if step.changes() || changing[step.unit] && step.Action == Unchanged {
 			copied, err := t.saveFound(ctx, step)
 			if err != nil {
@@ -194,6 +197,9 @@ func (t *transaction) writeNew(ctx context.Context, s *swap) error {
 	file, err := os.OpenFile(s.newFile(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
+	}
+	if s.found.Kind == checkpoint.File {
+		copyMetadata(s.Path, s.newFile())
 	}
 	// The copy stays in the store, so there is no need to wait for the disk.
 	err = cmp.Or(t.reader(ctx).Copy(file, s.Target), file.Chmod(s.Target.Mode))

@@ -6,7 +6,6 @@ package undo
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"guardrails/internal/checkpoint"
@@ -41,10 +40,4 @@ func (u *Undoer) Close() {
 	if u.contents != nil {
 		u.contents.Close()
 	}
-}
-
-// List returns the entries that a filter keeps, newest first.
-func (u *Undoer) List(keep func(*checkpoint.Entry) bool) ([]*checkpoint.Entry, error) {
-	entries, err := u.store.List(checkpoint.Query{})
-	return slices.DeleteFunc(entries, func(entry *checkpoint.Entry) bool { return !keep(entry) }), err
 }

@@ -1,0 +1,133 @@
+package undo_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/undo"
+)
+
+func TestAKilledUndoWhoseWorkFolderIsCleanedAwayLosesNothing(t *testing.T) {
+	w := newRepository(t, tree{"a": "1", "b": "2", "c": "3"})
+	id := w.call(": >a; : >b; : >c")
+	mine := tree{"a": "my a", "b": "my b", "c": "my c"}
+	w.put(mine)
+	w.killUndo(3, id, "--force")
+	w.sh("git clean -qfdx")
+	must(t, w.undoer().Recover(t.Context()))
+	for _, entry := range w.undos() {
+		w.undo(entry.ID).isWhole()
+	}
+	w.expect(mine)
+}
+
+func TestAKilledUndoDoesNotRecordAFileThatItFailedToWrite(t *testing.T) {
+	w := newWorld(t, tree{"a": "1", "b": "2"})
+	id := w.call(": >a; : >b")
+	w.killUndo(0, id)
+	// A full disk leaves no new file at all.
+	w.sh("rm " + checkpoint.WorkPrefix + "*/0.new")
+	must(t, w.undoer().Recover(t.Context()))
+	if undos := w.undos(); len(undos) > 0 {
+		t.Errorf("nothing was restored, yet the journal has %+v", undos[0].Changes)
+	}
+}
+
+func TestAnUndoThatCannotBeRecordedSaysThatItChangedFiles(t *testing.T) {
+	w := newWorld(t, tree{"a": "1"})
+	undoer := w.undoer()
+	plan := w.plan(undoer, w.call(": >a"))
+	rename, journal := undoer.Rename, w.state+"/checkpoints/journal"
+	breakJournal := once(w.path("a"), func() { w.sh("mv " + journal + " ~/journal; touch " + journal) })
+	undoer.Rename = func(from, to string) error {
+		_ = breakJournal(from, to)
+		return rename(from, to)
+	}
+	if _, err := undoer.Apply(t.Context(), plan, "undo"); err == nil || !strings.Contains(err.Error(), "files were changed") {
+		t.Errorf("the error is %v", err)
+	}
+	w.sh("rm " + journal + "; mv ~/journal " + journal)
+	must(t, w.undoer().Recover(t.Context()))
+	w.undo(w.undos()[0].ID).isWhole()
+	w.expect(tree{"a": ""})
+}
+
+func TestADamagedCopyOfWhatAnUndoReplacesIsMadeAgain(t *testing.T) {
+	w := newWorld(t, tree{"a": "1"})
+	id := w.call(": >a")
+	sound := w.storeFiles()
+	w.put(tree{"a": "typed since"})
+	w.copyAll()
+	for path, size := range w.storeFiles() {
+		if sound[path] == 0 && strings.Contains(path, "/objects/") {
+			must(t, os.Truncate(path, size-2))
+		}
+	}
+	w.undo(w.undo(id, "--force").isWhole().wayBack).isWhole()
+	w.expect(tree{"a": "typed since"})
+}
+
+func (w *world) planRewind(undoer *undo.Undoer) *undo.Plan {
+	w.t.Helper()
+	plan, err := undoer.Plan(w.t.Context(), undoer.SelectMoment(checkpoint.Moment{Session: w.session}, undo.Scope{}))
+	must(w.t, err)
+	return plan
+}
+
+func TestWhatIsStagedWhileARewindAsksStays(t *testing.T) {
+	w := newRepository(t, tree{"a": "1"})
+	w.call("printf agent >a; git add a")
+	undoer := w.undoer()
+	plan := w.planRewind(undoer)
+	w.sh("printf staged >a; git add a; printf later >a")
+	w.apply(undoer, plan).leftAlone("a", undo.Newer, "")
+	if staged := w.sh("git show :a"); staged != "staged" {
+		t.Errorf("the index has %q", staged)
+	}
+}
+
+func TestARewindMergesEditsOfNeighbouringLines(t *testing.T) {
+	for _, c := range []struct{ start, agents, mine, want string }{
+		{"a\nb\n", "A\nb\n", "A\nB\n", "a\nB\n"},
+		{"a\n", "a\nagent\n", "a\nagent\nmine\n", "a\nmine\n"},
+		{"a\r\n", "A\r\n", "mine\r\nA\r\n", "mine\r\na\r\n"},
+		{"a\nb\nc\n", "b\nc\n", "B\nc\n", "a\nB\nc\n"},
+		// These clash.
+		{"a\n", "A\n", "mine\n", "mine\n"},
+		{"a\nb\nc\n", "a\nc\n", "a\nmine\nc\n", "a\nmine\nc\n"},
+		{"a\n", "a\nx\ny\n", "a\nx\nmine\ny\n", "a\nx\nmine\ny\n"},
+		{"a", "A\n", "A\nmine\n", "A\nmine\n"},
+	} {
+		w := newWorld(t, tree{"f": c.start})
+		w.record("edit", func() { w.put(tree{"f": c.agents}) })
+		w.put(tree{"f": c.mine})
+		undoer := w.undoer()
+		done := w.apply(undoer, w.planRewind(undoer))
+		if got := w.files()["f"]; got != c.want || (done.Shortfall() != nil) != (c.want == c.mine) {
+			t.Errorf("%q gives %q, %v", c, got, done.Shortfall())
+		}
+	}
+}
+
+func TestAReplacedFileKeepsItsOwnerAndAttributes(t *testing.T) {
+	w := newWorld(t, tree{"a": "1"})
+	describe := func() string {
+		var stat unix.Stat_t
+		must(t, unix.Lstat(w.path("a"), &stat))
+		tag := make([]byte, 3)
+		_, _ = unix.Getxattr(w.path("a"), "user.tag", tag)
+		return fmt.Sprint(stat.Uid, stat.Gid, tag)
+	}
+	// Not every user and file system allows these.
+	_, _ = os.Chown(w.path("a"), 99, 98), unix.Setxattr(w.path("a"), "user.tag", []byte("red"), 0)
+	before := describe()
+	w.undo(w.call(": >a")).isWhole()
+	if after := describe(); after != before {
+		t.Errorf("it had %s, and has %s", before, after)
+	}
+}
