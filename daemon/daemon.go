@@ -26,7 +26,7 @@ import (
 const (
 	// lockPatience is how long a daemon waits for one that is on its way out.
 	lockPatience = 3 * time.Second
-	// stopPatience is how long the calls under way have to finish.
+	// stopPatience is how long the calls under way have to finish, and then the queued messages to go out.
 	stopPatience = time.Second
 	// flowWindow takes a large payload with few round trips. Being fixed, it also stops gRPC from
 	// measuring each connection with pings.
@@ -107,6 +107,7 @@ func Serve(ctx context.Context, dirs socket.Dirs) error {
 	case <-stopped:
 	case <-time.After(stopPatience):
 	}
+	s.engine.Notifier.Flush(stopPatience)
 	return err
 }
 

@@ -284,3 +284,17 @@ func TestEachVersionOfAFileIsListedAndShown(t *testing.T) {
 	w.says(w.ctlFails("show", "zz", "src/pay.py"), "has no version")
 	w.says(w.ctlFails("history", "nothing.py"), "is no file")
 }
+
+func TestTheTimelineHasAProgramsCommitAndFollowsItsAmend(t *testing.T) {
+	w := newWorkspace(t, "")
+	w.say("Ship it")
+	w.call("Bash", harness.Input{Command: "pytest"}, w.Command("git", "commit", "-qm", "Mine", "--allow-empty").Run)
+	w.person("sleep 0.1")
+	w.hidden("echo 1 >VERSION; git add VERSION; git commit -qm Shipped")
+	w.person("git commit -q --amend -m Reworded")
+	commits := slices.DeleteFunc(w.timeline(), func(row moment) bool { return row.Kind != "commit" })
+	if len(commits) != 1 || commits[0].Text != "Reworded" || commits[0].ID != w.person("git rev-parse HEAD")[:8] {
+		t.Errorf("the commits are %v", commits)
+	}
+	w.says(w.rewind("Reworded", "--dry-run"), "after the commit")
+}

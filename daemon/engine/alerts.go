@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"guardrails/daemon/outside"
+	"guardrails/internal/process"
 	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store/journal"
@@ -77,14 +79,26 @@ func newMessage(fact *journal.Fact, kind report.NeedKind, text string) outside.M
 	return outside.Message{Project: secrets.Excerpt(filepath.Base(fact.Project), maxName), Kind: string(kind), Text: secrets.Excerpt(text, maxText)}
 }
 
+// remind sends a message if the session still waits after a while.
+// No hook reports a yes, so a shell that the agent has started since is taken for the approved call, for as long as it runs.
 func (e *Engine) remind(session *Session, message outside.Message, stillWaits func(*pb.Session) bool) {
-	time.AfterFunc(e.Notifier.Patience, func() {
-		waits := false
-		session.locked(func(state *pb.Session) { waits = stillWaits(state) })
-		if waits && !IsOver(session) {
-			e.Notifier.Send(message)
+	go func() {
+		var agent process.ID
+		session.locked(func(state *pb.Session) { agent = processOf(state) })
+		earlier := agent.Shells()
+		isNew := func(shell process.ID) bool { return !slices.Contains(earlier, shell) }
+		for pause := e.Notifier.Patience; ; pause = e.Notifier.Patience / 8 {
+			time.Sleep(pause)
+			isRunning, waits := slices.ContainsFunc(agent.Shells(), isNew), false
+			session.locked(func(state *pb.Session) { waits = stillWaits(state) })
+			if !waits || IsOver(session) {
+				return
+			} else if !isRunning {
+				e.Notifier.Send(message)
+				return
+			}
 		}
-	})
+	}()
 }
 
 func waitsSince(start time.Time) func(*pb.Session) bool {

@@ -223,10 +223,17 @@ func (e *Engine) FollowStored() {
 func (e *Engine) awaitEnd(session *Session, id process.ID) {
 	// A hook that the agent started on its way out may still tell how the turn ended.
 	const grace = 300 * time.Millisecond
-	if id.Wait() {
-		time.Sleep(grace)
-		e.recordEnd(session, id)
+	if !id.Wait() {
+		return
 	}
+	var name string
+	var wasWorking bool
+	session.locked(func(state *pb.Session) { name, wasWorking = state.GetId(), processOf(state) == id && !IsWaiting(state) })
+	if wasWorking && e.Checkpoints != nil {
+		e.Checkpoints.CutOff(name)
+	}
+	time.Sleep(grace)
+	e.recordEnd(session, id)
 }
 
 // recordEnd ends a session whose process is gone, unless another has taken it up.

@@ -122,6 +122,8 @@ func (e *Engine) recordCall(ctx context.Context, s *scope, call endedCall) {
 	}
 	if call.started.IsZero() {
 		observer.Since = s.Event.Time.Add(-time.Minute)
+	} else if call.Action() == event.Shell {
+		observer.HeadMoved = s.Project.HeadMovedSince(call.started)
 	}
 	for _, fact := range observer.Facts(ctx, call.Call) {
 		s.record(&fact)

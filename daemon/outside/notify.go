@@ -31,11 +31,14 @@ type Notifier struct {
 	services *Services
 	// address is asked at each step, so that a change takes effect at once.
 	address func() config.Webhook
+	// flushing is closed by Flush, and ends all waits.
+	flushing chan struct{}
 
-	mu      sync.Mutex
-	queued  burst
-	latest  time.Time
-	sending bool
+	mu     sync.Mutex
+	queued burst
+	latest time.Time
+	// sending is nil while there is nothing to send, and is closed when it becomes so.
+	sending chan struct{}
 	// failure is that of the last try, which went to failedAt.
 	failure  error
 	failedAt config.Webhook
@@ -62,6 +65,7 @@ func (s *Services) Notifier(address func() config.Webhook) *Notifier {
 	return &Notifier{
 		Patience: 2 * time.Minute, quiet: 2 * time.Second, longest: 8 * time.Second,
 		retries: []time.Duration{10 * time.Second, time.Minute, 5 * time.Minute}, services: s, address: address,
+		flushing: make(chan struct{}),
 	}
 }
 
@@ -74,9 +78,33 @@ func (n *Notifier) Send(message Message) {
 	defer n.mu.Unlock()
 	n.queued.add(message)
 	n.latest = time.Now()
-	if !n.sending {
-		n.sending = true
+	if n.sending == nil {
+		n.sending = make(chan struct{})
 		go n.deliver()
+	}
+}
+
+// Flush sends what is queued at once, and waits for that up to a limit. It is called once, as the daemon stops.
+func (n *Notifier) Flush(limit time.Duration) {
+	close(n.flushing)
+	n.mu.Lock()
+	sending := n.sending
+	n.mu.Unlock()
+	if sending != nil {
+		select {
+		case <-sending:
+		case <-time.After(limit):
+		}
+	}
+}
+
+// sleep reports false if Flush has cut it short.
+func (n *Notifier) sleep(duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-n.flushing:
+		return false
 	}
 }
 
@@ -104,7 +132,7 @@ func (n *Notifier) deliver() {
 		n.failure, n.failedAt = err, address
 		n.mu.Unlock()
 		if down, ok := errors.AsType[*outage](err); ok && down.mayPass() && failures < len(n.retries) {
-			time.Sleep(max(n.retries[failures], min(down.retryAfter, n.retries[len(n.retries)-1])))
+			n.sleep(max(n.retries[failures], min(down.retryAfter, n.retries[len(n.retries)-1])))
 			failures++
 		} else {
 			unsent, failures = burst{}, 0
@@ -116,19 +144,21 @@ func (n *Notifier) deliver() {
 func (n *Notifier) gather(unsent *burst) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for deadline := time.Now().Add(n.longest); len(n.queued.messages) > 0; {
+	deadline := time.Now().Add(n.longest)
+	for mayWait := len(n.queued.messages) > 0; mayWait; {
 		wait := min(time.Until(n.latest.Add(n.quiet)), time.Until(deadline))
-		if wait <= 0 {
-			break
-		}
 		n.mu.Unlock()
-		time.Sleep(wait)
+		mayWait = wait > 0 && n.sleep(wait)
 		n.mu.Lock()
 	}
 	for _, message := range n.queued.messages {
 		unsent.add(message)
 	}
 	unsent.more += n.queued.more
-	n.queued, n.sending = burst{}, len(unsent.messages) > 0
-	return n.sending
+	n.queued = burst{}
+	if len(unsent.messages) == 0 {
+		close(n.sending)
+		n.sending = nil
+	}
+	return n.sending != nil
 }

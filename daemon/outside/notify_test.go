@@ -37,7 +37,7 @@ func quickNotifier(address string) *Notifier {
 func (n *Notifier) awaitIdle() {
 	for sending := true; sending; time.Sleep(time.Millisecond) {
 		n.mu.Lock()
-		sending = n.sending
+		sending = n.sending != nil
 		n.mu.Unlock()
 	}
 }
@@ -63,7 +63,7 @@ func TestABurstBecomesOneMessageThatFits(t *testing.T) {
 	url, bodies := webhookAt(t)
 	n := quickNotifier("ntfy+" + url)
 	// Nothing goes out until all is queued.
-	n.sending = true
+	n.sending = make(chan struct{})
 	for i := range 50 {
 		n.Send(Message{"shop", "lost", strconv.Itoa(i) + strings.Repeat("語", 300)})
 	}
@@ -87,5 +87,18 @@ func TestOnlyAFailureThatMayPassIsRetried(t *testing.T) {
 	<-bodies
 	if n.awaitIdle(); n.Failure() == nil || n.Failure().Error() != "it answered 404 Not Found" {
 		t.Errorf("the failure is %v", n.Failure())
+	}
+}
+
+func TestAFlushSendsWhatIsQueued(t *testing.T) {
+	url, bodies := webhookAt(t)
+	n := quickNotifier("ntfy+" + url)
+	n.quiet, n.longest = time.Hour, time.Hour
+	n.Send(Message{"shop", "ended", "Done"})
+	got := make(chan string, 1)
+	go func() { got <- <-bodies }()
+	n.Flush(time.Minute)
+	if body := <-got; !strings.HasSuffix(body, "shop: ended: Done") {
+		t.Error(body)
 	}
 }

@@ -3,6 +3,8 @@ package process
 
 import (
 	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"guardrails/internal/text/textutil"
@@ -44,3 +46,20 @@ func (id ID) Wait() bool {
 	}
 	return id.IsGone()
 }
+
+// Shells lists the process's children that are shells running a command, as an agent starts one for each shell call.
+func (id ID) Shells() []ID {
+	if id.PID == 0 || id.Space != thisSpace() {
+		return nil
+	}
+	var shells []ID
+	for _, pid := range childrenOf(id.PID) {
+		_, words, _ := Describe(pid)
+		if len(words) > 2 && strings.HasSuffix(words[0], "sh") && slices.ContainsFunc(words[1:3], isCommandOption) {
+			shells = append(shells, Find(pid))
+		}
+	}
+	return shells
+}
+
+func isCommandOption(word string) bool { return word == "-c" || word == "-lc" }

@@ -48,3 +48,13 @@ func awaitExit(id ID) {
 		_, err = unix.Kevent(queue, exit, make([]unix.Kevent_t, 1), nil)
 	}
 }
+
+func childrenOf(parent int) (children []int) {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	for i := range all {
+		if int(all[i].Eproc.Ppid) == parent {
+			children = append(children, int(all[i].Proc.P_pid))
+		}
+	}
+	return children
+}

@@ -19,13 +19,9 @@ func read(pid int, name string) (string, error) {
 
 // Describe returns what can be read of a process. Its parent is 0 if nothing can.
 func Describe(pid int) (parent int, words, variables []string) {
-	status, _ := read(pid, "status")
-	_, rest, _ := strings.Cut(status, "\nPPid:\t")
-	number, _, _ := strings.Cut(rest, "\n")
-	parent, _ = strconv.Atoi(number)
 	command, _ := read(pid, "cmdline")
 	environment, _ := read(pid, "environ")
-	return parent, strings.Split(command, "\x00"), strings.Split(environment, "\x00")
+	return parentOf(pid), strings.Split(command, "\x00"), strings.Split(environment, "\x00")
 }
 
 var bootID = sync.OnceValue(func() string {
@@ -67,4 +63,23 @@ func awaitExit(id ID) {
 	if raw, err := exit.SyscallConn(); err == nil {
 		_ = raw.Read(func(uintptr) bool { return id.IsGone() })
 	}
+}
+
+// childrenOf reads every process, as not all kernels have /proc/PID/task/TID/children.
+func childrenOf(parent int) (children []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && parentOf(pid) == parent {
+			children = append(children, pid)
+		}
+	}
+	return children
+}
+
+func parentOf(pid int) int {
+	status, _ := read(pid, "status")
+	_, rest, _ := strings.Cut(status, "\nPPid:\t")
+	number, _, _ := strings.Cut(rest, "\n")
+	parent, _ := strconv.Atoi(number)
+	return parent
 }

@@ -1,7 +1,9 @@
 package process
 
 import (
+	"os"
 	"os/exec"
+	"slices"
 	"testing"
 )
 
@@ -26,5 +28,24 @@ func TestAProcessIsFollowedToItsEnd(t *testing.T) {
 	}
 	if (ID{}).IsGone() || (ID{id.PID, id.Start, id.Space + 1}).IsGone() {
 		t.Error("an unknown process, or another machine's, is gone")
+	}
+}
+
+func TestOnlyAShellWithACommandIsListed(t *testing.T) {
+	var shell ID
+	for _, words := range [][]string{{"cat", "-", "-"}, {"sh", "-c", "echo; read line"}} {
+		child := exec.CommandContext(t.Context(), words[0], words[1:]...)
+		input, _ := child.StdinPipe()
+		output, _ := child.StdoutPipe()
+		if err := child.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _, _ = input.Close(), child.Wait() })
+		if shell = Find(child.Process.Pid); words[0] == "sh" {
+			_, _ = output.Read(make([]byte, 1))
+		}
+	}
+	if got := Find(os.Getpid()).Shells(); !slices.Equal(got, []ID{shell}) {
+		t.Errorf("got %v, want %v", got, shell)
 	}
 }

@@ -42,10 +42,12 @@ type Observer struct {
 	AgentDir string
 	// Since is when the call began, or a little earlier. Older commits, stashes and pushes are not its own.
 	Since time.Time
+	// HeadMoved says that the project's HEAD may have moved while the call ran.
+	HeadMoved bool
 }
 
 // Facts returns what a finished call did, without the time and place.
-// The call's effects are those from before it ran. Git is asked only if one of them is a commit, a stash or a push.
+// The call's effects are those from before it ran. Git is asked only if one of them is a commit, a stash or a push, or if HeadMoved.
 func (o *Observer) Facts(ctx context.Context, call *event.Call) []Fact {
 	if call.Outcome == event.NotRun || call.Action() != event.Shell && call.Outcome.IsFailure() {
 		return nil

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -19,41 +20,58 @@ func (t *tally) checkCommits(ctx context.Context) {
 	}
 }
 
-// followCommits reports false if git can't tell. A commit of another repository is left as it is.
+// followCommits reports false if git can't tell.
 func (s *sessionTally) followCommits(ctx context.Context, repo git.Repo) bool {
-	selection := []string{"--no-walk"}
-	for _, commit := range s.Commits.Items {
-		selection = append(selection, commit.ID)
-	}
-	made, err := repo.Summaries(ctx, selection...)
-	since := "--since=" + s.First.Add(-24*time.Hour).Format(time.RFC3339)
-	// The session's own branch comes first, as a remote or a backup branch may keep the commits from before a rebase.
-	own, ownErr := repo.Summaries(ctx, since, "refs/heads/"+s.Branch)
-	all, allErr := repo.Summaries(ctx, since, "HEAD", "--branches", "--tags", "--remotes")
-	if err != nil || allErr != nil {
+	fates, err := Follow(ctx, repo, "refs/heads/"+s.Branch, s.First, s.Commits.Items)
+	if err != nil {
 		return false
-	} else if ownErr != nil {
-		own = nil
 	}
 	var kept []Commit
 	// The latest comes first, so that an amended commit gives way to what replaced it.
-	for _, commit := range slices.Backward(s.Commits.Items) {
-		at := slices.IndexFunc(made, func(known git.Summary) bool { return known.ID == commit.ID })
-		if at >= 0 {
-			now := successor(made[at], own, all)
-			if now == nil {
-				s.countDropped(made[at], all)
-				continue
-			}
-			commit = Commit{now.ID, secrets.Excerpt(now.Subject, maxMessageLength)}
-		}
-		if !slices.Contains(kept, commit) {
-			kept = append(kept, commit)
+	for _, fate := range slices.Backward(fates) {
+		if fate.IsDropped {
+			s.DroppedCommits++
+		} else if fate.ID != "" && !slices.Contains(kept, fate.Commit) {
+			kept = append(kept, fate.Commit)
 		}
 	}
 	slices.Reverse(kept)
 	s.Commits = List[Commit]{Count: s.Commits.Count - len(s.Commits.Items) + len(kept), Items: kept}
 	return true
+}
+
+// Fate is what has become of a commit. Its Commit is empty if it was dropped, or amended in both its message and its files.
+type Fate struct {
+	Commit
+	IsDropped bool
+}
+
+// Follow returns the fate of each of some commits that were made from a time on. One of another repository stays as it is.
+// It looks on a branch first, as a remote or a backup branch may keep the commits from before a rebase.
+func Follow(ctx context.Context, repo git.Repo, branch string, from time.Time, commits []Commit) ([]Fate, error) {
+	selection := []string{"--no-walk"}
+	for _, commit := range commits {
+		selection = append(selection, commit.ID)
+	}
+	made, err := repo.Summaries(ctx, selection...)
+	since := "--since=" + from.Add(-24*time.Hour).Format(time.RFC3339)
+	own, _ := repo.Summaries(ctx, since, branch)
+	all, allErr := repo.Summaries(ctx, since, "HEAD", "--branches", "--tags", "--remotes")
+	fates := make([]Fate, len(commits))
+	for i, commit := range commits {
+		if at := slices.IndexFunc(made, func(known git.Summary) bool { return known.ID == commit.ID }); at < 0 {
+			fates[i].Commit = commit
+		} else if now := successor(made[at], own, all); now != nil {
+			fates[i].Commit = Commit{now.ID, secrets.Excerpt(now.Subject, maxMessageLength)}
+		} else {
+			// What an amend made of it may have been rebased since, so the given commits are searched too.
+			isAmended := func(now git.Summary) bool {
+				return now.ID != commit.ID && now.Authored == made[at].Authored && now.Parents == made[at].Parents
+			}
+			fates[i].IsDropped = !slices.ContainsFunc(slices.Concat(all, made), isAmended)
+		}
+	}
+	return fates, cmp.Or(err, allErr)
 }
 
 const maxMessageLength = 160
@@ -72,11 +90,4 @@ func successor(made git.Summary, lists ...[]git.Summary) *git.Summary {
 		}
 	}
 	return nil
-}
-
-// countDropped passes over a commit that was amended in both its message and its files.
-func (s *sessionTally) countDropped(made git.Summary, all []git.Summary) {
-	if !slices.ContainsFunc(all, func(now git.Summary) bool { return now.Authored == made.Authored && now.Parents == made.Parents }) {
-		s.DroppedCommits++
-	}
 }

@@ -98,6 +98,17 @@ func (r *Recorder) Abandon(ctx context.Context, session, subagent string) {
 	r.endOverdue(ctx)
 }
 
+// CutOff ends the calls that were running when a session's agent died, just now.
+func (r *Recorder) CutOff(session string) {
+	now := r.Now()
+	for _, c := range r.callsWhere(func(c *call) bool { return c.Session == session && c.is() == announced }) {
+		c.mu.Lock()
+		c.cutOff = now
+		c.mu.Unlock()
+		r.giveUp(c)
+	}
+}
+
 // EndTasks closes those of a session's background commands that are over. A task's id is empty if the agent gave none.
 func (r *Recorder) EndTasks(ctx context.Context, session string, isOver func(task string, age time.Duration) bool) {
 	var works []<-chan struct{}

@@ -180,6 +180,8 @@ type evidence struct {
 	// isRefused says that an event reported that it never started.
 	isRefused bool
 	opened    time.Time
+	// cutOff, if set, is when the agent died while it ran.
+	cutOff time.Time
 	// earliest, if set, is the earliest time of a file that can be the call's doing.
 	earliest time.Time
 }
@@ -208,7 +210,8 @@ func (t *evidence) grade(s *step) grade {
 	return probable
 }
 
-// gradeUnseen is for a call that may not be running, or runs for hours beside the person. It is blamed only for harm.
+// gradeUnseen is for a call that may not be running, or runs for hours beside the person.
+// It is blamed only for harm, and for what was seen before its agent died.
 // Claude Code sends no event either for a call that the person rejects, or for one that they interrupt.
 func (t *evidence) gradeUnseen(s *step) grade {
 	isRecent := s.Seen.Sub(t.opened) < maxCallLength
@@ -216,7 +219,7 @@ func (t *evidence) gradeUnseen(s *step) grade {
 	if t.inBackground {
 		mayBeRunning = isRecent || t.hasTask
 	}
-	if t.Hidden && mayBeRunning && s.destroys() {
+	if t.Hidden && mayBeRunning && (s.destroys() || s.Seen.Before(t.cutOff)) {
 		return probable
 	}
 	return persons

@@ -107,6 +107,8 @@ type call struct {
 	isOnDisk bool
 	// isRefused says that an event reported that it never started.
 	isRefused bool
+	// cutOff is when the agent died while it ran.
+	cutOff time.Time
 }
 
 func (c *call) is() state { return state(c.state.Load()) }

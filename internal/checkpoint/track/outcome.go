@@ -41,6 +41,7 @@ func (c *call) owns(owner scan.Owner) bool { return owner.Session == textutil.Di
 func (c *call) evidence() *evidence {
 	t := &evidence{
 		intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", isRefused: c.isRefused, opened: c.Opened,
+		cutOff: c.cutOff,
 	}
 	if c.Stale {
 		t.earliest = c.Started.Add(-pathutil.ClockSlack)

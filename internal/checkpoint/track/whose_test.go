@@ -96,6 +96,17 @@ func TestARejectedCallDidNotRun(t *testing.T) {
 	}
 }
 
+func TestWhatAProgramWroteBeforeItsAgentDiedIsTheCalls(t *testing.T) {
+	bothWays(t, tree{"notes.md": notes}, func(r *rig) {
+		call, _ := r.start().open("project-tool")
+		r.meanwhile("echo more >>notes.md")
+		r.recorder.CutOff(r.session)
+		r.meanwhile("echo mine >ideas.md")
+		r.restores(call.ID, tree{"notes.md": notes})
+		r.leaves(call.ID, "ideas.md")
+	})
+}
+
 func TestThePersonsDeleteIsNotBlamedOnAProgramThatTheyRefused(t *testing.T) {
 	bothWays(t, tree{"notes.md": notes, "ideas.md": "ideas\n"}, func(r *rig) {
 		call, _ := r.start().open("project-tool")

@@ -13,9 +13,11 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
 	"guardrails/internal/git/project"
 	"guardrails/internal/text/textutil"
 	"guardrails/store/journal"
+	"guardrails/store/report"
 )
 
 // Kind says what a row stands for. The words are part of the JSON output.
@@ -82,7 +84,27 @@ func readFacts(ctx context.Context, query Query) (*builder, error) {
 		return b, fmt.Errorf("the record of activity can't be read: %w", err)
 	}
 	b.sort()
+	b.followCommits(ctx)
 	return b, nil
+}
+
+// followCommits gives the commits that were rebased or amended as they are now. Of several that became one, the last does.
+func (b *builder) followCommits(ctx context.Context) {
+	rows, commits := map[string][]*Row{}, map[string][]report.Commit{}
+	for _, row := range slices.Backward(b.rows) {
+		if tree := row.Worktree; row.Kind == Commit {
+			rows[tree], commits[tree] = append(rows[tree], row), append(commits[tree], report.Commit{ID: row.Commit, Message: row.Text})
+		}
+	}
+	for tree, rows := range rows {
+		fates, err := report.Follow(ctx, git.At(tree), "HEAD", rows[len(rows)-1].Time, commits[tree])
+		for i, fate := range fates {
+			if id := fmt.Sprintf("%.8s", fate.ID); err == nil && id != "" && !b.seen[id] {
+				b.seen[id] = true
+				rows[i].ID, rows[i].Commit, rows[i].Text = id, fate.ID, fate.Message
+			}
+		}
+	}
 }
 
 // SessionOf completes the start of a session's id, given the rows that match it. An empty one stays so.

@@ -77,6 +77,12 @@ func (p Project) Branch() string {
 	return head[:min(len(head), 7)]
 }
 
+// HeadMovedSince reports whether HEAD's reflog has been written to since a time. It costs one stat.
+func (p Project) HeadMovedSince(when time.Time) bool {
+	info, err := os.Stat(p.gitDir + "/logs/HEAD")
+	return p.gitDir != "" && err == nil && info.ModTime().After(when.Add(-pathutil.ClockSlack))
+}
+
 // reftableHead is all that the HEAD file holds in a repository that keeps its refs in a reftable.
 const reftableHead = "ref: refs/heads/.invalid"
 
