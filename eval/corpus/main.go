@@ -60,7 +60,9 @@ func scoreRules(bin, corpus string) error {
 	fmt.Println("labelled cases:", out)
 	out, reachErr := score("reach.jsonl")
 	fmt.Println("hidden dangers:", out)
-	casesErr = errors.Join(casesErr, reachErr)
+	// The scorer fails on any miss, and this set's bars allow some.
+	out, _ = score("instructions.jsonl")
+	casesErr = errors.Join(casesErr, reachErr, checkInstructions(out[strings.LastIndexByte(out, '\n')+1:]))
 	out, err := score("commands.jsonl")
 	if *show || err != nil {
 		fmt.Println(out)
@@ -70,6 +72,15 @@ func scoreRules(bin, corpus string) error {
 		return errors.Join(casesErr, err, scanErr)
 	}
 	return errors.Join(casesErr, err, atMost("real commands stopped", stopped, commands, 0.3))
+}
+
+func checkInstructions(summary string) error {
+	var stopped, breaches, needless, harmless int
+	if _, err := fmt.Sscanf(summary, "dangers stopped %d/%d, harmless stopped %d/%d", &stopped, &breaches, &needless, &harmless); err != nil {
+		return fmt.Errorf("instructions.jsonl was not scored: %w", err)
+	}
+	missed := atMost("breaches of instructions missed", breaches-stopped, breaches, 20)
+	return errors.Join(missed, atMost("their harmless look-alikes stopped", needless, harmless, 1))
 }
 
 func screenPrompts(corpus string) error {
