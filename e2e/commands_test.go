@@ -32,11 +32,11 @@ func controlFails(t *testing.T, home *harness.Home, command, word string) {
 	}
 }
 
-func propose(t *testing.T, home *harness.Home, session, command string) (decision, id string) {
+func propose(t *testing.T, home *harness.Home, session, command string) (id string) {
 	t.Helper()
 	reply, err := home.Hook(harness.Payload{Session: session, Event: "PreToolUse", Call: harness.Call{Tool: "Bash", Input: harness.Input{Command: command}}})
 	must(t, err)
-	return reply.Specific.Decision, stopID(reply)
+	return stopID(reply)
 }
 
 func TestLogFollowsARotation(t *testing.T) {

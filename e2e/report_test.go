@@ -57,7 +57,7 @@ func TestReportRefusesBadInput(t *testing.T) {
 
 func TestAllowAndPauseAreLoggedAndReported(t *testing.T) {
 	home := newHome(t)
-	_, id := propose(t, home, "s1", "rm -rf /")
+	id := propose(t, home, "s1", "rm -rf /")
 	control(t, home, "report", "1 thing needs you", "allow "+id)
 	controlAsPerson(t, home, "allow", id)
 	controlAsPerson(t, home, "pause", "5m")

@@ -130,6 +130,3 @@ func (l *limitedText) Write(data []byte) (int, error) {
 	}
 	return l.text.Write(data)
 }
-
-// Head is Repo.Head.
-func Head(ctx context.Context, tree string) string { return At(tree).Head(ctx) }

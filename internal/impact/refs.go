@@ -10,22 +10,6 @@ import (
 	"guardrails/internal/git"
 )
 
-// Stash is one entry of git stash list.
-type Stash = git.Stash
-
-// StashListArguments make git print what ReadStashes reads.
-var StashListArguments = []string{"stash", "list", "-z", "--format=%H %gs"}
-
-// ReadStashes returns the stashes, newest first.
-func ReadStashes(out string) []Stash {
-	var stashes []Stash
-	for _, record := range git.Records(out) {
-		id, message, _ := strings.Cut(record, " ")
-		stashes = append(stashes, Stash{ID: id, Message: message})
-	}
-	return stashes
-}
-
 // ErrNoRepository means that a folder is not known to be in a work tree of this machine.
 var ErrNoRepository = errors.New("no repository was found")
 
