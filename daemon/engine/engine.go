@@ -35,6 +35,8 @@ type Engine struct {
 	Stateless bool
 	// ReadsTranscripts has each agent's adapter read what its transcript has gained.
 	ReadsTranscripts bool
+	// LookTime is the most that resolving and the rules spend on git and folders for one event. Zero means the default.
+	LookTime time.Duration
 
 	Grants      *grants.File
 	Checkpoints *track.Recorder

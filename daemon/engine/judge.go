@@ -18,8 +18,7 @@ import (
 	pb "guardrails/proto/guardrails/v1"
 )
 
-// lookTime is the most that resolving and the rules spend on git and folders for one event.
-const lookTime = 1500 * time.Millisecond
+const defaultLookTime = 1500 * time.Millisecond
 
 // judgedCall is what is known of a call before it runs.
 type judgedCall struct {
@@ -44,7 +43,7 @@ func (e *Engine) Check(ctx context.Context, request *Request) mechanics.Judgemen
 
 // judge resolves a call, gathers the facts about it, and applies the rules. If any of that fails, the verdict is Ask.
 func (e *Engine) judge(ctx context.Context, request *Request, past history) *judgedCall {
-	ctx, cancel := withTimeLimit(ctx, lookTime)
+	ctx, cancel := withTimeLimit(ctx, cmp.Or(e.LookTime, defaultLookTime))
 	defer cancel()
 	ev, call := request.Event, &request.Event.Calls[0]
 	judged := &judgedCall{ledger: e.ledgerOf(request, past)}
@@ -96,7 +95,7 @@ func (e *Engine) resolveUnseen(ctx context.Context, request *Request, past histo
 		if call.Effects != nil {
 			continue
 		}
-		ctx, cancel := withTimeLimit(ctx, lookTime)
+		ctx, cancel := withTimeLimit(ctx, cmp.Or(e.LookTime, defaultLookTime))
 		e.runWithRecover("resolver", func() { e.resolveCall(ctx, request, e.ledgerOf(request, past), call.Call) })
 		cancel()
 	}

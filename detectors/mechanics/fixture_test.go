@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"guardrails/daemon/engine"
 	"guardrails/detectors"
@@ -121,7 +122,10 @@ type checker struct {
 func (f *fixture) checker(world project.World) *checker {
 	dirs := socket.Dirs{Home: f.home, State: f.home + "/.local/state/guardrails", Config: f.home + "/.config/guardrails"}
 	return &checker{
-		engine: engine.Engine{Dirs: dirs, World: world, Panicked: func(step string) { f.Errorf("the %s panicked", step) }},
+		engine: engine.Engine{
+			Dirs: dirs, World: world, LookTime: time.Minute,
+			Panicked: func(step string) { f.Errorf("the %s panicked", step) },
+		},
 		request: engine.Request{
 			Config: config.NewLoader(dirs.Config).Load(nil, f.root), Project: project.Find(f.root), AgentDir: f.home + "/.claude",
 		},
