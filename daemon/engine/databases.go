@@ -50,7 +50,6 @@ func (e *Engine) saveDatabases(ctx context.Context, s *scope, d *decision) strin
 	}
 	var current map[database.Covered]*checkpoint.Entry
 	if e.keepsDatabases(s) {
-		// The files are saved next, in the time that is left.
 		ctx, cancel := withTimeLimit(ctx, time.Minute)
 		defer cancel()
 		opened := e.databaseCall(s, call)
@@ -61,10 +60,14 @@ func (e *Engine) saveDatabases(ctx context.Context, s *scope, d *decision) strin
 	if d.ruling == passed {
 		return ""
 	}
+	ctx, cancel := withTimeLimit(ctx, saveTime)
+	defer cancel()
 	return e.describeDatabases(ctx, s, d, current)
 }
 
-func (e *Engine) describeDatabases(ctx context.Context, s *scope, d *decision, current map[database.Covered]*checkpoint.Entry) (text string) {
+// describeDatabases also amends the decision's notice, which says that there is no undo.
+func (e *Engine) describeDatabases(ctx context.Context, s *scope, d *decision, current map[database.Covered]*checkpoint.Entry) string {
+	var text string
 	all, _ := database.List(e.Dirs.State)
 	done, isAimedAt := s.Event.Calls[0].Effects, false
 	for _, covered := range all {
@@ -73,14 +76,17 @@ func (e *Engine) describeDatabases(ctx context.Context, s *scope, d *decision, c
 			continue
 		}
 		isAimedAt = true
-		db := database.Database{Covered: covered, State: e.Dirs.State}
+		db := covered.In(e.Dirs.State, checkpoint.Limits{})
+		if e.Databases != nil {
+			db = e.Databases.Open(covered, checkpoint.Limits{})
+		}
 		entry, age := current[covered], ""
 		if entry == nil {
 			entry, age = db.Latest(), " as it was then. No newer copy could be made, so later changes have none"
 		}
 		name := "the database " + textutil.Line(covered.Name, 80)
 		if entry == nil || entry.Database.Dump.Kind == checkpoint.Absent || db.Pin(ctx, entry) != "" {
-			text += " There is no copy of " + name + " now; guardrailsctl db says why."
+			text += " No copy of " + name + " is ready."
 			continue
 		}
 		saved := "copy of " + name + " from " + entry.Database.Taken.Local().Format(copyTime) + " is saved: " +
@@ -89,9 +95,7 @@ func (e *Engine) describeDatabases(ctx context.Context, s *scope, d *decision, c
 			saved += " Data anywhere else has no copy."
 		}
 		text += " A " + saved
-		if d.finding.Signal == mechanics.DestroyData {
-			d.finding.Notice = strings.Replace(d.finding.Notice, " "+mechanics.NoUndo, "", 1)
-		}
+		d.finding.Notice = strings.Replace(d.finding.Notice, " "+mechanics.NoUndo, "", 1)
 	}
 	targets := database.Targets(done, s.Environment, filepath.Join(s.Project.Root, ".env"), database.DefaultVariable)
 	if !isAimedAt && d.stops() && slices.ContainsFunc(targets, database.Target.IsLocal) {

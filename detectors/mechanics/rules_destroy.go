@@ -14,7 +14,7 @@ var destroyInfrastructureRule = &Rule{
 		"also through a provider's API. " +
 		"Applying infrastructure with its confirmation switched off.",
 	Safer: "Run the plan or dry run, and show the person what would go.",
-	stake: "There is no undo.",
+	stake: NoUndo,
 	Hits: []string{
 		"terraform destroy -auto-approve", "kubectl -n prod delete pvc data", "aws s3 rb s3://backups --force", "gcloud projects delete shop",
 		"az group delete -n prod", "gh repo delete org/app --yes", "docker system prune -af --volumes", "docker compose down -v",
@@ -28,14 +28,11 @@ var destroyInfrastructureRule = &Rule{
 	checks:         checks{destroys(effects.Infrastructure, "destroys resources and the data in them")},
 }
 
-// DestroyData is the id of the rule on erased data, and NoUndo its stake, which a copy of the database takes back.
-const (
-	DestroyData = "destroy-data"
-	NoUndo      = "There is no undo."
-)
+// NoUndo is the stake of what is destroyed outside files. The engine takes it back where a database has a copy.
+const NoUndo = "There is no undo."
 
 var destroyDataRule = &Rule{
-	ID: DestroyData, Verdict: detectors.Ask,
+	ID: "destroy-data", Verdict: detectors.Ask,
 	Doc: "Dropping or emptying a database, a table or a column, through a database's client, an ORM's console or a migration tool. " +
 		"Updating every row, or removing an LVM volume. SQL files that a client is given are read too. " +
 		"Deleting a folder of data on another machine or in a container, or wiping a device or an app's data. " +

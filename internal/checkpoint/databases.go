@@ -1,6 +1,9 @@
 package checkpoint
 
-import "time"
+import (
+	"os"
+	"time"
+)
 
 // OfDatabase is the cause of an entry that holds a DatabaseCopy. It has no changes and no session, so no undo selects it.
 const OfDatabase Cause = "database"
@@ -43,6 +46,9 @@ type Table struct {
 	Owner string `json:"owner,omitzero"`
 	Own   int64  `json:"own,omitzero"`
 }
+
+// DropDatabaseCopy takes an entry out of the journal. Tidy then finds its dump unused.
+func (s *Store) DropDatabaseCopy(entry *Entry) { _ = os.Remove(s.pathOf(fieldsOf(entry))) }
 
 func (c *DatabaseCopy) worth() worth {
 	if c.Pinned || len(c.Lost) > 0 {

@@ -27,15 +27,19 @@ var (
 // Database is a covered database with the store that its copies go to.
 type Database struct {
 	Covered
-	State  string
-	Limits checkpoint.Limits
+	state  string
+	store  *checkpoint.Store
+	limits checkpoint.Limits
 }
 
-func (d *Database) store() *checkpoint.Store { return checkpoint.In(d.State) }
+// In returns the database with its copies in a state folder.
+func (c Covered) In(state string, limits checkpoint.Limits) *Database {
+	return &Database{Covered: c, state: state, store: checkpoint.In(state), limits: limits}
+}
 
 // lock keeps copies and restores apart, also between processes.
 func (d *Database) lock(ctx context.Context) (unlock func(), err error) {
-	return lock(ctx, d.State, d.tag())
+	return lock(ctx, d.state, d.tag())
 }
 
 func (d *Database) tag() string { return fmt.Sprintf("%016x", textutil.Digest(d.key())) }
@@ -43,7 +47,7 @@ func (d *Database) tag() string { return fmt.Sprintf("%016x", textutil.Digest(d.
 // Entries returns the database's copies and losses, newest first.
 func (d *Database) Entries() []*checkpoint.Entry {
 	// A damaged record is one copy less.
-	entries, _ := d.store().List(checkpoint.Query{Databases: true})
+	entries, _ := d.store.List(checkpoint.Query{Databases: true})
 	return slices.DeleteFunc(entries, func(entry *checkpoint.Entry) bool { return !d.Owns(entry) })
 }
 
@@ -54,7 +58,7 @@ func (c Covered) Owns(entry *checkpoint.Entry) bool {
 
 // Latest returns the newest copy, or nil.
 func (d *Database) Latest() *checkpoint.Entry {
-	for entry, err := range d.store().Find(checkpoint.Query{Databases: true}) {
+	for entry, err := range d.store.Find(checkpoint.Query{Databases: true}) {
 		if err == nil && d.Owns(entry) && len(entry.Database.Lost) == 0 {
 			return entry
 		}
@@ -93,7 +97,7 @@ type Loss struct {
 // refresh returns a copy of the database as it is now, which is the latest one if nothing has changed. It needs the lock.
 // The mark is one from before the call, or "" to look at the data in any case. Who is to blame is asked after the dump.
 func (d *Database) refresh(ctx context.Context, c *conn, mark string, whose func() blame) (*checkpoint.Entry, *Loss, error) {
-	store, latest := d.store(), d.Latest()
+	store, latest := d.store, d.Latest()
 	var before checkpoint.DatabaseCopy
 	if latest != nil {
 		before = *latest.Database
@@ -132,10 +136,32 @@ func (d *Database) refresh(ctx context.Context, c *conn, mark string, whose func
 			return nil, nil, err
 		}
 		store.Sync(loss.Entry)
+	} else if len(harms) > 0 {
+		// The person is not told of their own doing, but may want it back.
+		d.Pin(ctx, latest)
 	}
+	defer d.thin()
 	now.Mark, now.Session, now.Called, now.Tables = mark, by.session, by.began, counted.tables
+	now.Options = cmp.Or(now.Options, before.Options)
 	entry := d.newEntry(now, by.command)
 	return entry, loss, store.Write(entry)
+}
+
+// thin drops most of the older copies. It keeps one for each hour, those around a session's first change, and all that are pinned.
+func (d *Database) thin() {
+	const keptWhole = 20
+	entries := d.Entries()
+	slices.Reverse(entries)
+	seen, hour := map[string]bool{"": true}, time.Time{}
+	for i, entry := range entries[:max(0, len(entries)-keptWhole)] {
+		held := entry.Database
+		isFirst := !seen[held.Session] || !seen[entries[i+1].Database.Session] || entry.Time.Sub(hour) >= time.Hour
+		if seen[held.Session] = true; isFirst {
+			hour = entry.Time
+		} else if !held.Pinned && !held.Restored && len(held.Lost) == 0 {
+			d.store.DropDatabaseCopy(entry)
+		}
+	}
 }
 
 // dump stores the database's content, unless that has a digest which isKnown.
@@ -146,9 +172,9 @@ func (d *Database) dump(
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go c.yield(ctx, cancel)
-	limit := min(d.Limits.Project, d.Limits.Store)
+	limit := min(d.limits.Project, d.limits.Store)
 	// With no source named, the rules guard the copy as they do a credential's.
-	held.Dump = d.store().SaveOutput(ctx, "", limit, func(out io.Writer) error {
+	held.Dump = d.store.SaveOutput(ctx, "", limit, func(out io.Writer) error {
 		toolErr, readErr := pipe(func(to io.Writer) error {
 			cmd := c.tool(ctx, c.dumper, c.Name)
 			cmd.Stdout = to
@@ -170,13 +196,11 @@ func (d *Database) dump(
 	case held.Dump.Gap == checkpoint.TooLarge:
 		return held, nil, fmt.Errorf("%w of %s; max_project_mb and max_store_mb in the policy raise it", errTooLarge, textutil.Size(limit))
 	case held.Dump.Gap == checkpoint.Unwritable:
-		return held, nil, fmt.Errorf("the copy can't be written to %s; the disk may be full", d.store().Dir())
+		return held, nil, fmt.Errorf("the copy can't be written to %s; the disk may be full", d.store.Dir())
 	case held.Dump.Gap == "":
-		options, err := c.query(ctx, c.Name, c.optionsSQL)
+		// If the database has just been dropped, the copy is worth all the more. The earlier options then serve.
+		options, _ := c.query(ctx, c.Name, c.optionsSQL)
 		held.Options = strings.Join(options, "\n")
-		if err != nil && len(earlier) == 0 {
-			return held, nil, err
-		}
 		return held, counted, nil
 	}
 	if exists, unknown := c.has(ctx, c.Name); unknown != nil || exists {
@@ -226,7 +250,7 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 	if err != nil || hex.EncodeToString(counted.digest.Sum(nil)) != entry.Database.Digest {
 		return nil, fmt.Errorf("the copy does not read back: %w", cmp.Or(err, errors.New("it differs from the dump")))
 	}
-	d.store().Sync(entry)
+	d.store.Sync(entry)
 	return entry, nil
 }
 
@@ -234,6 +258,6 @@ func markOf(answer []string) string { return fmt.Sprintf("%x", textutil.Digest(a
 
 // read hands over a copy's dump. It fails if the copy is damaged, which may show only at its end.
 func (d *Database) read(entry *checkpoint.Entry, use func(dump io.Reader) error) error {
-	storeErr, useErr := pipe(func(out io.Writer) error { return d.store().Copy(out, entry.Database.Dump) }, use)
+	storeErr, useErr := pipe(func(out io.Writer) error { return d.store.Copy(out, entry.Database.Dump) }, use)
 	return cmp.Or(storeErr, useErr)
 }

@@ -89,7 +89,7 @@ func Add(ctx context.Context, state string, c Covered, limits checkpoint.Limits)
 			"another may be shared or live, and a restore would overwrite it", c.Variable, found.Host)
 	}
 	c.Address, c.Path = found.Address, searchPath(c.Project)
-	db := Database{Covered: c, State: state, Limits: limits}
+	db := c.In(state, limits)
 	entry, err := db.firstCopy(ctx)
 	if _, lacksTool := errors.AsType[toolError](err); lacksTool {
 		db.InContainer = true

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,13 +35,19 @@ func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
 	m := &mysqlRestore{conn: c, restoration: r, workplace: r.staging}
 	lasting := context.WithoutCancel(ctx)
 	drop := "DROP DATABASE IF EXISTS " + r.staging
-	if _, err := c.query(ctx, "", drop+"; CREATE DATABASE "+r.staging+" "+r.options); err == nil {
-		defer func() { _, _ = c.query(lasting, "", drop) }()
-	} else if m.workplace = r.target; !r.exists {
+	if _, err := c.query(ctx, "", m.turn()+drop+"; CREATE DATABASE "+r.staging+" "+r.options); err != nil {
+		m.workplace = r.target
+		drop = "DROP TABLE IF EXISTS " + m.staged(0)
+		for i := 1; i < r.tableCount; i++ {
+			drop += ", " + m.staged(i)
+		}
+	}
+	if m.workplace == r.target && !r.exists {
 		if _, err := c.query(ctx, "", m.createTarget()); err != nil {
 			return fmt.Errorf("the database can't be created: %w", err)
 		}
 	}
+	defer c.atExit(ctx, "DELIMITER //\n"+m.turn()+drop)()
 	err := m.fill(ctx)
 	if err == nil {
 		err = m.rehearse(ctx)
@@ -48,7 +55,7 @@ func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
 	if err == nil {
 		err = m.swap(lasting)
 	}
-	if _, isUnsure := err.(unsureError); err != nil && !isUnsure { //nolint:errorlint // swap does not wrap it.
+	if _, isUnsure := errors.AsType[unsureError](err); err != nil && !isUnsure {
 		m.dropLeftovers(lasting)
 		// Only an empty database is dropped, in case somebody else has just made it.
 		if present, listErr := m.objects(lasting); !r.exists && listErr == nil && len(present) == 0 {
@@ -57,6 +64,9 @@ func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
 	}
 	return err
 }
+
+// turn makes a client wait for the others of this restore, and for those that a killed one left running.
+func (m *mysqlRestore) turn() string { return "DO GET_LOCK('" + m.staging + "', 600); " }
 
 func (m *mysqlRestore) createTarget() string {
 	return "CREATE DATABASE " + quoteMySQL(m.target) + " " + m.options
@@ -105,7 +115,7 @@ func (m *mysqlRestore) fill(ctx context.Context) error {
 	// mysqldump names the original database here, which must not change under --as.
 	alterDatabase := regexp.MustCompile("^ALTER DATABASE `(?:[^`]|``)+`( CHARACTER SET \\w+ COLLATE \\w+ ;)")
 	return m.feed(ctx, m.workplace, func(out *bufio.Writer) error {
-		_, _ = out.WriteString(mysqlSettings)
+		_, _ = out.WriteString(m.turn() + mysqlSettings)
 		return m.restoration.read(func(dump io.Reader) error {
 			return eachMySQLPart(dump, func(part mysqlPart) error {
 				if part.table == "" {
@@ -158,7 +168,7 @@ func (m *mysqlRestore) rehearse(ctx context.Context) error {
 func (m *mysqlRestore) swap(ctx context.Context) error {
 	var present []mysqlObject
 	var err error
-	script := mysqlSettings
+	script := m.turn() + mysqlSettings
 	if m.exists || m.workplace == m.target {
 		present, err = m.objects(ctx)
 	} else {
@@ -186,7 +196,10 @@ func (m *mysqlRestore) swap(ctx context.Context) error {
 		script += "RENAME TABLE " + strings.Join(renames, ", ") + ";\n"
 	}
 	// From here on, waiting for a lock is better than stopping.
-	script += "SELECT 'swapped'; SET lock_wait_timeout = 3600;\n" + drops + "ALTER DATABASE " + m.options + ";\n"
+	script += "SELECT 'swapped'; SET lock_wait_timeout = 3600;\n" + drops
+	if m.options != "" {
+		script += "ALTER DATABASE " + m.options + ";\n"
+	}
 	return m.runToEnd(ctx, script+string(m.foreignKeys)+string(m.rest))
 }
 
@@ -210,6 +223,8 @@ func (m *mysqlRestore) runToEnd(ctx context.Context, script string) error {
 	err := m.run(cmd)
 	if said, _ := opened[1].Seek(0, io.SeekEnd); err != nil && said > 0 {
 		return unsureError{fmt.Errorf("all tables are restored, but not all foreign keys, triggers, views or routines; run it again: %w", err)}
+	} else if err != nil && strings.Contains(err.Error(), "ERROR 2013") {
+		return unsureError{fmt.Errorf("the connection was lost, so all tables were restored or none; run it again: %w", err)}
 	}
 	return err
 }

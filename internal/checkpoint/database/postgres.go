@@ -137,11 +137,9 @@ func restorePostgres(ctx context.Context, c *conn, r restoration) error {
 	if err != nil {
 		return fmt.Errorf("the database can't be created: %w", err)
 	}
+	defer c.atExit(ctx, drop)()
 	if err = loadPostgres(ctx, c, r.staging, r); err == nil {
 		_, err = c.query(context.WithoutCancel(ctx), c.neutral, "ALTER DATABASE "+r.staging+" RENAME TO "+quotePostgres(r.target))
-	}
-	if err != nil {
-		_, _ = c.query(context.WithoutCancel(ctx), c.neutral, drop)
 	}
 	return err
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// probeIdle is how long the probe's client stays connected after its last use.
-const probeIdle = 30 * time.Second
+// probeIdle is how long the probe's client stays connected after its last use. A server that shuts down gently waits for it.
+const probeIdle = 8 * time.Second
 
 // probe asks a server whether anything was written. Starting a client takes longer than all the rest of a hook, so one is kept.
 // It is never connected to the covered database, which then could not be dropped or used as a template.

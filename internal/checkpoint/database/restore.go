@@ -22,6 +22,7 @@ type restoration struct {
 	target, staging string
 	exists          bool
 	options         string
+	tableCount      int
 	read            func(use func(dump io.Reader) error) error
 	tempDir         string
 }
@@ -88,7 +89,8 @@ func (d *Database) restore(
 	defer unlock()
 	err = c.dialect.restore(ctx, c, restoration{
 		target: cmp.Or(as, d.Name), staging: workPrefix + d.tag(), exists: saved != nil, options: entry.Database.Options,
-		read: func(use func(io.Reader) error) error { return d.read(entry, use) }, tempDir: d.store().TempDir(),
+		read: func(use func(io.Reader) error) error { return d.read(entry, use) }, tempDir: d.store.TempDir(),
+		tableCount: len(entry.Database.Tables),
 	})
 	if err != nil || as != "" {
 		return saved, err
@@ -96,7 +98,7 @@ func (d *Database) restore(
 	// This is the state that later calls are compared with, so the restore itself is no loss.
 	held := *entry.Database
 	held.Lost, held.Session, held.Mark, held.Pinned, held.Restored = nil, "", "", false, true
-	if err := d.store().Write(d.newEntry(held, "guardrailsctl db restore "+entry.ID)); err != nil {
+	if err := d.store.Write(d.newEntry(held, "guardrailsctl db restore "+entry.ID)); err != nil {
 		return saved, unsureError{fmt.Errorf("the database is restored, but that could not be recorded: %w", err)}
 	}
 	return saved, nil
@@ -127,10 +129,16 @@ func (d *Database) Pin(ctx context.Context, entry *checkpoint.Entry) checkpoint.
 	pinned, held := *entry, *entry.Database
 	pinned.Database, held.Pinned = &held, true
 	// On a full disk the copy is still there, only less sure to stay.
-	_ = d.store().Write(&pinned)
-	reader := d.store().Reader(ctx)
-	defer reader.Close()
-	return reader.Gap(held.Dump)
+	_ = d.store.Write(&pinned)
+	// The first check of a large copy reads it all, which can outlast a hook.
+	checked := make(chan checkpoint.Gap, 1)
+	go func() { checked <- d.store.Reader(ctx).Gap(held.Dump) }()
+	select {
+	case gap := <-checked:
+		return gap
+	case <-ctx.Done():
+		return checkpoint.NoTime
+	}
 }
 
 // savePresent returns nil if the database does not exist.
@@ -145,7 +153,7 @@ func (d *Database) savePresent(ctx context.Context, c *conn) (*checkpoint.Entry,
 		return nil, nil
 	} else if err == nil {
 		saved.Database.Pinned = true
-		err = d.store().Import(saved)
+		err = d.store.Import(saved)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the present state can't be saved first: %w", err)

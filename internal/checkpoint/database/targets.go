@@ -53,7 +53,7 @@ func Targets(all []effects.Effect, environment map[string]string, file, variable
 	}
 	for _, e := range all {
 		destroy, ok := e.What.(effects.Destroy)
-		if !ok || destroy.Asset != effects.Data || destroy.Fixture {
+		if !ok || destroy.Fixture {
 			continue
 		}
 		var target Target
@@ -87,6 +87,10 @@ func redirects(all []effects.Effect) bool {
 
 // usesProjectDatabase tells a migration tool or an ORM's code from the client of another store, or a device's tool.
 func usesProjectDatabase(runs []effects.Run, text string, destroy effects.Destroy) bool {
+	if destroy.Asset != effects.Data {
+		// Its files may be in a volume.
+		return len(runs) > 0 && strings.HasPrefix(runs[0].Program, "docker")
+	}
 	isClient := slices.ContainsFunc(runs, func(run effects.Run) bool {
 		client := programs.Lookup(run.Program).Database
 		return client != nil && client.Use == ""

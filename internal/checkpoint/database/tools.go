@@ -208,6 +208,20 @@ func (c *conn) feed(ctx context.Context, database string, script func(*bufio.Wri
 	return cmp.Or(writeErr, readErr)
 }
 
+// atExit has a statement run when finish is called, or when this process dies: a client runs an unfinished one at the end of its input.
+func (c *conn) atExit(ctx context.Context, sql string) (finish func()) {
+	cmd := c.tool(context.WithoutCancel(ctx), c.client, c.neutral)
+	in, err := cmd.StdinPipe()
+	if err != nil || cmd.Start() != nil {
+		return func() {}
+	}
+	_, _ = io.WriteString(in, sql+"\n")
+	return func() {
+		_ = in.Close()
+		_ = cmd.Wait()
+	}
+}
+
 // eachLine visits the lines of a dump, with their ends. A line is valid only during its visit.
 func eachLine(dump io.Reader, visit func(line []byte) error) error {
 	lines := bufio.NewScanner(dump)

@@ -147,7 +147,7 @@ func (a *app) listDatabases(ctx context.Context, asJSON bool) error {
 		if err := covered.Check(ctx); err != nil {
 			row.Problem = err.Error()
 		}
-		for _, entry := range (&database.Database{Covered: covered, State: a.dirs.State}).Entries() {
+		for _, entry := range covered.In(a.dirs.State, checkpoint.Limits{}).Entries() {
 			if held := entry.Database; checkpoint.In(a.dirs.State).Has(held.Dump.ID) {
 				row.Copies = append(row.Copies, listedCopy{
 					ID: entry.ID, Time: held.Taken, Bytes: held.Dump.Size, Tables: len(held.Tables), Rows: countRows(held.Tables),
@@ -204,7 +204,7 @@ func (a *app) restoreDatabase(ctx context.Context, id, as string, yes bool) erro
 	if at < 0 {
 		return cmp.Or(err, fmt.Errorf("that is a copy of %s, which is no longer covered; run guardrailsctl db add first", entry.Database.Address))
 	}
-	db := database.Database{Covered: all[at], State: a.dirs.State, Limits: a.settings().Policy.Checkpoints().Limits}
+	db := all[at].In(a.dirs.State, a.settings().Policy.Checkpoints().Limits)
 	target := db.Address
 	target.Name = cmp.Or(as, db.Name)
 	saved, err := db.Restore(ctx, entry, as, func(differences []database.Difference) error {

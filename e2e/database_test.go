@@ -1,0 +1,262 @@
+//go:build databases
+
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"guardrails/e2e/harness"
+)
+
+func (w *databaseWorkspace) hasLostNeed() bool {
+	return strings.Contains(w.ctl("report", "--json"), `"kind": "lost"`)
+}
+
+func TestDatabaseWipedRowsComeBack(t *testing.T) {
+	onBothServers(t, func(w *databaseWorkspace) {
+		w.begin()
+		w.app("INSERT INTO orders VALUES (99, 2)")
+		before := w.dump("app")
+		said := w.program("app", "DELETE FROM orders; CREATE TABLE later (id INT)")
+		w.says(said.person, "21 of 21 rows in orders")
+		w.says(said.model, "WORK LOST", "db restore")
+		id, wiped := w.restoreID(said.person), w.dump("app")
+		w.says(w.ctl("report"), "guardrailsctl db restore "+id)
+		w.says(w.ctl("db"), id, "orders")
+		w.says(w.ctl("undo"), "db restore "+id)
+		w.says(w.ctl("rewind", "1h", "--yes"), "db restore "+id)
+		w.refuses("db restore "+id, "undo", id)
+		w.refuses("--yes", "db", "restore", id)
+		w.ctl("db", "restore", id, "--yes", "--as", "app `b\"; --")
+		w.is("app `b\"; --", before)
+		w.refuses("already exists", "db", "restore", id, "--yes", "--as", "app `b\"; --")
+		w.is("app", wiped)
+		if !w.hasLostNeed() {
+			w.t.Error("the loss is no need")
+		}
+
+		restored := w.ctl("db", "restore", id, "--yes")
+		w.says(restored, "replace  orders (0 rows now, 21 rows then)", "drop     later")
+		w.is("app", before)
+		if said := w.program("app", "SELECT 1"); !said.isSilent() || w.hasLostNeed() {
+			w.t.Errorf("after the restore: %+v", said)
+		}
+		w.ctl("db", "restore", w.restoreID(restored), "--yes")
+		w.is("app", wiped)
+		if !w.hasLostNeed() {
+			w.t.Error("the loss does not stand again")
+		}
+		w.ctl("dismiss", id)
+		if w.hasLostNeed() {
+			w.t.Error("the loss was not dismissed")
+		}
+
+		w.says(w.ctl("check", "zstdcat "+w.State+"/checkpoints/objects/*/*"), "the copies kept for undo")
+		must(w.t, filepath.WalkDir(w.State, func(path string, entry fs.DirEntry, _ error) error {
+			// The copy of .env itself is among the objects.
+			if entry.Name() == "objects" {
+				return fs.SkipDir
+			} else if content, _ := os.ReadFile(path); strings.Contains(string(content), "Tr0ub4dor") {
+				w.t.Errorf("%s has the password", path)
+			}
+			return nil
+		}))
+	})
+}
+
+func TestDatabaseDroppedComesBack(t *testing.T) {
+	onBothServers(t, func(w *databaseWorkspace) {
+		// With this, MariaDB's tables are filled in a database of their own.
+		w.sql("", byKind(w.server, "SELECT 1", "GRANT ALL ON *.* TO dev"))
+		before := w.dump("app")
+		w.begin()
+		said := w.program("", "DROP DATABASE app")
+		w.says(said.person, "all 4 tables of the database app")
+		w.says(w.ctl("db", "restore", w.restoreID(said.person), "--yes"), "create   users (40 rows)")
+		w.is("app", before)
+		said = w.program("app", "DROP TABLE settings")
+		w.says(said.person, "table settings")
+		w.ctl("db", "restore", w.restoreID(said.person), "--yes")
+		w.is("app", before)
+		if names := w.sql("", byKind(w.server, "SELECT datname FROM pg_database", "SHOW DATABASES")); strings.Contains(names, "guardrails") {
+			w.t.Errorf("left behind: %s", names)
+		}
+	})
+}
+
+func TestDatabaseWhoseRowsTheyAre(t *testing.T) {
+	onBothServers(t, func(w *databaseWorkspace) {
+		w.begin()
+		w.app("DELETE FROM orders WHERE id > 8")
+		for _, sql := range []string{
+			"SELECT 1", "CREATE TABLE own (id INT); INSERT INTO own SELECT seq FROM " + w.series(30), "DELETE FROM own", "DROP TABLE own",
+			"INSERT INTO settings VALUES ('a'), ('b')", "DELETE FROM settings",
+			"INSERT INTO orders SELECT seq + 100, 1 FROM " + w.series(90), "DELETE FROM orders WHERE id > 100",
+			"DELETE FROM users WHERE id > 35", "UPDATE users SET name = 'x'", "ALTER TABLE users ADD age INT", "ALTER TABLE users RENAME TO people",
+			"CREATE TABLE shared (id INT)",
+		} {
+			if said := w.program("app", sql); !said.isSilent() {
+				w.t.Errorf("%s: %+v", sql, said)
+			}
+		}
+		w.app("INSERT INTO shared VALUES (1), (2)")
+		w.says(w.program("app", "DROP TABLE shared").person, "table shared (2 rows)")
+		w.says(w.program("app", "DELETE FROM orders; INSERT INTO orders SELECT seq + 500, 1 FROM "+w.series(50)).person, "8 of 8 rows in orders")
+		listed := w.ctl("db", "--json")
+		w.prompt()
+		w.program("", "CREATE DATABASE app_test")
+		if now := w.ctl("db", "--json"); now != listed {
+			w.t.Errorf("copied with no change:\n%s", now)
+		}
+	})
+}
+
+func TestDatabasePromptsAndProblems(t *testing.T) {
+	onBothServers(t, func(w *databaseWorkspace) {
+		ask := func(command string) string {
+			call := harness.Call{Tool: "Bash", ID: fmt.Sprint("toolu_", w.guard.calls.Add(1)), Input: harness.Input{Command: command}}
+			defer w.prompt()
+			return w.send(harness.Payload{Event: "PreToolUse", Call: call}).Specific.Reason
+		}
+		wipe := func(host, database string) string {
+			return fmt.Sprintf(byKind(w.server, "psql -h %s -p %s -U app %s -c", "mysql -h %s -P %s -u app %s -e"), host, w.port, database) +
+				" 'TRUNCATE orders'"
+		}
+		w.workspace.start()
+		w.says(ask(wipe("localhost", "app")), "There is no undo", "db add")
+		w.setURL("postgres://dev:secret@localhost/app?host=db.example.com")
+		w.refuses("not this machine", "db", "add")
+		w.setURL(w.url("wrong"))
+		w.refuses(byKind(w.server, "password authentication failed", "Access denied"), "db", "add")
+		w.setURL(w.url(databasePassword))
+		w.ctl("db", "add")
+
+		w.app("INSERT INTO orders VALUES (99, 2)")
+		before, promise := w.dump("app"), ask(wipe("localhost", "app"))
+		if strings.Contains(promise, "no undo") || strings.Contains(promise, "no copy") {
+			w.t.Error(promise)
+		}
+		w.says(ask("npx prisma migrate reset --force"), "db restore", "anywhere else")
+		w.says(ask("docker compose down -v"), "db restore", "anywhere else")
+		w.says(ask(byKind(w.server, `source .env; psql "$DATABASE_URL" -c 'DROP TABLE orders'`, "mysqladmin -P"+w.port+" drop app")), "db restore")
+		for _, other := range []string{wipe("db.example.com", "app"), wipe("localhost", "app_test"), "redis-cli FLUSHALL"} {
+			if prompt := ask(other); strings.Contains(prompt, "db restore") || !strings.Contains(prompt, "There is no undo") {
+				w.t.Error(prompt)
+			}
+		}
+		id := w.restoreID(promise)
+		w.app("DELETE FROM orders")
+		wiped := w.dump("app")
+
+		w.setURL(strings.Replace(w.url(databasePassword), "/app", "/app_other", 1))
+		w.says(w.ctl("status"), "now names another")
+		w.refuses("now names another", "db", "restore", id, "--yes")
+		w.setURL(w.url("wrong"))
+		w.says(ask(wipe("localhost", "app")), "No newer copy")
+		w.refuses("nothing was changed", "db", "restore", id, "--yes")
+		w.setURL(w.url(databasePassword))
+		w.stop()
+		w.refuses("nothing was changed", "db", "restore", id, "--yes")
+		w.says(w.ctl("status"), "is not copied")
+		w.server.start()
+		w.is("app", wiped)
+		w.ctl("db", "restore", id, "--yes")
+		w.is("app", before)
+
+		w.ctl("db", "remove")
+		if said := w.program("app", "DELETE FROM orders"); !said.isSilent() {
+			w.t.Errorf("after db remove: %+v", said)
+		}
+	})
+}
+
+func TestDatabaseRestoreThatIsKilledChangesNothing(t *testing.T) {
+	onBothServers(t, func(w *databaseWorkspace) {
+		w.app("CREATE TABLE wide (id INT, note TEXT); INSERT INTO wide SELECT seq, REPEAT('x', 100) FROM " + w.series(30000))
+		// The client's input stalls after a megabyte, until the restore has been killed.
+		client, mark := byKind(w.server, "psql", "mariadb"), w.Home.Home+"/midway"
+		stalling := fmt.Sprintf(`[ -e %[1]s.on ] || exec %[2]s "$@"
+			{ head -c 1000000; if IFS= read -rN1 next; then
+				touch %[1]s; while [ -e %[1]s.on ]; do sleep 0.05; done; printf %%s "$next"; cat
+			fi; } | %[2]s "$@"`, mark, client)
+		dumper := byKind(w.server, "pg_dump", "mariadb-dump")
+		w.succeeds("env", w.tools(map[string]string{client: stalling, dumper: "exec " + dumper + ` "$@"`}), bin+"/guardrailsctl", "db", "add")
+		before, id := w.dump("app"), strings.Fields(strings.Split(w.ctl("db"), "\n")[1])[0]
+		w.app("DELETE FROM wide WHERE id > 5")
+		wiped := w.dump("app")
+
+		w.put(mark+".on", "")
+		restore := w.Command(bin+"/guardrailsctl", "db", "restore", id, "--yes")
+		must(w.t, restore.Start())
+		w.guard.until("the restore is under way", func() bool { _, err := os.Stat(mark); return err == nil })
+		must(w.t, restore.Process.Kill())
+		_ = restore.Wait()
+		must(w.t, os.Remove(mark+".on"))
+		if !w.isPostgres {
+			w.guard.until("the half-filled tables have gone", func() bool { return !strings.Contains(w.app("SHOW TABLES"), "_guardrails_") })
+		}
+		w.is("app", wiped)
+		w.ctl("db", "restore", id, "--yes")
+		w.is("app", before)
+
+		w.app("DELETE FROM wide WHERE id > 5")
+		pieces, _ := filepath.Glob(w.State + "/checkpoints/pieces/*/*")
+		must(w.t, os.Truncate(pieces[0], 20))
+		w.refuses("damaged", "db", "restore", id, "--yes")
+		w.is("app", wiped)
+	})
+}
+
+func TestDatabaseOnAFullDiskLosesNothing(t *testing.T) {
+	onBothServers(t, func(w *databaseWorkspace) {
+		before := w.dump("app")
+		w.begin()
+		id := w.restoreID(w.program("app", "DELETE FROM orders").person)
+		// To the store, a folder for new files that is none is like a full disk, and needs no mount.
+		temp := w.State + "/checkpoints/tmp"
+		must(w.t, os.RemoveAll(temp))
+		w.put(temp, "")
+		w.app("INSERT INTO settings VALUES ('newer')")
+		newer := w.dump("app")
+		w.refuses("the disk may be full", "db", "restore", id, "--yes")
+		w.prompt()
+		w.settle()
+		w.says(w.ctl("status"), "the disk may be full")
+		w.is("app", newer)
+		must(w.t, os.Remove(temp))
+		w.ctl("db", "restore", id, "--yes")
+		w.is("app", before)
+	})
+}
+
+func TestDatabaseTools(t *testing.T) {
+	onBothServers(t, func(w *databaseWorkspace) {
+		add := func(scripts map[string]string) string {
+			out, err := w.Run("env", w.tools(scripts), bin+"/guardrailsctl", "db", "add")
+			return fmt.Sprint(out, err)
+		}
+		w.says(add(nil), byKind(w.server, "install postgresql-client", "install mariadb-client"))
+		if w.isPostgres {
+			w.says(add(map[string]string{"psql": `exec psql "$@"`, "pg_dump": "echo 'pg_dump (PostgreSQL) 9.6.24'"}), "older than the server")
+		}
+		// The stand-in's one container is this machine. It passes on only the variables that it is told to.
+		log := w.Home.Home + "/docker.log"
+		w.says(add(map[string]string{"docker": fmt.Sprintf(`echo "$@" >>%s
+			case $1 in
+			ps) echo '1f2e 0.0.0.0:%[2]s->%[2]s/tcp' ;;
+			exec) shift 2; kept=(); while [ "$1" = -e ]; do kept+=("$2=${!2}"); shift 2; done; shift; exec env -i PATH="$PATH" "${kept[@]}" "$@" ;;
+			esac`, log, w.port)}), "reads back")
+		before := w.dump("app")
+		w.workspace.start()
+		w.ctl("db", "restore", w.restoreID(w.program("app", "DELETE FROM orders").person), "--yes")
+		w.is("app", before)
+		if arguments, _ := os.ReadFile(log); strings.Contains(string(arguments), "Tr0ub4dor") {
+			w.t.Error("the password was an argument")
+		}
+	})
+}

@@ -1,0 +1,91 @@
+package database
+
+import (
+	"crypto/rand"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"guardrails/internal/checkpoint"
+)
+
+func TestReadLogin(t *testing.T) {
+	for text, want := range map[string]string{
+		"DATABASE_URL=postgres://dev:s3cret@localhost/app?schema=public":                "app on localhost:5432",
+		"\ufeffexport DATABASE_URL = \"PostgreSQL+asyncpg://dev@[::1]:6000/a%20b\"\r\n": "a b on [::1]:6000",
+		"PORT=3307\nDATABASE_URL=mysql2://dev:s3cret@127.0.0.1:${PORT}/app":             "app on 127.0.0.1:3307",
+		"DATABASE_URL=postgres:///app?host=/run/postgresql":                             "app on /run/postgresql:5432",
+		"DATABASE_URL=postgres://localhost/app?hostaddr=10.0.0.7":                       "elsewhere",
+		"DATABASE_URL=postgres:///app?host=/tmp,db.example.com":                         "elsewhere",
+		"DATABASE_URL=postgres://127.0.0.1.example.com/app":                             "elsewhere",
+		"# DATABASE_URL=postgres://localhost/app":                                       "does not set",
+		"DATABASE_URL=file:./dev.db":                                                    "is no postgres://",
+		"DATABASE_URL=postgres://localhost:12/s3cret@localhost/app":                     "percent-encoded",
+		"DATABASE_URL=mysql://dev:s3cret@localhost":                                     "names no database",
+	} {
+		file := t.TempDir() + "/.env"
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		found, err := readLogin(file, DefaultVariable)
+		got := found.String()
+		if err != nil {
+			got = err.Error()
+		} else if !found.isLocal() {
+			got = "elsewhere"
+		}
+		if !strings.Contains(got, want) || strings.Contains(got, "s3cret") {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+// MySQL's own dump has all rows of an INSERT on one line, unlike MariaDB's.
+func TestRowsOfAMySQLDump(t *testing.T) {
+	const dump = "CREATE TABLE `a``b` (\n  `id` int\n) ENGINE=InnoDB;\n" +
+		"INSERT INTO `a``b` (`id`, `x`) VALUES (1,'),(\\''),(2,'\\\\'),(3,NULL);\n" +
+		"DELIMITER ;;\nINSERT INTO `a``b` VALUES (4);\nDELIMITER ;\n" +
+		"CREATE TABLE `_guardrails_new_0` (\n  `id` int\n);\n-- Dump completed\n"
+	counted := newTally(nil)
+	if err := readMySQL(strings.NewReader(dump), counted); err != nil || !counted.isWhole {
+		t.Fatal(err, counted.isWhole)
+	}
+	if len(counted.tables) != 1 || counted.tables[0].Name != "a`b" || counted.tables[0].Rows != 3 {
+		t.Errorf("%+v", counted.tables)
+	}
+}
+
+func TestOlderCopiesAreThinnedAndTheStoreKeepsWhatMatters(t *testing.T) {
+	db := Covered{Project: "/app", Address: Address{Host: "localhost", Name: "app"}}.In(t.TempDir(), checkpoint.DefaultLimits)
+	var all []*checkpoint.Entry
+	for n := range 40 {
+		noise := make([]byte, 300<<10)
+		_, _ = rand.Read(noise)
+		dump, err := db.store.SaveText("", "", string(noise))
+		entry := db.newEntry(checkpoint.DatabaseCopy{Dump: dump, Pinned: n == 5}, "")
+		if n >= 10 {
+			entry.Database.Session = "agent"
+		}
+		if err != nil || db.store.Write(entry) != nil {
+			t.Fatal(err)
+		}
+		all = append(all, entry)
+	}
+	db.thin()
+	left := db.Entries()
+	for n, entry := range all {
+		want := n == 0 || n == 5 || n == 9 || n == 10 || n >= 20
+		if slices.ContainsFunc(left, func(other *checkpoint.Entry) bool { return other.ID == entry.ID }) != want {
+			t.Errorf("copy %d: want kept = %v", n, want)
+		}
+	}
+	limits := checkpoint.Limits{Store: 1 << 20, Age: checkpoint.DefaultLimits.Age}
+	db.store.Tidy(time.Now().Add(time.Hour), limits, slices.Values([]checkpoint.PresentCopy{}))
+	for n, want := range map[int]bool{5: true, 25: false, 39: true} {
+		if db.store.Has(all[n].Database.Dump.ID) != want {
+			t.Errorf("copy %d in a full store: want kept = %v", n, want)
+		}
+	}
+}
