@@ -170,6 +170,13 @@ func (p *Picture) Covers(name string) bool {
 	return p.covers(name)
 }
 
+// IsTracked reports whether git tracks a file, or any in a folder.
+func (p *Picture) IsTracked(name string) bool {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.isTracked(name)
+}
+
 // StateOf returns what a path held at the last look.
 func (p *Picture) StateOf(name string) State {
 	p.mu.RLock()

@@ -39,6 +39,8 @@ type step struct {
 	isExcused bool
 	// isIgnored says that git ignores the path, and it is no secret or database. isOutput says that it has the name of output.
 	isIgnored, isOutput bool
+	// isDocument is as in scan.IsDocument.
+	isDocument bool
 }
 
 // then joins a step to the one after it.
@@ -227,6 +229,9 @@ func (t *evidence) gradeUnseen(s *step) grade {
 
 // isOwnOutput reports whether a step is what a test or a build does all the time.
 func (t *evidence) isOwnOutput(s *step) bool {
+	if s.isDocument && !t.Compiles && !s.Before.Owner.Built {
+		return false
+	}
 	isUntracked := s.After.Committed == ""
 	isRemade := s.Before.IsAbsent() || s.Before.Owner.Built || t.Compiles && s.harm == checkpoint.Replaced
 	return isUntracked && (s.isOutput || s.isIgnored && isRemade) || len(s.Logs) > 0 || snapshotExtensions[path.Ext(string(s.Path))]

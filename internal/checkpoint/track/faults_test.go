@@ -144,3 +144,14 @@ func TestAWorktreeThatIsSeenHalfRemovedLosesNoCommittedFile(t *testing.T) {
 		})
 	}
 }
+
+func TestNewSourceInAFolderWithABuildsNameIsThePersons(t *testing.T) {
+	bothWays(t, tree{"cache/store.py": "x = 1\n"}, func(r *rig) {
+		r.sh("git add -A; git commit -qm Cache; echo src/build >>.git/info/exclude")
+		id := r.start().callAs("pytest", `mkdir src/target src/build dist data
+			echo a >src/target/arm.py; echo b >cache/lru.py; echo c >data/ideas.md; echo d >src/build/made.py; echo e >dist/app.js`)
+		r.leaves(id, "src/target/arm.py", "cache/lru.py", "data/ideas.md")
+		r.hidden("rm -r src/target src/build dist data cache/lru.py")
+		r.told("src/target/arm.py", "cache/lru.py", "data/ideas.md")
+	})
+}

@@ -37,6 +37,7 @@ func (a assessor) assess(ctx context.Context, steps []*step) {
 		}
 		name := string(s.Path)
 		s.isAssessed, s.harm, s.isOutput = true, a.harmOf(s), a.looksLikeOutput(s)
+		s.isDocument = scan.IsDocument(a.relative(name))
 		mayLose := s.harm != "" && s.Before.IsWork() || s.Before.IsAbsent() && a.Trails[s.Path].hasInterim()
 		mayMatter := a.Intent.Quiet || a.Intent.Builds || mayLose
 		repository := a.treeFor(name).picture.RepositoryOf(name)
@@ -45,13 +46,13 @@ func (a assessor) assess(ctx context.Context, steps []*step) {
 		}
 	}
 	for workTree, steps := range unasked {
-		markIgnored(ctx, workTree, steps)
+		a.markIgnored(ctx, workTree, steps)
 	}
 }
 
 func (t *trail) hasInterim() bool { return t != nil && t.Early != nil }
 
-func markIgnored(ctx context.Context, workTree string, steps []*step) {
+func (a assessor) markIgnored(ctx context.Context, workTree string, steps []*step) {
 	names := make([]string, len(steps))
 	for i, s := range steps {
 		names[i] = string(s.Path)
@@ -65,12 +66,28 @@ func markIgnored(ctx context.Context, workTree string, steps []*step) {
 	}
 	for i, s := range steps {
 		s.isIgnored = ignored[names[i]]
+		s.isOutput = s.isIgnored && hasOutputName(a.relative(string(s.Path)))
 	}
 }
 
 func (a assessor) looksLikeOutput(s *step) bool {
 	name := string(s.Path)
-	return s.Before.Committed == "" && !isPrecious(name) && hasOutputName(a.relative(name))
+	return s.Before.Committed == "" && !isPrecious(name) && hasOutputName(a.relative(name)) && !a.mayBeSource(name)
+}
+
+// mayBeSource reports whether a file with an output's name is source unless git ignores it, as src/cache/lru.py is.
+func (a assessor) mayBeSource(name string) bool {
+	t := a.treeFor(name)
+	if !handWritten[path.Ext(name)] || !pathutil.Inside(name, t.root) || impact.IsGenerated(a.relative(name)) {
+		return false
+	}
+	for dir := path.Dir(name); len(dir) > len(t.root); dir = path.Dir(dir) {
+		isWhereBuildsWrite := path.Dir(dir) == t.root || impact.IsBesideManifest(pathutil.OS{}, dir)
+		if hasOutputName(path.Base(dir)) && isWhereBuildsWrite && !t.picture.IsTracked(dir) {
+			return false
+		}
+	}
+	return !hasOutputName(path.Base(name))
 }
 
 func hasOutputName(relative string) bool {

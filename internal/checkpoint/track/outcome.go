@@ -95,14 +95,14 @@ func (a assessor) add(o *outcome, s *step, grade grade) {
 	isThere := s.After.Version.Kind == checkpoint.File || s.After.Version.Kind == checkpoint.Folder
 	change.MovedHere = change.MovedHere || s.Before.IsAbsent() && isThere && !s.Staged && pathutil.BornBefore(name, a.Started)
 	// A command that names a folder of output, or is a test or a build, is taken to mean it.
-	isDocument := s.harm == checkpoint.Deleted && !change.Named && !a.Intent.Quiet && scan.IsDocument(a.relative(name))
+	losesDocument := s.harm == checkpoint.Deleted && !change.Named && !a.Intent.Quiet && s.isDocument
 	switch {
 	case s.harm == "", s.isExcused, a.isDisposable(name):
 	case change.Work && a.wasBuilt(s):
 		change.Scratch = true
 	default:
 		change.Harm = s.harm
-		isOutput := s.isOutput && !isDocument && !a.entry.Promised && s.harm != checkpoint.Reverted
+		isOutput := s.isOutput && !losesDocument && !a.entry.Promised && s.harm != checkpoint.Reverted
 		change.Minor = isOutput || s.Before.Version.Size == 0 && !s.Staged
 	}
 	if !s.Staged {
