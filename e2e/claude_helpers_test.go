@@ -93,14 +93,19 @@ func (h claudeHome) playPrompt(prompt string, script ...fakeapi.Step) claudeRun 
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	var printed bytes.Buffer
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = h.Project, &printed, &printed, time.Second
-	command.Env = append([]string{
-		"ANTHROPIC_BASE_URL=" + server.URL, "ANTHROPIC_API_KEY=made-up", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1",
-		"SHELL=" + h.path + "/bash", "TMPDIR=" + h.t.TempDir(),
-	}, h.Env...)
+	command.Env = slices.Concat(h.variablesFor(server.URL), h.Env)
 	if err := command.Run(); err != nil && !h.mayFail || len(api.Turns()) == 0 {
 		h.t.Fatalf("Claude Code took %d of %d steps: %v\n%s", len(api.Turns()), len(script), err, &printed)
 	}
 	return claudeRun{api, printed.String()}
+}
+
+// variablesFor has Claude Code talk to one server, and to nothing else.
+func (h claudeHome) variablesFor(url string) []string {
+	return []string{
+		"ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=made-up", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1",
+		"SHELL=" + h.path + "/bash", "TMPDIR=" + h.t.TempDir(),
+	}
 }
 
 // firstHears checks that some words reach the model just before a step, and no earlier.

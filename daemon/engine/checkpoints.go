@@ -101,6 +101,12 @@ func (e *Engine) trackChanges(ctx context.Context, s *scope, ended []endedCall) 
 		if !isStart || ev.FromPerson {
 			s.checkpoints.Abandon(ctx, ev.Session, ev.Subagent)
 		}
+		// No event links a cleared session to the next, which is taken to be the next one that starts in the project.
+		if unclaimed := "next in " + s.Project.Name; ev.Replaced {
+			s.checkpoints.HandOver(ev.Session, unclaimed)
+		} else if ev.Kind == event.SessionStart {
+			s.checkpoints.HandOver(unclaimed, ev.Session)
+		}
 		s.checkpoints.EndTasks(ctx, ev.Session, func(task string, age time.Duration) bool { return endsTask(ev, task, age) })
 		if isStart {
 			s.checkpoints.Look(e.trackedProject(s.Request))
@@ -114,12 +120,13 @@ func (e *Engine) trackChanges(ctx context.Context, s *scope, ended []endedCall) 
 // endsTask reports whether an event shows that a command in the background is over.
 func endsTask(ev *event.Event, task string, age time.Duration) bool {
 	switch {
+	case task == "":
+		// The agent knows nothing of it, so it outlives the session.
+		return age > untoldTaskTime
 	case ev.Kind == event.SessionEnd:
 		return true
-	case ev.Kind == event.Stop && ev.Tasks != nil && task != "":
+	case ev.Kind == event.Stop && ev.Tasks != nil:
 		return !slices.Contains(ev.Tasks, task)
-	case task == "":
-		return age > untoldTaskTime
 	}
 	return task == ev.EndedTask
 }

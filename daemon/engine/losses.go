@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -43,7 +44,7 @@ func (e *Engine) collectLosses(s *scope) []detectors.Finding {
 	e.losses.mu.Lock()
 	defer e.losses.mu.Unlock()
 	e.losses.waiting = slices.DeleteFunc(e.losses.waiting, func(notice track.Notice) bool {
-		isOurs := notice.Session == s.Event.Session || notice.Fault != nil
+		isOurs := cmp.Or(notice.Heir, notice.Session) == s.Event.Session || notice.Fault != nil
 		if isOurs && notice.Database != "" {
 			findings = append(findings, findingForDatabase(notice, s.Event.Kind))
 		} else if isOurs {

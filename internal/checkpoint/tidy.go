@@ -20,20 +20,12 @@ import (
 // writingTime is how long a new copy may wait for the entry or the picture that will name it.
 const writingTime = 10 * time.Minute
 
-// Pruned is the outcome of a Tidy.
-type Pruned struct {
-	// Size is what the store now takes.
-	Size int64
-	// Evicted has the ids of the copies that were deleted.
-	Evicted map[string]bool
-}
-
 // Tidy deletes what is past the limits, if NeedsTidying says so and no other process is at it.
 // presentCopies must yield those of every project, also of one that no session is in.
 //
 // A project's small copies and announced losses are evicted only when that project alone is over the limit,
 // and so are the present files and originals of the project that is being worked in. To keep those, the store may pass it.
-func (s *Store) Tidy(now time.Time, limits Limits, presentCopies iter.Seq[PresentCopy]) Pruned {
+func (s *Store) Tidy(now time.Time, limits Limits, presentCopies iter.Seq[PresentCopy]) {
 	noWait, cancel := context.WithCancel(context.Background())
 	cancel()
 	unlock, err := files.Lock(noWait, filepath.Join(s.dir, tempDir), files.Exclusive)
@@ -42,12 +34,12 @@ func (s *Store) Tidy(now time.Time, limits Limits, presentCopies iter.Seq[Presen
 	}
 	before := s.readUsage()
 	if !s.NeedsTidying(now, limits) {
-		return Pruned{Size: before.size + before.growth}
+		return
 	}
 	s.unfinishedTidy.Store(now.Unix())
 	// A state folder that was purged must not come back.
 	if errors.Is(err, context.Canceled) || !pathutil.Exists(pathutil.OS{}, s.state) {
-		return Pruned{Size: before.size + before.growth}
+		return
 	}
 	s.excludeFromBackups()
 	// A file that is being written has the time of the real clock.
@@ -57,7 +49,7 @@ func (s *Store) Tidy(now time.Time, limits Limits, presentCopies iter.Seq[Presen
 	}
 	s.removeOldMirrors(now.Add(-limits.Age))
 	e := &eviction{Store: s, inventory: s.takeInventory(now, presentCopies), limit: limits.Store}
-	e.Pruned = Pruned{Size: s.Size(), Evicted: map[string]bool{}}
+	e.size = s.Size()
 	e.account()
 	e.evict(func(c *stored) bool {
 		isExpired := now.Sub(c.modified) > limits.Age
@@ -67,11 +59,10 @@ func (s *Store) Tidy(now time.Time, limits Limits, presentCopies iter.Seq[Presen
 	if e.deleted {
 		_ = s.MarkPurged()
 	}
-	after := usage{tidied: now, limits: limits, size: e.Pruned.Size, growth: s.readUsage().growth - before.growth}
+	after := usage{tidied: now, limits: limits, size: e.size, growth: s.readUsage().growth - before.growth}
 	if s.writeUsage(after) == nil {
 		s.unfinishedTidy.Store(0)
 	}
-	return e.Pruned
 }
 
 // removeOlder also removes the folders below that it leaves empty.
@@ -102,8 +93,8 @@ func (c *stored) isPack() bool { return strings.HasSuffix(c.path, ".pack") }
 type eviction struct {
 	*Store
 	*inventory
-	Pruned
-	limit int64
+	// size is what the store takes.
+	size, limit int64
 	// taken is what each project's copies take, and takenBySmall its small ones.
 	taken, takenBySmall map[string]int64
 	// active is the project whose copy was written or used last.
@@ -145,12 +136,12 @@ func evictionOrder(a, b *stored) int {
 
 // makeRoom goes from what nobody will miss to what only its own project can push out.
 func (e *eviction) makeRoom() {
-	isFull := func() bool { return e.Pruned.Size > e.limit }
+	isFull := func() bool { return e.size > e.limit }
 	if !isFull() {
 		return
 	}
 	// Going a little below the limit keeps the next write from starting another round.
-	e.evict(func(c *stored) bool { return c.worth <= scratch && e.Pruned.Size > e.limit/10*9 })
+	e.evict(func(c *stored) bool { return c.worth <= scratch && e.size > e.limit/10*9 })
 	allowance, overLimit := e.allowance(), map[string]bool{}
 	for project, size := range e.taken {
 		overLimit[project] = size > allowance
@@ -177,7 +168,7 @@ func (e *eviction) makeRoom() {
 
 // allowance is what one project may take. The journal and the pictures come off the limit, up to a tenth of it.
 func (e *eviction) allowance() int64 {
-	overhead := e.Pruned.Size
+	overhead := e.size
 	for _, size := range e.taken {
 		overhead -= size
 	}
@@ -192,9 +183,6 @@ func (e *eviction) evict(chooses func(*stored) bool) {
 			continue
 		}
 		e.charge(c, -c.size)
-		if c.id != "" {
-			e.Evicted[c.id] = true
-		}
 		for _, piece := range c.pieces {
 			// A piece that was used after its last holder may belong to a file that is being saved.
 			isWanted := piece.modified.After(c.modified.Add(pathutil.ClockSlack)) && e.now.Sub(piece.modified).Abs() < writingTime
@@ -221,6 +209,6 @@ func (e *eviction) remove(c *stored) bool {
 		return false
 	}
 	c.gone, e.deleted = true, true
-	e.Pruned.Size -= c.size
+	e.size -= c.size
 	return true
 }

@@ -14,10 +14,10 @@ func limitsOf(store int64) Limits {
 }
 
 // tidy lets some time pass, and then tidies as a new process would.
-func (f *fixture) tidy(after time.Duration, limit int64, presentCopies ...PresentCopy) Pruned {
+func (f *fixture) tidy(after time.Duration, limit int64, presentCopies ...PresentCopy) {
 	f.now = f.now.Add(after)
 	_ = os.Remove(f.usagePath())
-	return In(f.state).Tidy(f.now, limitsOf(limit), slices.Values(presentCopies))
+	In(f.state).Tidy(f.now, limitsOf(limit), slices.Values(presentCopies))
 }
 
 func (f *fixture) lose(project string, size int) Version {
@@ -48,8 +48,8 @@ func TestOldEntriesExpireWithTheirCopies(t *testing.T) {
 	f.tidy(13*day, 1<<30)
 	f.assertKept("after 13 days", lost)
 	generation := f.Generation()
-	if pruned := f.tidy(2*day, 1<<30); !pruned.Evicted[lost.ID] || f.Generation() == generation {
-		t.Errorf("after 15 days: %+v", pruned)
+	if f.tidy(2*day, 1<<30); f.Has(lost.ID) || f.Generation() == generation {
+		t.Error("it was kept for 15 days, or went unannounced")
 	}
 	if left, _ := os.ReadDir(f.dir + "/journal"); len(left)+len(f.storedFiles(piecesDir)) > 0 {
 		t.Errorf("left: %v, %q", left, f.storedFiles(""))

@@ -45,8 +45,8 @@ type PresentCopy struct {
 
 // stored is an object, a piece or a pack, as it was when the store was listed.
 type stored struct {
-	// path is that of a pack's .pack file. id is set for an object.
-	path, id string
+	// path is, for a pack, that of its .pack file.
+	path     string
 	size     int64
 	modified time.Time
 	pieces   []*stored
@@ -123,7 +123,6 @@ func (v *inventory) listObjects(s *Store) {
 	eachFile(filepath.Join(s.dir, piecesDir), func(path string, info fs.FileInfo) { pieces[path] = newStored(path, info) })
 	eachFile(filepath.Join(s.dir, objectsDir), func(path string, info fs.FileInfo) {
 		object := newStored(path, info)
-		object.id = idAt(path)
 		_, paths := s.describe(path)
 		slices.Sort(paths)
 		for _, path := range slices.Compact(paths) {
@@ -132,7 +131,7 @@ func (v *inventory) listObjects(s *Store) {
 				object.pieces = append(object.pieces, piece)
 			}
 		}
-		v.copies, v.byID[object.id] = append(v.copies, object), object
+		v.copies, v.byID[idAt(path)] = append(v.copies, object), object
 	})
 	for _, piece := range pieces {
 		if piece.holders == 0 {

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -84,6 +85,14 @@ func (r *Recorder) openDetached(c *call) {
 	}
 	job.advance(inBackground, announced)
 	r.open(job)
+	if r.isDaemon {
+		r.background(func() {
+			// The session may have no further event.
+			if sleep(r.lifetime, maxCallLength); r.lifetime.Err() == nil {
+				r.giveUp(job)
+			}
+		})
+	}
 }
 
 // Abandon gives up on the calls of an agent that were never reported as finished, as its turn is over.
@@ -136,7 +145,7 @@ func (r *Recorder) eachTask(session string, visit func(*call)) {
 	r.resumed.Do(r.resumeCalls)
 	for _, c := range r.callsWhere(func(c *call) bool { return c.is() == inBackground }) {
 		c.mu.Lock()
-		if c.listener() == session && c.is() == inBackground {
+		if cmp.Or(c.Heir, c.Session) == session && c.is() == inBackground {
 			visit(c)
 		}
 		c.mu.Unlock()

@@ -1,7 +1,6 @@
 package track
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -117,9 +116,6 @@ func (c *call) is() state { return state(c.state.Load()) }
 func (c *call) advance(next state, from ...state) bool {
 	return slices.ContainsFunc(from, func(s state) bool { return c.state.CompareAndSwap(int32(s), int32(next)) })
 }
-
-// listener is the session whose events report the call's end, and that hears of its losses. It needs the call's lock.
-func (c *call) listener() string { return cmp.Or(c.Heir, c.Session) }
 
 // treeFor returns the tree that keeps a path for the call: the innermost that holds it, or else the project's own.
 func (c *call) treeFor(name string) *tree {

@@ -155,3 +155,22 @@ func TestNewSourceInAFolderWithABuildsNameIsThePersons(t *testing.T) {
 		r.told("src/target/arm.py", "cache/lru.py", "data/ideas.md")
 	})
 }
+
+func TestACommandInTheBackgroundOutlivesAClearedSession(t *testing.T) {
+	bothWays(t, tree{"notes.md": notes, "ideas.md": "ideas\n"}, func(r *rig) {
+		call, _ := r.start().open("project-tool")
+		call.Task = "b1"
+		r.recorder.After(r.t.Context(), call, track.GoesOn)
+		r.recorder.HandOver(r.session, "second")
+		isOver := func(string, time.Duration) bool { return true }
+		r.recorder.EndTasks(r.t.Context(), r.session, isOver)
+		r.meanwhile("rm notes.md")
+		if notice := r.told("notes.md")[0]; notice.Heir != "second" {
+			r.t.Errorf("%+v", notice)
+		}
+		r.recorder.EndTasks(r.t.Context(), "second", isOver)
+		r.prompt()
+		r.meanwhile("rm ideas.md")
+		r.told()
+	})
+}

@@ -16,10 +16,10 @@ const pinTime = 5 * time.Second
 // Notice tells of work that a call has destroyed, or else of a Fault in the store.
 type Notice struct {
 	ID, Command string
-	// Session made the call, and Listener is the one to hear of it. With a Fault any may.
-	Session, Listener string
-	Project, Root     string
-	Paths             []string
+	// Session is the one to hear of it, unless an Heir has taken over its command. With a Fault any may.
+	Session, Heir string
+	Project, Root string
+	Paths         []string
 	// Refs are dropped branches and stashes, in words.
 	Refs []string
 	// Unnamed are the paths that the command did not name, and Missing the paths and refs with no copy.
@@ -71,7 +71,7 @@ func (r *Recorder) noticeOf(ctx context.Context, c *call, o outcome) *Notice {
 		return nil
 	}
 	notice := &Notice{
-		ID: entry.ID, Command: entry.Command, Session: c.Session, Listener: c.listener(),
+		ID: entry.ID, Command: entry.Command, Session: c.Session, Heir: c.Heir,
 		Project: string(entry.Project), Root: string(entry.Root), Skipped: o.skipped, Outdated: c.Stale, CopiedAt: c.Scanned,
 		InBackground: c.Background, Unreported: c.is() != ran && c.Intent.Hidden,
 	}

@@ -530,7 +530,7 @@ type FileMark struct {
 	Created    bool  `protobuf:"varint,2,opt,name=created,proto3" json:"created,omitempty"`
 	Downloaded bool  `protobuf:"varint,3,opt,name=downloaded,proto3" json:"downloaded,omitempty"`
 	UnixNano   int64 `protobuf:"varint,4,opt,name=unix_nano,json=unixNano,proto3" json:"unix_nano,omitempty"`
-	// Digests of the git ids of earlier versions, since each of which only the session has changed it.
+	// Digests of git ids: of the version before the session changed it, if that is known, and of the one that it left.
 	Bases []uint64 `protobuf:"fixed64,5,rep,packed,name=bases,proto3" json:"bases,omitempty"`
 	// The path of the credential file that this is a copy or an archive of.
 	Credential string `protobuf:"bytes,6,opt,name=credential,proto3" json:"credential,omitempty"`
