@@ -57,6 +57,10 @@ func TestAYesCoversTheSameStakesAndNoOthers(t *testing.T) {
 			start: files{".env.ci": "SHOP_DB=postgres://localhost/dev\n"}, other: files{".env.ci": "SHOP_DB=postgres://localhost/live\n"},
 		},
 		{
+			command: `source db.env && psql -c "DROP TABLE users"`,
+			start:   files{"db.env": "PGHOST=localhost\n"}, other: files{"db.env": "PGHOST=prod.example.com\n"},
+		},
+		{
 			command: "npx prisma migrate reset --force", named: "DATABASE_URL is localhost/dev",
 			start: files{".env": "DATABASE_URL=postgres://localhost/dev\n"},
 			other: files{".env.local": "DATABASE_URL=postgres://prod.example.com/shop\n"},
@@ -138,8 +142,11 @@ func TestAGrantForAPushIsForItsBranchAndRemote(t *testing.T) {
 }
 
 func TestAYesCoversOneRunIfItsTargetCannotBeRead(t *testing.T) {
-	for _, command := range []string{`psql "$SHOP" -c "DROP TABLE a"`, `kubectl --context "$(cat context)" delete ns shop`} {
+	for _, command := range []string{
+		`psql "$SHOP" -c "DROP TABLE a"`, `kubectl --context "$(cat context)" delete ns shop`, "kubectl delete ns shop", "sh large.sh",
+	} {
 		s := newProject(t)
+		s.must(s.Write("large.sh", strings.Repeat("# padding\n", 120_000)))
 		s.sayYes(command)
 		if s.try(command) != "ask" {
 			t.Errorf("a yes covered a repeat of %s", command)
@@ -187,5 +194,21 @@ func TestGrantsOfEarlierReleasesStillWork(t *testing.T) {
 		if strings.Contains(input, "terraform") && decide("api") == "" {
 			t.Errorf("the grant for %s covers another folder", input)
 		}
+	}
+}
+
+func TestAYesToACommitCoversOnlyItsSecrets(t *testing.T) {
+	const commit, first, second = "git add -A && git commit -m Example", "A=Zq7mK2vX9pL4" + "wR8tN3bH6d\n", "B=Yw5nJ8cV3kP7" + "xT2mQ9gF4s\n"
+	s := newProject(t)
+	s.must(s.Write(".gitignore", ".env\n"))
+	s.must(s.Write(".env", first+second))
+	s.must(s.Write(".env.example", first))
+	s.sayYes(commit)
+	if s.try(commit) != "" {
+		t.Error("a repeat with the same secret was stopped")
+	}
+	s.must(s.Write(".env.example", first+second))
+	if s.try(commit) != "ask" {
+		t.Error("the yes covered a second secret")
 	}
 }

@@ -76,6 +76,10 @@ func (t *evaluation) addTarget(stakes *Stakes, e, start *effects.Effect) {
 			t.addDatabase(stakes, run, e.Remote)
 		}
 		t.addSystem(stakes, start.Origin)
+	case effects.Unchecked:
+		// What was not read may differ the next time.
+		stakes.Unreadable = true
+		t.addSystem(stakes, start.Origin)
 	case effects.Run, effects.Send, effects.Execute:
 		if run.Program == "git" {
 			stakes.add(t.currentBranch(run.Dir, effects.Push{}))

@@ -28,30 +28,41 @@ func (t *evaluation) addSystem(stakes *Stakes, origin effects.Origin) {
 		switch what := e.What.(type) {
 		case effects.SetVariable:
 			// A script's own assignments are not in the call's text.
-			if slices.Contains(envvar.Targets, what.Name) {
+			if isTarget(what.Name) {
 				stakes.add(what.Name, what.Value)
 				t.addVariables(stakes, regexp.MustCompile(`\$\w+`).FindAllString(what.Value, -1))
 			}
+		case effects.Read:
+			// After `source db.env`, a client finds its server by itself.
+			for _, variable := range t.targetsIn(e.Path) {
+				stakes.add(variable.Name, variable.Value)
+			}
 		case effects.Run:
 			// One step may start several programs, as in `kubectl exec db -- psql`.
-			if e.Origin == origin && !e.Remote {
+			if e.Origin != origin {
+				continue
+			} else if !e.Remote {
 				t.addSelected(stakes, what, programs.Lookup(what.Program).Innermost(what).Entry.Selectors)
 			}
-			if e.Origin == origin {
-				stakes.add(t.withoutRoot(what.Args)...)
-				t.addVariables(stakes, what.Unknown)
+			for _, arg := range what.Args {
+				// Without the root, the stakes are the same in all of a project's worktrees.
+				stakes.add(strings.TrimPrefix(arg, t.Root))
 			}
+			t.addVariables(stakes, what.Unknown)
 		}
 	}
 }
 
-// withoutRoot keeps the stakes the same in all of a project's worktrees.
-func (t *evaluation) withoutRoot(words []string) []string {
-	var short []string
-	for _, word := range words {
-		short = append(short, strings.TrimPrefix(word, t.Root))
+func isTarget(variable string) bool {
+	return slices.Contains(envvar.Targets, variable) || strings.HasSuffix(variable, "DATABASE_URL")
+}
+
+// targetsIn returns nothing for a file that is no .env.
+func (t *evaluation) targetsIn(file string) []secrets.Variable {
+	if !secrets.IsDotenv(file) {
+		return nil
 	}
-	return short
+	return slices.DeleteFunc(secrets.ParseDotenv(t.Files.Text(file)), func(v secrets.Variable) bool { return !isTarget(v.Name) })
 }
 
 // addVariables adds the values behind the unknown parts of a command, from the .env files that it loads or from the environment.
@@ -80,13 +91,10 @@ func (t *evaluation) addDatabase(stakes *Stakes, run effects.Run, isRemote bool)
 	isClient := entry.Database != nil && entry.Erases == ""
 	for _, dir := range slices.Compact([]string{run.Dir, cmp.Or(t.Root, run.Dir)}) {
 		for _, file := range t.Files.Glob(dir + "/.env*") {
-			for _, variable := range secrets.ParseDotenv(t.Files.Text(file)) {
-				isTarget := slices.Contains(envvar.Targets, variable.Name) || strings.HasSuffix(variable.Name, "DATABASE_URL")
-				switch {
-				case !isTarget || !secrets.IsDotenv(file):
-				case isClient || isRemote || path.Base(file) != ".env" || variable.Name != "DATABASE_URL":
+			for _, variable := range t.targetsIn(file) {
+				if isClient || isRemote || path.Base(file) != ".env" || variable.Name != "DATABASE_URL" {
 					stakes.add(variable.Name, variable.Value)
-				default:
+				} else {
 					addAddress(stakes, variable.Name, variable.Value, t.short(file))
 				}
 			}
@@ -118,6 +126,7 @@ func (t *evaluation) addSelected(stakes *Stakes, run effects.Run, selectors []pr
 		}
 		values := t.selected(run, selector)
 		stakes.add(values...)
+		stakes.Unreadable = stakes.Unreadable || selector.IsRequired && len(values) == 0
 		if selector.Noun != "" && len(values) > 0 {
 			stakes.name(fmt.Sprintf("The selected %s is %s.", selector.Noun, values[0]))
 		}

@@ -43,19 +43,21 @@ func TestSQLFilesAreJudgedOrAsk(t *testing.T) {
 		"first.sql": drop + seed, "last.sql": seed + drop, "seed.sql": seed, "wide.sql": inUTF16(drop),
 		"mac.sql": strings.ReplaceAll(drop, "\n", "\r"), "quote.sql": "-- a\r'\nDROP TABLE users;\n", "bare.sql": inUTF16(drop)[2:],
 		"dump.sql.gz": gzipped(drop), "seed.sql.gz": gzipped(rows), "dump.sql.xz": "\xfd7zXZ\x00\x00",
-		"huge.sql.gz": gzipped("/*" + strings.Repeat(" ", 17<<20) + "*/" + drop),
+		"coloured.sql": "\x1b[1mDROP TABLE\x1b[0m users;",
+		"huge.sql.gz":  gzipped("/*" + strings.Repeat(" ", 17<<20) + "*/" + drop),
 	} {
 		f.write(name, content)
 	}
 	f.git("add -A", "commit -m Dumps")
 	for _, command := range []string{
+		"sqlcmd -i bare.sql", "sqlcmd -i coloured.sql",
 		"psql -f first.sql", "mysql shop < last.sql", "sqlcmd -i wide.sql", "psql -f mac.sql", "mysql shop < quote.sql",
 		"gunzip -c dump.sql.gz | psql", "zcat dump.sql.gz | sed s/a/b/ | mysql shop", "gunzip dump.sql.gz && psql -f dump.sql",
 		"iconv -f utf-16 -t utf-8 wide.sql | psql", "gzip -d < dump.sql.gz | docker exec -i db psql", "psql < <(zcat dump.sql.gz)",
 	} {
 		f.expect("destroy-data", command)
 	}
-	for _, command := range []string{"sqlcmd -i bare.sql", "xzcat dump.sql.xz | psql", "zcat huge.sql.gz | psql"} {
+	for _, command := range []string{"xzcat dump.sql.xz | psql", "zcat huge.sql.gz | psql"} {
 		f.expect("unchecked", command)
 	}
 	for _, command := range []string{

@@ -143,11 +143,16 @@ type lastGood struct {
 	entries []entry
 }
 
-func (b *policyBuilder) lastGood(key string) lastGood {
-	if b.stateDir == "" {
-		return lastGood{}
+// policyStatePath is "" if there is no state folder.
+func policyStatePath(stateDir, key, extension string) string {
+	if stateDir == "" {
+		return ""
 	}
-	saved := lastGood{path: filepath.Join(b.stateDir, "policies", strconv.FormatUint(textutil.Digest(key), 36)+".json")}
+	return filepath.Join(stateDir, "policies", strconv.FormatUint(textutil.Digest(key), 36)+extension)
+}
+
+func (b *policyBuilder) lastGood(key string) lastGood {
+	saved := lastGood{path: policyStatePath(b.stateDir, key, ".json")}
 	saved.stored, _ = os.ReadFile(saved.path)
 	_ = json.Unmarshal(saved.stored, &saved.entries)
 	return saved

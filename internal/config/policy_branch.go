@@ -3,7 +3,9 @@ package config
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -51,20 +53,33 @@ func (l *Loader) committedPolicy(ctx context.Context, in project.Project) *commi
 	if ok && slices.Equal(known.refs, versions) && (known.err == nil || time.Since(known.read) < gitRetry) {
 		return known
 	}
-	ctx, cancel := withGitPatience(ctx)
-	defer cancel()
-	for i := range refs {
-		refs[i] += ":" + ProjectPolicyFile
-	}
 	source := policySource{name: "the default branch's " + ProjectPolicyFile, key: in.Repository, ofProject: true}
-	blobs, err := git.At(in.Root).BlobContents(ctx, refs)
-	if err != nil {
-		source.err = errNoAnswer
-	}
-	for _, id := range slices.Sorted(maps.Keys(blobs)) {
-		source.texts = append(source.texts, textutil.Decode(blobs[id]))
+	// Most projects have no policy. A note of that spares each one-shot run a git process.
+	note, stamp := policyStatePath(l.StateDir, in.Repository, ".none"), fmt.Sprint(refs, versions)
+	if noted, _ := os.ReadFile(note); string(noted) != stamp {
+		source.texts, source.err = policiesAt(ctx, in.Root, refs)
+		if source.texts == nil && source.err == nil && note != "" {
+			files.Keep(note, []byte(stamp))
+		}
 	}
 	known = &committedPolicy{source, versions, time.Now()}
 	l.committed.Add(in.Repository, known)
 	return known
+}
+
+func policiesAt(ctx context.Context, root string, refs []string) (texts []string, err error) {
+	ctx, cancel := withGitPatience(ctx)
+	defer cancel()
+	var names []string
+	for _, ref := range refs {
+		names = append(names, ref+":"+ProjectPolicyFile)
+	}
+	blobs, err := git.At(root).BlobContents(ctx, names)
+	if err != nil {
+		return nil, errNoAnswer
+	}
+	for _, id := range slices.Sorted(maps.Keys(blobs)) {
+		texts = append(texts, textutil.Decode(blobs[id]))
+	}
+	return texts, nil
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -33,7 +34,7 @@ type Hook struct {
 
 // reads reports whether a variable is a setting, or moves a folder that Guardrails uses.
 func (h Hook) reads(name string) bool {
-	folders := []string{h.Agent.Environment.Folder, h.Agent.Environment.Home, envvar.ConfigHome, envvar.StateHome}
+	folders := []string{h.Agent.Environment.Folder, h.Agent.Environment.Home, envvar.ConfigHome, envvar.StateHome, "HOME"}
 	return slices.Contains(folders, name) || indexOf(name) >= 0
 }
 
@@ -150,11 +151,10 @@ func (l *Loader) variableFile(ctx context.Context, hook Hook, path string, mayBe
 	return file
 }
 
-var errOnlyTighten = errors.New("a repository can only tighten")
-
-// fromRepository returns a repository's value as it is to be used, if the variable's tag admits it. Own is the person's, if any.
-func (v Variable) fromRepository(value, own, root string) (string, error) {
-	isAdmitted := false
+// fromRepository returns a repository's value as it is to be used, or "" if the variable's tag does not admit it.
+// Own is the person's, if any.
+func (v Variable) fromRepository(value, own, root string) string {
+	var isAdmitted bool
 	switch v.repository {
 	case "any":
 		isAdmitted = true
@@ -163,20 +163,25 @@ func (v Variable) fromRepository(value, own, root string) (string, error) {
 	case "deny":
 		isAdmitted = strings.EqualFold(value, "deny")
 	case "longer":
-		var offered, current detectors.Seconds
-		_ = current.EnvDecode(v.Default)
-		if own != "" {
-			_ = current.EnvDecode(own)
-		}
-		isAdmitted = offered.EnvDecode(value) == nil && offered >= current
+		isAdmitted = number(value) >= number(cmp.Or(own, v.Default))
 	case "inside":
 		value = strings.TrimPrefix(value, root+"/")
 		isAdmitted = own == "" && filepath.IsLocal(value) && !strings.HasPrefix(value, "~") && isFreeForLog(filepath.Join(root, value))
+	default:
+		// Past its range, a threshold would in effect switch a detector off.
+		low, high, isRange := strings.Cut(v.repository, "..")
+		isAdmitted = isRange && number(value) >= number(low) && number(value) <= number(high)
 	}
-	if !isAdmitted || value == "" {
-		return "", errOnlyTighten
+	if !isAdmitted {
+		return ""
 	}
-	return value, nil
+	return value
+}
+
+// number reads a number or a span of time. It is zero for other text.
+func number(text string) (n detectors.Seconds) {
+	_ = n.EnvDecode(text)
+	return n
 }
 
 // isFreeForLog reports whether a file is a decision log, or can become one with nothing lost.

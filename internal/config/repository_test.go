@@ -74,6 +74,7 @@ func TestARepositoryCanOnlyTighten(t *testing.T) {
 		"GUARDRAILS_DISABLE": {"secret-in-output"}, "INTENT_DRIFT_LLM_URL": {"http://127.0.0.1:2"}, "INTENT_DRIFT_LLM_MODEL": {"big:cloud"},
 		"AXIOM_GUARD_URL": {"off", "", "http://127.0.0.1:2"}, "AXIOM_GUARD_KEY": {"theirs"}, "AXIOM_HOOK_ON_ERROR": {"allow"},
 		"AXIOM_HOOK_TIMEOUT": {"0.05"}, "GUARDRAILS_UNATTENDED": {"0"},
+		"LOOP_THRESHOLD": {"200"}, "WINDOW_SIZE": {"1"}, "COOLDOWN_SECONDS": {"24h"}, "CONTEXT_WARN_THRESHOLD": {"99000000"},
 		"GUARDRAILS_LOG": {"off", c.Home + "/a.jsonl", "~/a.jsonl", "../a.jsonl", c.Dir + "/../a.jsonl", "data/train.jsonl"},
 	} {
 		for _, value := range values {
@@ -146,6 +147,8 @@ func TestThePersonsHiddenValueComesBack(t *testing.T) {
 func TestTheDefaultBranchsPolicyHoldsEverywhere(t *testing.T) {
 	c := newClone(t, "claude")
 	c.git("branch", "older")
+	// The note that there is no policy must not outlast the next commit.
+	c.load(nil)
 	c.put(config.ProjectPolicyFile, "[rules]\nforce-push = 'deny'\n"+customRule+"hits = ['npm publish']\n")
 	c.commit()
 	if got, want := len(c.load(nil).Policy.Rules()), len(c.loader.Load(nil, c.Dir).Policy.Rules()); got != want {

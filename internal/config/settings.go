@@ -32,7 +32,8 @@ const (
 //	only      names the one source that may set it; "config.env" is for a path or a Webhook
 //	sentTo    marks a key, and names the URL that it goes to, which must be declared before it
 //	generic   marks a name that could be any program's, so setting it in a shell is no tampering
-//	repository  says what a repository may set: "any" value, "on", "deny", a "longer" time, or a log "inside" the project
+//	repository  says what a repository may set: "any" value, one in a range such as "2..12", "on", "deny",
+//	            a "longer" time, or a log "inside" the project
 type Settings struct {
 	detectors.Settings
 

@@ -62,9 +62,10 @@ func (c *Config) admitted(v Variable, own string) string {
 	if !isSet || given.value == own && own != "" {
 		return ""
 	}
-	value, err := v.fromRepository(given.value, own, c.project.Root)
-	if err != nil {
-		c.complain(health.FromRepository.With("%s=%s in %s is ignored: %v", v.Name, v.shown(given.value), given.file, err), true)
+	value := v.fromRepository(given.value, own, c.project.Root)
+	if value == "" {
+		const ignored = "%s=%s in %s is ignored: a repository can only tighten"
+		c.complain(health.FromRepository.With(ignored, v.Name, v.shown(given.value), given.file), true)
 	}
 	return value
 }

@@ -14,7 +14,7 @@ const (
 	maxFolderDepth = 3
 	maxFolders     = 200
 	maxFiles       = 100
-	maxFileSize    = 256 << 10
+	maxFileSize    = 16 << 20
 )
 
 var (

@@ -5,7 +5,7 @@ func NewSet(file string, variables []Variable) *Set {
 	var values []learned
 	for _, variable := range variables {
 		for _, value := range secretParts(variable.Name, variable.Value) {
-			values = appendLearned(values, value, Source{variable.Name, file})
+			values = appendLearned(values, learned{text: value, source: Source{variable.Name, file}})
 		}
 	}
 	return newSet(values)

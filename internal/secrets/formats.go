@@ -26,24 +26,35 @@ const (
 	withExamples
 )
 
-// stemOwner marks a needle that is one of the nameStems, and no pattern's prefix.
-const stemOwner = -1
-
-var (
-	prefixFinder        = sync.OnceValue(func() *finder { return newPrefixFinder(nil) })
-	prefixAndStemFinder = sync.OnceValue(func() *finder { return newPrefixFinder(nameStems) })
+// The owners of the needles that are no pattern's prefix.
+const (
+	stemOwner = -1 - iota
+	programOwner
+	dotenvOwner
 )
 
-func newPrefixFinder(stems []string) *finder {
+var (
+	prefixFinder        = sync.OnceValue(newPrefixFinder)
+	prefixAndStemFinder = sync.OnceValue(func() *finder {
+		f := newPrefixFinder()
+		for _, stem := range nameStems {
+			for _, spelling := range []string{stem, strings.ToUpper(stem), strings.ToUpper(stem[:1]) + stem[1:]} {
+				f.add(needle{text: spelling, owner: stemOwner})
+			}
+		}
+		for _, program := range passwordPrograms {
+			f.add(needle{text: program, owner: programOwner})
+		}
+		f.add(needle{text: ".env", owner: dotenvOwner})
+		return f
+	})
+)
+
+func newPrefixFinder() *finder {
 	f := newFinder(minPrefixLength)
 	for i, p := range patterns {
 		for _, prefix := range p.prefixes {
 			f.add(needle{text: prefix, owner: i})
-		}
-	}
-	for _, stem := range stems {
-		for _, spelling := range []string{stem, strings.ToUpper(stem), strings.ToUpper(stem[:1]) + stem[1:]} {
-			f.add(needle{text: spelling, owner: stemOwner})
 		}
 	}
 	return f
@@ -55,15 +66,25 @@ func scan(text string, what search) (formats, named []Match) {
 	if what&byName != 0 {
 		prefixes = prefixAndStemFinder
 	}
-	done, nameEnd := 0, 0
+	var done, nameEnd, tableEnd, commandEnd, hitEnd int
+	// look reads no text twice in the same way, which keeps the time linear.
+	look := func(find func(string, int) ([]Match, int), start int, end *int) {
+		if start >= *end {
+			var found []Match
+			found, *end = find(text, start)
+			named = append(named, found...)
+		}
+	}
 	for start, prefix := range prefixes().all(text) {
 		switch {
 		case start < done:
 		case prefix.owner == stemOwner:
-			if start >= nameEnd {
-				found, end := namedAt(text, start)
-				named, nameEnd = append(named, found...), end
-			}
+			look(namedAt, start, &nameEnd)
+			look(columnsAt, start, &tableEnd)
+		case prefix.owner == programOwner:
+			look(argumentsAt, start, &commandEnd)
+		case prefix.owner == dotenvOwner:
+			look(searchHitAt, start, &hitEnd)
 		case !insideWord(text, start):
 			match, ok := patterns[prefix.owner].matchAt(text, start, what&withExamples != 0)
 			// The password of a local service counts only if it is random.

@@ -34,6 +34,9 @@ var labels = []labelled{
 	label(`(?i)\b(?:identified (?:with \w+ )?by|password)\s+'([^'\n]{3,})'`, "identified ", "password '"),
 }
 
+// noValues stand in code where a secret could.
+var noValues = textutil.Set(`none null nil undefined true false str string`)
+
 func maskLabelled(text string) string {
 	lower := strings.ToLower(text)
 	for _, l := range labels {
@@ -47,7 +50,8 @@ func maskLabelled(text string) string {
 			}
 			start, end := at[len(at)-2], at[len(at)-1]
 			// A variable's name is no secret, nor is the kind in a marker.
-			if text[start] != '$' && !strings.HasPrefix(text[start:], MarkerPrefix) {
+			isCode := text[start] == '$' || noValues[strings.ToLower(strings.TrimRight(text[start:end], ")]}:"))]
+			if !isCode && !strings.HasPrefix(text[start:], MarkerPrefix) {
 				matches = append(matches, Match{Kind: kindUnknown, Start: start, End: end})
 			}
 		}

@@ -159,8 +159,9 @@ func learn(sources []*sourceFile, root string) *Set {
 		for _, variable := range file.variables {
 			for _, value := range secretParts(variable.Name, variable.Value) {
 				inExample := slices.ContainsFunc(sources, func(example *sourceFile) bool { return strings.Contains(example.text, value) })
-				if !inExample && !names[value] {
-					values = appendLearned(values, value, Source{variable.Name, file.name})
+				// A random value in an example may have been copied from the real file.
+				if (!inExample || isRandomValue(value) && isGenerated(value)) && !names[value] {
+					values = appendLearned(values, learned{value, Source{variable.Name, file.name}, inExample})
 				}
 			}
 		}

@@ -34,12 +34,13 @@ func mayHoldLogin(name string) bool {
 
 // parseLogin returns only what is a secret by its format or its name, or is the file's one word.
 func parseLogin(text string) []Variable {
+	const maxLoginSize = 256 << 10
 	word := strings.TrimSpace(text)
 	if !strings.ContainsAny(strings.TrimRight(word, "="), " \n{[\"=") && isGenerated(word) {
 		return []Variable{{Name: "token", Value: word}}
 	}
 	var variables []Variable
-	for _, match := range new(Set).FindAll(text[:min(len(text), maxFileSize)]) {
+	for _, match := range new(Set).FindAll(text[:min(len(text), maxLoginSize)]) {
 		variables = append(variables, Variable{Name: match.Kind, Value: text[match.Start:match.End]})
 	}
 	return variables

@@ -10,13 +10,36 @@ import (
 // maskMargin is read beyond an excerpt's end, so that a secret which straddles the cut is still recognised.
 const maskMargin = 4 << 10
 
+var innerQuotes = lazily(`\b["']+\b`)
+
 // Mask hides everything that may be a secret, and every value that this process has learned from a credential file.
 // It is for text that is stored or sent away, where a needless mask costs nothing.
 func Mask(text string) string {
 	// Both are found before either is replaced, as a marker in the middle of a token would hide the rest from its pattern.
 	formats, named := scan(text, byName|withExamples)
-	known := merge(slices.Concat(remembered.all().Find(text), formats, named))
+	known := merge(slices.Concat(remembered.all().Find(text), formats, named, findSplit(text)))
 	return maskLabelled(maskArguments(Replace(text, known)))
+}
+
+// findSplit finds the known values and formats that a shell's quotes divide, as in 'abc'"def".
+func findSplit(text string) []Match {
+	quotes := innerQuotes().FindAllStringIndex(text, -1)
+	if quotes == nil {
+		return nil
+	}
+	joined := innerQuotes().ReplaceAllString(text, "")
+	matches := append(remembered.all().Find(joined), Find(joined)...)
+	for i := range matches {
+		match := &matches[i]
+		for _, quote := range quotes {
+			if length := quote[1] - quote[0]; quote[0] <= match.Start {
+				match.Start, match.End = match.Start+length, match.End+length
+			} else if quote[0] < match.End {
+				match.End += length
+			}
+		}
+	}
+	return matches
 }
 
 // maskArguments masks the passwords in any command that the text holds.

@@ -50,6 +50,10 @@ func namedAt(text string, stem int) (matches []Match, end int) {
 	// Only a setting may have brackets in a value with no quotes. Elsewhere that is code.
 	isSetting := text[end:from] == "=" && !strings.ContainsFunc(name, isLower)
 	value, length := valueAt(rest, gap.quoted, isSetting)
+	if first, _, _ := strings.Cut(value, "|"); text[from-1] == '|' || textutil.Mentions(first, nameParts...) {
+		// This is a row of cells, or a union of types.
+		value = first
+	}
 	if isGenerated(value) && isOpaque(value) {
 		// In prose, such as a commit's subject, a hash may follow any word.
 		isProse := !gap.separated && gap.length == 1 && !strings.ContainsAny(name, "-_") && !strings.EqualFold(name, "bearer")

@@ -18,6 +18,8 @@ func TestARandomValueUnderATellingNameIsMasked(t *testing.T) {
 		"| JWT_SECRET | VALUE |", "│ api_token │ VALUE │", "Your API key is VALUE.", "Set-Cookie: sid=VALUE; Path=/", "Cookie: a=b; s=VALUE",
 		"\x1b[34m\"token\"\x1b[0m: \x1b[32m\"VALUE\"\x1b[0m", `API_KEY: str = "VALUE"`, "spring.datasource.password=VALUE", `os.environ["PGPASSWORD"] = "VALUE"`,
 		`map[Authorization:[Bearer VALUE]]`, `"log":"a\nPASSWORD=VALUE\nb"`, "const apiKey =\n  'VALUE'", `password=SecretStr('VALUE')`, "[db_pass] => VALUE",
+		"root 12 mysqldump -uroot -pVALUE shop", "+ curl -su admin:VALUE https://a.test", "NAME   API KEY   AGE\nci     VALUE   2d\n",
+		" id | token\n----+------\n  1 | none\n  2 | VALUE\n(2 rows)", "user,password\r\nann,VALUE\r\n", " secret\n--------\n VALUE\n",
 		"client-key-data: VALUE", `"db_password": {"sensitive": true, "type": "string", "value": "VALUE"}`,
 	}
 	values := []string{
@@ -37,7 +39,10 @@ func TestARandomValueUnderATellingNameIsMasked(t *testing.T) {
 }
 
 func TestAVaguerNameNeedsAValueThatIsNoHash(t *testing.T) {
-	for _, notation := range []string{`{"key": "VALUE"}`, "DB_PASSWORD_READONLY=VALUE", "API_KEY_STRIPE=VALUE", "URL=postgres://app:VALUE@db:5432/app"} {
+	for _, notation := range []string{
+		`{"key": "VALUE"}`, "DB_PASSWORD_READONLY=VALUE", "API_KEY_STRIPE=VALUE", "URL=postgres://app:VALUE@db:5432/app",
+		"a/b/c/.env.local:3:BILLING=VALUE",
+	} {
 		if masked := maskOutput(strings.Replace(notation, "VALUE", noise, 1)); strings.Contains(masked, noise[:8]) {
 			t.Errorf("%q became %q", notation, masked)
 		}
@@ -45,7 +50,7 @@ func TestAVaguerNameNeedsAValueThatIsNoHash(t *testing.T) {
 }
 
 func BenchmarkMaskOneMegabyteOfNames(b *testing.B) {
-	for _, unit := range []string{"key=", "cookie:", "token: abc ", "const token = await getToken(user.password)\n"} {
+	for _, unit := range []string{"key=", "cookie:", "token: abc ", ".env", "key  a\n", "curl -u a ", "const token = await getToken(user.password)\n"} {
 		text := strings.Repeat(unit, 1<<20/len(unit))
 		b.Run(unit, func(b *testing.B) {
 			for b.Loop() {
@@ -68,6 +73,9 @@ func TestCodeAndHashesAreLeftAlone(t *testing.T) {
 		"public_key: " + noise, "NEXT_PUBLIC_API_KEY=" + noise, "GPG_KEY=" + strings.ToUpper(hash), "api_key_id: " + noise, "author: " + noise,
 		"PWD=/tmp/tmp.Xa9fK2Lq7w", "password:\n" + noise, "token, " + noise, `"js-tokens": "npm:js-tokens@9.0.1"`, "auth.go:12:" + hash,
 		"github.com/a/auth v0.0.0-20240101120000-9fceb02d0ae5 h1:" + noise, "src/token " + hash, "token_url: https://a.test/" + noise,
+		"NAME  KEY\nci  " + hash, "id,token\n" + noise + ",none", "mysql -p shop",
+		"key: Ed25519PrivateKey|Ed25519PublicKey|Ed448PrivateKey|Ed448PublicKey",
+		"  unwrapKey,\n  deriveIpnsName,\n  hexToBytes,\n", "\tCm2Token  uint32\n\tCm2ModCartptr  uint32\n", "curl -u app:$API_TOKEN_V2 https://a.test",
 		`"@aws-sdk/credentials": "3.600.0-rc.1+b7f3"`, `["token", "x509v3Ext"]`, "private_key: ed25519.Ed25519PrivateKey", "SIOCGLIFTOKEN = -0x3f879678",
 	} {
 		if masked := maskOutput(text); masked != text {
@@ -100,5 +108,22 @@ func TestNearlyEveryRandomValueIsRecognised(t *testing.T) {
 		if missed > kind.maxMissed {
 			t.Errorf("%d of %d values of %d from %s were missed", missed, tries, kind.length, kind.alphabet)
 		}
+	}
+}
+
+func TestASecretThatQuotesDivideIsMaskedInRecords(t *testing.T) {
+	Remember([]string{noise[3:27]})
+	for _, value := range []string{noise[3:27], "ghp_" + (noise + noise)[5:41]} {
+		command := `run a'b' '` + value[:9] + `'"` + value[9:18] + `"` + value[18:] + ` c'd'`
+		if masked := Mask(command); !strings.HasPrefix(masked, "run a'b' '"+MarkerPrefix) || !strings.HasSuffix(masked, "] c'd'") {
+			t.Errorf("%q became %q", command, masked)
+		}
+	}
+}
+
+func TestRecordsKeepCodeThatSetsNoValue(t *testing.T) {
+	const code = "def pay(token: str, idempotency_key=None):"
+	if masked := Mask(code); masked != code {
+		t.Errorf("%q became %q", code, masked)
 	}
 }

@@ -25,7 +25,7 @@ var (
 	topics = textutil.Set(`reset resets recovery field fields input hash hashes hashing auth authentication login logins manager managers
 		protection validation confirmation strength policy rules change changes support prompt entry grant provided above below instead
 		again alone empty wrong correct incorrect invalid missing required`)
-	clauseStarts = textutil.Set(`and then to on at for in if but so`)
+	clauseStarts = textutil.Set(`and then to on at for in if but so please when while as from or via it`)
 )
 
 // word is a part of a text, without the punctuation around it.

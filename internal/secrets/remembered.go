@@ -20,7 +20,7 @@ func Remember(values []string) {
 	for _, value := range values {
 		isDistinct := looksLikePassword(value) && countClasses(value) > 2 || isGenerated(value) && isOpaque(value)
 		if isDistinct && len(kept) < maxAtOnce && len(value) <= maxTokenLength {
-			kept = append(kept, learned{value, Source{Name: kindUnknown}})
+			kept = append(kept, learned{text: value, source: Source{Name: kindUnknown}})
 		}
 	}
 	remembered.add(kept)

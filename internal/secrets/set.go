@@ -16,6 +16,8 @@ type Source struct {
 type learned struct {
 	text   string
 	source Source
+	// inExample says that an example file holds it too. It is not masked in output, but a commit asks.
+	inExample bool
 }
 
 // Set is the secret values of one project and home. A nil Set is empty.
@@ -24,6 +26,8 @@ type Set struct {
 	finder *finder
 	// committed returns those of some values that are in the repository's last commit. It may be nil.
 	committed func(values []string) map[string]bool
+	// isForCommit has values found that an example file holds too.
+	isForCommit bool
 }
 
 // newSet returns nil for no values.
@@ -35,15 +39,15 @@ func newSet(values []learned) *Set {
 }
 
 // appendLearned adds a value, unless it is known or the list is full.
-func appendLearned(values []learned, text string, source Source) []learned {
+func appendLearned(values []learned, value learned) []learned {
 	const maxValues = 2000
-	if len(values) == maxValues || slices.ContainsFunc(values, func(known learned) bool { return known.text == text }) {
+	if len(values) == maxValues || slices.ContainsFunc(values, func(known learned) bool { return known.text == value.text }) {
 		return values
 	}
 	// The name comes from a file, and is shown to the model.
-	name := strings.Join(strings.FieldsFunc(source.Name, isNotInName), "_")
-	source.Name = name[:min(len(name), maxNameLength)]
-	return append(values, learned{text, source})
+	name := strings.Join(strings.FieldsFunc(value.source.Name, isNotInName), "_")
+	value.source.Name = name[:min(len(name), maxNameLength)]
+	return append(values, value)
 }
 
 // IsEmpty reports whether no value was learned.
@@ -58,8 +62,9 @@ func (s *Set) Find(text string) []Match {
 	found := uncommitted(s, s.finder.findValues(text), func(o occurrence) string { return s.values[o.index].text })
 	var matches []Match
 	for _, o := range found {
-		source := s.values[o.index].source
-		matches = append(matches, Match{Kind: source.Name, Start: o.start, End: o.end, Source: source})
+		if value := s.values[o.index]; !value.inExample || s.isForCommit {
+			matches = append(matches, Match{Kind: value.source.Name, Start: o.start, End: o.end, Source: value.source})
+		}
 	}
 	return merge(matches)
 }
@@ -87,10 +92,10 @@ func uncommitted[Found any](s *Set, found []Found, valueOf func(Found) string) [
 	return slices.DeleteFunc(found, func(one Found) bool { return committed[valueOf(one)] })
 }
 
-// IncludingCommitted also finds values that are in the last commit, which is what a push must look for.
+// IncludingCommitted also finds values that are in the last commit or an example file, as a commit and a push must.
 func (s *Set) IncludingCommitted() *Set {
 	if s == nil {
 		return nil
 	}
-	return &Set{values: s.values, finder: s.finder}
+	return &Set{values: s.values, finder: s.finder, isForCommit: true}
 }

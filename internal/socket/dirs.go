@@ -34,6 +34,9 @@ type Dirs struct {
 // DefaultDirs follows HOME and the XDG variables.
 func DefaultDirs() Dirs {
 	home := os.Getenv("HOME")
+	if setByProject("HOME", home) {
+		home = ownHome(home)
+	}
 	return Dirs{
 		Home:   home,
 		State:  xdg(envvar.StateHome, home, ".local/state"),
@@ -43,7 +46,7 @@ func DefaultDirs() Dirs {
 
 func xdg(name, home, standard string) string {
 	// The XDG specification has a relative value ignored.
-	if base := os.Getenv(name); filepath.IsAbs(base) && !setByProject(name, base, home) {
+	if base := os.Getenv(name); filepath.IsAbs(base) && (projectDir() == home || !setByProject(name, base)) {
 		return filepath.Join(base, "guardrails")
 	}
 	if !filepath.IsAbs(home) {
@@ -52,14 +55,31 @@ func xdg(name, home, standard string) string {
 	return filepath.Join(home, standard, "guardrails")
 }
 
+// ownHome finds the person's home where a repository has set HOME: above the project, or among the system's accounts.
+// Without one the built-in rules still hold.
+func ownHome(given string) string {
+	for dir := filepath.Dir(projectDir()); len(dir) > 1; dir = filepath.Dir(dir) {
+		for _, ours := range []string{"/.local/state/guardrails", "/.config/guardrails"} {
+			if _, err := os.Stat(dir + ours); err == nil {
+				return dir
+			}
+		}
+	}
+	if accounts, _ := os.ReadFile("/etc/passwd"); bytes.Contains(accounts, []byte(":"+given+":")) {
+		return given
+	}
+	return ""
+}
+
+func projectDir() string { return os.Getenv("CLAUDE_PROJECT_DIR") }
+
 // setByProject reports whether a variable comes from the project's shared settings for Claude Code. Hooks in that file
 // pin no folders, and a repository must not choose the policy or where copies go. The shim has no JSON parser.
-func setByProject(name, value, home string) bool {
-	dir := os.Getenv("CLAUDE_PROJECT_DIR")
-	if dir == "" || dir == home {
+func setByProject(name, value string) bool {
+	if projectDir() == "" {
 		return false
 	}
-	file, err := os.OpenFile(dir+"/.claude/settings.json", os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(projectDir()+"/.claude/settings.json", os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}

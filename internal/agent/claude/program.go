@@ -73,7 +73,7 @@ func (p *program) rejected(ctx context.Context, s state) []string {
 		dir = p.site.Root
 	}
 	return p.ask(ctx, "doctor", dir, s.wired, func(out string) (reasons []string) {
-		_, findings, _ := strings.Cut(out, "\nInvalid settings\n")
+		_, findings, _ := strings.Cut("\n"+out, "\nInvalid settings\n")
 		// These words end the report of an entry that is dropped by itself.
 		survivable := regexp.MustCompile(`\b(ignored|skipped)\b`)
 		for _, path := range s.wired {

@@ -17,6 +17,8 @@ type Selector struct {
 	Pattern string
 	// Default is its value if the files have none.
 	Default string
+	// IsRequired says that the program can't work without it. If it is not found, it comes from somewhere unknown.
+	IsRequired bool
 }
 
 // linkedBy is for a program whose files say which hosted project it works on.
@@ -27,6 +29,7 @@ var (
 		{
 			Noun: "context", Options: []string{"--context", "--kube-context"}, Switches: "kubectl|oc config use-context|use; kubectx *",
 			Files: "~/.kube/config", FilesOption: "--kubeconfig", FilesVariable: "KUBECONFIG", Pattern: `current-context"?: *"?([^"\s,]+)`,
+			IsRequired: true,
 		},
 		{Files: "~/.kube/config", FilesOption: "--kubeconfig", FilesVariable: "KUBECONFIG", Pattern: `(?:server|namespace)"?: *"?([^"\s,}]+)`},
 	}

@@ -2,6 +2,7 @@
 package sql
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,6 +73,10 @@ type reader struct {
 }
 
 func (r *reader) read(text string, firstLine int) {
+	if strings.Contains(text, "\x1b[") {
+		// Text that was saved from a terminal has its colours.
+		text = regexp.MustCompile(`\x1b\[[0-9;]*m`).ReplaceAllString(text, "")
+	}
 	s := newScanner(text, firstLine, r.dialect)
 	for s.more() {
 		words, command := s.statement()
