@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [claude, soak]
+  build-tags: [claude, databases, soak]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usetesting, wastedassign]

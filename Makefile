@@ -18,7 +18,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 WITH_NPM   := GUARDRAILS_TEST_NPM="$(TOOLS)/npm"
 
-.PHONY: build install uninstall demo test e2e soak fuzz bench eval eval-drift lint compatible generate dist tools npm clean
+.PHONY: build install uninstall demo test e2e databases soak fuzz bench eval eval-drift lint compatible generate dist tools npm clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -44,6 +44,9 @@ test:
 e2e: npm
 	$(WITH_NPM) go test -count=1 -tags claude -run 'Claude|RealAgent' ./e2e
 
+databases:
+	go test -count=1 -tags databases -run TestDatabase ./e2e
+
 soak:
 	go test -count=1 -tags soak -timeout 30m -v -run Soak ./e2e
 
@@ -60,6 +63,7 @@ bench: build
 	-$(MAKE) npm
 	$(WITH_NPM) go run ./e2e/bench bin
 	GUARDRAILS_TEST_CORPUS="$(abspath $(CORPUS))" go test -run '^$$' -bench . ./detectors/... ./internal/...
+	-go test -tags databases -run '^$$' -bench Database -benchtime 1x ./e2e
 
 eval: build
 	go test -v -run TestLabelledCases ./detectors/mechanics
@@ -76,7 +80,7 @@ eval-drift:
 lint: tools
 	$(WITH_TOOLS) buf lint
 	$(WITH_TOOLS) golangci-lint run
-	for os in linux darwin; do GOOS=$$os go vet -tags claude,soak ./... || exit 1; done
+	for os in linux darwin; do GOOS=$$os go vet -tags claude,databases,soak ./... || exit 1; done
 
 compatible: tools
 	$(WITH_TOOLS) buf breaking --against proto/released.binpb
