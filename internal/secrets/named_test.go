@@ -127,3 +127,9 @@ func TestRecordsKeepCodeThatSetsNoValue(t *testing.T) {
 		t.Errorf("%q became %q", code, masked)
 	}
 }
+
+func TestAPlainWordIsMaskedWhereAPromptCallsItThePassword(t *testing.T) {
+	if excerpt := Excerpt("sign in with password correcthorse please", 100); strings.Contains(excerpt, "horse") {
+		t.Errorf("the excerpt is %q", excerpt)
+	}
+}
