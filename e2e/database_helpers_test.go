@@ -158,7 +158,7 @@ func (s *server) dump(database string) string {
 		s.t.Fatalf("the dump of %s: %v", database, err)
 	}
 	// dev may not create objects in root's name.
-	return regexp.MustCompile("(?m)^\\\\(un)?restrict .*|(/\\*!50017 )?DEFINER=\\S+ *").ReplaceAllString(string(out), "")
+	return regexp.MustCompile("(?m)^\\\\(un)?restrict .*|(/\\*!50017 )?DEFINER=\\S+ *|nextval\\(`app(``|[^`])*`").ReplaceAllString(string(out), "")
 }
 
 func (s *server) url(password string) string {
@@ -188,9 +188,11 @@ func onBothServers(t *testing.T, test func(*databaseWorkspace)) {
 				INSERT INTO orders SELECT seq, 1 FROM ` + w.series(20))
 			w.app(byKind(w.server, `CREATE TYPE mood AS ENUM ('ok'); CREATE SCHEMA audit; CREATE EXTENSION citext;
 				CREATE TABLE audit."a""; b" (id INT GENERATED ALWAYS AS IDENTITY, m mood, c citext); INSERT INTO audit."a""; b" DEFAULT VALUES;
-				CREATE FUNCTION one(mood) RETURNS INT LANGUAGE sql AS 'SELECT 1'; SELECT lo_from_bytea(7000, 'large')`,
+				CREATE FUNCTION one(mood) RETURNS INT LANGUAGE sql AS 'SELECT 1'; SELECT lo_from_bytea(7000, 'large');
+				ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO PUBLIC`,
 				"CREATE TABLE `a``; b` (id INT AUTO_INCREMENT PRIMARY KEY, b BLOB); INSERT INTO `a``; b` (b) VALUES (X'00FF');"+
 					"CREATE TRIGGER counted AFTER UPDATE ON orders FOR EACH ROW\nINSERT INTO `settings` VALUES ('x');"+
+					"CREATE SEQUENCE tickets NOCACHE; ALTER TABLE settings ADD ticket INT DEFAULT nextval(tickets) INVISIBLE;"+
 					"CREATE FUNCTION one() RETURNS INT DETERMINISTIC RETURN 1"))
 			if !w.isPostgres {
 				w.sql("", "GRANT SELECT ON mysql.proc TO dev")

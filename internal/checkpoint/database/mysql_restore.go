@@ -24,6 +24,8 @@ type mysqlRestore struct {
 	tables    []string
 	// foreignKeys adds those, as their names are taken until the old tables have gone. rest is all of the dump but its tables.
 	foreignKeys, rest []byte
+	// defaults sets those that come from a MariaDB sequence, which is in the rest.
+	defaults []byte
 }
 
 const mysqlSettings = "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'NO_AUTO_VALUE_ON_ZERO', foreign_key_checks = 0, " +
@@ -112,6 +114,7 @@ func (m *mysqlRestore) dropLeftovers(ctx context.Context) {
 func (m *mysqlRestore) fill(ctx context.Context) error {
 	m.dropLeftovers(ctx)
 	foreignKey := regexp.MustCompile(",\n  (CONSTRAINT `(?:[^`]|``)+` FOREIGN KEY .*[^,\n])")
+	fromSequence := regexp.MustCompile("(\n  (`(?:[^`]|``)+`) [^'\n]*) DEFAULT nextval\\((?:`(?:[^`]|``)+`\\.)?(`(?:[^`]|``)+`)\\)")
 	// mysqldump names the original database here, which must not change under --as.
 	alterDatabase := regexp.MustCompile("^ALTER DATABASE `(?:[^`]|``)+`( CHARACTER SET \\w+ COLLATE \\w+ ;)")
 	return m.feed(ctx, m.workplace, func(out *bufio.Writer) error {
@@ -126,7 +129,10 @@ func (m *mysqlRestore) fill(ctx context.Context) error {
 					for _, key := range foreignKey.FindAllSubmatch(part.text, -1) {
 						m.foreignKeys = fmt.Appendf(m.foreignKeys, "ALTER TABLE %s ADD %s;\n", quoteMySQL(part.table), key[1])
 					}
-					part.text = foreignKey.ReplaceAll(part.text, nil)
+					for _, use := range fromSequence.FindAllSubmatch(part.text, -1) {
+						m.defaults = fmt.Appendf(m.defaults, "ALTER TABLE %s ALTER %s SET DEFAULT (nextval(%s));\n", quoteMySQL(part.table), use[2], use[3])
+					}
+					part.text = fromSequence.ReplaceAll(foreignKey.ReplaceAll(part.text, nil), []byte("$1"))
 				}
 				if _, err := fmt.Fprintf(out, "%s%s %s", part.verb, m.staged(len(m.tables)-1), part.text); err != nil {
 					return err
@@ -200,7 +206,7 @@ func (m *mysqlRestore) swap(ctx context.Context) error {
 	if m.options != "" {
 		script += "ALTER DATABASE " + m.options + ";\n"
 	}
-	return m.runToEnd(ctx, script+string(m.foreignKeys)+string(m.rest))
+	return m.runToEnd(ctx, script+string(m.foreignKeys)+string(m.rest)+string(m.defaults))
 }
 
 // runToEnd gives the client files in place of pipes, so that it does not depend on this process.

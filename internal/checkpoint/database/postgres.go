@@ -106,8 +106,14 @@ func readPostgres(in io.Reader, into *tally) error {
 }
 
 // emptyPostgres drops all that a dump creates. A dump counts on the schema public, and on the extensions that its user can't create.
+// Default privileges go too, or each table that comes back would get them.
 const emptyPostgres = `DO $$ DECLARE step text; BEGIN FOREACH step IN ARRAY
-	ARRAY(SELECT format('DROP EVENT TRIGGER %I', evtname) FROM pg_event_trigger e
+	ARRAY(SELECT format('ALTER DEFAULT PRIVILEGES FOR ROLE %s %s REVOKE ALL ON %s FROM %s', defaclrole::regrole,
+		'IN SCHEMA ' || nullif(defaclnamespace, 0)::regnamespace,
+		'{"r": "TABLES", "S": "SEQUENCES", "f": "FUNCTIONS", "T": "TYPES", "n": "SCHEMAS", "L": "LARGE OBJECTS"}'::json ->> defaclobjtype::text,
+		coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC')) FROM pg_default_acl, aclexplode(defaclacl)
+		WHERE pg_has_role(defaclrole, 'USAGE') AND grantee <> defaclrole AND (grantee <> 0 OR defaclnamespace <> 0))
+	|| ARRAY(SELECT format('DROP EVENT TRIGGER %I', evtname) FROM pg_event_trigger e
 		WHERE NOT EXISTS (SELECT FROM pg_depend WHERE classid = e.tableoid AND objid = e.oid AND deptype = 'e'))
 	|| ARRAY(SELECT format('DROP PUBLICATION %I', pubname) FROM pg_publication)
 	|| ARRAY(SELECT format('DROP EXTENSION IF EXISTS %I CASCADE', extname) FROM pg_extension
