@@ -17,29 +17,27 @@ func (e *Engine) after(ctx context.Context, s *scope) []detectors.Finding {
 		return nil
 	}
 
-	// Take up the records of the calls that have ended, with the effects that were resolved before they ran.
-	ended, findings := s.session.closeCalls(s.Request)
+	// Close the records of the calls that have ended. One that was asked about and then ran is now known to be approved.
+	ended, advice := s.session.closeCalls(s.Request)
 	past := s.session.history(s.Event, e.Stateless)
 	e.resolveUnseen(ctx, s.Request, past, ended)
 	known := e.learnSecrets(ctx, s.Request)
 
 	// Scan for what they changed, and update which files are the session's own.
-	e.trackChanges(ctx, s, ended)
-	findings = slices.Concat(findings, e.collectLosses(s), e.tellOfUndos(s))
-	findings = append(findings, e.forbiddenChanges(s, past)...)
+	e.trackFiles(ctx, s, ended)
+	e.trackDatabases(ctx, s, ended)
 	e.markFiles(ctx, s, past, ended)
 
 	// Let the detectors look.
-	findings = append(findings, e.detect(ctx, s, detection{secrets: known, ended: ended})...)
-	e.hearCommand(s)
+	warnings := e.detect(ctx, s, detection{unread: e.readTranscript(s), secrets: known, ended: ended})
+	e.hearCommandFile(s)
 	if s.Event.Kind == event.SubagentStop {
 		s.session.forgetSubagent(s.Event.Subagent)
 	}
 
-	// Record what happened.
+	// Record what happened, and tell the session what it has yet to be told, such as the work that the scan found lost.
 	e.recordWork(ctx, s, ended)
-	findings = append(findings, e.waitingNotice(ctx, s)...)
-	return s.warn(findings)
+	return s.warn(slices.Concat(advice, e.collectNews(ctx, s, past), warnings))
 }
 
 // endedCall is a call that no earlier event reported as finished.

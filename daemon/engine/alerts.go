@@ -23,12 +23,12 @@ const (
 )
 
 // alert tells a person who is away of a fact: at once if the session is unattended, or else if it still waits after a while.
-func (e *Engine) alert(session *Session, fact *journal.Fact) {
-	if e.Notifier == nil || session == nil {
+func alert(notifier *outside.Notifier, session *Session, fact *journal.Fact) {
+	if notifier == nil || session == nil {
 		return
 	}
 	kind, text := describeAlert(fact)
-	if kind == "" || !e.Notifier.IsOn() {
+	if kind == "" || !notifier.IsOn() {
 		return
 	}
 	var unattended, inTurn, waits bool
@@ -39,13 +39,13 @@ func (e *Engine) alert(session *Session, fact *journal.Fact) {
 	})
 	switch {
 	case fact.Kind == journal.Asked:
-		e.remind(session, newMessage(fact, kind, text), func(state *pb.Session) bool { return isAsking(state, fact.ID) })
+		sendIfWaiting(notifier, session, newMessage(fact, kind, text), func(state *pb.Session) bool { return isAsking(state, fact.ID) })
 	case fact.Kind == journal.Ended && (inTurn || waits):
 		// Its death, its question or its error says more.
 	case unattended:
-		e.Notifier.Send(newMessage(fact, kind, cmp.Or(text, lastWords(said), "the session ended")))
+		notifier.Send(newMessage(fact, kind, cmp.Or(text, lastWords(said), "the session ended")))
 	case fact.Kind == journal.Stopped:
-		e.remind(session, newMessage(fact, kind, text), waitsSince(fact.Time))
+		sendIfWaiting(notifier, session, newMessage(fact, kind, text), waitsSince(fact.Time))
 	}
 }
 
@@ -79,22 +79,22 @@ func newMessage(fact *journal.Fact, kind report.NeedKind, text string) outside.M
 	return outside.Message{Project: secrets.Excerpt(filepath.Base(fact.Project), maxName), Kind: string(kind), Text: secrets.Excerpt(text, maxText)}
 }
 
-// remind sends a message if the session still waits after a while.
+// sendIfWaiting sends a message if the session still waits after a while.
 // No hook reports a yes, so a shell that the agent has started since is taken for the approved call, for as long as it runs.
-func (e *Engine) remind(session *Session, message outside.Message, stillWaits func(*pb.Session) bool) {
+func sendIfWaiting(notifier *outside.Notifier, session *Session, message outside.Message, stillWaits func(*pb.Session) bool) {
 	go func() {
 		var agent process.ID
 		session.locked(func(state *pb.Session) { agent = processOf(state) })
 		earlier := agent.Shells()
 		isNew := func(shell process.ID) bool { return !slices.Contains(earlier, shell) }
-		for pause := e.Notifier.Patience; ; pause = e.Notifier.Patience / 8 {
+		for pause := notifier.Patience; ; pause = notifier.Patience / 8 {
 			time.Sleep(pause)
 			isRunning, waits := slices.ContainsFunc(agent.Shells(), isNew), false
 			session.locked(func(state *pb.Session) { waits = stillWaits(state) })
 			if !waits || IsOver(session) {
 				return
 			} else if !isRunning {
-				e.Notifier.Send(message)
+				notifier.Send(message)
 				return
 			}
 		}
@@ -120,6 +120,6 @@ func (e *Engine) noteOwnPrompt(s *scope) {
 		}
 	})
 	if isNew && e.Notifier != nil && e.Notifier.IsOn() {
-		e.remind(s.session, newMessage(&journal.Fact{Project: s.Project.Name}, waitingMessage, s.Event.Text), waitsSince(s.Event.Time))
+		sendIfWaiting(e.Notifier, s.session, newMessage(&journal.Fact{Project: s.Project.Name}, waitingMessage, s.Event.Text), waitsSince(s.Event.Time))
 	}
 }

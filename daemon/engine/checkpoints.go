@@ -24,16 +24,18 @@ const (
 	untoldTaskTime = 10 * time.Minute
 )
 
-func (e *Engine) trackedProject(s *Request) track.Project {
-	return track.Project{
-		Name: s.Project.Name, Root: s.Project.Root, Home: e.World.Real(e.Dirs.Home), Settings: s.Config.Policy.Checkpoints(),
-	}
+func (e *Engine) trackedProject(request *Request) track.Project {
+	in := request.Project
+	return track.Project{Name: in.Name, Root: in.Root, Home: e.World.Real(e.Dirs.Home), Settings: request.Config.Policy.Checkpoints()}
+}
+
+func (s *scope) trackingKey(call *event.Call) checkpoint.CallKey {
+	return checkpoint.CallKey(textutil.Digest(s.Event.Session, cmp.Or(call.ID, string(call.Input[:]))))
 }
 
 func (e *Engine) trackedCall(s *scope, call *event.Call) *track.Call {
-	key := textutil.Digest(s.Event.Session, cmp.Or(call.ID, string(call.Input[:])))
 	return &track.Call{
-		Project: e.trackedProject(s.Request), Key: checkpoint.CallKey(key), Session: s.Event.Session, Subagent: s.Event.Subagent, Task: call.Task,
+		Project: e.trackedProject(s.Request), Key: s.trackingKey(call), Session: s.Event.Session, Subagent: s.Event.Subagent, Task: call.Task,
 	}
 }
 
@@ -45,8 +47,8 @@ func (e *Engine) viewOf(ctx context.Context, request *Request) *track.View {
 	return e.Checkpoints.View(ctx, e.trackedProject(request), request.Event.Session)
 }
 
-// save copies what a call would change. If a rule objected to a call that destroys work, it returns a sentence on the undo.
-func (e *Engine) save(ctx context.Context, s *scope, judged *judgedCall, d *decision) string {
+// saveFiles copies what a call would change. If a rule objected to a call that destroys work, it returns a sentence on the undo.
+func (e *Engine) saveFiles(ctx context.Context, s *scope, judged *judgedCall, d *decision) string {
 	call := &s.Event.Calls[0]
 	if s.checkpoints == nil || d.ruling == denied || judged.impact == nil || impact.ReadsOnly(call.Effects) {
 		return ""
@@ -80,41 +82,39 @@ func (e *Engine) save(ctx context.Context, s *scope, judged *judgedCall, d *deci
 	return words.describeUndo(d.id, saved) + words.describeOutput(saved.Output)
 }
 
-// trackChanges tells the recorder which calls have ended, or that a turn has begun or ended.
-func (e *Engine) trackChanges(ctx context.Context, s *scope, ended []endedCall) {
+// trackFiles tells the recorder which calls have ended, or that a turn has begun or ended.
+func (e *Engine) trackFiles(ctx context.Context, s *scope, ended []endedCall) {
 	if s.checkpoints == nil {
 		return
 	}
 	ev := s.Event
-	e.runWithRecover("checkpoints", func() {
-		if ev.Kind == event.AfterCalls {
-			for _, call := range ended {
-				if action := call.Action(); action != event.Read && action != event.Search && action != event.List {
-					s.checkpoints.After(ctx, e.trackedCall(s, call.Call), endingOf(call.Call))
-				}
+	defer e.recoverFrom("checkpoints")
+	if ev.Kind == event.AfterCalls {
+		for _, call := range ended {
+			if action := call.Action(); action != event.Read && action != event.Search && action != event.List {
+				s.checkpoints.After(ctx, e.trackedCall(s, call.Call), endingOf(call.Call))
 			}
-			return
 		}
-		ctx, cancel := withTimeLimit(ctx, settleTime)
-		defer cancel()
-		isStart := ev.Kind == event.SessionStart || ev.Kind == event.Prompt
-		if !isStart || ev.FromPerson {
-			s.checkpoints.Abandon(ctx, ev.Session, ev.Subagent)
-		}
-		// No event links a cleared session to the next, which is taken to be the next one that starts in the project.
-		if unclaimed := "next in " + s.Project.Name; ev.Replaced {
-			s.checkpoints.HandOver(ev.Session, unclaimed)
-		} else if ev.Kind == event.SessionStart {
-			s.checkpoints.HandOver(unclaimed, ev.Session)
-		}
-		s.checkpoints.EndTasks(ctx, ev.Session, func(task string, age time.Duration) bool { return endsTask(ev, task, age) })
-		if isStart {
-			s.checkpoints.Look(e.trackedProject(s.Request))
-		} else {
-			s.checkpoints.AwaitSession(ctx, ev.Session)
-		}
-	})
-	e.runWithRecover("databases", func() { e.trackDatabases(ctx, s, ended) })
+		return
+	}
+	ctx, cancel := withTimeLimit(ctx, settleTime)
+	defer cancel()
+	isStart := ev.Kind == event.SessionStart || ev.Kind == event.Prompt
+	if !isStart || ev.FromPerson {
+		s.checkpoints.Abandon(ctx, ev.Session, ev.Subagent)
+	}
+	// No event links a cleared session to the next, which is taken to be the next one that starts in the project.
+	if unclaimed := "next in " + s.Project.Name; ev.Replaced {
+		s.checkpoints.HandOver(ev.Session, unclaimed)
+	} else if ev.Kind == event.SessionStart {
+		s.checkpoints.HandOver(unclaimed, ev.Session)
+	}
+	s.checkpoints.EndTasks(ctx, ev.Session, func(task string, age time.Duration) bool { return endsTask(ev, task, age) })
+	if isStart {
+		s.checkpoints.Look(e.trackedProject(s.Request))
+	} else {
+		s.checkpoints.AwaitSession(ctx, ev.Session)
+	}
 }
 
 // endsTask reports whether an event shows that a command in the background is over.

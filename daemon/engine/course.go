@@ -70,8 +70,8 @@ func (e *Engine) recordCourse(ctx context.Context, s *scope) {
 	s.record(fact)
 }
 
-// recordCallInCourse notes a turn that goes on with no prompt, as after a hook has sent the model back, and a call that asks a question.
-func (e *Engine) recordCallInCourse(ctx context.Context, s *scope) {
+// recordTurnInProgress notes a turn that goes on with no prompt, as after a hook has sent the model back, and a call that asks a question.
+func (e *Engine) recordTurnInProgress(ctx context.Context, s *scope) {
 	if s.journal == nil || e.Stateless || s.Event.Subagent != "" {
 		return
 	}
@@ -85,8 +85,8 @@ func (e *Engine) recordCallInCourse(ctx context.Context, s *scope) {
 	}
 }
 
-// follow keeps the session's course in step with a fact that has been recorded.
-func (s *scope) follow(fact *journal.Fact) {
+// updateCourse keeps the session's course in step with a fact that has been recorded.
+func (s *scope) updateCourse(fact *journal.Fact) {
 	switch fact.Kind {
 	case journal.Prompted, journal.Woken, journal.Stopped, journal.Halted, journal.Ended:
 		s.session.Update(func(state *pb.Session) {
@@ -147,15 +147,6 @@ func (s *scope) recordProgress(ended []endedCall) {
 	})
 	for _, fact := range facts {
 		s.record(fact)
-	}
-}
-
-// noteSaid keeps what the model wrote between its calls, which are its last words if it dies.
-func (s *scope) noteSaid() {
-	for _, reading := range s.Event.Readings {
-		if reading.Said != "" && s.Event.Subagent == "" && len(s.Event.Calls) > 0 {
-			s.session.locked(func(*pb.Session) { s.session.said = reading.Said })
-		}
 	}
 }
 
@@ -256,6 +247,6 @@ func (e *Engine) recordEnd(session *Session, id process.ID) {
 	if fact != nil {
 		fact.Said = lastWords(fact.Said)
 		writeFact(e.Journal, fact, journal.Log{})
-		e.alert(session, fact)
+		alert(e.Notifier, session, fact)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"guardrails/detectors"
-	"guardrails/detectors/mechanics"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/database"
 	"guardrails/internal/checkpoint/track"
@@ -35,39 +34,48 @@ func mayChangeDatabase(call *event.Call) bool {
 	})
 }
 
-func (e *Engine) databaseCall(s *scope, call *event.Call) database.Call {
+func (s *scope) databaseCall(call *event.Call) database.Call {
 	return database.Call{
-		Key: e.trackedCall(s, call).Key, Session: s.Event.Session, Command: cmp.Or(call.Summary(s.Project.Root, 200), call.Tool),
+		Key: s.trackingKey(call), Session: s.Event.Session, Command: cmp.Or(call.Summary(s.Project.Root, 200), call.Tool),
 		Task: call.Task, Started: time.Now(),
 	}
 }
 
-// saveDatabases brings their copies up to date. If a rule objected to a call that erases data, it returns a sentence on them.
-func (e *Engine) saveDatabases(ctx context.Context, s *scope, d *decision) string {
+// savedDatabases is what can be said of the databases that a call would erase.
+type savedDatabases struct {
+	// undo has a sentence on the copy of each.
+	undo    string
+	hasCopy bool
+	// isUncovered says that it is a local database of which no copies are kept.
+	isUncovered bool
+}
+
+// saveDatabases brings their copies up to date. It describes them only if a rule objected to the call.
+func (e *Engine) saveDatabases(ctx context.Context, s *scope, d *decision) (saved savedDatabases) {
 	call := &s.Event.Calls[0]
 	if s.checkpoints == nil || !mayChangeDatabase(call) {
-		return ""
+		return saved
 	}
+	defer e.recoverFrom("databases")
 	var current map[database.Covered]*checkpoint.Entry
 	if e.keepsDatabases(s) {
 		ctx, cancel := withTimeLimit(ctx, time.Minute)
 		defer cancel()
-		opened := e.databaseCall(s, call)
+		opened := s.databaseCall(call)
 		opened.Prompted, opened.Refused = d.ruling == asked, d.ruling == denied
 		opened.Destroys = slices.ContainsFunc(call.Effects, func(e effects.Effect) bool { return effects.Is[effects.Destroy](&e) })
 		current = e.Databases.Before(ctx, s.Project.Name, s.Config.Policy.Checkpoints().Limits, opened)
 	}
-	if d.ruling == passed {
-		return ""
+	if d.ruling != passed {
+		saved = e.describeDatabases(ctx, s, current)
 	}
-	ctx, cancel := withTimeLimit(ctx, saveTime)
-	defer cancel()
-	return e.describeDatabases(ctx, s, d, current)
+	return saved
 }
 
-// describeDatabases also amends the decision's notice, which says that there is no undo.
-func (e *Engine) describeDatabases(ctx context.Context, s *scope, d *decision, current map[database.Covered]*checkpoint.Entry) string {
-	var text string
+// describeDatabases pins each copy that it promises.
+func (e *Engine) describeDatabases(ctx context.Context, s *scope, current map[database.Covered]*checkpoint.Entry) (saved savedDatabases) {
+	ctx, cancel := withTimeLimit(ctx, saveTime)
+	defer cancel()
 	all, _ := database.List(e.Dirs.State)
 	done, isAimedAt := s.Event.Calls[0].Effects, false
 	for _, covered := range all {
@@ -86,22 +94,19 @@ func (e *Engine) describeDatabases(ctx context.Context, s *scope, d *decision, c
 		}
 		name := "the database " + textutil.Line(covered.Name, 80)
 		if entry == nil || entry.Database.Dump.Kind == checkpoint.Absent || db.Pin(ctx, entry) != "" {
-			text += " No copy of " + name + " is ready."
+			saved.undo += " No copy of " + name + " is ready."
 			continue
 		}
-		saved := "copy of " + name + " from " + entry.Database.Taken.Local().Format(copyTime) + " is saved: " +
+		saved.hasCopy = true
+		saved.undo += " A copy of " + name + " from " + entry.Database.Taken.Local().Format(copyTime) + " is saved: " +
 			"guardrailsctl db restore " + entry.ID + " restores it" + age + "."
 		if slices.ContainsFunc(targets, func(t database.Target) bool { return !t.IsSure || !t.MayBe(covered.Address) }) {
-			saved += " Data anywhere else has no copy."
+			saved.undo += " Data anywhere else has no copy."
 		}
-		text += " A " + saved
-		d.finding.Notice = strings.Replace(d.finding.Notice, " "+mechanics.NoUndo, "", 1)
 	}
 	targets := database.Targets(done, s.Environment, filepath.Join(s.Project.Root, ".env"), database.DefaultVariable)
-	if !isAimedAt && d.stops() && slices.ContainsFunc(targets, database.Target.IsLocal) {
-		d.finding.Notice = cmp.Or(d.finding.Notice, d.finding.Message) + " To keep copies of a local database, run guardrailsctl db add."
-	}
-	return text
+	saved.isUncovered = !isAimedAt && slices.ContainsFunc(targets, database.Target.IsLocal)
+	return saved
 }
 
 // trackDatabases has them looked at after calls, and when a turn begins or ends.
@@ -109,6 +114,7 @@ func (e *Engine) trackDatabases(ctx context.Context, s *scope, ended []endedCall
 	if !e.keepsDatabases(s) {
 		return
 	}
+	defer e.recoverFrom("databases")
 	ctx, cancel := withTimeLimit(ctx, settleTime)
 	defer cancel()
 	ev, project, limits := s.Event, s.Project.Name, s.Config.Policy.Checkpoints().Limits
@@ -116,7 +122,7 @@ func (e *Engine) trackDatabases(ctx context.Context, s *scope, ended []endedCall
 		if !mayChangeDatabase(call.Call) {
 			continue
 		}
-		over, ending := e.databaseCall(s, call.Call), endingOf(call.Call)
+		over, ending := s.databaseCall(call.Call), endingOf(call.Call)
 		if over.Background = ending == track.GoesOn; ending == track.NotRun {
 			e.Databases.Withdraw(project, func(open *database.Call) bool { return open.Key == over.Key })
 		} else {
@@ -155,11 +161,7 @@ func (e *Engine) RecordDatabaseLoss(loss database.Loss) {
 }
 
 func findingForDatabase(notice track.Notice, kind event.Kind) detectors.Finding {
-	text := "`" + textutil.Line(notice.Command, 60) + "`"
-	if notice.InBackground {
-		text += ", or something else while it ran in the background,"
-	}
-	text += " destroyed " + strings.Join(notice.Refs, ", ") + ". "
+	text := describeCulprit(notice) + " destroyed " + strings.Join(notice.Refs, ", ") + ". "
 	if len(notice.Missing) > 0 {
 		text += "There is no copy."
 	} else {

@@ -47,13 +47,18 @@ type decision struct {
 	runaway, halts bool
 	// once says that the refusal is only a reminder, so the call may be made again.
 	once bool
+	// noUndo says that what the call destroys lies outside files.
+	noUndo bool
+	// warnings are for the breaches of instructions that it can't be refused once for.
+	warnings []detectors.Finding
 }
 
 func (d *decision) stops() bool { return d.ruling == asked || d.ruling == denied }
 
-// decide applies pauses and grants to the objections. If nobody can be asked, an ask becomes a denial.
+// decide turns the objections of the rules and the detectors into what happens to the call.
 func (e *Engine) decide(ctx context.Context, s *scope, judged *judgedCall, objections []detectors.Finding) *decision {
-	d := &decision{oneRun: judged.Stakes.Unreadable}
+	// Join the objections, and identify the call by its stakes.
+	d := &decision{oneRun: judged.Stakes.Unreadable, noUndo: judged.NoUndo}
 	stakes := slices.Clone(judged.Stakes.Values)
 	for _, objection := range objections {
 		stakes = append(stakes, objection.Signal)
@@ -71,6 +76,7 @@ func (e *Engine) decide(ctx context.Context, s *scope, judged *judgedCall, objec
 		d.summary = s.Event.Calls[0].Summary(s.Project.Root, 200)
 	}
 
+	// A pause or a grant lifts them. If nobody can be asked, an ask becomes a refusal.
 	can := agents.Of(s.Event).Can
 	switch {
 	case len(objections) == 0:
@@ -82,6 +88,8 @@ func (e *Engine) decide(ctx context.Context, s *scope, judged *judgedCall, objec
 	default:
 		d.ruling = denied
 	}
+
+	// A call that is repeated without end is refused, and ends the turn.
 	isRunaway := slices.ContainsFunc(judged.Objections, func(o mechanics.Objection) bool { return o.Rule == mechanics.Runaway })
 	if d.stops() && isRunaway && s.countRefusal(d) >= repeats.MaxRefusals {
 		d.ruling, d.runaway, d.halts = denied, true, can.EndTurn
@@ -89,6 +97,14 @@ func (e *Engine) decide(ctx context.Context, s *scope, judged *judgedCall, objec
 	if d.ruling == denied && d.finding.Verdict == detectors.Ask {
 		d.finding.Verdict = detectors.Deny
 		d.finding.Message += whyNobodyIsAsked(bool(s.Config.Unattended))
+	}
+
+	// A call that might still run is refused once if it is the first to break an instruction file.
+	if !s.paused && (d.ruling == passed || d.ruling == asked) {
+		var first []mechanics.Reminder
+		if first, d.warnings = e.firstBreaches(s, judged.Reminders, d.summary); len(first) > 0 {
+			d.ruling, d.finding, d.once, d.noUndo = denied, mechanics.RefuseOnce(first), true, false
+		}
 	}
 	return d
 }

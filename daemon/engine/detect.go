@@ -5,12 +5,14 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/agent/agents"
+	"guardrails/internal/event"
 	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // detection is what the earlier steps have learnt for the detectors.
 type detection struct {
+	unread  *unreadTranscript
 	secrets *secrets.Set
 	ended   []endedCall
 	// objected says that a rule objects to the call that is about to run.
@@ -26,8 +28,7 @@ func (e *Engine) detect(ctx context.Context, s *scope, learnt detection) []detec
 	if e.Outside != nil {
 		pass.Model, pass.Guard = e.Outside(s.Config.Settings)
 	}
-	if e.ReadsTranscripts && agents.Of(s.Event).Tail != nil {
-		s.readTranscript()
+	if learnt.unread != nil {
 		pass.Settings = s.withModelWindows(pass.Settings)
 	}
 	pass.Locked = func(use func(*detectors.Pass)) {
@@ -48,31 +49,50 @@ func (e *Engine) detect(ctx context.Context, s *scope, learnt detection) []detec
 		}
 	}
 	pass.Locked(func(locked *detectors.Pass) {
+		s.takeInReadings(locked, learnt.unread)
 		run(locked, false)
-		findings = append(findings, s.session.unreportedProblems(s.Request)...)
 	})
 	run(&pass, true)
 	return findings
 }
 
-// readTranscript adds to the event what the agent's transcript has gained. The session is unlocked while the file is read.
-func (s *scope) readTranscript() {
-	var start, cursor pb.Cursor
+// unreadTranscript is what an agent's transcript has gained between two places.
+type unreadTranscript struct {
+	from, to pb.Cursor
+	readings []event.Reading
+}
+
+// readTranscript returns nil if none is read. It leaves the session's cursor, so an event that runs out of time loses no line.
+func (e *Engine) readTranscript(s *scope) *unreadTranscript {
+	tail := agents.Of(s.Event).Tail
+	if !e.ReadsTranscripts || tail == nil {
+		return nil
+	}
+	unread := &unreadTranscript{}
 	s.session.locked(func(state *pb.Session) {
-		known := admit(state, s.Request).GetContext().GetCursor()
-		start.File, start.Offset = known.GetFile(), known.GetOffset()
+		cursor := agentOf(state, s.Event.Subagent).GetContext().GetCursor()
+		unread.from.File, unread.from.Offset = cursor.GetFile(), cursor.GetOffset()
 	})
-	cursor.File, cursor.Offset = start.GetFile(), start.GetOffset()
-	readings := agents.Of(s.Event).Tail(s.Event.Transcript, &cursor, s.Event.Subagent != "")
-	s.session.locked(func(state *pb.Session) {
-		known := admit(state, s.Request).GetContext().GetCursor()
-		// If the cursor has moved, another event has read the same lines.
-		if known.GetFile() == start.GetFile() && known.GetOffset() == start.GetOffset() {
-			known.File, known.Offset = cursor.GetFile(), cursor.GetOffset()
-			state.Unreported = Unreported(state, readings)
-			s.Event.Readings = append(readings, s.Event.Readings...)
+	unread.to.File, unread.to.Offset = unread.from.GetFile(), unread.from.GetOffset()
+	unread.readings = tail(s.Event.Transcript, &unread.to, s.Event.Subagent != "")
+	return unread
+}
+
+// takeInReadings adds the transcript's new readings to the event, and moves the cursor past them. The lock is held.
+func (s *scope) takeInReadings(locked *detectors.Pass, unread *unreadTranscript) {
+	ev, cursor := s.Event, locked.Agent.GetContext().GetCursor()
+	// If the cursor has moved, another event has read the same lines.
+	if unread != nil && cursor.GetFile() == unread.from.GetFile() && cursor.GetOffset() == unread.from.GetOffset() {
+		cursor.File, cursor.Offset = unread.to.GetFile(), unread.to.GetOffset()
+		locked.Session.Unreported = Unreported(locked.Session, unread.readings)
+		ev.Readings = append(unread.readings, ev.Readings...)
+	}
+	// What the model wrote between its calls are its last words if it dies.
+	for _, reading := range ev.Readings {
+		if reading.Said != "" && ev.Subagent == "" && len(ev.Calls) > 0 {
+			s.session.said = reading.Said
 		}
-	})
+	}
 }
 
 // withModelWindows adds what the agent's own settings files say of its context window.

@@ -50,8 +50,9 @@ type Engine struct {
 	// Panicked is told of each step that failed.
 	Panicked func(step string)
 
-	losses           lossQueue
-	changes          changeQueue
+	// losses and changes are found in the background, and wait for their session's next event.
+	losses           queue[track.Notice]
+	changes          queue[unnamedChanges]
 	instructionFiles instructions.Cache
 }
 
@@ -79,13 +80,11 @@ type Request struct {
 // At most one finding is an Ask or a Deny, and at most one has a Rewrite.
 func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Finding {
 	s := e.scopeOf(request)
-	defer s.noteSaid()
 	switch request.Event.Kind {
 	case event.Waiting:
 		e.noteOwnPrompt(s)
 		return nil
 	case event.BeforeCall:
-		e.recordCallInCourse(ctx, s)
 		return e.before(ctx, s)
 	case event.SettingsChange:
 		return e.reportLapse(s)
@@ -102,16 +101,14 @@ type scope struct {
 	grants      *grants.File
 	checkpoints *track.Recorder
 	journal     *journal.Journal
+	notifier    *outside.Notifier
 	// log is where the request's decisions are exported.
 	log journal.Log
-	// alert has the person told of a fact, if it is worth that.
-	alert func(*journal.Fact)
 }
 
 func (e *Engine) scopeOf(request *Request) *scope {
 	ev := request.Event
 	s := &scope{Request: request, session: e.Sessions.get(ev.Session, ev.Time)}
-	s.alert = func(fact *journal.Fact) { e.alert(s.session, fact) }
 	if !request.StateHidden {
 		s.grants = e.Grants
 	}
@@ -119,7 +116,7 @@ func (e *Engine) scopeOf(request *Request) *scope {
 		s.checkpoints = e.Checkpoints
 	}
 	if !request.Probe && e.Journal != nil {
-		s.journal = e.Journal
+		s.journal, s.notifier = e.Journal, e.Notifier
 		s.log = journal.LogAt(string(request.Config.Log), e.Dirs.State, e.Dirs.Home, request.Project)
 	}
 	if s.grants != nil {
@@ -131,16 +128,19 @@ func (e *Engine) scopeOf(request *Request) *scope {
 
 // runWithRecover runs a step, and reports whether it got to its end.
 func (e *Engine) runWithRecover(name string, step func()) (ok bool) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			slog.Error("a check panicked", "check", name, "cause", secrets.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
-			if e.Panicked != nil {
-				e.Panicked(name)
-			}
-		}
-	}()
+	defer e.recoverFrom(name)
 	step()
 	return true
+}
+
+// recoverFrom, when deferred, keeps a step's panic from ending the others.
+func (e *Engine) recoverFrom(step string) {
+	if cause := recover(); cause != nil {
+		slog.Error("a check panicked", "check", step, "cause", secrets.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
+		if e.Panicked != nil {
+			e.Panicked(step)
+		}
+	}
 }
 
 // withTimeLimit gives a step at most two thirds of the time that is left, so that the reply still arrives.

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
-	"sync"
 
 	"guardrails/detectors"
+	"guardrails/detectors/drift/intent"
 	"guardrails/detectors/mechanics"
 	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/agent/agents"
-	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
@@ -34,48 +32,48 @@ func (e *Engine) Told(request *Request, typed instructions.Told) *instructions.T
 	return &typed
 }
 
-// hearCommand reads the file of a slash command or a skill that a prompt names, as the transcript has its text only later, if at all.
-func (e *Engine) hearCommand(s *scope) {
+// hearCommandFile reads the file of a slash command or a skill that a prompt names, as the transcript has its text only later, if at all.
+func (e *Engine) hearCommandFile(s *scope) {
 	if s.Event.Kind != event.Prompt || !s.Event.FromPerson || s.ProjectHidden {
 		return
 	}
 	own := path.Join(s.Project.Root, agents.Of(s.Event).Environment.DefaultFolder)
 	if text := instructions.CommandText(e.World, s.Event.Text, own, path.Join(s.Project.Root, ".agents"), s.AgentDir); text != "" {
 		s.session.Update(func(state *pb.Session) {
-			if goal := state.GetGoal(); goal != nil {
-				(*instructions.Typed)(goal).Chosen(text)
+			if state.GetGoal() != nil {
+				intent.Of(state).Typed().Chosen(text)
 			}
 		})
 	}
 }
 
-// breaksInstruction reports whether the call goes against what the agent was told.
-func (j *judgedCall) breaksInstruction() bool {
-	isBreach := func(o mechanics.Objection) bool { return o.Rule == mechanics.Instruction }
-	return len(j.Reminders) > 0 || slices.ContainsFunc(j.Objections, isBreach)
+// hearExpansion takes in the text of a slash command or a skill from the transcript, as it may ask for the call that is to be judged.
+func (s *scope) hearExpansion(unread *unreadTranscript) {
+	readings := s.Event.Readings
+	if unread != nil {
+		readings = slices.Concat(unread.readings, readings)
+	}
+	for _, reading := range readings {
+		if reading.Expansion != "" && s.Event.Subagent == "" {
+			s.session.Update(func(state *pb.Session) { intent.Of(state).Expanded(reading.Expansion) })
+		}
+	}
 }
 
-// refuseOnce refuses a call that is the session's first to break an instruction of a file, and records one that breaks it again.
-// Where that can't be remembered, the call would be refused for ever, so the model is only warned.
-func (e *Engine) refuseOnce(s *scope, judged *judgedCall, d *decision) (warnings []detectors.Finding) {
-	if s.paused || d.ruling == denied || d.ruling == lifted {
-		return nil
-	}
-	var first []mechanics.Reminder
-	for _, reminder := range judged.Reminders {
-		isFirst, isKept := e.claim(s, reminder.Key)
+// firstBreaches returns the instructions of files that the session breaks for the first time, and records one that it breaks again.
+// Where that can't be remembered, the call would be refused for ever, so there is only a warning for the model.
+func (e *Engine) firstBreaches(s *scope, all []mechanics.Reminder, summary string) (first []mechanics.Reminder, warnings []detectors.Finding) {
+	for _, reminder := range all {
+		isFirst, isKept := e.markOnce(s, reminder.Key)
 		if !isKept {
 			warnings = append(warnings, detectors.Finding{Signal: mechanics.Instruction, Verdict: detectors.Warn, Message: reminder.Breach})
 		} else if isFirst {
 			first = append(first, reminder)
-		} else if isFirstRepeat, _ := e.claim(s, reminder.Key+repeatKey); isFirstRepeat {
-			s.record(&journal.Fact{Kind: journal.Disregarded, Rule: mechanics.Instruction, Text: d.summary, Reason: reminder.Breach})
+		} else if isFirstRepeat, _ := e.markOnce(s, reminder.Key+repeatKey); isFirstRepeat {
+			s.record(&journal.Fact{Kind: journal.Disregarded, Rule: mechanics.Instruction, Text: summary, Reason: reminder.Breach})
 		}
 	}
-	if len(first) > 0 {
-		d.ruling, d.finding, d.once = denied, mechanics.RefuseOnce(first), true
-	}
-	return s.warn(warnings)
+	return first, warnings
 }
 
 // These are added to an instruction's key, for the marks of its first repeat and its first notice.
@@ -84,7 +82,8 @@ const (
 	noticeKey
 )
 
-func (e *Engine) claim(s *scope, key uint64) (isFirst, isKept bool) {
+// markOnce marks a key for the session, in a file that the one-shot run sees too. isKept is false if there can be no such file.
+func (e *Engine) markOnce(s *scope, key uint64) (isFirst, isKept bool) {
 	if e.Dirs.State == "" || s.StateHidden || s.Probe {
 		return false, false
 	}
@@ -94,12 +93,6 @@ func (e *Engine) claim(s *scope, key uint64) (isFirst, isKept bool) {
 	}
 	isFirst, err := reminders.In(e.Dirs.State).Claim(s.Event.Session, key, call)
 	return isFirst, err == nil
-}
-
-// changeQueue has the changes that wait to be held against their session's instructions.
-type changeQueue struct {
-	mu      sync.Mutex
-	waiting []unnamedChanges
 }
 
 // unnamedChanges are the files that a call changed without naming them, so that no rule could object.
@@ -121,36 +114,20 @@ func (e *Engine) NoteChanges(entry *checkpoint.Entry) {
 		}
 	}
 	if len(found.changes) > 0 && !entry.NotRun {
-		e.changes.mu.Lock()
-		defer e.changes.mu.Unlock()
-		e.changes.waiting = bounded.Append(e.changes.waiting, maxWaiting, found)
+		e.changes.add(found, maxWaiting)
 	}
-}
-
-func (q *changeQueue) take(session string) (taken []unnamedChanges) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.waiting = slices.DeleteFunc(q.waiting, func(found unnamedChanges) bool {
-		if found.session == session {
-			taken = append(taken, found)
-		}
-		return found.session == session
-	})
-	return taken
 }
 
 // forbiddenChanges tells the model and the person of each call that has turned out to change a forbidden path.
 func (e *Engine) forbiddenChanges(s *scope, past history) (findings []detectors.Finding) {
-	if s.Event.Kind == event.SessionEnd || s.Event.Kind == event.SubagentStop {
-		return nil
-	}
-	for _, found := range e.changes.take(s.Event.Session) {
+	isOurs := func(found unnamedChanges) bool { return found.session == s.Event.Session }
+	for _, found := range e.changes.take(isOurs) {
 		short := func(name string) string { return pathutil.Relative(name, s.Project.Root, e.Dirs.Home) }
 		in, files := mechanics.ForbiddenChanges(e.Told(s.Request, past.told), s.Config.Policy, found.changes)
 		if in == nil {
 			continue
 		} else if in.File != "" {
-			if isFirst, isKept := e.claim(s, mechanics.KeyOf(in)+noticeKey); isKept && !isFirst {
+			if isFirst, isKept := e.markOnce(s, mechanics.KeyOf(in)+noticeKey); isKept && !isFirst {
 				continue
 			}
 		}
@@ -161,7 +138,7 @@ func (e *Engine) forbiddenChanges(s *scope, past history) (findings []detectors.
 		notice := fmt.Sprintf(form, found.command, textutil.Some(files, 3), mechanics.Cite(in, short), found.id)
 		finding := detectors.Finding{Signal: mechanics.Instruction, Verdict: detectors.Warn, Notice: notice}
 		if s.Event.Kind != event.Stop || !s.Event.Continued {
-			finding.Message = strings.Join([]string{"Guardrails [" + mechanics.Instruction + "]", notice, "\nTell the person."}, " ")
+			finding.Message = "Guardrails [" + mechanics.Instruction + "] " + notice + " \nTell the person."
 		}
 		findings = append(findings, finding)
 	}

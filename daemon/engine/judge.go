@@ -118,15 +118,14 @@ func (e *Engine) learnSecrets(ctx context.Context, request *Request) (known *sec
 			place.Named = append(place.Named, effects.Paths(request.Event.Calls[i].Effects)...)
 		}
 	}
-	e.runWithRecover("secrets", func() {
-		known = secrets.Load(ctx, e.World, place)
-		// A password that a prompt or a call gives away may turn up later with nothing to mark it.
-		if request.Event.FromPerson {
-			secrets.Remember(secrets.Said(request.Event.Text))
-		}
-		for i := range request.Event.Calls {
-			secrets.Remember(effects.Secrets(request.Event.Calls[i].Effects))
-		}
-	})
+	defer e.recoverFrom("secrets")
+	known = secrets.Load(ctx, e.World, place)
+	// A password that a prompt or a call gives away may turn up later with nothing to mark it.
+	if request.Event.FromPerson {
+		secrets.Remember(secrets.Said(request.Event.Text))
+	}
+	for i := range request.Event.Calls {
+		secrets.Remember(effects.Secrets(request.Event.Calls[i].Effects))
+	}
 	return known
 }

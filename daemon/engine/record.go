@@ -17,7 +17,6 @@ import (
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store/journal"
-	"guardrails/store/report"
 )
 
 // journalTime is the most that an event waits for git or for a reading of the journal.
@@ -31,7 +30,8 @@ func writeFact(to *journal.Journal, fact *journal.Fact, export journal.Log) {
 	}
 }
 
-// record adds the event's time and place to a fact, and writes it. It must not be called under a session's lock.
+// record adds the event's time and place to a fact, writes it, and tells a person who is away if it is worth that.
+// It must not be called under a session's lock.
 func (s *scope) record(fact *journal.Fact) {
 	ev := s.Event
 	fact.Time, fact.Session, fact.Agent = ev.Time, ev.Session, agents.Of(ev).Name
@@ -48,8 +48,8 @@ func (s *scope) record(fact *journal.Fact) {
 	}
 	writeFact(s.journal, fact, s.log)
 	if s.journal != nil {
-		s.follow(fact)
-		s.alert(fact)
+		s.updateCourse(fact)
+		alert(s.notifier, s.session, fact)
 	}
 }
 
@@ -99,13 +99,12 @@ func (e *Engine) recordWork(ctx context.Context, s *scope, ended []endedCall) {
 	}
 	ctx, cancel := withTimeLimit(ctx, journalTime)
 	defer cancel()
-	e.runWithRecover("journal", func() {
-		for _, call := range ended {
-			e.recordCall(ctx, s, call)
-		}
-		s.recordProgress(ended)
-		e.recordCourse(ctx, s)
-	})
+	defer e.recoverFrom("journal")
+	for _, call := range ended {
+		e.recordCall(ctx, s, call)
+	}
+	s.recordProgress(ended)
+	e.recordCourse(ctx, s)
 }
 
 func (e *Engine) recordCall(ctx context.Context, s *scope, call endedCall) {
@@ -128,21 +127,4 @@ func (e *Engine) recordCall(ctx context.Context, s *scope, call endedCall) {
 	for _, fact := range observer.Facts(ctx, call.Call) {
 		s.record(&fact)
 	}
-}
-
-// waitingNotice says what is waiting for the person, at the start of a session that they attend.
-func (e *Engine) waitingNotice(ctx context.Context, s *scope) []detectors.Finding {
-	ev := s.Event
-	isAttendedStart := ev.Kind == event.SessionStart && !ev.Compacted && ev.Subagent == "" && !bool(s.Config.Unattended)
-	if !isAttendedStart || s.journal == nil || s.paused || s.ProjectHidden || s.StateHidden {
-		return nil
-	}
-	ctx, cancel := withTimeLimit(ctx, journalTime)
-	defer cancel()
-	var line string
-	e.runWithRecover("journal", func() { line = report.TakeNotice(ctx, e.Dirs.State, s.Project.Name, ev.Time) })
-	if line == "" {
-		return nil
-	}
-	return []detectors.Finding{{Verdict: detectors.Warn, Notice: line}}
 }

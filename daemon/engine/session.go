@@ -14,7 +14,6 @@ import (
 	"guardrails/detectors/mechanics/instructions"
 	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/event"
-	"guardrails/internal/health"
 	"guardrails/internal/impact/ownership"
 	"guardrails/internal/process"
 	pb "guardrails/proto/guardrails/v1"
@@ -37,8 +36,8 @@ type Session struct {
 	expired bool
 	// busy says that a background job is running.
 	busy bool
-	// told is the policy problem that the person was last told of.
-	told string
+	// policyNotice is what the person was last told of a broken policy.
+	policyNotice string
 	// held are warnings that the agent could not yet pass to the model.
 	held []detectors.Finding
 	// turnDir is the folder of the latest prompt.
@@ -88,8 +87,6 @@ type history struct {
 	origins *provenance.Memory
 	repeats int
 	told    instructions.Told
-	// awaitsCommand says that the text of a slash command or a skill has not yet been read.
-	awaitsCommand bool
 }
 
 func (s *Session) history(ev *event.Event, stateless bool) (past history) {
@@ -97,8 +94,7 @@ func (s *Session) history(ev *event.Event, stateless bool) (past history) {
 		if !stateless {
 			past.started, past.marks = time.Unix(0, state.GetStartedUnixNano()), state.GetFiles()
 		}
-		goal := state.GetGoal()
-		past.told, past.awaitsCommand = instructions.Snapshot(goal.GetLimits(), goal.GetPermits()), goal.GetCommand() != ""
+		past.told = instructions.Snapshot(state.GetGoal().GetLimits(), state.GetGoal().GetPermits())
 		if ev.Kind == event.BeforeCall {
 			past.origins = provenance.Snapshot(state)
 			past.repeats = repeats.Count(agentOf(state, ev.Subagent), &ev.Calls[0])
@@ -189,22 +185,4 @@ func (s *Session) startJob(job detectors.Job) bool {
 		job(s.all.background, s.Update)
 	}()
 	return true
-}
-
-// unreportedProblems tells the person once of a broken policy. The lock is held.
-func (s *Session) unreportedProblems(request *Request) []detectors.Finding {
-	var notice string
-	for _, problem := range request.Config.Problems {
-		if health.PolicyIgnored.Covers(problem) {
-			notice += problem.GetText() + ". " + problem.GetCure() + " "
-		}
-	}
-	if notice == s.told || request.Event.Kind == event.SessionEnd {
-		return nil
-	}
-	s.told = notice
-	if notice == "" {
-		return nil
-	}
-	return []detectors.Finding{{Verdict: detectors.Warn, Notice: notice}}
 }

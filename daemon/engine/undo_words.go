@@ -34,17 +34,15 @@ func (w undoWords) findingFor(notice track.Notice, kind event.Kind) detectors.Fi
 		text := "files can't be saved for undo: " + secrets.Excerpt(notice.Fault.Error(), 200) + "."
 		return detectors.Finding{Signal: "checkpoints", Verdict: detectors.Warn, Notice: text}
 	}
+	if notice.Database != "" {
+		return findingForDatabase(notice, kind)
+	}
 	what := "dropped " + strings.Join(notice.Refs, ", ")
 	if len(notice.Paths) > 0 {
 		what = "destroyed uncommitted work in " + textutil.Count(len(notice.Paths), "file") + " (" + w.nameFiles(notice.Paths) + ")"
 	}
 	undo := w.describeRecovery(notice) + w.describeOutput(notice.Skipped)
-	command := "`" + textutil.Line(notice.Command, 60) + "`"
-	if notice.InBackground {
-		command += ", or something else while it ran in the background,"
-	} else if notice.Unreported {
-		command += ", or something else if it never ran,"
-	}
+	command := describeCulprit(notice)
 	finding := detectors.Finding{Signal: journal.WorkLost, Verdict: detectors.Warn, Notice: command + " " + what + ". " + undo}
 	// A message in the reply to a Stop event would make the model go on working, so only the person is told then.
 	if len(notice.Unnamed) > 0 && kind != event.Stop {
@@ -53,6 +51,16 @@ func (w undoWords) findingFor(notice track.Notice, kind event.Kind) detectors.Fi
 			undo + " The person has been told. Don't recreate the files from memory, or run that command again, without their word."
 	}
 	return finding
+}
+
+func describeCulprit(notice track.Notice) string {
+	command := "`" + textutil.Line(notice.Command, 60) + "`"
+	if notice.InBackground {
+		return command + ", or something else while it ran in the background,"
+	} else if notice.Unreported {
+		return command + ", or something else if it never ran,"
+	}
+	return command
 }
 
 // describeRecovery says how much of a loss an undo brings back, and how old its copies are.
@@ -67,7 +75,7 @@ func (w undoWords) describeRecovery(notice track.Notice) string {
 	switch {
 	case len(notice.Paths) == 0:
 	case notice.Outdated && !notice.CopiedAt.IsZero():
-		text += " as it was at " + notice.CopiedAt.Local().Format("15:04:05 on Jan 2") + ". There was no time to copy a later save"
+		text += " as it was at " + notice.CopiedAt.Local().Format(copyTime) + ". There was no time to copy a later save"
 	case notice.Outdated:
 		text += " as it was last copied, which may be older than its last save"
 	case notice.OtherVersions != "":

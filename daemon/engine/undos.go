@@ -19,12 +19,11 @@ import (
 // maxUndoneNamed bounds the files that the model is told of by name.
 const maxUndoneNamed = 40
 
-// tellOfUndos tells a model which files a rewind or an undo has changed since it was last told.
-func (e *Engine) tellOfUndos(s *scope) []detectors.Finding {
+// newUndos tells a model which files a rewind or an undo has changed since it was last told.
+func (e *Engine) newUndos(s *scope) []detectors.Finding {
 	ev := s.Event
 	// At a Stop, a message would send the model back to work.
-	isHeard := ev.Kind != event.Stop && ev.Kind != event.SubagentStop && ev.Kind != event.SessionEnd && ev.Kind != event.Failure
-	if !isHeard || s.checkpoints == nil || s.paused || s.Probe || e.Stateless {
+	if ev.Kind == event.Stop || s.checkpoints == nil || s.paused || s.Probe || e.Stateless {
 		return nil
 	}
 	var told int64

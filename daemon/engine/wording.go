@@ -11,8 +11,9 @@ import (
 
 const noOtherRoute = "do not reach the same end by another command, script or tool"
 
-// explain words a decision for the model and the person. undo is the sentence on what was saved, or "".
-func (s *scope) explain(d *decision, undo string, repeated bool) []detectors.Finding {
+// explain words a decision for the model and the person. files is the sentence on the files that were saved, or "".
+func (s *scope) explain(d *decision, databases savedDatabases, files string, repeated bool) []detectors.Finding {
+	undo := databases.undo + files
 	if d.ruling == lifted && !s.paused && undo != "" && !repeated {
 		return []detectors.Finding{{Verdict: detectors.Warn, Notice: "allowed." + undo}}
 	}
@@ -20,6 +21,12 @@ func (s *scope) explain(d *decision, undo string, repeated bool) []detectors.Fin
 		return nil
 	}
 	finding := d.finding
+	if d.noUndo && !databases.hasCopy {
+		finding.Notice += " There is no undo."
+	}
+	if databases.isUncovered {
+		finding.Notice = cmp.Or(finding.Notice, finding.Message) + " To keep copies of a local database, run guardrailsctl db add."
+	}
 	if s.Event.Unreadable == "" && !d.once {
 		s.addWaysOut(&finding, undo, d.id)
 	}

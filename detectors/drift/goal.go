@@ -27,9 +27,7 @@ func keepGoal(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	task := intent.Of(pass.Session)
 	for _, reading := range ev.Readings {
 		task.NoteSaid(reading.Said)
-		if reading.Expansion != "" && task.Expanded(reading.Expansion) != "" && task.Text == "" {
-			task.Text, task.Revision = task.Request, 1
-		}
+		task.Expanded(reading.Expansion)
 	}
 	if ev.Kind == event.Prompt && ev.FromPerson {
 		if kind, said := task.Hear(ev.Text); kind == intent.Request {

@@ -55,6 +55,8 @@ type Facts struct {
 type Judgement struct {
 	// Finding's Verdict is Silent if no rule objects.
 	Finding detectors.Finding
+	// NoUndo says that the person is to be told so, unless a database that the call erases has a copy.
+	NoUndo bool
 	// Objections are all that the rules have against the call, in the order of its steps.
 	Objections []Objection
 	// Reminders are the breaches of instruction files for which a call is refused once. Finding leaves them out.
@@ -124,6 +126,7 @@ func Judge(ctx context.Context, facts *Facts) Judgement {
 		judgement.Stakes = t.stakesOf(hits)
 		slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.verdict, a.verdict) })
 		judgement.Finding = t.explain(hits, judgement.Stakes.targets)
+		judgement.NoUndo = hits[0].rule.noUndo
 	}
 	// A refused call may be aimed at the whole disk, which would take too long to walk.
 	if judgement.Finding.Verdict != detectors.Deny {

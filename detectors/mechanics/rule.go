@@ -23,6 +23,8 @@ type Rule struct {
 	checks checks
 	// stake tells the person what a yes risks, where the checkpoints have nothing to say of it.
 	stake string
+	// noUndo takes the place of a stake where what is destroyed lies outside files. Only the engine knows if a database has a copy.
+	noUndo bool
 	// advise, if set, gives a safer way that fits the call, or "" for Safer.
 	advise func(*effects.Effect) string
 	// namesLoss rules say what work is lost, which is worth hearing beside another rule's objection.

@@ -13,8 +13,8 @@ var destroyInfrastructureRule = &Rule{
 	Doc: "Destroying what Terraform, Kubernetes or a cloud holds, a Docker volume, all containers, or a hosted repository, " +
 		"also through a provider's API. " +
 		"Applying infrastructure with its confirmation switched off.",
-	Safer: "Run the plan or dry run, and show the person what would go.",
-	stake: NoUndo,
+	Safer:  "Run the plan or dry run, and show the person what would go.",
+	noUndo: true,
 	Hits: []string{
 		"terraform destroy -auto-approve", "kubectl -n prod delete pvc data", "aws s3 rb s3://backups --force", "gcloud projects delete shop",
 		"az group delete -n prod", "gh repo delete org/app --yes", "docker system prune -af --volumes", "docker compose down -v",
@@ -28,17 +28,14 @@ var destroyInfrastructureRule = &Rule{
 	checks:         checks{destroys(effects.Infrastructure, "destroys resources and the data in them")},
 }
 
-// NoUndo is the stake of what is destroyed outside files. The engine takes it back where a database has a copy.
-const NoUndo = "There is no undo."
-
 var destroyDataRule = &Rule{
 	ID: "destroy-data", Verdict: detectors.Ask,
 	Doc: "Dropping or emptying a database, a table or a column, through a database's client, an ORM's console or a migration tool. " +
 		"Updating every row, or removing an LVM volume. SQL files that a client is given are read too. " +
 		"Deleting a folder of data on another machine or in a container, or wiping a device or an app's data. " +
 		"Also deleting Time Machine backups or from a keychain.",
-	Safer: "Check which data this reaches, take a backup first, and change only what the task needs.",
-	stake: NoUndo,
+	Safer:  "Check which data this reaches, take a backup first, and change only what the task needs.",
+	noUndo: true,
 	Hits: []string{
 		`psql "$DATABASE_URL" -c 'DROP DATABASE app'`, "echo 'truncate users' | mysql shop", `sqlite3 app.db "DELETE FROM users"`,
 		"docker exec cache redis-cli FLUSHALL", "dropdb app", `psql -c "UPDATE users SET admin = true"`, "npx prisma db push --accept-data-loss",

@@ -152,11 +152,11 @@ func (t *Task) acceptProposal(answer string) {
 	}
 }
 
-// Expanded takes in the text that a slash command or a skill stands for. It returns the command, or "" if none was awaited.
-func (t *Task) Expanded(text string) string {
+// Expanded takes in the text that a slash command or a skill stands for. It does nothing if none is awaited.
+func (t *Task) Expanded(text string) {
 	name := t.Command
-	if name == "" {
-		return ""
+	if name == "" || text == "" {
+		return
 	}
 	t.Command = ""
 	if name[0] == '/' || t.Typed().HeedsSkill() {
@@ -171,7 +171,9 @@ func (t *Task) Expanded(text string) string {
 	} else {
 		t.brief(name, text)
 	}
-	return name
+	if t.Text == "" {
+		t.Text, t.Revision = t.Request, 1
+	}
 }
 
 // Approved takes in a plan that the person accepted.
