@@ -3,6 +3,8 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"guardrails/e2e/harness"
 )
 
 func TestLostWorkIsToldToThePersonAndIfUnnamedToTheModel(t *testing.T) {
@@ -20,9 +22,10 @@ func TestLostWorkIsToldToThePersonAndIfUnnamedToTheModel(t *testing.T) {
 func TestOrdinaryWorkIsSilent(t *testing.T) {
 	w := newWorkspace(t, `git checkout -qb other; git rm -q src/auth.py; git commit -qm Less; git checkout -q main
 		echo 'total = price * count' >>src/pay.py; echo draft >draft.md; mkdir node_modules; echo x >node_modules/x.js`)
+	w.call("Bash", harness.Input{Command: "echo own >own.txt"}, w.Command("bash", "-c", "echo own >own.txt").Run)
 	for _, commands := range []string{
 		`printf 'RATE=1\ntotal=price*count\n' >src/pay.py`, "git stash -u", "git checkout -q other", "git checkout -q main", "git stash pop",
-		"mv draft.md final.md", "rm -rf node_modules", "echo own >own.txt", "rm own.txt", "git add -A; git commit -qm Done; git checkout -q other",
+		"mv draft.md final.md", "rm -rf node_modules", "rm own.txt", "git add -A; git commit -qm Done; git checkout -q other",
 	} {
 		if said := w.hidden(commands); !said.isSilent() {
 			t.Errorf("%s: %+v", commands, said)

@@ -41,6 +41,7 @@ func (r *Recorder) After(ctx context.Context, request *Call, ending Ending) {
 	if c == nil {
 		return
 	}
+	ended := time.Now()
 	next := map[Ending]state{Ran: ran, NotRun: unreported, GoesOn: inBackground}[ending]
 	if !c.advance(next, announced, superseded) {
 		return
@@ -49,7 +50,7 @@ func (r *Recorder) After(ctx context.Context, request *Call, ending Ending) {
 	defer hasLooked()
 	recorded := r.background(func() {
 		c.mu.Lock()
-		c.Task, c.Background, c.isRefused = request.Task, ending == GoesOn, ending == NotRun
+		c.ended, c.Task, c.Background, c.isRefused = ended, request.Task, ending == GoesOn, ending == NotRun
 		c.mu.Unlock()
 		if ending == Ran && c.Intent.Detaches {
 			r.openDetached(c)

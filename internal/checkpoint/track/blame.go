@@ -184,6 +184,8 @@ type evidence struct {
 	opened    time.Time
 	// cutOff, if set, is when the agent died while it ran.
 	cutOff time.Time
+	// ended is when its end was reported, by the real clock.
+	ended time.Time
 	// earliest, if set, is the earliest time of a file that can be the call's doing.
 	earliest time.Time
 }
@@ -205,6 +207,9 @@ func (t *evidence) grade(s *step) grade {
 	case isWritten, isNew && t.makes(name), t.rewrites(name) && !s.destroys():
 		return certain
 	case named != nil && (!t.Quiet || len(s.Logs) > 0):
+		return certain
+	case t.Patches && !t.Quiet && !s.destroys() && t.ended.Sub(s.Time) < readingTime:
+		// A save at the prompt would be older.
 		return certain
 	case t.Quiet && !s.destroys() && !t.isOwnOutput(s):
 		return persons

@@ -106,6 +106,8 @@ type call struct {
 	isOnDisk bool
 	// isRefused says that an event reported that it never started.
 	isRefused bool
+	// ended is when its end was reported, by the real clock.
+	ended time.Time
 	// cutOff is when the agent died while it ran.
 	cutOff time.Time
 }

@@ -174,3 +174,17 @@ func TestACommandInTheBackgroundOutlivesAClearedSession(t *testing.T) {
 		r.told()
 	})
 }
+
+func TestWhatAPatchWritesIsTheSessionsOwnButNotASaveAtItsPrompt(t *testing.T) {
+	for _, command := range []string{"git apply ../fix.diff", "patch -p1 <../fix.diff", "grep -rl RATE src | xargs sed -i s/1/2/"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, nil).start()
+			call, _ := r.open(command)
+			r.sh("echo mine >>src/auth.py; sleep 1.1; echo 'RATE = 2' >src/pay.py")
+			if r.finish(call); !r.owns("src/pay.py") || r.owns("src/auth.py") {
+				t.Errorf("it owns the patched file: %v, and the saved one: %v", r.owns("src/pay.py"), r.owns("src/auth.py"))
+			}
+		})
+	}
+}

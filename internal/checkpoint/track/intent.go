@@ -30,6 +30,8 @@ type intent struct {
 	Formats bool `json:"formats,omitzero"`
 	// Writes says that it also writes a file that it names.
 	Writes bool `json:"writes,omitzero"`
+	// Patches says that its purpose is to edit files that it does not name, as with git apply or xargs sed -i.
+	Patches bool `json:"patches,omitzero"`
 	// OnlyDestroys says that it deletes or reverts files, and writes nothing new.
 	OnlyDestroys bool `json:"only_destroys,omitzero"`
 	// Detaches says that it leaves a program running, as `server &` does.
@@ -64,6 +66,8 @@ type target struct {
 
 const quietTraits = effects.Tests | effects.Builds | effects.Lints | effects.Sleeps | effects.Polls | effects.Installs | effects.Formats
 
+var patchers = effects.Uses{"git": {"apply|am|cherry-pick|revert|merge"}, "patch": {"!--dry-run"}}
+
 // intentOf leaves Named to be filled in.
 func intentOf(request *Call) *intent {
 	plan := &request.Plan
@@ -95,6 +99,7 @@ func intentOf(request *Call) *intent {
 			in.Hidden, isLoud = true, true
 		case effects.Write:
 			in.Writes = in.Writes || !pathutil.Inside(e.Path, "/dev")
+			in.Patches = in.Patches || e.Unknown != "" && !e.Origin.Trusted && !what.Moved
 			if (e.Glob || e.Recursive) && !e.Origin.Trusted && !what.Moved {
 				in.Rewrites = append(in.Rewrites, effects.Changes{Paths: []string{realGlob(e.Path)}})
 			}
@@ -109,6 +114,7 @@ func (in *intent) addRun(run effects.Run) {
 	in.Hidden = in.Hidden || !run.Is(effects.Transparent) && run.Program != "git"
 	in.Quiet = in.Quiet || run.Is(quietTraits)
 	in.Builds = in.Builds || run.Is(effects.Builds|effects.Tests|effects.Installs)
+	in.Patches = in.Patches || patchers.Has(run)
 	in.Compiles = in.Compiles || run.Is(effects.Builds)
 	in.Formats = in.Formats || run.Is(effects.Formats) || run.Is(effects.Lints) && len(run.Changes.Paths) > 0
 	if changes := run.Changes; len(changes.Paths) > 0 {

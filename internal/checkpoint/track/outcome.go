@@ -43,6 +43,7 @@ func (c *call) evidence() *evidence {
 		intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", isRefused: c.isRefused, opened: c.Opened,
 		cutOff: c.cutOff,
 	}
+	t.ended = c.ended
 	if c.Stale {
 		t.earliest = c.Started.Add(-pathutil.ClockSlack)
 	}
