@@ -26,12 +26,17 @@ const maxComparedSize = 1 << 20
 type assessor struct {
 	*call
 	reader *checkpoint.Reader
+	// committed has the ids of the contents that git has, and that have left their path.
+	committed map[string]bool
 }
 
 // assess fills in the facts of some steps.
 func (a assessor) assess(ctx context.Context, steps []*step) {
 	unasked := map[string][]*step{}
 	for _, s := range steps {
+		if s.Before.InGit && s.Before.Version.ID != "" {
+			a.committed[s.Before.Version.ID] = true
+		}
 		if s.isAssessed {
 			continue
 		}

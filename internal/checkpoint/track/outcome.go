@@ -52,7 +52,7 @@ func (c *call) evidence() *evidence {
 
 // outcomeOf divides what a call holds, by what is known of it now.
 func (r *Recorder) outcomeOf(ctx context.Context, c *call) outcome {
-	a := assessor{call: c, reader: r.store.Reader(ctx)}
+	a := assessor{call: c, reader: r.store.Reader(ctx), committed: map[string]bool{}}
 	defer a.reader.Close()
 	trails := slices.Collect(maps.Values(c.Trails))
 	for _, s := range c.Staged {
@@ -170,6 +170,9 @@ func (a assessor) ownerAfter(s *step, grade grade, change *checkpoint.Change) sc
 	switch {
 	case isFormer && s.After.IsWork():
 		return former
+	case change.MovedHere && isNew && grade == certain && !s.Shared && a.committed[s.After.Version.ID]:
+		// Only its new name is uncommitted.
+		return scan.Owner{Session: textutil.Digest(a.Session)}
 	case s.Shared, change.MovedHere:
 		return scan.Owner{}
 	}

@@ -210,6 +210,7 @@ func TestWhatTheCallsEffectsCoverIsTheSessionsOwn(t *testing.T) {
 		"project-tool":                {"echo x >a.py", "a.py", false},
 		"black notes.py":              {"echo 'mine = 1' >notes.py", "notes.py", false},
 		"python3 src/pay.py":          {"echo more >>src/pay.py", "src/pay.py", false},
+		"mv src/pay.py src/fee.py":    {"mv src/pay.py src/fee.py", "src/fee.py", true},
 		"mv notes.py src/":            {"mv notes.py src/", "src/notes.py", false},
 		"mkdir new && mv notes.* new": {"mkdir new && mv notes.* new", "new/notes.py", false},
 	} {
