@@ -139,6 +139,22 @@ func TestUndoBringsBackTheOnlyStashThatAProgramCleared(t *testing.T) {
 	w.says(w.person("git stash show -p"), "+stashed")
 }
 
+func TestUndoBringsBackDeletedTags(t *testing.T) {
+	w := newWorkspace(t, `git tag light; git tag -a v1 -m Notes
+		git checkout -q --detach; git commit -q --allow-empty -m Work; git tag -a only -m Only; git checkout -q main`)
+	const state = "git for-each-ref --format='%(refname) %(objectname) %(contents)'"
+	before := w.person(state)
+	if said := w.bash("git tag -d light v1").person; said != "" {
+		t.Errorf("no work was lost, yet: %s", said)
+	}
+	w.says(w.bash("git tag --delete only").person, "tag only")
+	w.person("git reflog expire --expire=now --all; git gc -q --prune=now")
+	w.says(w.ctl("undo", "--session", w.session), "restored   tag v1")
+	if after := w.person(state); after != before {
+		t.Errorf("git has %q, want %q", after, before)
+	}
+}
+
 func TestUndoMovesNoRefThatExists(t *testing.T) {
 	w := newWorkspace(t, "git checkout -qb work; git commit -q --allow-empty -m Work; git checkout -q main")
 	w.bash("git branch -D work")

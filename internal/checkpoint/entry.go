@@ -169,7 +169,10 @@ func (c *Change) LostWork() bool {
 // StashRef is the name that all stashes share.
 const StashRef = "refs/stash"
 
-// RefChange is a branch or a stash that was dropped, or Created.
+// TagPrefix starts the name of a tag.
+const TagPrefix = "refs/tags/"
+
+// RefChange is a branch, a tag or a stash that was dropped, or Created.
 type RefChange struct {
 	Tree    Name   `json:"tree"`
 	Name    string `json:"name"`
@@ -188,6 +191,8 @@ type RefChange struct {
 func (r *RefChange) Title() string {
 	if r.Name == StashRef {
 		return "stash " + r.Commit[:min(len(r.Commit), 7)]
+	} else if tag, isTag := strings.CutPrefix(r.Name, TagPrefix); isTag {
+		return "tag " + tag
 	}
 	return "branch " + strings.TrimPrefix(r.Name, "refs/heads/")
 }

@@ -151,6 +151,9 @@ const parallelSyncs = 8
 // SyncOpen waits until an open entry, and the first of its copies, would outlast a power cut.
 func (s *Store) SyncOpen(key CallKey, entry *Entry) { _ = s.sync(s.openPath(key), entry, maxSynced) }
 
+// SyncUndo is SyncOpen for all copies of an undo, which no hook waits for.
+func (s *Store) SyncUndo(entry *Entry) { _ = s.sync(s.openPath(UndoKey), entry, math.MaxInt) }
+
 // Sync is SyncOpen for an entry of the journal.
 func (s *Store) Sync(entry *Entry) { _ = s.sync(s.pathOf(fieldsOf(entry)), entry, maxSynced) }
 

@@ -163,6 +163,8 @@ type DropStash struct {
 // DropBranch removes a local branch from the target's repository.
 type DropBranch struct {
 	Name string
+	// Tag says that the name is a tag's.
+	Tag bool
 	// Reset says that the name stays, and is pointed at another commit.
 	Reset bool
 }

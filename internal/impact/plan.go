@@ -48,6 +48,8 @@ type Ref struct {
 	Tree string
 	// Branch is empty for a stash.
 	Branch string
+	// Tag says that Branch names a tag.
+	Tag bool
 	Stash  git.Stash
 	// Applied says that the stash's changes go into the work tree.
 	Applied bool
@@ -154,7 +156,7 @@ func (p *planner) effect(ctx context.Context, e *effects.Effect) {
 		}
 	case effects.DropBranch:
 		if tree := p.treeOf(e); tree != "" {
-			p.plan.Refs = append(p.plan.Refs, Ref{Tree: tree, Branch: what.Name, Reset: what.Reset})
+			p.plan.Refs = append(p.plan.Refs, Ref{Tree: tree, Branch: what.Name, Tag: what.Tag, Reset: what.Reset})
 		}
 	}
 }

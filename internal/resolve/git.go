@@ -25,7 +25,7 @@ var gitOptions = map[string]string{
 	"rm":        "f,force cached n,dry-run",
 	"stash":     "u,include-untracked a,all m,message= k,keep-index p,patch S,staged",
 	"commit":    "a,all m,message= F,file= C,c,reuse-message,reedit-message= dry-run amend i,include author= date= fixup= squash= trailer= cleanup= t,template= S? u?",
-	"tag":       "m,message= F,file= u,local-user=",
+	"tag":       "m,message= F,file= u,local-user= d,delete",
 	"add":       "A,all u,update f,force n,dry-run p,patch pathspec-from-file=",
 	"branch":    "d,D,delete r,remotes f,force m,move c,copy M C",
 	"submodule": "f,force",
@@ -84,6 +84,10 @@ func git(c *call) string {
 		g.stash()
 	case "branch":
 		g.branch()
+	case "tag":
+		if g.Has("delete") {
+			g.dropRefs(true)
+		}
 	case "filter-branch", "filter-repo", "reflog", "gc", "prune":
 		g.rewrite(verb)
 	case "worktree", "clone", "init":

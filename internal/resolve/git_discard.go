@@ -252,15 +252,19 @@ func (g *call) branch() {
 	switch {
 	case g.Has("remotes"), len(g.Operands) == 0:
 	case g.Has("delete"):
-		for _, word := range g.Operands {
-			for _, name := range g.Variants(word) {
-				g.EmitAt(".", effects.DropBranch{Name: g.Display(name)})
-			}
-		}
+		g.dropRefs(false)
 	case g.Has("M", "C"), g.Has("force") && g.Has("move", "copy"):
 		g.resetBranch(g.Operands[len(g.Operands)-1])
 	case g.Has("force"):
 		g.resetBranch(g.Operand(0))
+	}
+}
+
+func (g *call) dropRefs(areTags bool) {
+	for _, word := range g.Operands {
+		for _, name := range g.Variants(word) {
+			g.EmitAt(".", effects.DropBranch{Name: g.Display(name), Tag: areTags})
+		}
 	}
 }
 

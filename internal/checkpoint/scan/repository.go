@@ -288,8 +288,8 @@ func (w *walk) followRefs(ctx context.Context, move *Move) (err error) {
 }
 
 // ReadRefs lists a repository's branches and stashes.
-func ReadRefs(ctx context.Context, tree string) ([]checkpoint.RefChange, error) {
-	refs, err := git.At(tree).Refs(ctx, "refs/heads", checkpoint.StashRef)
+func ReadRefs(ctx context.Context, tree string, more ...string) ([]checkpoint.RefChange, error) {
+	refs, err := git.At(tree).Refs(ctx, append(more, "refs/heads", checkpoint.StashRef)...)
 	var all []checkpoint.RefChange
 	for _, ref := range refs {
 		if ref.Name != checkpoint.StashRef {

@@ -61,19 +61,24 @@ func (c *call) addMove(found scan.Move) {
 
 // pack saves the objects that only the dropped refs lead to, as git prunes those.
 func (r *Recorder) pack(ctx context.Context, dropped refSet, limit int64) {
-	for i := range dropped {
-		ref := &dropped[i]
-		args := []string{"rev-list", "--objects", ref.Commit, "--not"}
-		for _, other := range dropped {
-			if !other.Reset {
-				args = append(args, "--exclude="+strings.TrimPrefix(other.Name, "refs/heads/"))
+	var staying []string
+	for _, folder := range []string{"refs/heads/", checkpoint.TagPrefix, "refs/remotes/"} {
+		for _, ref := range dropped {
+			if !ref.Reset {
+				staying = append(staying, "--exclude="+ref.Name)
 			}
 		}
-		objects, err := git.Output(ctx, string(ref.Tree), append(args, "--branches", "--tags", "--remotes")...)
-		ref.Lost = err != nil || objects != ""
-		if !ref.Lost {
+		staying = append(staying, "--glob="+folder+"*")
+	}
+	for i := range dropped {
+		ref := &dropped[i]
+		objects, err := git.Output(ctx, string(ref.Tree), slices.Concat([]string{"rev-list", "--objects", ref.Commit, "--not"}, staying)...)
+		if err == nil && objects == "" {
+			ref.Lost = false
 			continue
 		}
+		// An annotated tag's own object is kept, but is no work.
+		ref.Lost = err != nil || !strings.HasPrefix(ref.Name, checkpoint.TagPrefix) || strings.Count(objects, "\n") > 1
 		ref.Pack = r.store.SaveOutput(ctx, string(ref.Tree)+"/.git/"+ref.Name, limit, func(out io.Writer) error {
 			packer := git.Command{Dir: string(ref.Tree), Input: strings.NewReader(objects)}
 			return cmp.Or(err, packer.Run(ctx, out, "pack-objects", "-q", "--stdout"))
@@ -94,11 +99,15 @@ func (r *Recorder) plannedRefs(ctx context.Context, planned []impact.Ref, limit 
 			continue
 		}
 		if branches[ref.Tree] == nil {
-			branches[ref.Tree], _ = scan.ReadRefs(ctx, ref.Tree)
+			branches[ref.Tree], _ = scan.ReadRefs(ctx, ref.Tree, checkpoint.TagPrefix)
+		}
+		name := "refs/heads/" + ref.Branch
+		if ref.Tag {
+			name = checkpoint.TagPrefix + ref.Branch
 		}
 		for _, branch := range branches[ref.Tree] {
 			switch {
-			case branch.Name != "refs/heads/"+ref.Branch:
+			case branch.Name != name:
 			case ref.Reset:
 				// Most resets lose nothing, so it is packed only after the call.
 				branch.Reset = true
@@ -145,7 +154,7 @@ func (r *Recorder) droppedAsPlanned(ctx context.Context, c *call) refSet {
 	remaining := map[checkpoint.Name]refSet{}
 	for _, ref := range c.ExpectedRefs {
 		if _, isRead := remaining[ref.Tree]; !isRead {
-			remaining[ref.Tree], _ = scan.ReadRefs(ctx, string(ref.Tree))
+			remaining[ref.Tree], _ = scan.ReadRefs(ctx, string(ref.Tree), checkpoint.TagPrefix)
 		}
 		one := refSet{ref}
 		if ref.Reset {
