@@ -111,6 +111,9 @@ func (v Version) Same(other Version) bool {
 // InStore reports whether the content is meant to be in the store.
 func (v Version) InStore() bool { return v.Kind == File && v.Repository == "" && v.Gap == "" }
 
+// IsFile is also true of a symlink.
+func (v Version) IsFile() bool { return v.Kind == File || v.Kind == Link }
+
 // Glance returns what is at a path without reading a file. The info is nil if nothing is there.
 // A socket, a pipe or a device counts as nothing.
 func Glance(path string) (Version, fs.FileInfo, error) {

@@ -49,8 +49,8 @@ type Ref struct {
 	// Branch is empty for a stash.
 	Branch string
 	// Tag says that Branch names a tag.
-	Tag bool
-	Stash  git.Stash
+	Tag   bool
+	Stash git.Stash
 	// Applied says that the stash's changes go into the work tree.
 	Applied bool
 	// Reset says that the branch is pointed at another commit, not deleted.

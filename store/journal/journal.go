@@ -168,17 +168,33 @@ type Gaps struct {
 
 // Read visits the facts from a time on, in the order that they were added. It holds one at a time.
 func (j *Journal) Read(ctx context.Context, since time.Time, visit func(*Fact)) (Gaps, error) {
+	return j.readDays(ctx, since, time.Time{}, nil, visit)
+}
+
+// ReadKinds visits the facts of some kinds between two times. It is quick, as it decodes no others.
+func (j *Journal) ReadKinds(ctx context.Context, since, until time.Time, kinds []Kind, visit func(*Fact)) error {
+	_, err := j.readDays(ctx, since, until, func(line []byte) bool {
+		_, rest, _ := bytes.Cut(line, []byte(`"kind":`))
+		kind, _, _ := bytes.Cut(bytes.TrimLeft(rest, `" `), []byte(`"`))
+		return slices.Contains(kinds, Kind(kind))
+	}, visit)
+	return err
+}
+
+// readDays takes a zero until for no end, and a nil wanted for all lines.
+func (j *Journal) readDays(ctx context.Context, since, until time.Time, wanted func([]byte) bool, visit func(*Fact)) (Gaps, error) {
 	var gaps Gaps
 	days, err := j.days()
 	for _, day := range days {
-		if day.Name() < dayName(since) || err != nil {
+		if day.Name() < dayName(since) || !until.IsZero() && day.Name() > dayName(until) || err != nil {
 			continue
 		}
 		if info, err := day.Info(); err == nil && info.Size() >= maxRoutineDay {
 			gaps.FullDays = append(gaps.FullDays, strings.TrimSuffix(day.Name(), daySuffix))
 		}
-		err = readFacts(ctx, lineFile{path: filepath.Join(j.dir, day.Name())}, &gaps, func(fact *Fact) {
-			if !fact.Time.Before(since) {
+		reader := Reader[Fact]{source: lineFile{path: filepath.Join(j.dir, day.Name())}, wanted: wanted}
+		err = readFacts(ctx, &reader, &gaps, func(fact *Fact) {
+			if !fact.Time.Before(since) && (until.IsZero() || fact.Time.Before(until)) {
 				visit(fact)
 			}
 		})
@@ -186,33 +202,7 @@ func (j *Journal) Read(ctx context.Context, since time.Time, visit func(*Fact)) 
 	return gaps, err
 }
 
-// ReadKinds visits the facts of some kinds between two times. It is quick, as it decodes no others.
-func (j *Journal) ReadKinds(ctx context.Context, since, until time.Time, kinds []Kind, visit func(*Fact)) error {
-	wanted := func(line []byte) bool {
-		_, rest, _ := bytes.Cut(line, []byte(`"kind":`))
-		kind, _, _ := bytes.Cut(bytes.TrimLeft(rest, `" `), []byte(`"`))
-		return slices.Contains(kinds, Kind(kind))
-	}
-	days, err := j.days()
-	for _, day := range days {
-		if day.Name() < dayName(since) || day.Name() > dayName(until) || err != nil {
-			continue
-		}
-		reader := Reader[Fact]{source: lineFile{path: filepath.Join(j.dir, day.Name())}, wanted: wanted}
-		err = visitFacts(ctx, &reader, &Gaps{}, func(fact *Fact) {
-			if !fact.Time.Before(since) && fact.Time.Before(until) {
-				visit(fact)
-			}
-		})
-	}
-	return err
-}
-
-func readFacts(ctx context.Context, file lineFile, gaps *Gaps, visit func(*Fact)) error {
-	return visitFacts(ctx, &Reader[Fact]{source: file}, gaps, visit)
-}
-
-func visitFacts(ctx context.Context, reader *Reader[Fact], gaps *Gaps, visit func(*Fact)) error {
+func readFacts(ctx context.Context, reader *Reader[Fact], gaps *Gaps, visit func(*Fact)) error {
 	defer reader.Close()
 	check := func(fact *Fact) {
 		switch {
@@ -243,7 +233,7 @@ func (j *Journal) FindStop(ctx context.Context, id string) (*Decision, error) {
 	for _, day := range slices.Backward(days) {
 		path := filepath.Join(j.dir, day.Name())
 		for _, file := range []lineFile{{path: path}, overflowOf(path)} {
-			err = errors.Join(err, readFacts(ctx, file, &Gaps{}, match))
+			err = errors.Join(err, readFacts(ctx, &Reader[Fact]{source: file}, &Gaps{}, match))
 		}
 		if found != nil {
 			return found, nil

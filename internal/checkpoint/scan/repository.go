@@ -287,7 +287,7 @@ func (w *walk) followRefs(ctx context.Context, move *Move) (err error) {
 	return w.loadHead(ctx, next)
 }
 
-// ReadRefs lists a repository's branches and stashes.
+// ReadRefs lists a repository's branches and stashes, and the refs under some more prefixes.
 func ReadRefs(ctx context.Context, tree string, more ...string) ([]checkpoint.RefChange, error) {
 	refs, err := git.At(tree).Refs(ctx, append(more, "refs/heads", checkpoint.StashRef)...)
 	var all []checkpoint.RefChange

@@ -10,7 +10,7 @@ import (
 // projectHasMoved reports whether a path's project is no longer at its place, and no call deleted it.
 func (p *planner) projectHasMoved(item link) bool {
 	root := item.entry.Root
-	if root == "" || !pathutil.Inside(string(item.Path), string(root)) || pathutil.Exists(pathutil.OS{}, string(root)) {
+	if root == "" || !pathutil.Inside(string(item.Path), string(root)) || exists(string(root)) {
 		return false
 	}
 	deletedIt := slices.ContainsFunc(p.Entries, func(entry *checkpoint.Entry) bool { return entry.Root == root && entry.RootGone })

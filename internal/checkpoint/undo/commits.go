@@ -18,10 +18,11 @@ import (
 
 // Commit is one that the sessions of a rewind have made, and what becomes of it.
 type Commit struct {
-	ID, Message string
+	ID      string `json:"commit"`
+	Message string `json:"message"`
 	// Action is Keep, Remove or Blocked.
-	Action Action
-	Reason string
+	Action Action `json:"action"`
+	Reason string `json:"reason,omitzero"`
 	// move takes it back, if it is to go.
 	move *RefStep
 }
@@ -47,7 +48,7 @@ func (p *planner) commitSteps() (commits []*Commit, moves []*RefStep) {
 	for _, root := range slices.Sorted(maps.Keys(p.trees)) {
 		tree, made := p.trees[root], slices.Clone(p.Commits)
 		own := p.ownMoves(tree)
-		// The journal lacks the commits that an unknown program made, and the reflog may be switched off.
+		// The journal lacks the commits that were made with no daemon, and the reflog may be switched off.
 		for _, move := range own {
 			if move.subject != "" {
 				made = append(made, Commit{ID: move.to, Message: secrets.Excerpt(move.subject, 160)})
@@ -56,15 +57,14 @@ func (p *planner) commitSteps() (commits []*Commit, moves []*RefStep) {
 		if len(made)+len(own) == 0 {
 			continue
 		}
-		history := textutil.Set(tree.repo.Ask(p.ctx, "rev-list", "--max-count=10000", "HEAD"))
-		unpushed := textutil.Set(tree.repo.Ask(p.ctx, "rev-list", "--max-count=10000", "HEAD", "--not", "--remotes"))
+		history, unpushed := tree.commitsIn("HEAD"), tree.commitsIn("HEAD", "--not", "--remotes")
 		var move *RefStep
 		var remaining map[string]bool
 		if p.TakeCommits {
 			move = p.moveBack(tree, own)
 		}
 		if move != nil {
-			moves, remaining = append(moves, move), textutil.Set(tree.repo.Ask(p.ctx, "rev-list", "--max-count=10000", move.Commit))
+			moves, remaining = append(moves, move), tree.commitsIn(move.Commit)
 		}
 		for _, commit := range made {
 			commit.Action = Keep
@@ -88,6 +88,10 @@ func (p *planner) commitSteps() (commits []*Commit, moves []*RefStep) {
 		}
 	}
 	return commits, moves
+}
+
+func (t *workTree) commitsIn(revisions ...string) map[string]bool {
+	return textutil.Set(t.repo.Ask(t.ctx, append([]string{"rev-list", "--max-count=10000"}, revisions...)...))
 }
 
 func (t *workTree) otherBranchWith(commit string) string {

@@ -26,10 +26,7 @@ func (p *planner) stagedSteps() []*Step {
 		if !p.isWanted(name) || !slices.Contains(p.undone(), first.entry) || p.Entry == nil && p.wroteItself(name, first.Before.ID) {
 			continue
 		}
-		step := &Step{Path: name, Action: Restore, Target: first.Before, Staged: true, unit: first.Unit}
-		if step.Target.Kind == checkpoint.Absent {
-			step.Action = Remove
-		}
+		step := &Step{Path: name, Action: actionFor(first.Before), Target: first.Before, Staged: true, unit: first.Unit}
 		last := p.staged[name][len(p.staged[name])-1]
 		// Git would take the id of a pruned blob into the index, and then fail at each commit.
 		switch gap := p.reader(p.ctx).Gap(step.Target); {

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -33,10 +34,7 @@ func (c chain) needsMerge(name string) bool {
 func (p *planner) merge(step *Step, changes chain) (link, error) {
 	m := merger{planner: p, name: step.Path, now: step.found}
 	if m.now.Kind == checkpoint.File {
-		m.like = changes[0].Before.ID
-		if m.like == "" {
-			m.like = changes[0].After.ID
-		}
+		m.like = cmp.Or(changes[0].Before.ID, changes[0].After.ID)
 		// With no id it is compared by its stamp, as are the versions that were too large to read.
 		m.now.ID, _ = checkpoint.IDOf(p.ctx, step.Path, m.like)
 	}

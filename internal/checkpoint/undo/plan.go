@@ -132,10 +132,7 @@ func (p *planner) chosen() ([]string, error) {
 
 // newStep notes what is at a path. That must happen before the path is judged, so that a later save is noticed.
 func newStep(name string, target checkpoint.Version) *Step {
-	step := &Step{Path: name, Action: Restore, Target: target}
-	if target.Kind == checkpoint.Absent {
-		step.Action = Remove
-	}
+	step := &Step{Path: name, Action: actionFor(target), Target: target}
 	var err error
 	if step.found, err = glance(name); err != nil {
 		step.fail(err)
@@ -179,11 +176,8 @@ func (p *planner) stepFor(name string) *Step {
 		run = whole.lastUnbrokenRun()
 	}
 	origin := run[0]
-	step.Target, step.unit, step.database = origin.Before, origin.Unit, origin.Database
+	step.Action, step.Target, step.unit, step.database = actionFor(origin.Before), origin.Before, origin.Unit, origin.Database
 	step.Probable = slices.ContainsFunc(run, link.isProbable)
-	if step.Target.Kind != checkpoint.Absent {
-		step.Action = Restore
-	}
 	earliest := whole[0]
 	stopsShort := !earliest.Before.Same(step.Target) && (earliest.Before.Kind != checkpoint.Absent || p.removes(earliest))
 	switch isThere := holds(name, step.Target); {

@@ -38,7 +38,7 @@ func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
 	if isTaken() {
 		step.Name += fmt.Sprintf("-%.7s", ref.Commit)
 		step.Reason = "a new name, as " + ref.Title() + " is not moved"
-		if !ref.Reset {
+		if !ref.Reset && !strings.HasPrefix(ref.Name, checkpoint.TagPrefix) {
 			step.Reason = "a new name, as a branch of that name exists"
 		}
 	}

@@ -103,21 +103,21 @@ func (p *planner) unstageSteps(planned []*Step, moves []*RefStep) []*Step {
 	for _, step := range planned {
 		isPlanned[step.Path] = true
 	}
-	byTree := map[*workTree][]string{}
+	byTree := map[string][]string{}
 	for _, step := range p.sortedSteps() {
 		if tree := p.workTreeOf(step.Path); tree != nil && step.changes() && !isPlanned[step.Path] {
 			status := tree.status()[step.Path]
 			if status.State == git.Changed && status.Staged != git.Unchanged && p.wroteItself(step.Path, status.IndexID) {
-				byTree[tree] = append(byTree[tree], step.Path)
+				byTree[tree.root] = append(byTree[tree.root], step.Path)
 			}
 		}
 	}
-	for _, tree := range slices.SortedFunc(maps.Keys(byTree), func(a, b *workTree) int { return cmp.Compare(a.root, b.root) }) {
+	for _, root := range slices.Sorted(maps.Keys(byTree)) {
 		head := "HEAD"
-		if move := moveIn(moves, tree.root); move != nil {
+		if move := moveIn(moves, root); move != nil {
 			head = move.Commit
 		}
-		planned = append(planned, tree.unstage(byTree[tree], head)...)
+		planned = append(planned, p.trees[root].unstage(byTree[root], head)...)
 	}
 	return planned
 }
@@ -138,12 +138,9 @@ func (t *workTree) unstage(names []string, commit string) []*Step {
 	t.measure(ids...)
 	var steps []*Step
 	for _, name := range names {
-		step := &Step{Path: name, Action: Restore, Staged: true, found: t.indexedVersion(name)}
-		if step.Target = t.blob(committed[name].ID, committed[name].Mode); step.Target.Kind == checkpoint.Absent {
-			step.Action = Remove
-		}
-		if step.Target.ID == committed[name].ID && step.Target.ID != step.found.ID {
-			steps = append(steps, step)
+		target, found := t.blob(committed[name].ID, committed[name].Mode), t.indexedVersion(name)
+		if target.ID == committed[name].ID && target.ID != found.ID {
+			steps = append(steps, &Step{Path: name, Action: actionFor(target), Target: target, Staged: true, found: found})
 		}
 	}
 	return steps

@@ -17,7 +17,6 @@ import (
 	"guardrails/internal/git"
 	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
-	"guardrails/internal/text/textutil"
 )
 
 // unreportedTime is how long after its start a change may be that of a call whose end was never seen.
@@ -99,7 +98,7 @@ func (p *planner) workTreeOf(name string) *workTree {
 	for _, entry := range p.Entries {
 		for _, head := range entry.Heads {
 			if string(head.Tree) == root && isCommitID(head.Before) && isCommitID(head.Commit) {
-				maps.Copy(tree.ownCommits, textutil.Set(tree.repo.Ask(p.ctx, "rev-list", head.Before+".."+head.Commit)))
+				maps.Copy(tree.ownCommits, tree.commitsIn(head.Before+".."+head.Commit))
 			}
 		}
 	}

@@ -44,15 +44,15 @@ func (a Action) isHeld() bool { return a == Newer || a == Blocked || a == NoCopy
 
 // Step is one path of a Plan.
 type Step struct {
-	Path   string
-	Action Action
+	Path   string `json:"path"`
+	Action Action `json:"action"`
 	// Reason explains an action that changes nothing, or one that does more or less than was asked for.
-	Reason string
+	Reason string `json:"reason,omitzero"`
 	// Target is what is put there. With Staged it goes into git's index.
-	Target checkpoint.Version
-	Staged bool
+	Target checkpoint.Version `json:"-"`
+	Staged bool               `json:"staged,omitzero"`
 	// Probable says that the change is only probably a call's: it happened while one ran.
-	Probable bool
+	Probable bool `json:"probable,omitzero"`
 
 	// found is what the planner saw there. Nothing else is ever replaced.
 	found checkpoint.Version
@@ -61,6 +61,14 @@ type Step struct {
 	// unit names the files that go back together or not at all: a database, a .git folder, or those of a conflict.
 	unit     checkpoint.Name
 	database bool
+}
+
+// actionFor is the action that puts a version at a path.
+func actionFor(target checkpoint.Version) Action {
+	if target.Kind == checkpoint.Absent {
+		return Remove
+	}
+	return Restore
 }
 
 func (s *Step) changes() bool { return s != nil && s.Action.Changes() }
@@ -150,17 +158,8 @@ func (p *Plan) Shortfall() error {
 			counted[key] = true
 		}
 	}
-	refs, commits := 0, 0
-	for _, ref := range p.Refs {
-		if ref.Action.isHeld() {
-			refs++
-		}
-	}
-	for _, commit := range p.Commits {
-		if commit.Action.isHeld() {
-			commits++
-		}
-	}
+	refs := slices.DeleteFunc(slices.Clone(p.Refs), func(ref *RefStep) bool { return !ref.Action.isHeld() })
+	commits := slices.DeleteFunc(slices.Clone(p.Commits), func(commit *Commit) bool { return !commit.Action.isHeld() })
 	var parts []string
 	note := func(count int, noun, format string) {
 		if count > 0 {
@@ -170,8 +169,8 @@ func (p *Plan) Shortfall() error {
 	note(len(p.Damaged), "record", "%s could not be read, so some changes may not be undone")
 	note(counts[NoCopy]+counts[Error], "file", "%s could not be brought back")
 	note(counts[Blocked], "file", "%s can't be changed safely now")
-	note(refs, "ref", "%s could not be put back")
-	note(commits, "commit", "%s could not be taken back")
+	note(len(refs), "ref", "%s could not be put back")
+	note(len(commits), "commit", "%s could not be taken back")
 	note(counts[Partial], "file", "%s went only part of the way back (--force goes all the way)")
 	note(counts[Newer], "file", "left %s alone that changed since (--force overwrites them)")
 	if len(parts) == 0 {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
 )
 
 // A transaction changes files in six stages:
@@ -311,7 +312,4 @@ func renameIfFree(from, to string) error {
 	return syscall.Rename(from, to)
 }
 
-func exists(name string) bool {
-	_, err := os.Lstat(name)
-	return err == nil
-}
+func exists(name string) bool { return pathutil.Exists(pathutil.OS{}, name) }

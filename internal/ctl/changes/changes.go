@@ -93,7 +93,7 @@ func Own(entry *checkpoint.Entry, home string) []checkpoint.Change {
 		switch {
 		case change.After == nil, change.Staged, strings.Contains(name, "/.git/"):
 			return true
-		case !isFile(change.Before) && !isFile(*change.After):
+		case !change.Before.IsFile() && !change.After.IsFile():
 			return true
 		case slices.ContainsFunc(worktrees, func(tree string) bool { return pathutil.Inside(name, tree) }):
 			// Other work that went with it is listed as a loss.
@@ -111,15 +111,11 @@ func Own(entry *checkpoint.Entry, home string) []checkpoint.Change {
 func worktreesIn(entry *checkpoint.Entry) (trees []string) {
 	for _, change := range entry.Changes {
 		name := string(change.Path)
-		if path.Base(name) == ".git" && change.After != nil && isFile(change.Before) != isFile(*change.After) {
+		if path.Base(name) == ".git" && change.After != nil && change.Before.IsFile() != change.After.IsFile() {
 			trees = append(trees, path.Dir(name))
 		}
 	}
 	return trees
-}
-
-func isFile(version checkpoint.Version) bool {
-	return version.Kind == checkpoint.File || version.Kind == checkpoint.Link
 }
 
 // noteDiscard lists the losses that were not worth a warning.

@@ -100,7 +100,6 @@ func (f *logFilter) complete(since, until string) (err error) {
 	return err
 }
 
-// readDuration is time.ParseDuration with days.
 func (a *app) printEntry(entry *journal.Decision, asJSON bool) {
 	if asJSON {
 		line, _ := json.Marshal(entry)

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -144,24 +142,14 @@ func (a *app) projectNeeds(ctx context.Context, name string) *report.Report {
 }
 
 func (a *app) completeQuery(query *report.Query, since string) error {
-	from, err := readTime(since)
-	if err != nil {
-		return err
-	}
+	from, err := readSince(since)
 	query.State, query.Home, query.Now = a.dirs.State, project.Machine{}.Real(a.dirs.Home), time.Now()
 	span := report.DefaultSpan
 	if query.Session != "" {
 		span = journal.Age
 	}
-	query.Since = cmp.Or(from, query.Now.Add(-span))
-	if query.Since.After(query.Now) {
-		return fmt.Errorf("--since %s is in the future", since)
-	}
-	if info, err := os.Stat(query.Project); err == nil && info.IsDir() || strings.Contains(query.Project, "/") {
-		dir, _ := filepath.Abs(query.Project)
-		query.Project = project.Find(dir).Name
-	}
-	return nil
+	query.Since, query.Project = cmp.Or(from, query.Now.Add(-span)), cmp.Or(projectAt(query.Project).Name, query.Project)
+	return err
 }
 
 // reportScreen takes the width of piped output from COLUMNS, as for a mail or a pager.

@@ -147,10 +147,12 @@ func (a *app) findMoment(
 	})
 	if len(matches) > 1 {
 		return moment, "", fmt.Errorf("%d ids start with %q; give more of it", len(matches), given)
-	} else if len(matches) == 1 && matches[0].Kind == timeline.Prompt {
-		return checkpoint.Moment{Time: matches[0].Time, Session: matches[0].Session}, describeMoment("before", matches[0]), nil
 	} else if len(matches) == 1 {
-		return checkpoint.Moment{Time: matches[0].Time, Session: matches[0].Session}, describeMoment("after", matches[0]), nil
+		row, side := matches[0], "after"
+		if row.Kind == timeline.Prompt {
+			side = "before"
+		}
+		return checkpoint.Moment{Time: row.Time, Session: row.Session}, describeMoment(side, row), nil
 	}
 	if found, err := undoer.SelectID(given); err == nil && found.Entry.Database != nil && found.Entry.Database.Session != "" {
 		entry, held := found.Entry, found.Entry.Database

@@ -12,6 +12,7 @@ const (
 	sinceHelp    = "from this `time`: " + timeExamples
 )
 
+// readDuration is time.ParseDuration with days.
 func readDuration(text string) (time.Duration, error) {
 	if number, ok := strings.CutSuffix(text, "d"); ok {
 		days, err := strconv.ParseUint(number, 10, 16)
@@ -21,6 +22,15 @@ func readDuration(text string) (time.Duration, error) {
 }
 
 func readTime(text string) (time.Time, error) { return readTimeAt(time.Now(), text) }
+
+// readSince refuses a time in the future.
+func readSince(text string) (time.Time, error) {
+	since, err := readTime(text)
+	if since.After(time.Now()) {
+		return since, fmt.Errorf("--since %s is in the future", text)
+	}
+	return since, err
+}
 
 // readTimeAt takes a time ago, or a local date or time. A time of day is the last one that has passed.
 func readTimeAt(now time.Time, text string) (time.Time, error) {

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -149,23 +148,21 @@ func (a *app) undoer(ctx context.Context) *undo.Undoer {
 	return undoer
 }
 
+// projectAt reads a --project that is a folder, which may be the very thing that was deleted. For a name it returns none.
+func projectAt(given string) project.Project {
+	if info, err := os.Stat(given); (err != nil || !info.IsDir()) && !strings.Contains(given, "/") {
+		return project.Project{}
+	}
+	dir, _ := filepath.Abs(given)
+	return project.Find(dir)
+}
+
 // undoScope reads --project and --since.
 func (a *app) undoScope(choice undoChoice) (undo.Scope, error) {
-	since, err := readTime(choice.since)
-	if err != nil {
-		return undo.Scope{}, err
-	} else if since.After(time.Now()) {
-		return undo.Scope{}, fmt.Errorf("--since %s is in the future", choice.since)
-	}
-	scope := undo.Scope{Since: since, Home: project.Machine{}.Real(a.dirs.Home)}
-	if choice.project == "" {
-		return scope, nil
-	}
-	// A project's folder may be the very thing that was deleted.
-	if info, err := os.Stat(choice.project); err == nil && info.IsDir() || strings.Contains(choice.project, "/") {
-		dir, _ := filepath.Abs(choice.project)
-		scope.Project = project.Find(dir)
-		return scope, nil
+	since, err := readSince(choice.since)
+	scope := undo.Scope{Since: since, Project: projectAt(choice.project), Home: project.Machine{}.Real(a.dirs.Home)}
+	if err != nil || choice.project == "" || scope.Project.Name != "" {
+		return scope, err
 	}
 	for entry, err := range checkpoint.In(a.dirs.State).Find(checkpoint.Query{Since: since}) {
 		if err == nil && filepath.Base(string(entry.Project)) == choice.project {

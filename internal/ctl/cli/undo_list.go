@@ -77,8 +77,9 @@ func listed(entry *checkpoint.Entry, all bool) *listedEntry {
 	}
 	// Work goes first, as only the first few are shown.
 	changes := slices.Clone(entry.Changes)
+	rank := map[bool]int{true: -1}
 	slices.SortStableFunc(changes, func(a, b checkpoint.Change) int {
-		return cmp.Or(compareFlags(b.Work, a.Work), cmp.Compare(a.Path, b.Path))
+		return cmp.Or(rank[a.Work]-rank[b.Work], cmp.Compare(a.Path, b.Path))
 	})
 	for _, change := range changes {
 		if !isListed(entry, change, all) {
@@ -101,15 +102,6 @@ func listed(entry *checkpoint.Entry, all bool) *listedEntry {
 		l.Heads[string(head.Tree)] = cmp.Or(head.Before, head.Commit)
 	}
 	return l
-}
-
-func compareFlags(a, b bool) int {
-	if a == b {
-		return 0
-	} else if a {
-		return 1
-	}
-	return -1
 }
 
 // writtenDatabase returns the database that an entry only wrote to, as a running program does all the time, or "".

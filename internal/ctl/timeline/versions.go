@@ -141,14 +141,10 @@ func (h *history) add(id string, content checkpoint.Version, author Author) {
 		h.latest = author.Time
 	}
 	author.Time = h.latest.UTC()
-	if isFile(content) {
+	if content.IsFile() {
 		h.versions = append(h.versions, &Version{ID: id, Author: author, Size: content.Size, Content: content})
-	} else if isFile(h.current) {
+	} else if h.current.IsFile() {
 		h.versions[len(h.versions)-1].Deleted = &author
 	}
 	h.current = content
-}
-
-func isFile(version checkpoint.Version) bool {
-	return version.Kind == checkpoint.File || version.Kind == checkpoint.Link
 }

@@ -51,9 +51,8 @@ func (s Screen) Activity(r *report.Report) string {
 func (s Screen) ActivityInFull(r *report.Report) string {
 	lines, sessions := s.activityHeader(r), sessionsByID(r)
 	for _, need := range r.Needs {
-		what, _ := s.needPhrases(sessions[need.Session], need, journal.MaxPaths)
-		cure := joinWith("; ", s.cures(sessions[need.Session], need))
-		lines = slices.Concat(lines, wrap(needLabel(need), plain, what.String(), s.Width), s.cureLines(need, cure))
+		what := s.needPhrase(sessions[need.Session], need, journal.MaxPaths)
+		lines = slices.Concat(lines, wrap(needLabel(need), plain, what.String(), s.Width), s.cureLines(need))
 	}
 	for _, session := range r.Sessions {
 		lines = append(lines, nil, s.sessionTitle(session))
@@ -132,22 +131,19 @@ func needLabel(need *report.Need) line {
 	return join(say(colour, fmt.Sprintf("  %-10s ", need.Kind)), say(faint, shortID(need.Session)+"  "))
 }
 
-func (s Screen) cureLines(need *report.Need, cure line) []line {
-	if cure == nil {
-		return nil
-	}
-	return wrap(line{}.fit(min(needLabel(need).cells(), s.Width/3)), bold, cure.String(), s.Width)
+func (s Screen) cureLines(need *report.Need) []line {
+	return wrap(line{}.fit(min(needLabel(need).cells(), s.Width/3)), bold, joinWith("; ", cures(need)).String(), s.Width)
 }
 
 // needLines never cuts the id.
 func (s Screen) needLines(session *report.Session, need *report.Need) []line {
-	what, cure := s.needPhrases(session, need, fewNames)
+	what := s.needPhrase(session, need, fewNames)
 	first := join(needLabel(need), what)
 	switch {
 	case isStop(need):
 		return []line{s.withEnd(first, say(faint, "allow "+need.ID))}
-	case cure != nil:
-		return append([]line{first}, s.cureLines(need, joinWith("; ", s.cures(session, need)))...)
+	case need.Kind == report.WorkLost || need.Kind == report.Unguarded:
+		return append([]line{first}, s.cureLines(need)...)
 	case need.Kind == report.Question || need.Kind == report.APIError:
 		// Its text is given in full.
 		lines := wrap(needLabel(need), plain, what.String(), s.Width)

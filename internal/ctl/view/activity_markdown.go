@@ -22,9 +22,8 @@ func (s Screen) Markdown(r *report.Report) string {
 	}
 	sessions := sessionsByID(r)
 	for _, need := range r.Needs {
-		what, _ := s.needPhrases(sessions[need.Session], need, journal.MaxPaths)
-		cure := joinWith("; ", s.cures(sessions[need.Session], need))
-		write(fmt.Sprintf("- **%s** in ", need.Kind), join(quote(shortID(need.Session)), words(": "), joinWith("; ", []line{what, cure})))
+		parts := append([]line{s.needPhrase(sessions[need.Session], need, journal.MaxPaths)}, cures(need)...)
+		write(fmt.Sprintf("- **%s** in ", need.Kind), join(quote(shortID(need.Session)), words(": "), joinWith("; ", parts)))
 	}
 	for _, session := range r.Sessions {
 		write("\n## Session ", quote(session.ID))

@@ -101,6 +101,8 @@ func (s Screen) lossPhrase(session *report.Session, loss *report.Loss, few int) 
 	return join(joinWith(", ", parts), words(", by "), quote(loss.Command))
 }
 
+func hasNoCopy(loss *report.Loss) bool { return loss.Unsaved == loss.Files && len(loss.Refs) == 0 }
+
 func recovery(loss *report.Loss) line {
 	undo := quote("guardrailsctl undo " + loss.ID)
 	if loss.Database != "" {
@@ -109,7 +111,7 @@ func recovery(loss *report.Loss) line {
 	switch {
 	case loss.Undone:
 		return words("it has been restored")
-	case loss.Unsaved == loss.Files && len(loss.Refs) == 0:
+	case hasNoCopy(loss):
 		return words("there is no copy")
 	case loss.Expired:
 		return words("its copies are no longer kept")
@@ -119,30 +121,30 @@ func recovery(loss *report.Loss) line {
 	return join(undo, words(" restores it"))
 }
 
-// needPhrases are what happened, and what the user can do about it.
-func (s Screen) needPhrases(session *report.Session, need *report.Need, few int) (what, cure line) {
+// needPhrase says what happened.
+func (s Screen) needPhrase(session *report.Session, need *report.Need, few int) line {
 	switch need.Kind {
 	case report.WorkLost:
-		return s.lossPhrase(session, need.Loss, few), recovery(need.Loss)
+		return s.lossPhrase(session, need.Loss, few)
 	case report.Unguarded:
-		return words("its hooks were switched off; later work may be missing"), quote("guardrailsctl doctor")
+		return words("its hooks were switched off; later work may be missing")
 	case report.Died:
-		return say(plain, need.Text), nil
+		return say(plain, need.Text)
 	case report.APIError, report.Question:
-		return quote(need.Text), nil
+		return quote(need.Text)
 	case report.FailingTests:
-		return join(quote(need.Text), words(": "), quote(need.Tests.Failure)), nil
+		return join(quote(need.Text), words(": "), quote(need.Tests.Failure))
 	case report.Claim:
 		if need.Rule == journal.TestWeakened {
-			return words("it reported success, but had weakened a failing test"), nil
+			return words("it reported success, but had weakened a failing test")
 		}
-		return words("it reported a success that no run backs"), nil
+		return words("it reported a success that no run backs")
 	default:
-		what = join(quote(need.Text), words(" "), quote("["+need.Rule+"]"))
+		what := join(quote(need.Text), words(" "), quote("["+need.Rule+"]"))
 		if need.Times > 1 {
-			what = join(words("%d× ", need.Times), what)
+			return join(words("%d× ", need.Times), what)
 		}
-		return what, quote("guardrailsctl allow " + need.ID)
+		return what
 	}
 }
 
@@ -151,12 +153,19 @@ func isStop(need *report.Need) bool {
 }
 
 // cures are what the user can do about a need. The last has its id.
-func (s Screen) cures(session *report.Session, need *report.Need) []line {
-	_, cure := s.needPhrases(session, need, 0)
-	if strings.Contains(cure.String(), need.ID) {
-		return []line{cure}
+func cures(need *report.Need) []line {
+	dismiss := quote("guardrailsctl dismiss " + need.ID)
+	switch {
+	case isStop(need):
+		return []line{quote("guardrailsctl allow " + need.ID)}
+	case need.Kind == report.Unguarded:
+		return []line{quote("guardrailsctl doctor"), dismiss}
+	case need.Kind != report.WorkLost:
+		return []line{dismiss}
+	case need.Loss.Expired || hasNoCopy(need.Loss):
+		return []line{recovery(need.Loss), dismiss}
 	}
-	return []line{cure, quote("guardrailsctl dismiss " + need.ID)}
+	return []line{recovery(need.Loss)}
 }
 
 var endingWords = map[journal.Ending]string{

@@ -112,14 +112,14 @@ func (p *page) needs(r *report.Report) {
 		if isGrave(need) {
 			level = "bad"
 		}
-		what, _ := p.needPhrases(session, need, journal.MaxPaths)
+		what := p.needPhrase(session, need, journal.MaxPaths)
 		if need.Kind == report.Question || need.Kind == report.APIError {
 			what = say(plain, need.Text)
 		}
 		p.add(`<li class="card"><p class="meta"><span class="badge %s">%s</span> <span>%s, %s</span>`,
 			level, need.Kind, filepath.Base(session.Worktree), p.when(need.Time))
 		p.add(`<a href="#s%d">%s</a></p><p class="what">%s</p><p class="cures">`, at, cmp.Or(session.Goal, shortID(session.ID)), what)
-		for _, cure := range p.cures(session, need) {
+		for _, cure := range cures(need) {
 			for _, part := range cure {
 				if part.quoted {
 					p.command(part.text)
