@@ -91,6 +91,18 @@ func TestWhatIsStagedWhileARewindAsksStays(t *testing.T) {
 	}
 }
 
+func TestARewindUnstagesTheAgentsSymlink(t *testing.T) {
+	w := newRepository(t, tree{"a": "1"})
+	w.call("ln -s a link; git add link")
+	undoer := w.undoer()
+	done := w.apply(undoer, w.planRewind(undoer)).isWhole()
+	if status := w.sh("git status --short"); status != "" {
+		t.Error(status)
+	}
+	w.undo(done.wayBack).isWhole()
+	w.expect(tree{"a": "1", "link": "-> a"})
+}
+
 func TestARewindMergesEditsOfNeighbouringLines(t *testing.T) {
 	for _, c := range []struct{ start, agents, mine, want string }{
 		{"a\nb\n", "A\nb\n", "A\nB\n", "a\nB\n"},

@@ -50,7 +50,9 @@ func (p *planner) stagedSteps() []*Step {
 
 // wroteItself reports whether the session gave a file some content, which then was not there before the session.
 func (p *planner) wroteItself(name, id string) bool {
-	return slices.ContainsFunc(p.chains[name], func(l link) bool { return l.After != nil && l.After.ID == id })
+	return slices.ContainsFunc(p.chains[name], func(l link) bool {
+		return l.After != nil && (l.After.ID == id || l.After.Kind == checkpoint.Link && git.BlobID(id, []byte(l.After.Target)) == id)
+	})
 }
 
 func (t *workTree) indexedVersion(name string) checkpoint.Version {

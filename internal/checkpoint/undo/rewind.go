@@ -139,7 +139,7 @@ func (t *workTree) unstage(names []string, commit string) []*Step {
 	var steps []*Step
 	for _, name := range names {
 		target, found := t.blob(committed[name].ID, committed[name].Mode), t.indexedVersion(name)
-		if target.ID == committed[name].ID && target.ID != found.ID {
+		if target.ID == committed[name].ID && target.ID != t.index()[name].ID {
 			steps = append(steps, &Step{Path: name, Action: actionFor(target), Target: target, Staged: true, found: found})
 		}
 	}

@@ -113,7 +113,8 @@ func (s Screen) Pick(ctx context.Context, in, out *os.File, rows []*timeline.Row
 	for {
 		width, height, _ := term.GetSize(int(out.Fd()))
 		s.Width, s.Height = cmp.Or(width, 80), cmp.Or(height, 24)
-		if _, err := out.WriteString("\x1b[H" + strings.Join(s.pickFrame(rows, chosen), "\x1b[K\r\n") + "\x1b[J"); err != nil {
+		// Each line is erased first, as an erase after a full line would take its last character.
+		if _, err := out.WriteString("\x1b[H\x1b[K" + strings.Join(s.pickFrame(rows, chosen), "\r\n\x1b[K") + "\x1b[J"); err != nil {
 			return nil, err
 		}
 		keys := ReadInput(ctx, in)
