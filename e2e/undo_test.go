@@ -144,10 +144,11 @@ func TestUndoBringsBackDeletedTags(t *testing.T) {
 		git checkout -q --detach; git commit -q --allow-empty -m Work; git tag -a only -m Only; git checkout -q main`)
 	const state = "git for-each-ref --format='%(refname) %(objectname) %(contents)'"
 	before := w.person(state)
-	if said := w.bash("git tag -d light v1").person; said != "" {
-		t.Errorf("no work was lost, yet: %s", said)
+	w.bash("git tag -d light v1")
+	w.bash("git tag --delete only")
+	if losses := w.ctl("undo"); !strings.Contains(losses, "tag only") || strings.Contains(losses, "tag v1") {
+		t.Errorf("only one tag had a commit of its own, yet the losses are:\n%s", losses)
 	}
-	w.says(w.bash("git tag --delete only").person, "tag only")
 	w.person("git reflog expire --expire=now --all; git gc -q --prune=now")
 	w.says(w.ctl("undo", "--session", w.session), "restored   tag v1")
 	if after := w.person(state); after != before {

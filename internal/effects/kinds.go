@@ -266,7 +266,6 @@ func (ForkBomb) describe() (string, []string)      { return "fork-bomb", nil }
 func (s SetVariable) describe() (string, []string) { return "set", []string{s.Name} }
 func (d Discard) describe() (string, []string)     { return "discard", d.Pathspecs }
 func (DropStash) describe() (string, []string)     { return "discard", nil }
-func (d DropBranch) describe() (string, []string)  { return "drop-branch", []string{d.Name} }
 func (ForcePush) describe() (string, []string)     { return "force-push", nil }
 func (d DeleteBranch) describe() (string, []string) {
 	return "delete-branch", []string{d.Branch, d.Remote}
@@ -277,3 +276,10 @@ func (u Unchecked) describe() (string, []string) { return "unchecked", []string{
 func (p Publish) describe() (string, []string)   { return "publish", []string{p.Harm} }
 func (p Push) describe() (string, []string)      { return "push", append([]string{p.Remote}, p.Refspecs...) }
 func (GitChange) describe() (string, []string)   { return "git-change", nil }
+
+func (d DropBranch) describe() (string, []string) {
+	if d.Tag {
+		return "drop-tag", []string{d.Name}
+	}
+	return "drop-branch", []string{d.Name}
+}
