@@ -133,7 +133,7 @@ func TestAReplacedFileKeepsItsOwnerAndAttributes(t *testing.T) {
 		must(t, unix.Lstat(w.path("a"), &stat))
 		tag := make([]byte, 3)
 		_, _ = unix.Getxattr(w.path("a"), "user.tag", tag)
-		return fmt.Sprint(stat.Uid, stat.Gid, tag)
+		return fmt.Sprint(stat.Uid, stat.Gid, string(tag))
 	}
 	// Not every user and file system allows these.
 	_, _ = os.Chown(w.path("a"), 99, 98), unix.Setxattr(w.path("a"), "user.tag", []byte("red"), 0)
