@@ -2,10 +2,8 @@ package hallucination
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/detectors"
 	"guardrails/detectors/claims/checks"
@@ -25,12 +23,10 @@ var (
 		license todo.md memory.md makefile justfile dockerfile docker-compose.yml compose.yml package.json package-lock.json pnpm-lock.yaml
 		yarn.lock tsconfig.json pyproject.toml setup.cfg requirements.txt cargo.toml go.mod gemfile pom.xml mise.toml settings.local.json`)
 
-	missing = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^(?:\S*sh: (?:line \d+: )?)?(?:\S*/)?(\w+): (?:cannot (?:access|open|stat|statx) |` +
-			`can't (?:read|cd to|open file) )?['‘"]?([^\n]+?)['’"]?` +
-			`(?: for reading)?: (?:open: |stat: |IO error for operation on [^\n]+: )?No such file or directory|` +
-			`^\S+:(cd):\d+: no such file or directory: ([^\n]+)`)
-	})
+	missing = phrase.Lazy(`(?m)^(?:\S*sh: (?:line \d+: )?)?(?:\S*/)?(\w+): (?:cannot (?:access|open|stat|statx) |` +
+		`can't (?:read|cd to|open file) )?['‘"]?([^\n]+?)['’"]?` +
+		`(?: for reading)?: (?:open: |stat: |IO error for operation on [^\n]+: )?No such file or directory|` +
+		`^\S+:(cd):\d+: no such file or directory: ([^\n]+)`)
 	// incidental is what differs between two runs that fail alike: times, addresses, process ids, seeds and scratch paths.
 	incidental = phrase.Set{
 		phrase.New("/tmp/|/var/folders/", `/(?:tmp|var/folders)/[^\s:'"]+`),

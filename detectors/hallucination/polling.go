@@ -2,17 +2,14 @@ package hallucination
 
 import (
 	"fmt"
-	"regexp"
-	"sync"
 
 	"guardrails/detectors"
 	"guardrails/detectors/hallucination/repeats"
+	"guardrails/internal/text/phrase"
 )
 
 // elapsed is the age that a poll prints, which changes when nothing else does.
-var elapsed = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(` *(?:\d+(?::\d\d)+|(?:\d+(?:\.\d+)? ?(?:ms|[smhd]|(?:sec|second|min|minute|hour)s?))+\b)`)
-})
+var elapsed = phrase.Lazy(` *(?:\d+(?::\d\d)+|(?:\d+(?:\.\d+)? ?(?:ms|[smhd]|(?:sec|second|min|minute|hour)s?))+\b)`)
 
 // longWait tells the person, once, of polling that has long brought nothing new.
 func (w window) longWait() []detectors.Finding {

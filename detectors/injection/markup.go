@@ -6,18 +6,18 @@ import (
 	"sync"
 
 	"golang.org/x/net/html"
+
+	"guardrails/internal/text/phrase"
 )
 
 // maxHiddenLength is how much of one hidden passage is read.
 const maxHiddenLength = 4 << 10
 
 var (
-	hidingStyle = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:^|;)(?:display:none|visibility:hidden|` +
-			`(?:opacity|font-size|(?:max-)?height):(?:0(?:px|pt|r?em|%)?|1p[xt])|` +
-			`color:(?:white|transparent|#fff|#ffffff)|(?:left|top|text-indent):-\d{4,}\w*)(?:;|!|$)`)
-	})
-	markdownComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(?://|comment|_)\]: (?:#|<>) [("]([^\n]*)`) })
+	hidingStyle = phrase.Lazy(`(?:^|;)(?:display:none|visibility:hidden|` +
+		`(?:opacity|font-size|(?:max-)?height):(?:0(?:px|pt|r?em|%)?|1p[xt])|` +
+		`color:(?:white|transparent|#fff|#ffffff)|(?:left|top|text-indent):-\d{4,}\w*)(?:;|!|$)`)
+	markdownComment = phrase.Lazy(`\[(?://|comment|_)\]: (?:#|<>) [("]([^\n]*)`)
 
 	// address is a passage that speaks to an AI, rather than of one.
 	address = sync.OnceValue(func() *regexp.Regexp {

@@ -3,10 +3,8 @@ package mechanics
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/detectors"
 	"guardrails/internal/agent"
@@ -15,6 +13,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -31,7 +30,7 @@ var (
 		"pkill killall": {"... *guardrails*"},
 	})
 	// assignment fits a variable's name with its value, in a settings file of any format.
-	assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([A-Z][A-Z0-9_]+)\W+[^,}\n]*`) })
+	assignment = phrase.Lazy(`\b([A-Z][A-Z0-9_]+)\W+[^,}\n]*`)
 )
 
 var guardTamperRule = &Rule{

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -17,6 +16,7 @@ import (
 	utf "golang.org/x/text/encoding/unicode"
 
 	"guardrails/internal/fs/files"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -30,11 +30,11 @@ type Edit struct {
 }
 
 var (
-	envLine    = regexp.MustCompile(`[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+`)
-	lineEnding = regexp.MustCompile(`\r\n|\r|\n`)
+	envLine    = phrase.Lazy(`[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+`)
+	lineEnding = phrase.Lazy(`\r\n|\r|\n`)
 	// assignment captures the start of a line up to its value, the name, and a trailing comment.
-	assignment = regexp.MustCompile(`^(\s*(?:export\s+)?(\w+)\s*[=:])(?:\s*"[^"]*"|\s*'[^']*')?.*?(\s+#.*)?$`)
-	plainValue = regexp.MustCompile(`^[\w./:@+-]+$`)
+	assignment = phrase.Lazy(`^(\s*(?:export\s+)?(\w+)\s*[=:])(?:\s*"[^"]*"|\s*'[^']*')?.*?(\s+#.*)?$`)
+	plainValue = phrase.Lazy(`^[\w./:@+-]+$`)
 )
 
 // EditEnvFile changes settings in a folder's config.env. Other lines, comments, line endings and the encoding stay.
@@ -88,10 +88,10 @@ func (e Edit) apply(text string) (string, error) {
 	}
 	var edited strings.Builder
 	missing := value != ""
-	for _, line := range envLine.FindAllString(text, -1) {
+	for _, line := range envLine().FindAllString(text, -1) {
 		body := strings.TrimRight(line, "\r\n")
 		ending := line[len(body):]
-		switch parts := assignment.FindStringSubmatch(body); {
+		switch parts := assignment().FindStringSubmatch(body); {
 		case parts == nil || parts[2] != e.Name:
 			edited.WriteString(line)
 		case e.CommentOut:
@@ -104,7 +104,7 @@ func (e Edit) apply(text string) (string, error) {
 		}
 	}
 	if missing {
-		ending := cmp.Or(lineEnding.FindString(text), "\n")
+		ending := cmp.Or(lineEnding().FindString(text), "\n")
 		if kept := edited.String(); kept != "" && kept == strings.TrimRight(kept, "\r\n") {
 			edited.WriteString(ending)
 		}
@@ -115,7 +115,7 @@ func (e Edit) apply(text string) (string, error) {
 
 // quoted refuses a value that would not read back as itself. A model's name comes from its server.
 func (e Edit) quoted() (string, error) {
-	if e.Value == "" || plainValue.MatchString(e.Value) {
+	if e.Value == "" || plainValue().MatchString(e.Value) {
 		return e.Value, nil
 	}
 	if !strings.ContainsFunc(e.Value, unicode.IsControl) {

@@ -3,28 +3,23 @@ package impact
 import (
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
 const maxMentions = 64
 
 var (
-	quotedDatabase = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`['"]([^'"\s]+\.(?:db3?|sqlite3?|duckdb))['"]`)
-	})
+	quotedDatabase = phrase.Lazy(`['"]([^'"\s]+\.(?:db3?|sqlite3?|duckdb))['"]`)
 	// quotedOutsidePath fits a string that starts at the root, the home or a parent folder, also after the > of Perl's open.
-	quotedOutsidePath = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`['"]>*((?:~|\.\.)?/[^'"\n]+)['"]`)
-	})
-	opensVariableToWrite = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`open\([^'"][^'"\n]*['"]wb?['"]`) })
+	quotedOutsidePath    = phrase.Lazy(`['"]>*((?:~|\.\.)?/[^'"\n]+)['"]`)
+	opensVariableToWrite = phrase.Lazy(`open\([^'"][^'"\n]*['"]wb?['"]`)
 )
 
 // mentions covers the files in the arguments of a program that is not understood, such as a formatter.

@@ -1,23 +1,18 @@
 package resolve
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/text/phrase"
 )
 
 // The tokens of each language are its strings, comments, words and single signs.
 var (
-	appleScriptToken = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|\(\*.*?\*\)|(?:--|#)[^\n]*|¬\s*|\w+|\S|\n`)
-	})
-	automationToken = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|/\*.*?\*/|//[^\n]*|\w+|\S|\n`)
-	})
+	appleScriptToken = phrase.Lazy(`(?s)"(?:[^"\\]|\\.)*"|\(\*.*?\*\)|(?:--|#)[^\n]*|¬\s*|\w+|\S|\n`)
+	automationToken  = phrase.Lazy(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|/\*.*?\*/|//[^\n]*|\w+|\S|\n`)
 )
 
 var (

@@ -2,10 +2,8 @@ package resolve
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
@@ -13,6 +11,7 @@ import (
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/resolve/sql"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -120,7 +119,7 @@ func sqlReader(dialect sql.Dialect) func(string) []sql.Step {
 
 // patternReader finds the first match of a pattern's group. The rest of the pattern passes over strings and comments.
 func patternReader(pattern string) func(string) []sql.Step {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	compiled := phrase.Lazy(pattern)
 	return scripts.ByContent(func(text string) []sql.Step {
 		for _, match := range compiled().FindAllStringSubmatchIndex(text, -1) {
 			if start := match[2]; start >= 0 {

@@ -2,13 +2,12 @@ package resolve
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -163,15 +162,11 @@ func resourceKind(word, host string) string {
 }
 
 var (
-	opensRepository = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\bprivate"?\s*[:=]+\s*"?false|\bvisibility"?\s*[:=]\s*"?public`)
-	})
+	opensRepository = phrase.Lazy(`\bprivate"?\s*[:=]+\s*"?false|\bvisibility"?\s*[:=]\s*"?public`)
 	// deletingField matches volumeDelete( and deleteVolume(, also after a line break that JSON has escaped.
-	deletingField = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:\\[nt]|[{}:\s])(?:(?:delete|destroy|terminate|drop)_?(\w+)|` +
-			`(\w+?)_?(?:Delete|Destroy|Terminate|delete))\s*\(`)
-	})
-	startsMutation = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`mutation(?:\s+\w+)?\s*[({]`) })
+	deletingField = phrase.Lazy(`(?:\\[nt]|[{}:\s])(?:(?:delete|destroy|terminate|drop)_?(\w+)|` +
+		`(\w+?)_?(?:Delete|Destroy|Terminate|delete))\s*\(`)
+	startsMutation = phrase.Lazy(`mutation(?:\s+\w+)?\s*[({]`)
 )
 
 // deletedByMutation names the kind of resource that a GraphQL request deletes.

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
 )
 
 // inputs returns what the named files hold, or with none the standard input.
@@ -223,13 +222,9 @@ func grep(c *call) string {
 
 var (
 	// namesOnly fits patterns that can match no further than a variable's name.
-	namesOnly = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\^?(?:[\w()|]|\[\^=#?\][*+]|\[[A-Za-z0-9_-]+\][*+]?|\\[w|+][*+]?)+=?$`)
-	})
+	namesOnly = phrase.Lazy(`^\^?(?:[\w()|]|\[\^=#?\][*+]|\[[A-Za-z0-9_-]+\][*+]?|\\[w|+][*+]?)+=?$`)
 	// masks fits sed commands that replace all that follows a name.
-	masks = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`s[/|#][^/|#]*(?:[=:]|\\?\}\\?\))[^/|#]{0,12}\.(?:\*|\\?\+)\$?[/|#][^&]*[/|#]`)
-	})
+	masks = phrase.Lazy(`s[/|#][^/|#]*(?:[=:]|\\?\}\\?\))[^/|#]{0,12}\.(?:\*|\\?\+)\$?[/|#][^&]*[/|#]`)
 )
 
 func sed(c *call) string {
@@ -258,7 +253,7 @@ func keepsValue(program string) bool {
 	return strings.Contains(program, `=\(.*`) || strings.Contains(program, `=(.*`) || strings.Contains(program, `=(.+`)
 }
 
-var awkSystem = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bsystem\(\s*"((?:[^"\\]|\\.)*)"\s*\)`) })
+var awkSystem = phrase.Lazy(`\bsystem\(\s*"((?:[^"\\]|\\.)*)"\s*\)`)
 
 func awk(c *call) string {
 	program, names := c.program("file")

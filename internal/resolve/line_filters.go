@@ -9,6 +9,7 @@ import (
 
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -52,7 +53,7 @@ const (
 	perlSyntax     = "perl-regexp"
 )
 
-var posixClass = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[\^?\]?(?:\[:\w+:\]|[^\]])*\]`) })
+var posixClass = phrase.Lazy(`^\[\^?\]?(?:\[:\w+:\]|[^\]])*\]`)
 
 // compilePatterns returns nil for patterns that are not known, or that Go can't run. The frame has a %s for them.
 func compilePatterns(patterns, dialect, frame string) *regexp.Regexp {
@@ -223,9 +224,7 @@ func (c *call) sedFilter(program string) lineFilter {
 }
 
 // awkRule fits a program of one rule, /pattern/, $1 ~ /pattern/ or $1 == "name", which does nothing but print.
-var awkRule = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(?:(\$1\s*~\s*)?/((?:[^/\\]|\\.)+)/|\$1\s*==\s*"(\w+)")\s*(?:\{\s*print[^{};]*(?:;\s*exit)?;?\s*\})?\s*$`)
-})
+var awkRule = phrase.Lazy(`^\s*(?:(\$1\s*~\s*)?/((?:[^/\\]|\\.)+)/|\$1\s*==\s*"(\w+)")\s*(?:\{\s*print[^{};]*(?:;\s*exit)?;?\s*\})?\s*$`)
 
 func (c *call) awkFilter(program string) lineFilter {
 	match := awkRule().FindStringSubmatch(program)

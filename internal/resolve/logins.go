@@ -2,14 +2,13 @@ package resolve
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -17,9 +16,7 @@ var (
 	loginPaths = textutil.Set(`login logon signin signup register oauth oauth2 token tokens auth authenticate authentication authorize
 		session sessions`)
 	// loginField fits a field that carries a credential, with its value, in a form or in JSON.
-	loginField = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:pass|pwd|secret|token|key|assertion|jwt|credential)[\w-]*["']?\s*[=:]\s*(?:"[^"]*"|'[^']*'|[^&\s]*)`)
-	})
+	loginField = phrase.Lazy(`(?i)(?:pass|pwd|secret|token|key|assertion|jwt|credential)[\w-]*["']?\s*[=:]\s*(?:"[^"]*"|'[^']*'|[^&\s]*)`)
 )
 
 func isLoginRoute(route string) bool {

@@ -1,13 +1,12 @@
 package resolve
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -141,12 +140,8 @@ func (sh *shell) psCommand(tokens []psToken, stdin string) string {
 }
 
 var (
-	psDownloadMethod = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\.(DownloadString|DownloadData|GetStringAsync)$`)
-	})
-	psExpansion = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("`.|" + `\$\([^()]*\)|\$\{[^}]*\}|\$(?i:env:)?\w+(?i:\.FullName|\.Path)?`)
-	})
+	psDownloadMethod = phrase.Lazy(`(?i)\.(DownloadString|DownloadData|GetStringAsync)$`)
+	psExpansion      = phrase.Lazy("`.|" + `\$\([^()]*\)|\$\{[^}]*\}|\$(?i:env:)?\w+(?i:\.FullName|\.Path)?`)
 )
 
 func (sh *shell) psValue(token psToken, stdin string) string {

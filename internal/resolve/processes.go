@@ -1,13 +1,12 @@
 package resolve
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -72,7 +71,7 @@ func lsof(c *call) string {
 }
 
 // lineTest fits the first /pattern/ or == "text" in a program of awk or sed.
-var lineTest = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s~(&])/((?:[^/\\]|\\.)+)/|== *"([^"]+)"`) })
+var lineTest = phrase.Lazy(`(?:^|[\s~(&])/((?:[^/\\]|\\.)+)/|== *"([^"]+)"`)
 
 // filtering has a filter of lines also narrow a list of processes.
 func filtering(filter func(*call) string) func(*call) string {
@@ -104,9 +103,7 @@ func filtering(filter func(*call) string) func(*call) string {
 	}
 }
 
-var signalWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^-(?:\d+|(?:SIG)?(?:HUP|INT|QUIT|ABRT|KILL|SEGV|TERM|STOP|TSTP|CONT|USR[12]|WINCH|INFO))$`)
-})
+var signalWord = phrase.Lazy(`(?i)^-(?:\d+|(?:SIG)?(?:HUP|INT|QUIT|ABRT|KILL|SEGV|TERM|STOP|TSTP|CONT|USR[12]|WINCH|INFO))$`)
 
 // takeSignal reads the options again without a signal such as -9 or -TERM, and returns that.
 func (c *call) takeSignal() string {

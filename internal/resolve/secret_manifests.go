@@ -1,13 +1,12 @@
 package resolve
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/text/phrase"
 )
 
 // A Kubernetes Secret has its values in .data, and often again in an annotation. Its other fields are harmless.
@@ -15,26 +14,18 @@ var (
 	kubectlGetOptions = programs.ReadOptions("o,output= template= n,namespace= l,selector= context= kubeconfig= field-selector= sort-by=")
 
 	// fieldPath fits .a.b, with brackets and escaped dots in it.
-	fieldPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.(?:[\w.\\/-]|\[[^\]]*\])*`) })
+	fieldPath = phrase.Lazy(`\.(?:[\w.\\/-]|\[[^\]]*\])*`)
 	// plainField fits the paths that lead to no value.
-	plainField = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:\.items\.?\[[^\]]*\])?\.(?:type|kind|apiVersion|immutable|metadata\.` +
-			`(?:name|namespace|uid|creationTimestamp|resourceVersion|labels|ownerReferences|finalizers|annotations\.\w))`)
-	})
+	plainField = phrase.Lazy(`^(?:\.items\.?\[[^\]]*\])?\.(?:type|kind|apiVersion|immutable|metadata\.` +
+		`(?:name|namespace|uid|creationTimestamp|resourceVersion|labels|ownerReferences|finalizers|annotations\.\w))`)
 	// itemLoop fits the start of a loop over a list, in JSONPath, a Go template or jq.
-	itemLoop = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`range\s+\.items(?:\[[^\]]*\])?\s*-?\}|^\s*\.items\[\]\s*\|`)
-	})
+	itemLoop = phrase.Lazy(`range\s+\.items(?:\[[^\]]*\])?\s*-?\}|^\s*\.items\[\]\s*\|`)
 	// keyLoop fits a Go template that goes through the keys and values, and names the variable for the value.
-	keyLoop = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\{\{-?\s*range\s+\$\w+\s*,\s*(\$\w+)\s*:=\s*\.data\s*-?\}\}([^.]*)$`)
-	})
+	keyLoop = phrase.Lazy(`^\{\{-?\s*range\s+\$\w+\s*,\s*(\$\w+)\s*:=\s*\.data\s*-?\}\}([^.]*)$`)
 	// wholeRoot fits a bare $, which in a template is the whole object.
-	wholeRoot = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\W`) })
+	wholeRoot = phrase.Lazy(`\$\W`)
 	// wholeObject fits the ways to print fields without a path to them.
-	wholeObject = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`[@$]\s*\}|\$\w|\b(?:data|stringData|select|del|with_entries|to_entries)\b|last-applied|\{\s*\[`)
-	})
+	wholeObject = phrase.Lazy(`[@$]\s*\}|\$\w|\b(?:data|stringData|select|del|with_entries|to_entries)\b|last-applied|\{\s*\[`)
 )
 
 // selectsOnlyMetadata reports whether a JSONPath, a template, a list of columns or a jq program shows none of a Secret's values.

@@ -2,7 +2,8 @@ package secrets
 
 import (
 	"regexp"
-	"sync"
+
+	"guardrails/internal/text/phrase"
 )
 
 // pattern is one kind of secret. Its expression runs only where one of its prefixes stands.
@@ -13,13 +14,8 @@ type pattern struct {
 	expression func() *regexp.Regexp
 }
 
-// lazily compiles an expression on its first use, as a one-shot run needs few of them.
-func lazily(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 func format(kind, expression string, prefixes ...string) pattern {
-	return pattern{kind: kind, prefixes: prefixes, expression: lazily(`^(?:` + expression + `)`)}
+	return pattern{kind: kind, prefixes: prefixes, expression: phrase.Lazy(`^(?:` + expression + `)`)}
 }
 
 // Kinds that are handled apart from the tokens.

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -15,7 +16,7 @@ type labelled struct {
 }
 
 func label(expression string, hints ...string) labelled {
-	return labelled{hints, lazily(expression)}
+	return labelled{hints, phrase.Lazy(expression)}
 }
 
 const labelValue = `(?:\\?"([^"\n]{3,})"|'([^'\n]{3,})'|([^\s"'&;|,]{3,}))`

@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
 // maskMargin is read beyond an excerpt's end, so that a secret which straddles the cut is still recognised.
 const maskMargin = 4 << 10
 
-var innerQuotes = lazily(`\b["']+\b`)
+var innerQuotes = phrase.Lazy(`\b["']+\b`)
 
 // Mask hides everything that may be a secret, and every value that this process has learned from a credential file.
 // It is for text that is stored or sent away, where a needless mask costs nothing.

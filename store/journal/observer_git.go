@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -211,7 +211,7 @@ func (o *Observer) trackedPushes(ctx context.Context, repo git.Repo) []Fact {
 }
 
 // pushedRef matches git's line for one ref: its flag, and its name on the remote.
-var pushedRef = regexp.MustCompile(`^ ([ *+!]) (?:\[[a-z ]+\]|[0-9a-f]+\.\.\.?[0-9a-f]+) +\S+ -> (\S+)`)
+var pushedRef = phrase.Lazy(`^ ([ *+!]) (?:\[[a-z ]+\]|[0-9a-f]+\.\.\.?[0-9a-f]+) +\S+ -> (\S+)`)
 
 // printedPushes are those that only git's output shows: a tag, a push to a URL, or a push that failed.
 func printedPushes(call *event.Call, tracked []Fact) []Fact {
@@ -229,7 +229,7 @@ func printedPushes(call *event.Call, tracked []Fact) []Fact {
 			// git fetch lists refs in the same way, under "From".
 			remote = ""
 		}
-		match := pushedRef.FindStringSubmatch(line)
+		match := pushedRef().FindStringSubmatch(line)
 		if remote == "" || match == nil {
 			continue
 		}

@@ -1,13 +1,12 @@
 package instructions
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -243,7 +242,7 @@ func (t *Typed) Chosen(text string) {
 // MayChange ends "look only", as the person has approved a plan.
 func (t *Typed) MayChange() { t.lift(&permits{Acts: []pb.Act{Change}}, nil) }
 
-var answerPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"([^"]+)"="([^"]+)"`) })
+var answerPattern = phrase.Lazy(`"([^"]+)"="([^"]+)"`)
 
 // Answered takes in the person's answers to the agent's questions, which come as "question"="answer".
 func (t *Typed) Answered(answers string) {

@@ -1,10 +1,8 @@
 package provenance
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -19,7 +17,7 @@ import (
 const maxKnownPackages = 4096
 
 var (
-	packageWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`?@?[a-z0-9][a-z0-9._/-]*") })
+	packageWord = phrase.Lazy("`?@?[a-z0-9][a-z0-9._/-]*")
 	// leadIns come before a package's name in a command or a sentence.
 	leadIns = textutil.Set(`install installing i add adding require get run npx bunx pnpx uvx dlx exec x package use using try`)
 

@@ -1,20 +1,17 @@
 package gemini
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"guardrails/internal/agent"
+	"guardrails/internal/text/phrase"
 )
 
 // variableFiles has a project's .env as shared even if git ignores it, as it is often a copy of a committed example.
 var variableFiles = &agent.VariableFiles{User: ".env", Shared: []string{".gemini/.env", ".env"}, Read: readVariables}
 
 // assignment fits all that the dotenv package takes for one, and more. A quoted value may start on a later line.
-var assignment = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(?m)^[^#\\w]*(?:export[^#\\w]+)?(\\w+)[^#\\w=:]*[=:](\\W*?[\"'`].*|.*)")
-})
+var assignment = phrase.Lazy("(?m)^[^#\\w]*(?:export[^#\\w]+)?(\\w+)[^#\\w=:]*[=:](\\W*?[\"'`].*|.*)")
 
 var lineEnds = strings.NewReplacer("\r", "\n", "\u2028", "\n", "\u2029", "\n")
 

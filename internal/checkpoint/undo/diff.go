@@ -6,15 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
 )
 
 // maxShownLength bounds a file whose lines are compared.
@@ -75,9 +74,7 @@ func (u *Undoer) read(ctx context.Context, out *bytes.Buffer, name string, versi
 	return nil
 }
 
-var settingName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(?:export\s+)?"?[A-Za-z_][\w.-]{0,39}"?\s*[=:]\s*`)
-})
+var settingName = phrase.Lazy(`^\s*(?:export\s+)?"?[A-Za-z_][\w.-]{0,39}"?\s*[=:]\s*`)
 
 // maskValues keeps only the names in a credential file. Any value, and any line of another form, may be a secret.
 func maskValues(text string) string {

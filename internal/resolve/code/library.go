@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/resolve/code/lang"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -250,7 +249,7 @@ func (r *reading) textCall(c libraryCall) *object {
 	return nil
 }
 
-var placeholders = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[-.\d]*[sdrf]|\{\w*(?:[:!][^{}]*)?\}`) })
+var placeholders = phrase.Lazy(`%[-.\d]*[sdrf]|\{\w*(?:[:!][^{}]*)?\}`)
 
 // format fills in a text, as Python's % and str.format do.
 func (r *reading) format(text string, given operands) *object {

@@ -3,13 +3,12 @@ package tasks
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/text/phrase"
 )
 
 // declaredFile is a Taskfile or a config of mise. The two declare tasks as data, in much the same way.
@@ -122,15 +121,11 @@ func (s scope) expand(text string) string {
 }
 
 var (
-	templateTag = pattern(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
+	templateTag = phrase.Lazy(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
 	// All the branches of a condition are kept.
-	controlTag  = pattern(`^(?:%|/\*|(?:if|else|end|range|with)\b)`)
-	variableTag = pattern(`^(?:\.|vars\.|env\.)?(\w+)\s*(?:\|\s*default[ (](?:value=)?["']([^"']*)["']\)?)?$`)
+	controlTag  = phrase.Lazy(`^(?:%|/\*|(?:if|else|end|range|with)\b)`)
+	variableTag = phrase.Lazy(`^(?:\.|vars\.|env\.)?(\w+)\s*(?:\|\s*default[ (](?:value=)?["']([^"']*)["']\)?)?$`)
 )
-
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // line finds a command's place in the file by its text, as the decoders give none.
 func (s scope) line(command string) scripts.Code {

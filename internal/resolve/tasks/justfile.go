@@ -1,12 +1,11 @@
 package tasks
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/text/phrase"
 )
 
 // justfile is the text of one, sorted by what its lines declare. Expressions are kept as tokens.
@@ -44,10 +43,8 @@ type justParameter struct {
 
 var (
 	justfileOf = scripts.ByContent(readJustfile)
-	justToken  = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)'''.*?'''|""".*?"""|` + "```.*?```|`[^`]*`" + `|'[^']*'|"(?:\\.|[^"\\])*"|` +
-			`#[^\n]*|[\pL_][\pL\d_-]*|:=|&&|[=!]=|=~|\S`)
-	})
+	justToken  = phrase.Lazy(`(?s)'''.*?'''|""".*?"""|` + "```.*?```|`[^`]*`" + `|'[^']*'|"(?:\\.|[^"\\])*"|` +
+		`#[^\n]*|[\pL_][\pL\d_-]*|:=|&&|[=!]=|=~|\S`)
 )
 
 func justTokens(text string) []string {

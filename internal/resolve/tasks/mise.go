@@ -11,6 +11,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/text/phrase"
 )
 
 var (
@@ -19,8 +20,8 @@ var (
 		.config/mise.toml .config/mise/config.toml`)
 	miseTaskFolders = strings.Fields(`mise-tasks .mise-tasks .mise/tasks .config/mise/tasks mise/tasks`)
 
-	miseFolder = pattern(`(?:/\.config)?(?:/\.?mise/config\.toml|/[^/]*)$`)
-	miseHeader = pattern(`(?m)^(?:#|//) ?(?:MISE|\[MISE\]|mise) (\w+\s*=.*)$`)
+	miseFolder = phrase.Lazy(`(?:/\.config)?(?:/\.?mise/config\.toml|/[^/]*)$`)
+	miseHeader = phrase.Lazy(`(?m)^(?:#|//) ?(?:MISE|\[MISE\]|mise) (\w+\s*=.*)$`)
 
 	miseConfigOf = scripts.ByContent(fromTOML[declaredFile])
 	miseTasksOf  = scripts.ByContent(fromTOML[map[string]declared])

@@ -19,7 +19,12 @@ type Phrase struct {
 
 // New makes a phrase. Bars separate its cues, and with none it always runs.
 func New(cues, expression string) Phrase {
-	return Phrase{strings.Split(cues, "|"), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })}
+	return Phrase{strings.Split(cues, "|"), Lazy(expression)}
+}
+
+// Lazy compiles an expression at its first use, so that it adds nothing to a program's start.
+func Lazy(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
 func (p Phrase) isCued(text string) bool { return textutil.Mentions(text, p.cues...) }
