@@ -16,7 +16,6 @@ import (
 	"guardrails/detectors/all"
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
-	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/track"
 	"guardrails/internal/config"
 	"guardrails/internal/event"
@@ -51,7 +50,6 @@ func newHooks(dirs socket.Dirs, sessions *engine.Sessions) *hooks {
 	h.engine = engine.Engine{Dirs: dirs, World: project.Machine{}, Sessions: sessions, Detectors: all.Detectors()}
 	if dirs.State != "" {
 		h.engine.Grants, h.engine.Journal = grants.In(dirs.State), journal.In(dirs.State)
-		h.engine.World = project.Machine{Indexes: checkpoint.In(dirs.State).Indexes()}
 	}
 	return h
 }

@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"guardrails/internal/fs/pathutil"
-	"guardrails/internal/git"
 	"guardrails/internal/socket"
 )
 
@@ -53,7 +52,7 @@ const (
 	// openDir has the entries of calls that have not been reported as finished.
 	openDir = "open"
 	tempDir = "tmp"
-	// indexesDir has private copies of large repositories' indexes.
+	// indexesDir is left by an earlier release, and is only emptied.
 	indexesDir = "indexes"
 	// mirrorsDir has packs of the git objects that may not be had from anywhere else.
 	mirrorsDir = "repositories"
@@ -76,9 +75,6 @@ func In(state string) *Store { return &Store{state: state, dir: state + "/checkp
 
 // Dir is the store's folder.
 func (s *Store) Dir() string { return s.dir }
-
-// Indexes is where private copies of git's indexes are kept.
-func (s *Store) Indexes() git.Indexes { return git.Indexes(filepath.Join(s.dir, indexesDir)) }
 
 // inFolder runs an operation, and again after making a folder if that was missing.
 func inFolder(dir string, operation func() error) error {

@@ -23,8 +23,6 @@ const maxOutput = 64 << 20
 type Command struct {
 	Dir   string
 	Input io.Reader
-	// Index, if set, is used in the place of the repository's index.
-	Index string
 	// Alternate, if set, is another folder of objects to read.
 	Alternate string
 }
@@ -77,13 +75,8 @@ func (c Command) Run(ctx context.Context, out io.Writer, args ...string) error {
 
 // prepare returns the command unstarted.
 func (c Command) prepare(ctx context.Context, settings, args []string) *exec.Cmd {
-	settings = slices.Concat(safeSettings, settings)
-	if c.Index != "" {
-		// A split index would have its shared half written into the repository.
-		settings = append(settings, "core.splitIndex=false")
-	}
 	options := []string{"--no-optional-locks", "-C", c.Dir}
-	for _, setting := range settings {
+	for _, setting := range slices.Concat(safeSettings, settings) {
 		options = append(options, "-c", setting)
 	}
 	command := exec.CommandContext(ctx, "git", append(options, args...)...)
@@ -105,9 +98,6 @@ func (c Command) environment() []string {
 	// Past a broken .git, git would go on up and answer for another repository.
 	if tree := pathutil.WorkTree(pathutil.OS{}, c.Dir); tree != "" {
 		variables = append(variables, "GIT_CEILING_DIRECTORIES="+filepath.Dir(tree))
-	}
-	if c.Index != "" {
-		variables = append(variables, "GIT_INDEX_FILE="+c.Index)
 	}
 	if c.Alternate != "" {
 		// The quotes let the path hold a colon.

@@ -25,13 +25,7 @@ func TestQueriesLeaveTheIndexAlone(t *testing.T) {
 	index := work.Dir + "/.git/index"
 	before := answer(os.ReadFile(index))
 	check(t, "status", answer(At(work.Dir).Status(t.Context(), UntrackedFiles)), nil)
-
-	indexes := Indexes(t.TempDir())
-	check(t, "refresh", indexes.Refresh(t.Context(), work.Dir, index), nil)
 	check(t, "the index", answer(os.ReadFile(index)), before)
-	check(t, "has a copy", indexes.Current(work.Dir, index) != "", true)
-	work.Git("rm", "-q", "--cached", "file")
-	check(t, "the copy of an older index", indexes.Current(work.Dir, index), "")
 }
 
 func TestABrokenRepositoryIsAnErrorAndNotItsParent(t *testing.T) {

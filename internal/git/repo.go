@@ -80,14 +80,6 @@ func (r Repo) HeadOrError(ctx context.Context) (string, error) {
 	return strings.TrimSpace(out), err
 }
 
-// EmptyBlob returns the id of an empty file, which shows whether the repository uses SHA-1 or SHA-256.
-func (r Repo) EmptyBlob(ctx context.Context) string {
-	if r.Ask(ctx, "rev-parse", "--show-object-format") == "sha256" {
-		return BlobID(strings.Repeat("0", sha256Length), nil)
-	}
-	return BlobID("", nil)
-}
-
 // SymbolicRef returns the full name of the ref that another, such as HEAD, points to.
 func (r Repo) SymbolicRef(ctx context.Context, name string) string {
 	return r.Ask(ctx, "symbolic-ref", "--quiet", "--", name)

@@ -26,7 +26,7 @@ func askEverything(t *testing.T, dir string) {
 	answer(Output(ctx, dir, "diff", "HEAD"))
 	answer(Output(ctx, dir, "diff-index", "HEAD"))
 	answer(Output(ctx, dir, "update-ref", "refs/heads/restored", "HEAD"))
-	check(t, "refresh", Indexes(t.TempDir()).Refresh(ctx, dir, dir+"/.git/index"), nil)
+	answer(Output(ctx, dir, "update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"))
 	_, _ = Try(ctx, dir)
 	_, _ = Output(ctx, dir, "no-such-command")
 }

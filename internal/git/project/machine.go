@@ -1,7 +1,6 @@
 package project
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -26,8 +25,6 @@ type World interface {
 type Machine struct {
 	pathutil.OS
 	git.Local
-	// Indexes, if set, may have a fresher index for git status to use.
-	Indexes git.Indexes
 }
 
 // Real follows the symlinks in as much of a path as exists, and a last one that leads nowhere.
@@ -72,13 +69,3 @@ func (Machine) Watch() (*dirwatch.Watch, error) { return dirwatch.New() }
 
 // ReadFile is files.Read.
 func (Machine) ReadFile(path string, limit int) ([]byte, error) { return files.Read(path, limit) }
-
-// Git runs a command of package git.
-func (m Machine) Git(ctx context.Context, dir string, args ...string) (string, error) {
-	command := git.Command{Dir: dir}
-	if args[0] == "status" && m.Indexes != "" {
-		in := Find(dir)
-		command.Index = m.Indexes.Current(in.Root, in.GitDir()+"/index")
-	}
-	return command.Output(ctx, args...)
-}
