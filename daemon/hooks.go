@@ -64,42 +64,47 @@ func (h *hooks) handle(ctx context.Context, request *pb.HookRequest) (*pb.HookRe
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+
+	// Have the agent's adapter make an event of the payload.
 	sender := agents.Sender(request.GetAgent(), request.GetPayload())
 	if sender == nil {
 		return nil, fmt.Errorf("there is no agent %q", request.GetAgent())
 	}
-	environment := config.Variables(request.GetEnvironment())
-	agentDir := sender.Dir(environment, h.engine.Dirs.Home)
-	hook := sender.Parse(agent.Payload{Data: request.GetPayload(), Cut: request.GetCut(), Time: now, AgentDir: agentDir})
+	environment, home := config.Variables(request.GetEnvironment()), h.engine.Dirs.Home
+	hook := sender.Parse(agent.Payload{Data: request.GetPayload(), Cut: request.GetCut(), Time: now, AgentDir: sender.Dir(environment, home)})
 	if hook == nil {
 		return &pb.HookResponse{}, nil
 	}
-	hook.Event.Agent = sender.Name
-	origin := config.Hook{Agent: sender, Session: hook.Event.Session, Environment: environment, Home: h.engine.Dirs.Home}
-	origin.Dir = cmp.Or(environment[sender.Environment.Project], h.sessionDir(hook), hook.Event.Dir)
+	ev := &hook.Event
+	ev.Agent = sender.Name
+
+	// Find the project and its settings. The policy stays that of the folder where the session began,
+	// as a new worktree has only committed files.
+	origin := config.Hook{Agent: sender, Session: ev.Session, Environment: environment, Home: home, EndsCall: ev.Kind == event.AfterCalls}
+	origin.Dir = cmp.Or(environment[sender.Environment.Project], h.sessionDir(hook), ev.Dir)
 	in, visible := h.find(origin.Dir)
-	if !visible && hook.Event.Kind == event.BeforeCall {
-		return &pb.HookResponse{JudgeLocally: true}, nil
-	}
-	// The policy stays that of the folder where the session began, as a new worktree has only committed files.
 	if visible {
 		origin.Project = in
-		in = h.enteredWorktree(in, hook.Event.Dir)
+		in = h.enteredWorktree(in, ev.Dir)
+	} else if ev.Kind == event.BeforeCall {
+		return &pb.HookResponse{JudgeLocally: true}, nil
 	}
 	settings, agentDir := h.configs.ForHook(ctx, origin)
-	asked := &engine.Request{
-		Event: &hook.Event, Config: settings, Project: in, Environment: environment,
-		AgentDir: agentDir, Received: now, ProjectHidden: !visible, Probe: hook.Event.Session == ProbeSession,
+
+	// Take the event through the engine, and have the adapter write the reply.
+	toJudge := &engine.Request{
+		Event: ev, Config: settings, Project: in, Environment: environment,
+		AgentDir: agentDir, Received: now, ProjectHidden: !visible, Probe: ev.Session == ProbeSession,
 		StateHidden: sender.Hides != nil && sender.Hides(h.engine.Dirs.State),
 	}
-	if visible && len(hook.Event.Calls) == 0 {
-		asked.Branch = textutil.Line(in.Branch(), 100)
+	if visible && len(ev.Calls) == 0 {
+		toJudge.Branch = textutil.Line(in.Branch(), 100)
 	}
-	reply := hook.Reply(h.engine.Handle(ctx, asked))
-	if asked.Probe {
+	reply := hook.Reply(h.engine.Handle(ctx, toJudge))
+	if toJudge.Probe {
 		h.engine.Sessions.Forget(ProbeSession)
 	} else if h.observe != nil {
-		h.observe(asked)
+		h.observe(toJudge)
 	}
 	// After the deadline the engine may have skipped its work, and silence would pass for a verdict.
 	return &pb.HookResponse{Reply: reply}, ctx.Err()

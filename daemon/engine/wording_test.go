@@ -34,3 +34,11 @@ func TestNoAdviceFollowsAYes(t *testing.T) {
 		t.Errorf("the model is told %q", told)
 	}
 }
+
+func TestAPromptSaysThatADatabaseWithNoCopyHasNoUndo(t *testing.T) {
+	s := newProject(t)
+	prompt := s.before(s.call("Bash", harness.Input{Command: "dropdb app"})).Specific.Reason
+	if !strings.HasSuffix(prompt, " There is no undo. To keep copies of a local database, run guardrailsctl db add.") {
+		t.Errorf("the prompt is %q", prompt)
+	}
+}

@@ -89,7 +89,12 @@ func NewLoader(dir string) *Loader {
 // ForHook returns the Config for a hook, and the agent's own folder. What is wrong is left out, and listed in Problems.
 func (l *Loader) ForHook(ctx context.Context, hook Hook) (config *Config, agentDir string) {
 	sorted := l.sortVariables(ctx, hook)
-	return l.load(sorted, hook.Project, l.committedPolicy(ctx, hook.Project)), hook.Agent.Dir(sorted.own, hook.Home)
+	// To see whether the default branch has moved takes up to eleven looks at the disk, which can wait for the next verdict.
+	committed, isKnown := l.committed.Get(hook.Project.Repository)
+	if !isKnown || !hook.EndsCall {
+		committed = l.committedPolicy(ctx, hook.Project)
+	}
+	return l.load(sorted, hook.Project, committed), hook.Agent.Dir(sorted.own, hook.Home)
 }
 
 // Load returns the Config for the person's own variables, and the policy that is checked out at a root, which may be empty.

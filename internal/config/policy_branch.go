@@ -47,6 +47,7 @@ func (l *Loader) committedPolicy(ctx context.Context, in project.Project) *commi
 	}
 	versions := in.RefVersions(refs)
 	if !slices.ContainsFunc(versions, func(v files.Version) bool { return v != files.Version{} }) {
+		l.committed.Remove(in.Repository)
 		return nil
 	}
 	known, ok := l.committed.Get(in.Repository)

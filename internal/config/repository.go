@@ -30,6 +30,8 @@ type Hook struct {
 	// Dir is where the session began. Project is zero if it may not be looked into.
 	Home, Dir string
 	Project   project.Project
+	// EndsCall says that the hook reports finished calls, and so gives no verdict.
+	EndsCall bool
 }
 
 // reads reports whether a variable is a setting, or moves a folder that Guardrails uses.

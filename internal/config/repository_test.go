@@ -157,7 +157,9 @@ func TestTheDefaultBranchsPolicyHoldsEverywhere(t *testing.T) {
 	c.git("worktree", "add", "../older", "older")
 	main := c.Dir
 	c.Dir = c.Home + "/older"
-	wantVerdict(t, c.load(nil), "force-push", detectors.Deny)
+	for _, c.EndsCall = range []bool{true, false} {
+		wantVerdict(t, c.load(nil), "force-push", detectors.Deny)
+	}
 	c.put(config.ProjectPolicyFile, "[rules]\nforce-push = 'ask'\npublish = 'deny'\n")
 	wantProblem(t, c.load(nil))
 	wantVerdict(t, c.load(nil), "force-push", detectors.Deny)
