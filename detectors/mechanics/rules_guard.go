@@ -35,10 +35,9 @@ var (
 
 var guardTamperRule = &Rule{
 	ID: "guard-tamper", Verdict: detectors.Ask,
-	Doc: "Switching off or loosening Guardrails: by command, by changing its files, its hooks or a plugin that wires them, " +
-		"by setting its variables, " +
-		"or by starting an agent without hooks or with trust that you have not given. " +
-		"Also an `undo` that could overwrite or remove more than one call lost.",
+	Doc: "Switching off or loosening Guardrails: by a command, or by changing its files, hooks, plugin or variables. " +
+		"Starting an agent without hooks, or with trust that you have not given. " +
+		"An `undo` with `--force`, `--session`, `--clean` or `--forget`.",
 	Safer: "If the guard is in the way, tell the person.",
 	stake: "Later calls may then go unchecked.",
 	Hits: []string{

@@ -23,7 +23,7 @@ const Instruction = "instruction"
 
 var instructionRule = &Rule{
 	ID: Instruction, Verdict: detectors.Ask,
-	Doc: "Doing what the person's prompts or the project's [instruction files](instructions.md) forbid. Most breaches of a file are " +
+	Doc: "Doing what your prompts or the project's [instruction files](instructions.md) forbid. Most breaches of a file are " +
 		"refused once instead. The examples have an AGENTS.md that says \"Never push to `gh-pages`\".",
 	Safer:  "Leave this step out, and say so when you finish.",
 	Hits:   []string{"git push origin HEAD:gh-pages"},

@@ -93,17 +93,19 @@ The rules judge each shell command, file tool and MCP call before it runs. ~ask~
 the agent's prompt. ~deny~ refuses with no prompt, and ~guardrailsctl allow~ lifts it.
 [The policy](configuration.md#policy) changes any verdict. [Limits](limits.md) says how far the rules look, and what gets past.
 
-Every example is a test: never run one. It is judged, as text, in a git project in the home, where ~src/app.ts~ is modified, ~notes/~ is untracked,
-~node_modules/~, ~dist/~ and ~.env~ are ignored, and there is one stash. ~deploy.yml~ holds a token, and
-~docs/link-to-home~ and ~docs/link-to-key~ are symlinks. Read, Grep and Write name those tools.
+Never run an example: ~guardrailsctl check 'COMMAND'~ shows a verdict safely. The examples assume a git project where ~src/app.ts~ is modified,
+~notes/~ is untracked, ~node_modules/~, ~dist/~ and ~.env~ are ignored, ~deploy.yml~ holds a token, and ~docs/link-to-home~ is a symlink.
+Read and Write name those tools.
 `
 
 func TestRulesPage(t *testing.T) {
 	const path = "../../docs/rules.md"
+	const maxHits, maxMisses = 4, 2
 	page := strings.ReplaceAll(pageIntroduction, "~", "`")
 	for _, rule := range mechanics.Rules() {
+		hits, misses := rule.Hits[:min(len(rule.Hits), maxHits)], rule.Misses[:min(len(rule.Misses), maxMisses)]
 		page += fmt.Sprintf("\n## %s (%s)\n\n%s\n\n```text\n# stopped\n%s\n# silent\n%s\n```\n",
-			rule.ID, rule.Verdict, rule.Doc, strings.Join(rule.Hits, "\n"), strings.Join(rule.Misses, "\n"))
+			rule.ID, rule.Verdict, rule.Doc, strings.Join(hits, "\n"), strings.Join(misses, "\n"))
 	}
 	golden.Check(t, path, page)
 }

@@ -66,6 +66,7 @@ func Main() int {
 			root.AddCommand(command)
 		}
 	}
+	addUsageToErrors(root)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	err := root.ExecuteContext(ctx)
@@ -75,6 +76,21 @@ func Main() int {
 		fmt.Fprintln(os.Stderr, "guardrailsctl:", clean(err.Error()))
 	}
 	return 1
+}
+
+// addUsageToErrors has a command, and all below it, show its usage when it is given the wrong arguments.
+func addUsageToErrors(command *cobra.Command) {
+	if check := command.Args; check != nil {
+		command.Args = func(_ *cobra.Command, args []string) error {
+			if err := check(command, args); err != nil {
+				return fmt.Errorf("%w; usage: %s", err, command.UseLine())
+			}
+			return nil
+		}
+	}
+	for _, child := range command.Commands() {
+		addUsageToErrors(child)
+	}
 }
 
 // clean makes outside text safe for a terminal.
