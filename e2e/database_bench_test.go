@@ -28,7 +28,7 @@ func BenchmarkDatabase(b *testing.B) {
 					"SELECT seq, CONCAT(MD5(CONCAT(seq)), REPEAT(' an ordinary row', 10)) FROM " + s.series(megabytes*5000))
 				home, err := harness.NewHome(bin)
 				check(b, nil, err)
-				defer home.Close()
+				defer func() { check(b, nil, home.Close()) }()
 				check(b, nil, home.Write(home.Project+"/.env", "DATABASE_URL="+s.url(databasePassword)))
 				check(b, nil, home.Commit())
 				daemon, err := home.Serve()

@@ -85,8 +85,9 @@ func (s *server) command(name string, args ...string) *exec.Cmd {
 
 func (s *server) start() {
 	s.t.Helper()
-	s.process = s.command("mariadbd", "--no-defaults", "--datadir="+s.dir+"/data", "--socket="+s.dir+"/socket", "--port="+s.port, "--tmpdir="+s.dir,
-		"--bind-address=127.0.0.1", "--skip-name-resolve", "--innodb-log-file-size=16M", "--innodb-flush-log-at-trx-commit=2", "--debug-no-sync")
+	s.process = s.command("mariadbd", "--no-defaults", "--datadir="+s.dir+"/data", "--socket="+s.dir+"/socket", "--port="+s.port,
+		"--tmpdir="+s.dir, "--bind-address=127.0.0.1", "--skip-name-resolve",
+		"--innodb-log-file-size=16M", "--innodb-flush-log-at-trx-commit=2", "--debug-no-sync")
 	if s.isPostgres {
 		s.process = s.command("postgres", "-D", s.dir+"/data", "-k", s.dir, "-p", s.port, "-h", "127.0.0.1", "-F")
 	}
@@ -157,8 +158,9 @@ func (s *server) dump(database string) string {
 	if err != nil {
 		s.t.Fatalf("the dump of %s: %v", database, err)
 	}
-	// dev may not create objects in root's name.
-	return regexp.MustCompile("(?m)^\\\\(un)?restrict .*|(/\\*!50017 )?DEFINER=\\S+ *|nextval\\(`app(``|[^`])*`").ReplaceAllString(string(out), "")
+	// dev may not create objects in root's name, and a sequence is named with its database.
+	varying := regexp.MustCompile("(?m)^\\\\(un)?restrict .*|(/\\*!50017 )?DEFINER=\\S+ *|nextval\\(`app(``|[^`])*`")
+	return varying.ReplaceAllString(string(out), "")
 }
 
 func (s *server) url(password string) string {

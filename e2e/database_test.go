@@ -143,7 +143,8 @@ func TestDatabasePromptsAndProblems(t *testing.T) {
 		}
 		w.says(ask("npx prisma migrate reset --force"), "db restore", "anywhere else")
 		w.says(ask("docker compose down -v"), "db restore", "anywhere else")
-		w.says(ask(byKind(w.server, `source .env; psql "$DATABASE_URL" -c 'DROP TABLE orders'`, "mysqladmin -P"+w.port+" drop app")), "db restore")
+		named := byKind(w.server, `source .env; psql "$DATABASE_URL" -c 'DROP TABLE orders'`, "mysqladmin -P"+w.port+" drop app")
+		w.says(ask(named), "db restore")
 		for _, other := range []string{wipe("db.example.com", "app"), wipe("localhost", "app_test"), "redis-cli FLUSHALL"} {
 			if prompt := ask(other); strings.Contains(prompt, "db restore") || !strings.Contains(prompt, "There is no undo") {
 				w.t.Error(prompt)

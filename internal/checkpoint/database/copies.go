@@ -179,7 +179,7 @@ func (d *Database) dump(
 			cmd := c.tool(ctx, c.dumper, c.Name)
 			cmd.Stdout = to
 			return c.run(cmd)
-		}, func(in io.Reader) error { return c.dialect.read(io.TeeReader(in, out), counted) })
+		}, func(in io.Reader) error { return c.count(io.TeeReader(in, out), counted) })
 		held.Digest = hex.EncodeToString(counted.digest.Sum(nil))
 		if err = cmp.Or(toolErr, readErr); err == nil && !counted.isWhole {
 			err = errors.New("the dump was cut short")
@@ -246,7 +246,7 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 		return nil, err
 	}
 	counted := newTally(nil)
-	err = d.read(entry, func(dump io.Reader) error { return c.dialect.read(dump, counted) })
+	err = d.read(entry, func(dump io.Reader) error { return c.count(dump, counted) })
 	if err != nil || hex.EncodeToString(counted.digest.Sum(nil)) != entry.Database.Digest {
 		return nil, fmt.Errorf("the copy does not read back: %w", cmp.Or(err, errors.New("it differs from the dump")))
 	}

@@ -119,7 +119,7 @@ func (m *mysqlRestore) fill(ctx context.Context) error {
 	alterDatabase := regexp.MustCompile("^ALTER DATABASE `(?:[^`]|``)+`( CHARACTER SET \\w+ COLLATE \\w+ ;)")
 	return m.feed(ctx, m.workplace, func(out *bufio.Writer) error {
 		_, _ = out.WriteString(m.turn() + mysqlSettings)
-		return m.restoration.read(func(dump io.Reader) error {
+		return m.read(func(dump io.Reader) error {
 			return eachMySQLPart(dump, func(part mysqlPart) error {
 				if part.table == "" {
 					m.rest = append(m.rest, alterDatabase.ReplaceAll(part.text, []byte("ALTER DATABASE$1"))...)
@@ -219,7 +219,7 @@ func (m *mysqlRestore) runToEnd(ctx context.Context, script string) error {
 		}
 		_ = os.Remove(file.Name())
 		opened[i] = file
-		defer file.Close() //nolint:gocritic // Both are needed to the end.
+		defer file.Close()
 	}
 	if _, err := opened[0].WriteAt([]byte(script), 0); err != nil {
 		return err

@@ -22,7 +22,7 @@ func postgresDialect() dialect {
 			datcollate, datctype) FROM pg_database WHERE datname = current_database()`,
 		blockedSQL: `SELECT 1 FROM pg_locks WHERE NOT granted
 			AND pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name = 'guardrails')`,
-		reach: reachPostgres, read: readPostgres, restore: restorePostgres, checkTools: checkPostgresTools,
+		reach: reachPostgres, count: readPostgres, restore: restorePostgres, checkTools: checkPostgresTools,
 	}
 }
 

@@ -87,7 +87,7 @@ func (d *Database) restore(
 		return nil, err
 	}
 	defer unlock()
-	err = c.dialect.restore(ctx, c, restoration{
+	err = c.restore(ctx, c, restoration{
 		target: cmp.Or(as, d.Name), staging: workPrefix + d.tag(), exists: saved != nil, options: entry.Database.Options,
 		read: func(use func(io.Reader) error) error { return d.read(entry, use) }, tempDir: d.store.TempDir(),
 		tableCount: len(entry.Database.Tables),

@@ -32,7 +32,7 @@ type dialect struct {
 	markSQL, databasesSQL, optionsSQL, blockedSQL string
 	// reach returns the arguments and the variables that lead a tool to a database.
 	reach      func(to login, isDumper bool) (args, variables []string)
-	read       func(dump io.Reader, into *tally) error
+	count      func(dump io.Reader, into *tally) error
 	restore    func(context.Context, *conn, restoration) error
 	checkTools func(context.Context, *conn) error
 }
@@ -187,7 +187,7 @@ func pipe(write func(io.Writer) error, read func(io.Reader) error) (writeErr, re
 	case writeErr = <-written:
 	default:
 		_ = in.Close()
-		<-written
+		<-written //nolint:errcheck // It only says that the reader has gone.
 	}
 	return writeErr, readErr
 }
