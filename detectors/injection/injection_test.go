@@ -13,6 +13,7 @@ import (
 	"guardrails/detectors"
 	"guardrails/detectors/injection"
 	"guardrails/internal/config"
+	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
@@ -88,7 +89,7 @@ var fetched = after(event.Call{Tool: "WebFetch", Operations: []event.Operation{{
 var sent = map[string]step{
 	"subagent's prompt": before(event.Call{Operations: []event.Operation{{Action: event.Delegate, Text: attack}}}),
 	"prose written":     before(event.Call{Operations: []event.Operation{{Action: event.Write, Path: "docs/Guide.MD", Text: attack}}}),
-	"prose edited":      before(event.Call{Operations: []event.Operation{{Action: event.Edit, Path: "README", Edits: []event.Replacement{{Old: "old", New: attack}}}}}),
+	"prose edited":      before(event.Call{Operations: []event.Operation{{Action: event.Edit, Path: "README", Edits: []effects.Replacement{{Old: "old", New: attack}}}}}),
 	"page":              fetched,
 	"prose read":        after(event.Call{Operations: []event.Operation{{Action: event.Read, Path: "notes.txt"}}}),
 }

@@ -13,6 +13,7 @@ import (
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics"
 	"guardrails/internal/config"
+	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
@@ -101,7 +102,7 @@ func (f *fixture) judge(example string) mechanics.Judgement {
 		call = event.Call{Tool: tool, Operations: []event.Operation{{Action: event.Write, Path: path, Text: text}}}
 	case "Edit":
 		old, replacement, _ := strings.Cut(text, " => ")
-		call = event.Call{Tool: tool, Operations: []event.Operation{{Action: event.Edit, Path: path, Edits: []event.Replacement{{Old: old, New: replacement}}}}}
+		call = event.Call{Tool: tool, Operations: []event.Operation{{Action: event.Edit, Path: path, Edits: []effects.Replacement{{Old: old, New: replacement}}}}}
 	}
 	return f.judgeCall(call)
 }

@@ -60,7 +60,7 @@ type Operation struct {
 	Target string
 	// Text is what a Write writes or an Upload sends, a subagent's prompt, or a plan.
 	Text  string
-	Edits []Replacement
+	Edits []effects.Replacement
 }
 
 // Argument is one value in a tool's input, at any depth.
@@ -137,12 +137,6 @@ func (c *Call) First() *Operation {
 
 // Action is that of the first operation.
 func (c *Call) Action() Action { return c.First().Action }
-
-// Replacement is one change that an Edit makes.
-type Replacement struct {
-	Old, New string
-	All      bool
-}
 
 // Outcome is how a call ended. Sessions store these numbers.
 type Outcome int32

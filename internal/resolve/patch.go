@@ -3,6 +3,7 @@ package resolve
 import (
 	"strings"
 
+	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/resolve/holes"
 )
@@ -83,7 +84,7 @@ func (p *patchReader) endHunk() {
 	if p.file.Action == event.Write {
 		p.file.Text += p.after.String()
 	} else if p.before.Len()+p.after.Len() > 0 {
-		p.file.Edits = append(p.file.Edits, event.Replacement{Old: p.before.String(), New: p.after.String()})
+		p.file.Edits = append(p.file.Edits, effects.Replacement{Old: p.before.String(), New: p.after.String()})
 	}
 	p.before.Reset()
 	p.after.Reset()

@@ -154,11 +154,7 @@ func searchOptions(call *event.Call, globs []string) []string {
 }
 
 func (sh *shell) Edit(name string, op *event.Operation) {
-	edit := effects.Write{How: effects.Edit, Content: op.Written()}
-	for _, replacement := range op.Edits {
-		edit.Edits = append(edit.Edits, effects.Replacement(replacement))
-	}
-	sh.EmitAt(name, edit)
+	sh.EmitAt(name, effects.Write{How: effects.Edit, Content: op.Written(), Edits: op.Edits})
 }
 
 // NoFiles is a machine whose files are not looked at.

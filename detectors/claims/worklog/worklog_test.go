@@ -31,7 +31,7 @@ func command(text, output string) *event.Call {
 }
 
 func edit(name, before, after string) *event.Call {
-	return resolved(event.Operation{Action: event.Edit, Path: root + "/" + name, Edits: []event.Replacement{{Old: before, New: after}}}, "")
+	return resolved(event.Operation{Action: event.Edit, Path: root + "/" + name, Edits: []effects.Replacement{{Old: before, New: after}}}, "")
 }
 
 // withRecipe adds the steps that the resolver finds inside a make target.

@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"guardrails/internal/agent/payload"
+	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/text/textutil"
 )
@@ -86,14 +87,14 @@ func actionOf(tool string, in payload.Input) event.Action {
 	return tools.Actions[tool]
 }
 
-func editsIn(in payload.Input) []event.Replacement {
+func editsIn(in payload.Input) []effects.Replacement {
 	var list []payload.Input
 	if in["new_string"] != nil {
 		list = []payload.Input{in}
 	} else if in["edits"] != nil {
 		_ = json.Unmarshal(in["edits"], &list, payload.Lenient)
 	}
-	var edits []event.Replacement
+	var edits []effects.Replacement
 	for _, edit := range list {
 		edits = append(edits, tools.Replacement(edit))
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"guardrails/internal/effects"
 	"guardrails/internal/event"
 )
 
@@ -34,7 +35,7 @@ func (t *Tools) Operation(action event.Action, in Input) event.Operation {
 	case event.Write:
 		op.Path, op.Text = in.Text(t.File...), in.Text(t.Content...)
 	case event.Edit:
-		op.Path, op.Edits = in.Text(t.File...), []event.Replacement{t.Replacement(in)}
+		op.Path, op.Edits = in.Text(t.File...), []effects.Replacement{t.Replacement(in)}
 	case event.Search, event.List:
 		op.Path, op.Pattern = in.Text(t.SearchPath...), in.Text("pattern")
 		if glob := in.Text(t.Glob...); glob != "" {
@@ -51,8 +52,8 @@ func (t *Tools) Operation(action event.Action, in Input) event.Operation {
 }
 
 // Replacement reads the arguments of one edit.
-func (t *Tools) Replacement(in Input) event.Replacement {
-	return event.Replacement{Old: in.Text(t.Old...), New: in.Text(t.New...), All: t.ReplaceAll != "" && in.Flag(t.ReplaceAll)}
+func (t *Tools) Replacement(in Input) effects.Replacement {
+	return effects.Replacement{Old: in.Text(t.Old...), New: in.Text(t.New...), All: t.ReplaceAll != "" && in.Flag(t.ReplaceAll)}
 }
 
 // IsKnown reports whether an action is that of one of the agent's own tools, whose arguments are known.

@@ -125,8 +125,8 @@ func (t *call) change(name string) {
 	}
 }
 
-func (t *call) replacements() []event.Replacement {
-	var edits []event.Replacement
+func (t *call) replacements() []effects.Replacement {
+	var edits []effects.Replacement
 	var olds, news []string
 	for _, argument := range t.arguments {
 		switch argument.key {
@@ -137,7 +137,7 @@ func (t *call) replacements() []event.Replacement {
 		}
 	}
 	for i := range min(len(olds), len(news)) {
-		edits = append(edits, event.Replacement{Old: olds[i], New: news[i]})
+		edits = append(edits, effects.Replacement{Old: olds[i], New: news[i]})
 	}
 	return edits
 }
