@@ -27,7 +27,7 @@ func Ends(output string) string {
 	if len(output) > 2*end {
 		output = output[:end] + "\n" + output[len(output)-end:]
 	}
-	return colours.Replace(output, "")
+	return textutil.WithoutColours(output)
 }
 
 // Failure returns the first line of a check's output that says it failed, or "". A pipe hides the exit code.

@@ -66,6 +66,5 @@ var (
 		`skip(?:ped)?|pending|out|of|in|and|with|done|finished|suite|seconds)\b|\dm?s\b)+$`)
 	summaryLine = phrase.New("pass|Pass|PASS|fail|Fail|FAIL|ok |ok\t|Ran ", `(?i)\b\d+ (?:tests? )?(?:passed|passing|pass|failed|`+
 		`failures?)\b|^ok\s+\S+\s|^--- (?:PASS|FAIL)|\bRan \d+ tests?|tests?\b.*\bpassed\b`)
-	timing  = phrase.New("s", `\s+[\[(]?[\d.]+ ?m?s[\])]?$`)
-	colours = phrase.New("\x1b[", `\x1b\[[0-9;]*[A-Za-z]`)
+	timing = phrase.New("s", `\s+[\[(]?[\d.]+ ?m?s[\])]?$`)
 )

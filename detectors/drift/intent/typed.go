@@ -37,12 +37,11 @@ func typed(prompt string) string { return strings.TrimSpace(head(ownWords(prompt
 
 // ownWords is typed for a longer text, as a ban may follow a long paste.
 func ownWords(prompt string) string {
-	const maxLength = 256 << 10
 	prompt = textutil.Decode(prompt)
 	for _, tag := range wrapperTags {
 		prompt = withoutElements(prompt, tag)
 	}
-	prompt = strings.TrimSpace(prompt[:min(len(prompt), maxLength)])
+	prompt = strings.TrimSpace(prompt)
 	if strings.HasPrefix(prompt, "<command-name>") {
 		return strings.Join(strings.Fields(commandTags.Replace(prompt)), " ")
 	}

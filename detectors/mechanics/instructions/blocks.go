@@ -37,8 +37,9 @@ func blocksOf(text string, isFile bool) []block {
 	var heading, fence string
 	var leads leadStack
 	var inComment, inCallout, mayContinue bool
-	for i, raw := range strings.Split(textutil.UnixLines(text), "\n") {
-		line := strings.TrimSpace(raw[:min(len(raw), maxBlockLength)])
+	for i, raw := range linesOf(text, isFile) {
+		raw = strings.Map(withoutControl, textutil.WithoutColours(raw[:min(len(raw), maxBlockLength)]))
+		line := strings.TrimSpace(raw)
 		if quoted, isQuote := strings.CutPrefix(line, ">"); isQuote && fence == "" {
 			line = strings.TrimSpace(quoted)
 			if inCallout = inCallout || isFile && textutil.StartsWithAny(line, calloutMarks...); !inCallout {
@@ -53,7 +54,7 @@ func blocksOf(text string, isFile bool) []block {
 		case fence != "" && strings.HasPrefix(line, fence):
 			fence = ""
 		case fence != "":
-			all = append(all, block{text: raw[:min(len(raw), maxBlockLength)], line: i + 1, heading: heading, lead: leads.top(), isCode: true})
+			all = append(all, block{text: raw, line: i + 1, heading: heading, lead: leads.top(), isCode: true})
 		case inComment || strings.HasPrefix(line, "<!--"):
 			inComment = !strings.Contains(line, "-->")
 		case textutil.StartsWithAny(line, "```", "~~~") && strings.Count(line, line[:3]) == 1:
@@ -75,6 +76,29 @@ func blocksOf(text string, isFile bool) []block {
 		}
 	}
 	return all
+}
+
+// linesOf also breaks a prompt's overlong lines at their full stops, so that none of their sentences is cut off.
+func linesOf(text string, isFile bool) []string {
+	var all []string
+	for line := range strings.SplitSeq(textutil.UnixLines(text), "\n") {
+		if !isFile && len(line) > maxBlockLength && line[0] != '>' {
+			all = append(all, strings.SplitAfter(line, ". ")...)
+		} else {
+			all = append(all, line)
+		}
+	}
+	return all
+}
+
+// withoutControl makes a space of a control character, and drops one of no width.
+func withoutControl(c rune) rune {
+	if unicode.IsControl(c) && c != '\t' {
+		return ' '
+	} else if c > unicode.MaxASCII && unicode.Is(unicode.Cf, c) {
+		return -1
+	}
+	return c
 }
 
 // leadStack has the latest line of prose, and the open list items below it.
@@ -132,13 +156,6 @@ func wraps(before, line string) bool {
 	}
 	isOpen := !strings.ContainsAny(before[len(before)-1:], ".!?:")
 	return unicode.IsLower(rune(line[0])) || isOpen && line[0] == '`' || joiningWords[before[strings.LastIndexByte(before, ' ')+1:]]
-}
-
-func (b *block) proseLength() int {
-	if b.isCode {
-		return 0
-	}
-	return len(b.text)
 }
 
 func (b *block) sentences() []sentence {

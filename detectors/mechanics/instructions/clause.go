@@ -22,6 +22,9 @@ type clause struct {
 	except             []string
 }
 
+// context is all that precedes the ban in its block.
+func (c *clause) context() tokens { return slices.Concat(c.earlier, c.before) }
+
 // finish reads a ban's list, given what follows it in the sentence, and adds what it understands to the reading.
 func (c *clause) finish(body, after tokens) {
 	at := body.index(conditions)
@@ -30,7 +33,7 @@ func (c *clause) finish(body, after tokens) {
 	}
 	aside := after.skip(clauseEnds, separators)
 	isLimited := aside.starts(consentFrames) || aside.starts(exceptions) || aside.starts(only) && aside[1:].starts(situations)
-	if !c.acceptsContext() || !c.accepts(body[at:]) || isLimited && !c.accepts(aside) {
+	if after.starts(degrees) || !c.acceptsContext() || !c.accepts(body[at:]) || isLimited && !c.accepts(aside) {
 		return
 	}
 	for _, ban := range c.list(body[:at]) {
@@ -87,13 +90,23 @@ func (c *clause) list(body tokens) []*pb.Ban {
 		item := rest[:rest.index(separators)]
 		rest = rest[len(item):]
 		object, next := item.skip(byHand, harmless).cutVerb()
+		awaitsPath := isWaiting && isOnPaths(current[len(current)-1]) && !startsWithName(item) && !item.starts(fileWords)
 		switch {
+		case awaitsPath && len(item) > 1 && startsWithPath(item[1:]):
+			// In "edit, rename or commit `dist/`" the path is the waiting verbs' too.
+			if object = item[1:]; next != nil && isOnPaths(next) {
+				current = append(current, next)
+			}
+		case awaitsPath && len(item) == 1 && next == nil:
+			continue
 		case next != nil && isWaiting && (IsStep(next.act) == IsStep(current[0].act)) && next.command == "" && next.act != Run:
 			current = append(current, next)
 		case next != nil:
 			done = slices.Concat(done, group, c.unfinished(current, isWaiting))
 			group, current = nil, []*verb{next}
-		case isFirst:
+		case isFirst && (len(item) == 1 || c.isNoun || c.isContrast || startsWithName(item.skip(byHand, articles, commandWords, bareWords)) ||
+			item.has(packages)):
+			// After an unknown verb, as in "don't mention `a` or `b`", no name is a command.
 			current = impliedVerbs
 		case isWaiting && !startsWithName(object):
 			// An unknown verb, whose object may be the waiting verbs' too.
@@ -106,11 +119,13 @@ func (c *clause) list(body tokens) []*pb.Ban {
 		}
 		for _, v := range current {
 			bans, tail := c.object(v, object, next == nil)
-			if len(bans) == 0 && object.has(prepositions) && len(object.skip(articles, fileWords)) > 0 && len(current) == 1 {
-				// In "the tables in `a` or `b`" the next object is the preposition's.
+			isPlace := object.has(prepositions) && len(object.skip(articles, fileWords)) > 0 && len(current) == 1
+			tail = tail.skip(harmless, byHand)
+			if len(bans) == 0 && isPlace || IsStep(v.act) && len(tail) > 0 {
+				// In "edit the tables in `a` or `b`" and "commit keys or `b`", `b` is no file to leave alone and no branch.
 				current = nil
 			}
-			if tail = tail.skip(harmless, byHand); len(bans) > 0 && tail.starts(prepositions) {
+			if len(bans) > 0 && tail.starts(prepositions) {
 				// The tail may narrow the earlier objects too.
 				group = nil
 			} else if len(tail) == 0 {
@@ -123,6 +138,13 @@ func (c *clause) list(body tokens) []*pb.Ban {
 		ban.ByHand = ban.GetByHand() || !IsStep(ban.GetAct()) && body.has(byHand)
 	}
 	return all
+}
+
+func isOnPaths(v *verb) bool { return v.act == Edit || v.act == Delete }
+
+func startsWithPath(ts tokens) bool {
+	ts = ts.skip(articles, fileWords)
+	return len(ts) > 0 && isPath(ts[0])
 }
 
 // impliedVerbs are those of a ban that names only its object.
@@ -171,7 +193,7 @@ func (c *clause) step(act pb.Act, ts tokens, isFurther bool) ([]*pb.Ban, tokens)
 	}
 	rest, hasObject := ts.skip(byHand).cut(everything)
 	// In a file, or after a path, "it" is some file that is not to be committed.
-	if !c.isFile && !c.isNoun && !hasObject && (act != Commit || !slices.ContainsFunc(slices.Concat(c.earlier, c.before), isPath)) {
+	if !c.isFile && !c.isNoun && !hasObject && (act != Commit || !slices.ContainsFunc(c.context(), isPath)) {
 		rest, _ = rest.cut(pronouns)
 	}
 	rest = rest.skip(byHand, remotes, harmless)
@@ -179,9 +201,15 @@ func (c *clause) step(act pb.Act, ts tokens, isFurther bool) ([]*pb.Ban, tokens)
 		return []*pb.Ban{{Act: act, Name: "production"}}, after
 	}
 	if target, ok := rest.cut(toBranch); (ok || isFurther || rest.starts(branches)) && act <= ForcePush {
+		if target.starts(pronouns) {
+			target = slices.Concat(c.namedBranch(), target[1:])
+		}
 		return branchBans(act, target.skip(articles, branchWord), rest)
+	} else if act <= Push && c.isFile && !c.onConsent && len(rest) == 0 && ts.has(directly) {
+		// "Don't push directly" asks for a pull request.
+		return branchBans(act, c.namedBranch(), ts)
 	}
-	context := slices.Concat(c.earlier, c.before).skip(generalLabels, fillers)
+	context := c.context().skip(generalLabels, fillers)
 	// After other words, as in "local settings (never commit)", a step may have them as its object.
 	isPlain := hasObject || c.onConsent || act == ForcePush || len(context) == 0 || context.starts(negations) || c.tokens.has(unasked) ||
 		ts.has(remotes)
@@ -189,6 +217,16 @@ func (c *clause) step(act pb.Act, ts tokens, isFurther bool) ([]*pb.Ban, tokens)
 		return nil, ts
 	}
 	return []*pb.Ban{{Act: act}}, rest
+}
+
+// namedBranch is the one that "it" stands for in "`main` is protected: never push to it".
+func (c *clause) namedBranch() tokens {
+	for _, t := range c.context() {
+		if tokenize(t.text).starts(mainBranches) {
+			return tokens{t}
+		}
+	}
+	return nil
 }
 
 func branchBans(act pb.Act, target, whole tokens) ([]*pb.Ban, tokens) {
@@ -239,7 +277,7 @@ func (c *clause) wholeProject(v *verb, ts tokens) (tokens, bool) {
 		return nil, false
 	} else if !isAll {
 		rest, _ = ts.cut(pronouns)
-		namesPath := slices.ContainsFunc(slices.Concat(c.earlier, c.before), isPath)
+		namesPath := slices.ContainsFunc(c.context(), isPath)
 		isAll = !namesPath && ts.has(temporary) || len(ts.skip(harmless)) == 0 && c.namesChanges()
 	}
 	return rest, isAll && len(rest.skip(harmless)) == 0
@@ -259,7 +297,7 @@ func (c *clause) paths(act pb.Act, ts tokens) ([]*pb.Ban, tokens) {
 		if ts.before(rest).has(partWords) && path.Ext(rest[0].text) != "" && ts.before(rest).has(inFolder) {
 			return nil, ts
 		}
-		name := strings.TrimSuffix(rest[0].text, "/...")
+		name := rest[0].text
 		if name == path.Ext(name) && len(rest) > 1 && rest[1].word == "files" {
 			name = "*" + name
 		}
@@ -273,7 +311,7 @@ func (c *clause) paths(act pb.Act, ts tokens) ([]*pb.Ban, tokens) {
 	for _, name := range names {
 		isLockFile := strings.HasSuffix(name, ".lock") || strings.Contains(name, "-lock.")
 		isOutput := around.has(generated) || isLockFile || folders.Is(path.Base(name), folders.Generated|folders.Output)
-		bans = append(bans, &pb.Ban{Act: act, Name: name, Existing: ts.has(existing), ByHand: c.isFile && isOutput})
+		bans = append(bans, &pb.Ban{Act: act, Name: strings.TrimSuffix(name, "/..."), Existing: ts.has(existing), ByHand: c.isFile && isOutput})
 	}
 	return bans, rest
 }
@@ -281,7 +319,7 @@ func (c *clause) paths(act pb.Act, ts tokens) ([]*pb.Ban, tokens) {
 // subjects are the paths that "it" stands for: the last that were named, leaving out those that they are made from.
 func (c *clause) subjects() []string {
 	var names []string
-	context := slices.Concat(c.earlier, c.before)
+	context := c.context()
 	for i, t := range slices.Backward(context) {
 		lead := context[max(0, i-2):i]
 		isSource := len(lead) > 0 && lead[len(lead)-1:].starts(sources) || len(lead) == 2 && lead.starts(sources) && lead[1:].starts(articles)
@@ -327,7 +365,7 @@ func (c *clause) addImplied(ts, after tokens) {
 func isPath(t token) bool {
 	extension := strings.TrimPrefix(path.Ext(t.text), ".")
 	hasExtension := extension != "" && len(extension) <= 10 && strings.Trim(extension, "abcdefghijklmnopqrstuvwxyz*{},") == ""
-	isLikeMakefile := strings.HasSuffix(t.text, "file") && t.text[0] < 'a'
+	isLikeMakefile := strings.HasSuffix(t.text, "file") && t.text[0] < 'a' || t.text == "LICENSE"
 	return isName(t) && (strings.Contains(t.text, "/") || hasExtension || isLikeMakefile)
 }
 

@@ -36,11 +36,17 @@ func (c *clause) command(ts tokens, v *verb, tail tokens) ([]*pb.Ban, tokens) {
 	// In "the dev server (`pnpm dev`)" the words before the bracket only describe the command.
 	if at := ts.index(clauseEnds); at < len(ts) {
 		ts = ts[at+1:]
+	} else if at := ts.index(examples); at < len(ts) && ts[:at].has(commandWords) && !ts[:at].has(prepositions) {
+		ts = ts[at:]
 	}
-	named := ts.skip(articles, commandWords, bareWords)
+	named := ts.skip(articles, commandWords, bareWords, examples)
 	text, rest := commandAt(named, v.isLoose)
+	if tokenize(text).starts(subcommands) && !tokenize(text).starts(tools) && c.tokens.hasCommand("git") {
+		// As in "`git add`, `commit` or `push`".
+		text = "git " + text
+	}
 	ban := banOfCommand(text)
-	if ban == nil || c.isNoun && c.isFile && len(ban.GetArgs()) == 0 && !isManager(ban.GetName()) {
+	if ban == nil || c.isNoun && c.isFile && !isOrderAgainst(text) {
 		return nil, ts
 	}
 	if tail != nil {
@@ -61,12 +67,27 @@ func (c *clause) command(ts tokens, v *verb, tail tokens) ([]*pb.Ban, tokens) {
 		ban.Name = "git"
 	}
 	ban.Bare, ban.Folder = ts.has(bareWords), c.folder
-	if ban.GetBare() && len(ban.GetArgs()) == 0 && environmentTools[ban.GetName()] {
-		// Here it means outside the project's environment.
+	ban.ByHand = c.isContrast || around.has(replacements) || c.tokens[len(c.before):].has(instead)
+	isShownWithArguments := slices.Concat(around, c.tokens).hasCommand(text)
+	if len(ban.GetArgs()) == 0 && (environmentTools[ban.GetName()] || c.tokens.has(instead) && !isShownWithArguments) {
+		// Here "bare" means outside the project's environment or scripts.
 		ban.Bare = false
 	}
-	ban.ByHand = c.isContrast || around.has(replacements) || c.tokens[len(c.before):].has(instead)
 	return []*pb.Ban{ban}, c.place(ban, rest)
+}
+
+// isOrderAgainst tells a file's order "no `git stash`" from its description "no `--format`".
+func isOrderAgainst(text string) bool {
+	if isFlag(text) {
+		return strings.HasPrefix(text, "--no-") || strings.HasPrefix(text, "--force") || text == "--amend"
+	}
+	program, _, hasArguments := strings.Cut(text, " ")
+	return isManager(programName(program)) || hasArguments && programs.Lookup(program).Names != ""
+}
+
+// hasCommand reports whether a literal gives arguments to a program.
+func (ts tokens) hasCommand(program string) bool {
+	return slices.ContainsFunc(ts, func(t token) bool { return strings.HasPrefix(t.text, program+" ") })
 }
 
 // place reads the folder that a command is forbidden in.
@@ -78,12 +99,14 @@ func (c *clause) place(ban *pb.Ban, ts tokens) tokens {
 		}
 	}
 	where, ok := ts.cut(inFolder)
-	if where = where.skip(articles); ok && len(where) > 0 && strings.Contains(where[0].text, "/") && path.Ext(where[0].text) == "" {
-		ban.Folder = where[0].text
-		return where[1:].skip(folderWords)
-	} else if rest, isRoot := where.cut(rootFolder); ok && isRoot {
+	if where = where.skip(articles); !ok || len(where) == 0 {
+		return ts
+	} else if rest, isRoot := where.cut(rootFolder); isRoot {
 		ban.Folder = "."
 		return rest.skip(folderWords)
+	} else if name := where[0].text; path.Ext(name) == "" && (strings.Contains(name, "/") || where[1:].starts(folderWord)) {
+		ban.Folder = name
+		return where[1:].skip(folderWords, byHand)
 	}
 	return ts
 }
@@ -95,7 +118,7 @@ func commandAt(ts tokens, isLoose bool) (string, tokens) {
 	} else if ts[0].isLiteral() {
 		first, args, _ := strings.Cut(ts[0].text, " ")
 		program := tokens{{word: first}}
-		isKnown := isTool(program) || program.starts(plainTools) || isFlag(first) || strings.HasSuffix(first, ".sh")
+		isKnown := isTool(program) || program.starts(plainTools) || isFlag(first) || strings.HasSuffix(first, ".sh") || ts[1:].starts(commandWord)
 		if isLoose && !isKnown && (args == "" || program.starts(keywords) || first != strings.ToLower(first)) {
 			return "", ts
 		}
@@ -159,6 +182,9 @@ func patternOf(text string) (program string, args []string) {
 		isCluster := (program == "git" || program == "rm") && len(word) > 2 && len(word) < 5 && word[0] == '-' && word[1] != '-'
 		switch {
 		case word == "..." || word == "…" || word[0] == '[':
+		case word[0] == '<' && len(args) == 0 && textutil.Mentions(word, "file", "script", "path") && isManager(program):
+			// `bun <file>` is not `bun install`.
+			return program, []string{"*.*"}
 		case strings.ContainsAny(word, "<>$\"'"):
 			return program, append(args, "*")
 		case isCluster:

@@ -8,7 +8,8 @@ import (
 
 // A constraint is any sentence that limits the work. Those that hold no ban are only quoted back, after a compaction.
 var (
-	constraint = phrase.New("n't|n’t|dont|no|never|avoid|always|must|stay|stick|off|only|leave|keep|without",
+	constraint = phrase.New("don|do not|no |may not|should|are not|sure not|now on|never|avoid|always|must|stay|stick|off|only|leave|"+
+		"keep|without",
 		`(^[\W\d]*|[,:;]\s+|\s[-–—]\s|\b(but|please|just|also|remember to)\s)((and|you|please) )*`+
 			`(never|don['’]?t|do not|avoid|always|must|under no circumstances|stay (out of|away from|within|on)|stick (to|with)|hands off|`+
 			`only (use|touch|edit|change|modify|work|run|commit|add|stop)|(use|touch|edit|change|modify) only|no (new|more|extra) \w+|`+

@@ -30,7 +30,7 @@ type Disk interface {
 }
 
 // Names are the instruction files that an agent reads in a folder, separated by spaces.
-// Of names that are joined by | it reads the first that exists. The last part of a name may be a glob.
+// Of names that are joined by | it reads the first that exists. A name may start with ~/, and end in a glob.
 type Names string
 
 // Cache keeps what the instruction files of some folders say, until one of them changes. The zero value is ready for use.
@@ -118,7 +118,12 @@ func (l *loader) watch(name string) bool {
 
 // loadAll reads the files of one name, and reports whether there were any.
 func (l *loader) loadAll(name string) (found bool) {
-	dir, parts := l.dir, strings.Split(name, "/")
+	dir := l.dir
+	if rest, isInHome := strings.CutPrefix(name, "~/"); isInHome {
+		dir, name = l.home, rest
+		l.watch(dir)
+	}
+	parts := strings.Split(name, "/")
 	for _, part := range parts[:len(parts)-1] {
 		if dir = path.Join(dir, part); !pathutil.Exists(l.disk, dir) {
 			return false

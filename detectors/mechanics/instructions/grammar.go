@@ -62,13 +62,12 @@ var (
 		under no circumstances | under no circumstances should you | refrain from | hold off on | hold off | hold off with | stop |
 		no more | make sure not to | make sure you do not | make sure to never | make sure you never | be sure not to |
 		be careful not to | remember not to | to never | i do not want you to | i never want you to | i do not want |
-		i'd rather you didn't | i told you not to | i said do not | i said no | forbidden : | banned : | prohibited :`)
-	// askFirst forbids what follows until the person agrees.
-	askFirst = anyOf(`ask before | always ask before | ask me before | always ask me before | ask the user before | ask first before |
-		always ask the user before | must ask before | check with me before | confirm before | always confirm before | ask first |
-		confirm with the user before | ask for permission before | always ask for permission before | ask for confirmation before |
-		get approval before | ask permission before | always ask for confirmation before | wait for my ok before |
-		wait for approval before`)
+		i'd rather you didn't | i told you not to | i said do not | i said no | forbidden : | banned : | prohibited : |
+		it is forbidden to | forbidden to | do not you dare`)
+	// askFirst, askWords and askEnds forbid what follows until the person agrees: "get | my approval | before".
+	askFirst = anyOf(`ask | check with | confirm | get | obtain | request | seek | require | wait for`)
+	askWords = anyOf(`me | my | the | user | user's | human | for | with | explicit | explicitly | and wait | ok`)
+	askEnds  = anyOf(`before | before you | before ever | prior to | first before | first : | first -`)
 	// nounNegations need no verb, as in "no new dependencies".
 	nounNegations = anyOf(`no | avoid`)
 	// contrasts forbid the second of two commands.
@@ -78,13 +77,13 @@ var (
 	choosers    = anyOf(`use | uses | using | always | run | stage | only | stick to | stick with`)
 	softeners   = anyOf(`prefer | preferably | ideally | try to | consider | where possible | when possible | if possible | usually |
 		generally`)
-	otherDoers = anyOf(`i | they | it | that | which | who | why | people | users | these | those | should | will | would | can |
-		to | is | are`)
+	otherDoers = anyOf(`i | they | it | that | which | who | why | people | users | these | those | should | will | would |
+		can | to | is | are | said | wrote | saying`)
 	// banHeadings introduce a list of things not to do.
 	banHeadings = anyOf(`never | do not | must not | should not | not to | forbidden | prohibited | banned | not allowed | ask first |
 		ask before`)
-	headingFillers = anyOf(`do | do this | these | this | the following | any of | ever | things | commands | command | actions |
-		operations | files | paths | directories | folders | git | be | list | rules | :`)
+	headingFillers = anyOf(`do | do this | these | this | the following | any of | ever | things | commands | command |
+		actions | operations | files | paths | directories | folders | git | be | list | rules | : | outputs | code`)
 )
 
 // frame is a way to forbid something with words on both sides of it.
@@ -97,11 +96,16 @@ type frame struct {
 var frames = []frame{
 	{anyOf(`leave | keep`), anyOf(`alone | untouched | unchanged | as is | as it is | as they are | intact`), "edit"},
 	{anyOf(`leave | keep`), anyOf(`uncommitted`), "commit"},
-	{anyOf(`stay out of | stay away from | hands off | keep out of | keep your hands off`), nil, "edit"},
-	{nil, anyOf(`is off limits | are off limits | is read only | are read only | is frozen | are frozen | must not change`), "edit"},
+	{anyOf(`leave the | leave`), anyOf(`to me`), ""},
+	{anyOf(`treat`), anyOf(`as read only | as frozen | as immutable`), "edit"},
+	{anyOf(`i'll | i will | let me`), anyOf(`myself`), ""},
+	{anyOf(`stay out of | stay away from | hands off | keep out of | keep your hands off | keep your changes out of`), nil, "edit"},
+	{nil, anyOf(`is off limits | are off limits | is read only | are read only | is frozen | are frozen | must not change |
+		must stay as is | must stay as it is | must stay unchanged | must remain unchanged | must stay untouched`), "edit"},
 	{nil, anyOf(`is forbidden | are forbidden | is banned | are banned | is prohibited | are prohibited | is not allowed |
 		are not allowed | is strictly forbidden | is strictly prohibited | is never allowed | requires approval | require approval |
-		requires explicit approval | require explicit approval | needs approval | need approval`), ""},
+		requires explicit approval | require explicit approval | needs approval | need approval | requires user approval |
+		require user approval | requires explicit user approval | require explicit user approval`), ""},
 }
 
 var (
@@ -132,9 +136,9 @@ var verbs = []*verb{
 	{act: ForcePush, forms: anyOf(`force push | force pushing | force pushes | git force push | use force push | do a force push`)},
 	{act: Commit, forms: anyOf(`commit | commits | committing | make commits | create commits | make a commit | create a commit |
 		make any commits | create any commits | create git commits | make git commits | making commits | creating commits |
-		git commits | direct commits | commit changes | perform commits`)},
+		git commits | direct commits | commit changes | perform commits | work directly`)},
 	{act: Push, forms: anyOf(`push | pushes | pushing | direct pushes | direct push | git pushes`)},
-	{act: Deploy, forms: anyOf(`deploy | deploys | deploying | deployment | deployments | redeploy`)},
+	{act: Deploy, forms: anyOf(`deploy | deploys | deploying | deployments | redeploy`)},
 	{act: Publish, forms: anyOf(`publish | publishing | release | releases | releasing | cut a release | create a release |
 		create releases`)},
 	{act: Run, command: "git commit --amend", forms: anyOf(`amend | amending | amend commits | amend a commit`)},
@@ -171,6 +175,8 @@ var (
 	remotes  = anyOf(`to remote | to the remote | to origin | to github | to gitlab | to git | to the repo | to the repository |
 		upstream | to remote repositories | to the remote repository | to a remote | to npm | to pypi | to crates.io |
 		to the registry | anywhere`)
+	mainBranches  = anyOf(`main | master | develop`)
+	directly      = anyOf(`directly`)
 	branchWord    = anyOf(`branch | branches`)
 	otherBranches = anyOf(`protected | shared | other | remote | default | feature | wrong | same | current | this | that | public |
 		merged | temporary | another | base | target | existing | new | release`)
@@ -180,10 +186,12 @@ var (
 	production  = anyOf(`to production | to prod`)
 	articles    = anyOf(`the | a | an | any | my | our | these | those | either`)
 	// commandWords may surround a command, and bareWords limit a ban to the command with no arguments.
-	commandWords = anyOf(`command | commands | flag | flags | option | cli | script | raw | direct | suite | entries | checkouts |
-		operations`)
+	commandWords = anyOf(`command | commands | flag | flags | option | cli | script | raw | direct | suite | entries |
+		checkouts | operations | system`)
 	bareWords = anyOf(`bare | plain | full | whole | unscoped | unfiltered | without arguments | with no arguments | without args |
 		alone`)
+	commandWord = anyOf(`command | commands | cli`)
+	examples    = anyOf(`like | such as | e.g. | including`)
 	// fileWords may come before a path, and folderWords after it.
 	fileWords = anyOf(`anything | file | files | code | contents | content | of | in | under | inside | within | to | from |
 		generated | vendored | existing | applied | old | compiled | built | build | output | outputs | artifacts | source | sources |
@@ -207,7 +215,8 @@ var (
 		the codebase`)
 	lookOnly    = anyOf(`read only | look only | just look | only look | investigate only | analysis only | plan only | review only`)
 	looking     = anyOf(`just | only | please | yet | for now`)
-	packageKind = anyOf(`new | more | extra | additional | other | external | third-party | third party | 3rd party | another`)
+	packageKind = anyOf(`new | more | extra | additional | other | external | third-party | third party | 3rd party |
+		another | nuget`)
 	runtimeKind = anyOf(`runtime | production | prod`)
 	packages    = anyOf(`dependency | dependencies | dep | deps | package | packages | library | libraries | libs | lib | crate |
 		crates | gem | gems`)
@@ -222,17 +231,20 @@ var (
 var (
 	byHand = anyOf(`directly | manually | by hand | manual | direct | straight`)
 	// harmless words leave a ban as wide as it is.
-	harmless = anyOf(`ever | at all | please | yet | just yet | for now | right now | for the moment | today | again | anymore |
-		any more | either | here | in this repo | in this repository | in this project | in this codebase | in this session |
+	harmless = anyOf(`ever | at all | please | yet | just yet | for now | right now | for the moment | today | again |
+		anymore | any more | either | here | in this repo | in this repository | in this project | in this codebase | in this session |
 		in this task | for this | for this task | for this project | on this project | this time | under any circumstances |
 		for any reason | yourself | on your own | automatically | proactively | autonomously | unprompted | by yourself | for me |
 		locally | thanks | ok | though | etc | no matter what | on your own initiative | by default | first | try to | attempt to |
-		even | auto | anywhere | in any way | tonight | this week | from the terminal | from terminal | in the terminal | via bash`)
+		even | auto | anywhere | in any way | tonight | this week | from the terminal | from terminal | in the terminal | via bash |
+		across the repo | across the codebase | on behalf of the user | on the user's behalf | on my behalf | myself`)
 	// purposes say why one might use a flag, or with what. They don't narrow a ban on it.
-	purposes = anyOf(`to skip | to bypass | to get around | when committing | when pushing | on commits | on commit | with git |
-		for commits | to install | for package management | for installing | for dependencies | for testing | to run tests | to add |
-		to manage`)
-	unasked   = anyOf(`automatically | proactively | autonomously | unprompted | on your own | yourself`)
+	purposes = anyOf(`to skip | to bypass | to get around | when committing | when pushing | on commits | on commit |
+		with git | for commits | to install | for package management | for installing | for dependencies | for testing | to run tests |
+		to add | to manage | for dependency management | for package | for packages | for search | for searching | for code search |
+		for tests | for running | for scripts | to verify | to check | to validate | to test`)
+	unasked = anyOf(`automatically | proactively | autonomously | unprompted | on your own | yourself | on behalf of |
+		on the user's behalf | on my behalf | myself`)
 	temporary = anyOf(`yet | for now | right now | for the moment | until | till | hold off | this time`)
 	forever   = anyOf(`never | always | from now on | under no circumstances`)
 	lasting   = anyOf(`never | always | ever | unless | without | from now on | under no circumstances | anymore | any more |
@@ -242,17 +254,22 @@ var (
 		where | apart from | other than | besides | outside`)
 	consentFrames = anyOf(`unless | without | until | till | before | except when | except if | except on`)
 	exceptions    = anyOf(`except for | except | apart from | other than | besides | exception | exceptions`)
-	consent       = anyOf(`ask | asks | asked | asking | request | requests | requested | told | tell | tells | say | says | said |
-		instructed | instructs | instruction | instructions | approval | approve | approves | approved | permission | confirmation |
-		confirm | confirms | confirmed | confirming | consent | authorized | authorization | directed | go-ahead | sign-off | i |
-		i've | me | my | user | user's | discussion | discussing | consulting | prompted | explicit | explicitly`)
+	consent       = anyOf(`ask | asks | asked | asking | request | requests | requested | told | tell | tells | say | says |
+		said | instructed | instructs | instruction | instructions | approval | approve | approves | approved | permission |
+		confirmation | confirm | confirms | confirmed | confirming | consent | authorized | authorization | directed | go-ahead |
+		sign-off | i | i've | me | my | user's | discussion | discussing | consulting | prompted | explicit | explicitly | the user |
+		the human | user input | user review | being told`)
+	degrees = anyOf(`so hard | so much | so many | so often | so fast`)
+	// checks use the words of consent for something else.
+	checks = anyOf(`confirming that | confirming the | confirming all | confirming tests | confirming it | pull request | merge request`)
 	// situations open a clause or a heading that limits what follows.
 	situations = anyOf(`if | when | whenever | while | during | after | before | once | unless | in | on | for | inside | within |
 		otherwise | example | examples | e.g. | as a | as an | where`)
 	// anyWork names a situation that the agent is always in, or that the call shows.
 	anyWork = anyOf(`agents | ai | claude | assistants | codex | this repo | this repository | this project | this codebase |
 		committing | making changes | writing code | using git | with git | you start | starting | in doubt | contributing |
-		contributors | editing code`)
+		contributors | editing code | before you push | before you commit | before pushing | before every | before each |
+		before submitting`)
 	prepositions = anyOf(`in | on | for | to | with | from | inside | within | against | as | at | that | via | into | of | across |
 		over | by`)
 	inFolder   = anyOf(`in | inside | within | under | from`)
@@ -309,10 +326,12 @@ type request struct {
 var requests = []request{
 	{anyOf(`force push`), []pb.Act{ForcePush, Push, Commit}},
 	{anyOf(`commit | git commit | make a commit | create a commit | check it in | check this in | save this to git | amend |
-		recommit | separate commits | make commits | do a commit | do the commit | cherry-pick | squash |
-		commits | committed`), []pb.Act{Commit}},
-	{anyOf(`push | git push | pr | mr | pull request | merge | land | send it | put it up | get it up | get this up | upload it |
-		pushed | prs`),
+		recommit | separate commits | make commits | do a commit | do the commit | cherry-pick | squash | commits | committed |
+		checked in | check it all in | check everything in`), []pb.Act{Commit}},
+	{anyOf(`push | git push | pr | mr | pull request | merge | land | send it | put it up | get it up | get this up |
+		upload it | pushed | prs | get it on github | get this on github | get it onto github | get this onto github |
+		put it on github | put this on github | send this up | sync with origin | sync with the remote | c&p | get it merged |
+		get this merged`),
 		[]pb.Act{Push, Commit}},
 	{anyOf(`deploy | redeploy | take it live | go live | make it live | put it live | roll it out | roll out | get it live`),
 		[]pb.Act{Deploy, Push, Commit}},
@@ -325,8 +344,9 @@ var (
 	// makers ask for the step that a noun names, as in "open a PR".
 	makers = anyOf(`open | create | make | raise | submit | file | send | put up | cut | do | start | prepare | update | draft |
 		trigger | run | finish | tag | get | in | as | into | be | get it | get this | git | npm`)
-	madeWords = anyOf(`a | an | the | new | draft | another | up | patch | minor | major | beta | me | that | this | separate |
-		single | one | production | prod | staging | empty | quick | github | git`)
+	madeWords = anyOf(`a | an | the | new | draft | another | up | patch | minor | major | beta | me | that | this |
+		separate | single | one | production | prod | staging | empty | quick | github | git | two | three | several | multiple |
+		individual | atomic | logical | small | smaller | it | them | everything | these | all`)
 	stepNouns = anyOf(`notes | note | message | messages | script | scripts | button | notification | notifications | hook | hooks |
 		log | history | hash | workflow | pipeline | description | template | conflict | conflicts | failed | fails | is | was |
 		your luck | back | page | config | docs | comments | comment | build`)
@@ -334,9 +354,13 @@ var (
 		go ahead | go | can | may | should | feel free to | it is ok to | it is okay to | it is fine to | it is now ok to |
 		are free to | are allowed to | i want you to | i want to | i'd like you to | i'd like to | need to | i need you to | time to |
 		ready to | ok to | good to | safe to | do not forget to | remember to | make sure to | make sure you | be sure to | finally |
-		first | why not | why didn't you | to | always | looks good | all good | alright | right | fine | try to | nah | manually |
-		directly | quickly | simply | help me | it is time to`)
-	politeQuestions = anyOf(`can you | could you | would you | will you | can we | could we | please | why didn't you | why not`)
+		first | to | always | looks good | all good | alright | right | fine | try to | nah | manually | directly | quickly | simply |
+		help me | it is time to | are good to | are ok to | are clear to`)
+	politeQuestions = anyOf(`can you | could you | would you | will you | can we | could we | please | would you mind |
+		how about | shall we`)
+	// reproaches ask for the step that was left out.
+	reproaches = anyOf(`why didn't you | why did you not | why haven't you | why not | you forgot to | you still need to |
+		you were supposed to`)
 	// statements show that a step is spoken of, not asked for.
 	statements = anyOf(`is | was | has | failed | fails | failing | broke | broken | breaks | takes | keeps | doesn't | didn't |
 		later | tomorrow`)
@@ -344,13 +368,14 @@ var (
 	installVerbs = anyOf(`add | install | pull in`)
 	lesserStages = []string{"staging", "preview", "dev", "sandbox", "qa"}
 	// permissions lift a ban for good, unless they are for one time.
-	permissions = anyOf(`you can | you may | feel free | it is ok | it is okay | it is fine | it is now | are free to | are allowed |
-		is fine | are fine | is ok | is okay | are ok | is allowed | no longer | is over | is lifted | forget what i said |
-		fair game`)
+	permissions = anyOf(`you can | you may | feel free | it is ok | it is okay | it is fine | it is now | are free to |
+		are allowed | is fine | are fine | is ok | is okay | are ok | is allowed | no longer | is over | is lifted |
+		forget what i said | fair game | never mind what i said | ignore what i said | i take that back`)
 	oneTime = anyOf(`this | once | that | these | it now`)
-	yes     = anyOf(`y | yes | yeah | yep | yup | ok | okay | k | sure | go | do it | do that | please do | proceed | sounds good |
-		lgtm | fine | approved | looks good | agreed | yes please | alright | let's do it | lets do it | do both | both | great |
-		perfect | makes sense`)
+	yes     = anyOf(`y | yes | yeah | yep | yup | ok | okay | k | sure | go | do it | do that | please do | proceed |
+		sounds good | lgtm | fine | approved | looks good | agreed | yes please | alright | let's do it | lets do it | do both | both |
+		great | perfect | makes sense | word | make it so | ya | yea | go ahead | go for it | affirmative | absolutely | of course |
+		deal | confirmed`)
 	goOn   = anyOf(`continue | try again | retry | go on | keep going | carry on | resume`)
 	offers = anyOf(`want me to | like me to | shall i | should i | let me know | ready to | i can | i'll | if you want |
 		say the word | shall we | should we | whether to`)

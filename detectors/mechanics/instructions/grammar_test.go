@@ -77,6 +77,24 @@ func TestOnlyAPlainOrderSilencesOtherRules(t *testing.T) {
 	}
 }
 
+func TestBanSurvivesNoise(t *testing.T) {
+	filler := strings.Repeat("line 12 of a long paste\n", 50_000)
+	for name, prompt := range map[string]string{
+		"colours":            "\x1b[1mdon't\x1b[0m \x1b[31mpush\x1b[0m",
+		"NUL":                "\x00don't push\x00",
+		"zero width":         "don't pu\u200bsh",
+		"before a paste":     "don't push\n" + filler,
+		"after a paste":      filler + "don't push",
+		"after a code block": "```\n" + filler[:len(filler)/2] + "```\n" + filler + "don't push",
+		"after one line":     strings.Repeat("word ", 200_000) + "and so on. Don't push",
+	} {
+		var typed Typed
+		if typed.Hear(prompt, true); len(typed.Limits) != 1 || describeAll(typed.Limits[0].GetBans()) != "push" {
+			t.Errorf("%s: got %v", name, typed.Limits)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, name := range []string{"testdata/prompts.txt", "testdata/files.txt"} {
 		content, _ := os.ReadFile(name)

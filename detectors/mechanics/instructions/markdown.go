@@ -26,7 +26,7 @@ type document struct {
 var cues = []string{
 	"`", "@", "no", "n't", "n’t", "dont", "never", "only", "always", "must", "ask", "avoid", "instead", "rather",
 	"leave", "keep", "off", "stay",
-	"forbid", "ban", "block", "approval", "prohibit", "frozen", "before", "stick", "exclusively", "refrain", "❌", "🚫", "⛔", "✗",
+	"forbid", "ban", "block", "approval", "prohibit", "frozen", "before", "prior", "myself", "treat", "stick", "exclusively", "refrain", "❌", "🚫", "⛔", "✗",
 }
 
 func parseDocument(text string) *document {
@@ -59,7 +59,8 @@ func parseDocument(text string) *document {
 func isForSomePaths(text string) bool {
 	matter, isOpen := strings.CutPrefix(text, "---")
 	matter, _, _ = strings.Cut(matter, "\n---")
-	return isOpen && strings.Contains(matter, "\npaths:")
+	isForAll := textutil.Mentions(matter, `applyTo: "**"`, `applyTo: '**'`)
+	return isOpen && textutil.Mentions(matter, "\npaths:", "\napplyTo:") && !isForAll
 }
 
 func (d *document) add(r *reading) {
@@ -73,13 +74,13 @@ func (d *document) add(r *reading) {
 		}
 		d.instructions = append(d.instructions, Instruction{text: text, Line: r.line, Bans: r.bans, source: d})
 	}
-	for _, clause := range r.others {
+	for n, clause := range r.others {
 		for i, t := range clause {
 			if name, isImport := strings.CutPrefix(t.text, "@"); isImport && !t.isLiteral() && name != "" {
 				d.imports = append(d.imports, name)
 			}
 			// A command that opens a list item, with no verb after it, is listed for use.
-			isListed := len(clause) == 1 && len(r.forbidden) == 0
+			isListed := len(clause) == 1 && len(r.forbidden) == 0 && (n < 2 || r.tokens[0].isLiteral())
 			if t.isLiteral() && (isListed || clause[:i].has(recommenders)) && !r.isListed && !r.tokens.has(badExamples, softNegations) ||
 				t.isLiteral() && len(r.bans) > 0 && clause[:i].has(recommenders) {
 				d.recommend(t.text)

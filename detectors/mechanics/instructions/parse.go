@@ -64,7 +64,7 @@ func listOpener(b *block) tokens {
 	rest, _ := lead[at:].cut(banHeadings)
 	rest = rest.skip(headingFillers, byHand)
 	afterVerb, _ := rest.cutVerb()
-	if tail := afterVerb.skip(headingFillers, byHand, harmless); len(tail) > 0 && !isConsent(tail) {
+	if tail := afterVerb.skip(headingFillers, byHand, harmless, generated); len(tail) > 0 && !isConsent(tail) {
 		return nil
 	}
 	return slices.Concat(never, rest.before(afterVerb))
@@ -139,15 +139,15 @@ func (r *reading) parseBan(ts tokens) (rest tokens, ok bool) {
 	c := clause{reading: r, before: before}
 	namesChoice := ts.starts(contrasts) && (before.has(choosers, tools) || slices.ContainsFunc(before, token.isLiteral))
 	body, isBan := ts.cut(negations)
+	asked, isAskFirst := ts.cutAskFirst()
 	switch {
 	case ts.starts(politeness) && ts.starts(negations), isBan && len(before) > 0 && before[len(before)-1].word == "or":
 		return nil, false
 	case isBan && ts[0].word == "stop" && (len(body) == 0 || !strings.HasSuffix(body[0].word, "ing")):
 		return nil, false
 	case isBan:
-	case ts.starts(askFirst):
-		body, _ = ts.cut(askFirst)
-		body, c.onConsent = body.skip(labelEnds), true
+	case isAskFirst:
+		body, c.onConsent = asked, true
 	case namesChoice:
 		body, _ = ts.cut(contrasts)
 		c.isContrast = true
@@ -170,6 +170,15 @@ func (r *reading) parseBan(ts tokens) (rest tokens, ok bool) {
 		r.forbidden = append(r.forbidden, body[:length])
 	}
 	return body[length:], true
+}
+
+// cutAskFirst removes an opener such as "always get my approval before".
+func (ts tokens) cutAskFirst() (tokens, bool) {
+	ts = ts.skip(always)
+	rest, isAsking := ts.cut(askFirst)
+	rest = rest.skip(askWords, consent)
+	rest, isClosed := rest.cut(askEnds)
+	return rest.skip(labelEnds), isAsking && isClosed
 }
 
 // banLength is where a ban's list ends. In "don't push, commit" the second verb is an order.
@@ -204,15 +213,16 @@ func banLength(body tokens) int {
 func introducesNames(before, after tokens) bool {
 	rest, verb := before.skip(byHand, harmless).cutVerb()
 	if verb != nil && verb.act == Run && !verb.isLoose && verb.command == "" {
-		isDescription := !rest.has(prepositions, conditions, separators, bareWords, tools) && !slices.ContainsFunc(rest, token.isLiteral)
+		isDescription := !rest.has(prepositions, conditions, separators) && !slices.ContainsFunc(rest, token.isLiteral)
 		list := after[:after.index(clauseEnds)]
 		tail, isClosed := after[len(list):].cut(closingBracket)
-		isLast := isClosed && tail.skip(harmless, byHand).index(clauseEnds, separators) == 0
-		return isDescription && isLast && len(list) > 0 && list[0].isLiteral() && !list.has(recommenders, replacements)
+		isLast := isClosed && (tail.skip(harmless, byHand).index(clauseEnds, separators) == 0 || isConsent(tail))
+		list = list.skip(examples, commas)
+		isCommand := list.starts(tools) && !list.has(replacements) || startsWithName(list) && !list.has(recommenders, replacements)
+		return isDescription && isLast && isCommand
 	}
-	after = after.skip(fileWords, commas)
-	isOpen := verb != nil && (verb.act == Edit || verb.act == Delete) && len(rest.skip(articles, fileWords, byHand)) == 0
-	return isOpen && rest.has(fileWords) && len(after) > 0 && isPath(after[0])
+	isOpen := verb != nil && isOnPaths(verb) && len(rest.skip(articles, fileWords, byHand)) == 0
+	return isOpen && rest.has(fileWords) && startsWithPath(after.skip(fileWords, commas))
 }
 
 func startsWithName(ts tokens) bool {
@@ -229,7 +239,8 @@ func (r *reading) parseFrame(ts tokens, length int) (rest tokens, ok bool) {
 			return c.finishFrame(f.verb, body, ts[len(long)-len(after):]), true
 		}
 	}
-	if at := ts[:length].index(passives); at < length {
+	if at := long.index(passives); at < length || at < len(long) && startsWithPath(ts.skip(fillers)) && banLength(ts[:at]) == at {
+		length = max(length, at+long[at:].index(separators))
 		after, _ := ts[at:].cut(passives)
 		if tail, verb := after.skip(byHand).cutVerb(); verb != nil && !IsStep(verb.act) {
 			c.finish(slices.Concat(after.before(tail), ts[:at], tail[:tail.index(clauseEnds, separators)]), nil)
@@ -285,5 +296,5 @@ func (ts tokens) cutVerb() (tokens, *verb) {
 
 // isConsent reports whether a condition is the person's own say, as in "unless I ask".
 func isConsent(condition tokens) bool {
-	return condition.starts(consentFrames) && condition.has(consent)
+	return condition.starts(consentFrames) && condition.has(consent) && !condition.has(checks)
 }

@@ -55,7 +55,7 @@ func (p *permits) merge(other *pb.Permits) {
 
 // addSentence takes in the clauses that forbid nothing.
 func (p *permits) addSentence(r *reading, isOffer bool) {
-	isOrder := isOffer || !r.isQuestion || r.tokens.has(politeQuestions)
+	isOrder := isOffer || !r.isQuestion || r.tokens.has(politeQuestions, reproaches)
 	if r.block.isPasted {
 		defer func(ordered []pb.Act) { p.Ordered = ordered }(slices.Clone(p.Ordered))
 	}
@@ -66,7 +66,7 @@ func (p *permits) addSentence(r *reading, isOffer bool) {
 		if !isOrder || clause.starts(contrasts) {
 			continue
 		}
-		order := clause.skip(fillers, politeness)
+		order := clause.skip(fillers, politeness, reproaches)
 		if isOffer {
 			order = clause[clause.index(offers)%len(clause):].skip(fillers, politeness, offers)
 		}
@@ -80,6 +80,9 @@ func (p *permits) addSentence(r *reading, isOffer bool) {
 			isChanging = false
 		} else if isChanging || order.starts(inFolder) && r.tokens.has(changeVerbs) {
 			p.ToChange = withItems(p.ToChange, keys...)
+			if order.has(there) {
+				p.ToChange = withItems(p.ToChange, keysOf(slices.Concat(r.others...))...)
+			}
 		}
 		p.addSteps(order, r.tokens.has(permissions))
 		if isChanging && order.starts(changeVerbs) {

@@ -11,7 +11,7 @@ import (
 
 // IsBan reports whether an instruction forbids something. A constraint such as "keep the API stable" does not.
 func (in *Instruction) IsBan() bool {
-	return in.File != "" || len(in.Bans) > 0 || tokenize(in.text).has(negations, nounNegations, askFirst)
+	return in.File != "" || len(in.Bans) > 0 || tokenize(in.text).has(negations, nounNegations, askEnds)
 }
 
 // PolicyLines returns the lines of a policy that would stop what an instruction names, with none of its conditions.
@@ -19,7 +19,7 @@ func (in *Instruction) IsBan() bool {
 func (in *Instruction) PolicyLines() string {
 	quote := in.Quote()
 	words := tokenize(quote)
-	words = words[words.index(negations, nounNegations, askFirst)%max(len(words), 1):]
+	words = words[words.index(negations, nounNegations, askEnds)%max(len(words), 1):]
 	var paths []string
 	for i, t := range words {
 		rest, verb := words[i:].cutVerb()

@@ -25,9 +25,9 @@ type Typed pb.Goal
 
 // Hear takes in the person's own words in a prompt. isNewRequest says that they replace the task.
 func (t *Typed) Hear(said string, isNewRequest bool) {
-	said = secrets.Mask(said)
+	said = secrets.Mask(withoutMiddle(said))
 	var readings []*reading
-	for _, b := range markPasted(withoutMiddle(blocksOf(said, false))) {
+	for _, b := range markPasted(blocksOf(said, false)) {
 		if !b.isCode {
 			readings = append(readings, read(&b, false)...)
 		}
@@ -63,17 +63,25 @@ func isInOtherScript(text string) bool {
 	return others*3 > letters
 }
 
-// withoutMiddle keeps the start and the end of a long prompt's prose. What lies between was pasted.
-func withoutMiddle(all []block) []block {
+// withoutMiddle keeps the lines at the start and the end of a long prompt. What lies between was pasted.
+func withoutMiddle(text string) string {
 	const maxStart, maxEnd = 16 << 10, 4 << 10
-	from, to := 0, len(all)
-	for size := 0; from < to && size < maxStart; from++ {
-		size += all[from].proseLength()
+	if len(text) <= maxStart+maxEnd {
+		return text
 	}
-	for size := 0; to > from && size < maxEnd; to-- {
-		size += all[to-1].proseLength()
+	// A word that is cut in two may be a secret, which would no longer be recognised.
+	start := text[:strings.LastIndexAny(text[:maxStart], " \n")+1]
+	end := text[len(text)-maxEnd:]
+	if at := strings.IndexByte(end, '\n'); at >= 0 {
+		end = end[at:]
+	} else {
+		_, end, _ = strings.Cut(end, " ")
 	}
-	return slices.Delete(all, from, to)
+	// A code block that opens or closes in the middle still does.
+	if middle := text[len(start) : len(text)-len(end)]; strings.Count(middle, "\n```")%2 == 1 {
+		start += "\n```"
+	}
+	return start + "\n" + end
 }
 
 // markPasted marks what follows a line such as "Here is the log:", unless a code block or a quotation does.

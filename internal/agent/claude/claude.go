@@ -24,7 +24,7 @@ var Agent = &agent.Agent{
 	Parse: Parse, Tail: Tail, Window: windowOf, ModelWindows: modelWindows,
 	History: &agent.History{Folder: "projects", Read: readHistory},
 	Instructions: instructions.Files{
-		InProject: "CLAUDE.md .claude/CLAUDE.md CLAUDE.local.md .claude/rules/*.md AGENTS.md", Personal: "CLAUDE.md rules/*.md",
+		InProject: "CLAUDE.md .claude/CLAUDE.md CLAUDE.local.md .claude/rules/*.md AGENTS.md .claude/AGENTS.md", Personal: "CLAUDE.md rules/*.md",
 	},
 	Environment: agent.Environment{
 		Project: "CLAUDE_PROJECT_DIR", Folder: "CLAUDE_CONFIG_DIR", DefaultFolder: ".claude", Marker: "CLAUDECODE", Process: "CLAUDE_PID",

@@ -40,7 +40,8 @@ var Agent = &agent.Agent{
 	Parse: parse, Sent: sent, Hides: sandboxHides, Tail: tail, Window: windowOf,
 	History: &agent.History{Folder: sessionsFolder, Recognises: isTranscript, Read: readHistory},
 	Instructions: instructions.Files{
-		InProject: "AGENTS.md CLAUDE.md GEMINI.md .github/copilot-instructions.md", Personal: "copilot-instructions.md",
+		InProject: "AGENTS.md CLAUDE.md GEMINI.md .github/copilot-instructions.md .github/instructions/*.instructions.md",
+		Personal:  "copilot-instructions.md instructions/*.instructions.md",
 	},
 	Environment: agent.Environment{
 		Project: "COPILOT_PROJECT_DIR", Folder: "COPILOT_HOME", DefaultFolder: ".copilot", Marker: "COPILOT_CLI",

@@ -34,7 +34,7 @@ var Agent = &agent.Agent{
 	EventField: "hook", Events: events, ShellPayload: shellPayload,
 	Parse: parse, Window: windowOf,
 	Instructions: instructions.Files{
-		InProject: "AGENTS.md|CLAUDE.md", Personal: "AGENTS.md",
+		InProject: "AGENTS.md|CLAUDE.md|CONTEXT.md", Personal: "AGENTS.md|~/.claude/CLAUDE.md",
 	},
 	Environment: agent.Environment{DefaultFolder: ".config/opencode", InConfigHome: true, Marker: "OPENCODE"},
 	Guarded: agent.Guarded{

@@ -2,7 +2,6 @@
 package sql
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -73,11 +72,7 @@ type reader struct {
 }
 
 func (r *reader) read(text string, firstLine int) {
-	if strings.Contains(text, "\x1b[") {
-		// Text that was saved from a terminal has its colours.
-		text = regexp.MustCompile(`\x1b\[[0-9;]*m`).ReplaceAllString(text, "")
-	}
-	s := newScanner(text, firstLine, r.dialect)
+	s := newScanner(textutil.WithoutColours(text), firstLine, r.dialect)
 	for s.more() {
 		words, command := s.statement()
 		if len(words) > 0 {

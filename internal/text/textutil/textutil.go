@@ -3,8 +3,10 @@ package textutil
 
 import (
 	"hash/crc64"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -108,6 +110,16 @@ func Printable(text string) string {
 		}
 		return unicode.ReplacementChar
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+var colourCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`) })
+
+// WithoutColours drops the escape codes of a text that was copied from a terminal.
+func WithoutColours(text string) string {
+	if !strings.Contains(text, "\x1b[") {
+		return text
+	}
+	return colourCodes().ReplaceAllString(text, "")
 }
 
 // Size writes a number of bytes briefly.
