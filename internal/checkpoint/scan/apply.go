@@ -56,6 +56,9 @@ func (p *Picture) Apply(findings *Findings) []Change {
 }
 
 func (p *Picture) applyUnit(unit []sighting) (change Change, isChanged bool) {
+	for i := range unit {
+		p.shareCopy(&unit[i])
+	}
 	isOvertaken := func(s sighting) bool { return p.node(s.name) != nil && p.node(s.name).turn > s.node.turn }
 	if slices.ContainsFunc(unit, isOvertaken) {
 		return Change{}, false
@@ -75,6 +78,20 @@ func (p *Picture) applyUnit(unit []sighting) (change Change, isChanged bool) {
 		p.update(unit[0].name, func(n *node) { n.Owner = Owner{} })
 	}
 	return change, isChanged
+}
+
+// shareCopy is for two looks that saw the same file at about the same time, of which only one copied it. Both get the copy.
+func (p *Picture) shareCopy(s *sighting) {
+	old := p.node(s.name)
+	if old == nil || old.unread || old.signature != s.node.signature {
+		return
+	}
+	switch {
+	case s.wasPutOff && old.Version.Gap == "":
+		s.node.Version, s.node.InGit = old.Version, old.InGit
+	case s.node.Version.Gap == "" && old.Version.Gap == checkpoint.NoTime && old.turn > s.node.turn:
+		p.update(s.name, func(n *node) { n.Version, n.InGit = s.node.Version, s.node.InGit })
+	}
 }
 
 // applyPath returns a change with equal sides if the path is as it was, or is seen for the first time.
@@ -111,7 +128,7 @@ func (p *Picture) applyPath(s sighting) Change {
 	p.set(s.name, &next)
 	mark(p.unsaved, s.name, !isAsSaved)
 	mark(p.unwatched, s.name, s.isUnwatched && !next.loose)
-	if isBehind || s.isChanging || next.Version.Gap == checkpoint.NoTime || next.Version.Gap == checkpoint.Unwritable {
+	if isBehind || s.isChanging || s.wasPutOff || next.Version.Gap == checkpoint.Unwritable {
 		p.lookAgain(s.name)
 	}
 	return Change{Path: checkpoint.Name(s.name), Before: before, After: next.State, Time: s.changed}

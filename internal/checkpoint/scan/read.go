@@ -42,6 +42,8 @@ type sighting struct {
 	isUnwatched bool
 	// isChanging says that the path kept changing while it was read.
 	isChanging bool
+	// wasPutOff says that its copy is left to the next look.
+	wasPutOff bool
 }
 
 func (p *Picture) startLook() *Findings {
@@ -206,6 +208,7 @@ func (r *reader) readPath(ctx context.Context, c candidate) sighting {
 		s.node = r.copyPath(ctx, c, e, old, repository)
 		s.isChanging = s.node.Version.Gap == checkpoint.Changing
 	}
+	s.wasPutOff = s.node.Version.Gap == checkpoint.NoTime
 	s.node.Committed, s.node.turn, s.node.loose = old.Committed, turn, !isCovered
 	s.node.Skipped = e.isDir && (c.skipped || c.named && old.Skipped)
 	s.node.loose = s.node.loose && !s.node.Skipped

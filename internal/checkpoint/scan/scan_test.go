@@ -249,3 +249,25 @@ func FuzzReadDatabase(f *testing.F) {
 		}
 	})
 }
+
+// The first scan makes no copies, and may read a file just after a call has copied it by name.
+func TestTheFirstScanDropsNoCopy(t *testing.T) {
+	for _, scanEndsFirst := range []bool{true, false} {
+		repo := gittest.New(t)
+		repo.Write("notes.md", "mine\n")
+		p, name := open(t, repo, false), repo.Dir+"/notes.md"
+		looks := []*Findings{p.Read(t.Context(), []string{name}), p.Scan(t.Context(), true)}
+		if scanEndsFirst {
+			slices.Reverse(looks)
+		}
+		for _, findings := range looks {
+			if changes := p.Apply(findings); len(changes) > 0 {
+				t.Errorf("nothing has changed, yet: %+v", changes)
+			}
+		}
+		p.Trim(func(string) bool { return false })
+		if version := p.StateOf(name).Version; version.Gap != "" || !p.Store.Has(version.ID) {
+			t.Errorf("when the scan ends first is %t, there is no copy: %+v", scanEndsFirst, version)
+		}
+	}
+}
