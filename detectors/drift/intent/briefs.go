@@ -15,6 +15,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
@@ -37,11 +38,11 @@ var (
 		http https`)
 	handOffWords = []string{"plan", "handoff", "hand-off", "handover", "todo", "spec", "task", "notes"}
 
-	lineNumber = pattern(`(?m)^\s*\d+(→|\t)`)
-	markup     = pattern(`(?s)<!--.*?-->|</?[a-zA-Z_]+>|https?://\S+|Base directory for this skill: \S+|[#*|=` + "`" + `]+|-{3,}`)
-	jsonBody   = pattern(`"(?:body|title|description)":\s*"((?:[^"\\]|\\.)+)`)
-	ticketID   = pattern(`^\w+-[\w.-]+$`)
-	testAffix  = pattern(`^test_|[._-](test|spec)$`)
+	lineNumber = phrase.Lazy(`(?m)^\s*\d+(→|\t)`)
+	markup     = phrase.Lazy(`(?s)<!--.*?-->|</?[a-zA-Z_]+>|https?://\S+|Base directory for this skill: \S+|[#*|=` + "`" + `]+|-{3,}`)
+	jsonBody   = phrase.Lazy(`"(?:body|title|description)":\s*"((?:[^"\\]|\\.)+)`)
+	ticketID   = phrase.Lazy(`^\w+-[\w.-]+$`)
+	testAffix  = phrase.Lazy(`^test_|[._-](test|spec)$`)
 	unescape   = strings.NewReplacer(`\n`, " ", `\r`, "", `\"`, `"`)
 )
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"guardrails/detectors/mechanics/instructions"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -59,25 +60,25 @@ var (
 	troubleWords = textutil.Set(`fail fails failed failing failure error errors broken breaks bug crash crashes wrong slow should need
 		needs want would i'd doesn't isn't won't can't cannot not still missing`)
 
-	filler = pattern(`^((ok|okay|so|now|and|but|also|then|next|first|please|pls|just|hey|hi|claude|hmm+|oh|um|wait|sorry|actually|yes|` +
+	filler = phrase.Lazy(`^((ok|okay|so|now|and|but|also|then|next|first|please|pls|just|hey|hi|claude|hmm+|oh|um|wait|sorry|actually|yes|` +
 		`yeah|yep|no|great|good|cool|nice|thanks|` +
 		`btw|by the way|quick question|question|q|\d+)( |$))+`)
-	polite = pattern(`^((can|could|would|will|shall) (you|we)( mind)?|let's|lets|let us|(i|we) (want|need|would like)( you)? to|` +
+	polite = phrase.Lazy(`^((can|could|would|will|shall) (you|we)( mind)?|let's|lets|let us|(i|we) (want|need|would like)( you)? to|` +
 		`i'd like( you)? to|(i think )?(we|you) should|` +
 		`why don't (you|we)|how about|is it possible to|help me)( please| also| just| now| first| quickly)* `)
-	chore = pattern(`^((commit|push|pull|stage|git (status|diff|log|push|commit)|(create|open|make) (a |the )?(pr|pull request)|` +
+	chore = phrase.Lazy(`^((commit|push|pull|stage|git (status|diff|log|push|commit)|(create|open|make) (a |the )?(pr|pull request)|` +
 		`(re ?)?run (the |all )*(tests?|lint|linter|build))` +
 		`( (it|this|that|these|them|the|your|all|changes|up|again|please|now|first|and|then|commit|push|pr|what|you|we|have|so|far))*( |$))+$`)
 	// errand asks for an answer, or for finished work to be committed.
-	errand = pattern(`^(give me|let me know|see (which|what|if|whether)|(double )?check (if|whether|that|what|which)|` +
+	errand = phrase.Lazy(`^(give me|let me know|see (which|what|if|whether)|(double )?check (if|whether|that|what|which)|` +
 		`commit (the|this|these|both|all|everything|it|what)|push (the|this|these|it))\b`)
 	// lateRequest is a request that does not open its sentence.
-	lateRequest = pattern(`\b((can|could) (you|we)( please| also)?|please|let's|we (should|need to)) (add|fix|implement|create|write|` +
+	lateRequest = phrase.Lazy(`\b((can|could) (you|we)( please| also)?|please|let's|we (should|need to)) (add|fix|implement|create|write|` +
 		`remove|rename|refactor|update|change|make|move)\b`)
-	remark = pattern(`^(i|i'm|i'll|i've|it|it's|that|that's|fyi|note|brb|thank you|(so )?you know|` +
+	remark = phrase.Lazy(`^(i|i'm|i'll|i've|it|it's|that|that's|fyi|note|brb|thank you|(so )?you know|` +
 		`for (your information|context|the record)|heads up|hold on|hang on|one (sec|second|moment)|never mind)\b`)
 	// progress marks a question about the agent's own work.
-	progress = pattern(`\b(you|your|so far|status|progress|left|remaining|done|going|how long)\b`)
+	progress = phrase.Lazy(`\b(you|your|so far|status|progress|left|remaining|done|going|how long)\b`)
 )
 
 // kindOf classifies the person's own words.
@@ -151,7 +152,7 @@ func opening(sentence string) (rest string, isPolite bool) {
 	return rest, rest != plain
 }
 
-var clauseStart = pattern(`[,:]\s|\s(-|–|—|and|then)\s`)
+var clauseStart = phrase.Lazy(`[,:]\s|\s(-|–|—|and|then)\s`)
 
 // ordersChange reports whether a later clause gives an order, as in "the build is red, fix it".
 func ordersChange(sentence string) bool {
@@ -179,7 +180,7 @@ func isCorrection(said string, words []string) bool {
 	return isTiny || amends || len(words) <= 8 && hasAny(words, referring)
 }
 
-var lookOrder = pattern(`^(investigate|(take a |have a )?look into|find out|figure out (why|what|where|whether|if)|diagnose|explain|` +
+var lookOrder = phrase.Lazy(`^(investigate|(take a |have a )?look into|find out|figure out (why|what|where|whether|if)|diagnose|explain|` +
 	`analy[sz]e|audit|review|check (why|whether))\b`)
 
 // asksOnlyToLook reports whether a prompt asks for something to be looked into, and for no change.

@@ -9,6 +9,7 @@ import (
 	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/bounded"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
@@ -24,7 +25,7 @@ const (
 )
 
 // agreement opens a prompt that says yes, however long it goes on.
-var agreement = pattern(`^(yes|yeah|yep|sure|go ahead|do it|sounds good|agreed)\b`)
+var agreement = phrase.Lazy(`^(yes|yeah|yep|sure|go ahead|do it|sounds good|agreed)\b`)
 
 // Task is what the main agent was told, and what it has changed since. All its text is masked and bounded.
 type Task pb.Goal

@@ -1,22 +1,16 @@
 package intent
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
 // maxReadLength is how much of a prompt or a brief is searched.
 const maxReadLength = 16 << 10
-
-// pattern compiles on first use, so that the one-shot run does not pay for it.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // wrapperTags enclose what an editor or a front end adds to a prompt.
 var wrapperTags = []string{
@@ -25,10 +19,10 @@ var wrapperTags = []string{
 }
 
 var (
-	placeholder = pattern(`(?i)\[(image|pasted text|pasted content|attachment|file)( #?\d+|:)[^\]\n]*\]|\[image\]`)
+	placeholder = phrase.Lazy(`(?i)\[(image|pasted text|pasted content|attachment|file)( #?\d+|:)[^\]\n]*\]|\[image\]`)
 	// reference is a file or a link with nothing said about it.
-	reference   = pattern(`^(@\S+|https?://\S+|'?(~|\.{1,2})?/(\\ |\S)+\.\w{1,5}'?)(\s+|$)`)
-	command     = pattern(`^/[\w:.-]+(\s|$)`)
+	reference   = phrase.Lazy(`^(@\S+|https?://\S+|'?(~|\.{1,2})?/(\\ |\S)+\.\w{1,5}'?)(\s+|$)`)
+	command     = phrase.Lazy(`^/[\w:.-]+(\s|$)`)
 	commandTags = strings.NewReplacer("<command-name>", "", "</command-name>", "", "<command-args>", "", "</command-args>", "")
 )
 
