@@ -51,7 +51,8 @@ func (s *server) status(ctx context.Context, request *pb.StatusRequest) *pb.Stat
 	}
 	if err := s.engine.Notifier.Failure(); err != nil {
 		cause := textutil.Line(err.Error(), 300)
-		status.Problems = append(status.Problems, health.NotifyFailed.With("a notification did not reach %s: %s", settings.NotifyURL.Title(), cause))
+		problem := health.NotifyFailed.With("a notification did not reach %s: %s", settings.NotifyURL.Title(), cause)
+		status.Problems = append(status.Problems, problem)
 	}
 	status.Breakers = s.services.Breakers()
 	granted, err := s.engine.Grants.Read()

@@ -39,13 +39,13 @@ func alert(notifier *outside.Notifier, session *Session, fact *journal.Fact) {
 	})
 	switch {
 	case fact.Kind == journal.Asked:
-		sendIfWaiting(notifier, session, newMessage(fact, kind, text), func(state *pb.Session) bool { return isAsking(state, fact.ID) })
+		sendIfWaiting(notifier, session, newMessage(fact.Project, kind, text), func(state *pb.Session) bool { return isAsking(state, fact.ID) })
 	case fact.Kind == journal.Ended && (inTurn || waits):
 		// Its death, its question or its error says more.
 	case unattended:
-		notifier.Send(newMessage(fact, kind, cmp.Or(text, lastWords(said), "the session ended")))
+		notifier.Send(newMessage(fact.Project, kind, cmp.Or(text, lastWords(said), "the session ended")))
 	case fact.Kind == journal.Stopped:
-		sendIfWaiting(notifier, session, newMessage(fact, kind, text), waitsSince(fact.Time))
+		sendIfWaiting(notifier, session, newMessage(fact.Project, kind, text), waitsSince(fact.Time))
 	}
 }
 
@@ -74,9 +74,10 @@ func describeAlert(fact *journal.Fact) (kind report.NeedKind, text string) {
 	return "", ""
 }
 
-func newMessage(fact *journal.Fact, kind report.NeedKind, text string) outside.Message {
+func newMessage(project string, kind report.NeedKind, text string) outside.Message {
 	const maxName, maxText = 60, 200
-	return outside.Message{Project: secrets.Excerpt(filepath.Base(fact.Project), maxName), Kind: string(kind), Text: secrets.Excerpt(text, maxText)}
+	name := secrets.Excerpt(filepath.Base(project), maxName)
+	return outside.Message{Project: name, Kind: string(kind), Text: secrets.Excerpt(text, maxText)}
 }
 
 // sendIfWaiting sends a message if the session still waits after a while.
@@ -120,6 +121,6 @@ func (e *Engine) noteOwnPrompt(s *scope) {
 		}
 	})
 	if isNew && e.Notifier != nil && e.Notifier.IsOn() {
-		sendIfWaiting(e.Notifier, s.session, newMessage(&journal.Fact{Project: s.Project.Name}, waitingMessage, s.Event.Text), waitsSince(s.Event.Time))
+		sendIfWaiting(e.Notifier, s.session, newMessage(s.Project.Name, waitingMessage, s.Event.Text), waitsSince(s.Event.Time))
 	}
 }

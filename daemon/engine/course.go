@@ -235,7 +235,7 @@ func (e *Engine) recordEnd(session *Session, id process.ID) {
 		if processOf(state) != id || state.GetEnded() && !course.GetInTurn() {
 			return
 		}
-		fact = &journal.Fact{Kind: journal.Ended, Time: time.Now(), Session: state.GetId(), Agent: state.GetAgent(), Project: state.GetProject()}
+		fact = &journal.Fact{Kind: journal.Ended, Time: time.Now(), Session: session.id, Agent: state.GetAgent(), Project: state.GetProject()}
 		if state.GetRoot() != state.GetProject() {
 			fact.Worktree = state.GetRoot()
 		}

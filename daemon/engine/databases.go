@@ -80,7 +80,8 @@ func (e *Engine) describeDatabases(ctx context.Context, s *scope, current map[da
 	done, isAimedAt := s.Event.Calls[0].Effects, false
 	for _, covered := range all {
 		targets := database.Targets(done, s.Environment, covered.File, covered.Variable)
-		if covered.Project != s.Project.Name || !slices.ContainsFunc(targets, func(t database.Target) bool { return t.MayBe(covered.Address) }) {
+		mayBeIt := func(t database.Target) bool { return t.MayBe(covered.Address) }
+		if covered.Project != s.Project.Name || !slices.ContainsFunc(targets, mayBeIt) {
 			continue
 		}
 		isAimedAt = true
@@ -165,7 +166,8 @@ func findingForDatabase(notice track.Notice, kind event.Kind) detectors.Finding 
 	if len(notice.Missing) > 0 {
 		text += "There is no copy."
 	} else {
-		text += "guardrailsctl db restore " + notice.ID + " restores the database as it was at " + notice.CopiedAt.Local().Format(copyTime) + "."
+		copied := notice.CopiedAt.Local().Format(copyTime)
+		text += "guardrailsctl db restore " + notice.ID + " restores the database as it was at " + copied + "."
 	}
 	finding := detectors.Finding{Signal: journal.WorkLost, Verdict: detectors.Warn, Notice: text}
 	// A message in the reply to a Stop event would make the model go on working.

@@ -102,7 +102,7 @@ func (e *Engine) decide(ctx context.Context, s *scope, judged *judgedCall, objec
 	// A call that might still run is refused once if it is the first to break an instruction file.
 	if !s.paused && (d.ruling == passed || d.ruling == asked) {
 		var first []mechanics.Reminder
-		if first, d.warnings = e.firstBreaches(s, judged.Reminders, d.summary); len(first) > 0 {
+		if first, d.warnings = e.firstBreaches(s, judged, d.summary); len(first) > 0 {
 			d.ruling, d.finding, d.once, d.noUndo = denied, mechanics.RefuseOnce(first), true, false
 		}
 	}

@@ -62,8 +62,8 @@ func (s *scope) hearExpansion(unread *unreadTranscript) {
 
 // firstBreaches returns the instructions of files that the session breaks for the first time, and records one that it breaks again.
 // Where that can't be remembered, the call would be refused for ever, so there is only a warning for the model.
-func (e *Engine) firstBreaches(s *scope, all []mechanics.Reminder, summary string) (first []mechanics.Reminder, warnings []detectors.Finding) {
-	for _, reminder := range all {
+func (e *Engine) firstBreaches(s *scope, judged *judgedCall, summary string) (first []mechanics.Reminder, warnings []detectors.Finding) {
+	for _, reminder := range judged.Reminders {
 		isFirst, isKept := e.markOnce(s, reminder.Key)
 		if !isKept {
 			warnings = append(warnings, detectors.Finding{Signal: mechanics.Instruction, Verdict: detectors.Warn, Message: reminder.Breach})
