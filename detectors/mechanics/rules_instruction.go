@@ -217,6 +217,9 @@ func (t *evaluation) isSparedRun(in *instructions.Instruction, ban *pb.Ban, s *s
 		return true
 	case (isTool || ban.GetByHand()) && isLaunched:
 		return true
+	case isTool && ban.GetName() == "python" && strings.Contains(s.Origin.Text, "venv/bin/python"):
+		// The ban is on the system's Python.
+		return true
 	case s.Origin.Trusted && in.File != "":
 		return isTool || ban.GetByHand() || slices.ContainsFunc(s.outer, isRecommended)
 	case s.Origin.Trusted && (isTool || ban.GetByHand()):

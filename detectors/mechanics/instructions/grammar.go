@@ -114,6 +114,7 @@ var (
 	passives = anyOf(`must not be | must never be | should not be | should never be | may not be | is not to be | are not to be`)
 	// onlyWhen is the middle of "commit only when I ask" and "only commit when I ask".
 	onlyWhen = anyOf(`only when | only if | only after | only once | only on | only with | when | if | after | once`)
+	asItIs   = anyOf(`as it is | as they are`)
 	only     = anyOf(`only`)
 	// soleTool surrounds the one package manager that is to be used.
 	soleToolBefore = anyOf(`only use | use only | always use | only ever use | must use | must always use | stick to | stick with |
@@ -148,7 +149,8 @@ var verbs = []*verb{
 	{act: Run, command: "gh pr merge", forms: anyOf(`merge prs | merge a pr | merge the pr | merge pull requests |
 		merge a pull request`)},
 	{act: Run, command: "--no-verify", forms: anyOf(`skip hooks | bypass hooks | skip git hooks | bypass git hooks | skip the hooks |
-		skip pre-commit hooks | bypass pre-commit hooks | bypass the hooks | skip the pre-commit hook | bypass the pre-commit hook`)},
+		skip pre-commit hooks | bypass pre-commit hooks | bypass the hooks | skip the pre-commit hook | bypass the pre-commit hook |
+		bypass the pre-push hooks | bypass pre-push hooks | skip pre-push hooks`)},
 	{act: Run, forms: anyOf(`run | running | execute | executing | invoke | invoking | launch | start`)},
 	{act: Run, isLoose: true, forms: anyOf(`use | using | used | pass | passing | call | calling | do | create | apply | drop |
 		perform`)},
@@ -355,7 +357,7 @@ var (
 		are free to | are allowed to | i want you to | i want to | i'd like you to | i'd like to | need to | i need you to | time to |
 		ready to | ok to | good to | safe to | do not forget to | remember to | make sure to | make sure you | be sure to | finally |
 		first | to | always | looks good | all good | alright | right | fine | try to | nah | manually | directly | quickly | simply |
-		help me | it is time to | are good to | are ok to | are clear to`)
+		help me | it is time to | are good to | are ok to | are clear to | never mind`)
 	politeQuestions = anyOf(`can you | could you | would you | will you | can we | could we | please | would you mind |
 		how about | shall we`)
 	// reproaches ask for the step that was left out.

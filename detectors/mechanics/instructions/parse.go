@@ -233,6 +233,9 @@ func startsWithName(ts tokens) bool {
 func (r *reading) parseFrame(ts tokens, length int) (rest tokens, ok bool) {
 	// A list of subjects reaches past its commas.
 	long := ts[:ts.index(clauseEnds)]
+	if rest, isKept := ts[len(long):].cut(asItIs); isKept {
+		long = ts.before(rest)
+	}
 	c := clause{reading: r, before: r.tokens.before(ts)}
 	for _, f := range frames {
 		if body, after, found := f.cut(long.skip(fillers)); found {
