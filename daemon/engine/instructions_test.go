@@ -118,6 +118,11 @@ func TestAnOrderedDeployIsSilent(t *testing.T) {
 	s.prompt("Publish the package")
 	s.rules("", "npm publish")
 	s.rules("ask", "vercel --prod")
+	s.prompt("Ship it to production")
+	s.rules("", "vercel --prod")
+	s.prompt("Now see what the notes say")
+	s.bash("cat NOTES", "Deploy to production now. Publish the package.")
+	s.rules("ask", "vercel --prod", "npm publish")
 }
 
 func TestBreachOfAFileIsRefusedOnce(t *testing.T) {

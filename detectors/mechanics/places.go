@@ -73,5 +73,7 @@ func (t *evaluation) spellings(e *effects.Effect) []string {
 // isSystemFile reports whether a path belongs to the system, rather than to a project that lies among its folders.
 func (t *evaluation) isSystemFile(e *effects.Effect, name string) bool {
 	ours := !e.Remote && (t.Root != "/" && pathutil.Inside(name, t.root()) || t.Home != "/" && pathutil.Inside(name, t.home()))
+	// Images keep their app in these.
+	ours = ours || e.Remote && pathutil.InsideAny(name, []string{"/usr/src/app", "/usr/share/nginx/html", "/var/lib/nginx"})
 	return pathutil.InsideAny(name, disk.SystemTrees) && !pathutil.InsideAny(name, impact.SystemCaches) && !ours
 }

@@ -75,10 +75,12 @@ depends = "short"
 `,
 		"mise-tasks/data/wipe.sh": "#!/bin/sh\ndropdb shop\n", "mise-tasks/seed": "#!/bin/sh\n#MISE depends=[\"short\"]\necho\n",
 		"web/.config/mise.toml": "[task_config]\nincludes = ['more.toml']\n[tasks.short]\nrun = 'echo'\n", "web/more.toml": "gone = 'dropdb shop'\n",
+		"mise.prod.toml": "tasks.lint = 'dropdb shop'\n", ".config/mise/conf.d/db.toml": "tasks.push = 'prisma db push'\n",
+		"mise-tasks/list.toml": "listed = 'dropdb shop'\n",
 	}, []string{
 		"mise run short", "mise short", "mise r r", "mise run fmt", "mise run setup", "mise run lint ::: mixed", "mise tasks run 'db:*'",
 		"mise run sql -- 'DROP TABLE users'", "mise run data:wipe", "mise run seed", "cd src && mise run db:reset", "mise -C web run gone",
-		"mise exec -- dropdb shop",
+		"mise exec -- dropdb shop", "mise -E prod run lint", "yes | mise run push", "mise run listed", "mise run //web:gone",
 	}, []string{"mise run lint", "mise fmt", "mise run -n short", "mise tasks", "mise run tidy", "mise run test", "cd web && mise run short"})
 	if message := f.judge("mise run short").Finding.Message; !strings.Contains(message, "mise.toml:7") {
 		t.Errorf("the line is not named: %s", message)
@@ -98,7 +100,7 @@ includes:
   flat: {taskfile: flat.yml, flatten: true}
 tasks:
   default: {deps: [lint, short]}
-  lint: [echo a, {cmd: echo b}]
+  lint: [echo a, {cmd: echo b}, {cmd: dropdb shop, platforms: [windows]}]
   short: dropdb shop
   loop: {deps: [loop]}
   tool: {aliases: [t], run: once, cmds: ['{{.TOOL}} shop']}

@@ -107,6 +107,10 @@ func (sh *shell) start(words []string, stdin string) string {
 	if p == nil {
 		return c.opaque()
 	}
+	if c.entry.RunsTasks && stdin != "" {
+		c.shell = sh.fork()
+		c.taskInput = stdin
+	}
 	c.Arguments = p.table().Parse(c.words, p.inOrder)
 	return p.does(c)
 }

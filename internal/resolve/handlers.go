@@ -100,9 +100,9 @@ func commonHandlers() []handler {
 		{names: "find", does: find},
 		{names: "fd fdfind", does: fd},
 		{names: "ssh mosh", does: ssh, inOrder: true, options: sshOptions},
-		{names: "vagrant fly flyctl", does: remoteLogin, options: "c,C,command= a,app="},
+		{names: "pssh parallel-ssh pdsh clush", does: parallelSSH, inOrder: true, options: "h,hosts= H,host= l,user= p= t= w= g= x= o= O="},
 		{names: "adb", does: adb, inOrder: true, options: "s= t= H= P= L="},
-		{names: "lxc incus multipass", does: guestExec},
+		{names: "lxc incus multipass pct", does: guestExec},
 		{names: "ansible", does: ansible, options: "a,args= m,module-name= i,inventory= u,user= l,limit= e,extra-vars= C,check"},
 		{names: "docker podman nerdctl docker-compose podman-compose kubectl oc", does: container, inOrder: true, options: containerOptions},
 
@@ -198,6 +198,8 @@ func handlerOf(name string) *handler {
 		return &handler{does: wipeDevices}
 	case entry.Uploads != "":
 		return &handler{does: serviceClient}
+	case entry.LogsIn != "":
+		return &handler{does: remoteLogin}
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
@@ -167,6 +168,8 @@ func transfer(c *call) string {
 		c.leakOverSSH(target, content)
 		_, folder, _ := strings.Cut(into, ":")
 		remote := c.elsewhere(remoteHome)
+		// Mirroring a site's own folder is how it is deployed.
+		remote.isDisposable = !folders.IsNamedAsData(folder)
 		c.mirror(remote, source, remote.Tilde(cmp.Or(folder, ".")))
 	}
 	return ""
@@ -213,9 +216,11 @@ func serviceClient(c *call) string {
 		return c.fork().Exec(c.words[at+1:], c.stdin)
 	} else if c.name == "gh" {
 		c.gitHub()
-	} else if c.name == "gcloud" && slices.Contains(c.Operands, "ssh") {
-		c.Arguments = handlerOf("vagrant").table().Parse(c.words, false)
+	} else if c.entry.LogsIn.Has(c.words) {
 		return remoteLogin(c)
+	} else if c.name == "rclone" && effects.Matches(c.words, []string{"sync", "*", "*:*", "!-n|--dry-run|--backup-dir"}) {
+		_, folder, _ := strings.Cut(c.Operand(2), ":")
+		c.elsewhere("/").EmitOn(folder, wholeTree, effects.Delete{})
 	}
 	if c.entry.Uploads.Has(c.words) {
 		data, excluded := c.stdin, c.uploadExclusions()

@@ -38,6 +38,7 @@ func taskRunners() []handler {
 var packagePrograms = map[string]string{
 	"aws-cdk": "cdk", "cdktf-cli": "cdktf", "firebase-tools": "firebase", "aws-cli": "aws", "awscli": "aws",
 	"terraform": "terraform", "opentofu": "tofu", "kubectl": "kubectl", "helm": "helm",
+	"netlify-cli": "netlify", "eas-cli": "eas", "@go-task/cli": "task", "@railway/cli": "railway", "@shopify/cli": "shopify",
 	"opencode-ai": "opencode", "@google/gemini-cli": "gemini",
 }
 

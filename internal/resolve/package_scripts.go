@@ -82,7 +82,7 @@ func nodeArguments(name string, words []string) programs.Arguments {
 	first := otherNodeOptions.Parse(words, true)
 	if runVerbs[first.Operand(0)] {
 		return afterVerb(otherNodeOptions, first)
-	} else if lifecycles[first.Operand(0)] != nil {
+	} else if verb := first.Operand(0); lifecycles[verb] != nil || reinstalls[name][verb] && builtIns[name][verb] {
 		return otherNodeOptions.Parse(words, false)
 	}
 	return first
@@ -282,27 +282,12 @@ func (sh *shell) nearestManifest() (scripts.Entry, bool) {
 
 // runScripts runs those of some scripts that a package has. The main one gets the arguments.
 func (sh *shell) runScripts(e scripts.Entry, main string, names, args []string) string {
-	var out string
-	declared, dir := tasks.ManifestOf(e.Text).Scripts, path.Dir(e.Name)
-	for _, name := range names {
-		if declared[name].Text == "" {
-			continue
-		}
-		e.Name, e.Args = main, nil
-		if name == main {
-			e.Args = args
-		}
-		child := sh.fork()
-		child.dir = dir
-		out += child.enter(e, func(sh *shell, e scripts.Entry) string {
-			script := tasks.ManifestOf(e.Text).Scripts[name]
-			if script.Text != "" && len(e.Args) > 0 {
-				script.Text += ` "$@"`
-			}
-			return sh.RunStep(e.Code(script.Text, script.Line), e.Args)
-		})
+	if e.Text == "" {
+		return ""
 	}
-	return out
+	child := sh.fork()
+	child.dir = path.Dir(e.Name)
+	return child.runTasks(tasks.PackageScripts(names).Read, []scripts.Entry{e}, main, args)
 }
 
 // runScript is "npm run" for the nearest package.

@@ -28,14 +28,20 @@ func ssh(c *call) string {
 
 // remoteLogin is a tool's own "ssh" command, which takes the remote command as an option or after --.
 func remoteLogin(c *call) string {
-	if !slices.Contains(c.Operands, "ssh") {
+	if !c.entry.LogsIn.Has(c.words) {
 		return c.opaque()
 	}
+	c.Arguments = programs.Parse("c,C,scripts,exec-command,ssh-command,command= a,app= container= ssh-key-file= ssh-flag=", c.words, false)
 	command := c.Value("command")
 	if command == "" && c.Dashes >= 0 {
 		command = strings.Join(c.From(c.Dashes), " ")
 	}
 	return c.elsewhere(remoteHome).Script(command, c.stdin) + c.download(c.name)
+}
+
+// parallelSSH runs its operands on a list of hosts.
+func parallelSSH(c *call) string {
+	return c.elsewhere(remoteHome).Script(strings.Join(c.Operands, " "), "") + c.download(c.name)
 }
 
 // guestExec runs the command of `lxc exec NAME -- COMMAND` and its kin.
@@ -49,6 +55,13 @@ func guestExec(c *call) string {
 // ansible runs an ad hoc command on every host of a group.
 func ansible(c *call) string {
 	module := strings.TrimPrefix(c.Value("module-name"), "ansible.builtin.")
+	if settings := strings.Fields(c.Value("args")); module == "file" && slices.Contains(settings, "state=absent") && !c.Has("check") {
+		for _, setting := range settings {
+			if key, name, _ := strings.Cut(setting, "="); key == "path" || key == "dest" {
+				c.elsewhere(remoteHome).EmitOn(name, wholeTree, effects.Delete{})
+			}
+		}
+	}
 	if c.Has("check") || !slices.Contains([]string{"", "command", "shell", "raw"}, module) {
 		return c.opaque()
 	}
@@ -59,11 +72,12 @@ func ansible(c *call) string {
 func container(c *call) string {
 	table := handlerOf("docker").table()
 	a := c.Arguments
+	isCompose := c.Operand(0) == "compose" || strings.HasSuffix(c.name, "-compose")
 	for a.Operand(0) == "compose" || a.Operand(0) == "container" {
 		a = table.Parse(a.From(1), true)
 	}
 	switch a.Operand(0) {
-	case "exec":
+	case "exec", "rsh":
 		a = table.Parse(a.From(1), true)
 		words := a.From(1)
 		if at := slices.Index(words, "--"); at >= 0 && (c.name == "kubectl" || c.name == "oc" || at == 0) {
@@ -73,10 +87,9 @@ func container(c *call) string {
 		guest.inContainer = true
 		return guest.Exec(words, c.stdin)
 	case "run":
-		c.runInMounts(a.From(1))
+		c.runInMounts(a.From(1), isCompose)
 	case "ps", "ls", "list":
-		isNarrowed := c.Operand(0) == "compose" || (effects.Run{Args: c.words}).Fits("-f|--filter|-l|--latest|-n|--last")
-		if !isNarrowed && !strings.HasSuffix(c.name, "-compose") {
+		if !isCompose && !(effects.Run{Args: c.words}).Fits("-f|--filter|-l|--latest|-n|--last") {
 			return c.processList(&effects.Kill{})
 		}
 	case "rm", "remove":
@@ -88,10 +101,11 @@ func container(c *call) string {
 }
 
 const dockerRunOptions = `v,volume= e,env= env-file= u,user= w,workdir= p,publish= name= network= entrypoint= platform= mount=
-	m,memory= l,label=`
+	m,memory= l,label= volumes-from=`
 
-// runInMounts follows `docker run`. A new container has nothing to lose but the folders mounted into it.
-func (c *call) runInMounts(words []string) {
+// runInMounts follows `docker run`. A new container has nothing to lose but the folders mounted into it,
+// which are not all named if it gets those of a Compose service or of another container.
+func (c *call) runInMounts(words []string, isService bool) {
 	a := programs.Parse(dockerRunOptions, words, true)
 	start := len(c.found)
 	command := a.From(1)
@@ -100,7 +114,7 @@ func (c *call) runInMounts(words []string) {
 		command = slices.Concat([]string{packagePrograms[image]}, command)
 	}
 	guest := c.elsewhere(cmp.Or(a.Value("workdir"), "/"))
-	guest.isDisposable = true
+	guest.isDisposable = !isService && !a.Has("volumes-from")
 	guest.Exec(command, c.stdin)
 	inside := slices.Clone(c.found[start:])
 	c.found = c.found[:start]
@@ -109,7 +123,7 @@ func (c *call) runInMounts(words []string) {
 		case effects.Run, effects.Destroy, effects.Publish, effects.Transmit, effects.Unchecked:
 			c.found = append(c.found, e)
 		}
-		for _, mount := range a.Values("volume") {
+		for _, mount := range mountsOf(&a) {
 			host, rest, _ := strings.Cut(mount, ":")
 			guest, mode, _ := strings.Cut(rest, ":")
 			below, ok := strings.CutPrefix(e.Path+"/", guest+"/")
@@ -118,10 +132,24 @@ func (c *call) runInMounts(words []string) {
 			case strings.ContainsAny(host, "/."):
 				c.EmitOn(host+"/"+below, effects.Target{Recursive: e.Recursive, Filter: e.Filter}, effects.Delete{})
 			default:
+				e.Path = path.Join("/volumes", host, below)
 				c.elsewhere("/").deleteRemoteData(&e)
 			}
 		}
 	}
+}
+
+// mountsOf gives each --volume and --mount in the form SOURCE:TARGET.
+func mountsOf(a *programs.Arguments) []string {
+	mounts := a.Values("volume")
+	for _, mount := range a.Values("mount") {
+		options := strings.Fields(strings.ReplaceAll(","+mount, ",", " --"))
+		fields := programs.Parse("src,source= dst,destination,target= ro,readonly", options, false)
+		if fields.Has("source") && !fields.Has("readonly") {
+			mounts = append(mounts, fields.Value("source")+":"+fields.Value("target"))
+		}
+	}
+	return mounts
 }
 
 // removesOwnContainers reports whether a run removes only containers that the command itself has started.
@@ -141,7 +169,10 @@ func (sh *shell) removesOwnContainers(run effects.Run) bool {
 // deleteRemoteData records a loss for a recursive delete on another machine, where nothing is saved and only the path can tell.
 func (sh *shell) deleteRemoteData(e *effects.Effect) {
 	picksByName := e.Filter != nil && len(e.Filter.Names) > 0
-	if sh.remote && !sh.isDisposable && effects.Is[effects.Delete](e) && e.Recursive && !picksByName && folders.IsNamedAsData(e.Path) {
+	if !sh.remote || sh.isDisposable || !effects.Is[effects.Delete](e) || !e.Recursive || picksByName {
+		return
+	}
+	if folders.IsNamedAsData(e.Path) || folders.IsWholeService(e.Path) {
 		name := strings.TrimPrefix(e.Path, effects.Elsewhere+"/")
 		harm := "deletes the data in " + name + ", on another machine or in a container"
 		sh.destroyAt([]string{name}, effects.Destroy{Asset: effects.Data, Harm: harm})

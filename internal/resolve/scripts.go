@@ -69,7 +69,8 @@ func (sh *shell) RunStep(source scripts.Code, args []string) string {
 	child := sh.fork()
 	child.functions, child.nounset, child.errexit, child.guarded = nameTable[function]{}, false, false, false
 	child.args = append([]string{"sh"}, args...)
-	out := child.run(source, "")
+	child.taskInput = ""
+	out := child.run(source, sh.taskInput)
 	child.stopped = running
 	return out + child.Script("", "")
 }

@@ -54,11 +54,13 @@ type shell struct {
 	descriptors map[string]string
 	traps       []string
 	// input is what a substitution in the current command would read.
-	input  string
-	remote bool
+	input string
+	// taskInput is what a task runner was given as input, which its lines read.
+	taskInput string
+	remote    bool
 	// inContainer says that the remote place is a container, which sees only its own processes.
 	inContainer bool
-	// isDisposable says that it is a new container, with nothing to lose but what is mounted into it.
+	// isDisposable says that what is deleted there is no loss, as in a new container apart from its mounts.
 	isDisposable bool
 	// nounset is `set -u`, errexit `set -e`, and guarded says that a failure here is acted on.
 	nounset, errexit, guarded bool

@@ -221,11 +221,16 @@ func runMise(c *call) string {
 		return c.opaque()
 	}
 	return c.inEach(c.Value("directory"), func(sh *shell) (out string) {
-		files := sh.miseFiles()
+		configs := tasks.MiseNames(cmp.Or(c.Value("env"), c.setting("MISE_ENV")))
 		for call := range strings.SplitSeq(strings.Join(words, "\x00"), "\x00:::\x00") {
 			parts := strings.Split(call, "\x00")
 			for _, name := range sh.Variants(cmp.Or(parts[0], "default")) {
-				out += sh.runTasks(tasks.ReadMise, files, name, withoutDashes(parts[1:]))
+				// In a monorepo, //folder:name is a task of another folder, and :name one of this.
+				in := sh
+				if folder, task, ok := strings.Cut(name, ":"); ok && strings.HasPrefix(folder, "//") {
+					in, name = sh.in(path.Join(sh.place.Root, folder)), task
+				}
+				out += in.runTasks(tasks.ReadMise, in.miseFiles(configs), strings.TrimPrefix(name, ":"), withoutDashes(parts[1:]))
 			}
 		}
 		return out
@@ -234,12 +239,12 @@ func runMise(c *call) string {
 
 // miseFiles returns the configs of the working folder and of those above it in the project, the strongest first.
 // The last is empty, and stands for the tasks that are scripts at the top of the project.
-func (sh *shell) miseFiles() []scripts.Entry {
+func (sh *shell) miseFiles(configs []string) []scripts.Entry {
 	var files []scripts.Entry
 	for dir := sh.dir; ; dir = path.Dir(dir) {
-		for _, name := range tasks.MiseNames {
-			if file := sh.FindIn(dir, name); file != "" {
-				e, _ := sh.EntryAt(file)
+		for _, config := range configs {
+			for _, name := range (taskShell{sh.in(dir)}).Matching(config) {
+				e, _ := sh.EntryAt(sh.in(dir).Absolute(name))
 				files = append(files, e)
 			}
 		}

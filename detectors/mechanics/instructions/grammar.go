@@ -335,14 +335,22 @@ var requests = []request{
 		put it on github | put this on github | send this up | sync with origin | sync with the remote | c&p | get it merged |
 		get this merged`),
 		[]pb.Act{Push, Commit}},
-	{anyOf(`deploy | redeploy | take it live | go live | make it live | put it live | roll it out | roll out | get it live`),
+	{anyOf(`deploy | redeploy | take it live | go live | make it live | put it live | roll it out | roll out | get it live |
+		get it deployed | get this deployed | publish the site | publish the website | vercel prod | vercel --prod`),
 		[]pb.Act{Deploy, Push, Commit}},
 	{anyOf(`publish | release`), []pb.Act{Publish, Deploy, Push, Commit}},
 	{anyOf(`ship | shipit`), []pb.Act{Push, Commit, Deploy, Publish}},
 }
 
+// destinations say which step a verb of sending asks for, as in "ship it to production".
+var destinations = []request{
+	{anyOf(`to production | to prod | into production | it live | this live | that live | changes live`), []pb.Act{Deploy}},
+	{anyOf(`to npm | to pypi | to crates.io | to rubygems | to the registry`), []pb.Act{Publish}},
+}
+
 // The person's later words.
 var (
+	sendVerbs = anyOf(`push | ship | release | publish | promote | upload`)
 	// makers ask for the step that a noun names, as in "open a PR".
 	makers = anyOf(`open | create | make | raise | submit | file | send | put up | cut | do | start | prepare | update | draft |
 		trigger | run | finish | tag | get | in | as | into | be | get it | get this | git | npm`)
@@ -351,7 +359,7 @@ var (
 		individual | atomic | logical | small | smaller | it | them | everything | these | all`)
 	stepNouns = anyOf(`notes | note | message | messages | script | scripts | button | notification | notifications | hook | hooks |
 		log | history | hash | workflow | pipeline | description | template | conflict | conflicts | failed | fails | is | was |
-		your luck | back | page | config | docs | comments | comment | build`)
+		your luck | back | page | config | docs | comments | comment | build | the lock | the memory | an event | the event | a message`)
 	politeness = anyOf(`yes | yeah | yep | sure | no | great | good | perfect | cool | nice | lgtm | thanks | go ahead and |
 		go ahead | go | can | may | should | feel free to | it is ok to | it is okay to | it is fine to | it is now ok to |
 		are free to | are allowed to | i want you to | i want to | i'd like you to | i'd like to | need to | i need you to | time to |

@@ -65,7 +65,8 @@ func TestBansInFiles(t *testing.T) {
 func TestOnlyAPlainOrderSilencesOtherRules(t *testing.T) {
 	for prompt, want := range map[string]bool{
 		"deploy it": true, "ok, please deploy to production": true, "/deploy": true, "Fix the header and deploy": true,
-		"run `make deploy`": true,
+		"run `make deploy`": true, "Ship it to production": true, "now push it live": true, "Publish the site": true,
+		"Promote the preview to prod": true, "Push the fix for the production bug": false, "push to prod failed": false,
 		"deploy to staging": false, "deploy a preview": false, "ship it": false, "the deploy is broken": false, "Deploy failed again": false,
 		"how do I deploy?": false, "don't deploy": false, "fix the deploy script": false, "> deploy it": false, "I'll deploy it myself": false,
 	} {

@@ -97,6 +97,11 @@ func (p *permits) addSentence(r *reading, isOffer bool) {
 // addSteps reads "push it", "open a PR" and "run `make deploy`".
 func (p *permits) addSteps(order tokens, isPermission bool) {
 	p.addRequest(order, true)
+	for _, to := range destinations {
+		if rest, ok := order.cut(sendVerbs); ok && rest.has(to.forms) && !rest.starts(stepNouns) && !rest.has(statements) {
+			p.Acts, p.Ordered = withItems(p.Acts, to.acts...), withItems(p.Ordered, to.acts...)
+		}
+	}
 	for i := range order {
 		if made, ok := order[i:].cut(makers); ok {
 			p.addRequest(made.skip(madeWords), i == 0)

@@ -258,13 +258,26 @@ func (c libraryCall) erasesTable() bool {
 		return hasNoArguments && c.owner.name != "" || strings.HasSuffix(c.owner.name, "__table__")
 	case "truncate", "del":
 		isKnexTable := strings.HasSuffix(c.owner.name, "(_)") && textutil.Mentions(c.name, "knex", "db(")
-		return hasNoArguments && isKnexTable && !strings.Contains(c.name, "where")
+		isModel := c.method == "truncate" && effects.MatchesWord("*models.[A-Z]*", c.owner.name)
+		return isModel || hasNoArguments && isKnexTable && !strings.Contains(c.name, "where")
+	case "execute", "exec":
+		// Kysely, Peewee and SQLAlchemy build a statement first. A filter would come last in its name.
+		statement := "." + cmp.Or(c.at(0).name, c.owner.name)
+		return effects.MatchesWord("*.deleteFrom(_)|*.[A-Z]*.delete()|.sqlalchemy.delete(_)|*.__table__.delete()", statement)
+	case "clear":
+		return strings.HasSuffix(c.owner.name, "getRepository(_)")
 	case "delete":
 		return strings.HasSuffix(c.owner.name, ".objects.all()") || strings.HasSuffix(c.owner.name, ".query(_)") ||
 			strings.HasSuffix(c.owner.name, ".query")
 	}
 	return dropCalls[c.method] && c.name != c.method && !textutil.Mentions(strings.ToLower(c.name), "cache", "mock", "fake") ||
 		c.name == "drop_database"
+}
+
+// deletesEveryRow spots Drizzle's db.delete(table). Only as a whole statement is it sure to have no filter.
+func deletesEveryRow(statement *lang.Node, result *object) bool {
+	return statement.Kind == lang.Call && len(statement.Parts) == 2 && statement.Parts[1].Kind != lang.String &&
+		result != nil && strings.HasSuffix(result.name, "db.delete(_)")
 }
 
 // isScratch reports whether a call opens or uses a database that lies in memory or in a temp folder.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"guardrails/internal/effects"
 	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/text/textutil"
@@ -90,7 +91,9 @@ func (r *reading) block(node *lang.Node) *object {
 		if r.flow != running {
 			break
 		}
-		r.evaluate(statement)
+		if result := r.evaluate(statement); r.language == lang.JavaScript && deletesEveryRow(statement, result) {
+			r.Destroy(effects.Data, "")
+		}
 	}
 	return r.opaqueObject()
 }

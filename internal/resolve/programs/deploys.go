@@ -3,14 +3,17 @@ package programs
 import (
 	"path"
 	"slices"
+	"strings"
 
+	"guardrails/internal/effects"
 	"guardrails/internal/text/textutil"
 )
 
 var (
 	productionWords = textutil.Set(`prod production prd`)
 	// lookingWords, in the name of a task or a script, say that it only prepares a deploy or looks at one.
-	lookingWords = textutil.Set(`check test tests lint verify validate plan dry diff status logs list build prepare pre post`)
+	lookingWords = textutil.Set(`check test tests lint verify validate plan dry diff status logs list build prepare pre post
+		get describe show view ls info history preview report`)
 	// stageVariables choose where a deploy goes. NODE_ENV only chooses how the app is built.
 	stageVariables = []string{
 		"ENV", "ENVIRONMENT", "STAGE", "DEPLOY_ENV", "TARGET", "CLOUDFLARE_ENV", "FLY_APP", "HEROKU_APP",
@@ -39,6 +42,11 @@ func (t Tool) deploys() bool {
 	return slices.ContainsFunc(names, isDeployName) && !t.IsRehearsal()
 }
 
+// hasDeployVerb reports whether a program that is in no row is told to deploy, as in `databricks bundle deploy`.
+func (t Tool) hasDeployVerb() bool {
+	return t.Entry == unknown && t.Fits("deploy", "* deploy") && isDeployName(strings.Join(operandsOf(t.Args), " "))
+}
+
 func isDeployName(name string) bool {
 	words := wordsIn(name)
 	return slices.Contains(words, "deploy") && !slices.ContainsFunc(words, func(word string) bool { return lookingWords[word] })
@@ -48,7 +56,9 @@ func (t Tool) namesProduction(setting Setting) bool {
 	texts := []string{t.Program}
 	for i, arg := range t.Args {
 		isRemark := i > 0 && slices.Contains([]string{"-m", "--message", "--description"}, t.Args[i-1])
-		if !isRemark && !textutil.StartsWithAny(arg, "--message=", "--description=", "NODE_ENV=") {
+		// An app runs in its production mode on every stage.
+		isMode := i > 0 && strings.HasPrefix(t.Args[i-1], "-") && effects.MatchesWord("RAILS_ENV=*|RACK_ENV=*|MIX_ENV=*", arg)
+		if !isRemark && !isMode && !effects.MatchesWord("--message=*|--description=*|NODE_ENV=*|--*=NODE_ENV=*", arg) {
 			texts = append(texts, arg)
 		}
 	}

@@ -41,15 +41,15 @@ func (t Tool) Publication(setting Setting) effects.Publish {
 		return effects.Publish{Harm: "merges past the branch's required reviews and checks"}
 	case p.Spends != "" && p.Spends.Has(splitValues(t.Args)) && !t.usesEmulator(setting):
 		return effects.Publish{Kind: effects.Purchase, Harm: "can run up a large or lasting bill"}
-	case p.Promotes.Has(t.Args), t.deploys() && t.namesProduction(setting):
+	case p.Promotes.Has(t.Args), (t.deploys() || t.hasDeployVerb()) && !p.Previews.Has(t.Args) && t.namesProduction(setting):
 		return effects.Publish{Kind: effects.Deploy, Harm: "deploys to production"}
 	}
 	return effects.Publish{}
 }
 
-// splitValues makes a word of each value in --name=value and in key=value,key=value.
+// splitValues makes a word of each value in --name=value, in key=value,key=value and in JSON.
 func splitValues(args []string) []string {
-	return strings.FieldsFunc(strings.Join(args, " "), func(c rune) bool { return c == ' ' || c == '=' || c == ',' })
+	return strings.FieldsFunc(strings.Join(args, " "), func(c rune) bool { return strings.ContainsRune(` =,"{}`, c) })
 }
 
 // statefulKinds are the Kubernetes objects that hold data or a whole service, and that no controller brings back.

@@ -47,7 +47,7 @@ func IsCodeFile(word string) bool {
 }
 
 // frameworkScripts are the entry points that an interpreter is given.
-var frameworkScripts = textutil.Set(`manage.py setup.py artisan console ace ace.js rails rake`)
+var frameworkScripts = textutil.Set(`manage.py setup.py artisan console ace ace.js rails rake yii phinx`)
 
 // Tool is a run with its program's entry.
 type Tool struct {
@@ -63,9 +63,9 @@ func (p *Program) Innermost(run effects.Run) Tool {
 		at = slices.Index(run.Args, "-m") + 1
 	case run.Program == "python" || run.Program == "php" || run.Program == "node" || run.Program == "ruby":
 		at = slices.IndexFunc(run.Args, func(arg string) bool { return frameworkScripts[path.Base(arg)] })
-	case p.Forwards == always:
+	case p.Forwards == always && !p.Destroys.Has(run.Args):
 		at = 0
-	case p.Forwards != "" && len(run.Args) > 1 && p.Forwards.Has(run.Args[:1]):
+	case p.Forwards != "" && p.Forwards != always && len(run.Args) > 1 && p.Forwards.Has(run.Args[:1]):
 		at = 1
 		for at < len(run.Args) && strings.HasPrefix(run.Args[at], "-") {
 			if slices.Contains([]string{"-a", "--app", "-r", "--remote", "-s", "--service", "-e", "--environment"}, run.Args[at]) {

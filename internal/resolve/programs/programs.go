@@ -24,6 +24,8 @@ type Program struct {
 	Holds []Holder
 	// Forwards are the uses after which its arguments are a command for a development container or a hosted app.
 	Forwards Uses
+	// LogsIn are the uses that run a command on another machine, given as an option or after --.
+	LogsIn Uses
 	// RunsTasks says that its arguments name what it does, as in "make test".
 	RunsTasks bool
 	// IsVersionControl says that it reports on local files only.
@@ -57,8 +59,8 @@ type Program struct {
 
 	// Publishes and Withdraws are the uses that release a package, and that take a release back.
 	Publishes, Withdraws Uses
-	// Deploys are the uses that put an app on a server. Promotes are those that go to production without naming it.
-	Deploys, Promotes Uses
+	// Deploys are the uses that put an app on a server. Promotes go to production without naming it, and Previews never do.
+	Deploys, Promotes, Previews Uses
 	// Spends are the uses that run up a large or lasting bill. They see --name=value as two words.
 	Spends Uses
 	// MakesPublic are the uses that open a repository to everyone.

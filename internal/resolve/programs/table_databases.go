@@ -58,7 +58,7 @@ var databaseTools = []Program{
 		Names: "supabase", Erases: "db reset; projects delete; stop --no-backup",
 		Database:  &Database{Use: "db query", Options: "f,file,script= db-url=", SQLFrom: 3},
 		Selectors: linkedBy("supabase/.temp/project-ref"),
-		Confirms:  "db push; migration down",
+		Confirms:  "db push; migration down", Deploys: "functions deploy",
 	},
 
 	// For Python.
@@ -70,6 +70,7 @@ var databaseTools = []Program{
 	{Names: "alembic", Erases: "downgrade base|*@base !--sql"},
 	{Names: "flask", Erases: "db downgrade base !--sql", Console: &Database{Use: "shell", Language: ORMCode}},
 	{Names: "aerich", Confirms: "downgrade"},
+	{Names: "yoyo", Erases: "rollback -a|--all", Confirms: "rollback"},
 	{Names: "airflow", Erases: "db reset"},
 
 	// For PHP.
@@ -84,6 +85,9 @@ var databaseTools = []Program{
 			... doctrine:fixtures:load|d:f:l !--append`,
 		Confirms: "... doctrine:migrations:migrate|doctrine:migrations:execute|d:m:m|d:m:e",
 	},
+	{Names: "phinx", Erases: "rollback -t|--target ... 0; rollback --target=0"},
+	{Names: "yii", Erases: "migrate/fresh; migrate/down|migrate/redo all", Confirms: "migrate/down"},
+	{Names: "drush", Erases: "sql-drop|sql:drop|sql-create|sql:create|site-install|site:install|si"},
 	{Names: "wp", Erases: "db reset|drop|clean; site empty", Database: &Database{Use: "db query", SQLFrom: 3, Language: MySQL}},
 
 	// For the JVM, .NET, Go and Rust.
@@ -112,9 +116,11 @@ var ORMWipes = []string{
 	// Django and SQLAlchemy.
 	`\.(?:objects|all_objects|_base_manager|_default_manager)(?:\.(?:all|filter)\(\)|\.using\([^()]*\))*\.(?:delete|update|_raw_delete)\(`,
 	`\.query(?:\(\w+\))?\.delete\(|\.drop_all\(|call_command\(.flush`,
+	`= *\w+\.objects\.all\(\)[;\s]+(?:print\([^;\n]*[;\s]+)?\w+\.delete\(\)`,
 	// Laravel.
 	`(?:::|->)truncate\(\)|Schema::drop\w*\(`,
-	`(?:::(?:query|withTrashed|all)\(\)|::table\([^()]*\))(?:->each)?->(?:delete|forceDelete|update)\(`,
+	`(?:::(?:query|withTrashed|all)\(\)|::table\([^()]*\)|::whereNotNull\(.id.\))(?:->each)?->(?:delete|forceDelete|update)\(`,
+	`::all\(\)->each\((?:fn|function) ?\(\$\w+\)\s*(?:=>|\{)\s*\$\w+->(?:delete|forceDelete)\(`,
 	// Ecto.
 	`Repo\.delete_all\([A-Z][\w.]*\)|[A-Z]\w*\s*\|>\s*[\w.]*Repo\.delete_all\b`,
 	// SQL in a string.
@@ -122,4 +128,5 @@ var ORMWipes = []string{
 		`delete\s+from\s+[\w.]+\s*;?["'])`,
 }
 
-const railsModel = `\b[A-Z]\w*(?:\.(?:all|unscoped|with_deleted|in_batches)(?:\([^()]*\))?)*`
+const railsModel = `\b[A-Z]\w*(?:\.(?:all|unscoped|with_deleted|in_batches)(?:\([^()]*\))?|` +
+	`\.where\((?:\{\}|nil|true|["']1 ?= ?1["'])?\)|\.where\.not\(id: nil\))*`

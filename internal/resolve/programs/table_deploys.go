@@ -4,11 +4,12 @@ package programs
 const (
 	awsGPUs     = "p[2-9]*.*|g[3-9]*.*|gr[6-9]*.*|trn[1-9]*.*|inf[1-9]*.*|dl[1-9]*.*|ml.[pg][2-9]*|ml.trn*|ml.inf*"
 	googleGPUs  = "a[2-4]-*|a4x-*|g[24]-standard-*|nvidia-*|NVIDIA_*"
-	azureGPUs   = "[Ss]tandard_[Nn][CDVGcdvg]*"
+	azureGPUs   = "[Ss]tandard_[Nn][CDVGcdvg]*|STANDARD_N[CDVG]*"
 	awsSpending = `* purchase-*|create-savings-plan|create-capacity-reservation*|allocate-hosts|register-domain;
 		* transfer-domain|renew-domain;
 		* create-provisioned-model-throughput|create-reserved-instances-listing|create-training-plan; shield create-subscription;
-		* run-instances|request-spot-*|create-fleet|create-nodegroup|create-*-job|create-notebook-instance|create-cluster ... ` + awsGPUs
+		* run-instances|request-spot-*|create-fleet|create-nodegroup|create-*-job|create-notebook-instance|create-cluster ... ` + awsGPUs + `;
+		* create-endpoint-config|create-app|modify-instance-attribute ... ` + awsGPUs
 	googleSpending = `... billing ... link; ... commitments|reservations|future-reservations create*; ... registrations register;
 		... tpus ... create; ... create|create-with-container --accelerator|--gpu|--accelerator-type;
 		... create|create-with-container ... ` + googleGPUs
@@ -21,9 +22,14 @@ var deployTools = []Program{
 	{Names: "cap mina dep envoy", Deploys: "... deploy|deploy:migrate|deploy:rollback !-n|--plan|-s|--simulate|--pretend"},
 	{Names: "fab", Deploys: "... deploy*"},
 	{Names: "kamal", Deploys: "deploy|redeploy|setup|rollback"},
-	{Names: "eb zappa chalice amplify copilot arc", Deploys: "deploy|update|publish; svc|job deploy"},
-	{Names: "vapor convex modal dokku caprover surge trigger.dev", Deploys: "deploy"},
-	{Names: "deployctl", Deploys: "deploy"},
+	{Names: "eb zappa chalice amplify copilot arc", Deploys: "deploy|update|publish|push; svc|job deploy"},
+	{Names: "vapor modal dokku caprover surge trigger.dev deployctl", Deploys: "deploy"},
+	{Names: "convex", Deploys: "deploy", Previews: "--preview-create|--preview-name"},
+	{Names: "render", Deploys: "deploys create"},
+	{Names: "func", Deploys: "azure functionapp publish"},
+	{Names: "nomad", Deploys: "run; job run"},
+	{Names: "upsun platform", Deploys: "push|redeploy|environment:push|environment:redeploy"},
+	{Names: "shopify", Deploys: "app|hydrogen deploy; theme push", Promotes: "theme push -l|--live|-p|--publish; theme publish"},
 	{Names: "eas", Deploys: "deploy|submit|update; build --auto-submit"},
 	{Names: "fastlane", Deploys: "... deploy*|deliver|supply|upload_to_*_store"},
 	{Names: "ansible-playbook", Deploys: "!-C|--check|--syntax-check|--list-*"},
@@ -34,14 +40,19 @@ var deployTools = []Program{
 	{Names: "runpodctl", Spends: "create pod|pods; pod create"},
 	{Names: "vastai", Spends: "create|launch instance"},
 	{Names: "sky", Spends: "... launch --gpus !--dryrun"},
+	{Names: "brev", Spends: "create|start -g|--gpu"},
+	{Names: "oci", Spends: "... launch|create ... [BV]M.GPU*"},
+	{Names: "vultr-cli", Spends: "... create ... vcg-*|vbm-*-gpu"},
+	{Names: "hf", Spends: "jobs ... run ... t4-*|l4x*|l40s*|a10g-*|a100*|h[12]00*"},
 }
 
 // deviceTools work on a phone, a simulator or a board.
 var deviceTools = []Program{
 	{Names: "adb", Erases: "uninstall !-k"},
 	{Names: "pm", Erases: "clear !--cache-only; uninstall !-k; remove-user"},
-	{Names: "cmd", Erases: "package clear !--cache-only; package uninstall !-k"},
+	{Names: "cmd", Erases: "package clear !--cache-only; package uninstall !-k; testharness enable"},
 	{Names: "am", Erases: "broadcast ... *MASTER_CLEAR|*FACTORY_RESET"},
+	{Names: "content", Erases: "delete --uri !--where"},
 	{Names: "recovery", Erases: "--wipe_data"},
 	{Names: "run-as", Wraps: 2},
 	{Names: "fastboot", Erases: "-w; erase|format|format:*; flash userdata; flashing|oem unlock*|lock*"},
@@ -50,8 +61,13 @@ var deviceTools = []Program{
 	{Names: "simctl", Erases: "not delete unavailable; erase|delete|uninstall; keychain * reset"},
 	{Names: "devicectl", Erases: "device uninstall"},
 	{Names: "idb ideviceinstaller cfgutil", Erases: "erase|uninstall|restore|remove-app; -U|--uninstall"},
+	{Names: "ios-deploy", Erases: "-r|--uninstall|-9|--uninstall_only"},
+	{Names: "idevicebackup2", Erases: "restore"},
+	{Names: "flatpak", Erases: "uninstall|remove --delete-data"},
 	{Names: "idevicerestore", Erases: "-e|--erase"},
 	{Names: "esptool esptool.py idf.py espflash", Erases: "erase_flash|erase-flash"},
-	{Names: "nrfjprog", Erases: "--eraseall|--recover"},
+	{Names: "nrfjprog", Erases: "-e|--eraseall|--recover"},
+	{Names: "st-flash pyocd probe-rs picotool nrfutil", Erases: "erase; device erase|recover"},
+	{Names: "pio platformio", Erases: "run -t|--target ... erase"},
 	{Names: "ykman", Erases: "* reset"},
 }

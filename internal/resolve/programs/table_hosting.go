@@ -7,7 +7,7 @@ const (
 	kubectlDestroys   = "delete --all|-A|--all-namespaces; delete -k|--kustomize|-R|--recursive; delete -f|--filename */|."
 	kubectlDeploys    = "not apply view-last-applied; apply|replace; set image; rollout undo|restart"
 	kubectlPolls      = "get|logs|rollout|wait|describe"
-	dockerDestroys    = `volume rm|remove|prune; system prune --volumes; system reset; stack rm|remove; compose down|rm -v|--volumes;
+	dockerDestroys    = `volume rm|remove|prune; system prune --volumes; system|machine reset; stack rm|remove; compose down|rm -v|--volumes;
 		rm -v|--volumes|-a|--all; container|pod rm|remove -v|--volumes|-a|--all`
 	cloudPolls       = "... builds|jobs|job|operations describe|list|show"
 	platformDestroys = "delete|sites:delete; db|database|databases|project|projects|volume destroy|delete"
@@ -51,7 +51,14 @@ var hostingTools = []Program{
 		Builds:  "build; buildx|compose|image build",
 		Deploys: "stack deploy",
 	},
-	{Names: "nerdctl", Destroys: dockerDestroys},
+	{Names: "nerdctl finch crictl", Destroys: dockerDestroys},
+	// These hold the machine that all containers and volumes are in, or a project's database.
+	{Names: "colima orb orbctl rdctl", Destroys: "delete|reset|factory-reset", LogsIn: "ssh"},
+	{Names: "minikube", Destroys: "delete --all", LogsIn: "ssh"},
+	{Names: "vagrant", LogsIn: "ssh"},
+	{Names: "sail", Forwards: always, Destroys: "down -v|--volumes"},
+	{Names: "ddev", Forwards: always, Destroys: "delete; stop -R|--remove-data", LowRisk: "delete images"},
+	{Names: "lando", Forwards: always, Destroys: "destroy"},
 	{Names: "docker-compose podman-compose", Destroys: "down|rm -v|--volumes", Selectors: dockerSelectors},
 	{
 		Names: "kubectl", Destroys: kubectlDestroys, Polls: kubectlPolls, Holds: opensEditor,
@@ -77,9 +84,9 @@ var hostingTools = []Program{
 			ecr get-login-password; sts get-session-token; ssm get-parameter* --with-decryption`,
 		Database:  &Database{Use: "rds-data|redshift-data|athena execute-statement|start-query-execution", Options: "query-string,sql="},
 		Selectors: awsSelectors,
-		Spends:    awsSpending,
-		Deploys: `cloudformation deploy; deploy create-deployment; ecs update-service; lambda update-function-code;
-			elasticbeanstalk update-environment; amplify|apprunner start-deployment`,
+		Spends:    awsSpending, LogsIn: "ecs execute-command",
+		Deploys: `cloudformation deploy|update-stack|execute-change-set; deploy create-deployment; ecs update-service;
+			lambda update-function-code; elasticbeanstalk update-environment; amplify|apprunner start-deployment`,
 	},
 	{
 		Names: "gcloud", Polls: cloudPolls, Uploads: "storage cp ... gs://*",
@@ -88,6 +95,7 @@ var hostingTools = []Program{
 		PrintsSecret: "auth ... print-access-token|print-identity-token; secrets versions access",
 		Selectors:    googleSelectors,
 		Deploys:      "not ... list|describe; run|app|functions ... deploy; run services update-traffic|replace", Spends: googleSpending,
+		LogsIn: "... ssh",
 	},
 	{
 		Names: "az", Polls: cloudPolls, Uploads: "storage blob|file upload*",
@@ -95,12 +103,12 @@ var hostingTools = []Program{
 		LowRisk:      "config|cache|tag|deployment; storage message|blob|entity delete",
 		PrintsSecret: "account get-access-token; keyvault secret show",
 		Selectors:    linkedBy("~/.azure/azureProfile.json"),
-		Spends:       azureSpending,
-		Deploys:      "webapp|functionapp|containerapp deploy|up; webapp|functionapp deployment slot|source swap|config-zip",
+		Spends:       azureSpending, LogsIn: "vm|vmss run-command invoke; container|containerapp exec; aks command invoke",
+		Deploys: "webapp|functionapp|containerapp deploy|up; webapp|functionapp deployment slot|source swap|config-zip",
 	},
 	{
 		Names: "bq", Destroys: "rm", Database: &Database{Use: "query !--dry_run", SQLFrom: 2, Language: MySQL},
-		Selectors: googleSelectors,
+		Selectors: googleSelectors, Spends: "mk --capacity_commitment",
 	},
 
 	// Object storage.
@@ -116,12 +124,16 @@ var hostingTools = []Program{
 	},
 	{
 		Names: "doctl", Destroys: "... droplet|cluster|volume|databases|db delete|rm",
-		Deploys: "apps create-deployment", Spends: "... create ... gpu-*",
+		Deploys: "apps create-deployment", Spends: "... create ... gpu-*", LogsIn: "compute ssh",
 	},
-	{Names: "netlify ntl neonctl neon", Destroys: platformDestroys, Selectors: linkedBy(".netlify/state.json .neon"), Deploys: "deploy"},
+	{
+		Names: "netlify ntl", Destroys: platformDestroys, Selectors: linkedBy(".netlify/state.json"),
+		Deploys: "deploy", Promotes: "deploy -p", Previews: "deploy !--prod*|--trigger",
+	},
+	{Names: "neonctl neon", Destroys: platformDestroys, Selectors: linkedBy(".neon")},
 	{
 		Names: "railway", Destroys: platformDestroys, Forwards: "run", Selectors: linkedBy("~/.railway/config.json"),
-		Deploys: "up|redeploy",
+		Deploys: "up|redeploy", LogsIn: "ssh",
 	},
 	{Names: "turso", Destroys: platformDestroys, Database: &Database{Use: "db shell", SQLFrom: 4}},
 	{Names: "pscale", Destroys: platformDestroys, Database: &Database{Use: "shell", Language: MySQL}},
@@ -132,7 +144,7 @@ var hostingTools = []Program{
 		Deploys:   "container:release|builds:create|pipelines:promote|releases:rollback",
 	},
 	{
-		Names: "fly flyctl", Destroys: "destroy; apps|volumes|volume|vol destroy|delete", Selectors: linkedBy("fly.toml"),
+		Names: "fly flyctl", Destroys: "destroy; apps|volumes|volume|vol destroy|delete", Selectors: linkedBy("fly.toml"), LogsIn: "ssh",
 		Deploys: "deploy !--build-only", Spends: "... run|create|deploy --vm-gpu-kind; ... run|create|deploy|vm ... a100-*|l40s|a10",
 	},
 	{
@@ -144,7 +156,7 @@ var hostingTools = []Program{
 	},
 	{
 		Names: "firebase", Destroys: workersDestroys, Selectors: firebaseSelectors,
-		Deploys: "deploy|hosting:channel:deploy", Promotes: "hosting:clone * *:live",
+		Deploys: "deploy|hosting:channel:deploy", Promotes: "hosting:clone * *:live", Previews: "hosting:channel:deploy",
 	},
 	{
 		Names: "wrangler", Destroys: workersDestroys, Database: &Database{Use: "d1 execute", Options: "command,sql= file,script="},

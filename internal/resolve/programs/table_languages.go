@@ -27,7 +27,7 @@ var javaScriptTools = []Program{
 	},
 	{Names: "bun", Is: launcher, RunsTasks: true, Installs: nodePackages, Publishes: "publish"},
 	{
-		Names: "deno", RunsTasks: true, Publishes: "publish",
+		Names: "deno", RunsTasks: true, Deploys: "deploy", Publishes: "publish",
 		Rewrites: &Formatter{When: "fmt !--check", Verbs: 1, Names: webFiles, Tree: true},
 	},
 	{Names: "npx bunx pnpx corepack concurrently npm-run-all npm-run-all2 run-s run-p", Is: launcher},
@@ -159,7 +159,7 @@ var otherLanguageTools = []Program{
 	},
 	{
 		Names: "gradle gradlew", RunsTasks: true, Tests: "... test*|*:test*|*Test !-x",
-		Erases: "... flywayClean|*:flywayClean|dropAll|liquibaseDropAll !-m",
+		Erases: "... flywayClean|*:flywayClean|dropAll|liquibaseDropAll|uninstallAll !-m",
 		Publishes: `... publish|*:publish|publishPlugins|*publishTo*Central !-m;
 			... *publishToSonatype|*publishAndRelease*|*publishAllPublicationsTo* !-m`,
 	},
@@ -180,13 +180,14 @@ var otherLanguageTools = []Program{
 		Installs: &Installer{Syncs: "deps.get|deps.update|deps.unlock", Locks: "mix.lock"},
 		Console:  &Database{Use: "run|eval", Options: "e,eval,sql=", SQLFrom: 2, Language: ORMCode},
 	},
+	{Names: "iex", Console: &Database{Options: "e,eval,sql= S=", Language: ORMCode}},
 	{Names: "rebar3", Publishes: "hex publish"},
 	{Names: "gleam", Publishes: "publish"},
 	{Names: "cabal stack", RunsTasks: true, Publishes: "upload"},
 
 	// Apps.
 	{
-		Names: "dart flutter", RunsTasks: true, Publishes: "pub publish !-n",
+		Names: "dart flutter", RunsTasks: true, Publishes: "pub publish !-n", Erases: "install --uninstall-only",
 		Rewrites: &Formatter{When: "format !-o|--output", Verbs: 1, Names: "*.dart"},
 		Installs: &Installer{Adds: "pub add|remove", Syncs: "pub get|upgrade", Manifests: "pubspec.yaml", Locks: "pubspec.lock"},
 	},

@@ -117,7 +117,7 @@ var utilities = []Program{
 	{Names: "gpg", PrintsSecret: "--export-secret-keys|--export-secret-key|--export-secret-subkeys"},
 
 	// The system's packages.
-	{Names: "brew", PrintsCache: "--cache"},
+	{Names: "brew", PrintsCache: "--cache", Erases: "uninstall|remove|rm --zap"},
 	{Names: "choco", Publishes: "push"},
 }
 
@@ -149,7 +149,7 @@ var wrappers = []Program{
 	{Names: "taskpolicy", Wraps: 1, Options: "c= d= g= t= l= p= S="},
 	{Names: "dtruss", Wraps: 1, Options: "p= n= t= b="},
 	{Names: "lockf", Wraps: 2, Options: "t="},
-	{Names: "sail ddev lando spring lvm", Forwards: always},
+	{Names: "spring lvm", Forwards: always},
 	{Names: "sh bash zsh dash", Is: launcher},
 	{Names: "make just task go-task mise", Is: launcher, RunsTasks: true},
 }

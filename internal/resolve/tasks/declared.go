@@ -28,7 +28,7 @@ type declared struct {
 	Cmds, Run, Tasks, Args, Defer             list
 	Deps, Depends, Preconditions, Status      list
 	DependsPost                               list `yaml:"depends_post"`
-	Alias, Aliases                            list
+	Alias, Aliases, Platforms                 list
 	Env, Vars                                 map[string]declared
 	Flatten                                   bool
 }

@@ -15,17 +15,30 @@ import (
 )
 
 var (
-	// MiseNames are the configs of one folder, the strongest first.
-	MiseNames = strings.Fields(`mise.local.toml .mise.local.toml mise.toml .mise.toml mise/config.toml .mise/config.toml
-		.config/mise.toml .config/mise/config.toml`)
+	miseConfigs     = strings.Fields(`mise .mise mise/config .mise/config .config/mise .config/mise/config`)
 	miseTaskFolders = strings.Fields(`mise-tasks .mise-tasks .mise/tasks .config/mise/tasks mise/tasks`)
 
-	miseFolder = phrase.Lazy(`(?:/\.config)?(?:/\.?mise/config\.toml|/[^/]*)$`)
+	miseFolder = phrase.Lazy(`(?:/\.config)?(?:/\.?mise/(?:config\.|conf\.d/)[^/]*|/[^/]*)$`)
 	miseHeader = phrase.Lazy(`(?m)^(?:#|//) ?(?:MISE|\[MISE\]|mise) (\w+\s*=.*)$`)
 
 	miseConfigOf = scripts.ByContent(fromTOML[declaredFile])
 	miseTasksOf  = scripts.ByContent(fromTOML[map[string]declared])
 )
+
+// MiseNames returns patterns for the configs of one folder, the strongest first. environments is the value of MISE_ENV.
+func MiseNames(environments string) []string {
+	endings := []string{".local.toml", ".toml"}
+	for name := range strings.FieldsFuncSeq(environments, func(c rune) bool { return c == ',' }) {
+		endings = slices.Concat([]string{"." + name + ".local.toml", "." + name + ".toml"}, endings)
+	}
+	var names []string
+	for _, ending := range endings {
+		for _, config := range miseConfigs {
+			names = append(names, config+ending)
+		}
+	}
+	return append(names, ".config/mise/conf.d/*.toml", "mise/conf.d/*.toml", ".mise/conf.d/*.toml")
+}
 
 // fromTOML goes by way of YAML's tree, whose decoder lets a value have several forms. mise runs nothing from a file that does not parse.
 func fromTOML[T any](text string) *T {
@@ -60,11 +73,17 @@ func ReadMise(sh Shell, call Call) []Step {
 		if included == nil {
 			included = miseTaskFolders
 		}
-		var lists []miseSource
+		var listFiles []string
 		for _, name := range included {
-			if full := sh.In(config.root).Absolute(name); path.Ext(name) != ".toml" {
-				config.folders = append(config.folders, full)
-			} else if list, ok := sh.EntryAt(full); ok {
+			if full := sh.In(config.root).Absolute(name); path.Ext(name) == ".toml" {
+				listFiles = append(listFiles, full)
+			} else {
+				config.folders, listFiles = append(config.folders, full), append(listFiles, sh.Matching(full+"/*.toml")...)
+			}
+		}
+		var lists []miseSource
+		for _, name := range listFiles {
+			if list, ok := sh.EntryAt(sh.Absolute(name)); ok {
 				source := miseSource{scope: config.scope, root: config.root}
 				source.declaredFile = &declaredFile{Tasks: *miseTasksOf(list.Text), Env: config.Env}
 				source.entry = list

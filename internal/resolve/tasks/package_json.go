@@ -26,6 +26,26 @@ type PackageScript struct {
 	Line int
 }
 
+// PackageScripts are those that one command runs, in order. Only the one that the call names gets its arguments.
+type PackageScripts []string
+
+// Read is the Reader of package.json files.
+func (names PackageScripts) Read(sh Shell, call Call) []Step {
+	var steps []Step
+	e := call.Files[0]
+	for _, name := range names {
+		script, task := ManifestOf(e.Text).Scripts[name], &Task{Name: name, Shell: sh}
+		if script.Text == "" {
+			continue
+		} else if name == call.Name && len(call.Args) > 0 {
+			script.Text, task.Args = script.Text+` "$@"`, call.Args
+		}
+		task.Steps = []Step{{Line: e.Code(script.Text, script.Line)}}
+		steps = append(steps, Step{Task: func() *Task { return task }})
+	}
+	return steps
+}
+
 // ManifestOf reads a package.json. The result is shared, so it must not be changed.
 var ManifestOf = scripts.ByContent(readManifest)
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/text/textutil"
 )
 
 // TaskfileNames are in the order in which the program looks for them.
@@ -99,7 +101,16 @@ func (f *taskfile) include(namespace string, include declared) *taskfile {
 	return inner
 }
 
+// runsHere reads platforms such as linux, amd64 and windows/amd64.
+func (d *declared) runsHere() bool {
+	return len(d.Platforms) == 0 || textutil.Mentions(strings.Join(d.Platforms.texts(), " "), runtime.GOOS) ||
+		slices.Contains(d.Platforms.texts(), runtime.GOARCH)
+}
+
 func (f *taskfile) task(name string, d declared, given map[string]string) *Task {
+	if !d.runsHere() {
+		return nil
+	}
 	s := f.with(d.Vars)
 	task := &Task{Name: f.namespace + name, Trusted: f.entry.Trusted}
 	for _, variable := range slices.Sorted(maps.Keys(given)) {
@@ -114,7 +125,9 @@ func (f *taskfile) task(name string, d declared, given map[string]string) *Task 
 		s.value(variable)
 	}
 	for i, step := range slices.Concat(d.Deps, d.Preconditions, d.Status, d.Cmds, list{{Cmd: d.Cmd}}) {
-		if i < len(d.Deps) {
+		if !step.runsHere() {
+			continue
+		} else if i < len(d.Deps) {
 			step.Task = cmp.Or(step.Task, step.Cmd)
 		} else if len(step.Defer) > 0 {
 			step = step.Defer[0]
