@@ -77,6 +77,10 @@ func TestWholeStateIsPrintedAsItsReleasePrintedIt(t *testing.T) {
 			for path, want := range leavesOf(t, []byte(was)) {
 				// The period and a quiet session's count of needs follow the clock, and the changed lines come from the project.
 				isComputed := slices.Contains([]string{"/0/since", "/0/until", "/0/sessions/0/needs"}, path) || strings.Contains(path, "/changes/")
+				// A session's goal is now its first request, without the later asides.
+				if goal, ok := want.(string); ok && strings.HasSuffix(path, "/goal") {
+					want, _, _ = strings.Cut(goal, " Then: ")
+				}
 				if !isComputed && !reflect.DeepEqual(got[path], want) {
 					t.Errorf("%s%s is %v, was %v", name, path, got[path], want)
 				}
