@@ -50,7 +50,8 @@ func (t *tree) followCalls() {
 		}
 		started := time.Now()
 		unwatched := t.followOnce(calls)
-		sleep(t.recorder.lifetime, min(restFactor*time.Since(started), slowPoll*restFactor)-stillTime)
+		// A new call ends the rest, as the person may save at its prompt at once.
+		sleep(woken, min(restFactor*time.Since(started), slowPoll*restFactor)-stillTime)
 		t.awaitChange(woken, calls, unwatched)
 		sleep(t.recorder.lifetime, stillTime)
 	}
