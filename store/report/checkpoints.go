@@ -72,6 +72,10 @@ func (t *tally) checkLosses(ctx context.Context) {
 		loss.Undone = loss.filesAreBack(entry, restored) && loss.refsAreBack(ctx, entry)
 		loss.Unsaved = max(loss.Unsaved, loss.countUnsaved(entry, contents))
 		delete(unfound, entry.ID)
+		if len(unfound) == 0 {
+			// Asking for one more loss could list the whole history.
+			break
+		}
 	}
 	for _, loss := range unfound {
 		loss.Expired = true

@@ -267,7 +267,7 @@ func (a *app) nameDatabaseRestores(copies []*checkpoint.Entry, asJSON bool) {
 func (a *app) databasesOfUndo(choice undoChoice, args []string) (copies []*checkpoint.Entry) {
 	scope, err := a.undoScope(choice)
 	store := checkpoint.In(a.dirs.State)
-	if err != nil {
+	if err != nil || !database.WasEverAdded(a.dirs.State) {
 		return nil
 	} else if choice.session != "" {
 		return database.Before(a.dirs.State, scope.Project.Name, choice.session, scope.Since)
