@@ -257,6 +257,9 @@ func (p *planner) delete(ctx context.Context, e *effects.Effect) {
 	for _, target := range targets {
 		info, err := p.world.Lstat(target)
 		switch {
+		case err != nil && e.Filter == nil && e.Unknown == "" && !e.Glob && !IsGenerated(path.Base(target)):
+			// The person may save a file there while the agent's prompt is open.
+			p.add(Planned{File: File{Path: target}, Step: Mentions})
 		case err != nil:
 		case !info.IsDir() && e.Filter.Admits(target, target):
 			p.add(Planned{File: File{Path: target}, Step: Deletes})

@@ -12,7 +12,7 @@ func TestPlanListsWhatACallNames(t *testing.T) {
 	w := newWorkspace(t, "echo mine >>src/a; mkdir ~/site; echo 1 >~/site/page; echo A=1 >.env")
 	for command, want := range map[string]steps{
 		"cat src/a":                  {},
-		"rm src/a missing":           {"src/a": impact.Deletes},
+		"rm src/a missing":           {"src/a": impact.Deletes, "missing": impact.Mentions},
 		"rm -r src":                  {"src": impact.Deletes, "src/a": impact.Deletes, "src/b": impact.Deletes},
 		"echo x >src/a":              {"src/a": impact.Overwrites},
 		"echo x >src/a; rm src/a":    {"src/a": impact.Deletes},

@@ -17,6 +17,7 @@ func TestASaveDuringTheAgentsPromptIsTheVersionThatComesBack(t *testing.T) {
 		"deleted by a script": {"project-tool", "rm notes.md", "notes.md"},
 		"clean, then reset":   {"git reset --hard", "git reset -q --hard", "src/pay.py"},
 		"reset by a script":   {"project-tool", "git reset -q --hard", "src/pay.py"},
+		"new, by name":        {"rm -f new.md", "rm -f new.md", "new.md"},
 		"new, in a folder":    {"rm -r src", "rm -r src", "src/new.py"},
 		"new, and a script":   {"project-tool", "rm src/new.py", "src/new.py"},
 	} {
