@@ -40,7 +40,7 @@ func (p *Picture) Apply(findings *Findings) []Change {
 	p.looks--
 	var changes []Change
 	for _, unit := range findings.sightings {
-		if change, ok := p.applyUnit(unit); ok {
+		if change, ok := p.applyUnit(unit, findings.isFirst); ok {
 			changes = append(changes, change)
 		}
 	}
@@ -55,7 +55,7 @@ func (p *Picture) Apply(findings *Findings) []Change {
 	return changes
 }
 
-func (p *Picture) applyUnit(unit []sighting) (change Change, isChanged bool) {
+func (p *Picture) applyUnit(unit []sighting, isFirstScan bool) (change Change, isChanged bool) {
 	for i := range unit {
 		p.shareCopy(&unit[i])
 	}
@@ -69,6 +69,10 @@ func (p *Picture) applyUnit(unit []sighting) (change Change, isChanged bool) {
 		p.lookAgain(unit[0].name)
 		return Change{}, false
 	}
+	if isFirstScan && slices.ContainsFunc(unit, p.isUncopiedChange) {
+		p.leaveToNextScan(unit)
+		return Change{}, false
+	}
 	change = p.applyPath(unit[0])
 	for _, log := range unit[1:] {
 		change.Logs = append(change.Logs, p.applyPath(log))
@@ -78,6 +82,22 @@ func (p *Picture) applyUnit(unit []sighting) (change Change, isChanged bool) {
 		p.update(unit[0].name, func(n *node) { n.Owner = Owner{} })
 	}
 	return change, isChanged
+}
+
+// isUncopiedChange reports whether a sighting with no copy differs from what an earlier look read.
+func (p *Picture) isUncopiedChange(s sighting) bool {
+	old := p.node(s.name)
+	return s.wasPutOff && old != nil && !old.unread && old.signature != s.node.signature
+}
+
+// leaveToNextScan keeps a change back until it is copied, as its entry must name the new content.
+func (p *Picture) leaveToNextScan(unit []sighting) {
+	for _, s := range unit {
+		if p.node(s.name) != nil {
+			p.update(s.name, func(n *node) { n.Outdated, n.loose = true, s.node.loose })
+			p.lookAgain(s.name)
+		}
+	}
 }
 
 // shareCopy is for two looks that saw the same file at about the same time, of which only one copied it. Both get the copy.

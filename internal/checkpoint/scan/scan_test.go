@@ -271,3 +271,20 @@ func TestTheFirstScanDropsNoCopy(t *testing.T) {
 		}
 	}
 }
+
+// The first scan may also be the first to see what that call wrote.
+func TestAChangeDuringTheFirstScanHasItsCopy(t *testing.T) {
+	for _, file := range []string{"notes.md", "new/made.md"} {
+		repo := gittest.New(t)
+		repo.Write("notes.md", "mine\n")
+		p := open(t, repo, true)
+		p.Apply(p.Read(t.Context(), []string{repo.Dir + "/" + file}))
+		name := repo.Write(file, "the agent's\n")
+		changes := p.Apply(p.Scan(t.Context(), true))
+		p.Trim(func(string) bool { return false })
+		changes = append(changes, p.Apply(p.Scan(t.Context(), false))...)
+		if len(changes) != 1 || string(changes[0].Path) != name || !p.Store.Has(changes[0].After.Version.ID) {
+			t.Errorf("%s: %+v", file, changes)
+		}
+	}
+}

@@ -134,7 +134,8 @@ func (t *workTree) committedSince(entry *checkpoint.Entry) map[string][]string {
 	}
 	ids := map[string][]string{}
 	for _, c := range t.byHead[head] {
-		if c.Time.Before(entry.Time.Truncate(time.Second)) {
+		// Git's clock may lag a tick behind ours.
+		if c.Time.Before(entry.Time.Add(-pathutil.ClockSlack).Truncate(time.Second)) {
 			continue
 		}
 		for _, file := range c.Files {
