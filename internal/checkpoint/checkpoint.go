@@ -49,6 +49,8 @@ const (
 	objectsDir = "objects"
 	piecesDir  = "pieces"
 	journalDir = "journal"
+	// databasesDir has the entries of databases, so that finding them does not depend on the journal's length.
+	databasesDir = "databases"
 	// openDir has the entries of calls that have not been reported as finished.
 	openDir = "open"
 	tempDir = "tmp"

@@ -47,7 +47,7 @@ type Table struct {
 	Own   int64  `json:"own,omitzero"`
 }
 
-// DropDatabaseCopy takes an entry out of the journal. Tidy then finds its dump unused.
+// DropDatabaseCopy takes an entry out of the store. Tidy then finds its dump unused.
 func (s *Store) DropDatabaseCopy(entry *Entry) { _ = os.Remove(s.pathOf(fieldsOf(entry))) }
 
 func (c *DatabaseCopy) worth() worth {

@@ -20,15 +20,14 @@ type Query struct {
 	Project     Name
 	// Losses keeps those for which IsLoss holds, and Undos those of undos. Finished leaves out the open ones.
 	Losses, Undos, Finished bool
-	// Databases keeps the copies of databases.
+	// Databases selects the copies of databases. Without it, only an ID finds one.
 	Databases   bool
 	OldestFirst bool
 }
 
 func (q *Query) matches(entry *Entry) bool {
 	return !entry.Time.Before(q.Since) && strings.HasPrefix(entry.ID, q.ID) && strings.HasPrefix(entry.Session, q.Session) &&
-		(q.Project == "" || entry.Project == q.Project) && (!q.Losses || entry.IsLoss()) && (!q.Undos || entry.Cause == ByUndo) &&
-		(!q.Databases || entry.Database != nil)
+		(q.Project == "" || entry.Project == q.Project) && (!q.Losses || entry.IsLoss()) && (!q.Undos || entry.Cause == ByUndo)
 }
 
 // search is one run of a Query.
@@ -58,6 +57,11 @@ func (s *Store) Find(query Query) iter.Seq2[*Entry, error] {
 			time: timeField(query.Since), id: textField(query.ID, maxIDLength), session: textField(query.Session, maxSessionLength),
 			project: projectField(query.Project),
 		}}
+		if query.Databases || query.ID != "" {
+			if more := f.visitAll(filepath.Join(s.dir, databasesDir)); !more || query.Databases {
+				return
+			}
+		}
 		// The open entries come first, so that one which is closed meanwhile is found in the journal.
 		more := query.Finished || f.eachLoose(openDir, f.hold)
 		if more && f.eachLoose(journalDir, f.shelve) && f.walk(filepath.Join(s.dir, journalDir), "") {
@@ -85,8 +89,7 @@ func (f *search) mayMatch(name nameFields) bool {
 		return hasID && (name.session == "" || strings.HasPrefix(name.session, f.want.session))
 	}
 	return strings.HasPrefix(name.id, f.want.id) && strings.HasPrefix(name.session, f.want.session) &&
-		(f.Project == "" || name.project == f.want.project) && (!f.Losses || name.class != classChange) && (!f.Undos || name.class == classUndo) &&
-		(!f.Databases || name.class == classDatabase)
+		(f.Project == "" || name.project == f.want.project) && (!f.Losses || name.class != classChange) && (!f.Undos || name.class == classUndo)
 }
 
 func (f *search) compare(a, b string) int {
@@ -148,14 +151,23 @@ func (f *search) shelve(found looseEntry) {
 
 // walk searches a folder of the journal. digits is the start of the time of all that is in it.
 func (f *search) walk(dir, digits string) bool {
+	if len(digits) >= outerDigits+innerDigits {
+		return f.visitAll(dir)
+	}
 	names, more := f.list(dir)
 	for i := 0; i < len(names) && more; i++ {
-		if len(digits) >= outerDigits+innerDigits {
-			fields, ok := Position(names[i]).fields()
-			more = !ok || f.visit(fields)
-		} else if below := digits + names[i]; len(below) <= timeDigits && below >= f.want.time[:len(below)] {
+		if below := digits + names[i]; len(below) <= timeDigits && below >= f.want.time[:len(below)] {
 			more = f.walk(filepath.Join(dir, names[i]), below)
 		}
+	}
+	return more
+}
+
+func (f *search) visitAll(dir string) bool {
+	names, more := f.list(dir)
+	for i := 0; i < len(names) && more; i++ {
+		fields, ok := Position(names[i]).fields()
+		more = !ok || f.visit(fields)
 	}
 	return more
 }

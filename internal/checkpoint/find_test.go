@@ -121,6 +121,25 @@ func TestEntriesThatCannotBeShelvedAreStillFound(t *testing.T) {
 	}
 }
 
+func TestCopiesOfDatabasesAreFoundWithoutTheJournal(t *testing.T) {
+	f := newFixture(t)
+	call, held := f.record("shop", f.deletion("file", Version{Kind: File})), f.entry("shop")
+	held.Database = &DatabaseCopy{Address: "app"}
+	f.must(f.Write(held))
+	loose := f.writeLoose(f.entry("shop"))
+	if found, _ := f.List(Query{Databases: true}); !slices.Equal(idsOf(found), []string{held.ID}) {
+		t.Errorf("found %q", idsOf(found))
+	}
+	if _, err := os.Stat(loose); err != nil {
+		t.Error("the journal was searched, as its loose entry was shelved")
+	}
+	for _, id := range []string{call.ID, held.ID} {
+		if found, _ := f.List(Query{ID: id}); len(found) != 1 {
+			t.Errorf("%s finds %q", id, idsOf(found))
+		}
+	}
+}
+
 // BenchmarkLongHistory has what `undo last`, `report --since 1h` and the daemon's start ask of the store.
 // The last hour is the same at each size, and the rest is spread over the 13 days before.
 func BenchmarkLongHistory(b *testing.B) {
@@ -142,6 +161,7 @@ func BenchmarkLongHistory(b *testing.B) {
 		f.tidy(0, 1<<30)
 		for name, ask := range map[string]func(*Store){
 			"last": func(store *Store) {
+				_, _ = store.List(Query{Databases: true})
 				for entry, err := range store.Find(Query{Losses: true}) {
 					f.must(err)
 					_, _ = store.List(Query{Session: entry.Session, Since: entry.Time})

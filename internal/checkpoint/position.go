@@ -97,6 +97,9 @@ func (p Position) fields() (nameFields, bool) {
 func (s *Store) PositionOf(entry *Entry) Position { return fieldsOf(entry).position() }
 
 func (s *Store) pathOf(f nameFields) string {
+	if f.class == classDatabase {
+		return filepath.Join(s.dir, databasesDir, string(f.position()))
+	}
 	return filepath.Join(s.dir, journalDir, f.time[:outerDigits], f.time[outerDigits:outerDigits+innerDigits], string(f.position()))
 }
 

@@ -44,7 +44,7 @@ func (s *Store) Tidy(now time.Time, limits Limits, presentCopies iter.Seq[Presen
 	s.excludeFromBackups()
 	// A file that is being written has the time of the real clock.
 	s.removeOlder(tempDir, time.Now().Add(-time.Hour))
-	for _, folder := range []string{journalDir, openDir, indexesDir} {
+	for _, folder := range []string{journalDir, databasesDir, openDir, indexesDir} {
 		s.removeOlder(folder, now.Add(-limits.Age))
 	}
 	s.removeOldMirrors(now.Add(-limits.Age))

@@ -159,13 +159,17 @@ func (v *inventory) aged(by claim) claim {
 }
 
 func (v *inventory) readEntries(s *Store) {
-	// made has each session's own versions, and latest the copies of each project's last loss.
-	made, latest := map[[2]string]bool{}, map[Name][]*stored{}
+	type lossKind struct {
+		project    Name
+		ofDatabase bool
+	}
+	// made has each session's own versions, and latest the copies of each project's last loss of each kind.
+	made, latest := map[[2]string]bool{}, map[lossKind][]*stored{}
 	databases := map[string]*Entry{}
-	for entry, err := range s.Find(Query{OldestFirst: true}) {
+	read := func(entry *Entry, err error) bool {
 		if err != nil {
 			v.understood = v.understood && !errors.Is(err, errNewer)
-			continue
+			return true
 		}
 		if entry.Database != nil && len(entry.Database.Lost) == 0 {
 			databases[entry.Database.Address] = entry
@@ -186,9 +190,12 @@ func (v *inventory) readEntries(s *Store) {
 			}
 		}
 		if len(lost) > 0 {
-			latest[entry.Project] = lost
+			latest[lossKind{entry.Project, entry.Database != nil}] = lost
 		}
+		return true
 	}
+	s.Find(Query{OldestFirst: true})(read)
+	s.Find(Query{OldestFirst: true, Databases: true})(read)
 	for _, newest := range databases {
 		v.byID[newest.Database.Dump.ID].raise(claim{present, string(newest.Project), v.now}, false)
 	}

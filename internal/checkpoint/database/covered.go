@@ -33,9 +33,6 @@ type Covered struct {
 
 func listPath(state string) string { return filepath.Join(state, "databases.json") }
 
-// WasEverAdded spares a search of the history for copies. The list's file stays when its last database is removed.
-func WasEverAdded(state string) bool { return pathutil.Exists(pathutil.OS{}, listPath(state)) }
-
 // List returns the databases of all projects.
 func List(state string) (all []Covered, err error) {
 	text, err := os.ReadFile(listPath(state))

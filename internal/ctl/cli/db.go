@@ -267,7 +267,8 @@ func (a *app) nameDatabaseRestores(copies []*checkpoint.Entry, asJSON bool) {
 func (a *app) databasesOfUndo(choice undoChoice, args []string) (copies []*checkpoint.Entry) {
 	scope, err := a.undoScope(choice)
 	store := checkpoint.In(a.dirs.State)
-	if err != nil || !database.WasEverAdded(a.dirs.State) {
+	all, _ := store.List(checkpoint.Query{Databases: true, Since: scope.Since})
+	if err != nil || len(all) == 0 {
 		return nil
 	} else if choice.session != "" {
 		return database.Before(a.dirs.State, scope.Project.Name, choice.session, scope.Since)
@@ -280,9 +281,9 @@ func (a *app) databasesOfUndo(choice undoChoice, args []string) (copies []*check
 	} else if len(args) > 0 && choice.project == "" {
 		_, scope.Project = a.here()
 	}
-	entries, _ := store.List(checkpoint.Query{Databases: true, Since: scope.Since, Project: checkpoint.Name(scope.Project.Name)})
-	for _, entry := range entries {
-		if len(entry.Database.Lost) > 0 && !database.IsUndone(entry, entries) && store.Has(entry.Database.Dump.ID) {
+	for _, entry := range all {
+		isInScope := scope.Project.Name == "" || string(entry.Project) == scope.Project.Name
+		if isInScope && len(entry.Database.Lost) > 0 && !database.IsUndone(entry, all) && store.Has(entry.Database.Dump.ID) {
 			copies = append(copies, entry)
 		}
 	}
