@@ -53,7 +53,7 @@ func (e *Engine) saveFiles(ctx context.Context, s *scope, judged *judgedCall, d 
 	if s.checkpoints == nil || d.ruling == denied || judged.impact == nil || impact.ReadsOnly(call.Effects) {
 		return ""
 	}
-	ctx, cancel := withTimeLimit(ctx, saveTime)
+	saving, cancel := withTimeLimit(ctx, saveTime)
 	defer cancel()
 	request := e.trackedCall(s, call)
 	request.ID, request.Command, request.Prompted = d.id, cmp.Or(d.summary, call.Tool), d.ruling == asked
@@ -68,9 +68,9 @@ func (e *Engine) saveFiles(ctx context.Context, s *scope, judged *judgedCall, d 
 	})
 	saved := track.Saved{Fault: "saving it failed"}
 	e.runWithRecover("checkpoints", func() {
-		request.Plan = judged.impact.Plan(ctx)
+		request.Plan = judged.impact.Plan(saving)
 		request.Promised = d.ruling != passed && (request.Plan.DestroysWork() || len(judged.AtRisk) > 0)
-		saved = s.checkpoints.Before(ctx, request)
+		saved = s.checkpoints.Before(saving, request)
 	})
 	if !request.Promised {
 		return ""
@@ -79,7 +79,13 @@ func (e *Engine) saveFiles(ctx context.Context, s *scope, judged *judgedCall, d 
 	if saved.Fault != "" {
 		return words.describeUndo(d.id, saved)
 	}
-	return words.describeUndo(d.id, saved) + words.describeOutput(saved.Output)
+	flushing, stop := withTimeLimit(ctx, saveTime)
+	defer stop()
+	text := words.describeUndo(d.id, saved)
+	if saved.Count > 0 && !s.checkpoints.Flush(flushing, request) {
+		text += " The disk has not confirmed the copies, so a power cut could lose them."
+	}
+	return text + words.describeOutput(saved.Output)
 }
 
 // trackFiles tells the recorder which calls have ended, or that a turn has begun or ended.

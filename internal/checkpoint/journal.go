@@ -2,22 +2,19 @@ package checkpoint
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"iter"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"guardrails/internal/fs/files"
 )
 
 // The journal has one JSON file for each entry. See Position for its name.
@@ -38,7 +35,14 @@ func (s *Store) writeEntry(path string, entry *Entry) error {
 	if err != nil {
 		return err
 	}
-	return s.putBytes(path, text)
+	return s.put(func(out io.Writer) (string, error) {
+		_, err := out.Write(text)
+		if file, isFile := out.(*os.File); isFile && err == nil && entry.Promised && signatureOf(path) != 0 {
+			// What it replaces may have been flushed for a promise.
+			err = file.Sync()
+		}
+		return path, err
+	})
 }
 
 // readEntry never returns nil. With an error, the entry has the fields that came before the damage.
@@ -113,6 +117,10 @@ func (s *Store) Close(key CallKey, entry *Entry) error {
 		if err := s.Write(entry); err != nil {
 			return err
 		}
+		if entry.Promised {
+			// The open entry was flushed, and must not go before this one is.
+			_ = s.sync(s.pathOf(fieldsOf(entry)))
+		}
 	}
 	_ = syscall.Unlink(s.openPath(key))
 	return nil
@@ -141,52 +149,6 @@ func (s *Store) read(fields nameFields) (*Entry, error) {
 func (e *Entry) IsEmpty() bool {
 	movedHead := slices.ContainsFunc(e.Heads, func(head Head) bool { return head.Before != "" })
 	return len(e.Changes) == 0 && len(e.Refs) == 0 && !movedHead
-}
-
-// maxSynced bounds the wait of Sync. The kernel writes the rest within seconds.
-const maxSynced = 64
-
-const parallelSyncs = 8
-
-// SyncOpen waits until an open entry, and the first of its copies, would outlast a power cut.
-func (s *Store) SyncOpen(key CallKey, entry *Entry) { _ = s.sync(s.openPath(key), entry, maxSynced) }
-
-// SyncUndo is SyncOpen for all copies of an undo, which no hook waits for.
-func (s *Store) SyncUndo(entry *Entry) { _ = s.sync(s.openPath(UndoKey), entry, math.MaxInt) }
-
-// Sync is SyncOpen for an entry of the journal.
-func (s *Store) Sync(entry *Entry) { _ = s.sync(s.pathOf(fieldsOf(entry)), entry, maxSynced) }
-
-// Import adds an entry whose original is about to be deleted. It waits until all its copies would outlast a power cut.
-func (s *Store) Import(entry *Entry) error {
-	if err := s.Write(entry); err != nil {
-		return err
-	}
-	return s.sync(s.pathOf(fieldsOf(entry)), entry, math.MaxInt)
-}
-
-func (s *Store) sync(entryPath string, entry *Entry, maxFiles int) error {
-	var paths []string
-	for version := range entry.versions() {
-		if version.InStore() && len(paths) < maxFiles {
-			paths = append(paths, s.objectPath(version.ID))
-			if version.Size > smallFile {
-				_, pieces := s.describe(s.objectPath(version.ID))
-				paths = append(paths, pieces...)
-			}
-		}
-	}
-	paths = append(paths[:min(len(paths), maxFiles)], entryPath, filepath.Dir(entryPath))
-	faults := make([]error, len(paths))
-	// Flushes that are under way together share one commit of the file system's journal.
-	for first := 0; first < len(paths); first += parallelSyncs {
-		var flushes sync.WaitGroup
-		for i := first; i < min(first+parallelSyncs, len(paths)); i++ {
-			flushes.Go(func() { faults[i] = files.Sync(paths[i]) })
-		}
-		flushes.Wait()
-	}
-	return errors.Join(faults...)
 }
 
 // versions yields each version that an entry names, with its change. That is nil for a ref's pack or a database's dump.

@@ -135,7 +135,7 @@ func (d *Database) refresh(ctx context.Context, c *conn, mark string, whose func
 		if err := store.Write(loss.Entry); err != nil {
 			return nil, nil, err
 		}
-		store.Sync(loss.Entry)
+		_ = store.Sync(loss.Entry)
 	} else if len(harms) > 0 {
 		// The person is not told of their own doing, but may want it back.
 		d.Pin(ctx, latest)
@@ -250,8 +250,7 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 	if err != nil || hex.EncodeToString(counted.digest.Sum(nil)) != entry.Database.Digest {
 		return nil, fmt.Errorf("the copy does not read back: %w", cmp.Or(err, errors.New("it differs from the dump")))
 	}
-	d.store.Sync(entry)
-	return entry, nil
+	return entry, d.store.Sync(entry)
 }
 
 func markOf(answer []string) string { return fmt.Sprintf("%x", textutil.Digest(answer...)) }

@@ -91,6 +91,12 @@ func (r *Recorder) Before(ctx context.Context, request *Call) Saved {
 	return c.saved
 }
 
+// Flush reports whether all that Before saved for a call would outlast a power cut. It waits for that until the context ends.
+func (r *Recorder) Flush(ctx context.Context, request *Call) bool {
+	entry := r.store.Opened(request.Key)
+	return entry != nil && r.store.SyncOpen(ctx, request.Key, entry) == nil
+}
+
 func (r *Recorder) newCall(request *Call) *call {
 	c := &call{
 		Project: request.Project, Session: request.Session, Subagent: request.Subagent, Intent: intentOf(request),
@@ -118,8 +124,6 @@ func (r *Recorder) open(c *call) {
 	r.mu.Unlock()
 	if err := r.writeOpen(c); err != nil {
 		c.saved.Fault = checkpoint.Unwritable.Reason()
-	} else if c.entry.Promised {
-		r.store.SyncOpen(c.key, c.entry)
 	}
 	c.mu.Unlock()
 	others := r.callsWhere(func(other *call) bool {

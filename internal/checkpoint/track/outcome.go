@@ -290,6 +290,10 @@ func (r *Recorder) recordEnd(ctx context.Context, c *call) {
 		r.OnChanges(entry)
 	}
 	r.send(notice, err)
+	if notice != nil && r.isDaemon {
+		// The loss has been told, so its copies should not wait for the kernel's next flush.
+		r.background(func() { _ = r.store.Sync(entry) })
+	}
 }
 
 // completeEntry fills in the entry of a call in the foreground that has ended.
