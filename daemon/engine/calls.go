@@ -16,8 +16,9 @@ import (
 
 // Bounds on what one session remembers of its calls.
 const (
-	maxCallRecords = 256
-	maxApproved    = 256
+	maxCallRecords   = 256
+	maxFinishedCalls = 256
+	maxApproved      = 256
 	// maxKeptText bounds the text of a call whose effects wait in memory for its end.
 	maxKeptText = 256 << 10
 )
@@ -183,10 +184,11 @@ func takeAdvice(state *pb.Session) (advice string) {
 // recordOf finds a call's record, or adds one. For an agent that gives no ids, it also makes up the call's id.
 func recordOf(state *pb.Session, ev *event.Event, call *event.Call) *pb.CallRecord {
 	if call.ID != "" {
-		if record := findRecord(state, call.ID); record != nil {
+		key := textutil.Digest(call.ID)
+		if record := findRecord(state, key); record != nil {
 			return record
 		}
-		return addRecord(state, &pb.CallRecord{Key: textutil.Digest(call.ID), Subagent: ev.Subagent})
+		return addRecord(state, &pb.CallRecord{Key: key, Subagent: ev.Subagent})
 	}
 	record := matchByInput(state, ev, binary.BigEndian.Uint64(call.Input[:]))
 	id := fmt.Sprintf("%016x-%d", record.GetMatch().GetInput(), record.GetMatch().GetRun())
@@ -197,8 +199,7 @@ func recordOf(state *pb.Session, ev *event.Event, call *event.Call) *pb.CallReco
 	return record
 }
 
-func findRecord(state *pb.Session, callID string) *pb.CallRecord {
-	key := textutil.Digest(callID)
+func findRecord(state *pb.Session, key uint64) *pb.CallRecord {
 	for _, record := range slices.Backward(state.GetCallRecords()) {
 		if record.GetKey() == key {
 			return record
@@ -229,19 +230,49 @@ func matchByInput(state *pb.Session, ev *event.Event, input uint64) *pb.CallReco
 			found = record
 		}
 	}
-	if found == nil {
-		found = addRecord(state, &pb.CallRecord{Subagent: ev.Subagent, Match: &pb.CallMatch{Input: input, Run: lastRun + 1}})
-	}
-	if isEnd {
+	if found != nil {
 		found.Match.EndEvent = ev.Digest
-	} else {
-		found.Match.StartEvent = ev.Digest
+		return found
 	}
-	return found
+	match := &pb.CallMatch{Input: input, Run: lastRun + 1}
+	if isEnd {
+		match.EndEvent = ev.Digest
+	} else {
+		match.StartEvent = ev.Digest
+	}
+	return addRecord(state, &pb.CallRecord{Subagent: ev.Subagent, Match: match})
 }
 
-// addRecord makes room by dropping an old record, if possible one that no call's end will need.
+// finishedDigest is what a second report of a call's end has in common with the first. It is zero if there is no such thing.
+func finishedDigest(record *pb.CallRecord) uint64 {
+	match := record.GetMatch()
+	if match == nil {
+		return record.GetKey()
+	} else if match.GetEndEvent() == 0 {
+		return 0
+	}
+	return match.GetInput() ^ match.GetEndEvent()
+}
+
+// shrinkFinished keeps only a digest of each call that began, met no objection and ended. A record takes 16 times the memory.
+func shrinkFinished(state *pb.Session) {
+	state.CallRecords = slices.DeleteFunc(state.GetCallRecords(), func(record *pb.CallRecord) bool {
+		isOrdinary := record.GetStartedUnixNano() != 0 && record.GetObjection() == nil && record.GetEnded()
+		if digest := finishedDigest(record); isOrdinary && digest != 0 {
+			state.FinishedCalls = bounded.Append(state.GetFinishedCalls(), maxFinishedCalls, digest)
+		}
+		return isOrdinary
+	})
+}
+
+// addRecord marks the record as ended if its call is a finished one.
+// It makes room by dropping an old record, if possible one that no call's end will need.
 func addRecord(state *pb.Session, record *pb.CallRecord) *pb.CallRecord {
+	shrinkFinished(state)
+	if at := slices.Index(state.GetFinishedCalls(), finishedDigest(record)); at >= 0 {
+		state.FinishedCalls = slices.Delete(state.GetFinishedCalls(), at, at+1)
+		record.StartedUnixNano, record.Ended = state.GetLastSeenUnixNano(), true
+	}
 	records := state.GetCallRecords()
 	if len(records) >= maxCallRecords {
 		at := slices.IndexFunc(records[:maxCallRecords/4], func(old *pb.CallRecord) bool {
@@ -270,7 +301,8 @@ func Unreported(state *pb.Session, readings []event.Reading) uint32 {
 			continue
 		}
 		count++
-		if findRecord(state, reading.Finished).GetStartedUnixNano() != 0 {
+		key := textutil.Digest(reading.Finished)
+		if findRecord(state, key).GetStartedUnixNano() != 0 || slices.Contains(state.GetFinishedCalls(), key) {
 			count = 0
 		}
 	}

@@ -7,9 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"guardrails/daemon/engine"
 	"guardrails/detectors"
 	"guardrails/e2e/harness"
+	"guardrails/internal/config"
 	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -79,4 +82,41 @@ func TestAnOpenPromptOutlastsManyOtherCalls(t *testing.T) {
 			t.Errorf("%d records of %d calls", records, state.GetCalls())
 		}
 	})
+}
+
+// sendCall sends an event about one call, with no adapter.
+func (s *script) sendCall(agent string, kind event.Kind, call event.Call, digest uint64) {
+	ev := &event.Event{Agent: agent, Session: s.session, Kind: kind, Time: s.now, Dir: s.Project, Calls: []event.Call{call}, Digest: digest}
+	s.engine.Handle(s.Context(), &engine.Request{Event: ev, Config: config.NewLoader(s.Config).Load(nil, "")})
+}
+
+func TestAFinishedCallTakesLittleRoomAndStillCountsOnce(t *testing.T) {
+	const calls, reportedAgain = 300, 250
+	for agent, hasIDs := range map[string]bool{"claude": true, "gemini": false} {
+		s := newScript(t)
+		report := func(kind event.Kind, n int) {
+			call := event.Call{Tool: "Look", Input: [32]byte{byte(n)}, Ran: true}
+			if hasIDs {
+				call.ID = fmt.Sprint("call", n)
+			}
+			s.sendCall(agent, kind, call, textutil.Digest(fmt.Sprint(kind, " ", n)))
+		}
+		for n := range calls {
+			report(event.BeforeCall, n)
+			report(event.AfterCalls, n)
+		}
+		s.restart()
+		for n := calls - reportedAgain; n < calls; n++ {
+			report(event.AfterCalls, n)
+		}
+		s.engine.Sessions.Find(s.session).View(func(state *pb.Session) {
+			records, digests := len(state.GetCallRecords()), len(state.GetFinishedCalls())
+			if state.GetCalls() != calls || records > 1 || digests > 256 {
+				t.Errorf("%s: %d calls, in %d records and %d digests", agent, state.GetCalls(), records, digests)
+			}
+			if hasIDs && engine.Unreported(state, []event.Reading{{Finished: "call100"}, {Finished: "other"}}) != 1 {
+				t.Error("a finished call is taken for one that no hook reported")
+			}
+		})
+	}
 }

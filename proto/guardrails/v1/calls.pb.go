@@ -86,7 +86,7 @@ func (Ruling) EnumDescriptor() ([]byte, []int) {
 }
 
 // CallRecord is a session's one record of a tool call, from its first hook to its last.
-// It is kept for a while after that, so that a call which several events report counts once.
+// After that an ordinary one shrinks to a digest in Session.finished_calls.
 type CallRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A digest of the call's id.

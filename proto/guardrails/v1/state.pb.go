@@ -118,10 +118,12 @@ type Session struct {
 	TurnUnixNano int64 `protobuf:"varint,20,opt,name=turn_unix_nano,json=turnUnixNano,proto3" json:"turn_unix_nano,omitempty"`
 	// The work tree's branch at the session's latest prompt or stop.
 	Branch string `protobuf:"bytes,21,opt,name=branch,proto3" json:"branch,omitempty"`
-	// The latest calls, oldest first.
-	CallRecords  []*CallRecord `protobuf:"bytes,22,rep,name=call_records,json=callRecords,proto3" json:"call_records,omitempty"`
-	WorkLog      *WorkLog      `protobuf:"bytes,23,opt,name=work_log,json=workLog,proto3" json:"work_log,omitempty"`
-	Destinations *Destinations `protobuf:"bytes,24,opt,name=destinations,proto3" json:"destinations,omitempty"`
+	// The calls that are open or were out of the ordinary, oldest first.
+	CallRecords []*CallRecord `protobuf:"bytes,22,rep,name=call_records,json=callRecords,proto3" json:"call_records,omitempty"`
+	// The latest of the others, each as one digest, so that a call which several events report counts once.
+	FinishedCalls []uint64      `protobuf:"fixed64,26,rep,packed,name=finished_calls,json=finishedCalls,proto3" json:"finished_calls,omitempty"`
+	WorkLog       *WorkLog      `protobuf:"bytes,23,opt,name=work_log,json=workLog,proto3" json:"work_log,omitempty"`
+	Destinations  *Destinations `protobuf:"bytes,24,opt,name=destinations,proto3" json:"destinations,omitempty"`
 	// The hooks report the end of each reply of the model, as well as each call.
 	ReplyEndsReported bool    `protobuf:"varint,25,opt,name=reply_ends_reported,json=replyEndsReported,proto3" json:"reply_ends_reported,omitempty"`
 	Course            *Course `protobuf:"bytes,30,opt,name=course,proto3" json:"course,omitempty"`
@@ -288,6 +290,13 @@ func (x *Session) GetBranch() string {
 func (x *Session) GetCallRecords() []*CallRecord {
 	if x != nil {
 		return x.CallRecords
+	}
+	return nil
+}
+
+func (x *Session) GetFinishedCalls() []uint64 {
+	if x != nil {
+		return x.FinishedCalls
 	}
 	return nil
 }
@@ -1171,7 +1180,7 @@ var File_guardrails_v1_state_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/calls.proto\x1a\x1dguardrails/v1/detectors.proto\"\xd4\b\n" +
+	"\x19guardrails/v1/state.proto\x12\rguardrails.v1\x1a\x19guardrails/v1/calls.proto\x1a\x1dguardrails/v1/detectors.proto\"\xfb\b\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x12\n" +
@@ -1195,7 +1204,8 @@ const file_guardrails_v1_state_proto_rawDesc = "" +
 	"\x05agent\x18\x12 \x01(\tR\x05agent\x12$\n" +
 	"\x0eturn_unix_nano\x18\x14 \x01(\x03R\fturnUnixNano\x12\x16\n" +
 	"\x06branch\x18\x15 \x01(\tR\x06branch\x12<\n" +
-	"\fcall_records\x18\x16 \x03(\v2\x19.guardrails.v1.CallRecordR\vcallRecords\x121\n" +
+	"\fcall_records\x18\x16 \x03(\v2\x19.guardrails.v1.CallRecordR\vcallRecords\x12%\n" +
+	"\x0efinished_calls\x18\x1a \x03(\x06R\rfinishedCalls\x121\n" +
 	"\bwork_log\x18\x17 \x01(\v2\x16.guardrails.v1.WorkLogR\aworkLog\x12?\n" +
 	"\fdestinations\x18\x18 \x01(\v2\x1b.guardrails.v1.DestinationsR\fdestinations\x12.\n" +
 	"\x13reply_ends_reported\x18\x19 \x01(\bR\x11replyEndsReported\x12-\n" +
