@@ -2,6 +2,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"testing"
@@ -25,8 +26,11 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	defer os.RemoveAll(bin)
 	m.Run()
+	// With the programs gone, no hook can start another daemon.
+	if err := errors.Join(os.RemoveAll(bin), harness.CloseAgain()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
 }
 
 func newHome(t *testing.T) *harness.Home {

@@ -27,7 +27,7 @@ func setUpScript(env *testscript.Env) error {
 	if err != nil {
 		return err
 	}
-	env.Defer(func() { _, _ = home.Stop() })
+	env.Defer(func() { _ = home.Close() })
 	env.Cd = home.Project
 	env.Vars = append(env.Vars, home.Env...)
 	env.Setenv("PATH", bin+":"+env.Getenv("PATH"))

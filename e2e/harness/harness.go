@@ -7,10 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 
 	"guardrails/internal/agent"
@@ -51,10 +53,29 @@ func HomeAt(dir, bin string) (*Home, error) {
 	return h, errors.Join(err, os.MkdirAll(h.Project, 0o750))
 }
 
-// Close stops the home's daemon and deletes the home. A data race in one of its daemons is an error.
-func (h *Home) Close() error {
-	_, err := h.Stop()
+// closed has each home that was closed, as a key.
+var closed sync.Map
+
+// Close stops the daemon of each state folder in the home, and deletes the home. A data race in one of them is an error.
+func (h *Home) Close() (err error) {
+	closed.Store(h, true)
+	_ = filepath.WalkDir(h.Home, func(path string, entry fs.DirEntry, walkErr error) error {
+		if walkErr == nil && entry.Name() == "daemon.lock" && entry.Type().IsRegular() {
+			_, stopErr := socket.Dirs{State: filepath.Dir(path)}.Stop()
+			err = errors.Join(err, stopErr)
+		}
+		return nil
+	})
 	return errors.Join(err, h.takeRaces(), os.RemoveAll(h.Home))
+}
+
+// CloseAgain is for the end of a run. A hook that outlives its test, as an agent's last one may,
+// makes the home anew and starts a daemon there.
+func CloseAgain() (err error) {
+	for home := range closed.Range {
+		err = errors.Join(err, home.(*Home).Close())
+	}
+	return err
 }
 
 // Command prepares a program to run in the project. A name that starts with "guardrails" is one of ours.
