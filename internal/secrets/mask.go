@@ -4,14 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
 // maskMargin is read beyond an excerpt's end, so that a secret which straddles the cut is still recognised.
 const maskMargin = 4 << 10
-
-var innerQuotes = phrase.Lazy(`\b["']+\b`)
 
 // Mask hides everything that may be a secret, and every value that this process has learned from a credential file.
 // It is for text that is stored or sent away, where a needless mask costs nothing.
@@ -24,11 +21,10 @@ func Mask(text string) string {
 
 // findSplit finds the known values and formats that a shell's quotes divide, as in 'abc'"def".
 func findSplit(text string) []Match {
-	quotes := innerQuotes().FindAllStringIndex(text, -1)
+	joined, quotes := withoutInnerQuotes(text)
 	if quotes == nil {
 		return nil
 	}
-	joined := innerQuotes().ReplaceAllString(text, "")
 	matches := append(remembered.all().Find(joined), Find(joined)...)
 	for i := range matches {
 		match := &matches[i]
@@ -41,6 +37,26 @@ func findSplit(text string) []Match {
 		}
 	}
 	return matches
+}
+
+// withoutInnerQuotes takes out the runs of quotes that lie inside a word, and says where each began and ended.
+func withoutInnerQuotes(text string) (joined string, quotes [][2]int) {
+	inWord := func(i int) bool { return i >= 0 && i < len(text) && (isAlphanumeric(rune(text[i])) || text[i] == '_') }
+	var kept strings.Builder
+	done := 0
+	for i := 0; i < len(text); i++ {
+		if text[i] != '"' && text[i] != '\'' || !inWord(i-1) {
+			continue
+		}
+		if end := len(text) - len(strings.TrimLeft(text[i:], `"'`)); inWord(end) {
+			kept.WriteString(text[done:i])
+			quotes, done = append(quotes, [2]int{i, end}), end
+		}
+	}
+	if quotes == nil {
+		return text, nil
+	}
+	return kept.String() + text[done:], quotes
 }
 
 // maskArguments masks the passwords in any command that the text holds.

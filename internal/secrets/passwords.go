@@ -95,7 +95,7 @@ func locatePasswords(words []string) []position {
 }
 
 func usageOf(word string) *usage {
-	name := strings.ToLower(word[strings.LastIndexAny(word, "/=")+1:])
+	name := strings.ToLower(word[max(strings.LastIndexByte(word, '/'), strings.LastIndexByte(word, '='))+1:])
 	for _, family := range families {
 		if strings.HasPrefix(name, family) {
 			name = family

@@ -26,13 +26,13 @@ func findPasswords(text string) []passwordSpan {
 }
 
 func passwordsAt(text string, base, depth int) []passwordSpan {
-	var spans []passwordSpan
+	var spans, bounds []passwordSpan
+	var words []string
 	for i := 0; i < len(text); i++ {
-		var bounds []passwordSpan
-		bounds, i = splitCommand(text, i)
-		words := make([]string, len(bounds))
-		for n, word := range bounds {
-			words[n] = text[word.Start:word.End]
+		bounds, i = splitCommand(bounds[:0], text, i)
+		words = slices.Grow(words[:0], len(bounds))
+		for _, word := range bounds {
+			words = append(words, text[word.Start:word.End])
 		}
 		for _, at := range locatePasswords(words) {
 			word := bounds[at.word]
@@ -44,9 +44,10 @@ func passwordsAt(text string, base, depth int) []passwordSpan {
 			words[at.word] = ""
 		}
 		for n, word := range words {
-			if quote := strings.IndexAny(word, `"'`); depth > 0 && strings.ContainsAny(word, " \t\n") {
+			if depth > 0 && strings.ContainsFunc(word, isBlank) {
 				// In name="a command", the command starts after the quote.
-				if quote < 0 || strings.ContainsAny(word[:quote], " \t\n") {
+				quote := strings.IndexAny(word, `"'`)
+				if quote < 0 || strings.ContainsFunc(word[:quote], isBlank) {
 					quote = -1
 				}
 				spans = append(spans, passwordsAt(word[quote+1:], base+bounds[n].Start+quote+1, depth-1)...)
@@ -56,34 +57,38 @@ func passwordsAt(text string, base, depth int) []passwordSpan {
 	return spans
 }
 
-// splitCommand returns the words of one command without their quotes, and where it ends.
-func splitCommand(text string, i int) (words []passwordSpan, end int) {
+// splitCommand appends the words of one command without their quotes, and returns where it ends.
+func splitCommand(words []passwordSpan, text string, i int) (grown []passwordSpan, end int) {
 	continued := false
 	for ; i < len(text); i++ {
 		if c := text[i]; c == ';' || c == '|' || c == '&' || c == '\n' && !continued {
 			break
-		} else if endsWord(c) {
+		} else if endsWord[c] {
 			continue
 		}
 		end = wordEnd(text, i)
 		raw := text[i:end]
 		// A list in code goes on after a comma, and PowerShell after a backtick.
 		continued = strings.HasSuffix(raw, ",") || raw == "`"
-		if start := end - len(strings.TrimLeft(raw, wrapping)); start < end {
-			words = append(words, passwordSpan{start, i + len(strings.TrimRight(raw, wrapping))})
+		if start := end - len(strings.TrimLeftFunc(raw, isWrapping)); start < end {
+			words = append(words, passwordSpan{start, i + len(strings.TrimRightFunc(raw, isWrapping))})
 		}
 		i = end - 1
 	}
 	return words, i
 }
 
-func endsWord(c byte) bool { return strings.IndexByte(" \t\r\n;|&()", c) >= 0 }
+var endsWord = [256]bool{' ': true, '\t': true, '\r': true, '\n': true, ';': true, '|': true, '&': true, '(': true, ')': true}
+
+func isBlank(c rune) bool { return c == ' ' || c == '\t' || c == '\n' }
+
+func isWrapping(c rune) bool { return !isAlphanumeric(c) && strings.ContainsRune(wrapping, c) }
 
 func wordEnd(text string, start int) int {
 	i := start
-	for ; i < len(text) && !endsWord(text[i]); i++ {
+	for ; i < len(text) && !endsWord[text[i]]; i++ {
 		switch c := text[i]; {
-		case strings.HasPrefix(text[i:], "\\\r\n"):
+		case c == '\\' && strings.HasPrefix(text[i+1:], "\r\n"):
 			i += 2
 		case c == '\\':
 			i++

@@ -11,11 +11,14 @@ import (
 const (
 	// reach is how many words may stand between a password and the word that gives it away.
 	reach = 8
+	// usualWordLength has a space in it.
+	usualWordLength = 6
 	// punctuation surrounds a word in a sentence or a command.
 	punctuation = "\"'`“”‘’()[]{}<>,.;:\\"
 )
 
 var (
+	joinsWords    = [256]bool{'=': true, ':': true, ',': true, ';': true, '|': true, '"': true, '\'': true}
 	passwordWords = textutil.Set(`password passwords passwd passphrase passcode pw pwd passwort contraseña senha creds credentials`)
 	loginWords    = textutil.Set(`login log logs logged sign signin signed auth authenticate connect
 		pass account user username token key secret`)
@@ -30,38 +33,37 @@ var (
 
 // word is a part of a text, without the punctuation around it.
 type word struct {
-	text  string
-	start int
+	text, lower string
+	start       int
 	// endsClause says that punctuation, or the end of the text, follows.
 	endsClause bool
 }
 
 // splitWords also splits at the signs that join a name to its value, as in admin:word and NAME=word.
 func splitWords(text string) []word {
-	var words []word
-	isSpace := func(c rune) bool { return c <= ' ' || strings.ContainsRune(`=:,;|"'`, c) }
+	words := make([]word, 0, len(text)/usualWordLength)
 	for i := 0; i < len(text); i++ {
-		length := strings.IndexFunc(text[i:], isSpace)
-		if length < 0 {
-			length = len(text) - i
+		start := i
+		for i < len(text) && text[i] > ' ' && !joinsWords[text[i]] {
+			i++
 		}
-		rest := strings.TrimLeft(text[i:i+length], punctuation)
-		i += length
-		if bare := strings.TrimRight(rest, punctuation); bare != "" {
-			words = append(words, word{bare, i - len(rest), bare != rest || i == len(text) || text[i] != ' '})
+		rest := strings.TrimLeftFunc(text[start:i], isPunctuation)
+		if bare := strings.TrimRightFunc(rest, isPunctuation); bare != "" {
+			words = append(words, word{bare, strings.ToLower(bare), i - len(rest), bare != rest || i == len(text) || text[i] != ' '})
 		}
 	}
 	return words
 }
+
+func isPunctuation(c rune) bool { return !isAlphanumeric(c) && strings.ContainsRune(punctuation, c) }
 
 // findInProse returns the words that may be secret. A needless mask costs little in the excerpts that this is for.
 func findInProse(text string) []Match {
 	words := splitWords(text)
 	nearPassword, nearLogin := make([]bool, len(words)), make([]bool, len(words))
 	for i, w := range words {
-		lower := strings.ToLower(w.text)
-		isPasswordWord := passwordWords[lower[strings.LastIndexByte(lower, '/')+1:]]
-		if !isPasswordWord && !loginWords[lower] {
+		isPasswordWord := passwordWords[w.lower[strings.LastIndexByte(w.lower, '/')+1:]]
+		if !isPasswordWord && !loginWords[w.lower] {
 			continue
 		}
 		for n := max(i-reach, 0); n < min(i+reach+1, len(words)); n++ {
@@ -71,10 +73,10 @@ func findInProse(text string) []Match {
 	var matches []Match
 	for i, w := range words {
 		var secret string
-		if isRandomWord(w.text) || isNamedPassword(words, i) {
+		if isRandomWord(w.text) || nearPassword[i] && isNamedPassword(words, i) {
 			secret = w.text
 		} else if nearLogin[i] {
-			secret = passwordIn(w.text, nearPassword[i] || i > 0 && leadIns[strings.ToLower(words[i-1].text)])
+			secret = passwordIn(w.text, nearPassword[i] || i > 0 && leadIns[words[i-1].lower])
 		}
 		if end := w.start + len(w.text); secret != "" && !isInMarker(text, w.start, end) {
 			matches = append(matches, Match{Kind: kindUnknown, Start: end - len(secret), End: end})
@@ -116,7 +118,7 @@ func isNamedPassword(words []word, i int) bool {
 		if i+offset < 0 || i+offset >= len(words) {
 			return ""
 		}
-		return strings.ToLower(words[i+offset].text)
+		return words[i+offset].lower
 	}
 	if len(at(0)) < minLength || topics[at(0)] || at(0)[0] == '$' {
 		return false
