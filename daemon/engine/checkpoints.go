@@ -68,6 +68,7 @@ func (e *Engine) saveFiles(ctx context.Context, s *scope, judged *judgedCall, d 
 	})
 	saved := track.Saved{Fault: "saving it failed"}
 	e.runWithRecover("checkpoints", func() {
+		judged.impact.Environment = s.Environment
 		request.Plan = judged.impact.Plan(saving)
 		request.Promised = d.ruling != passed && (request.Plan.DestroysWork() || len(judged.AtRisk) > 0)
 		saved = s.checkpoints.Before(saving, request)

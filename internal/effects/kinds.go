@@ -23,6 +23,8 @@ type Run struct {
 	// Traits and Changes are what the table of programs says of this use.
 	Traits  Traits
 	Changes Changes
+	// Settings are the files outside the project that it changes without naming them, as in programs.Settings.
+	Settings []string
 }
 
 // Invoke calls a tool of an MCP server, which may do anything.

@@ -52,6 +52,8 @@ type Assessor struct {
 	Place
 	// Picture, if set, saves runs of git.
 	Picture Picture
+	// Environment has those of the agent's variables that are known. Only Plan reads it.
+	Environment map[string]string
 
 	world   project.World
 	dir     string

@@ -20,6 +20,9 @@ var (
 	// quotedOutsidePath fits a string that starts at the root, the home or a parent folder, also after the > of Perl's open.
 	quotedOutsidePath    = phrase.Lazy(`['"]>*((?:~|\.\.)?/[^'"\n]+)['"]`)
 	opensVariableToWrite = phrase.Lazy(`open\([^'"][^'"\n]*['"]wb?['"]`)
+	listsFolder          = phrase.Lazy(`(?:glob|walk|listdir|scandir|iterdir|readdir)(?:Sync)?\(|Dir\[`)
+	changesVariable      = phrase.Lazy(`\w\.(?:write_text|write_bytes|unlink)\(|` +
+		`(?:writeFile|unlink|File\.write|os\.remove|os\.rename|fs\.rename)(?:Sync)?\((?:[^'"]|['"][^'"]*['"] *\+)`)
 )
 
 // mentions covers the files in the arguments of a program that is not understood, such as a formatter.
@@ -29,26 +32,42 @@ func (p *planner) mentions(ctx context.Context, run effects.Run) {
 	}
 	snippets := inlineCode(run)
 	args := slices.Concat(run.Args, p.pathsInCode(run.Dir, snippets))
-	unpacks := run.Is(effects.Unpacks)
-	if unpacks {
+	if run.Is(effects.Unpacks) || slices.Contains(run.Changes.Paths, run.Dir) {
 		args = append(args, ".")
 	}
-	formats := len(run.Changes.Paths) > 0 && !run.Changes.Upwards
-	rewritesFolders := unpacks || formats || run.Fits("--write|--fix|--in-place") || slices.ContainsFunc(snippets, changesFiles)
 	for _, arg := range args[:min(len(args), maxMentions)] {
-		name, isGlob := p.pathOf(run.Dir, arg)
-		if name == "" {
-			continue
-		}
-		names := []string{name}
-		if isGlob {
-			names = p.coverGlob(ctx, name)
-		} else {
+		switch name, isGlob := p.pathOf(run.Dir, arg); {
+		case isGlob:
+			for _, match := range pathutil.Expand(ctx, p.world, name) {
+				p.coverOperand(ctx, run, snippets, p.world.Real(match))
+			}
+		case name != "":
 			p.mention(name)
+			if p.isUnscanned(name) && !p.isRegular(name) {
+				p.coverOperand(ctx, run, snippets, name)
+			}
 		}
-		if rewritesFolders {
-			p.coverFolders(ctx, names, nil)
+	}
+}
+
+// coverOperand plans what a program changes in a folder that it is given, or in a match of its own glob.
+func (p *planner) coverOperand(ctx context.Context, run effects.Run, snippets []string, name string) {
+	tree := pathutil.WorkTree(p.world, name)
+	isEntered := tree != "" && !pathutil.Inside(p.Home, tree) && pathutil.Inside(p.world.Real(run.Dir), tree)
+	switch {
+	case isEntered, tree == name && slices.Contains(run.Args, name):
+		// That repository is scanned.
+	case len(run.Changes.Paths) > 0 && !run.Changes.Upwards:
+		p.coverTree(ctx, name, effects.Changes{Paths: []string{name}, Names: run.Changes.Names}.Covers)
+	case !p.isElsewhereInHome(name):
+	case run.Fits("--write|--fix|--in-place"), slices.ContainsFunc(snippets, changesListedFiles):
+		p.coverTree(ctx, name, anyFile)
+	case run.Is(effects.Unpacks):
+		if !p.sampleTree(ctx, name) {
+			p.coverArchives(ctx, run, name)
 		}
+	case p.isRegular(name), slices.ContainsFunc(snippets, changesFiles):
+		p.sampleTree(ctx, name)
 	}
 }
 
@@ -60,6 +79,12 @@ func inlineCode(run effects.Run) []string {
 func changesFiles(code string) bool {
 	return textutil.Mentions(code, "write_text(", "write_bytes(", "writeFile", "File.write(", "unlink", "remove(", "rename") ||
 		opensVariableToWrite().MatchString(code)
+}
+
+// changesListedFiles is the stronger sign: the code lists a folder, and then writes or removes a computed path.
+func changesListedFiles(code string) bool {
+	listing := listsFolder().FindStringIndex(code)
+	return listing != nil && (changesVariable().MatchString(code[listing[1]:]) || opensVariableToWrite().MatchString(code[listing[1]:]))
 }
 
 // pathsInCode finds the files in inline code that need a name to be undone: those that no scan sees, and databases.
@@ -74,7 +99,7 @@ func (p *planner) pathsInCode(dir string, snippets []string) []string {
 			if rest, inHome := strings.CutPrefix(name, "~"); inHome {
 				name = p.Home + rest
 			}
-			if name = pathutil.Absolute(dir, name); p.isOutsideProject(name) {
+			if name = pathutil.Absolute(dir, name); p.isElsewhereInHome(name) {
 				names = append(names, name)
 			}
 		}
@@ -94,7 +119,7 @@ func (p *planner) pathOf(dir, arg string) (name string, isGlob bool) {
 	if pathutil.Exists(p.world, name) {
 		return p.world.Real(name), false
 	}
-	if pathutil.IsGlob(arg) && p.isOutsideProject(name) {
+	if pathutil.IsGlob(arg) && p.isElsewhereInHome(name) {
 		return name, true
 	}
 	return "", false
@@ -109,8 +134,10 @@ func (p *planner) mention(name string) {
 // mentionable leaves credentials out, as programs are mostly given those to log in with.
 func (p *planner) mentionable(name string) (size int64, ok bool) {
 	info, err := p.world.Lstat(name)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxIncidentalSize {
+	if err != nil || !info.Mode().IsRegular() {
 		return 0, false
+	} else if info.Size() > maxIncidentalSize {
+		return info.Size(), false
 	}
 	isOurs := pathutil.Inside(name, p.Home) || pathutil.Inside(name, p.Root)
 	return info.Size(), isOurs && !p.IsDisposable(name) && !secrets.IsCredentialFile(name, p.Home)

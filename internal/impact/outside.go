@@ -1,36 +1,33 @@
 package impact
 
 import (
+	"cmp"
 	"context"
+	"os"
+	"path"
 	"slices"
 	"strings"
 
+	"guardrails/internal/config/envvar"
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 )
 
-// No scan sees the folders outside the project, so files there are saved on a guess that the call may change them.
-// These bound the guesses of one call, as the agent waits for each copy.
-const (
-	maxGuessedEntries = 500
-	maxGuessedBytes   = 16 << 20
-)
+// No scan sees the files outside the project, so those that a call changes there without naming them are planned here.
 
-// guessTally is what the guesses of a call have used of those bounds.
-type guessTally struct {
-	entries int
-	bytes   int64
+// isUnscanned reports whether a path lies outside the project. A session that began in the home has no scan at all.
+func (p *planner) isUnscanned(name string) bool {
+	return !pathutil.Inside(name, p.Root) || pathutil.Inside(p.Home, p.Root)
 }
 
-func (t guessTally) entriesLeft() int { return max(maxGuessedEntries-t.entries, 0) }
-
-func (p *planner) isOutsideProject(name string) bool {
-	return pathutil.Inside(name, p.Home) && !pathutil.Inside(name, p.Root)
+// isElsewhereInHome is for guesses, which stay away from the system's folders.
+func (p *planner) isElsewhereInHome(name string) bool {
+	return pathutil.Inside(name, p.Home) && p.isUnscanned(name)
 }
 
 // coverSearch plans the files of a folder if the call changes those that a search finds there, as in `grep -rl … | xargs sed -i`.
 func (p *planner) coverSearch(ctx context.Context, search *effects.Effect) {
-	if !p.isOutsideProject(search.Path) {
+	if !p.isUnscanned(search.Path) {
 		return
 	}
 	program, _, _ := strings.Cut(search.Origin.Text, " ")
@@ -38,49 +35,89 @@ func (p *planner) coverSearch(ctx context.Context, search *effects.Effect) {
 		return e.ChangesPath() && !e.Remote && e.Unknown != "" && strings.Contains(e.Unknown, program)
 	}
 	if slices.ContainsFunc(p.later, changesFound) {
-		p.coverFolders(ctx, p.Targets(ctx, search), nil)
+		for _, target := range p.Targets(ctx, search) {
+			p.coverTree(ctx, target, anyFile)
+		}
 	}
 }
 
-// coverFolders plans the files below those of some folders that lie outside the project.
-func (p *planner) coverFolders(ctx context.Context, folders []string, filter *effects.Filter) {
-	for _, folder := range folders {
-		if !p.isOutsideProject(folder) || p.guessed.entriesLeft() == 0 {
-			continue
+func anyFile(string) bool { return true }
+
+// coverBelow plans what a recursive effect changes below one of its targets.
+func (p *planner) coverBelow(ctx context.Context, e *effects.Effect, target string) {
+	if e.Recursive {
+		p.coverTree(ctx, target, func(name string) bool { return e.Filter.Admits(target, name) })
+	}
+}
+
+// coverTree plans the files that a call rewrites at or below a path outside the project.
+func (p *planner) coverTree(ctx context.Context, top string, rewrites func(name string) bool) {
+	if !p.isUnscanned(top) || p.IsDisposable(top) {
+		return
+	}
+	for _, suffix := range p.below(ctx, top, maxFiles) {
+		if name := top + suffix; rewrites(name) && p.isRegular(name) && !p.IsDisposable(name) {
+			p.add(Planned{File: File{Path: name}, Step: Amends, Unnamed: true})
 		}
-		suffixes := p.below(ctx, folder, p.guessed.entriesLeft()+1)[1:]
-		p.guessed.entries += len(suffixes)
-		for _, suffix := range suffixes {
-			if filter.Admits(folder, folder+suffix) {
-				p.guess(folder + suffix)
+	}
+}
+
+// sampleTree plans the first files at or below a path that a call may well leave alone. It reports whether those were all.
+func (p *planner) sampleTree(ctx context.Context, top string) bool {
+	const maxEntries, maxBytes = 500, 16 << 20
+	if p.sampled >= maxEntries {
+		return false
+	}
+	suffixes := p.below(ctx, top, maxEntries-p.sampled)
+	p.sampled += len(suffixes)
+	isWhole := p.sampled < maxEntries && top != p.Home
+	for _, suffix := range suffixes {
+		if size, ok := p.mentionable(top + suffix); ok && p.sampledBytes+size <= maxBytes {
+			p.sampledBytes += size
+			p.add(Planned{File: File{Path: top + suffix}, Step: Mentions, Unnamed: true})
+		} else if size > 0 {
+			isWhole = false
+		}
+	}
+	return isWhole
+}
+
+// coverSettings plans the files in which a program keeps its settings and logins.
+func (p *planner) coverSettings(ctx context.Context, run effects.Run) {
+	for _, pattern := range run.Settings {
+		for glob := range strings.SplitSeq(os.Expand(pattern, p.variable), ":") {
+			for _, name := range p.expandSetting(ctx, run.Dir, glob) {
+				p.add(Planned{File: File{Path: p.world.Real(name)}, Step: Amends, Setting: true})
 			}
 		}
 	}
 }
 
-// coverGlob plans the files that a glob matches, and returns its other matches, which may be folders.
-func (p *planner) coverGlob(ctx context.Context, glob string) (others []string) {
-	if p.guessed.entriesLeft() == 0 {
+func (p *planner) expandSetting(ctx context.Context, dir, name string) []string {
+	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+		name = path.Join(p.Home, rest)
+	}
+	switch name = pathutil.Absolute(dir, name); {
+	case !path.IsAbs(name), strings.Contains(name, unset):
 		return nil
+	case pathutil.IsGlob(name):
+		return pathutil.Expand(ctx, p.world, name)
 	}
-	matches := pathutil.Expand(ctx, p.world, glob)
-	for _, match := range matches[:min(len(matches), p.guessed.entriesLeft())] {
-		name := p.world.Real(match)
-		if p.isRegular(name) {
-			p.guessed.entries++
-			p.guess(name)
-		} else {
-			others = append(others, name)
-		}
-	}
-	return others
+	return []string{name}
 }
 
-// guess plans a file that the call may change without naming it, if it fits the bound on bytes.
-func (p *planner) guess(name string) {
-	size, ok := p.mentionable(name)
-	if ok && p.guessed.bytes+size <= maxGuessedBytes {
-		p.guessed.bytes += size
-		p.add(Planned{File: File{Path: name}, Step: Mentions, Unnamed: true})
+// unset stands for a variable that has no value. No path holds it.
+const unset = "\x00"
+
+// variable is the value that the call sets, or else that of its environment.
+func (p *planner) variable(name string) string {
+	for _, e := range slices.Backward(p.effects[:len(p.effects)-len(p.later)]) {
+		if set, ok := e.What.(effects.SetVariable); ok && set.Name == name {
+			return cmp.Or(set.Value, unset)
+		}
 	}
+	if name == envvar.ConfigHome {
+		return cmp.Or(os.Getenv(name), p.Home+"/.config")
+	}
+	return cmp.Or(p.Environment[name], unset)
 }

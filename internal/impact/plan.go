@@ -41,6 +41,8 @@ type Planned struct {
 	Unnamed bool
 	// MovedHere says that an existing file is moved to the path.
 	MovedHere bool
+	// Setting says that a program keeps its settings there, so that to change it is what was asked for.
+	Setting bool
 }
 
 // Ref is a stash or a branch that a call would drop.
@@ -97,8 +99,9 @@ type planner struct {
 	inScript bool
 	// later are the effects that follow the one being planned.
 	later []effects.Effect
-	// guessed is how much has been planned of the folders and globs that programs are given.
-	guessed guessTally
+	// sampled and sampledBytes count what sampleTree has listed and planned.
+	sampled      int
+	sampledBytes int64
 }
 
 // Plan lists what the call would change.
@@ -130,6 +133,7 @@ func (p *planner) effect(ctx context.Context, e *effects.Effect) {
 	switch what := e.What.(type) {
 	case effects.Run:
 		p.mentions(ctx, what)
+		p.coverSettings(ctx, what)
 	case effects.Read:
 		p.coverSearch(ctx, e)
 	case effects.Write:
@@ -143,6 +147,7 @@ func (p *planner) effect(ctx context.Context, e *effects.Effect) {
 	case effects.Permit:
 		for _, target := range p.Targets(ctx, e) {
 			p.add(Planned{File: File{Path: target}, Step: Edits})
+			p.coverBelow(ctx, e, target)
 		}
 	case effects.Discard:
 		p.addLoss(p.Of(ctx, e), Reverts)
@@ -291,9 +296,7 @@ func (p *planner) write(ctx context.Context, e *effects.Effect, write effects.Wr
 	for _, target := range p.Targets(ctx, e) {
 		p.add(Planned{File: File{Path: target}, Step: step, Content: write.Content, Known: write.Exact && step == Overwrites})
 		p.addMissingFolders(target)
-		if e.Recursive {
-			p.coverFolders(ctx, []string{target}, e.Filter)
-		}
+		p.coverBelow(ctx, e, target)
 		if info, err := p.world.Lstat(target); err == nil && pathutil.IsHardLinked(info) {
 			p.plan.Opaque = true
 		}

@@ -61,3 +61,59 @@ func TestTheHomeIsNeverListed(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderOutsideTheProjectIsCoveredAsFarAsTheCallRewritesIt(t *testing.T) {
+	w := newWorkspace(t, `mkdir -p ~/site/z ~/clone; git init -q ~/clone; echo 1 >~/clone/a.md
+		cd ~/site; touch {100..699}.md z/{last.md,last.png}; truncate -s 20M z/large.md; tar czf ~/app/pages.tgz -C .. site/z/last.md`)
+	for command, want := range map[string]int{
+		"find ~/site -name '*.md' -exec sed -i s/a/b/ {} +":                           602,
+		"grep -rl a ~/site | xargs sed -i s/a/b/":                                     603,
+		"prettier --write ~/site":                                                     602,
+		"chmod -R go-r ~/site/z":                                                      3,
+		"tar xf pages.tgz --strip-components=1 -C ~/site":                             1,
+		`python3 -c "for p in Path('~/site').rglob('*'): p.write_text('')"`:           603,
+		`python3 -c "Path('n').write_text(str(len(list(Path('~/site').glob('*')))))"`: 0,
+		"some-tool ~/site":                                                            0,
+		"prettier --write ~":                                                          0,
+		"prettier --write ~/clone":                                                    0,
+		"curl x | tar xz -C ~/site":                                                   0,
+	} {
+		assessor, _ := w.assess(command)
+		got := 0
+		for _, file := range assessor.Plan(t.Context()).Files {
+			if file.Step == impact.Amends && file.Unnamed {
+				got++
+			}
+		}
+		if got != want {
+			t.Errorf("%s: %d files, want %d", command, got, want)
+		}
+	}
+}
+
+func TestAProgramsSettingsArePlannedOnlyWhenItChangesThem(t *testing.T) {
+	w := newWorkspace(t, "mkdir ~/.ssh ~/dotfiles; touch ~/.ssh/id_rsa; ln -s dotfiles/npmrc ~/.npmrc")
+	for command, want := range map[string]string{
+		"git config --global user.name X":                        "~/.config/git/config ~/.gitconfig",
+		"XDG_CONFIG_HOME=~/x git config --global --unset a.b":    "~/.gitconfig ~/x/git/config",
+		"npm config set registry x":                              "~/dotfiles/npmrc",
+		"aws configure set region x":                             "~/.aws/config ~/.aws/credentials",
+		"KUBECONFIG=~/a:b kubectl config delete-context old":     "b ~/.kube/config ~/a",
+		"ssh-keygen -R example.com":                              "~/.ssh/known_hosts",
+		"ssh-keygen -t rsa":                                      "~/.ssh/id_rsa",
+		"python3 -m pip config set global.index-url x":           "~/.config/pip/pip.conf ~/.pip/pip.conf",
+		"gh auth logout":                                         "~/.config/gh/hosts.yml",
+		"git config --global --list; git config user.name X":     "",
+		"aws configure list; kubectl config view; npm install":   "",
+		"ssh host docker login; ssh-keygen -t rsa -f deploy_key": "",
+	} {
+		assessor, _ := w.assess(command)
+		var files []impact.File
+		for _, file := range assessor.Plan(t.Context()).Files {
+			files = append(files, file.File)
+		}
+		if got := w.names(files); got != want {
+			t.Errorf("%s: %s, want %s", command, got, want)
+		}
+	}
+}

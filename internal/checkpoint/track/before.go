@@ -199,7 +199,9 @@ func (c *call) addTarget(file impact.Planned, unit string) {
 	for _, name := range names {
 		key := checkpoint.Name(name)
 		if name == file.Path {
-			c.Intent.Named[key] = &target{Step: file.Step, InGit: file.InGit, Unnamed: file.Unnamed, MovedHere: file.MovedHere}
+			c.Intent.Named[key] = &target{
+				Step: file.Step, InGit: file.InGit, Unnamed: file.Unnamed, MovedHere: file.MovedHere, Setting: file.Setting,
+			}
 		} else if c.Intent.Named[key] == nil {
 			c.Intent.Named[key] = &target{Step: impact.Mentions, Unnamed: file.Unnamed}
 		}

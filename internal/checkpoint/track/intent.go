@@ -56,7 +56,8 @@ type target struct {
 	// Expected is the id of what the call writes, if that is known. InGit are the ids that a revert may leave.
 	Expected string   `json:"expected,omitzero"`
 	InGit    []string `json:"in_git,omitzero"`
-	// Unnamed and MovedHere are as in impact.Planned.
+	// Setting, Unnamed and MovedHere are as in impact.Planned.
+	Setting   bool `json:"setting,omitzero"`
 	Unnamed   bool `json:"unnamed,omitzero"`
 	MovedHere bool `json:"moved_here,omitzero"`
 	// Unit and Database are as in checkpoint.Change.

@@ -104,7 +104,7 @@ func (a assessor) add(o *outcome, s *step, grade grade) {
 	default:
 		change.Harm = s.harm
 		isOutput := s.isOutput && !losesDocument && !a.entry.Promised && s.harm != checkpoint.Reverted
-		change.Minor = isOutput || s.Before.Version.Size == 0 && !s.Staged
+		change.Minor = isOutput || named != nil && named.Setting || s.Before.Version.Size == 0 && !s.Staged
 	}
 	if !s.Staged {
 		o.owners = append(o.owners, ownership{name, s.After.Version, a.ownerAfter(s, grade, &change)})

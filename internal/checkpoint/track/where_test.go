@@ -174,3 +174,11 @@ func TestThePictureSaysWhatIsDirtyAsGitWould(t *testing.T) {
 		t.Errorf("%v: %+v", ok, status)
 	}
 }
+
+func TestAProgramsOwnSettingsAreSavedAndAreNoLoss(t *testing.T) {
+	t.Parallel()
+	hosts := tree{"../.ssh/known_hosts": "example.com ssh-ed25519 AAAA\n"}
+	r := newRig(t, hosts).start()
+	r.restores(r.callAs("ssh-keygen -R example.com", ": >../.ssh/known_hosts"), hosts)
+	r.told()
+}

@@ -41,6 +41,8 @@ type Program struct {
 	Rewrites *Formatter
 	// Installs says which files a package manager changes.
 	Installs *Installer
+	// Configures says where it keeps its settings and logins.
+	Configures []Settings
 
 	// Wipes are the uses that overwrite the devices that they are given.
 	Wipes Uses

@@ -17,7 +17,7 @@ const (
 var hostingTools = []Program{
 	// Infrastructure as code.
 	{
-		Names: "terraform tofu", Destroys: terraformDestroys, Applies: terraformApplies, Formats: "fmt",
+		Names: "terraform tofu", Destroys: terraformDestroys, Applies: terraformApplies, Formats: "fmt", Configures: terraformSettings,
 		Rewrites:  &Formatter{When: "fmt !-check", Verbs: 1, Names: "*.tf *.tfvars", Tree: true},
 		Selectors: terraformSelectors,
 	},
@@ -48,35 +48,41 @@ var hostingTools = []Program{
 	// Containers.
 	{
 		Names: "docker podman", Destroys: dockerDestroys, Polls: "... ps|logs|inspect", Selectors: dockerSelectors,
-		Builds:  "build; buildx|compose|image build",
-		Deploys: "stack deploy",
+		Configures: dockerSettings,
+		Builds:     "build; buildx|compose|image build",
+		Deploys:    "stack deploy",
 	},
 	{Names: "nerdctl finch crictl", Destroys: dockerDestroys},
 	// These hold the machine that all containers and volumes are in, or a project's database.
 	{Names: "colima orb orbctl rdctl", Destroys: "delete|reset|factory-reset", LogsIn: "ssh"},
-	{Names: "minikube", Destroys: "delete --all", LogsIn: "ssh"},
+	{Names: "minikube", Destroys: "delete --all", LogsIn: "ssh", Configures: clusterSettings},
+	{Names: "kind k3d", Configures: clusterSettings},
+	{Names: "kubectx kubens", Configures: []Settings{{"*", kubeFiles}}},
 	{Names: "vagrant", LogsIn: "ssh"},
 	{Names: "sail", Forwards: always, Destroys: "down -v|--volumes"},
 	{Names: "ddev", Forwards: always, Destroys: "delete; stop -R|--remove-data", LowRisk: "delete images"},
 	{Names: "lando", Forwards: always, Destroys: "destroy"},
 	{Names: "docker-compose podman-compose", Destroys: "down|rm -v|--volumes", Selectors: dockerSelectors},
 	{
-		Names: "kubectl", Destroys: kubectlDestroys, Polls: kubectlPolls, Holds: opensEditor,
+		Names: "kubectl", Destroys: kubectlDestroys, Polls: kubectlPolls, Holds: opensEditor, Configures: kubectlSettings,
 		PrintsSecret: "config view --raw; get secret|secrets|secret/* -o|--output|-o*",
 		Selectors:    kubeSelectors,
 		Deploys:      kubectlDeploys,
 	},
-	{Names: "oc", Destroys: kubectlDestroys, Polls: kubectlPolls, Selectors: kubeSelectors, Deploys: kubectlDeploys},
 	{
-		Names: "helm", Destroys: "uninstall|delete|del|un", Publishes: "push|cm-push", Selectors: kubeSelectors,
+		Names: "oc", Destroys: kubectlDestroys, Polls: kubectlPolls, Selectors: kubeSelectors, Deploys: kubectlDeploys,
+		Configures: kubectlSettings,
+	},
+	{
+		Names: "helm", Destroys: "uninstall|delete|del|un", Publishes: "push|cm-push", Selectors: kubeSelectors, Configures: helmSettings,
 		Deploys: "install|upgrade|rollback",
 	},
-	{Names: "eksctl", Destroys: "delete", Selectors: awsSelectors, Spends: "create ... " + awsGPUs},
+	{Names: "eksctl", Destroys: "delete", Selectors: awsSelectors, Spends: "create ... " + awsGPUs, Configures: clusterSettings},
 	{Names: "kops", Destroys: "delete", Applies: "update|rolling-update|replace -y|--yes"},
 
 	// The large clouds.
 	{
-		Names: "aws", Polls: "* describe-*|wait|get-*-status|get-*-execution", Uploads: "s3 cp|sync|mv ... s3://*",
+		Names: "aws", Polls: "* describe-*|wait|get-*-status|get-*-execution", Uploads: "s3 cp|sync|mv ... s3://*", Configures: awsSettings,
 		Destroys: "s3 rb; s3 rm --recursive; s3 sync --delete; * delete-*|batch-delete-*|terminate-*|purge-*|schedule-key-deletion|close-account",
 		LowRisk: `* delete-message*|delete-object|delete-item|delete-*tags|delete-*tagging|delete-change-set;
 			* delete-alarms|delete-log-stream|terminate-session`,
@@ -89,7 +95,7 @@ var hostingTools = []Program{
 			lambda update-function-code; elasticbeanstalk update-environment; amplify|apprunner start-deployment`,
 	},
 	{
-		Names: "gcloud", Polls: cloudPolls, Uploads: "storage cp ... gs://*",
+		Names: "gcloud", Polls: cloudPolls, Uploads: "storage cp ... gs://*", Configures: googleSettings,
 		Destroys:     `... delete; storage rm -r|-R|--recursive; storage rm *\*\**`,
 		LowRisk:      "config; ... revisions|executions|tags|operations delete; ... read|describe|search|create|deploy|call delete",
 		PrintsSecret: "auth ... print-access-token|print-identity-token; secrets versions access",
@@ -98,7 +104,7 @@ var hostingTools = []Program{
 		LogsIn: "... ssh",
 	},
 	{
-		Names: "az", Polls: cloudPolls, Uploads: "storage blob|file upload*",
+		Names: "az", Polls: cloudPolls, Uploads: "storage blob|file upload*", Configures: azureSettings,
 		Destroys:     "... delete|delete-batch|purge",
 		LowRisk:      "config|cache|tag|deployment; storage message|blob|entity delete",
 		PrintsSecret: "account get-access-token; keyvault secret show",
@@ -139,9 +145,10 @@ var hostingTools = []Program{
 	{Names: "pscale", Destroys: platformDestroys, Database: &Database{Use: "shell", Language: MySQL}},
 	{
 		Names: "heroku", Destroys: "apps:destroy|destroy|pg:reset|addons:destroy", Forwards: "run", PrintsSecret: "auth:token",
-		Database:  &Database{Use: "pg:psql|psql", Options: "c,command,sql= f,file,script="},
-		Selectors: remoteSelectors,
-		Deploys:   "container:release|builds:create|pipelines:promote|releases:rollback",
+		Configures: herokuSettings,
+		Database:   &Database{Use: "pg:psql|psql", Options: "c,command,sql= f,file,script="},
+		Selectors:  remoteSelectors,
+		Deploys:    "container:release|builds:create|pipelines:promote|releases:rollback",
 	},
 	{
 		Names: "fly flyctl", Destroys: "destroy; apps|volumes|volume|vol destroy|delete", Selectors: linkedBy("fly.toml"), LogsIn: "ssh",
@@ -167,6 +174,7 @@ var hostingTools = []Program{
 	// Forges.
 	{
 		Names: "gh", Is: utility, Destroys: "repo delete", MakesPublic: "repo edit --visibility=public; repo create --public --push",
+		Configures:   ghSettings,
 		Polls:        "run|pr view|list|checks|watch|status; api */runs*|*/check-runs*|*/status|*/deployments*",
 		Uploads:      "gist create; release upload; issue|pr create|comment|edit",
 		PrintsSecret: "auth token; auth status -t|--show-token",
@@ -175,7 +183,7 @@ var hostingTools = []Program{
 		Deploys:      "workflow run *[Dd]eploy*",
 	},
 	{
-		Names: "glab", Destroys: "repo delete", MakesPublic: "repo|project update --visibility=public",
+		Names: "glab", Destroys: "repo delete", MakesPublic: "repo|project update --visibility=public", Configures: glabSettings,
 		Polls: "ci|pipeline view|list|get|trace", PrintsSecret: "auth status -t|--show-token",
 		Selectors: remoteSelectors,
 	},

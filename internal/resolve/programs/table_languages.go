@@ -15,14 +15,16 @@ var nodePackages = &Installer{
 var javaScriptTools = []Program{
 	{
 		Names: "npm", Is: launcher, RunsTasks: true, Installs: nodePackages, Publishes: "publish", Withdraws: "unpublish",
+		Configures:   npmSettings,
 		PrintsSecret: "config get *_authToken", PrintsCache: "config get cache",
 	},
 	{
 		Names: "pnpm", Is: launcher, RunsTasks: true, Installs: nodePackages, Publishes: "publish", Withdraws: "unpublish",
+		Configures:  pnpmSettings,
 		PrintsCache: "store path",
 	},
 	{
-		Names: "yarn", Is: launcher, RunsTasks: true, Installs: nodePackages, PrintsCache: "cache dir",
+		Names: "yarn", Is: launcher, RunsTasks: true, Installs: nodePackages, PrintsCache: "cache dir", Configures: yarnSettings,
 		Publishes: "publish; npm publish; workspace * publish; workspace|workspaces ... npm publish",
 	},
 	{Names: "bun", Is: launcher, RunsTasks: true, Installs: nodePackages, Publishes: "publish"},
@@ -69,14 +71,18 @@ var pythonPackages = &Installer{
 var pythonTools = []Program{
 	{Names: "python", RunsTasks: true},
 	{Names: "zipfile tarfile", Unpacks: "-e|--extract"},
-	{Names: "pip pip3", Installs: &Installer{Syncs: "install|uninstall"}, PrintsCache: "cache dir"},
+	{Names: "pip pip3", Installs: &Installer{Syncs: "install|uninstall"}, PrintsCache: "cache dir", Configures: pipSettings},
 	{Names: "uv", Is: launcher, Installs: pythonPackages, Publishes: "publish", PrintsCache: "cache dir"},
-	{Names: "poetry", Is: launcher, Installs: pythonPackages, Publishes: "publish", PrintsCache: "config cache-dir"},
+	{
+		Names: "poetry", Is: launcher, Installs: pythonPackages, Publishes: "publish", PrintsCache: "config cache-dir",
+		Configures: poetrySettings,
+	},
 	{Names: "pdm rye", Is: launcher, Installs: pythonPackages, Publishes: "publish"},
 	{
 		Names: "pipenv", Is: launcher,
 		Installs: &Installer{Adds: "install|uninstall *", Syncs: "install|sync|lock|update", Manifests: "Pipfile", Locks: "Pipfile.lock"},
 	},
+	{Names: "conda mamba micromamba", Configures: condaSettings},
 	{Names: "uvx pipx", Is: launcher},
 	{Names: "hatch flit", Publishes: "publish"},
 	{Names: "twine anaconda", Publishes: "upload"},
@@ -97,7 +103,7 @@ var pythonTools = []Program{
 var otherLanguageTools = []Program{
 	// Go.
 	{
-		Names: "go", RunsTasks: true, PrintsCache: "env GOCACHE|GOMODCACHE",
+		Names: "go", RunsTasks: true, PrintsCache: "env GOCACHE|GOMODCACHE", Configures: goSettings,
 		Rewrites: &Formatter{When: "fmt * !-n", Verbs: 1, Names: "*.go"},
 		Installs: &Installer{Adds: "get; mod tidy", Syncs: "mod download|vendor", Manifests: "go.mod", Locks: "go.sum go.work.sum"},
 	},
@@ -113,11 +119,13 @@ var otherLanguageTools = []Program{
 	// Rust.
 	{
 		Names: "cargo", RunsTasks: true, Lints: "check", Erases: "sqlx database|db reset|drop", Withdraws: "yank !--undo",
-		Publishes: "publish !-n; +* publish !-n; release -x|--execute !--no-publish; workspaces|ws publish",
-		Rewrites:  &Formatter{When: "fmt !--check; fix|clippy --fix", Verbs: 1, Names: "*.rs", Tree: true},
-		Installs:  &Installer{Adds: "add|remove|rm", Syncs: "update|fetch|generate-lockfile", Manifests: "Cargo.toml", Locks: "Cargo.lock"},
+		Configures: cargoSettings,
+		Publishes:  "publish !-n; +* publish !-n; release -x|--execute !--no-publish; workspaces|ws publish",
+		Rewrites:   &Formatter{When: "fmt !--check; fix|clippy --fix", Verbs: 1, Names: "*.rs", Tree: true},
+		Installs:   &Installer{Adds: "add|remove|rm", Syncs: "update|fetch|generate-lockfile", Manifests: "Cargo.toml", Locks: "Cargo.lock"},
 	},
 	{Names: "rustfmt", Is: formatter, Options: "edition= config=", Rewrites: &Formatter{When: "!--check", Names: "*.rs"}},
+	{Names: "rustup", Configures: rustupSettings},
 	{Names: "wasm-pack", Publishes: "publish"},
 
 	// C and its relatives.
@@ -129,10 +137,10 @@ var otherLanguageTools = []Program{
 
 	// Ruby.
 	{
-		Names: "bundle", Is: launcher,
+		Names: "bundle", Is: launcher, Configures: bundleSettings,
 		Installs: &Installer{Adds: "add|remove", Syncs: "install|update|lock", Manifests: "Gemfile", Locks: "Gemfile.lock"},
 	},
-	{Names: "gem", Publishes: "push", Withdraws: "yank !--undo"},
+	{Names: "gem", Publishes: "push", Withdraws: "yank !--undo", Configures: gemSettings},
 	{
 		Names: "rails", RunsTasks: true, Erases: railsResets, Database: &Database{Use: "db|dbconsole"},
 		Console: &Database{Use: "runner|r|console|c !--sandbox|-s", Options: "e,environment=", SQLFrom: 2, Language: ORMCode},
@@ -147,7 +155,7 @@ var otherLanguageTools = []Program{
 	// PHP.
 	{Names: "php", Tests: "... test"},
 	{
-		Names: "composer", RunsTasks: true, PrintsCache: "config cache-dir|cache-files-dir",
+		Names: "composer", RunsTasks: true, PrintsCache: "config cache-dir|cache-files-dir", Configures: composerSettings,
 		Installs: &Installer{Adds: "require|remove", Syncs: "install|update", Manifests: "composer.json", Locks: "composer.lock"},
 	},
 	{Names: "phpunit pest", Is: tester},

@@ -68,7 +68,7 @@ var utilities = []Program{
 	{Names: "bfg", PrunesHistory: always},
 	{Names: "hg svn jj sl", IsVersionControl: true},
 	{
-		Names: "git", Is: utility, IsVersionControl: true, PrintsSecret: "credential fill; credential-* get",
+		Names: "git", Is: utility, IsVersionControl: true, PrintsSecret: "credential fill; credential-* get", Configures: gitSettings,
 		PrunesHistory: "gc|prune|repack|filter-repo|filter-branch; reflog expire|delete|drop; maintenance run",
 		Reads: `status|log|show|diff|blame|grep|ls-files|ls-tree|rev-parse|rev-list|describe|shortlog|cat-file|merge-base|check-ignore !--output;
 			stash|worktree list; branch --show-current|--list|-vv|-v|-a|-r !-d|-D|--delete|-m|-M|-f`,
@@ -99,6 +99,7 @@ var utilities = []Program{
 		Names: "scp sftp",
 		Holds: []Holder{{Commands: "S= D=", Settings: "o=", Keys: sshCommandKeys, Others: "i= F= J=", Variables: "SSH_ASKPASS"}},
 	},
+	{Names: "ssh-keygen", Configures: sshSettings},
 	{Names: "mosh", Holds: []Holder{{Commands: "ssh="}}},
 	{Names: "rsync", Holds: []Holder{{Commands: "e,rsh= rsync-path=", Others: "f= M= T=", Variables: "RSYNC_RSH RSYNC_CONNECT_PROG"}}},
 	{Names: "borg", Holds: []Holder{{Commands: "rsh=", Variables: "BORG_RSH BORG_PASSCOMMAND"}}},

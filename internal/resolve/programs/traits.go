@@ -42,14 +42,14 @@ var (
 	statusWords = textutil.Set(`status poll wait progress logs logcat ping`)
 )
 
-// Describe returns a run of p with its Traits and Changes.
+// Describe returns a run of p with its Traits, Changes and Settings.
 func (p *Program) Describe(run effects.Run) effects.Run {
 	inner := p.Innermost(run)
 	run.Traits = p.fileTraits(run.Args) | p.checkTraits(run) | p.firstTask(run) | inner.traits()
 	if p.Polls.Has(run.Args) || !p.isLocal() && asksForStatus(run) {
 		run.Traits |= effects.Polls
 	}
-	run.Changes = inner.changes()
+	run.Changes, run.Settings = inner.changes(), inner.settings()
 	return run
 }
 
