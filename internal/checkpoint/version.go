@@ -96,6 +96,8 @@ type Version struct {
 	// Repository is the git folder that has the content. If it is empty the store has it, unless there is a Gap.
 	Repository Name `json:"repository,omitzero"`
 	Gap        Gap  `json:"gap,omitzero"`
+	// Metadata comes back with the content. To change only that makes no new version.
+	Metadata *Metadata `json:"metadata,omitzero"`
 }
 
 // Same reports whether two versions have the same content and mode, wherever they are kept.
@@ -124,16 +126,17 @@ func Glance(path string) (Version, fs.FileInfo, error) {
 	case err != nil:
 		return Version{}, nil, err
 	case info.IsDir():
-		return Version{Kind: Folder, Mode: info.Mode().Perm()}, info, nil
+		return Version{Kind: Folder, Mode: info.Mode() & ModeBits, Metadata: metadataOf(path, info)}, info, nil
 	case info.Mode().IsRegular():
-		version := Version{Kind: File, Mode: info.Mode().Perm(), Size: info.Size(), Stamp: pathutil.Stamp(info)}
+		version := Version{Kind: File, Mode: info.Mode() & ModeBits, Size: info.Size(), Stamp: pathutil.Stamp(info)}
+		version.Metadata = metadataOf(path, info)
 		if isPlaceholder(info) {
 			version.Gap = Placeholder
 		}
 		return version, info, nil
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := os.Readlink(path)
-		return Version{Kind: Link, Target: Name(target)}, info, err
+		return Version{Kind: Link, Target: Name(target), Metadata: metadataOf(path, info)}, info, err
 	}
 	return Version{}, nil, nil
 }

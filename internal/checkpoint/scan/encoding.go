@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io/fs"
 
@@ -74,13 +75,16 @@ func (e *encoder) node(name string, n *node) {
 	for _, number := range []uint64{uint64(v.Mode), uint64(v.Size), v.Stamp, n.signature} {
 		e.number(number)
 	}
-	e.flags(n.InGit, n.Skipped, n.Outdated, n.unread, n.recheck, n.loose, isCommitted, n.Database != nil)
+	e.flags(n.InGit, n.Skipped, n.Outdated, n.unread, n.recheck, n.loose, isCommitted, n.Database != nil, v.Metadata != nil)
 	e.owner(n.Owner)
 	if !isCommitted {
 		e.text(n.Committed)
 	}
 	if n.Database != nil {
 		e.json(n.Database)
+	}
+	if v.Metadata != nil {
+		e.json(v.Metadata)
 	}
 }
 
@@ -90,6 +94,9 @@ type decoder struct {
 	// shared has the texts that many nodes have, so that they are in memory once.
 	shared map[string]string
 	last   lastTexts
+	// metadata is the latest node's, and metadataText what it was read from. The next mostly has the same.
+	metadata     *checkpoint.Metadata
+	metadataText []byte
 }
 
 func (d *decoder) number() uint64 {
@@ -125,6 +132,14 @@ func (d *decoder) share(value string) string {
 
 func (d *decoder) json(value any) { _ = json.Unmarshal(d.bytes(), value) }
 
+func (d *decoder) sharedMetadata() *checkpoint.Metadata {
+	if text := d.bytes(); !bytes.Equal(text, d.metadataText) {
+		d.metadata, d.metadataText = nil, text
+		_ = json.Unmarshal(text, &d.metadata)
+	}
+	return d.metadata
+}
+
 func (d *decoder) flags(values ...*bool) {
 	bits := d.number()
 	for i, value := range values {
@@ -146,14 +161,17 @@ func (d *decoder) node() (string, *node) {
 	v.Kind, v.Gap = checkpoint.Kind(d.share(d.text())), checkpoint.Gap(d.share(d.text()))
 	v.Target, v.ID = checkpoint.Name(d.text()), d.text()
 	v.Mode, v.Size, v.Stamp, n.signature = fs.FileMode(d.number()), int64(d.number()), d.number(), d.number()
-	var isCommitted, isDatabase bool
-	d.flags(&n.InGit, &n.Skipped, &n.Outdated, &n.unread, &n.recheck, &n.loose, &isCommitted, &isDatabase)
+	var isCommitted, isDatabase, hasMetadata bool
+	d.flags(&n.InGit, &n.Skipped, &n.Outdated, &n.unread, &n.recheck, &n.loose, &isCommitted, &isDatabase, &hasMetadata)
 	n.Owner, n.Committed = d.owner(), v.ID
 	if !isCommitted {
 		n.Committed = d.text()
 	}
 	if isDatabase {
 		d.json(&n.Database)
+	}
+	if hasMetadata {
+		v.Metadata = d.sharedMetadata()
 	}
 	return name, n
 }

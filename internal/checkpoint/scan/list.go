@@ -34,7 +34,7 @@ func entryOf(base string, stat *unix.Stat_t) entry {
 	used := parts[:]
 	if e.isDir {
 		// A folder's signature does not follow what is in it.
-		used = parts[:1]
+		used = append(parts[:1], uint64(stat.Uid)<<32|uint64(stat.Gid))
 	}
 	for _, part := range used {
 		e.signature = bits.RotateLeft64((e.signature^part)*0x9E3779B97F4A7C15, 29)

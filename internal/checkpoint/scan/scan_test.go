@@ -288,3 +288,15 @@ func TestAChangeDuringTheFirstScanHasItsCopy(t *testing.T) {
 		}
 	}
 }
+
+func TestMetadataSurvivesARestart(t *testing.T) {
+	repo := gittest.New(t)
+	sh(t, repo.Dir, "echo 1 >a; ln a b; chmod u+s a")
+	look(t, open(t, repo, false))
+	for _, name := range []string{"/a", "/b"} {
+		version := open(t, repo, false).StateOf(repo.Dir + name).Version
+		if version.Mode&fs.ModeSetuid == 0 || version.Metadata == nil || version.Metadata.Links != 2 {
+			t.Errorf("%s: %+v", name, version)
+		}
+	}
+}

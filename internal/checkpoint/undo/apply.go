@@ -21,7 +21,7 @@ func (u *Undoer) Apply(ctx context.Context, plan *Plan, command string) (*checkp
 		return nil, err
 	}
 	defer unlock()
-	t := &transaction{Undoer: u, force: plan.force}
+	t := &transaction{Undoer: u, force: plan.force, written: map[hardLink]*swap{}, searched: string(plan.searched)}
 	t.entry = &checkpoint.Entry{ID: checkpoint.NewID(), Time: u.Now(), Cause: checkpoint.ByUndo, Project: plan.project, Command: command}
 	t.entry.Root, t.entry.Rewound, t.entry.Heads = plan.root, plan.rewound, plan.heads(ctx)
 	if err := t.begin(ctx, plan.Steps); err != nil {
@@ -117,6 +117,8 @@ func confirm(ctx context.Context, plan *Plan) {
 			step.hold(Error, "git's index does not have it")
 		case !step.Staged && !holds(step.Path, step.Target):
 			step.fail(errChanged)
+		case step.writes() && !step.Staged:
+			step.noteLacks()
 		}
 	}
 	for _, ref := range plan.Refs {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -42,7 +43,7 @@ func (u *Undoer) DiffOf(ctx context.Context, name, home string, now, target Side
 	case err != nil:
 		return header + "It can't be shown: " + err.Error() + "\n"
 	case now.Kind == target.Kind && bytes.Equal(before.Bytes(), after.Bytes()):
-		return header + fmt.Sprintf("Its mode changes from %o to %o.\n", now.Mode, target.Mode)
+		return header + fmt.Sprintf("Its mode changes from %o to %o.\n", unixMode(now.Mode), unixMode(target.Mode))
 	case before.Len()+after.Len() == 0:
 		return header + "It is empty.\n"
 	case bytes.IndexByte(before.Bytes(), 0) >= 0 || bytes.IndexByte(after.Bytes(), 0) >= 0:
@@ -54,6 +55,17 @@ func (u *Undoer) DiffOf(ctx context.Context, name, home string, now, target Side
 	}
 	difference := udiff.Unified(now.Label, target.Label, mask(before.String()), mask(after.String()))
 	return cmp.Or(difference, header+"Only masked secrets differ.\n")
+}
+
+// unixMode is a mode as chmod takes it.
+func unixMode(mode fs.FileMode) fs.FileMode {
+	bits := mode.Perm()
+	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if mode&special != 0 {
+			bits |= 0o1000 << i
+		}
+	}
+	return bits
 }
 
 // read takes a version that has no id from the disk, where the planner saw it.

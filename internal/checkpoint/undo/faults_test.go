@@ -126,20 +126,51 @@ func TestARewindMergesEditsOfNeighbouringLines(t *testing.T) {
 	}
 }
 
-func TestAReplacedFileKeepsItsOwnerAndAttributes(t *testing.T) {
-	w := newWorld(t, tree{"a": "1"})
-	describe := func() string {
-		var stat unix.Stat_t
-		must(t, unix.Lstat(w.path("a"), &stat))
-		tag := make([]byte, 3)
-		_, _ = unix.Getxattr(w.path("a"), "user.tag", tag)
-		return fmt.Sprint(stat.Uid, stat.Gid, string(tag))
+func TestOwnersAttributesAndSpecialBitsComeBack(t *testing.T) {
+	for _, command := range []string{": >d/a", "rm -r d", "chmod 00755 d d/a"} {
+		w := newWorld(t, tree{"d/a": "1"})
+		describe := func() (text string) {
+			for _, name := range []string{w.path("d"), w.path("d/a")} {
+				var stat unix.Stat_t
+				must(t, unix.Lstat(name, &stat))
+				tag := make([]byte, 3)
+				_, _ = unix.Getxattr(name, "user.tag", tag)
+				text += fmt.Sprintf("%d:%d %o %s; ", stat.Uid, stat.Gid, stat.Mode, tag)
+			}
+			return text
+		}
+		for _, name := range []string{w.path("d"), w.path("d/a")} {
+			// Not every user and file system allows these.
+			_, _ = os.Chown(name, 99, 98), unix.Setxattr(name, "user.tag", []byte("red"), 0)
+		}
+		w.sh("chmod 4755 d/a; chmod 1775 d")
+		before := describe()
+		w.undo(w.call(command)).isWhole()
+		if after := describe(); after != before {
+			t.Errorf("%s: it had %s and has %s", command, before, after)
+		}
 	}
-	// Not every user and file system allows these.
-	_, _ = os.Chown(w.path("a"), 99, 98), unix.Setxattr(w.path("a"), "user.tag", []byte("red"), 0)
-	before := describe()
-	w.undo(w.call(": >a")).isWhole()
-	if after := describe(); after != before {
-		t.Errorf("it had %s, and has %s", before, after)
+}
+
+func TestHardLinksComeBackAsOneFile(t *testing.T) {
+	for _, command := range []string{"rm a d/b", "rm a", "echo 2 >a", "echo 2 >c; mv c a"} {
+		w := newWorld(t, tree{"a": "1", "d/": ""})
+		w.sh("ln a d/b")
+		w.undo(w.call(command)).isWhole()
+		w.expect(tree{"a": "1", "d/b": "1"})
+		w.sh("test a -ef d/b")
 	}
+}
+
+func TestMetadataThatCannotComeBackIsNamed(t *testing.T) {
+	w := newWorld(t, tree{"a": "1", "b": "1"})
+	w.sh("ln a ../elsewhere")
+	done := w.undo(w.call("rm a b", eachChange(func(change *checkpoint.Change) {
+		if string(change.Path) == w.path("b") {
+			change.Before.Metadata = &checkpoint.Metadata{User: os.Getuid(), Group: os.Getgid(), Incomplete: true}
+		}
+	})))
+	done.leftAlone("a", undo.Partial, "without its hard links")
+	done.leftAlone("b", undo.Partial, "without its extended attributes")
+	w.expect(tree{"a": "1", "b": "1"})
 }

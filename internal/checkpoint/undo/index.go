@@ -149,7 +149,7 @@ func (u *Undoer) restoreIndex(ctx context.Context, tree string, steps []*Step) e
 			return err
 		}
 		fmt.Fprintf(&blobs, "blob\ndata %d\n%s\n", content.Len(), &content)
-		fmt.Fprintf(&entries, "100%o %s\t%s\x00", uint32(step.Target.Mode), step.Target.ID, name)
+		fmt.Fprintf(&entries, "100%o %s\t%s\x00", uint32(step.Target.Mode.Perm()), step.Target.ID, name)
 	}
 	if _, err := (git.Command{Dir: tree, Input: &blobs}).Output(ctx, "fast-import", "--quiet"); err != nil {
 		return err

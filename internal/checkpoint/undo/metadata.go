@@ -1,28 +1,143 @@
 package undo
 
 import (
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/impact"
 )
 
-// copyMetadata gives a new file the owner and the extended attributes, such as ACLs, of the one that it replaces, as far as we may.
-func copyMetadata(from, to string) {
-	var stat unix.Stat_t
-	if unix.Lstat(from, &stat) == nil && unix.Lchown(to, int(stat.Uid), int(stat.Gid)) != nil {
-		_ = unix.Lchown(to, -1, int(stat.Gid))
-	}
-	size, _ := unix.Llistxattr(from, nil)
-	if size <= 0 {
-		return
-	}
-	const maxSize = 64 << 10
-	buffer := make([]byte, maxSize)
-	size, _ = unix.Llistxattr(from, buffer)
-	for name := range strings.SplitSeq(string(buffer[:max(size, 0)]), "\x00") {
+// setMetadata gives a new file its owner, extended attributes and mode. The step notes what of that it could not get.
+func (s *swap) setMetadata() error {
+	name, mode := s.newFile(), s.Target.Mode
+	if replaced := s.found.Metadata; replaced != nil && s.found.Kind == s.Target.Kind {
+		// A record may lack them, as that of a merged file does.
+		setOwner(name, replaced)
+		attributes := maps.Clone(replaced.Attributes)
 		// A program's privileges must not pass to other content.
-		if size, err := unix.Lgetxattr(from, name, buffer); err == nil && name != "security.capability" {
-			_ = unix.Lsetxattr(to, name, buffer[:size], 0)
+		delete(attributes, "security.capability")
+		setAttributes(name, attributes)
+	}
+	if wanted := s.Target.Metadata; wanted != nil {
+		if !setOwner(name, wanted) {
+			s.lacks = append(s.lacks, "owner")
+			// It would run as someone else than it did.
+			mode &^= fs.ModeSetuid | fs.ModeSetgid
 		}
+		if !setAttributes(name, wanted.Attributes) || wanted.Incomplete {
+			s.lacks = append(s.lacks, "extended attributes")
+		}
+	}
+	if s.Target.Kind == checkpoint.Link {
+		return nil
+	}
+	// A read-only folder gets its own mode once it has been filled.
+	var writable fs.FileMode
+	if s.Target.Kind == checkpoint.Folder {
+		writable = 0o700 &^ mode
+	}
+	err := os.Chmod(name, mode|writable)
+	if info, statErr := os.Lstat(name); statErr == nil {
+		// Some file systems have one mode for all files.
+		mode = info.Mode() & checkpoint.ModeBits &^ writable
+	}
+	if (s.Target.Mode&^mode)&^fs.ModePerm != 0 {
+		s.lacks = append(s.lacks, "setuid, setgid or sticky bit")
+	}
+	s.Target.Mode = mode
+	return err
+}
+
+// setOwner sets at least the group, if it may. It reports whether both are as wanted.
+func setOwner(name string, wanted *checkpoint.Metadata) bool {
+	if unix.Lchown(name, wanted.User, wanted.Group) == nil {
+		return true
+	}
+	_ = unix.Lchown(name, -1, wanted.Group)
+	var stat unix.Stat_t
+	return unix.Lstat(name, &stat) == nil && int(stat.Uid) == wanted.User && int(stat.Gid) == wanted.Group
+}
+
+func setAttributes(name string, attributes map[checkpoint.Name][]byte) bool {
+	isWhole := true
+	// This puts user.* before the ACL, which may make the file read-only.
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(attributes))) {
+		isWhole = unix.Lsetxattr(name, string(key), attributes[key], 0) == nil && isWhole
+	}
+	return isWhole
+}
+
+// hardLink is the same for all names of one file, as it was at one time.
+type hardLink struct {
+	inode uint64
+	id    string
+	mode  fs.FileMode
+}
+
+func hardLinkOf(version checkpoint.Version) (hardLink, bool) {
+	if version.Metadata == nil || version.Metadata.Links == 0 {
+		return hardLink{}, false
+	}
+	return hardLink{version.Metadata.Inode, version.ID, version.Mode}, true
+}
+
+// relink makes a swap's new file as another name of a file that comes back too, or that is still in the project.
+func (t *transaction) relink(ctx context.Context, s *swap) bool {
+	key, isLinked := hardLinkOf(s.Target)
+	if !isLinked {
+		return false
+	} else if first := t.written[key]; first != nil {
+		s.Target.Mode, s.lacks = first.Target.Mode, slices.Clone(first.lacks)
+		return os.Link(first.newFile(), s.newFile()) == nil
+	}
+	if t.survivors == nil {
+		t.survivors = t.findSurvivors(ctx)
+	}
+	survivor := t.survivors[key.inode]
+	return survivor != "" && checkpoint.Holds(survivor, s.Target) && os.Link(survivor, s.newFile()) == nil
+}
+
+// findSurvivors looks in the project for the inodes of the hard-linked files that come back.
+func (t *transaction) findSurvivors(ctx context.Context) map[uint64]string {
+	const maxEntries = 250_000
+	survivors, entries := map[uint64]string{}, 0
+	for _, s := range t.swaps {
+		if key, isLinked := hardLinkOf(s.Target); isLinked {
+			survivors[key.inode] = ""
+		}
+	}
+	// Without it the file comes back by itself, and the step says so.
+	_ = pathutil.Walk(ctx, pathutil.OS{}, t.searched, func(name string, entry fs.DirEntry) (bool, error) {
+		if entries++; entries > maxEntries {
+			return false, fs.SkipAll
+		} else if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			if _, isWanted := survivors[pathutil.Inode(info)]; isWanted {
+				survivors[pathutil.Inode(info)] = name
+			}
+		}
+		return !impact.IsGenerated(entry.Name()) && !strings.HasPrefix(entry.Name(), checkpoint.WorkPrefix), nil
+	})
+	return survivors
+}
+
+// noteLacks marks a file that is back without all that it had.
+func (s *Step) noteLacks() {
+	var stat syscall.Stat_t
+	_, isLinked := hardLinkOf(s.Target)
+	if isLinked && syscall.Lstat(s.Path, &stat) == nil && stat.Nlink == 1 {
+		s.lacks = append(s.lacks, "hard links")
+	}
+	if len(s.lacks) > 0 {
+		reason := "without its " + strings.Join(s.lacks, ", or its ")
+		s.Action, s.Reason = Partial, strings.TrimSuffix(reason+"; "+s.Reason, "; ")
 	}
 }

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -56,6 +57,7 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 	p.keepFilledFolders()
 
 	plan := &Plan{Entry: p.Entry, Damaged: p.Damaged, project: p.Entries[0].Project, force: p.Force, rewound: p.rewound()}
+	plan.searched = cmp.Or(p.Entries[0].Root, plan.project)
 	if len(p.Paths) == 0 {
 		plan.Refs, plan.Moved = p.refSteps(), p.movedHeads()
 	}

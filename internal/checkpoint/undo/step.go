@@ -19,7 +19,7 @@ type Action string
 const (
 	Restore Action = "restored"
 	Remove  Action = "removed"
-	// Partial goes back only as far as someone else's change.
+	// Partial goes back only as far as someone else's change, or without some of its metadata.
 	Partial Action = "partly"
 	// Unchanged is already as it was.
 	Unchanged Action = "unchanged"
@@ -61,6 +61,8 @@ type Step struct {
 	// unit names the files that go back together or not at all: a database, a .git folder, or those of a conflict.
 	unit     checkpoint.Name
 	database bool
+	// lacks names the metadata that could not be restored.
+	lacks []string
 }
 
 // actionFor is the action that puts a version at a path.
@@ -80,7 +82,7 @@ func (s *Step) hold(action Action, reason string) { s.Action, s.Reason = action,
 
 // IsDetail reports whether a step goes without saying: a folder that comes back, or a file in a .git folder that does.
 func (s *Step) IsDetail() bool {
-	if s.Action == Error {
+	if s.Action == Error || len(s.lacks) > 0 && path.Base(string(s.unit)) != ".git" {
 		return false
 	} else if path.Base(string(s.unit)) == ".git" {
 		return s.Path != string(s.unit)
@@ -135,7 +137,9 @@ type Plan struct {
 	Damaged []error
 
 	project, root checkpoint.Name
-	rewound       *checkpoint.Moment
+	// searched is the folder in which a restored file's other hard links are looked for.
+	searched checkpoint.Name
+	rewound  *checkpoint.Moment
 	// trees are the work trees that hold the paths.
 	trees []string
 	force bool
@@ -148,15 +152,20 @@ func (p *Plan) ChangesAnything() bool {
 
 // Shortfall is an error that counts what is not back as it was, or nil.
 func (p *Plan) Shortfall() error {
-	counts := map[Action]int{}
+	counts, lacking := map[Action]int{}, 0
 	// A database counts as one file.
 	counted := map[[2]string]bool{}
 	for _, step := range p.Steps {
 		key := [2]string{cmp.Or(step.Database(), step.Path), string(step.Action)}
-		if !step.IsDetail() && !counted[key] {
+		switch {
+		case step.IsDetail() || counted[key]:
+			continue
+		case step.Action == Partial && len(step.lacks) > 0:
+			lacking++
+		default:
 			counts[step.Action]++
-			counted[key] = true
 		}
+		counted[key] = true
 	}
 	refs := slices.DeleteFunc(slices.Clone(p.Refs), func(ref *RefStep) bool { return !ref.Action.isHeld() })
 	commits := slices.DeleteFunc(slices.Clone(p.Commits), func(commit *Commit) bool { return !commit.Action.isHeld() })
@@ -172,6 +181,7 @@ func (p *Plan) Shortfall() error {
 	note(len(refs), "ref", "%s could not be put back")
 	note(len(commits), "commit", "%s could not be taken back")
 	note(counts[Partial], "file", "%s went only part of the way back (--force goes all the way)")
+	note(lacking, "file", "%s came back without some metadata")
 	note(counts[Newer], "file", "left %s alone that changed since (--force overwrites them)")
 	if len(parts) == 0 {
 		return nil

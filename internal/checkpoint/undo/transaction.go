@@ -36,6 +36,10 @@ type transaction struct {
 	journaled bool
 	// prepared says that all new files had been written. So one that is missing has been put in its place.
 	prepared bool
+	// written has the first new file of each set of hard links. survivors has the paths below searched that still are such a file.
+	written   map[hardLink]*swap
+	survivors map[uint64]string
+	searched  string
 }
 
 // swap is the replacement of one path.
@@ -188,27 +192,32 @@ func makeWorkFolder(folder string) error {
 }
 
 func (t *transaction) writeNew(ctx context.Context, s *swap) error {
-	switch s.Target.Kind {
-	case checkpoint.Link:
-		return os.Symlink(string(s.Target.Target), s.newFile())
-	case checkpoint.Folder:
-		// A read-only folder gets its own mode once it has been filled.
-		return cmp.Or(os.Mkdir(s.newFile(), 0o700), os.Chmod(s.newFile(), s.Target.Mode|0o700))
+	var err error
+	switch {
+	case s.Target.Kind == checkpoint.Link:
+		err = os.Symlink(string(s.Target.Target), s.newFile())
+	case s.Target.Kind == checkpoint.Folder:
+		err = os.Mkdir(s.newFile(), 0o700)
+	case t.relink(ctx, s):
+		return nil
+	default:
+		err = t.writeContent(ctx, s)
 	}
+	if err != nil {
+		return err
+	} else if key, isLinked := hardLinkOf(s.Target); isLinked {
+		t.written[key] = s
+	}
+	return s.setMetadata()
+}
+
+func (t *transaction) writeContent(ctx context.Context, s *swap) error {
 	file, err := os.OpenFile(s.newFile(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	if s.found.Kind == checkpoint.File {
-		copyMetadata(s.Path, s.newFile())
-	}
 	// The copy stays in the store, so there is no need to wait for the disk.
-	err = cmp.Or(t.reader(ctx).Copy(file, s.Target), file.Chmod(s.Target.Mode))
-	if info, statErr := file.Stat(); statErr == nil {
-		// Some file systems have one mode for all files.
-		s.Target.Mode = info.Mode().Perm()
-	}
-	return cmp.Or(err, file.Close())
+	return cmp.Or(t.reader(ctx).Copy(file, s.Target), file.Close())
 }
 
 func (t *transaction) steps() []*Step {

@@ -1,0 +1,73 @@
+package checkpoint
+
+import (
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// ModeBits are the parts of a mode that a version has.
+const ModeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
+// Metadata is what a path has beside its content and its mode. It is never changed.
+type Metadata struct {
+	User  int `json:"user"`
+	Group int `json:"group"`
+	// Attributes are the extended ones, which include Linux's ACLs. Incomplete says that some were too large or unreadable.
+	Attributes map[Name][]byte `json:"attributes,omitzero"`
+	Incomplete bool            `json:"incomplete,omitzero"`
+	// Links counts the names of a file that has several, and Inode is the same for all of them.
+	Links uint64 `json:"links,omitzero"`
+	Inode uint64 `json:"inode,omitzero"`
+}
+
+var ownUser, ownGroup = os.Geteuid(), os.Getegid()
+
+// metadataOf is nil for a path that has only what a new file of ours would.
+func metadataOf(path string, info fs.FileInfo) *Metadata {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok {
+		return nil
+	}
+	m := Metadata{User: int(stat.Uid), Group: int(stat.Gid)}
+	if info.Mode().IsRegular() && stat.Nlink > 1 {
+		m.Links, m.Inode = uint64(stat.Nlink), stat.Ino //nolint:unconvert // Its type depends on the system.
+	}
+	if !isPlaceholder(info) {
+		m.readAttributes(path)
+	}
+	if m.User == ownUser && m.Group == ownGroup && m.Links == 0 && m.Attributes == nil && !m.Incomplete {
+		return nil
+	}
+	return new(m)
+}
+
+func (m *Metadata) readAttributes(path string) {
+	// Each entry that names the file holds them.
+	const maxSize = 8 << 10
+	buffer, _ := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	size, _ := unix.Llistxattr(path, buffer[:maxSize])
+	for name := range strings.SplitSeq(string(buffer[:max(size, 0)]), "\x00") {
+		if name == "" || systemAttributes[name] {
+			continue
+		}
+		size, err := unix.Lgetxattr(path, name, buffer[:maxSize])
+		if err != nil {
+			m.Incomplete = true
+			continue
+		} else if m.Attributes == nil {
+			m.Attributes = map[Name][]byte{}
+		}
+		m.Attributes[Name(name)] = append([]byte{}, buffer[:size]...)
+	}
+}
+
+// systemAttributes are those that the system gives each file by itself.
+var systemAttributes = map[string]bool{
+	"security.selinux": true, "security.ima": true, "security.evm": true, "system.nfs4_acl": true,
+	"com.apple.provenance": true, "com.apple.macl": true, "com.apple.lastuseddate#PS": true,
+}
