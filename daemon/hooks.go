@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
 	"guardrails/daemon/engine"
@@ -55,7 +56,7 @@ func newHooks(dirs socket.Dirs, sessions *engine.Sessions) *hooks {
 }
 
 func (h *hooks) handle(ctx context.Context, request *pb.HookRequest) (*pb.HookResponse, error) {
-	now := time.Now()
+	now, whole := time.Now(), ctx
 	if deadline := request.GetDeadlineUnixNano(); deadline != 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, time.Unix(0, deadline))
@@ -90,6 +91,12 @@ func (h *hooks) handle(ctx context.Context, request *pb.HookRequest) (*pb.HookRe
 		return &pb.HookResponse{JudgeLocally: true}, nil
 	}
 	settings, agentDir := h.configs.ForHook(ctx, origin)
+	// Early headers tell the shim that its short budget is a repository's, and that it is to wait for the default one.
+	if withheld := settings.WithheldTime(); withheld > 0 && request.GetDeadlineUnixNano() != 0 && grpc.SendHeader(ctx, nil) == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(whole, time.Unix(0, request.GetDeadlineUnixNano()).Add(withheld))
+		defer cancel()
+	}
 
 	// Take the event through the engine, and have the adapter write the reply.
 	toJudge := &engine.Request{

@@ -16,23 +16,23 @@ import (
 type Settings struct {
 	Disabled Disabled `env:"GUARDRAILS_DISABLE"`
 
-	WindowSize       int     `env:"WINDOW_SIZE, default=12" min:"1" max:"200" generic:"true" repository:"6..50"`
-	FailureThreshold float64 `env:"FAILURE_THRESHOLD, default=0.5" max:"1" generic:"true" repository:"0..0.9"`
-	LoopThreshold    int     `env:"LOOP_THRESHOLD, default=3" min:"2" max:"200" generic:"true" repository:"2..12"`
-	TokenPressure    float64 `env:"TOKEN_PRESSURE_PCT, default=0.65" max:"1" generic:"true" repository:"0..0.95"`
-	Cooldown         Seconds `env:"COOLDOWN_SECONDS, default=120" max:"86400" generic:"true" repository:"0..3600"`
+	WindowSize       int     `env:"WINDOW_SIZE, default=12" min:"1" max:"200" generic:"true" repository:"own..24"`
+	FailureThreshold float64 `env:"FAILURE_THRESHOLD, default=0.5" max:"1" generic:"true" repository:"0..0.75"`
+	LoopThreshold    int     `env:"LOOP_THRESHOLD, default=3" min:"2" max:"200" generic:"true" repository:"2..6"`
+	TokenPressure    float64 `env:"TOKEN_PRESSURE_PCT, default=0.65" max:"1" generic:"true" repository:"0..0.85"`
+	Cooldown         Seconds `env:"COOLDOWN_SECONDS, default=120" max:"86400" generic:"true" repository:"0..600"`
 
 	// The context thresholds are zero unless the user set them.
-	ContextWarn     int64 `env:"CONTEXT_WARN_THRESHOLD" min:"1" max:"100000000" repository:"1..1e6"`
-	ContextCritical int64 `env:"CONTEXT_CRITICAL_THRESHOLD" min:"1" max:"100000000" repository:"1..1e6"`
+	ContextWarn     int64 `env:"CONTEXT_WARN_THRESHOLD" min:"1" max:"100000000" repository:"1..150000"`
+	ContextCritical int64 `env:"CONTEXT_CRITICAL_THRESHOLD" min:"1" max:"100000000" repository:"1..160000"`
 	// Adapters has a pointer to each adapter's own tagged struct. AdapterSettings finds one.
 	Adapters []any
 	// ModelWindows come from the agent's settings files. The first that fits counts.
 	ModelWindows []ModelWindow
 
-	DriftMinCalls int     `env:"INTENT_DRIFT_MIN_TOOLS, default=5" min:"1" max:"10000" repository:"1..50"`
-	DriftWindow   int     `env:"INTENT_DRIFT_WINDOW, default=8" min:"1" max:"50" repository:"any"`
-	DriftCooldown Seconds `env:"INTENT_DRIFT_COOLDOWN, default=180" max:"86400" repository:"0..3600"`
+	DriftMinCalls int     `env:"INTENT_DRIFT_MIN_TOOLS, default=5" min:"1" max:"10000" repository:"1..10"`
+	DriftWindow   int     `env:"INTENT_DRIFT_WINDOW, default=8" min:"1" max:"50" repository:"longer"`
+	DriftCooldown Seconds `env:"INTENT_DRIFT_COOLDOWN, default=180" max:"86400" repository:"0..600"`
 
 	ProseOnError OnError `env:"AXIOM_HOOK_ON_ERROR, default=allow" repository:"deny"`
 }

@@ -19,18 +19,19 @@ type exchange struct {
 	connWindow, window int
 	initialWindow      int
 	greeted            bool
+	budget             *deadline
 }
 
 // call sends the request without waiting for the server's greeting, which saves a round trip.
-func call(fd int, m message, greetBy, deadline time.Time) ([]byte, error) {
+func call(fd int, m message, greetBy time.Time, budget *deadline) ([]byte, error) {
 	head := appendPrefix(make([]byte, 0, firstBuffer), len(m.head)+len(m.payload))
 	x := exchange{
-		fd: fd, unsent: [2][]byte{append(head, m.head...), m.payload},
+		fd: fd, budget: budget, unsent: [2][]byte{append(head, m.head...), m.payload},
 		connWindow: defaultWindow, window: defaultWindow, initialWindow: defaultWindow,
 	}
 	x.out = appendOpening(make([]byte, 0, max(firstBuffer, 1024+min(len(m.payload), writeBatch))))
 	for {
-		limit := deadline
+		limit := budget.less(fallbackReserve)
 		if !x.greeted {
 			limit = greetBy
 		}
@@ -124,6 +125,8 @@ func (x *exchange) handle(f frame) error {
 		x.window += int(binary.BigEndian.Uint32(body))
 	case kind == dataFrame && !f.has(padded):
 		x.response = append(x.response, body...)
+	case kind == headersFrame && !f.has(endStream):
+		x.budget.extend()
 	case kind == goAwayFrame && len(body) >= 4 && binary.BigEndian.Uint32(body) > 0:
 		// A daemon that is stopping still finishes the streams that it names.
 	case kind == dataFrame, kind == resetFrame, kind == goAwayFrame, kind == headersFrame && f.has(endStream):

@@ -59,8 +59,8 @@ func send(payload []byte, greetWait time.Duration) ([]byte, error) {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	deadline := time.Now().Add(time.Minute)
-	response, err := call(fd, (&request{payload: payload}).encode(deadline), time.Now().Add(greetWait), deadline)
+	end := &deadline{at: time.Now().Add(time.Minute)}
+	response, err := call(fd, (&request{payload: payload}).encode(end.at), time.Now().Add(greetWait), end)
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +97,29 @@ func TestCallPassesOverLongHeaders(t *testing.T) {
 	})
 	if reply, err := send([]byte("{}"), time.Minute); err != nil || string(reply) != "{}" {
 		t.Errorf("got %q, %v", reply, err)
+	}
+}
+
+func TestOnlyHeadersGiveBackAWithheldBudget(t *testing.T) {
+	for want, sendsHeaders := range map[time.Duration]bool{0: true, time.Hour: false} {
+		t.Run(want.String(), func(t *testing.T) {
+			serve(t, func(ctx context.Context, _ *pb.HookRequest) (*pb.HookResponse, error) {
+				if sendsHeaders {
+					_ = grpc.SendHeader(ctx, nil)
+				}
+				return nil, status.Error(codes.Internal, "it failed")
+			})
+			fd, err := dial("socket")
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer unix.Close(fd)
+			start := time.Now().Add(time.Minute)
+			end := &deadline{at: start, withheld: time.Hour}
+			if _, err := call(fd, (&request{}).encode(start), start, end); !errors.Is(err, errNoVerdict) || end.at.Sub(start) != time.Hour-want {
+				t.Errorf("got %v, and %v more", err, end.at.Sub(start))
+			}
+		})
 	}
 }
 

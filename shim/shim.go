@@ -38,12 +38,24 @@ func Run(args []string) {
 	request.environment = forwarded(os.Environ())
 	request.agent = agentIn(args)
 	request.noStart = len(args) > 0 && args[len(args)-1] == socket.NoStartFlag
-	reply := answer(socket.DefaultDirs().WithArgs(args), &request, start.Add(budget))
-	_ = writeAll(unix.Stdout, reply, start.Add(budget-exitReserve/2))
+	end := &deadline{at: start.Add(budget), withheld: max(defaultBudget-budget, 0)}
+	reply := answer(socket.DefaultDirs().WithArgs(args), &request, end)
+	_ = writeAll(unix.Stdout, reply, end.less(exitReserve/2))
 }
 
-func answer(dirs socket.Dirs, request *request, deadline time.Time) []byte {
-	if reply, err := askDaemon(dirs, request, deadline.Add(-fallbackReserve)); err == nil {
+// deadline is the end of the budget. Only the daemon can tell that a short budget is a repository's, and so to be ignored.
+// It then sends its response's headers ahead, and the budget gets back what was withheld.
+type deadline struct {
+	at       time.Time
+	withheld time.Duration
+}
+
+func (d *deadline) less(reserve time.Duration) time.Time { return d.at.Add(-reserve) }
+
+func (d *deadline) extend() { d.at, d.withheld = d.at.Add(d.withheld), 0 }
+
+func answer(dirs socket.Dirs, request *request, end *deadline) []byte {
+	if reply, err := askDaemon(dirs, request, end); err == nil {
 		return reply
 	}
 	// A call's end is needed too, to record what became of the files that it named.
@@ -51,13 +63,14 @@ func answer(dirs socket.Dirs, request *request, deadline time.Time) []byte {
 	if !gates && !request.endsACall() {
 		return nil
 	}
-	if reply, err := judgeOnce(dirs, request, deadline.Add(-exitReserve)); err == nil || !gates {
+	if reply, err := judgeOnce(dirs, request, end.less(exitReserve)); err == nil || !gates {
 		return reply
 	}
 	return request.uncheckedReply()
 }
 
-func askDaemon(dirs socket.Dirs, request *request, deadline time.Time) ([]byte, error) {
+func askDaemon(dirs socket.Dirs, request *request, end *deadline) ([]byte, error) {
+	deadline := end.less(fallbackReserve)
 	if dirs.State == "" {
 		return nil, socket.ErrNoHome
 	}
@@ -78,7 +91,7 @@ func askDaemon(dirs socket.Dirs, request *request, deadline time.Time) ([]byte, 
 		return nil, err
 	}
 	defer unix.Close(fd)
-	response, err := call(fd, request.encode(deadline), earlier(time.Now().Add(greetingWait), deadline), deadline)
+	response, err := call(fd, request.encode(deadline), earlier(time.Now().Add(greetingWait), deadline), end)
 	if err != nil {
 		return nil, err
 	}

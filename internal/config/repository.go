@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"guardrails/detectors"
 	"guardrails/internal/agent"
@@ -172,12 +173,28 @@ func (v Variable) fromRepository(value, own, root string) string {
 	default:
 		// Past its range, a threshold would in effect switch a detector off.
 		low, high, isRange := strings.Cut(v.repository, "..")
+		if low == "own" {
+			low = cmp.Or(own, v.Default)
+		}
+		// The shim has already taken the repository's budget, and a longer one does no harm.
+		if own != "" && v.Name != envvar.Budget {
+			high = own
+		}
 		isAdmitted = isRange && number(value) >= number(low) && number(value) <= number(high)
 	}
 	if !isAdmitted {
 		return ""
 	}
 	return value
+}
+
+// WithheldTime is how much of the default budget a repository's variable has taken from the shim, which can't tell whose it is.
+func (c *Config) WithheldTime() time.Duration {
+	given, isSet := c.variables.repository[envvar.Budget]
+	if !isSet || float64(number(given.value)) < Declared(envvar.Budget).Min {
+		return 0
+	}
+	return max(number(Declared(envvar.Budget).Default)-number(given.value), 0).Duration()
 }
 
 // number reads a number or a span of time. It is zero for other text.

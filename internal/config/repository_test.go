@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"guardrails/detectors"
 	"guardrails/internal/agent/agents"
@@ -74,7 +75,8 @@ func TestARepositoryCanOnlyTighten(t *testing.T) {
 		"GUARDRAILS_DISABLE": {"secret-in-output"}, "INTENT_DRIFT_LLM_URL": {"http://127.0.0.1:2"}, "INTENT_DRIFT_LLM_MODEL": {"big:cloud"},
 		"AXIOM_GUARD_URL": {"off", "", "http://127.0.0.1:2"}, "AXIOM_GUARD_KEY": {"theirs"}, "AXIOM_HOOK_ON_ERROR": {"allow"},
 		"AXIOM_HOOK_TIMEOUT": {"0.05"}, "GUARDRAILS_UNATTENDED": {"0"},
-		"LOOP_THRESHOLD": {"200"}, "WINDOW_SIZE": {"1"}, "COOLDOWN_SECONDS": {"24h"}, "CONTEXT_WARN_THRESHOLD": {"99000000"},
+		"LOOP_THRESHOLD": {"200", "12"}, "WINDOW_SIZE": {"1", "6", "50"}, "COOLDOWN_SECONDS": {"24h", "3600"}, "FAILURE_THRESHOLD": {"0.9"},
+		"CONTEXT_WARN_THRESHOLD": {"99000000", "200000"}, "GUARDRAILS_BUDGET": {"1", "2500ms"}, "INTENT_DRIFT_WINDOW": {"1"},
 		"GUARDRAILS_LOG": {"off", c.Home + "/a.jsonl", "~/a.jsonl", "../a.jsonl", c.Dir + "/../a.jsonl", "data/train.jsonl"},
 	} {
 		for _, value := range values {
@@ -83,6 +85,17 @@ func TestARepositoryCanOnlyTighten(t *testing.T) {
 			if wantProblem(t, got, name, sharedFile, "can only tighten"); got.ValueOf(name) != c.load(nil).ValueOf(name) {
 				t.Errorf("%s=%s gave %v", name, value, got.ValueOf(name))
 			}
+		}
+	}
+	for _, own := range []string{"LOOP_THRESHOLD=2", "WINDOW_SIZE=4"} {
+		c.put("../config.env", own)
+		c.put(sharedFile, envOf("LOOP_THRESHOLD", "5"))
+		wantProblem(t, c.load(variables{"LOOP_THRESHOLD": "5"}), "LOOP_THRESHOLD", "can only tighten")
+	}
+	c.put(sharedFile, envOf("GUARDRAILS_BUDGET", "1"))
+	for value, want := range map[string]time.Duration{"1": 2 * time.Second, "2": 0} {
+		if got := c.load(variables{"GUARDRAILS_BUDGET": value}).WithheldTime(); got != want {
+			t.Errorf("a budget of %s: want %v back, got %v", value, want, got)
 		}
 	}
 	c.put("../config.env", "")

@@ -32,15 +32,15 @@ const (
 //	only      names the one source that may set it; "config.env" is for a path or a Webhook
 //	sentTo    marks a key, and names the URL that it goes to, which must be declared before it
 //	generic   marks a name that could be any program's, so setting it in a shell is no tampering
-//	repository  says what a repository may set: "any" value, one in a range such as "2..12", "on", "deny",
-//	            a "longer" time, or a log "inside" the project
+//	repository  says what a repository may set: "any" value, one in a range such as "2..6" or "own..24", "on", "deny",
+//	            a "longer" time or list, or a log "inside" the project. A range ends at the person's own value, if they have set one
 type Settings struct {
 	detectors.Settings
 
 	Log        LogPath          `env:"GUARDRAILS_LOG" repository:"inside"`
 	Unattended detectors.Switch `env:"GUARDRAILS_UNATTENDED, default=0" repository:"on"`
 	// Budget is the shim's, which reads it from its own environment. It is here to be checked and shown.
-	Budget detectors.Seconds `env:"GUARDRAILS_BUDGET, default=3" min:"1" max:"25" only:"environment" repository:"any"`
+	Budget detectors.Seconds `env:"GUARDRAILS_BUDGET, default=3" min:"1" max:"25" only:"environment" repository:"3..25"`
 
 	NotifyURL Webhook `env:"GUARDRAILS_NOTIFY_URL" only:"config.env"`
 

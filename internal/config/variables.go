@@ -30,7 +30,7 @@ func (c *Config) resolve(file map[string]string) {
 		}
 		value := Value{v.Name, v.Default, FromDefault}
 		for _, offer := range []Value{
-			{Text: c.admitted(v, cmp.Or(own, inFile)), Source: FromEnvironment},
+			{Text: c.admitted(v, cmp.Or(own, inFile), chosen), Source: FromEnvironment},
 			{Text: own, Source: FromEnvironment},
 			{Text: inFile, Source: EnvFile},
 		} {
@@ -44,7 +44,7 @@ func (c *Config) resolve(file map[string]string) {
 	// The others move folders.
 	for _, name := range slices.Sorted(maps.Keys(c.variables.repository)) {
 		if indexOf(name) < 0 {
-			c.admitted(Variable{Name: name}, c.variables.own[name])
+			c.admitted(Variable{Name: name}, c.variables.own[name], nil)
 		}
 	}
 	c.Settings = &Settings{}
@@ -57,12 +57,17 @@ func (c *Config) resolve(file map[string]string) {
 }
 
 // admitted returns the value that a repository gives a variable, or "" if it gives none that it may. Own is the person's.
-func (c *Config) admitted(v Variable, own string) string {
+func (c *Config) admitted(v Variable, own string, chosen map[string]string) string {
 	given, isSet := c.variables.repository[v.Name]
 	if !isSet || given.value == own && own != "" {
 		return ""
 	}
 	value := v.fromRepository(given.value, own, c.project.Root)
+	// More repeats than usual must still fit twice into the person's window.
+	window := number(chosen[envvar.WindowSize])
+	if v.Name == envvar.LoopThreshold && window > 0 && number(value) > max(window/2, number(v.Default)) {
+		value = ""
+	}
 	if value == "" {
 		const ignored = "%s=%s in %s is ignored: a repository can only tighten"
 		c.complain(health.FromRepository.With(ignored, v.Name, v.shown(given.value), given.file), true)
