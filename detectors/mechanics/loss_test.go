@@ -2,6 +2,7 @@ package mechanics_test
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -228,4 +229,23 @@ func TestAdviceFitsTheCall(t *testing.T) {
 			t.Errorf("%s: %q lacks %q", command, message, advice)
 		}
 	}
+}
+
+func TestAGlobIsJudgedPastItsFirstMatches(t *testing.T) {
+	f := newFixture(t, false)
+	f.write("../many/page.pyc", "")
+	for n := range 200 {
+		f.must(os.Link(f.home+"/many/page.pyc", fmt.Sprintf("%s/many/%d.pyc", f.home, n)))
+	}
+	for _, top := range []string{"data", "dist"} {
+		f.write(top+"/z/notes.md", "work\n")
+		f.write(top+"/z/todo.md", "work\n")
+		for n := range 101 {
+			f.must(os.Symlink(f.home+"/many", fmt.Sprintf("%s/%s/%d", f.root, top, n)))
+		}
+	}
+	f.write("data/z/tls.key", "secret\n")
+	f.expect("delete-work", "rm data/*/*")
+	f.expect("credential-read", "cat data/*/*")
+	f.expect("", "rm -rf dist/*/*")
 }

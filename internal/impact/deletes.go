@@ -18,9 +18,14 @@ func (a *Assessor) deleted(ctx context.Context, loss *Loss, e *effects.Effect) {
 		return
 	}
 	for _, target := range a.Targets(ctx, e) {
+		if a.IsDisposable(target) {
+			continue
+		} else if ctx.Err() != nil {
+			loss.Unsure = true
+			break
+		}
 		info, err := a.world.Lstat(target)
 		switch {
-		case a.IsDisposable(target):
 		case err != nil:
 			loss.Unsure = loss.Unsure || !isAbsent(err)
 		case !info.IsDir() || e.Recursive && (e.Filter == nil || !e.Filter.Shallow):

@@ -62,7 +62,9 @@ type Assessor struct {
 	losses   map[*effects.Effect]*Loss
 	targets  map[*effects.Effect][]string
 	statuses map[string]*status
-	listed   int
+	// deleteStatuses has, by work tree, the status that covers the targets of all the call's deletes.
+	deleteStatuses map[string]scopedStatus
+	listed         int
 }
 
 // New returns an Assessor for the effects of a call that is made in dir.
@@ -70,6 +72,7 @@ func New(world project.World, place Place, dir string, all []effects.Effect) *As
 	return &Assessor{
 		Place: place, world: world, dir: dir, effects: all,
 		losses: map[*effects.Effect]*Loss{}, targets: map[*effects.Effect][]string{}, statuses: map[string]*status{},
+		deleteStatuses: map[string]scopedStatus{},
 	}
 }
 
@@ -111,7 +114,10 @@ func (a *Assessor) Targets(ctx context.Context, e *effects.Effect) []string {
 	if !e.Glob {
 		targets = []string{Target(a.world, e)}
 	} else {
-		for _, match := range pathutil.Expand(ctx, a.world, e.Path) {
+		for _, match := range pathutil.ExpandSkipping(ctx, a.world, e.Path, func(name string) bool { return a.IsWorthless(ctx, name) }) {
+			if len(targets) > maxFiles && ctx.Err() != nil {
+				break
+			}
 			targets = append(targets, Target(a.world, &effects.Effect{What: e.What, Target: effects.Target{Path: match}}))
 		}
 	}

@@ -146,7 +146,12 @@ func (a *Assessor) statusForDeletes(ctx context.Context, tree, target string) *s
 	if tree == target {
 		return a.cachedStatus(ctx, tree, nil)
 	}
-	names := []string{a.statusScope(tree, target)}
+	own := a.statusScope(tree, target)
+	known := a.deleteStatuses[tree]
+	if _, isCovered := slices.BinarySearch(known.names, own); isCovered {
+		return known.status
+	}
+	names := []string{own}
 	for i := range a.effects {
 		if !effects.Is[effects.Delete](&a.effects[i]) {
 			continue
@@ -158,7 +163,24 @@ func (a *Assessor) statusForDeletes(ctx context.Context, tree, target string) *s
 		}
 	}
 	slices.Sort(names)
-	return a.cachedStatus(ctx, tree, pathspecsFor(slices.Compact(names)))
+	names = slices.Compact(names)
+	a.deleteStatuses[tree] = scopedStatus{names, a.cachedStatus(ctx, tree, pathspecsFor(names))}
+	return a.deleteStatuses[tree].status
+}
+
+// IsWorthless reports whether a path is disposable, or lies in a build folder of the project that git ignores as a whole.
+func (a *Assessor) IsWorthless(ctx context.Context, name string) bool {
+	if isDisposable := a.IsDisposable(name); isDisposable || name == a.Root || !pathutil.Inside(name, a.Root) {
+		return isDisposable
+	}
+	scope := a.statusScope(a.Root, name)
+	return IsBuildName(path.Base(scope)) && a.cachedStatus(ctx, a.Root, pathspecsFor([]string{scope})).untracked[a.Root+"/"+scope].ignored
+}
+
+// scopedStatus is a status, with the sorted names that it was asked for.
+type scopedStatus struct {
+	names  []string
+	status *status
 }
 
 func (a *Assessor) cachedStatus(ctx context.Context, tree string, pathspecs []string) *status {

@@ -40,22 +40,34 @@ func Exists(disk FS, name string) bool {
 	return err == nil
 }
 
-// maxMatches ends the expansion of a glob.
-const maxMatches = 20_000
+// manyMatches is the number of matches after which ExpandSkipping skips.
+const manyMatches = 20_000
 
 // Expand returns what a glob names. As in a shell, * passes over hidden files.
-// A part that names an existing file is taken as it stands.
+// A part that names an existing file is taken as it stands. The list is cut short if the context ends.
 func Expand(ctx context.Context, disk FS, glob string) []string {
+	return ExpandSkipping(ctx, disk, glob, func(string) bool { return false })
+}
+
+// ExpandSkipping is Expand for a glob that may match a huge cache. After many matches it leaves out the paths that don't matter.
+func ExpandSkipping(ctx context.Context, disk FS, glob string, isWorthless func(name string) bool) []string {
 	matches := []string{"/"}
 	for part := range strings.SplitSeq(strings.TrimPrefix(glob, "/"), "/") {
 		var next []string
 		for _, dir := range matches {
-			if ctx.Err() != nil && IsGlob(part) || len(next) > maxMatches {
+			if ctx.Err() != nil && IsGlob(part) {
 				break
+			} else if len(next) < manyMatches {
+				next = append(next, expandPart(disk, dir, part)...)
+			} else if !isWorthless(dir) {
+				next = append(next, slices.DeleteFunc(expandPart(disk, dir, part), isWorthless)...)
 			}
-			next = append(next, expandPart(disk, dir, part)...)
 		}
 		matches = next
+	}
+	if strings.ContainsAny(path.Base(glob), "*?") {
+		// These were just seen in their folders.
+		return matches
 	}
 	return slices.DeleteFunc(matches, func(name string) bool { return !Exists(disk, name) })
 }

@@ -43,7 +43,7 @@ func (d *Disk) Real(name string) string { return d.world.Real(name) }
 
 // Glob lists the paths that a pattern matches.
 func (d *Disk) Glob(pattern string) []string {
-	matches := pathutil.Expand(d.ctx, d.world, pattern)
+	matches := pathutil.ExpandSkipping(d.ctx, d.world, pattern, d.given.IsDisposable)
 	d.cutShort = d.cutShort || d.ctx.Err() != nil
 	return matches
 }
