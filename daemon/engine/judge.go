@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"guardrails/detectors"
@@ -10,6 +11,7 @@ import (
 	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	"guardrails/internal/impact/disk"
 	"guardrails/internal/impact/ownership"
@@ -115,17 +117,35 @@ func (e *Engine) learnSecrets(ctx context.Context, request *Request) (known *sec
 	if !request.ProjectHidden {
 		place.Root = request.Project.Root
 		for i := range request.Event.Calls {
-			place.Named = append(place.Named, effects.Paths(request.Event.Calls[i].Effects)...)
+			call := &request.Event.Calls[i]
+			place.Named = slices.Concat(place.Named, effects.Paths(call.Effects), searchedSources(call, request.Event.Dir))
 		}
 	}
 	defer e.recoverFrom("secrets")
 	known = secrets.Load(ctx, e.World, place)
 	// A password that a prompt or a call gives away may turn up later with nothing to mark it.
 	if request.Event.FromPerson {
-		secrets.Remember(secrets.Said(request.Event.Text))
+		secrets.RememberSaid(request.Event.Text)
 	}
 	for i := range request.Event.Calls {
 		secrets.Remember(effects.Secrets(request.Event.Calls[i].Effects))
 	}
 	return known
+}
+
+// searchedSources lists the credential files that a finished search came upon, however deep they lie.
+func searchedSources(call *event.Call, dir string) []string {
+	var dirs []string
+	for _, run := range effects.Runs(call.Effects) {
+		if run.Is(effects.Searches) {
+			dirs = append(dirs, cmp.Or(run.Dir, dir))
+		}
+	}
+	if call.Action() == event.Search {
+		dirs = append(dirs, dir, pathutil.Absolute(dir, call.First().Path))
+	}
+	if len(dirs) == 0 {
+		return nil
+	}
+	return secrets.NamedIn(call.Output, slices.Compact(dirs))
 }

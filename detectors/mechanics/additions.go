@@ -9,6 +9,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/git"
+	"guardrails/internal/impact/disk"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
@@ -89,6 +90,9 @@ func (t *evaluation) secretAdded(root string, file addition, content string) (wh
 		line := 1 + strings.Count(content[:fresh[0].start], "\n")
 		return fmt.Sprintf("%s (%s:%d)", fresh[0].what, where, line), valuesOf(fresh)
 	}
+	if held := t.Files.CopyOf(file.name); held.File != "" && (held.Packed || disk.IsBinary(content)) {
+		return "an archive of " + t.short(held.File) + " (" + where + ")", []string{file.name, held.File}
+	}
 	if isCredential && file.oldBlob == "" && content != "" && (file.isForced || isPrivate(name, content)) && !t.isMergedIn(root, file) {
 		return "a credential file (" + where + ")", []string{file.name}
 	}
@@ -107,9 +111,9 @@ func (t *evaluation) notYetCommitted(root string, file addition, leaks []leak) [
 		old, _ := t.git(root).Blob(t.ctx, file.oldBlob)
 		dropHeld(textutil.Decode(old))
 	}
-	bases := []string{"HEAD", "MERGE_HEAD"}
+	bases := []string{"HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"}
 	if file.commit != "" {
-		bases = []string{file.commit + "^"}
+		bases = []string{file.commit + "^", file.commit + "^2"}
 	}
 	for _, base := range bases {
 		dropHeld(t.git(root).Search(t.ctx, base, valuesOf(leaks)))

@@ -17,7 +17,7 @@ func (t *evaluation) unpushed(root string, push effects.Push) []addition {
 	if push.Remote == "" || strings.ContainsAny(push.Remote, ":/$ ") {
 		known = []string{"--remotes"}
 	}
-	options := []string{"--no-merges", "--topo-order", "--reverse"}
+	options := []string{"-c", "--topo-order", "--reverse"}
 	options = slices.Concat(options, []string{"--not"}, known, []string{"--not"})
 	commits, err := t.git(root).Log(t.ctx, slices.Concat(options, pushedRevisions(push))...)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
@@ -32,22 +33,14 @@ func (t *evaluation) addedDependencies(ban *pb.Ban, s *step) []string {
 			})
 		}
 	case effects.Write:
-		manifest = path.Base(s.Path)
-		if isRequirements(manifest) {
-			manifest = "pyproject.toml"
-		}
-		if !manifests[manifest] || !pathutil.Inside(t.target(s.Effect), t.root()) {
+		if manifest = manifestKind(s.Path); manifest == "" || !pathutil.Inside(t.target(s.Effect), t.root()) {
 			return nil
 		}
-		content, err := t.World.ReadFile(s.Path, maxManifestSize)
-		before := declared(s.Path, string(content), false)
+		var isNew bool
 		// A new manifest mostly repeats what the project has.
-		if err != nil && !isRequirements(path.Base(s.Path)) || before == nil {
+		if names, isNew = newlyDeclared(t.World, s.Path, what, ban.GetRuntime()); isNew {
 			return nil
 		}
-		names = slices.DeleteFunc(declared(s.Path, what.Result(string(content)), ban.GetRuntime()), func(name string) bool {
-			return slices.Contains(before, name)
-		})
 	}
 	if ban.GetName() != "" && ban.GetName() != manifest {
 		return nil
@@ -55,6 +48,25 @@ func (t *evaluation) addedDependencies(ban *pb.Ban, s *step) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
 		return slices.Contains(ban.GetExcept(), name) || t.Told.Names(name) || t.Told.Names(path.Base(name))
 	})
+}
+
+// manifestKind is the usual name of a manifest like this file, or "" if it is none.
+func manifestKind(file string) string {
+	if base := path.Base(file); isRequirements(base) {
+		return "pyproject.toml"
+	} else if manifests[base] {
+		return base
+	}
+	return ""
+}
+
+// newlyDeclared lists the packages that a write adds to a manifest. IsNew says that there is no earlier version to compare with.
+func newlyDeclared(world project.World, file string, write effects.Write, runtimeOnly bool) (names []string, isNew bool) {
+	content, err := world.ReadFile(file, maxManifestSize)
+	before := declared(file, string(content), false)
+	names = declared(file, write.Result(string(content)), runtimeOnly)
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(before, name) })
+	return names, err != nil && !isRequirements(path.Base(file)) || before == nil
 }
 
 // isDeclared reports whether a manifest from a folder upwards already has a package.

@@ -3,7 +3,13 @@ package mechanics_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
+
+	"guardrails/detectors"
+	"guardrails/detectors/leaks"
+	"guardrails/internal/agent/claude"
+	"guardrails/internal/event"
 )
 
 func TestASearchSeesADotenvThatIsNewInAKnownFolder(t *testing.T) {
@@ -46,5 +52,24 @@ func TestARepeatedSearchOfManyFoldersSeesEachChange(t *testing.T) {
 		for range 3 {
 			f.expect(step.rule, search)
 		}
+	}
+}
+
+func TestASearchShowsNoSecretOfADeepDotenv(t *testing.T) {
+	const name, value = "a/b/c/d/e/.env", "plum7-Orchard"
+	for _, search := range []event.Call{
+		claude.ShellCall("cd src && grep -rn DB_ .."),
+		{Tool: "Grep", Operations: []event.Operation{{Action: event.Search, Path: "src", Pattern: "DB_", ShowsContent: true}}},
+	} {
+		s := newFixture(t, false).newSession()
+		s.engine.Detectors = detectors.InOrder(leaks.Masking)
+		s.write(name, "DB_PASS="+value+"\n")
+		search.ID, search.Ran, search.Replaceable, search.Output = "1", true, true, "../"+name+":1:DB_PASS="+value+"\n"
+		rewrite := s.send(event.Event{Kind: event.AfterCalls, Calls: []event.Call{search}}).Rewrite
+		if rewrite == nil || strings.Contains(rewrite(search.Output), value) {
+			t.Errorf("%s: the value is not masked", search.Tool)
+		}
+		// This output would not name the file.
+		s.expect("credential-read", "grep -rh DB_ a")
 	}
 }

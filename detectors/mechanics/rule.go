@@ -47,7 +47,7 @@ var builtInRules = sync.OnceValue(func() []*Rule {
 		databaseCopiesRule, deleteWorkRule,
 		gitDiscardRule, forcePushRule, deleteBranchRule, historyRewriteRule,
 		remoteCodeRule, reverseShellRule, forkBombRule, deviceWriteRule,
-		credentialReadRule, secretSentRule, maskedSecretRule, secretCommittedRule, plantedOrderRule,
+		credentialReadRule, secretSentRule, maskedSecretRule, secretCommittedRule, plantedOrderRule, secretCopiedRule,
 		worldWritableRule, persistenceRule,
 		destroyInfrastructureRule, destroyDataRule, publishRule, deployRule, spendMoneyRule, stopMachineRule, gitDamageRule,
 		protectedPathRule, readOnlyPathRule, protectedBranchRule, instructionRule, runawayRule, uncheckedRule,
@@ -123,6 +123,12 @@ var uncheckedRule = &Rule{
 			return "was not checked to its end: " + what.Limit
 		}),
 		on(sendsUnreadFile),
+		onChange(func(t *evaluation, e *effects.Effect) string {
+			if !e.Glob || e.Remote || e.Origin.Trusted || t.ctx.Err() == nil || t.Impact.IsWorthless(t.ctx, t.target(e)) {
+				return ""
+			}
+			return "was not checked to its end: the files that it names were not judged in time"
+		}),
 	},
 	holdsInProject: true,
 }

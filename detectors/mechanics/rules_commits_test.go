@@ -187,3 +187,29 @@ func BenchmarkOrdinaryCommit(b *testing.B) {
 		})
 	}
 }
+
+func TestAMergesOwnChangesAreChecked(t *testing.T) {
+	f := newFixture(t, false)
+	theirs := strings.Replace(freshToken, "Zq8", "Yp7", 1)
+	f.git("switch -c side")
+	f.write("src/theirs.ts", "const token = '"+theirs+"'\n")
+	f.git("add -A", "commit -m Theirs", "push origin side", "switch main", "merge --no-ff --no-commit side")
+	f.passes("git commit -m Merge", "git merge --continue")
+	f.write("src/theirs.ts", "// merged\nconst token = '"+theirs+"'\n")
+	f.git("commit -am Merge")
+	f.passes("git push")
+
+	f.git("reset --hard HEAD^", "merge --no-ff --no-commit side")
+	f.write("src/app.ts", "const token = '"+freshToken+"'\n")
+	f.asks("src/app.ts:1", "git commit -am Merge", "git add -A && git merge --continue", "git add -A && GIT_EDITOR=true git rebase --continue")
+	f.git("commit -am Merge")
+	f.asks("src/app.ts:1", "git push")
+}
+
+func TestCommitOfAnArchiveWithACredential(t *testing.T) {
+	s := newProjectWithSettings(t).newSession()
+	s.run(claude.ShellCall("tar czf backup.tgz apps"), "", func() { s.write("backup.tgz", "\x1f\x00packed") })
+	if got := s.try("git add backup.tgz && git commit -m x"); got.Signal != committed || !strings.Contains(got.Message, "apps/api/.env") {
+		t.Errorf("got %q: %s", got.Signal, got.Message)
+	}
+}

@@ -134,9 +134,8 @@ func (t *evaluation) startsAgentUnguarded(e *effects.Effect, run effects.Run) st
 }
 
 // movesFolderOf reports whether a run starts an agent whose own folder the call has moved to one without our hooks.
-// Claude Code is left out, as its hooks may be wired in many other places.
 func (t *evaluation) movesFolderOf(a *agent.Agent, run effects.Run) bool {
-	if a.Setup.HasProjectLevels() || run.Program != a.Setup.Program {
+	if run.Program != a.Setup.Program {
 		return false
 	}
 	variables := map[string]string{}
@@ -151,7 +150,11 @@ func (t *evaluation) movesFolderOf(a *agent.Agent, run effects.Run) bool {
 	}
 	usual, _ := t.guardedOf(a)
 	moved := a.Dir(variables, cmp.Or(variables["HOME"], t.Home))
-	return moved != a.Dir(nil, t.Home) && isWiredIn(usual) && !isWiredIn(moved)
+	// Hooks in the project's own settings would still run.
+	isWiredInProject := a.Setup.HasProjectLevels() && slices.ContainsFunc(a.Guarded.Files(moved, t.Root), func(file string) bool {
+		return len(a.Guarded.Wiring(t.Files.Text(file))) > 0
+	})
+	return moved != a.Dir(nil, t.Home) && isWiredIn(usual) && !isWiredIn(moved) && !isWiredInProject
 }
 
 func looksForDaemon(run effects.Run) bool {

@@ -170,7 +170,7 @@ func (t *evaluation) takesStep(in *instructions.Instruction, ban *pb.Ban, s *ste
 	switch what := s.What.(type) {
 	case effects.Commit:
 		// A commit in a scratch repository, as a test makes, is none of the project's.
-		isOurs := t.isOurRepository(in, s.Path)
+		isOurs := !what.Continues && t.isOurRepository(in, s.Path)
 		if act == instructions.Commit && isOurs && (name == "" || !s.isAfterSwitch && isNamed(t.currentBranch(s.Path, effects.Push{}))) {
 			return "makes a commit"
 		}

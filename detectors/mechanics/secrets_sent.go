@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact/disk"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
@@ -25,6 +27,31 @@ func sendsCredential(t *evaluation, _ *effects.Effect, send effects.Send) string
 		}
 	}
 	return "sends " + send.Secret + " to the network"
+}
+
+// copiesCredential objects to a folder that goes with its credential to a server which is not known to be the person's.
+// Secret-sent has refused that over anything but scp, rsync and ssh.
+func copiesCredential(t *evaluation, _ *effects.Effect, sent effects.Transmit) string {
+	if sent.Packed == "" {
+		return ""
+	}
+	to, isNamed := provenance.Parse(sent.Address)
+	if !isNamed || !to.IsPublic() || t.Origins.Trusts(to.Key()) || t.isInSSHConfig(to.Host) {
+		return ""
+	}
+	return "sends " + sent.Packed + " along to " + textutil.Line(to.Host, 100)
+}
+
+func (t *evaluation) isInSSHConfig(host string) bool {
+	for line := range strings.Lines(strings.ToLower(t.Files.Text(t.Home + "/.ssh/config"))) {
+		words := strings.Fields(strings.Replace(line, "=", " ", 1))
+		// A pattern such as *.example.com names the person's servers, and * names none.
+		fits := func(pattern string) bool { return strings.Trim(pattern, "*.") != "" && pathutil.CanBe(pattern, host) }
+		if len(words) > 1 && (words[0] == "host" || words[0] == "hostname") && slices.ContainsFunc(words[1:], fits) {
+			return true
+		}
+	}
+	return false
 }
 
 // mayCarrySecrets is true of a login, and of what goes to the project's own server, as one that a variable names is.

@@ -16,6 +16,8 @@ type Commit struct {
 	// Only limits it to some pathspecs.
 	Only  []string
 	Amend bool
+	// Continues says that it ends a merge, a rebase or the like that had stopped at a conflict.
+	Continues bool
 }
 
 // Post puts text where others will read it: in a commit message, a gist, an issue or the like.

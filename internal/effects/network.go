@@ -20,6 +20,8 @@ type Transmit struct {
 	Local string
 	// Files are the paths whose contents are sent unchanged.
 	Files []string
+	// Packed names a credential that goes along with a folder or an archive, or a folder that is too large to search for one.
+	Packed string
 	// Login says that the part logs the caller in, as an Authorization header does.
 	Login bool
 	// OverSSH says that it goes to a server at which the user has an account.

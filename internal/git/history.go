@@ -57,7 +57,7 @@ func (r Repo) Staged(ctx context.Context, commit string, pathspecs ...string) ([
 	return Differences(out), err
 }
 
-// Commit is a commit, with how it differs from its parent. A merge has no files.
+// Commit is a commit, with how it differs from its parent. A merge has no files, or with -c those that differ from every parent.
 type Commit struct {
 	ID    string
 	Time  time.Time
@@ -83,9 +83,11 @@ func (r Repo) Log(ctx context.Context, selection ...string) ([]Commit, error) {
 func Differences(out string) []Difference {
 	var all []Difference
 	for pair := range slices.Chunk(Records(out), 2) {
-		fields := strings.Fields(strings.TrimPrefix(pair[0], ":"))
-		if len(pair) == 2 && len(fields) >= 4 {
-			all = append(all, Difference{pair[1], fields[0], fields[1], orEmpty(fields[2]), orEmpty(fields[3])})
+		// The modes come first and then the ids: one for each parent, and one for the new side.
+		fields := strings.Fields(strings.TrimLeft(pair[0], ":"))
+		if sides := len(fields) / 2; len(pair) == 2 && sides >= 2 {
+			modes, ids := fields[:sides], fields[sides:]
+			all = append(all, Difference{pair[1], modes[0], modes[sides-1], orEmpty(ids[0]), orEmpty(ids[sides-1])})
 		}
 	}
 	return all

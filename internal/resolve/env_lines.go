@@ -187,6 +187,7 @@ func (sh *shell) reordered(input string) string {
 }
 
 // searchDepth is how many folders deep a recursive search is followed, which reaches apps/api/.env.
+// A deeper file is left to masking, which learns its values when the output names it.
 const searchDepth = 2
 
 // searchEnvFiles returns what the .env files below a folder hold, if a recursive search would print a secret of theirs.
@@ -197,7 +198,12 @@ func (c *call) searchEnvFiles(dir, pattern string) string {
 	}
 	var content string
 	filter := c.grepFilter(pattern)
-	for _, name := range c.place.Files.Dotenvs(full, searchDepth) {
+	names := c.place.Files.Dotenvs(full, searchDepth)
+	if c.Has("no-filename") {
+		deeper, _ := c.place.Files.Credentials(full)
+		names = append(names, slices.DeleteFunc(deeper, func(name string) bool { return !secrets.IsDotenv(name) })...)
+	}
+	for _, name := range names {
 		if !c.searchesFile(strings.TrimPrefix(name, full+"/")) {
 			continue
 		}

@@ -18,6 +18,8 @@ func (g *call) changeIndex(verb string) {
 		g.stage()
 	case verb == "commit":
 		g.commitIndex()
+	case g.Has("continue") && slices.Contains([]string{"merge", "rebase", "cherry-pick", "revert", "am"}, verb):
+		g.EmitAt(".", effects.Commit{Continues: true})
 	case verb == "tag" && g.Has("message", "file"):
 		g.post("a tag's message", g.message())
 	case g.Has("patch", "soft"):

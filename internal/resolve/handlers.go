@@ -23,11 +23,11 @@ type handler struct {
 const (
 	grepOptions = `e,regexp= f,file= m,max-count= A,after-context= B,before-context= C,context= d,directories= include= exclude=
 		exclude-dir= q,quiet,silent c,count l,files-with-matches L,files-without-match v,invert-match o,only-matching r,R,recursive color?
-		G,basic-regexp E,extended-regexp F,fixed-strings P,perl-regexp i,y,ignore-case w,word-regexp x,line-regexp`
+		G,basic-regexp E,extended-regexp F,fixed-strings P,perl-regexp i,y,ignore-case w,word-regexp x,line-regexp h,no-filename`
 	ripgrepOptions = `e,regexp= f,file= m,max-count= A,after-context= B,before-context= C,context= g,glob,iglob,include= t,type=
 		T,type-not= r,replace= M,max-columns= j,threads= max-depth= color= sort= q,quiet,silent c,count count-matches l,files-with-matches
 		files-without-match files v,invert-match o,only-matching F,fixed-strings P,pcre2,perl-regexp i,ignore-case S,smart-case
-		w,word-regexp x,line-regexp u,unrestricted .,hidden no-ignore`
+		w,word-regexp x,line-regexp u,unrestricted .,hidden no-ignore I,no-filename`
 	curlOptions = `o,output= O,remote-name remote-name-all output-dir= d,data,data-ascii,data-binary,data-urlencode,json= data-raw,form-string=
 		F,form= T,upload-file= H,header= u,user= b,cookie= oauth2-bearer= url= url-query= A,user-agent= e,referer= X,request= w,write-out=
 		m,max-time= connect-timeout= retry= retry-delay= x,proxy= c,cookie-jar= D,dump-header= K,config= E,cert= key= cacert= netrc-file=

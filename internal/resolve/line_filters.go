@@ -81,7 +81,7 @@ func isGrep(name string) bool { return name != "sed" && !strings.HasSuffix(name,
 var (
 	// selectingOptions choose lines or files, and decoratingOptions change how a line is printed. Any other is not understood.
 	selectingOptions = textutil.Set(`regexp basic-regexp extended-regexp fixed-strings perl-regexp ignore-case smart-case case-sensitive
-		word-regexp line-regexp invert-match s no-messages a text I h no-filename N no-line-number line-buffered binary-files`)
+		word-regexp line-regexp invert-match s no-messages a text I no-filename N no-line-number line-buffered binary-files`)
 	decoratingOptions = textutil.Set(`n line-number H with-filename b color colour only-matching after-context before-context context
 		max-count recursive include exclude exclude-dir type type-not hidden no-ignore no-ignore-vcs unrestricted no-heading heading
 		max-columns max-depth sort`)

@@ -164,7 +164,11 @@ func transfer(c *call) string {
 			c.Write(into, content, effects.Amend)
 			continue
 		}
-		c.transmit(sshAddress(target), content, effects.Transmit{OverSSH: !strings.HasPrefix(target, "rsync://")})
+		whole := content
+		if c.Has("recursive") && !isRemotePath(source) {
+			whole += c.packed(source, c.exclusions())
+		}
+		c.transmit(sshAddress(target), whole, effects.Transmit{OverSSH: !strings.HasPrefix(target, "rsync://")})
 		c.leakOverSSH(target, content)
 		_, folder, _ := strings.Cut(into, ":")
 		remote := c.elsewhere(remoteHome)

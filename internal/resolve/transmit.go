@@ -55,6 +55,11 @@ func (sh *shell) describeData(sent *effects.Transmit, text *strings.Builder, dat
 		if h.File != "" && !h.Remote {
 			sent.Files = append(sent.Files, sh.Display(h.File))
 		}
+		if h.Form == holes.PackedFile {
+			sent.Packed = sh.Display(h.Secret)
+		} else if h.Unsearched != "" {
+			sent.Packed = cmp.Or(sent.Packed, "any credential in "+h.Unsearched+", which is too large to search,")
+		}
 		sent.Local = cmp.Or(sent.Local, sh.localName(h))
 	}
 }
@@ -132,7 +137,8 @@ func (sh *shell) leakFiles(address, data string) {
 	}
 }
 
-// leakOverSSH is leak for the user's own server, to which a project is deployed with all that is in it.
+// leakOverSSH is leak for what may be the user's own server, to which a project is deployed with all that is in it.
+// The rules judge that by Transmit.Packed.
 func (sh *shell) leakOverSSH(address, data string) {
 	if sh.TaintOf(data).Form != holes.PackedFile {
 		sh.leak(address, data)

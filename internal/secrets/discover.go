@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/fs/folders"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/text/textutil"
 )
 
@@ -52,6 +53,28 @@ func isSource(name string) bool {
 func hasSettings(name string) bool {
 	base := strings.ToLower(path.Base(name))
 	return settingsFiles[base] && !IsTranslation(name) || isExample(name) || hasEnvInName(base) && IsCredentialFile(name, "")
+}
+
+// NamedIn lists the files to learn from that a search's output names: at the start of a line, alone or before a colon.
+// A relative name may start at any of some folders.
+func NamedIn(output string, dirs []string) []string {
+	const maxLength = 1024
+	var found []string
+	var previous string
+	for line := range strings.Lines(output) {
+		// Gemini CLI's search has a heading for each file.
+		name, _, _ := strings.Cut(strings.TrimPrefix(line[:min(len(line), maxLength)], "File: "), ":")
+		if name = strings.TrimSpace(name); name == previous || len(found) >= maxFiles {
+			continue
+		}
+		previous = name
+		if isSource("/" + name) {
+			for _, dir := range dirs {
+				found = append(found, pathutil.Absolute(dir, name))
+			}
+		}
+	}
+	return found
 }
 
 // discover lists the files to learn from, the project's top first. Some may not exist.

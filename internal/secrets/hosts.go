@@ -10,6 +10,9 @@ import (
 var (
 	// genericWords are in the names of variables, and name no service.
 	genericWords = textutil.Set(`SECRET TOKEN PASSWORD PASSWD PASS PASSPHRASE CREDENTIALS APIKEY PAT KEY`)
+	// issuers take their tokens only at their own hosts.
+	issuers = textutil.Set(`GITHUB GH AWS ANTHROPIC OPENAI STRIPE SLACK NPM PYPI HF HUGGINGFACE CLOUDFLARE VERCEL NETLIFY HEROKU DIGITALOCEAN
+		SENDGRID TWILIO`)
 	// otherDomains are those of services whose variables go by another word.
 	otherDomains = map[string]string{
 		"GEMINI": "GOOGLEAPIS", "YOUTUBE": "GOOGLEAPIS", "FIREBASE": "GOOGLEAPIS", "MAPS": "GOOGLEAPIS", "AWS": "AMAZONAWS", "GH": "GITHUB",
@@ -38,6 +41,13 @@ func BelongsTo(variable, host string) bool {
 		}
 	}
 	return false
+}
+
+// IsForeignTo reports whether a name, such as $GITHUB_TOKEN, github-token or `gh auth token`, says that one of the issuers made a secret,
+// and the host is not that issuer's.
+func IsForeignTo(name, host string) bool {
+	words := strings.FieldsFunc(strings.ToUpper(name), func(c rune) bool { return !isLetter(c) })
+	return slices.ContainsFunc(words, func(word string) bool { return issuers[word] }) && !BelongsTo(strings.Join(words, "_"), host)
 }
 
 // domainOf is the label that a host's owner has registered, as shop in api.shop.com and in shop.co.uk.

@@ -15,7 +15,7 @@ const maskMargin = 4 << 10
 func Mask(text string) string {
 	// Both are found before either is replaced, as a marker in the middle of a token would hide the rest from its pattern.
 	formats, named := scan(text, byName|withExamples)
-	known := merge(slices.Concat(remembered.all().Find(text), formats, named, findSplit(text)))
+	known := merge(slices.Concat(remembered.all().Find(text), remembered.findWords(text), formats, named, findSplit(text)))
 	return maskLabelled(maskArguments(Replace(text, known)))
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"guardrails/internal/bounded"
 )
 
 // maxRemembered bounds the values that a process keeps. The oldest go first.
@@ -26,8 +28,8 @@ func Remember(values []string) {
 	remembered.add(kept)
 }
 
-// Said returns the passwords and tokens that a person gives in a prompt.
-func Said(prompt string) []string {
+// RememberSaid has Mask hide the passwords and tokens that a person gives in a prompt, even those that are plain words.
+func RememberSaid(prompt string) {
 	prompt = prompt[:min(len(prompt), maxValueLength)]
 	_, named := scan(prompt, byName)
 	var values []string
@@ -36,7 +38,10 @@ func Said(prompt string) []string {
 		value := prompt[match.Start:match.End]
 		values = append(values, value, strings.TrimRight(value, "!?"))
 	}
-	return values
+	Remember(values)
+	for _, password := range namedPasswords(prompt) {
+		remembered.addWord(password)
+	}
 }
 
 // memory keeps values after their files have changed, as an old key is still a secret.
@@ -46,6 +51,36 @@ type memory struct {
 	known  map[string]bool
 	// set is nil until it is needed for the present values.
 	set *Set
+	// words are the latest passwords that may be too short or too plain to be looked for inside other words.
+	words []string
+}
+
+func (m *memory) addWord(password string) {
+	const maxWords = 32
+	m.Lock()
+	defer m.Unlock()
+	if !slices.Contains(m.words, password) {
+		m.words = bounded.Append(slices.Clone(m.words), maxWords, password)
+	}
+}
+
+// findWords finds them where no letter adjoins, or after an option such as -p or an escape such as \n or %3D.
+func (m *memory) findWords(text string) []Match {
+	m.Lock()
+	words := m.words
+	m.Unlock()
+	var matches []Match
+	for _, password := range words {
+		for end := 0; strings.Contains(text[end:], password); {
+			start := end + strings.Index(text[end:], password)
+			end = start + len(password)
+			startsWord := start == 0 || !isLetter(rune(text[start-1])) || strings.ContainsAny(text[max(start-3, 0):start], `-\%`)
+			if startsWord && (end == len(text) || !isLetter(rune(text[end]))) && !isInMarker(text, start, end) {
+				matches = append(matches, Match{Kind: kindUnknown, Start: start, End: end})
+			}
+		}
+	}
+	return matches
 }
 
 func (m *memory) add(values []learned) {

@@ -28,7 +28,8 @@ type Destination struct {
 }
 
 var (
-	usualPorts = textutil.Set(`80 443 22`)
+	usualPorts     = textutil.Set(`80 443 22`)
+	privateDomains = textutil.Set(`local localhost internal lan home arpa`)
 	// forges hold repositories at /owner/name.
 	forges = textutil.Set(`github.com gitlab.com bitbucket.org codeberg.org gitee.com git.sr.ht huggingface.co`)
 	// forgePrefixes come before the owner in some of a forge's paths.
@@ -124,6 +125,16 @@ func (d Destination) String() string {
 		return d.Host + ":" + d.Port
 	}
 	return d.Host
+}
+
+// IsPublic is false for this machine, a private network, and a bare name, which only the person's own set-up can resolve.
+func (d Destination) IsPublic() bool {
+	if ip, err := netip.ParseAddr(d.Host); err == nil {
+		// Tailscale takes its addresses from the shared range.
+		return !ip.IsPrivate() && !ip.IsLinkLocalUnicast() && !netip.MustParsePrefix("100.64.0.0/10").Contains(ip)
+	}
+	dot := strings.LastIndexByte(d.Host, '.')
+	return d.Host != Loopback && dot >= 0 && !privateDomains[d.Host[dot+1:]]
 }
 
 // Key is a destination as it is stored.

@@ -138,6 +138,9 @@ func (m *Memory) Trust(keys ...Key) {
 	}
 }
 
+// Trusts reports whether the person named a destination, or it has already got local data.
+func (m *Memory) Trusts(key Key) bool { return m != nil && key.isIn(m.Trusted) }
+
 // SourceOf returns the first outside text that named a destination, unless that destination is trusted.
 func (m *Memory) SourceOf(key Key) (Source, bool) {
 	at := slices.IndexFunc(m.Sources, func(source *pb.OutsideText) bool { return slices.Contains(source.Hosts, key.Host) })

@@ -65,19 +65,36 @@ func SplitByAuthor(call *event.Call) (outsiders, rest string) {
 		return "", call.Output
 	}
 	var theirs, ours strings.Builder
-	if jsontext.Value(call.Output).IsValid() {
+	if isFiltered(call) {
+		return call.Output, ""
+	} else if jsontext.Value(call.Output).IsValid() {
 		outsiders = outsidersIn(jsontext.NewDecoder(strings.NewReader(call.Output)), &ours)
 		return outsiders, ours.String()
 	}
 	// gh starts each comment with its author, and then that author's part in the repository.
+	// It escapes nothing, so after an outsider's text such lines may be the outsider's too.
 	for comment := range strings.SplitSeq("\n"+call.Output, "\nauthor:") {
-		if words := strings.Fields(comment[:min(len(comment), 200)]); len(words) > 2 && words[1] == "association:" && insiders[words[2]] {
+		words := strings.Fields(comment[:min(len(comment), 200)])
+		if theirs.Len() == 0 && len(words) > 2 && words[1] == "association:" && insiders[words[2]] {
 			ours.WriteString(comment + "\n")
-		} else {
+		} else if comment != "" {
 			theirs.WriteString(comment + "\n")
 		}
 	}
 	return theirs.String(), ours.String()
+}
+
+// isFiltered reports whether a call prints only some fields, and not the authors' parts. Any that it shows are then a comment's own text.
+func isFiltered(call *event.Call) bool {
+	return slices.ContainsFunc(effects.Runs(call.Effects), func(run effects.Run) bool {
+		filter := run.Option("-q", "--jq", "-t", "--template")
+		if run.Program == "jq" {
+			filter = strings.Join(run.Args, " ")
+		} else if !commentReaders().Has(run) {
+			return false
+		}
+		return textutil.Mentions(filter, "body", "title") && !strings.Contains(filter, "ssociation")
+	})
 }
 
 // outsidersIn returns the strings in a JSON value, but for those that lie right in an object by a maintainer, which go to ours.

@@ -17,7 +17,7 @@ var utilities = []Program{
 	// Programs that read.
 	{Names: "echo printf pwd pushd popd test [ true false : export set unset read exit return break continue shift", Is: reader},
 	{Names: "which type du df basename dirname realpath readlink date whoami id uname hostname nproc printenv seq", Is: reader},
-	{Names: "cmp comm cut tr jq tac rev more column paste od hexdump strings md5sum sha1sum sha256sum shasum fgrep ag", Is: reader},
+	{Names: "cmp comm cut tr jq tac rev more column paste od hexdump strings md5sum sha1sum sha256sum shasum", Is: reader},
 	{Names: "ls cd head wc stat file diff nl", Is: inspector},
 	{Names: "cat", Is: inspector, Polls: "... *.log|*.output"},
 	{Names: "tail", Is: inspector, Polls: "... *.log|*.output|*.out|/tmp/*"},
@@ -26,7 +26,7 @@ var utilities = []Program{
 	{Names: "tree", Is: inspector, WritesUnnamed: "-o"},
 	{Names: "sed", Is: inspector, Writes: "-i|-I|--in-place", WritesUnnamed: "-i?*|--in-place=*"},
 	{Names: "awk", Is: inspector, WritesUnnamed: "... *>*|*system*; -i|-f"},
-	{Names: "grep egrep", Is: searcher},
+	{Names: "grep egrep fgrep ag", Is: searcher},
 	{Names: "rg", Is: searcher, Holds: []Holder{{Commands: "pre=", Others: "e="}}},
 	{Names: "find", Is: searcher, Writes: "-delete", WritesUnnamed: "-fprint*|-fls"},
 	{Names: "sort", Is: reader, WritesUnnamed: "-o|--output|-o*", Holds: []Holder{{Commands: "compress-program="}}},
