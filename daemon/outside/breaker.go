@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -35,10 +36,11 @@ type endpoint struct {
 	state   *pb.Breaker
 	probing bool
 	dropped bool
-	// What has been learnt of a model server.
-	found    servedModel
-	extras   int
-	answered time.Time
+
+	// What has been learnt of a model server: its model, the index of the extras that it accepts, and when it last answered.
+	found    atomic.Pointer[servedModel]
+	extras   atomic.Int64
+	answered atomic.Int64
 }
 
 // nameOf leaves out the parts of a URL that may be secret.
@@ -75,10 +77,9 @@ func (e *endpoint) guard(request func() error) error {
 	e.probing = isProbe
 	e.mu.Unlock()
 	err := request()
-	fault, isOutage := errors.AsType[*outage](err)
 	e.update(func(state *pb.Breaker) bool {
 		e.probing = e.probing && !isProbe
-		if isOutage {
+		if fault, ok := errors.AsType[*outage](err); ok {
 			trip(state, fault, state.GetOpenedUnixNano() == lastOpened)
 			return true
 		}
@@ -88,14 +89,14 @@ func (e *endpoint) guard(request func() error) error {
 	return err
 }
 
-// trip opens a breaker. Requests that were under way together are one failure, and only the first is news.
-func trip(state *pb.Breaker, fault *outage, news bool) {
-	if news || state.GetFailures() == 0 {
+// trip opens a breaker. Requests that were under way together count as one failure: isFirst marks the first of them to fail.
+func trip(state *pb.Breaker, fault *outage, isFirst bool) {
+	if isFirst || state.GetFailures() == 0 {
 		state.Failures++
 	}
 	now := time.Now()
 	wait := cmp.Or(min(fault.retryAfter, maxRetryAfter), min(firstWait<<min(state.GetFailures()-1, 10), maxWait))
-	if until := now.Add(wait).UnixNano(); news || until > state.GetOpenUntilUnixNano() {
+	if until := now.Add(wait).UnixNano(); isFirst || until > state.GetOpenUntilUnixNano() {
 		state.OpenedUnixNano, state.OpenUntilUnixNano, state.Reason = now.UnixNano(), until, secrets.Excerpt(fault.Error(), 200)
 	}
 }

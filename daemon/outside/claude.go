@@ -62,7 +62,7 @@ func (m *Model) askClaude(ctx context.Context, question detectors.Question) (mes
 	return message{}, &outage{cause: secrets.Excerpt(cmp.Or(result.Text, strings.TrimSpace(stderr.String()), err.Error()), 200)}
 }
 
-// OnlyChangedFiles spares the person's quota: it makes Claude Code an intent.Metered model.
+// OnlyChangedFiles spares the person's Claude Code quota. See intent.IsMetered.
 func (m *Model) OnlyChangedFiles() bool { return m.settings.ModelURL == config.ViaClaude }
 
 func (m *Model) claudeModel() string { return cmp.Or(m.settings.ModelName, DefaultClaudeModel) }

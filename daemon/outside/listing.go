@@ -107,7 +107,7 @@ func (s *Services) List(ctx context.Context, address config.URL, key string) ([]
 		return withOllamaDetails(models, tags.Models, running.Models), nil
 	}
 	isOllama := slices.ContainsFunc(list.Data, func(entry listEntry) bool { return entry.Owner == "library" })
-	if err != nil && isOllama && !isNotFound(err) {
+	if err != nil && isOllama && statusOf(err) != http.StatusNotFound {
 		return nil, &outage{cause: "it does not say which of its models are local: " + err.Error()}
 	}
 	// Only LM Studio has this list, so a failure is no fault.
@@ -141,9 +141,4 @@ func withStudioDetails(models []Listed, details []listEntry) []Listed {
 		}
 	}
 	return models
-}
-
-func isNotFound(err error) bool {
-	fault, ok := errors.AsType[*outage](err)
-	return ok && fault.status == http.StatusNotFound
 }

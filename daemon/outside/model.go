@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 	"time"
 
@@ -35,8 +36,10 @@ type Model struct {
 // Model returns the model that some settings name.
 func (s *Services) Model(settings *config.Settings) *Model { return &Model{s, settings} }
 
+func (m *Model) endpoint() *endpoint { return m.services.endpoint(m.settings.ModelURL) }
+
 // Ready is false while the server's breaker is open.
-func (m *Model) Ready() bool { return m.services.endpoint(m.settings.ModelURL).ready() }
+func (m *Model) Ready() bool { return m.endpoint().ready() }
 
 // Trouble says why the server is not being asked, or "".
 func (m *Model) Trouble() string {
@@ -77,20 +80,11 @@ func (m *Model) Name(ctx context.Context) (string, error) {
 
 // remembered is what an earlier search found. A session that set the default URL itself does not take the fallback.
 func (m *Model) remembered() servedModel {
-	e := m.services.endpoint(m.settings.ModelURL)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.found.address != m.settings.ModelURL && e.found.address != m.settings.ModelFallback {
+	found := m.endpoint().found.Load()
+	if found == nil || found.address != m.settings.ModelURL && found.address != m.settings.ModelFallback {
 		return servedModel{}
 	}
-	return e.found
-}
-
-func (m *Model) remember(found servedModel) {
-	e := m.services.endpoint(m.settings.ModelURL)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.found = found
+	return *found
 }
 
 // isGuess is true when no server was chosen, so that the address may be any program's.
@@ -101,22 +95,20 @@ func (m *Model) find(ctx context.Context) (servedModel, error) {
 	if m.settings.ModelName != "" && !m.isGuess() {
 		return servedModel{m.settings.ModelURL, m.settings.ModelName}, nil
 	}
-	found := m.remembered()
-	if found.name == "" || m.isGuess() {
-		var err error
-		found, err = m.discover(ctx, m.settings.ModelURL)
-		if _, isOutage := errors.AsType[*outage](err); isOutage && m.isGuess() {
-			if other, otherErr := m.discover(ctx, m.settings.ModelFallback); otherErr == nil {
-				found, err = other, nil
-			}
-		}
-		if err != nil {
-			return servedModel{}, err
-		}
-		m.remember(found)
+	if found := m.remembered(); found.name != "" && !m.isGuess() {
+		return found, nil
 	}
-	found.name = cmp.Or(m.settings.ModelName, found.name)
-	return found, nil
+	found, err := m.discover(ctx, m.settings.ModelURL)
+	if isOutage(err) && m.isGuess() {
+		if other, otherErr := m.discover(ctx, m.settings.ModelFallback); otherErr == nil {
+			found, err = other, nil
+		}
+	}
+	if err != nil {
+		return servedModel{}, err
+	}
+	m.endpoint().found.Store(&found)
+	return servedModel{found.address, cmp.Or(m.settings.ModelName, found.name)}, nil
 }
 
 func (m *Model) discover(ctx context.Context, address config.URL) (servedModel, error) {
@@ -127,7 +119,7 @@ func (m *Model) discover(ctx context.Context, address config.URL) (servedModel, 
 		key = ""
 	}
 	models, err := m.services.List(ctx, address, key)
-	if isNotFound(err) && !m.isGuess() {
+	if statusOf(err) == http.StatusNotFound && !m.isGuess() {
 		// A server with one model need not list it.
 		return servedModel{address, "default"}, nil
 	} else if err != nil {
@@ -148,7 +140,7 @@ func (m *Model) Ask(ctx context.Context, question detectors.Question, answer any
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	e := m.services.endpoint(m.settings.ModelURL)
+	e := m.endpoint()
 	var said message
 	var late <-chan reply
 	err := e.guard(func() (err error) {
@@ -166,9 +158,9 @@ func (m *Model) Ask(ctx context.Context, question detectors.Question, answer any
 				late, err = replies, errTimeout
 			}
 		}
-		if _, isOutage := errors.AsType[*outage](err); isOutage {
+		if isOutage(err) {
 			// It may have other models by the time it answers again.
-			m.remember(servedModel{})
+			e.found.Store(nil)
 		}
 		return err
 	})
@@ -193,11 +185,9 @@ type reply struct {
 // send starts a request. A cold server's stays open past the timeout, so that the model gets loaded.
 func (m *Model) send(ctx context.Context, e *endpoint, found servedModel, question detectors.Question) <-chan reply {
 	limit := m.settings.ModelTimeout.Duration()
-	e.mu.Lock()
-	if time.Since(e.answered) > warmFor {
+	if time.Since(time.Unix(e.answered.Load(), 0)) > warmFor {
 		limit = max(limit, loadTime)
 	}
-	e.mu.Unlock()
 	replies := make(chan reply, 1)
 	go func() {
 		ctx, cancel := context.WithTimeout(ctx, limit)
@@ -227,6 +217,24 @@ type completion struct {
 	Template jsontext.Value `json:"chat_template_kwargs,omitzero"`
 }
 
+// extras are the optional parts of a request. A strict server rejects what it doesn't know, so these are tried in turn.
+var extras = []struct{ schema, effort, template bool }{
+	{schema: true, effort: true, template: true}, {schema: true, template: true}, {schema: true, effort: true}, {schema: true}, {},
+}
+
+func (c completion) withExtras(index int64, schema string) *completion {
+	if extras[index].schema {
+		c.Format = jsontext.Value(`{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":` + schema + `}}`)
+	}
+	if extras[index].effort {
+		c.Effort = "none"
+	}
+	if extras[index].template {
+		c.Template = jsontext.Value(`{"enable_thinking":false}`)
+	}
+	return &c
+}
+
 func (m *Model) complete(ctx context.Context, e *endpoint, found servedModel, question detectors.Question) (message, error) {
 	request := completion{Model: found.name, MaxTokens: maxTokens, Messages: []message{{Role: "system", Content: question.Instructions}}}
 	for _, example := range question.Examples {
@@ -239,26 +247,11 @@ func (m *Model) complete(ctx context.Context, e *endpoint, found servedModel, qu
 			Finish  string  `json:"finish_reason"`
 		} `json:"choices"`
 	}
-	e.mu.Lock()
-	extras := e.extras
-	e.mu.Unlock()
-	err := errRejected
-	// A strict server rejects what it doesn't know, so the extras are dropped in turn, and that is remembered.
-	for ; extras <= noExtras && errors.Is(err, errRejected); extras++ {
-		request.Format, request.Effort, request.Template = nil, "", nil
-		if extras < noExtras {
-			request.Format = jsontext.Value(`{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":` + question.Schema + `}}`)
-		}
-		if extras == allExtras || extras == withoutTemplate {
-			request.Effort = "none"
-		}
-		if extras == allExtras || extras == withoutEffort {
-			request.Template = jsontext.Value(`{"enable_thinking":false}`)
-		}
-		if err = m.services.exchange(ctx, apiURL(found.address, "/v1/chat/completions"), m.settings.ModelKey, &request, &response); err == nil {
-			e.mu.Lock()
-			e.extras, e.answered = extras, time.Now()
-			e.mu.Unlock()
+	address, err := apiURL(found.address, "/v1/chat/completions"), errRejected
+	for i := e.extras.Load(); i < int64(len(extras)) && errors.Is(err, errRejected); i++ {
+		if err = m.services.exchange(ctx, address, m.settings.ModelKey, request.withExtras(i, question.Schema), &response); err == nil {
+			e.extras.Store(i)
+			e.answered.Store(time.Now().Unix())
 		}
 	}
 	if errors.Is(err, errRejected) {
@@ -276,18 +269,9 @@ func (m *Model) complete(ctx context.Context, e *endpoint, found servedModel, qu
 	return choice.Message, nil
 }
 
-// The optional parts of a request that a server takes.
-const (
-	allExtras = iota
-	withoutEffort
-	withoutTemplate
-	onlySchema
-	noExtras
-)
-
 // decode finds the answer: the last JSON object that follows any thinking.
 func (m message) decode(answer any) error {
-	const longest = 16 << 10
+	const maxLength = 16 << 10
 	text := cmp.Or(strings.TrimSpace(m.Content), m.ReasoningContent, m.Reasoning)
 	if at := strings.LastIndex(text, "</think>"); at >= 0 {
 		text = text[at:]
@@ -295,7 +279,7 @@ func (m message) decode(answer any) error {
 		return errNoAnswer
 	}
 	var last jsontext.Value
-	for text = text[max(len(text)-longest, 0):]; strings.Contains(text, "{"); text = text[1:] {
+	for text = text[max(len(text)-maxLength, 0):]; strings.Contains(text, "{"); text = text[1:] {
 		text = text[strings.IndexByte(text, '{'):]
 		if value, err := jsontext.NewDecoder(strings.NewReader(text)).ReadValue(); err == nil {
 			last, text = value, text[len(value)-1:]

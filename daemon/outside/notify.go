@@ -131,7 +131,7 @@ func (n *Notifier) deliver() {
 		n.mu.Lock()
 		n.failure, n.failedAt = err, address
 		n.mu.Unlock()
-		if down, ok := errors.AsType[*outage](err); ok && down.mayPass() && failures < len(n.retries) {
+		if down, ok := errors.AsType[*outage](err); ok && down.isTemporary() && failures < len(n.retries) {
 			n.sleep(max(n.retries[failures], min(down.retryAfter, n.retries[len(n.retries)-1])))
 			failures++
 		} else {

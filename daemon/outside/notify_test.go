@@ -1,6 +1,8 @@
 package outside
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -100,5 +102,15 @@ func TestAFlushSendsWhatIsQueued(t *testing.T) {
 	n.Flush(time.Minute)
 	if body := <-got; !strings.HasSuffix(body, "shop: ended: Done") {
 		t.Error(body)
+	}
+}
+
+func TestACancelledRequestDoesNotShowTheAddress(t *testing.T) {
+	url, _ := webhookAt(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	err := New(nil, nil).TryWebhook(ctx, config.Webhook(url+"/hidden-key"))
+	if !errors.Is(err, context.Canceled) || strings.Contains(err.Error(), "hidden-key") {
+		t.Errorf("the error is %v", err)
 	}
 }

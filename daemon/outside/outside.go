@@ -1,4 +1,4 @@
-// Package outside calls the model server and the prose guard, each behind a circuit breaker.
+// Package outside calls the model server and the prose guard, each behind a circuit breaker, and the webhook.
 package outside
 
 import (
@@ -116,7 +116,37 @@ type outage struct {
 
 func (o *outage) Error() string { return o.cause }
 
-var errRejected = errors.New("the server rejected the request")
+var (
+	errRejected = errors.New("the server rejected the request")
+	errTimeout  = &outage{cause: "it did not answer in time"}
+)
+
+func isOutage(err error) bool { return errors.As(err, new(*outage)) }
+
+// statusOf is the HTTP status that a request was refused with, or zero.
+func statusOf(err error) int {
+	if fault, ok := errors.AsType[*outage](err); ok {
+		return fault.status
+	}
+	return 0
+}
+
+// do makes a request, and returns the body of a successful answer. Its errors never hold the URL, which may be a secret.
+func (s *Services) do(ctx context.Context, method, address string, header http.Header, body []byte) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, &outage{cause: "the URL is not valid"}
+	}
+	request.Header = header
+	response, err := s.client.Do(request)
+	if err != nil {
+		return nil, transportFailure(err)
+	} else if response.StatusCode/100 != 2 {
+		defer response.Body.Close()
+		return nil, refusal(response.StatusCode, retryAfter(response.Header.Get("Retry-After")))
+	}
+	return response.Body, nil
+}
 
 // exchange posts a body as JSON, or with none gets, and decodes the answer.
 func (s *Services) exchange(ctx context.Context, address, key string, body, answer any) error {
@@ -125,27 +155,19 @@ func (s *Services) exchange(ctx context.Context, address, key string, body, answ
 		method = http.MethodPost
 		content, _ = json.Marshal(body, jsontext.AllowInvalidUTF8(true))
 	}
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(content))
-	if err != nil {
-		return &outage{cause: "the URL is not valid"}
-	}
-	request.Header.Set("Content-Type", "application/json")
-	// This lets the transport repeat a request on a kept connection that the server has closed. It is not sent.
-	request.Header["Idempotency-Key"] = nil
+	// Idempotency-Key lets the transport repeat a request on a kept connection that the server has closed. It is not sent.
+	header := http.Header{"Content-Type": {"application/json"}, "Idempotency-Key": nil}
 	if key != "" {
-		request.Header.Set("Authorization", "Bearer "+key)
+		header.Set("Authorization", "Bearer "+key)
 	}
-	response, err := s.client.Do(request)
-	if err != nil {
-		return transportFailure(err)
-	}
-	defer response.Body.Close()
-	content, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
-	switch status := response.StatusCode; {
-	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity || status == http.StatusRequestEntityTooLarge:
+	stream, err := s.do(ctx, method, address, header, content)
+	if slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge}, statusOf(err)) {
 		return errRejected
-	case status != http.StatusOK:
-		return refusal(status, retryAfter(response.Header.Get("Retry-After")))
+	} else if err != nil {
+		return err
+	}
+	defer stream.Close()
+	switch content, err := io.ReadAll(io.LimitReader(stream, maxAnswer+1)); {
 	case err != nil:
 		return transportFailure(err)
 	case len(content) > maxAnswer:
@@ -168,7 +190,7 @@ func refusal(status int, wait time.Duration) *outage {
 
 func transportFailure(err error) error {
 	if errors.Is(err, context.Canceled) {
-		return err
+		return context.Canceled
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		return errTimeout
 	} else if wrapped, ok := errors.AsType[*url.Error](err); ok {
@@ -177,8 +199,6 @@ func transportFailure(err error) error {
 	}
 	return &outage{cause: err.Error()}
 }
-
-var errTimeout = &outage{cause: "it did not answer in time"}
 
 func retryAfter(header string) time.Duration {
 	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {

@@ -21,8 +21,8 @@ const (
 	maxPieces = 9
 	// replyTime is kept back from the hook's deadline, so that the verdict on a failure still arrives.
 	replyTime = 100 * time.Millisecond
-	// fairTime is the least that a request is given. A timeout after less would open the breaker on a sound server.
-	fairTime = 200 * time.Millisecond
+	// minRequestTime is the least that a request is given. A timeout after less would open the breaker on a sound server.
+	minRequestTime = 200 * time.Millisecond
 
 	selfHostedPath = "/guard/check"
 	hostedPath     = "/v1/guard/check"
@@ -53,7 +53,7 @@ func (g *proseGuard) Check(ctx context.Context, text string) (string, error) {
 	timeout := g.settings.ProseTimeout.Duration()
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline) - replyTime
-		if left < min(timeout, fairTime) {
+		if left < min(timeout, minRequestTime) {
 			return "", errNoTime
 		}
 		timeout = min(timeout, left)
@@ -99,7 +99,7 @@ type proseAnswer struct {
 func (g *proseGuard) checkPiece(ctx context.Context, e *endpoint, piece string) (string, error) {
 	route := cmp.Or(e.copyOfState().GetPath(), selfHostedPath)
 	answer, named, err := g.post(ctx, route, piece)
-	if fault, ok := errors.AsType[*outage](err); ok && fault.status == http.StatusNotFound && !named {
+	if statusOf(err) == http.StatusNotFound && !named {
 		route = map[string]string{selfHostedPath: hostedPath, hostedPath: selfHostedPath}[route]
 		if answer, _, err = g.post(ctx, route, piece); err == nil {
 			e.update(func(state *pb.Breaker) bool { state.Path = route; return true })

@@ -1,10 +1,8 @@
 package outside
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -30,35 +28,24 @@ func (s *Services) TryWebhook(ctx context.Context, address config.Webhook) error
 	return s.post(ctx, address, burst{messages: []Message{test}})
 }
 
-// post returns no error that holds the address.
 func (s *Services) post(ctx context.Context, address config.Webhook, sent burst) error {
 	ctx, cancel := context.WithTimeout(ctx, webhookTimeout)
 	defer cancel()
 	service, url := address.Split()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(sent.body(service)))
-	if err != nil {
-		return &outage{cause: "the URL is not valid"}
-	}
-	request.Close = true
-	request.Header.Set("Content-Type", "application/json")
+	header := http.Header{"Content-Type": {"application/json"}, "Connection": {"close"}}
 	if service == config.Ntfy {
-		request.Header.Set("Content-Type", "text/plain; charset=utf-8")
-		request.Header.Set("Title", "Guardrails")
+		header.Set("Content-Type", "text/plain; charset=utf-8")
+		header.Set("Title", "Guardrails")
 	}
-	response, err := s.client.Do(request)
-	if err != nil {
-		return transportFailure(err)
+	answer, err := s.do(ctx, http.MethodPost, url, header, sent.body(service))
+	if err == nil {
+		_ = answer.Close()
 	}
-	defer response.Body.Close()
-	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, maxAnswer))
-	if response.StatusCode/100 != 2 {
-		return refusal(response.StatusCode, retryAfter(response.Header.Get("Retry-After")))
-	}
-	return nil
+	return err
 }
 
-// mayPass is false for a request that the server will refuse again.
-func (o *outage) mayPass() bool {
+// isTemporary is false for a request that the server will refuse again.
+func (o *outage) isTemporary() bool {
 	return o.status == 0 || o.status == http.StatusTooManyRequests || o.status >= http.StatusInternalServerError
 }
 
