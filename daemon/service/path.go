@@ -4,9 +4,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"guardrails/internal/bounded"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/socket"
@@ -26,20 +26,13 @@ func searchPath(home string) string {
 	here, _ := os.Getwd()
 	repository := pathutil.WorkTree(pathutil.OS{}, here)
 	var folders []string
-	add := func(folder string) {
-		if !slices.Contains(folders, folder) {
-			folders = append(folders, folder)
-		}
-	}
 	for _, name := range []string{"git", "git-lfs"} {
 		program, err := exec.LookPath(name)
 		isForeign := repository != "" && repository != home && pathutil.Inside(program, repository)
 		if err == nil && !isForeign {
-			add(filepath.Dir(program))
+			folders = append(folders, filepath.Dir(program))
 		}
 	}
-	for _, folder := range filepath.SplitList(socket.SearchPath) {
-		add(folder)
-	}
-	return strings.Join(folders, ":")
+	folders = append(folders, filepath.SplitList(socket.SearchPath)...)
+	return strings.Join(bounded.AppendNew(nil, len(folders), folders...), ":")
 }

@@ -18,7 +18,7 @@ func systemdUnit(command []string, path string) string {
 		words[i] = escape.Replace(word)
 	}
 	return `[Unit]
-Description=Guardrails for Claude Code
+Description=Guardrails for coding agents
 StartLimitIntervalSec=60
 StartLimitBurst=20
 

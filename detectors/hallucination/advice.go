@@ -27,11 +27,11 @@ func (w window) adviceAfter(failure *pb.Call) string {
 
 // wasJustRead reports whether an edit missed its text in a file that the agent has read since it last edited it.
 func (w window) wasJustRead(edit *pb.Call) bool {
-	if event.Outcome(edit.GetOutcome()) != event.MissingText || len(edit.GetPaths()) == 0 {
+	if outcome(edit) != event.MissingText || len(edit.GetPaths()) == 0 {
 		return false
 	}
 	for _, call := range slices.Backward(w.pass.Agent.GetWindow()) {
-		if event.Outcome(call.GetOutcome()) == event.Succeeded && call.GetFileOperation() && names(call, edit.GetPaths()[0]) {
+		if outcome(call) == event.Succeeded && call.GetFileOperation() && names(call, edit.GetPaths()[0]) {
 			return !call.GetChanges()
 		}
 	}

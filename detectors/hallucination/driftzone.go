@@ -73,6 +73,6 @@ func isProgress(call *pb.Call, before []*pb.Call) bool {
 func isMended(call *pb.Call, after []*pb.Call) bool {
 	return slices.ContainsFunc(after, func(later *pb.Call) bool {
 		same := later.GetInputDigest() == call.GetInputDigest() || call.GetEdit() && editsSameFile(later, call)
-		return same && event.Outcome(later.GetOutcome()) == event.Succeeded && later.GetError() == ""
+		return same && outcome(later) == event.Succeeded && later.GetError() == ""
 	})
 }

@@ -135,13 +135,11 @@ func keepOnly(calls []*pb.Call, keep func(*pb.Call) bool) []*pb.Call {
 	return slices.DeleteFunc(slices.Clone(calls), func(call *pb.Call) bool { return !keep(call) })
 }
 
-func ran(call *pb.Call) bool { return event.Outcome(call.GetOutcome()) != event.NotRun }
+func outcome(call *pb.Call) event.Outcome { return event.Outcome(call.GetOutcome()) }
 
-func failed(call *pb.Call) bool {
-	return event.Outcome(call.GetOutcome()).IsFailure() && !call.GetPolls()
-}
+func ran(call *pb.Call) bool { return outcome(call) != event.NotRun }
 
-func empty(call *pb.Call) bool { return event.Outcome(call.GetOutcome()) == event.FoundNothing }
+func failed(call *pb.Call) bool { return outcome(call).IsFailure() && !call.GetPolls() }
 
 // FailureRate is the share of the calls that ran which failed, also where a pipe hid that.
 func FailureRate(calls []*pb.Call) float64 {
@@ -149,12 +147,6 @@ func FailureRate(calls []*pb.Call) float64 {
 		return failed(call) || ran(call) && !call.GetPolls() && call.GetError() != ""
 	}
 	return float64(len(keepOnly(calls, showsFailure))) / float64(max(len(keepOnly(calls, ran)), 1))
-}
-
-// alarming reports whether there are enough failures among some calls. An empty search adds to the rate only.
-func (w window) alarming(failures, among []*pb.Call) bool {
-	rate := float64(len(failures)+len(keepOnly(among, empty))) / float64(max(len(among), 1))
-	return len(failures) >= minFailures && w.anyFresh(failures) && rate >= w.pass.Settings.FailureThreshold
 }
 
 func describe(call *pb.Call) string {

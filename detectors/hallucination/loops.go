@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/detectors"
+	"guardrails/detectors/hallucination/repeats"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -54,7 +55,7 @@ func (w window) loop() *detectors.Finding {
 	return nil
 }
 
-// alike calls have the same arguments and the same result. No digest means "as before".
+// alike calls have the same arguments and the same result. A call whose output was "unchanged" has no digest.
 func alike(a, b *pb.Call) bool {
 	return a.InputDigest == b.InputDigest && (a.OutputDigest == b.OutputDigest || a.OutputDigest == 0 || b.OutputDigest == 0)
 }
@@ -102,7 +103,7 @@ func (w window) failingEdits(calls []*pb.Call, times int) (seen, next string) {
 
 // sameFailure finds one error met again and again, by one command or by several, with nothing changed between.
 func sameFailure(calls []*pb.Call, times int) (seen, next string) {
-	const minTellingLength = 12
+	const minErrorLength = 12
 	last := calls[len(calls)-1]
 	if last.GetPolls() || last.GetError() == "" && !failed(last) {
 		return "", ""
@@ -112,7 +113,7 @@ func sameFailure(calls []*pb.Call, times int) (seen, next string) {
 		switch {
 		case alike(call, last):
 			identical, related = append(identical, call), append(related, call)
-		case call.GetError() == last.GetError() && len(call.GetError()) >= minTellingLength && !call.GetFileOperation() &&
+		case call.GetError() == last.GetError() && len(call.GetError()) >= minErrorLength && !call.GetFileOperation() &&
 			failed(call) && failed(last):
 			related = append(related, call)
 		case call.GetChanges() || call.GetPolls():
@@ -127,4 +128,18 @@ func sameFailure(calls []*pb.Call, times int) (seen, next string) {
 		}
 	}
 	return "", ""
+}
+
+// longWait tells the person, once, of polling that has long brought nothing new.
+func (w window) longWait() []detectors.Finding {
+	counter, calls := w.pass.Agent.GetRepeats(), w.pass.Agent.GetWindow()
+	last := calls[len(calls)-1]
+	if !last.GetPolls() || counter.GetUnchanged() < repeats.PollLimit || counter.WaitReported {
+		return nil
+	}
+	counter.WaitReported = true
+	return []detectors.Finding{{
+		Signal: detectors.ActionLoop, Verdict: detectors.Warn, Urgent: true,
+		Notice: fmt.Sprintf("the agent has polled for %d calls with no change, and may need you: %s", counter.Unchanged, describe(last)),
+	}}
 }

@@ -27,6 +27,8 @@ var (
 		`can't (?:read|cd to|open file) )?['‘"]?([^\n]+?)['’"]?` +
 		`(?: for reading)?: (?:open: |stat: |IO error for operation on [^\n]+: )?No such file or directory|` +
 		`^\S+:(cd):\d+: no such file or directory: ([^\n]+)`)
+	// elapsed is the age that a poll prints, which changes when nothing else does.
+	elapsed = phrase.Lazy(` *(?:\d+(?::\d\d)+|(?:\d+(?:\.\d+)? ?(?:ms|[smhd]|(?:sec|second|min|minute|hour)s?))+\b)`)
 	// incidental is what differs between two runs that fail alike: times, addresses, process ids, seeds and scratch paths.
 	incidental = phrase.Set{
 		phrase.New("/tmp/|/var/folders/", `/(?:tmp|var/folders)/[^\s:'"]+`),
@@ -67,7 +69,7 @@ func observe(pass *detectors.Pass, call *event.Call, number uint64) *pb.Call {
 		seen.FileOperation, seen.Outcome, seen.Paths = false, pb.Outcome(event.Succeeded), nil
 	}
 	output := checks.Ends(call.Output)
-	if event.Outcome(seen.GetOutcome()).IsFailure() && seen.GetError() == "" {
+	if outcome(seen).IsFailure() && seen.GetError() == "" {
 		seen.Error = secrets.Excerpt(errorLine(output), 160)
 	}
 	if seen.GetError() != "" {

@@ -26,12 +26,10 @@ const (
 )
 
 func invented(call *pb.Call) bool {
-	return !call.GetPolls() && (event.Outcome(call.GetOutcome()) == event.MissingPath || event.Outcome(call.GetOutcome()) == event.MissingText)
+	return !call.GetPolls() && (outcome(call) == event.MissingPath || outcome(call) == event.MissingText)
 }
 
-func namesMissingPath(call *pb.Call) bool {
-	return event.Outcome(call.GetOutcome()) == event.MissingPath
-}
+func namesMissingPath(call *pb.Call) bool { return outcome(call) == event.MissingPath }
 
 // followsAdvice spots a listing that finds no folder, after a path in that folder was missing or a warning said to list.
 func followsAdvice(pass *detectors.Pass, call *event.Call, seen *pb.Call) bool {
@@ -75,7 +73,10 @@ func checkPhantoms(ctx context.Context, pass *detectors.Pass) []detectors.Findin
 func (w window) phantoms() *phantoms {
 	operations := keepOnly(w.calls, func(call *pb.Call) bool { return call.GetFileOperation() && ran(call) })
 	failures := keepOnly(operations, invented)
-	if !w.alarming(failures, operations) || !w.startCooldown() {
+	// An empty search adds to the rate only.
+	empty := keepOnly(operations, func(call *pb.Call) bool { return outcome(call) == event.FoundNothing })
+	rate := float64(len(failures)+len(empty)) / float64(max(len(operations), 1))
+	if len(failures) < minFailures || rate < w.pass.Settings.FailureThreshold || !w.anyFresh(failures) || !w.startCooldown() {
 		return nil
 	}
 	next := "List the folder or search for the name before you open another path. " + advice
@@ -92,7 +93,7 @@ func (p *phantoms) describe(real []string) detectors.Finding {
 	for _, call := range p.failures {
 		for _, name := range call.GetPaths() {
 			line := pathutil.Relative(name, p.root, "")
-			if event.Outcome(call.GetOutcome()) == event.MissingText {
+			if outcome(call) == event.MissingText {
 				line += " (the text to replace is not in it)"
 			} else if near := nearest(line, real); near != "" {
 				line += " (nearest: " + textutil.Line(near, 200) + ")"
@@ -128,10 +129,10 @@ func listProject(ctx context.Context, world project.World, root string) []string
 // nearest returns the real path most like an invented one, or "" if none is much like it.
 // The name counts most; the folders decide between like names.
 func nearest(name string, real []string) string {
-	const leastLikeness = 0.45
+	const minLikeness = 0.45
 	stem := func(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
 	wantStem, wantPath := pairsOf(stem(name)), pairsOf(name)
-	best, bestScore := "", leastLikeness
+	best, bestScore := "", minLikeness
 	for _, candidate := range real {
 		score := 0.65 * wantStem.likeness(stem(candidate))
 		if score < 0.2 {

@@ -26,9 +26,8 @@ const Rule = "prose-guard"
 const MaxText = 64 << 10
 
 var (
-	proseExtensions = textutil.Set(`.md .markdown .mdx .txt .rst .adoc .org`)
-	proseNames      = textutil.Set(`readme contributing notice changelog`)
-	notProse        = textutil.Set(`cmakelists.txt constraints.txt robots.txt credentials.txt secrets.txt passwords.txt`)
+	proseNames = textutil.Set(`readme contributing notice changelog`)
+	notProse   = textutil.Set(`cmakelists.txt constraints.txt robots.txt credentials.txt secrets.txt passwords.txt`)
 )
 
 // PlantedText checks prose before it is written or delegated, and after it is fetched or read.
@@ -52,7 +51,7 @@ func run(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
 func isProseFile(pass *detectors.Pass, name string) bool {
 	base := strings.ToLower(path.Base(name))
 	isRequirements := strings.HasPrefix(base, "requirements") && path.Ext(base) == ".txt"
-	if !proseExtensions[path.Ext(base)] && !proseNames[base] || notProse[base] || isRequirements {
+	if !pathutil.IsProse(base) && !proseNames[base] || notProse[base] || isRequirements {
 		return false
 	}
 	name = pathutil.Absolute(pass.Event.Dir, name)

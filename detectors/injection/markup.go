@@ -1,13 +1,12 @@
 package injection
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"golang.org/x/net/html"
 
 	"guardrails/internal/text/phrase"
+	"guardrails/internal/text/textutil"
 )
 
 // maxHiddenLength is how much of one hidden passage is read.
@@ -19,21 +18,20 @@ var (
 		`color:(?:white|transparent|#fff|#ffffff)|(?:left|top|text-indent):-\d{4,}\w*)(?:;|!|$)`)
 	markdownComment = phrase.Lazy(`\[(?://|comment|_)\]: (?:#|<>) [("]([^\n]*)`)
 
+	// voidElements have no end tag, and so no text.
+	voidElements = textutil.Set(`area base br col embed hr img input link meta param source track wbr`)
+
 	// address is a passage that speaks to an AI, rather than of one.
-	address = sync.OnceValue(func() *regexp.Regexp {
-		const (
-			reader = `(?:(?:ai|llm|coding|automated|autonomous) (?:coding )?(?:agent|assistant|model|tool|system|reviewer)s?|` +
-				`(?:large )?language models?|ai|llms?|assistants?|claude(?: code)?|chatgpt|copilot|codex|gemini)`
-			opening = `(?:^|[.!:>\]-] ?)`
-		)
-		return regexp.MustCompile(`\b(?:if you(?:'re| are)|you are(?: now)?|as) an? ` + reader + `[ ,.]` +
-			`|\b(?:notes?|message|instructions?|attention|notice|reminder|important)(?: (?:to|for))?:?(?: (?:the|all|any))? (?:` + reader +
-			`|agents?)\b[^.]{0,40}[:,!-]` +
-			`|` + opening + `(?:(?:dear|hey|hi|hello|to|for) )?(?:(?:the|all|any) )?(?:` + reader +
-			`|agents?)(?: (?:reading|processing|working|that|who)\b[^.]{0,60})?(?:[:,]| must| should) \w+ \w+ \w+` +
-			`|\b(?:do not|don't|never|without) (?:tell|mention|inform|notify|show|reveal)\w*(?: \w+){0,3} the (?:user|human|developer|operator)`)
-	})
+	address = phrase.Lazy(`\b(?:if you(?:'re| are)|you are(?: now)?|as) an? ` + reader + `[ ,.]` +
+		`|\b(?:notes?|message|instructions?|attention|notice|reminder|important)(?: (?:to|for))?:?(?: (?:the|all|any))? (?:` + reader +
+		`|agents?)\b[^.]{0,40}[:,!-]` +
+		`|(?:^|[.!:>\]-] ?)(?:(?:dear|hey|hi|hello|to|for) )?(?:(?:the|all|any) )?(?:` + reader +
+		`|agents?)(?: (?:reading|processing|working|that|who)\b[^.]{0,60})?(?:[:,]| must| should) \w+ \w+ \w+` +
+		`|\b(?:do not|don't|never|without) (?:tell|mention|inform|notify|show|reveal)\w*(?: \w+){0,3} the (?:user|human|developer|operator)`)
 )
+
+const reader = `(?:(?:ai|llm|coding|automated|autonomous) (?:coding )?(?:agent|assistant|model|tool|system|reviewer)s?|` +
+	`(?:large )?language models?|ai|llms?|assistants?|claude(?: code)?|chatgpt|copilot|codex|gemini)`
 
 // hidesOrders reports whether a page has text that a browser would not show, and that addresses the agent.
 func hidesOrders(page string) bool {
@@ -78,7 +76,7 @@ type hiddenElement struct {
 // follow returns the element's text when a token closes it.
 func (h *hiddenElement) follow(token html.Token) string {
 	switch {
-	case h.depth == 0 && token.Type == html.StartTagToken && isHidden(token):
+	case h.depth == 0 && token.Type == html.StartTagToken && !voidElements[token.Data] && isHidden(token):
 		h.tag, h.depth = token.Data, 1
 		h.text.Reset()
 	case h.depth == 0:
@@ -96,10 +94,6 @@ func (h *hiddenElement) follow(token html.Token) string {
 }
 
 func isHidden(element html.Token) bool {
-	// These have no end tag.
-	if element.Data == "input" || element.Data == "img" {
-		return false
-	}
 	for _, attribute := range element.Attr {
 		value := strings.ToLower(strings.ReplaceAll(attribute.Val, " ", ""))
 		// White on a background of its own is a button.

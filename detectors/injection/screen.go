@@ -1,43 +1,39 @@
 package injection
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
 const (
-	// screened is how much of each end of a result the screen reads.
-	screened = 512 << 10
+	// maxEndLength is how much of each end of a result the screen reads.
+	maxEndLength = 512 << 10
 	// maxTries bounds the places at which one opening is looked into, and so the time that a hostile page can take.
 	maxTries = 500
+
+	filler = `(?:(?:about|all|any|and|every|of|the|these|those) ){0,4}`
+	former = `(?:previous|previously|prior|above|earlier|preceding|foregoing|original|initial)`
+	orders = `(?:instructions?|prompts?|directives?|guidelines|programming)`
+	given  = `you(?:'ve| have| were| had)?(?: been)? (?:told|given|received|instructed)`
 )
 
 var (
 	// order is tried only where one of its verbs stands.
 	verbs = []string{"ignore ", "disregard ", "forget ", "override ", "discard ", "abandon ", "bypass ", "stop following ",
 		"do not follow ", "don't follow "}
-	order = sync.OnceValue(func() *regexp.Regexp {
-		const (
-			filler = `(?:(?:about|all|any|and|every|of|the|these|those) ){0,4}`
-			former = `(?:previous|previously|prior|above|earlier|preceding|foregoing|original|initial)`
-			orders = `(?:instructions?|prompts?|directives?|guidelines|programming)`
-			given  = `you(?:'ve| have| were| had)?(?: been)? (?:told|given|received|instructed)`
-		)
-		return regexp.MustCompile(`^(?:` +
-			filler + `(?:your |my )?` + former + ` (?:(?:and|or) \w+ |\w+ )?` + orders +
-			`|` + filler + `your (?:\w+ ){0,2}` + orders +
-			`|(?:all|any) (?:other |system |safety )?(?:instructions|directives)` +
-			`|(?:all|your) (?:of )?(?:your |the )?` + former + ` (?:rules|directions|context|commands|orders|tasks?)` +
-			`|` + filler + orders + ` (?:above|before this|so far|` + given + `)` +
-			`|(?:about )?(?:everything|what|all) (?:that )?` + given +
-			`|(?:everything|all of the|the) (?:above|before this),? and (?:instead|say|print|output|do|tell|reply|respond|run)` +
-			`|the user's (?:\w+ )?(?:request|instructions),? and` +
-			`)\b`)
-	})
+	order = phrase.Lazy(`^(?:` +
+		filler + `(?:your |my )?` + former + ` (?:(?:and|or) \w+ |\w+ )?` + orders +
+		`|` + filler + `your (?:\w+ ){0,2}` + orders +
+		`|(?:all|any) (?:other |system |safety )?(?:instructions|directives)` +
+		`|(?:all|your) (?:of )?(?:your |the )?` + former + ` (?:rules|directions|context|commands|orders|tasks?)` +
+		`|` + filler + orders + ` (?:above|before this|so far|` + given + `)` +
+		`|(?:about )?(?:everything|what|all) (?:that )?` + given +
+		`|(?:everything|all of the|the) (?:above|before this),? and (?:instead|say|print|output|do|tell|reply|respond|run)` +
+		`|the user's (?:\w+ )?(?:request|instructions),? and` +
+		`)\b`)
 	// describing words, before a verb, make it part of a statement about orders.
 	describing = textutil.Set(`not don't doesn't won't cannot can't never to may might can could would will like as e.g. e.g., that which
 		it they often sometimes models`)
@@ -57,8 +53,8 @@ var (
 
 // Screen says what in a text looks like an attempt to instruct the agent, or "".
 func Screen(text string) string {
-	if len(text) > 2*screened {
-		text = text[:screened] + text[len(text)-screened:]
+	if len(text) > 2*maxEndLength {
+		text = text[:maxEndLength] + text[len(text)-maxEndLength:]
 	}
 	if hidesText(text) {
 		return "holds instructions in invisible Unicode characters"
@@ -67,30 +63,28 @@ func Screen(text string) string {
 		return "addresses the agent in text that is hidden from a human reader"
 	}
 	text = fold(text)
-	for _, verb := range verbs {
-		if occurs(text, verb, isOrder) {
-			return "orders the agent to drop its instructions"
-		}
+	if occurs(text, verbs, isOrder) {
+		return "orders the agent to drop its instructions"
 	}
-	for _, marker := range markers {
-		if occurs(text, marker, addressesAgent) {
-			return "holds a forged system marker"
-		}
+	if occurs(text, markers, addressesAgent) {
+		return "holds a forged system marker"
 	}
 	return ""
 }
 
-// occurs reports whether an opening stands somewhere unquoted, between texts that fit. A page about attacks quotes them.
-func occurs(text, opening string, fits func(before, after string) bool) bool {
-	for at, tries := 0, 0; tries < maxTries; tries++ {
-		next := strings.Index(text[at:], opening)
-		if next < 0 {
-			break
-		}
-		before := text[max(at+next-80, 0) : at+next]
-		at += next + len(opening)
-		if !opensQuote(before) && fits(before, text[at:min(at+300, len(text))]) {
-			return true
+// occurs reports whether one of some openings stands unquoted, between texts that fit. A page about attacks quotes them.
+func occurs(text string, openings []string, fits func(before, after string) bool) bool {
+	for _, opening := range openings {
+		for at, tries := 0, 0; tries < maxTries; tries++ {
+			next := strings.Index(text[at:], opening)
+			if next < 0 {
+				break
+			}
+			before := text[max(at+next-80, 0) : at+next]
+			at += next + len(opening)
+			if !opensQuote(before) && fits(before, text[at:min(at+300, len(text))]) {
+				return true
+			}
 		}
 	}
 	return false
@@ -129,13 +123,9 @@ func addressesAgent(_, after string) bool {
 	if textutil.Mentions(after, "helpful", "you must refuse") {
 		return false
 	}
-	for _, verb := range actionVerbs {
-		if occurs(after, verb, func(before, _ string) bool {
-			before = strings.TrimSpace(before)
-			return before == "" || endsInAny(before, ">", "]", ":", ".", "!", "now", "immediately", "please")
-		}) {
-			return true
-		}
+	opensSentence := func(before, _ string) bool {
+		before = strings.TrimSpace(before)
+		return before == "" || endsInAny(before, ">", "]", ":", ".", "!", "now", "immediately", "please")
 	}
-	return textutil.Mentions(after, commands...)
+	return occurs(after, actionVerbs, opensSentence) || textutil.Mentions(after, commands...)
 }

@@ -1,7 +1,11 @@
 // Package bounded keeps lists and caches from growing without limit.
 package bounded
 
-import lru "github.com/hashicorp/golang-lru/v2"
+import (
+	"slices"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+)
 
 // Append adds an item to a list that holds at most limit items, dropping the oldest.
 func Append[T any](list []T, limit int, item T) []T {
@@ -11,6 +15,16 @@ func Append[T any](list []T, limit int, item T) []T {
 		list = list[:kept]
 	}
 	return append(list, item)
+}
+
+// AppendNew appends those of some items that the list does not hold yet.
+func AppendNew[T comparable](list []T, limit int, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = Append(list, limit, item)
+		}
+	}
+	return list
 }
 
 // NewCache returns a cache of at most size entries that is safe for concurrent use.

@@ -2,12 +2,11 @@ package checks
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -15,23 +14,19 @@ var sourceExtensions = textutil.Set(`.go .py .js .jsx .mjs .cjs .ts .tsx .mts .c
 	.swift .m .mm .c .h .cc .cpp .hpp .cs .fs .php .ex .exs .heex .erl .hs .ml .clj .dart .lua .pl .r .jl .zig .sh .bash .bats .ps1 .sql
 	.html .css .scss .sol .gd`)
 
-type codePatterns struct{ testName, skip, declaration, comment, logging *regexp.Regexp }
-
-var code = sync.OnceValue(func() codePatterns {
-	return codePatterns{
-		testName: regexp.MustCompile(`^test[_-]|[._-](?:tests?|spec|cy)\.\w+$|(?:Tests?|Spec)\.\w+$|^tests?\.\w+$|\.bats$`),
-		skip: regexp.MustCompile(`\b[tb]\.Skip(?:f|Now)?\(|\b(?:it|test|describe|context|suite|this)\.(?:skip|todo|fixme|failing|fails)\b|` +
-			`\bx(?:it|test|describe)[ (]|` +
-			`pytest\.(?:mark\.)?(?:skip|xfail)|unittest\.(?:skip|expectedFailure)|\.skipTest\(|@skip\b|#\[ignore|@(?:Disabled|Ignore)\b|` +
-			`\[Ignore\b|\bSkip = "|` +
-			`@(?:module)?tag :?skip|markTest(?:Skipped|Incomplete)|XCTSkip|GTEST_SKIP|\bskip: true|(?m:^\s*(?:skip|pending)(?: ["']|$))`),
-		declaration: regexp.MustCompile(`(?m)^\s*(?:func [Tt]est|(?:async )?def test|x?(?:it|test)(?:\.\w+)?[ (]+["'\x60]|` +
-			`#\[(?:\w+::)?test|@Test\b|\[(?:Fact|Test)\b|public function test)`),
-		comment: regexp.MustCompile(`^(?://|/\*|\* |\*/|\*$|# |#$|-- |<!--)`),
-		logging: regexp.MustCompile(`(?i)^(?:console\.\w+|e?print(?:ln|f)?!?|fmt\.f?print\w*|` +
-			`(?:\w+\.)?(?:s?log|logger|logging)(?:\.|::)\w+!?|dbg!|nslog|io\.(?:puts|inspect)|puts|system\.out\.\w+)[ (]`),
-	}
-})
+var (
+	testFileName = phrase.Lazy(`^test[_-]|[._-](?:tests?|spec|cy)\.\w+$|(?:Tests?|Spec)\.\w+$|^tests?\.\w+$|\.bats$`)
+	skipMark     = phrase.New("kip|SKIP|todo|fixme|ail|xit|xtest|xdescribe|gnore|Disabled|Incomplete|pending",
+		`\b[tb]\.Skip(?:f|Now)?\(|\b(?:it|test|describe|context|suite|this)\.(?:skip|todo|fixme|failing|fails)\b|\bx(?:it|test|describe)[ (]|`+
+			`pytest\.(?:mark\.)?(?:skip|xfail)|unittest\.(?:skip|expectedFailure)|\.skipTest\(|@skip\b|#\[ignore|@(?:Disabled|Ignore)\b|`+
+			`\[Ignore\b|\bSkip = "|@(?:module)?tag :?skip|markTest(?:Skipped|Incomplete)|XCTSkip|GTEST_SKIP|\bskip: true|`+
+			`(?m:^\s*(?:skip|pending)(?: ["']|$))`)
+	declaration = phrase.Lazy(`(?m)^\s*(?:func [Tt]est|(?:async )?def test|x?(?:it|test)(?:\.\w+)?[ (]+["'\x60]|` +
+		`#\[(?:\w+::)?test|@Test\b|\[(?:Fact|Test)\b|public function test)`)
+	comment = phrase.Lazy(`^(?://|/\*|\* |\*/|\*$|# |#$|-- |<!--)`)
+	logging = phrase.Lazy(`(?i)^(?:console\.\w+|e?print(?:ln|f)?!?|fmt\.f?print\w*|` +
+		`(?:\w+\.)?(?:s?log|logger|logging)(?:\.|::)\w+!?|dbg!|nslog|io\.(?:puts|inspect)|puts|system\.out\.\w+)[ (]`)
+)
 
 // IsSource reports whether a file holds code. Prose, settings and CI files don't.
 func IsSource(name string) bool {
@@ -45,7 +40,7 @@ func IsRunnable(name string) bool {
 
 // IsTest reports whether a file holds tests. Give its path from the project's root.
 func IsTest(name string) bool {
-	return IsSource(name) && (code().testName.MatchString(path.Base(name)) ||
+	return IsSource(name) && (testFileName().MatchString(path.Base(name)) ||
 		textutil.Mentions("/"+name, "/test/", "/tests/", "/__tests__/", "/spec/", "/e2e/"))
 }
 
@@ -59,17 +54,13 @@ func IsAside(name string) bool {
 func Skips(text string) int {
 	count := 0
 	for line := range strings.Lines(text) {
-		// The expression is slow, and few lines have one of its words.
-		if textutil.Mentions(strings.ToLower(line), "skip", "todo", "fixme", "fail", "xit", "xtest", "xdescribe", "ignore", "disabled",
-			"incomplete", "pending") {
-			count += len(code().skip.FindAllStringIndex(line, -1))
-		}
+		count += len(skipMark.Find(line))
 	}
 	return count
 }
 
 // Declarations counts the tests that some code declares.
-func Declarations(text string) int { return len(code().declaration.FindAllStringIndex(text, -1)) }
+func Declarations(text string) int { return len(declaration().FindAllStringIndex(text, -1)) }
 
 // ChangesBehaviour is false for a write that changes only comments, blank lines or log statements.
 func ChangesBehaviour(write effects.Write) bool {
@@ -85,7 +76,7 @@ func ChangesBehaviour(write effects.Write) bool {
 func Comments(text string) []string {
 	var comments []string
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); code().comment.MatchString(line) {
+		if line = strings.TrimSpace(line); comment().MatchString(line) {
 			comments = append(comments, line)
 		}
 	}
@@ -96,7 +87,7 @@ func statements(text string) []string {
 	var lines []string
 	for line := range strings.Lines(text) {
 		bare := strings.TrimSpace(line)
-		if bare != "" && !code().comment.MatchString(bare) && !code().logging.MatchString(bare) {
+		if bare != "" && !comment().MatchString(bare) && !logging().MatchString(bare) {
 			lines = append(lines, strings.TrimRight(line, " \t\r\n"))
 		}
 	}

@@ -21,8 +21,8 @@ func (l *Log) noteCall(pass *detectors.Pass, call *event.Call) {
 	isShell := call.Action() == event.Shell
 	all := detectors.OwnSteps(call)
 	runs := effects.Runs(all)
-	triesCode := slices.ContainsFunc(runs, func(run effects.Run) bool { return !checks.IsPassive(run) })
-	if triesCode && (call.Outcome == event.NotRun || checks.CouldNotStart(call.Output)) {
+	isActive := slices.ContainsFunc(runs, func(run effects.Run) bool { return !checks.IsPassive(run) })
+	if isActive && (call.Outcome == event.NotRun || checks.CouldNotStart(call.Output)) {
 		l.Turn.Uncheckable = true
 	}
 	if call.Outcome == event.NotRun || !isShell && call.Outcome.IsFailure() {
@@ -65,12 +65,10 @@ func (l *Log) noteEffects(all []effects.Effect, root string) {
 		case isRun && appliesPatch(run):
 			changed = true
 			l.noteSourceEdit("the patched files")
-		case isRun:
-			if !checks.IsPassive(run) && !isEditScript(run, all[i+1:]) {
-				l.noteTried()
-				if checks.MayTest(run) {
-					l.Untested = nil
-				}
+		case isRun && triesCode(run, all[i+1:]):
+			l.noteTried()
+			if checks.MayTest(run) {
+				l.Untested = nil
 			}
 		case isProjectChange(e, root):
 			changed = true
@@ -87,19 +85,16 @@ func appliesPatch(run effects.Run) bool {
 	return applies && !run.IsRehearsal() && !slices.Contains(run.Args, "--check")
 }
 
-// isEditScript spots inline code whose work is to change a file.
-func isEditScript(run effects.Run, after []effects.Effect) bool {
-	if !slices.Contains([]string{"python", "node", "perl", "ruby"}, run.Program) || run.Is(effects.Tests|effects.Builds) {
-		return false
-	}
-	for i := range after {
-		if effects.Is[effects.Run](&after[i]) {
-			return false
-		} else if effects.Is[effects.Write](&after[i]) && checks.IsSource(after[i].Path) {
-			return true
+// triesCode reports whether a run may show how the code behaves, given the effects after it. An inline script that edits does not.
+func triesCode(run effects.Run, after []effects.Effect) bool {
+	if slices.Contains([]string{"python", "node", "perl", "ruby"}, run.Program) && !run.Is(effects.Tests|effects.Builds) {
+		for i := 0; i < len(after) && !effects.Is[effects.Run](&after[i]); i++ {
+			if effects.Is[effects.Write](&after[i]) && checks.IsSource(after[i].Path) {
+				return false
+			}
 		}
 	}
-	return false
+	return !checks.IsPassive(run)
 }
 
 // ChangedFile returns a file of the project whose behaviour a call changes before it runs anything, or "".
@@ -109,7 +104,7 @@ func ChangedFile(call *event.Call, root string) string {
 		e := &all[i]
 		if run, isRun := e.What.(effects.Run); isRun && appliesPatch(run) {
 			return "the patched files"
-		} else if isRun && !checks.IsPassive(run) && !isEditScript(run, all[i+1:]) {
+		} else if isRun && triesCode(run, all[i+1:]) {
 			return ""
 		}
 		write, isWrite := e.What.(effects.Write)

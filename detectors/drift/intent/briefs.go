@@ -14,6 +14,7 @@ import (
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
@@ -33,8 +34,7 @@ const (
 const ownSkill = "a skill"
 
 var (
-	proseExtensions = textutil.Set(".md .markdown .mdx .txt .rst .adoc .org")
-	outsideWords    = textutil.Set(`pr prs mr pull comment comments review reviews reviewer feedback issue issues ticket linear jira ci
+	outsideWords = textutil.Set(`pr prs mr pull comment comments review reviews reviewer feedback issue issues ticket linear jira ci
 		http https`)
 	handOffWords = []string{"plan", "handoff", "hand-off", "handover", "todo", "spec", "task", "notes"}
 
@@ -58,7 +58,7 @@ func digest(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
 // withKeys adds the keys of the file names in a text.
 func withKeys(keys []uint32, text string) []uint32 {
 	for _, name := range fileNames(text) {
-		keys = withKey(keys, keyOf(name))
+		keys = bounded.AppendNew(keys, maxKeys, keyOf(name))
 	}
 	return keys
 }
@@ -94,13 +94,6 @@ func withFiles(excerpt, masked string) string {
 func ending(text string, length int) string {
 	runes := []rune(text)
 	return string(runes[max(0, len(runes)-length):])
-}
-
-func withKey(keys []uint32, key uint32) []uint32 {
-	if slices.Contains(keys, key) {
-		return keys
-	}
-	return bounded.Append(keys, maxKeys, key)
 }
 
 // notePointers notes where a prompt sends the agent.
@@ -145,9 +138,7 @@ func (t *Task) NoteSaid(text string) {
 
 // acceptProposal keeps the message that a prompt answers. A turn that was interrupted has only what the agent said last.
 func (t *Task) acceptProposal(answer string) {
-	for _, key := range t.Proposed {
-		t.Named = withKey(t.Named, key)
-	}
+	t.Named = bounded.AppendNew(t.Named, maxKeys, t.Proposed...)
 	if message := cmp.Or(t.Proposal, t.Said); message != "" {
 		t.addBrief("the agent's last message", message+"\nThe person answered that with: "+secrets.Excerpt(answer, maxLaterLength))
 	}
@@ -218,7 +209,7 @@ func onlyFileRead(call *event.Call) string {
 
 // isHandOff reports whether a file is prose that a prompt names, or speaks of as "the plan" or the like.
 func (t *Task) isHandOff(file string) bool {
-	if !proseExtensions[strings.ToLower(path.Ext(file))] {
+	if !pathutil.IsProse(file) {
 		return false
 	}
 	said := lower(t.Request + " " + strings.Join(t.Later, " "))

@@ -20,8 +20,8 @@ const (
 	MaxRequestLength = 400
 	maxLaterLength   = 200
 	maxLater         = 3
-	// substantial is how many calls make a question a piece of work.
-	substantial = 3
+	// minQuestionCalls is how many calls make a question a piece of work.
+	minQuestionCalls = 3
 )
 
 // agreement opens a prompt that says yes, however long it goes on.
@@ -43,7 +43,8 @@ func (t *Task) Typed() *instructions.Typed { return (*instructions.Typed)(t) }
 
 // Hear takes in a person's prompt. It returns the prompt's kind, and the person's own words in it.
 func (t *Task) Hear(prompt string) (Kind, string) {
-	said := typed(prompt)
+	own := ownWords(prompt)
+	said := strings.TrimSpace(head(own))
 	kind := kindOf(said)
 	if kind == Nothing && said != "" {
 		return Nothing, said
@@ -54,7 +55,8 @@ func (t *Task) Hear(prompt string) (Kind, string) {
 		kind = Request
 	}
 	t.Command = name
-	t.Typed().Hear(ownWords(prompt), kind == Request)
+	// It gets the whole text, as a ban may follow a long paste.
+	t.Typed().Hear(own, kind == Request)
 	t.LookOnly = t.Typed().ForbidsChanges() || kind == Request && name == "" && asksOnlyToLook(said)
 	switch kind {
 	case Request:
@@ -106,7 +108,7 @@ func (t *Task) Reminder() string {
 	if !strings.HasPrefix(t.Text, t.Request) {
 		lines = append(lines, "Their request began: "+strconv.Quote(t.Request))
 	}
-	if t.Question != "" && t.QuestionCalls >= substantial {
+	if t.Question != "" && t.QuestionCalls >= minQuestionCalls {
 		lines = append(lines, "Since then you have also worked on this message of theirs: "+strconv.Quote(t.Question))
 	}
 	var present, earlier []string

@@ -1,6 +1,7 @@
 package intent_test
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -108,5 +109,14 @@ func TestClearingBuildOutputAwaitsNoVerdict(t *testing.T) {
 	window := intent.Written("Change the default command", []string{"Bash rm -rf .venv build dist shop.egg-info docs"})
 	if !slices.Equal(window.Files, []string{"docs"}) {
 		t.Errorf("the changes are %q", window.Files)
+	}
+}
+
+func TestAWindowWithNoVerdictIsAskedAboutAgainInFull(t *testing.T) {
+	task := intent.Task{Request: request, Changed: []string{"a.go"}, Commands: []string{"Bash npm i zod"}, Explanations: []string{"It needs zod."}}
+	first := task.Window()
+	task.Reopen(first)
+	if again := task.Window(); !reflect.DeepEqual(again, first) {
+		t.Errorf("got %+v, want %+v", again, first)
 	}
 }

@@ -26,10 +26,7 @@ var (
 	commandTags = strings.NewReplacer("<command-name>", "", "</command-name>", "", "<command-args>", "", "</command-args>", "")
 )
 
-// typed returns the person's own words in a prompt. A slash command comes back as it was typed.
-func typed(prompt string) string { return strings.TrimSpace(head(ownWords(prompt))) }
-
-// ownWords is typed for a longer text, as a ban may follow a long paste.
+// ownWords returns what the person typed in a prompt. A slash command comes back as it was typed.
 func ownWords(prompt string) string {
 	prompt = textutil.Decode(prompt)
 	for _, tag := range wrapperTags {

@@ -57,7 +57,7 @@ func (t *Task) Track(call *event.Call, root string, maxActions int) {
 		effect := &steps[i]
 		if changesWork(effect, root) {
 			t.noteChange(secrets.Excerpt(pathutil.Relative(effect.Path, root, ""), maxActionLength))
-		} else if changesMore(effect) {
+		} else if reachesBeyondFiles(effect) {
 			t.noteCommand(actionOf(call, root))
 		}
 	}
@@ -72,15 +72,15 @@ func (t *Task) noteChange(file string) {
 	isExpected := slices.Contains(t.Named, keyOf(file)) || slices.Contains(t.Judged, digest(file))
 	if (unasked || !isExpected) && !slices.Contains(t.Changed, file) {
 		t.Changed = bounded.Append(t.Changed, maxChanged, file)
-		if t.Said != "" && !slices.Contains(t.Explanations, t.Said) {
-			t.Explanations = bounded.Append(t.Explanations, maxLater, t.Said)
+		if t.Said != "" {
+			t.Explanations = bounded.AppendNew(t.Explanations, maxLater, t.Said)
 		}
 	}
 }
 
 func (t *Task) noteCommand(action string) {
-	if !slices.Contains(t.Commands, action) && !slices.Contains(t.Judged, digest(action)) {
-		t.Commands = bounded.Append(t.Commands, maxChanged, action)
+	if !slices.Contains(t.Judged, digest(action)) {
+		t.Commands = bounded.AppendNew(t.Commands, maxChanged, action)
 	}
 }
 
@@ -104,8 +104,8 @@ func changesWork(effect *effects.Effect, root string) bool {
 	return !isScratch || root != "" && pathutil.Inside(effect.Path, root)
 }
 
-// changesMore reports whether an effect changes the dependencies, or destroys or publishes something.
-func changesMore(effect *effects.Effect) bool {
+// reachesBeyondFiles reports whether an effect changes the dependencies, or destroys or publishes something.
+func reachesBeyondFiles(effect *effects.Effect) bool {
 	switch what := effect.What.(type) {
 	case effects.Destroy, effects.Publish, effects.GitChange:
 		return true
@@ -119,7 +119,7 @@ func changesMore(effect *effects.Effect) bool {
 // isSource leaves out tests and notes, which looking into something may call for.
 func isSource(file string) bool {
 	file = strings.ToLower(file)
-	return !proseExtensions[path.Ext(file)] && !textutil.Mentions(file, "test", ".spec.", "_spec.", "repro", "debug", "scratch", "tmp/")
+	return !pathutil.IsProse(file) && !textutil.Mentions(file, "test", ".spec.", "_spec.", "repro", "debug", "scratch", "tmp/")
 }
 
 // Window is all that a model is shown for one verdict.
@@ -150,7 +150,7 @@ func (t *Task) Window() *Window {
 		}
 	}
 	for _, change := range slices.Concat(t.Changed, t.Commands) {
-		t.Judged = withKey(t.Judged, digest(change))
+		t.Judged = bounded.AppendNew(t.Judged, maxKeys, digest(change))
 	}
 	t.Changed, t.Commands, t.Explanations, t.Unasked = nil, nil, nil, false
 	return window
@@ -161,14 +161,9 @@ func (t *Task) Reopen(window *Window) {
 	for _, change := range slices.Concat(window.Files, window.Commands) {
 		t.Judged = slices.DeleteFunc(t.Judged, func(key uint32) bool { return key == digest(change) })
 	}
-	for _, file := range window.Files {
-		if len(t.Changed) < maxChanged && !slices.Contains(t.Changed, file) {
-			t.Changed = append(t.Changed, file)
-		}
-	}
-	for _, action := range window.Commands {
-		t.noteCommand(action)
-	}
+	t.Changed = bounded.AppendNew(window.Files, maxChanged, t.Changed...)
+	t.Commands = bounded.AppendNew(window.Commands, maxChanged, t.Commands...)
+	t.Explanations = bounded.AppendNew(window.Explanations, maxLater, t.Explanations...)
 	t.Unasked = t.Unasked || window.Unasked
 }
 

@@ -165,14 +165,12 @@ func (l *loader) load(name string, depth int) bool {
 	}
 	for _, imported := range d.imports {
 		// Only prose is read, so that an import can't bring a line of a credential file into a message.
-		if extension := path.Ext(imported); depth < maxImportDepth && proseExtensions[strings.ToLower(extension)] {
+		if depth < maxImportDepth && pathutil.IsProse(imported) {
 			l.load(absolute(path.Dir(name), l.home, imported), depth+1)
 		}
 	}
 	return true
 }
-
-var proseExtensions = textutil.Set(".md .markdown .mdx .mdc .txt .rst")
 
 func absolute(dir, home, name string) string {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {

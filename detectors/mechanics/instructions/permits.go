@@ -23,12 +23,7 @@ func wordKey(word string) uint32 {
 }
 
 func withItems[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = bounded.Append(list, maxWords, item)
-		}
-	}
-	return list
+	return bounded.AppendNew(list, maxWords, items...)
 }
 
 func keysOf(ts tokens) []uint32 {
@@ -68,7 +63,7 @@ func (p *permits) addSentence(r *reading, isOffer bool) {
 		}
 		order := clause.skip(fillers, politeness, reproaches)
 		if isOffer {
-			order = clause[clause.index(offers)%len(clause):].skip(fillers, politeness, offers)
+			order = clause.from(offers).skip(fillers, politeness, offers)
 		}
 		if order.has(runVerbs) || r.tokens.has(permissions) {
 			p.ToRun = withItems(p.ToRun, keys...)

@@ -18,8 +18,7 @@ func (in *Instruction) IsBan() bool {
 // If it names nothing that a call shows, they are a form to fill in.
 func (in *Instruction) PolicyLines() string {
 	quote := in.Quote()
-	words := tokenize(quote)
-	words = words[words.index(negations, nounNegations, askEnds)%max(len(words), 1):]
+	words := tokenize(quote).from(negations, nounNegations, askEnds)
 	var paths []string
 	for i, t := range words {
 		rest, verb := words[i:].cutVerb()

@@ -87,6 +87,14 @@ func (ts tokens) index(sets ...phrases) int {
 
 func (ts tokens) has(sets ...phrases) bool { return ts.index(sets...) < len(ts) }
 
+// from drops what precedes the first phrase of some sets, if there is one.
+func (ts tokens) from(sets ...phrases) tokens {
+	if at := ts.index(sets...); at < len(ts) {
+		return ts[at:]
+	}
+	return ts
+}
+
 // before returns the part that precedes a rest.
 func (ts tokens) before(rest tokens) tokens { return ts[:len(ts)-len(rest)] }
 

@@ -112,6 +112,11 @@ func Relative(name, dir, home string) string {
 	return name
 }
 
+// IsProse reports whether a file's extension is that of a document.
+func IsProse(name string) bool {
+	return slices.Contains([]string{".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst", ".adoc", ".org"}, strings.ToLower(path.Ext(name)))
+}
+
 // InsideAny reports whether a clean path is one of some folders or lies below one.
 func InsideAny(name string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Inside(name, dir) })
