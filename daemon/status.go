@@ -124,6 +124,7 @@ func unixNano(when time.Time) int64 {
 func (s *server) describe(session *engine.Session, request *pb.StatusRequest, now time.Time) (status *pb.SessionStatus) {
 	var state *pb.Session
 	isOver := engine.IsOver(session)
+	s.engine.FollowRewinds(session)
 	session.View(func(live *pb.Session) {
 		ended := isOver || now.Sub(time.Unix(0, live.GetLastSeenUnixNano())) > liveFor
 		if !strings.HasPrefix(live.GetId(), request.GetSession()) || ended && !request.GetAll() && request.GetSession() == "" {

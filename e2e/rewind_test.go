@@ -262,6 +262,32 @@ func TestTheModelIsToldOnceOfARewindOrAnUndo(t *testing.T) {
 	}
 }
 
+func TestTheGoalGoesBackWithARewind(t *testing.T) {
+	w := newWorkspace(t, "")
+	for i, prompt := range []string{"Add a dark mode to the settings page", "no, keep it in one file", "Write a parser for the bank's statements"} {
+		w.say(prompt)
+		w.hidden(fmt.Sprint("echo >turn", i))
+	}
+	isGoal := func(want string) {
+		t.Helper()
+		if got := w.guard.session(w.session).GetGoal(); got != want {
+			t.Errorf("the goal is %q, want %q", got, want)
+		}
+	}
+	said := w.rewind("parser")
+	isGoal("Add a dark mode to the settings page. Then: no, keep it in one file")
+	w.takeBack(said)
+	isGoal("Write a parser for the bank's statements")
+	w.rewind("one file")
+	w.say("also follow the system's theme")
+	told := w.send(harness.Payload{Event: "SessionStart", Source: "compact"}).Specific.Context
+	if w.says(told, "settings page. Then: also follow"); strings.Contains(told, "parser") {
+		t.Error(told)
+	}
+	w.rewind("Tidy up")
+	isGoal("")
+}
+
 func TestEachVersionOfAFileIsListedAndShown(t *testing.T) {
 	w := newWorkspace(t, "")
 	w.write("src/pay.py", "RATE = 2\n")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"guardrails/detectors"
+	"guardrails/detectors/drift/intent"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
@@ -40,6 +41,30 @@ func (e *Engine) newUndos(s *scope) []detectors.Finding {
 		return []detectors.Finding{{Verdict: detectors.Warn, Message: message}}
 	}
 	return nil
+}
+
+// FollowRewinds takes a session's goal back with its work. If there was no undo, it costs one stat.
+func (e *Engine) FollowRewinds(session *Session) {
+	var seen int64
+	session.locked(func(state *pb.Session) { seen = max(state.GetGoal().GetSinceUnixNano(), state.GetGoal().GetUndosSeenUnixNano()) })
+	if seen == 0 || e.Checkpoints == nil {
+		return
+	}
+	undos, next := checkpoint.In(e.Dirs.State).UndosAfter(time.Unix(0, seen))
+	if next.UnixNano() == seen {
+		return
+	}
+	session.Update(func(state *pb.Session) {
+		task := intent.Of(state)
+		for _, entry := range undos {
+			isOurs := entry.Rewound != nil && strings.HasPrefix(state.GetId(), entry.Rewound.Session) &&
+				(entry.Rewound.Session != "" || string(entry.Project) == state.GetProject())
+			if isOurs && entry.Ended.UnixNano() > task.UndosSeenUnixNano {
+				task.Rewind(entry.Rewound.Time, entry.Time)
+			}
+		}
+		task.UndosSeenUnixNano = max(task.UndosSeenUnixNano, next.UnixNano())
+	})
 }
 
 // describeUndos is empty if they changed nothing of a project's.

@@ -3,6 +3,8 @@ package drift
 import (
 	"cmp"
 	"context"
+	"strings"
+	"unicode/utf8"
 
 	"guardrails/detectors"
 	"guardrails/detectors/drift/intent"
@@ -30,11 +32,7 @@ func keepGoal(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 		task.Expanded(reading.Expansion)
 	}
 	if ev.Kind == event.Prompt && ev.FromPerson {
-		if kind, said := task.Hear(ev.Text); kind == intent.Request {
-			replace(task, said)
-		} else if kind == intent.Correction {
-			refine(task, said)
-		}
+		task.Change(ev.Time, func() { hear(task, ev.Text) })
 	}
 	if ev.Kind == event.Stop {
 		task.Stopped(ev.Text)
@@ -45,10 +43,18 @@ func keepGoal(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	return nil
 }
 
+func hear(task *intent.Task, prompt string) {
+	if kind, said := task.Hear(prompt); kind == intent.Request {
+		replace(task, said)
+	} else if kind == intent.Correction {
+		refine(task, said)
+	}
+}
+
 func track(pass *detectors.Pass, task *intent.Task, call *event.Call) {
 	if call.Action() == event.Plan && call.Outcome == event.Succeeded && call.First().Text != "" {
 		task.Approved(call.First().Text)
-		refine(task, "Approved plan: "+call.First().Text)
+		task.Change(pass.Event.Time, func() { refine(task, "Approved plan: "+call.First().Text) })
 	}
 	task.Track(call, pass.Session.GetRoot(), pass.Settings.DriftWindow)
 	past := int(task.Calls) - pass.Settings.DriftMinCalls
@@ -68,16 +74,22 @@ func replace(task *intent.Task, said string) {
 func refine(task *intent.Task, said string) {
 	text := secrets.Excerpt(said, maxGoalLength)
 	if task.Text != "" {
-		text = textutil.Line(task.Text, maxGoalLength) + " Then: " + textutil.Line(text, maxGoalLength/2)
+		text = asSentence(textutil.Line(task.Text, maxGoalLength)) + " Then: " + textutil.Line(text, maxGoalLength/2)
 	}
 	setGoal(task, text, said)
+}
+
+// asSentence adds a full stop, unless the text has an ending of its own, perhaps inside quotes or brackets.
+func asSentence(text string) string {
+	if last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(text, `"'”’)`)); strings.ContainsRune(".!?…。！？", last) {
+		return text
+	}
+	return strings.TrimRight(text, ",;:") + "."
 }
 
 // setGoal has a text stand in until the model has stated the goal, and drops the verdict on the earlier one.
 func setGoal(task *intent.Task, text, said string) {
 	task.Earlier, task.Unstated = task.Text, secrets.Excerpt(said, maxPromptLength)
 	task.Text, task.Request = text, cmp.Or(task.Request, text)
-	task.Revision++
-	task.Verdict, task.Reason = "", ""
-	task.Undelivered, task.Due = false, false
+	task.DropVerdict()
 }

@@ -80,7 +80,7 @@ func (t *Task) begin(said string) {
 	isFirst := t.Request == ""
 	t.Request = secrets.Excerpt(said, MaxRequestLength)
 	t.Later, t.Question = nil, ""
-	t.Changed, t.Judged, t.Commands, t.Explanations, t.Unasked = nil, nil, nil, nil, false
+	t.dropChanges()
 	if !isFirst {
 		// What was attached before the first request belongs to it.
 		t.Briefs, t.Named, t.PointsOut = nil, nil, false

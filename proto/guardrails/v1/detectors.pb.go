@@ -72,10 +72,15 @@ type Goal struct {
 	// A file in changed was edited although the prompt asked for no change.
 	Unasked bool `protobuf:"varint,27,opt,name=unasked,proto3" json:"unasked,omitempty"`
 	// The end of what the agent said last in this turn, and of what it said before the changes that await a verdict.
-	Said          string   `protobuf:"bytes,30,opt,name=said,proto3" json:"said,omitempty"`
-	Explanations  []string `protobuf:"bytes,31,rep,name=explanations,proto3" json:"explanations,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Said         string   `protobuf:"bytes,30,opt,name=said,proto3" json:"said,omitempty"`
+	Explanations []string `protobuf:"bytes,31,rep,name=explanations,proto3" json:"explanations,omitempty"`
+	// When the text, the request or the later words last changed, and what they were before, oldest first. A rewind goes back to one.
+	SinceUnixNano int64       `protobuf:"varint,32,opt,name=since_unix_nano,json=sinceUnixNano,proto3" json:"since_unix_nano,omitempty"`
+	Past          []*PastGoal `protobuf:"bytes,33,rep,name=past,proto3" json:"past,omitempty"`
+	// The end of the latest undo that has been looked at.
+	UndosSeenUnixNano int64 `protobuf:"varint,34,opt,name=undos_seen_unix_nano,json=undosSeenUnixNano,proto3" json:"undos_seen_unix_nano,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Goal) Reset() {
@@ -325,6 +330,96 @@ func (x *Goal) GetExplanations() []string {
 	return nil
 }
 
+func (x *Goal) GetSinceUnixNano() int64 {
+	if x != nil {
+		return x.SinceUnixNano
+	}
+	return 0
+}
+
+func (x *Goal) GetPast() []*PastGoal {
+	if x != nil {
+		return x.Past
+	}
+	return nil
+}
+
+func (x *Goal) GetUndosSeenUnixNano() int64 {
+	if x != nil {
+		return x.UndosSeenUnixNano
+	}
+	return 0
+}
+
+// PastGoal has the fields of the same names in Goal.
+type PastGoal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SinceUnixNano int64                  `protobuf:"varint,1,opt,name=since_unix_nano,json=sinceUnixNano,proto3" json:"since_unix_nano,omitempty"`
+	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	Request       string                 `protobuf:"bytes,3,opt,name=request,proto3" json:"request,omitempty"`
+	Later         []string               `protobuf:"bytes,4,rep,name=later,proto3" json:"later,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PastGoal) Reset() {
+	*x = PastGoal{}
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PastGoal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PastGoal) ProtoMessage() {}
+
+func (x *PastGoal) ProtoReflect() protoreflect.Message {
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PastGoal.ProtoReflect.Descriptor instead.
+func (*PastGoal) Descriptor() ([]byte, []int) {
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PastGoal) GetSinceUnixNano() int64 {
+	if x != nil {
+		return x.SinceUnixNano
+	}
+	return 0
+}
+
+func (x *PastGoal) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *PastGoal) GetRequest() string {
+	if x != nil {
+		return x.Request
+	}
+	return ""
+}
+
+func (x *PastGoal) GetLater() []string {
+	if x != nil {
+		return x.Later
+	}
+	return nil
+}
+
 // Brief is an excerpt of something that the agent was told beside the prompt.
 type Brief struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -336,7 +431,7 @@ type Brief struct {
 
 func (x *Brief) Reset() {
 	*x = Brief{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[1]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -348,7 +443,7 @@ func (x *Brief) String() string {
 func (*Brief) ProtoMessage() {}
 
 func (x *Brief) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[1]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -361,7 +456,7 @@ func (x *Brief) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Brief.ProtoReflect.Descriptor instead.
 func (*Brief) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{1}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Brief) GetSource() string {
@@ -410,7 +505,7 @@ type WorkLog struct {
 
 func (x *WorkLog) Reset() {
 	*x = WorkLog{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[2]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -422,7 +517,7 @@ func (x *WorkLog) String() string {
 func (*WorkLog) ProtoMessage() {}
 
 func (x *WorkLog) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[2]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -435,7 +530,7 @@ func (x *WorkLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkLog.ProtoReflect.Descriptor instead.
 func (*WorkLog) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{2}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *WorkLog) GetLastTests() *CheckRun {
@@ -557,7 +652,7 @@ type CheckRun struct {
 
 func (x *CheckRun) Reset() {
 	*x = CheckRun{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[3]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +664,7 @@ func (x *CheckRun) String() string {
 func (*CheckRun) ProtoMessage() {}
 
 func (x *CheckRun) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[3]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +677,7 @@ func (x *CheckRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRun.ProtoReflect.Descriptor instead.
 func (*CheckRun) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{3}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CheckRun) GetCommand() string {
@@ -652,7 +747,7 @@ type Weakening struct {
 
 func (x *Weakening) Reset() {
 	*x = Weakening{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[4]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -664,7 +759,7 @@ func (x *Weakening) String() string {
 func (*Weakening) ProtoMessage() {}
 
 func (x *Weakening) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[4]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -677,7 +772,7 @@ func (x *Weakening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Weakening.ProtoReflect.Descriptor instead.
 func (*Weakening) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{4}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Weakening) GetWay() string {
@@ -733,7 +828,7 @@ type TestStreak struct {
 
 func (x *TestStreak) Reset() {
 	*x = TestStreak{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[5]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +840,7 @@ func (x *TestStreak) String() string {
 func (*TestStreak) ProtoMessage() {}
 
 func (x *TestStreak) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[5]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +853,7 @@ func (x *TestStreak) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestStreak.ProtoReflect.Descriptor instead.
 func (*TestStreak) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{5}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TestStreak) GetName() string {
@@ -816,7 +911,7 @@ type Complaint struct {
 
 func (x *Complaint) Reset() {
 	*x = Complaint{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[6]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -828,7 +923,7 @@ func (x *Complaint) String() string {
 func (*Complaint) ProtoMessage() {}
 
 func (x *Complaint) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[6]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -841,7 +936,7 @@ func (x *Complaint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Complaint.ProtoReflect.Descriptor instead.
 func (*Complaint) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{6}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Complaint) GetPrompt() int64 {
@@ -896,7 +991,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[7]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +1003,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[7]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1016,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{7}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Turn) GetReported() string {
@@ -1019,7 +1114,7 @@ type TextAtCall struct {
 
 func (x *TextAtCall) Reset() {
 	*x = TextAtCall{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[8]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1126,7 @@ func (x *TextAtCall) String() string {
 func (*TextAtCall) ProtoMessage() {}
 
 func (x *TextAtCall) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[8]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1139,7 @@ func (x *TextAtCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TextAtCall.ProtoReflect.Descriptor instead.
 func (*TextAtCall) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{8}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TextAtCall) GetText() string {
@@ -1081,7 +1176,7 @@ type Repeats struct {
 
 func (x *Repeats) Reset() {
 	*x = Repeats{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[9]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1188,7 @@ func (x *Repeats) String() string {
 func (*Repeats) ProtoMessage() {}
 
 func (x *Repeats) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[9]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1201,7 @@ func (x *Repeats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Repeats.ProtoReflect.Descriptor instead.
 func (*Repeats) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{9}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Repeats) GetStreaks() []*Streak {
@@ -1159,7 +1254,7 @@ type Streak struct {
 
 func (x *Streak) Reset() {
 	*x = Streak{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[10]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1266,7 @@ func (x *Streak) String() string {
 func (*Streak) ProtoMessage() {}
 
 func (x *Streak) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[10]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1279,7 @@ func (x *Streak) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Streak.ProtoReflect.Descriptor instead.
 func (*Streak) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{10}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Streak) GetInput() uint64 {
@@ -1239,7 +1334,7 @@ type Replies struct {
 
 func (x *Replies) Reset() {
 	*x = Replies{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[11]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1346,7 @@ func (x *Replies) String() string {
 func (*Replies) ProtoMessage() {}
 
 func (x *Replies) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[11]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1359,7 @@ func (x *Replies) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replies.ProtoReflect.Descriptor instead.
 func (*Replies) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{11}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Replies) GetIssued() []*IssuedCall {
@@ -1313,7 +1408,7 @@ type IssuedCall struct {
 
 func (x *IssuedCall) Reset() {
 	*x = IssuedCall{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[12]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1325,7 +1420,7 @@ func (x *IssuedCall) String() string {
 func (*IssuedCall) ProtoMessage() {}
 
 func (x *IssuedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[12]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1338,7 +1433,7 @@ func (x *IssuedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IssuedCall.ProtoReflect.Descriptor instead.
 func (*IssuedCall) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{12}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *IssuedCall) GetCall() uint64 {
@@ -1373,7 +1468,7 @@ type Destinations struct {
 
 func (x *Destinations) Reset() {
 	*x = Destinations{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[13]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +1480,7 @@ func (x *Destinations) String() string {
 func (*Destinations) ProtoMessage() {}
 
 func (x *Destinations) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[13]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +1493,7 @@ func (x *Destinations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Destinations.ProtoReflect.Descriptor instead.
 func (*Destinations) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{13}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Destinations) GetSources() []*OutsideText {
@@ -1450,7 +1545,7 @@ type OutsideText struct {
 
 func (x *OutsideText) Reset() {
 	*x = OutsideText{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[14]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1462,7 +1557,7 @@ func (x *OutsideText) String() string {
 func (*OutsideText) ProtoMessage() {}
 
 func (x *OutsideText) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[14]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1475,7 +1570,7 @@ func (x *OutsideText) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutsideText.ProtoReflect.Descriptor instead.
 func (*OutsideText) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{14}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *OutsideText) GetName() string {
@@ -1511,7 +1606,7 @@ type Remote struct {
 
 func (x *Remote) Reset() {
 	*x = Remote{}
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[15]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1523,7 +1618,7 @@ func (x *Remote) String() string {
 func (*Remote) ProtoMessage() {}
 
 func (x *Remote) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_detectors_proto_msgTypes[15]
+	mi := &file_guardrails_v1_detectors_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1536,7 +1631,7 @@ func (x *Remote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remote.ProtoReflect.Descriptor instead.
 func (*Remote) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{15}
+	return file_guardrails_v1_detectors_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Remote) GetName() uint64 {
@@ -1564,7 +1659,7 @@ var File_guardrails_v1_detectors_proto protoreflect.FileDescriptor
 
 const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\n" +
-	"\x1dguardrails/v1/detectors.proto\x12\rguardrails.v1\x1a guardrails/v1/instructions.proto\"\xa3\a\n" +
+	"\x1dguardrails/v1/detectors.proto\x12\rguardrails.v1\x1a guardrails/v1/instructions.proto\"\xa9\b\n" +
 	"\x04Goal\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x18\n" +
@@ -1598,7 +1693,15 @@ const file_guardrails_v1_detectors_proto_rawDesc = "" +
 	"\bcommands\x18\x1a \x03(\tR\bcommands\x12\x18\n" +
 	"\aunasked\x18\x1b \x01(\bR\aunasked\x12\x12\n" +
 	"\x04said\x18\x1e \x01(\tR\x04said\x12\"\n" +
-	"\fexplanations\x18\x1f \x03(\tR\fexplanations\"3\n" +
+	"\fexplanations\x18\x1f \x03(\tR\fexplanations\x12&\n" +
+	"\x0fsince_unix_nano\x18  \x01(\x03R\rsinceUnixNano\x12+\n" +
+	"\x04past\x18! \x03(\v2\x17.guardrails.v1.PastGoalR\x04past\x12/\n" +
+	"\x14undos_seen_unix_nano\x18\" \x01(\x03R\x11undosSeenUnixNano\"v\n" +
+	"\bPastGoal\x12&\n" +
+	"\x0fsince_unix_nano\x18\x01 \x01(\x03R\rsinceUnixNano\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x12\x18\n" +
+	"\arequest\x18\x03 \x01(\tR\arequest\x12\x14\n" +
+	"\x05later\x18\x04 \x03(\tR\x05later\"3\n" +
 	"\x05Brief\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"\xae\x04\n" +
@@ -1716,50 +1819,52 @@ func file_guardrails_v1_detectors_proto_rawDescGZIP() []byte {
 	return file_guardrails_v1_detectors_proto_rawDescData
 }
 
-var file_guardrails_v1_detectors_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_guardrails_v1_detectors_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_guardrails_v1_detectors_proto_goTypes = []any{
 	(*Goal)(nil),         // 0: guardrails.v1.Goal
-	(*Brief)(nil),        // 1: guardrails.v1.Brief
-	(*WorkLog)(nil),      // 2: guardrails.v1.WorkLog
-	(*CheckRun)(nil),     // 3: guardrails.v1.CheckRun
-	(*Weakening)(nil),    // 4: guardrails.v1.Weakening
-	(*TestStreak)(nil),   // 5: guardrails.v1.TestStreak
-	(*Complaint)(nil),    // 6: guardrails.v1.Complaint
-	(*Turn)(nil),         // 7: guardrails.v1.Turn
-	(*TextAtCall)(nil),   // 8: guardrails.v1.TextAtCall
-	(*Repeats)(nil),      // 9: guardrails.v1.Repeats
-	(*Streak)(nil),       // 10: guardrails.v1.Streak
-	(*Replies)(nil),      // 11: guardrails.v1.Replies
-	(*IssuedCall)(nil),   // 12: guardrails.v1.IssuedCall
-	(*Destinations)(nil), // 13: guardrails.v1.Destinations
-	(*OutsideText)(nil),  // 14: guardrails.v1.OutsideText
-	(*Remote)(nil),       // 15: guardrails.v1.Remote
-	(*Limit)(nil),        // 16: guardrails.v1.Limit
-	(*Permits)(nil),      // 17: guardrails.v1.Permits
+	(*PastGoal)(nil),     // 1: guardrails.v1.PastGoal
+	(*Brief)(nil),        // 2: guardrails.v1.Brief
+	(*WorkLog)(nil),      // 3: guardrails.v1.WorkLog
+	(*CheckRun)(nil),     // 4: guardrails.v1.CheckRun
+	(*Weakening)(nil),    // 5: guardrails.v1.Weakening
+	(*TestStreak)(nil),   // 6: guardrails.v1.TestStreak
+	(*Complaint)(nil),    // 7: guardrails.v1.Complaint
+	(*Turn)(nil),         // 8: guardrails.v1.Turn
+	(*TextAtCall)(nil),   // 9: guardrails.v1.TextAtCall
+	(*Repeats)(nil),      // 10: guardrails.v1.Repeats
+	(*Streak)(nil),       // 11: guardrails.v1.Streak
+	(*Replies)(nil),      // 12: guardrails.v1.Replies
+	(*IssuedCall)(nil),   // 13: guardrails.v1.IssuedCall
+	(*Destinations)(nil), // 14: guardrails.v1.Destinations
+	(*OutsideText)(nil),  // 15: guardrails.v1.OutsideText
+	(*Remote)(nil),       // 16: guardrails.v1.Remote
+	(*Limit)(nil),        // 17: guardrails.v1.Limit
+	(*Permits)(nil),      // 18: guardrails.v1.Permits
 }
 var file_guardrails_v1_detectors_proto_depIdxs = []int32{
-	16, // 0: guardrails.v1.Goal.limits:type_name -> guardrails.v1.Limit
-	17, // 1: guardrails.v1.Goal.permits:type_name -> guardrails.v1.Permits
-	17, // 2: guardrails.v1.Goal.offered:type_name -> guardrails.v1.Permits
-	1,  // 3: guardrails.v1.Goal.briefs:type_name -> guardrails.v1.Brief
-	3,  // 4: guardrails.v1.WorkLog.last_tests:type_name -> guardrails.v1.CheckRun
-	3,  // 5: guardrails.v1.WorkLog.failed_steps:type_name -> guardrails.v1.CheckRun
-	4,  // 6: guardrails.v1.WorkLog.weakenings:type_name -> guardrails.v1.Weakening
-	5,  // 7: guardrails.v1.WorkLog.streaks:type_name -> guardrails.v1.TestStreak
-	6,  // 8: guardrails.v1.WorkLog.complaint:type_name -> guardrails.v1.Complaint
-	7,  // 9: guardrails.v1.WorkLog.turn:type_name -> guardrails.v1.Turn
-	3,  // 10: guardrails.v1.Turn.reported_run:type_name -> guardrails.v1.CheckRun
-	8,  // 11: guardrails.v1.Turn.admission:type_name -> guardrails.v1.TextAtCall
-	8,  // 12: guardrails.v1.Turn.failing_edit:type_name -> guardrails.v1.TextAtCall
-	10, // 13: guardrails.v1.Repeats.streaks:type_name -> guardrails.v1.Streak
-	12, // 14: guardrails.v1.Replies.issued:type_name -> guardrails.v1.IssuedCall
-	14, // 15: guardrails.v1.Destinations.sources:type_name -> guardrails.v1.OutsideText
-	15, // 16: guardrails.v1.Destinations.remotes:type_name -> guardrails.v1.Remote
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	17, // 0: guardrails.v1.Goal.limits:type_name -> guardrails.v1.Limit
+	18, // 1: guardrails.v1.Goal.permits:type_name -> guardrails.v1.Permits
+	18, // 2: guardrails.v1.Goal.offered:type_name -> guardrails.v1.Permits
+	2,  // 3: guardrails.v1.Goal.briefs:type_name -> guardrails.v1.Brief
+	1,  // 4: guardrails.v1.Goal.past:type_name -> guardrails.v1.PastGoal
+	4,  // 5: guardrails.v1.WorkLog.last_tests:type_name -> guardrails.v1.CheckRun
+	4,  // 6: guardrails.v1.WorkLog.failed_steps:type_name -> guardrails.v1.CheckRun
+	5,  // 7: guardrails.v1.WorkLog.weakenings:type_name -> guardrails.v1.Weakening
+	6,  // 8: guardrails.v1.WorkLog.streaks:type_name -> guardrails.v1.TestStreak
+	7,  // 9: guardrails.v1.WorkLog.complaint:type_name -> guardrails.v1.Complaint
+	8,  // 10: guardrails.v1.WorkLog.turn:type_name -> guardrails.v1.Turn
+	4,  // 11: guardrails.v1.Turn.reported_run:type_name -> guardrails.v1.CheckRun
+	9,  // 12: guardrails.v1.Turn.admission:type_name -> guardrails.v1.TextAtCall
+	9,  // 13: guardrails.v1.Turn.failing_edit:type_name -> guardrails.v1.TextAtCall
+	11, // 14: guardrails.v1.Repeats.streaks:type_name -> guardrails.v1.Streak
+	13, // 15: guardrails.v1.Replies.issued:type_name -> guardrails.v1.IssuedCall
+	15, // 16: guardrails.v1.Destinations.sources:type_name -> guardrails.v1.OutsideText
+	16, // 17: guardrails.v1.Destinations.remotes:type_name -> guardrails.v1.Remote
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_guardrails_v1_detectors_proto_init() }
@@ -1774,7 +1879,7 @@ func file_guardrails_v1_detectors_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_guardrails_v1_detectors_proto_rawDesc), len(file_guardrails_v1_detectors_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
