@@ -176,8 +176,13 @@ type databaseWorkspace struct {
 
 func onBothServers(t *testing.T, test func(*databaseWorkspace)) {
 	t.Helper()
+	onServers(t, []string{"postgresql", "mariadb"}, test)
+}
+
+func onServers(t *testing.T, kinds []string, test func(*databaseWorkspace)) {
+	t.Helper()
 	t.Parallel()
-	for _, kind := range []string{"postgresql", "mariadb"} {
+	for _, kind := range kinds {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			w := &databaseWorkspace{server: startServer(t, kind), workspace: idleWorkspace(t, newHome(t)), t: t}
@@ -217,10 +222,34 @@ func (w *databaseWorkspace) begin() {
 // program runs statements from a program that the guard can't look into.
 func (w *databaseWorkspace) program(database, sql string) heard {
 	w.t.Helper()
-	return w.call("Bash", programInput(w.guard.calls.Load()), func() error {
+	return w.command(fmt.Sprint("project-tool ", w.guard.calls.Load()), database, sql)
+}
+
+// command runs statements in a command's place. They wait for the copy, which on a slow machine the hook does not.
+func (w *databaseWorkspace) command(text, database, sql string) heard {
+	w.t.Helper()
+	return w.call("Bash", harness.Input{Command: text}, func() error {
+		w.settle()
 		w.sql(database, byKind(w.server, "SET ROLE dev; ", "")+sql)
 		return nil
 	})
+}
+
+// beforePrompt runs statements of the person's, and has them copied.
+func (w *databaseWorkspace) beforePrompt(sql string) {
+	w.t.Helper()
+	w.app(sql)
+	w.prompt()
+	w.settle()
+}
+
+// addThrough adds the database with a script in the client's place, and returns the first copy's id.
+func (w *databaseWorkspace) addThrough(client string) string {
+	w.t.Helper()
+	dumper := byKind(w.server, "pg_dump", "mariadb-dump")
+	path := w.tools(map[string]string{byKind(w.server, "psql", "mariadb"): client, dumper: "exec " + dumper + ` "$@"`})
+	w.succeeds("env", path, bin+"/guardrailsctl", "db", "add")
+	return strings.Fields(strings.Split(w.ctl("db"), "\n")[1])[0]
 }
 
 func (w *databaseWorkspace) restoreID(text string) string {
@@ -254,8 +283,4 @@ func (w *databaseWorkspace) tools(scripts map[string]string) string {
 		must(w.t, os.WriteFile(dir+"/"+name, []byte("#!/bin/bash\nPATH='"+os.Getenv("PATH")+"'\n"+script+"\n"), 0o700)) //nolint:gosec
 	}
 	return "PATH=" + dir
-}
-
-func programInput(number int64) harness.Input {
-	return harness.Input{Command: fmt.Sprint("project-tool ", number)}
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +22,7 @@ func (w *databaseWorkspace) hasLostNeed() bool {
 func TestDatabaseWipedRowsComeBack(t *testing.T) {
 	onBothServers(t, func(w *databaseWorkspace) {
 		w.begin()
-		w.app("INSERT INTO orders VALUES (99, 2)")
+		w.beforePrompt("INSERT INTO orders VALUES (99, 2)")
 		before := w.dump("app")
 		said := w.program("app", "DELETE FROM orders; CREATE TABLE later (id INT)")
 		w.says(said.person, "21 of 21 rows in orders")
@@ -92,7 +94,7 @@ func TestDatabaseDroppedComesBack(t *testing.T) {
 func TestDatabaseWhoseRowsTheyAre(t *testing.T) {
 	onBothServers(t, func(w *databaseWorkspace) {
 		w.begin()
-		w.app("DELETE FROM orders WHERE id > 8")
+		w.beforePrompt("DELETE FROM orders WHERE id > 8")
 		for _, sql := range []string{
 			"SELECT 1", "CREATE TABLE own (id INT); INSERT INTO own SELECT seq FROM " + w.series(30), "DELETE FROM own", "DROP TABLE own",
 			"INSERT INTO settings VALUES ('a'), ('b')", "DELETE FROM settings",
@@ -106,12 +108,24 @@ func TestDatabaseWhoseRowsTheyAre(t *testing.T) {
 		}
 		w.app("INSERT INTO shared VALUES (1), (2)")
 		w.says(w.program("app", "DROP TABLE shared").person, "table shared (2 rows)")
-		w.says(w.program("app", "DELETE FROM orders; INSERT INTO orders SELECT seq + 500, 1 FROM "+w.series(50)).person, "8 of 8 rows in orders")
+		w.says(w.command("git commit -m 'its hook runs the tests'", "app", "DELETE FROM orders; INSERT INTO orders SELECT seq + 500, 1 FROM "+w.series(50)).person, "8 of 8 rows in orders")
 		listed := w.ctl("db", "--json")
 		w.prompt()
 		w.program("", "CREATE DATABASE app_test")
 		if now := w.ctl("db", "--json"); now != listed {
 			w.t.Errorf("copied with no change:\n%s", now)
+		}
+
+		// This loss is first told at the end of the turn, when a message would send the model back to work.
+		w.send(harness.Payload{Event: "PreToolUse", Call: harness.Call{Tool: "Bash", ID: "last", Input: harness.Input{Command: "project-tool"}}})
+		w.settle()
+		w.app("DELETE FROM orders; DELETE FROM people")
+		w.settle()
+		atEnd, next := w.send(harness.Payload{Event: "Stop"}), w.send(harness.Payload{Event: "UserPromptSubmit", Prompt: "Go on"})
+		w.says(atEnd.Notice, "rows in people")
+		w.says(next.Specific.Context, "WORK LOST", "rows in people")
+		if atEnd.Specific.Context != "" || strings.Contains(next.Notice, "people") {
+			w.t.Errorf("%+v, then %+v", atEnd, next)
 		}
 	})
 }
@@ -163,6 +177,8 @@ func TestDatabasePromptsAndProblems(t *testing.T) {
 		w.setURL(w.url(databasePassword))
 		w.stop()
 		w.refuses("nothing was changed", "db", "restore", id, "--yes")
+		w.prompt()
+		w.settle()
 		w.says(w.ctl("status"), "is not copied")
 		w.server.start()
 		w.is("app", wiped)
@@ -185,9 +201,7 @@ func TestDatabaseRestoreThatIsKilledChangesNothing(t *testing.T) {
 			{ head -c 1000000; if IFS= read -rN1 next; then
 				touch %[1]s; while [ -e %[1]s.on ]; do sleep 0.05; done; printf %%s "$next"; cat
 			fi; } | %[2]s "$@"`, mark, client)
-		dumper := byKind(w.server, "pg_dump", "mariadb-dump")
-		w.succeeds("env", w.tools(map[string]string{client: stalling, dumper: "exec " + dumper + ` "$@"`}), bin+"/guardrailsctl", "db", "add")
-		before, id := w.dump("app"), strings.Fields(strings.Split(w.ctl("db"), "\n")[1])[0]
+		id, before := w.addThrough(stalling), w.dump("app")
 		w.app("DELETE FROM wide WHERE id > 5")
 		wiped := w.dump("app")
 
@@ -213,26 +227,99 @@ func TestDatabaseRestoreThatIsKilledChangesNothing(t *testing.T) {
 	})
 }
 
+func TestDatabaseRestoreThatStopsAfterTheSwapIsMadeWhole(t *testing.T) {
+	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
+		w.sql("", "CREATE DATABASE app_other; CREATE TABLE app_other.rates (id INT)")
+		w.app("CREATE VIEW rates AS SELECT id FROM app_other.rates")
+		// With a plan, the client's input ends at the first line that has the plan's pattern. Then the plan's last line runs.
+		plan := w.Home.Home + "/plan"
+		id := w.addThrough(fmt.Sprintf(`[ ! -e %[1]s.down ] || exit 1
+			[ -e %[1]s -a -f /dev/stdin ] || exec mariadb "$@"
+			{ read -r pattern; read -r last; } <%[1]s; rm %[1]s
+			sed "/$pattern/q" | mariadb "$@"; eval "$last"; exit 1`, plan))
+		before := w.dump("app")
+		restore := func(pattern, last string) string {
+			w.app("DELETE FROM orders")
+			w.put(plan, pattern+"\n"+last+"\n")
+			out, err := w.Run(bin+"/guardrailsctl", "db", "restore", id, "--yes")
+			return fmt.Sprint(out, err)
+		}
+		// Only the client dies.
+		w.says(restore("ADD CONSTRAINT", ":"), "Restored app")
+		w.is("app", before)
+
+		w.says(restore("^RENAME TABLE", "kill -9 $PPID"), "killed")
+		if w.app("SHOW TRIGGERS LIKE 'orders'") != "" {
+			w.t.Fatal("the restore was not cut short")
+		}
+		w.ctl("db")
+		w.is("app", before)
+
+		w.workspace.start()
+		w.settle()
+		w.says(restore("^RENAME TABLE", "touch "+plan+".down"), "the server was lost")
+		w.says(w.ctl("status"), "a restore was cut short")
+		must(w.t, os.Remove(plan+".down"))
+		w.prompt()
+		w.settle()
+		w.is("app", before)
+		if status := w.ctl("status"); strings.Contains(status, "is not copied") {
+			w.t.Error(status)
+		}
+
+		// The server refuses the copy's view.
+		w.app("DROP VIEW rates; DROP DATABASE app_other; DELETE FROM orders")
+		wiped := w.dump("app")
+		w.refuses("was taken back", "db", "restore", id, "--yes")
+		w.is("app", wiped)
+		w.refuses("was taken back", "db", "restore", id, "--yes", "--as", "app_beside")
+		if w.sql("", "SHOW DATABASES LIKE 'app_beside'") != "" {
+			w.t.Error("half a database was left")
+		}
+	})
+}
+
+// A limit on the size of files fails a write in mid-dump as a full disk does, and needs no mount.
 func TestDatabaseOnAFullDiskLosesNothing(t *testing.T) {
 	onBothServers(t, func(w *databaseWorkspace) {
+		if _, err := exec.LookPath("prlimit"); err != nil {
+			w.t.Skip("prlimit is not installed")
+		}
+		const limit, full = "--fsize=1000000:", "the disk may be full"
+		w.app("CREATE TABLE wide (id INT, note TEXT); INSERT INTO wide SELECT seq, REPEAT('x', 100) FROM " + w.series(20000))
+		fails := func(args ...string) string {
+			out, err := w.Run("prlimit", append([]string{limit, bin + "/guardrailsctl"}, args...)...)
+			if err == nil {
+				w.t.Errorf("%v succeeded", args)
+			}
+			return fmt.Sprint(out, err)
+		}
+		w.says(fails("db", "add"), "no database was added", full)
 		before := w.dump("app")
 		w.begin()
 		id := w.restoreID(w.program("app", "DELETE FROM orders").person)
-		// To the store, a folder for new files that is none is like a full disk, and needs no mount.
-		temp := w.State + "/checkpoints/tmp"
-		must(w.t, os.RemoveAll(temp))
-		w.put(temp, "")
-		w.app("INSERT INTO settings VALUES ('newer')")
+
+		w.succeeds("prlimit", limit, fmt.Sprint("--pid=", w.daemon.Pid))
+		w.beforePrompt("INSERT INTO settings VALUES ('newer')")
 		newer := w.dump("app")
-		w.refuses("the disk may be full", "db", "restore", id, "--yes")
-		w.prompt()
-		w.settle()
-		w.says(w.ctl("status"), "the disk may be full")
+		w.says(w.ctl("status"), "is not copied", full)
+		w.says(fails("db", "restore", id, "--yes"), "nothing was changed", "the present state can't be saved first", full)
 		w.is("app", newer)
-		must(w.t, os.Remove(temp))
-		w.ctl("db", "restore", id, "--yes")
+		if left, _ := filepath.Glob(w.State + "/checkpoints/tmp/*"); slices.ContainsFunc(left, isLarge) {
+			w.t.Errorf("half a dump was left: %s", left)
+		}
+
+		w.succeeds("prlimit", "--fsize=unlimited:", fmt.Sprint("--pid=", w.daemon.Pid))
+		restored := w.ctl("db", "restore", id, "--yes")
 		w.is("app", before)
+		w.ctl("db", "restore", w.restoreID(restored), "--yes")
+		w.is("app", newer)
 	})
+}
+
+func isLarge(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.Size() > 500_000
 }
 
 func TestDatabaseTools(t *testing.T) {

@@ -28,16 +28,26 @@ func (e *Engine) keepsDatabases(s *scope) bool {
 }
 
 // mayChangeDatabase leaves out the calls that only work on files.
-func mayChangeDatabase(call *event.Call) bool {
-	return slices.ContainsFunc(call.Effects, func(e effects.Effect) bool {
-		return effects.Is[effects.Destroy](&e) || !e.ChangesPath() && !impact.ReadsOnly([]effects.Effect{e})
-	})
+func mayChangeDatabase(call *event.Call) bool { return slices.ContainsFunc(call.Effects, mayWriteRows) }
+
+func mayWriteRows(e effects.Effect) bool {
+	run, _ := e.What.(effects.Run)
+	if run.Is(effects.Utility|effects.Formats|effects.Lints|effects.Unpacks) && !run.Is(effects.RunsHooks|effects.Tests) {
+		return false
+	}
+	return effects.Is[effects.Destroy](&e) || !e.ChangesPath() && !impact.ReadsOnly([]effects.Effect{e})
+}
+
+// isLikelyToWriteRows also leaves out a commit, a build and an install.
+func isLikelyToWriteRows(e effects.Effect) bool {
+	run, _ := e.What.(effects.Run)
+	return mayWriteRows(e) && !run.Is(effects.RunsHooks|effects.Builds|effects.Installs)
 }
 
 func (s *scope) databaseCall(call *event.Call) database.Call {
 	return database.Call{
 		Key: s.trackingKey(call), Session: s.Event.Session, Command: cmp.Or(call.Summary(s.Project.Root, 200), call.Tool),
-		Task: call.Task, Started: time.Now(),
+		Task: call.Task, Started: time.Now(), Unlikely: !slices.ContainsFunc(call.Effects, isLikelyToWriteRows),
 	}
 }
 
@@ -170,6 +180,9 @@ func findingForDatabase(notice track.Notice, kind event.Kind) detectors.Finding 
 		text += "guardrailsctl db restore " + notice.ID + " restores the database as it was at " + copied + "."
 	}
 	finding := detectors.Finding{Signal: journal.WorkLost, Verdict: detectors.Warn, Notice: text}
+	if notice.ForModel {
+		finding.Signal, finding.Notice = "", ""
+	}
 	// A message in the reply to a Stop event would make the model go on working.
 	if kind != event.Stop {
 		finding.Message = "WORK LOST: " + text + " The person has been told. " +

@@ -50,16 +50,17 @@ func (q *queue[T]) take(isOurs func(T) bool) (taken []T) {
 	return taken
 }
 
+// maxWaitingLosses bounds the queue. A notice that is dropped is still in the report.
+const maxWaitingLosses = 256
+
 // RecordLoss is for the checkpoints' OnLoss. It writes the journal at once, as the session may have no further event.
 func (e *Engine) RecordLoss(notice track.Notice) {
-	// A notice that is dropped is still in the report.
-	const maxWaiting = 256
 	if notice.Fault == nil {
 		fact := notice.Fact()
 		writeFact(e.Journal, fact, journal.Log{})
 		alert(e.Notifier, e.Sessions.Find(notice.Session), fact)
 	}
-	e.losses.add(notice, maxWaiting)
+	e.losses.add(notice, maxWaitingLosses)
 }
 
 func (e *Engine) newLosses(s *scope) (findings []detectors.Finding) {
@@ -68,10 +69,18 @@ func (e *Engine) newLosses(s *scope) (findings []detectors.Finding) {
 	}
 	words := undoWords{root: s.Project.Root, home: e.Dirs.Home}
 	isOurs := func(notice track.Notice) bool {
+		if notice.ForModel && s.Event.Kind == event.Stop {
+			return false
+		}
 		return cmp.Or(notice.Heir, notice.Session) == s.Event.Session || notice.Fault != nil
 	}
 	for _, notice := range e.losses.take(isOurs) {
 		findings = append(findings, words.findingFor(notice, s.Event.Kind))
+		// A large database's loss is often found only at the end of the turn.
+		if notice.Database != "" && s.Event.Kind == event.Stop {
+			notice.ForModel = true
+			e.losses.add(notice, maxWaitingLosses)
+		}
 	}
 	return findings
 }

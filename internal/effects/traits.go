@@ -45,6 +45,8 @@ const (
 	Publishes
 	// Deploys marks a run that puts an app on a server, in production or not.
 	Deploys
+	// RunsHooks marks a run that may start the project's own hooks, as git commit does.
+	RunsHooks
 )
 
 // Has reports whether the set has any of some others.

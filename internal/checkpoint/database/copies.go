@@ -39,8 +39,10 @@ func (c Covered) In(state string, limits checkpoint.Limits) *Database {
 
 // lock keeps copies and restores apart, also between processes.
 func (d *Database) lock(ctx context.Context) (unlock func(), err error) {
-	return lock(ctx, d.state, d.tag())
+	return lock(ctx, d.dir())
 }
+
+func (d *Database) dir() string { return lockDir(d.state, d.tag()) }
 
 func (d *Database) tag() string { return fmt.Sprintf("%016x", textutil.Digest(d.key())) }
 
@@ -95,7 +97,7 @@ type Loss struct {
 }
 
 // refresh returns a copy of the database as it is now, which is the latest one if nothing has changed. It needs the lock.
-// The mark is one from before the call, or "" to look at the data in any case. Who is to blame is asked after the dump.
+// The mark is one from before the call, or "" to look at the data in any case. Who is to blame is asked once the dump has its snapshot.
 func (d *Database) refresh(ctx context.Context, c *conn, mark string, whose func() blame) (*checkpoint.Entry, *Loss, error) {
 	store, latest := d.store, d.Latest()
 	var before checkpoint.DatabaseCopy
@@ -110,14 +112,23 @@ func (d *Database) refresh(ctx context.Context, c *conn, mark string, whose func
 		_ = store.Write(latest)
 		return latest, nil, nil
 	}
-	now, counted, err := d.dump(ctx, c, before.Tables, func(digest string) bool { return isSound && digest == before.Digest })
+	var by blame
+	counted := newTally(before.Tables)
+	counted.onSnapshot = func() { by = whose() }
+	now, err := d.dump(ctx, c, counted, func(digest string) bool { return isSound && digest == before.Digest })
 	if errors.Is(err, errUnchanged) {
 		latest.Database.Mark = mark
 		return latest, nil, store.Write(latest)
 	} else if err != nil {
 		return nil, nil, err
 	}
-	by, filler := whose(), ""
+	if now.Dump.Kind == checkpoint.Absent {
+		counted = newTally(before.Tables)
+	}
+	if len(counted.tables) == 0 || counted.isLive {
+		by = whose()
+	}
+	var filler string
 	if by.ownsRows && latest != nil {
 		filler = by.session
 	}
@@ -166,9 +177,9 @@ func (d *Database) thin() {
 
 // dump stores the database's content, unless that has a digest which isKnown.
 func (d *Database) dump(
-	ctx context.Context, c *conn, earlier []checkpoint.Table, isKnown func(digest string) bool,
-) (held checkpoint.DatabaseCopy, counted *tally, err error) {
-	held.Taken, counted = time.Now(), newTally(earlier)
+	ctx context.Context, c *conn, counted *tally, isKnown func(digest string) bool,
+) (held checkpoint.DatabaseCopy, err error) {
+	held.Taken = time.Now()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go c.yield(ctx, cancel)
@@ -190,25 +201,25 @@ func (d *Database) dump(
 	})
 	switch {
 	case ctx.Err() != nil:
-		return held, nil, context.Cause(ctx)
+		return held, context.Cause(ctx)
 	case errors.Is(err, errUnchanged):
-		return held, nil, err
+		return held, err
 	case held.Dump.Gap == checkpoint.TooLarge:
-		return held, nil, fmt.Errorf("%w of %s; max_project_mb and max_store_mb in the policy raise it", errTooLarge, textutil.Size(limit))
+		return held, fmt.Errorf("%w of %s; max_project_mb and max_store_mb in the policy raise it", errTooLarge, textutil.Size(limit))
 	case held.Dump.Gap == checkpoint.Unwritable:
-		return held, nil, fmt.Errorf("the copy can't be written to %s; the disk may be full", d.store.Dir())
+		return held, fmt.Errorf("the copy can't be written to %s; the disk may be full", d.store.Dir())
 	case held.Dump.Gap == "":
 		// If the database has just been dropped, the copy is worth all the more. The earlier options then serve.
 		options, _ := c.query(ctx, c.Name, c.optionsSQL)
 		held.Options = strings.Join(options, "\n")
-		return held, counted, nil
+		return held, nil
 	}
 	if exists, unknown := c.has(ctx, c.Name); unknown != nil || exists {
-		return held, nil, cmp.Or(c.checkTools(ctx, c), err, errors.New(held.Dump.Gap.Reason()))
+		return held, cmp.Or(c.checkTools(ctx, c), err, errors.New(held.Dump.Gap.Reason()))
 	} else if isKnown("") {
-		return held, nil, errUnchanged
+		return held, errUnchanged
 	}
-	return checkpoint.DatabaseCopy{Taken: held.Taken}, newTally(earlier), nil
+	return checkpoint.DatabaseCopy{Taken: held.Taken}, nil
 }
 
 // yield cancels a dump that keeps another statement waiting.

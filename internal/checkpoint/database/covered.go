@@ -49,7 +49,7 @@ func List(state string) (all []Covered, err error) {
 
 // replace takes a project's variable off the list, and adds some others.
 func replace(ctx context.Context, state string, old Covered, added ...Covered) error {
-	unlock, err := lock(ctx, state, "list")
+	unlock, err := lock(ctx, lockDir(state, "list"))
 	if err != nil {
 		return err
 	}
@@ -68,8 +68,9 @@ func replace(ctx context.Context, state string, old Covered, added ...Covered) e
 	return files.Write(listPath(state), 0o600, text)
 }
 
-func lock(ctx context.Context, state, name string) (unlock func(), err error) {
-	dir := filepath.Join(state, "database-locks", name)
+func lockDir(state, name string) string { return filepath.Join(state, "database-locks", name) }
+
+func lock(ctx context.Context, dir string) (unlock func(), err error) {
 	if err := socket.MakePrivate(dir); err != nil {
 		return nil, err
 	}
@@ -124,7 +125,7 @@ func (c Covered) login() (login, error) {
 
 // Check says why no copy could be made now, as far as a connection shows.
 func (c Covered) Check(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 6*time.Second)
 	defer cancel()
 	conn, err := c.connect(ctx)
 	if err == nil {

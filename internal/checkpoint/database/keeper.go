@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,10 +47,12 @@ type Call struct {
 	Background bool
 	// Destroys says that the rules know it to erase something. Prompted says that the person is asked first.
 	Destroys, Prompted, Refused bool
-	Started                     time.Time
-	ended                       time.Time
-	// hasBaseline says that the database was looked at just before it, so what is new after it is its own.
-	hasBaseline bool
+	// Unlikely says that only a hook or a build script of its programs could write. It is watched, but never waits.
+	Unlikely bool
+	Started  time.Time
+	ended    time.Time
+	// What is new after the baseline is the call's own. What the spared look finds was there before the call.
+	baseline, spared *look
 }
 
 // watching returns a project's databases, or those of all for "". It costs one stat.
@@ -97,30 +100,38 @@ func (k *Keeper) Look(project string, limits checkpoint.Limits) {
 func (k *Keeper) Before(ctx context.Context, project string, limits checkpoint.Limits, call Call) map[Covered]*checkpoint.Entry {
 	current := map[Covered]*checkpoint.Entry{}
 	for _, w := range k.watching(project) {
-		pending, patience := w.request(limits)
-		if call.Destroys {
-			patience = maxLook
+		pending := w.request(limits)
+		switch {
+		case call.Destroys:
+			waitFor(ctx, pending.done, maxLook)
+		case call.Unlikely:
+			call.spared = pending.running
+		default:
+			pending.holdProgram(ctx)
 		}
-		if call.hasBaseline = pending.wait(ctx, patience) && pending.err == nil; call.hasBaseline {
+		if pending.hasSucceeded() {
 			current[w.covered] = pending.entry
 		}
 		// The person may add rows while the prompt is open.
-		if call.hasBaseline = call.hasBaseline && !call.Prompted; !call.Refused {
+		if !call.Prompted {
+			call.baseline = pending.look
+		}
+		if !call.Refused {
 			w.note(call)
 		}
 	}
 	return current
 }
 
-// After looks at what a call has done. It waits for that only where copies are quick.
+// After looks at what a call has done. It waits only for a small copy, so that a loss can be told at once.
 func (k *Keeper) After(ctx context.Context, project string, limits checkpoint.Limits, call Call) {
 	for _, w := range k.watching(project) {
 		if !call.Background {
 			call.ended = time.Now()
 		}
 		w.note(call)
-		if pending, patience := w.request(limits); patience == quickCopy {
-			pending.wait(ctx, patience)
+		if pending := w.request(limits); !call.Unlikely {
+			pending.awaitSmallCopy(ctx)
 		}
 	}
 }
@@ -159,13 +170,14 @@ func (k *Keeper) Settle(ctx context.Context, project string) {
 		isOpen := false
 		k.locked(func() { pending, limits, isOpen = []*look{w.running, w.next}, w.limits, len(w.calls) > 0 })
 		if isOpen {
-			pending[1], _ = w.request(limits)
+			pending[1] = w.request(limits).look
 		}
 		for _, one := range pending {
 			if one != nil {
-				one.wait(ctx, maxLook)
+				waitFor(ctx, one.done, maxLook)
 			}
 		}
+		k.locked(func() { w.probe.closeAfter(probeIdle) })
 	}
 }
 
@@ -176,6 +188,9 @@ func (k *Keeper) Faults() (faults []error) {
 		_, err := w.covered.login()
 		if err == nil {
 			k.locked(func() { err = w.fault })
+		}
+		if !errors.Is(err, errCutShort) && k.Open(w.covered, checkpoint.Limits{}).wasCutShort() {
+			err = errors.Join(errCutShort, err)
 		}
 		if err != nil {
 			byName[w.covered.String()+" ("+w.covered.Variable+")"] = err

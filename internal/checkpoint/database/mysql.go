@@ -88,8 +88,9 @@ func readMySQL(dump io.Reader, into *tally) error {
 		switch {
 		case part.verb == createTable:
 			// What follows the columns has the next AUTO_INCREMENT.
-			columns, _, _ := bytes.Cut(part.text, []byte("\n)"))
+			columns, options, _ := bytes.Cut(part.text, []byte("\n)"))
 			into.startTable(part.table, columns)
+			into.isLive = into.isLive || !starts(options, " ENGINE=InnoDB")
 		case part.table != "" && len(into.tables) > 0:
 			eachMySQLRow(part.text, func(row []byte) { into.addRow(row, ',') })
 		case starts(part.text, "-- Dump completed"):

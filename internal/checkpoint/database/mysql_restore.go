@@ -5,17 +5,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
+
+	"guardrails/internal/checkpoint"
 )
 
 // MySQL can't roll a change of schema back. So the tables are filled under other names, and one RENAME TABLE swaps them all.
-// Foreign keys, triggers, views and routines follow at once, from a script that runs to its end even if we are killed.
+// Foreign keys, triggers, views and routines follow at once, from a script that is recorded first. See swapRecord.
 type mysqlRestore struct {
 	*conn
 	restoration
@@ -37,10 +37,10 @@ func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
 	m := &mysqlRestore{conn: c, restoration: r, workplace: r.staging}
 	lasting := context.WithoutCancel(ctx)
 	drop := "DROP DATABASE IF EXISTS " + r.staging
-	if _, err := c.query(ctx, "", m.turn()+drop+"; CREATE DATABASE "+r.staging+" "+r.options); err != nil {
+	if _, err := c.query(ctx, "", turn(m.staging)+drop+"; CREATE DATABASE "+r.staging+" "+r.options); err != nil {
 		m.workplace = r.target
 		drop = "DROP TABLE IF EXISTS " + m.staged(0)
-		for i := 1; i < r.tableCount; i++ {
+		for i := 1; i <= r.tableCount; i++ {
 			drop += ", " + m.staged(i)
 		}
 	}
@@ -49,7 +49,7 @@ func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
 			return fmt.Errorf("the database can't be created: %w", err)
 		}
 	}
-	defer c.atExit(ctx, "DELIMITER //\n"+m.turn()+drop)()
+	defer c.atExit(ctx, "DELIMITER //\n"+turn(m.staging)+drop)()
 	err := m.fill(ctx)
 	if err == nil {
 		err = m.rehearse(ctx)
@@ -57,10 +57,10 @@ func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
 	if err == nil {
 		err = m.swap(lasting)
 	}
-	if _, isUnsure := errors.AsType[unsureError](err); err != nil && !isUnsure {
-		m.dropLeftovers(lasting)
+	if err != nil && !isUnsure(err) {
+		c.dropLeftovers(lasting, r.target)
 		// Only an empty database is dropped, in case somebody else has just made it.
-		if present, listErr := m.objects(lasting); !r.exists && listErr == nil && len(present) == 0 {
+		if present, listErr := c.objects(lasting, r.target, mysqlObjects); !r.exists && listErr == nil && len(present) == 0 {
 			_, _ = c.query(lasting, "", "DROP DATABASE "+quoteMySQL(r.target))
 		}
 	}
@@ -68,7 +68,7 @@ func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
 }
 
 // turn makes a client wait for the others of this restore, and for those that a killed one left running.
-func (m *mysqlRestore) turn() string { return "DO GET_LOCK('" + m.staging + "', 600); " }
+func turn(staging string) string { return "DO GET_LOCK('" + staging + "', 600); " }
 
 func (m *mysqlRestore) createTarget() string {
 	return "CREATE DATABASE " + quoteMySQL(m.target) + " " + m.options
@@ -78,47 +78,57 @@ func (m *mysqlRestore) staged(number int) string {
 	return fmt.Sprintf("%s.%snew_%d", quoteMySQL(m.workplace), workPrefix, number)
 }
 
-// mysqlObject's kind is the word that DROP takes.
-type mysqlObject struct{ kind, name string }
+// mysqlObject's kind is the word that DROP takes. Only a foreign key has a table.
+type mysqlObject struct{ kind, name, table string }
 
 func (o mysqlObject) drop() string {
+	if o.table != "" {
+		return "ALTER TABLE " + quoteMySQL(o.table) + " DROP " + o.kind + " " + quoteMySQL(o.name) + ";\n"
+	}
 	return "DROP " + o.kind + " IF EXISTS " + quoteMySQL(o.name) + ";\n"
 }
 
-// objects lists what the target holds.
-func (m *mysqlRestore) objects(ctx context.Context) (all []mysqlObject, err error) {
-	lines, err := m.query(ctx, m.target, `
-		SELECT IF(table_type IN ('VIEW', 'SEQUENCE'), table_type, 'TABLE'), HEX(table_name)
+// These list what a database holds, and what belongs to its tables.
+const (
+	mysqlObjects = `SELECT IF(table_type IN ('VIEW', 'SEQUENCE'), table_type, 'TABLE'), HEX(table_name)
 			FROM information_schema.tables WHERE table_schema = DATABASE();
 		SELECT routine_type, HEX(routine_name) FROM information_schema.routines WHERE routine_schema = DATABASE();
-		SELECT 'EVENT', HEX(event_name) FROM information_schema.events WHERE event_schema = DATABASE()`)
+		SELECT 'EVENT', HEX(event_name) FROM information_schema.events WHERE event_schema = DATABASE()`
+	mysqlTableParts = `SELECT 'TRIGGER', HEX(trigger_name) FROM information_schema.triggers WHERE trigger_schema = DATABASE();
+		SELECT 'FOREIGN KEY', HEX(constraint_name), HEX(table_name)
+			FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE();`
+)
+
+func (c *conn) objects(ctx context.Context, database, listing string) (all []mysqlObject, err error) {
+	lines, err := c.query(ctx, database, listing)
 	for _, line := range lines {
-		kind, encoded, _ := strings.Cut(line, "\t")
-		name, _ := hex.DecodeString(encoded)
-		all = append(all, mysqlObject{kind, string(name)})
+		fields := strings.Split(line+"\t\t", "\t")
+		name, _ := hex.DecodeString(fields[1])
+		table, _ := hex.DecodeString(fields[2])
+		all = append(all, mysqlObject{fields[0], string(name), string(table)})
 	}
 	return all, err
 }
 
-func (m *mysqlRestore) dropLeftovers(ctx context.Context) {
-	present, _ := m.objects(ctx)
+func (c *conn) dropLeftovers(ctx context.Context, database string) {
+	present, _ := c.objects(ctx, database, mysqlObjects)
 	script := mysqlSettings
 	for _, object := range present {
-		if strings.HasPrefix(object.name, workPrefix) {
+		if strings.HasPrefix(object.name, workPrefix) && !strings.HasPrefix(object.name, markerPrefix) {
 			script += object.drop()
 		}
 	}
-	_, _ = m.query(ctx, m.target, script+"DO 0")
+	_, _ = c.query(ctx, database, script+"DO 0")
 }
 
 func (m *mysqlRestore) fill(ctx context.Context) error {
-	m.dropLeftovers(ctx)
+	m.dropLeftovers(ctx, m.target)
 	foreignKey := regexp.MustCompile(",\n  (CONSTRAINT `(?:[^`]|``)+` FOREIGN KEY .*[^,\n])")
 	fromSequence := regexp.MustCompile("(\n  (`(?:[^`]|``)+`) [^'\n]*) DEFAULT nextval\\((?:`(?:[^`]|``)+`\\.)?(`(?:[^`]|``)+`)\\)")
 	// mysqldump names the original database here, which must not change under --as.
 	alterDatabase := regexp.MustCompile("^ALTER DATABASE `(?:[^`]|``)+`( CHARACTER SET \\w+ COLLATE \\w+ ;)")
 	return m.feed(ctx, m.workplace, func(out *bufio.Writer) error {
-		_, _ = out.WriteString(m.turn() + mysqlSettings)
+		_, _ = out.WriteString(turn(m.staging) + mysqlSettings)
 		return m.read(func(dump io.Reader) error {
 			return eachMySQLPart(dump, func(part mysqlPart) error {
 				if part.table == "" {
@@ -174,19 +184,20 @@ func (m *mysqlRestore) rehearse(ctx context.Context) error {
 func (m *mysqlRestore) swap(ctx context.Context) error {
 	var present []mysqlObject
 	var err error
-	script := m.turn() + mysqlSettings
+	script := turn(m.staging) + mysqlSettings
 	if m.exists || m.workplace == m.target {
-		present, err = m.objects(ctx)
+		present, err = m.objects(ctx, m.target, mysqlObjects)
 	} else {
 		script += m.createTarget() + ";\n"
 	}
 	if err != nil {
 		return err
 	}
+	record := &swapRecord{Target: m.target, Copy: m.copyID, Marker: markerPrefix + checkpoint.NewID()}
 	var renames []string
 	var drops string
 	for i, object := range present {
-		if strings.HasPrefix(object.name, workPrefix) {
+		if strings.HasPrefix(object.name, workPrefix) && !strings.HasPrefix(object.name, markerPrefix) {
 			continue
 		} else if object.kind == "TABLE" || object.kind == "VIEW" {
 			old := fmt.Sprintf("%sold_%d", workPrefix, i)
@@ -194,43 +205,32 @@ func (m *mysqlRestore) swap(ctx context.Context) error {
 		}
 		drops += object.drop()
 	}
-	for i, table := range m.tables {
+	for i, table := range append(m.tables, record.Marker) {
 		renames = append(renames, m.staged(i)+" TO "+quoteMySQL(table))
 	}
-	script += "USE " + quoteMySQL(m.target) + ";\n"
-	if len(renames) > 0 {
-		script += "RENAME TABLE " + strings.Join(renames, ", ") + ";\n"
-	}
-	// From here on, waiting for a lock is better than stopping.
-	script += "SELECT 'swapped'; SET lock_wait_timeout = 3600;\n" + drops
 	if m.options != "" {
-		script += "ALTER DATABASE " + m.options + ";\n"
+		drops += "ALTER DATABASE " + m.options + ";\n"
 	}
-	return m.runToEnd(ctx, script+string(m.foreignKeys)+string(m.rest)+string(m.defaults))
-}
-
-// runToEnd gives the client files in place of pipes, so that it does not depend on this process.
-func (m *mysqlRestore) runToEnd(ctx context.Context, script string) error {
-	var opened [2]*os.File
-	for i := range opened {
-		file, err := os.CreateTemp(m.tempDir, "")
-		if err != nil {
-			return err
-		}
-		_ = os.Remove(file.Name())
-		opened[i] = file
-		defer file.Close()
+	// After the swap, waiting for a lock is better than stopping.
+	record.Script = fmt.Appendf(nil, "SET lock_wait_timeout = 3600;\n%s%s%s%sDROP TABLE %s; SELECT '%[5]s';\n",
+		drops, m.rest, m.defaults, m.foreignKeys, record.Marker)
+	if err := record.write(m.dir); err != nil {
+		return fmt.Errorf("the restore can't be recorded first: %w", err)
 	}
-	if _, err := opened[0].WriteAt([]byte(script), 0); err != nil {
-		return err
+	script += "USE " + quoteMySQL(m.target) + "; CREATE TABLE " + m.staged(len(m.tables)) + " (id INT PRIMARY KEY);\n"
+	err = m.runToEnd(ctx, m.dir, script+"RENAME TABLE "+strings.Join(renames, ", ")+";\n"+string(record.Script))
+	if err == nil {
+		return nil
 	}
-	cmd := m.tool(ctx, m.client, "")
-	cmd.Stdin, cmd.Stdout = opened[0], opened[1]
-	err := m.run(cmd)
-	if said, _ := opened[1].Seek(0, io.SeekEnd); err != nil && said > 0 {
-		return unsureError{fmt.Errorf("all tables are restored, but not all foreign keys, triggers, views or routines; run it again: %w", err)}
-	} else if err != nil && strings.Contains(err.Error(), "ERROR 2013") {
-		return unsureError{fmt.Errorf("the connection was lost, so all tables were restored or none; run it again: %w", err)}
+	switch isSwapped, finishErr := record.finish(ctx, m.conn, m.dir, m.staging); {
+	case finishErr != nil && isSwapped:
+		return unsureError{halfError{finishErr}}
+	case finishErr != nil:
+		return unsureError{fmt.Errorf("the server was lost. If the tables were swapped by then, the restore is finished when it is back, "+
+			"at the next prompt or guardrailsctl db; if not, nothing was changed: %w", err)}
+	case isSwapped:
+		return nil
 	}
+	dropSwapRecord(m.dir)
 	return err
 }

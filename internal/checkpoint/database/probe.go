@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// probeIdle is how long the probe's client stays connected after its last use. A server that shuts down gently waits for it.
-const probeIdle = 8 * time.Second
+// These say how long the probe's client stays connected after its last use. A server that shuts down gently waits for it,
+// so it stays long only while the model is working out its next call.
+const (
+	probeIdle         = 8 * time.Second
+	probeBetweenCalls = 2 * time.Minute
+)
 
 // probe asks a server whether anything was written. Starting a client takes longer than all the rest of a hook, so one is kept.
 // It is never connected to the covered database, which then could not be dropped or used as a template.
@@ -60,5 +64,11 @@ func (p *probe) mark(c *conn) string {
 func (p *probe) close() {
 	if p != nil {
 		p.stop()
+	}
+}
+
+func (p *probe) closeAfter(idle time.Duration) {
+	if p != nil {
+		p.idle.Reset(idle)
 	}
 }

@@ -24,11 +24,16 @@ type restoration struct {
 	options         string
 	tableCount      int
 	read            func(use func(dump io.Reader) error) error
-	tempDir         string
+	// copyID is the entry that is restored, and dir the database's own folder.
+	copyID, dir string
 }
 
 // unsureError is the one kind of failure after which the database may have changed.
 type unsureError struct{ error }
+
+func (e unsureError) Unwrap() error { return e.error }
+
+func isUnsure(err error) bool { return errors.As(err, &unsureError{}) }
 
 // Find returns the copy or the loss whose id starts with some text.
 func Find(state, id string) (*checkpoint.Entry, error) {
@@ -53,7 +58,7 @@ func (d *Database) Restore(
 	ctx context.Context, entry *checkpoint.Entry, as string, confirm func([]Difference) error,
 ) (saved *checkpoint.Entry, err error) {
 	saved, err = d.restore(ctx, entry, as, confirm)
-	if _, isUnsure := errors.AsType[unsureError](err); err != nil && !isUnsure {
+	if err != nil && !isUnsure(err) {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
 	return saved, err
@@ -67,9 +72,14 @@ func (d *Database) restore(
 		return nil, err
 	}
 	save := func() (unlock func(), err error) {
-		if unlock, err = d.lock(ctx); err != nil || as != "" {
-			return unlock, err
-		} else if saved, err = d.savePresent(ctx, c); err != nil {
+		if unlock, err = d.lock(ctx); err != nil {
+			return nil, err
+		}
+		// One that can't be finished is replaced by this one.
+		if err = d.finishRestore(ctx, c); as == "" {
+			saved, err = d.savePresent(ctx, c)
+		}
+		if err != nil {
 			unlock()
 		}
 		return unlock, err
@@ -87,21 +97,51 @@ func (d *Database) restore(
 		return nil, err
 	}
 	defer unlock()
-	err = c.restore(ctx, c, restoration{
-		target: cmp.Or(as, d.Name), staging: workPrefix + d.tag(), exists: saved != nil, options: entry.Database.Options,
-		read: func(use func(io.Reader) error) error { return d.read(entry, use) }, tempDir: d.store.TempDir(),
-		tableCount: len(entry.Database.Tables),
-	})
-	if err != nil || as != "" {
+	target := cmp.Or(as, d.Name)
+	err = d.load(ctx, c, entry, target, saved != nil)
+	if half, ok := errors.AsType[halfError](err); ok {
+		return saved, d.rollBack(context.WithoutCancel(ctx), c, target, saved, half.error)
+	} else if err != nil {
 		return saved, err
+	} else if as != "" {
+		dropSwapRecord(d.dir())
+		return nil, nil
 	}
-	// This is the state that later calls are compared with, so the restore itself is no loss.
+	return saved, d.noteRestored(entry)
+}
+
+func (d *Database) staging() string { return workPrefix + d.tag() }
+
+func (d *Database) load(ctx context.Context, c *conn, entry *checkpoint.Entry, target string, exists bool) error {
+	return c.restore(ctx, c, restoration{
+		target: target, staging: d.staging(), exists: exists, options: entry.Database.Options, tableCount: len(entry.Database.Tables),
+		read: func(use func(io.Reader) error) error { return d.read(entry, use) }, copyID: entry.ID, dir: d.dir(),
+	})
+}
+
+// rollBack takes back a MySQL restore of which only the tables were accepted. With nothing saved, the restore had made the database.
+func (d *Database) rollBack(ctx context.Context, c *conn, target string, saved *checkpoint.Entry, cause error) (err error) {
+	if saved == nil {
+		_, err = c.query(ctx, "", "DROP DATABASE "+quoteMySQL(target))
+	} else {
+		err = d.load(ctx, c, saved, target, true)
+	}
+	if err != nil {
+		return unsureError{fmt.Errorf("%w: %w. It could not be taken back either: %w", errCutShort, cause, err)}
+	}
+	dropSwapRecord(d.dir())
+	return fmt.Errorf("the server refused a part of the copy, so the restore was taken back: %w", cause)
+}
+
+// noteRestored records the state that later calls are compared with, so that the restore itself is no loss.
+func (d *Database) noteRestored(entry *checkpoint.Entry) error {
 	held := *entry.Database
 	held.Lost, held.Session, held.Mark, held.Pinned, held.Restored = nil, "", "", false, true
 	if err := d.store.Write(d.newEntry(held, "guardrailsctl db restore "+entry.ID)); err != nil {
-		return saved, unsureError{fmt.Errorf("the database is restored, but that could not be recorded: %w", err)}
+		return unsureError{fmt.Errorf("the database is restored, but that could not be recorded: %w", err)}
 	}
-	return saved, nil
+	dropSwapRecord(d.dir())
+	return nil
 }
 
 // prepare checks all that can be checked before anything is saved or asked.

@@ -24,6 +24,9 @@ type tally struct {
 	tables []checkpoint.Table
 	// isWhole says that the dump's last line was seen.
 	isWhole bool
+	// onSnapshot is called at the first table. Later writes are not in the dump, unless it isLive: some table has no transactions.
+	onSnapshot func()
+	isLive     bool
 	// earlier are the tables of the copy before. unseen has, for each, the part of its sample that this dump lacks.
 	earlier []checkpoint.Table
 	unseen  map[string][]uint32
@@ -31,7 +34,7 @@ type tally struct {
 }
 
 func newTally(earlier []checkpoint.Table) *tally {
-	return &tally{digest: sha256.New(), earlier: earlier, unseen: map[string][]uint32{}}
+	return &tally{digest: sha256.New(), earlier: earlier, unseen: map[string][]uint32{}, onSnapshot: func() {}}
 }
 
 func find(tables []checkpoint.Table, name string) (checkpoint.Table, bool) {
@@ -42,6 +45,9 @@ func find(tables []checkpoint.Table, name string) (checkpoint.Table, bool) {
 }
 
 func (t *tally) startTable(name string, columns []byte) {
+	if len(t.tables) == 0 {
+		t.onSnapshot()
+	}
 	table := checkpoint.Table{Name: strings.ToValidUTF8(name, "?"), Columns: crc32.ChecksumIEEE(columns)}
 	old, _ := find(t.earlier, table.Name)
 	t.tables, t.sought = append(t.tables, table), nil

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// quickCopy is the most that a call which is not known to destroy data waits for a copy.
-	quickCopy = time.Second
-	// headStart is its wait where copies take longer. That is time for the dump to fix the state that it will read.
-	headStart = 250 * time.Millisecond
+	// smallDump is the size up to which a copy takes about a tenth of a second. A program waits for such a copy, up to smallWait.
+	smallDump, smallWait = 8 << 20, time.Second
+	// snapshotWait is the most that it waits for a larger dump to take its snapshot.
+	snapshotWait = 250 * time.Millisecond
 	// restTime follows a dump that was over the size limit.
 	restTime = 10 * time.Minute
 	maxLook  = 15 * time.Minute
@@ -23,10 +23,13 @@ const (
 
 // look is one check of a database, with a copy if it has changed. Its results may be read once it is done.
 type look struct {
-	done  chan struct{}
-	began time.Time
-	entry *checkpoint.Entry
-	err   error
+	done chan struct{}
+	// snapshot ends once later writes can't get into the copy.
+	snapshot    context.Context
+	endSnapshot context.CancelFunc
+	began       time.Time
+	entry       *checkpoint.Entry
+	err         error
 }
 
 // watcher runs the looks at one database, one at a time.
@@ -38,7 +41,7 @@ type watcher struct {
 	running, next *look
 	calls         []*Call
 	fault         error
-	isSlow        bool
+	isLarge       bool
 	probe         *probe
 
 	// These belong to the running look.
@@ -49,43 +52,71 @@ type watcher struct {
 	restUntil time.Time
 }
 
-func (l *look) wait(ctx context.Context, patience time.Duration) bool {
+func waitFor(ctx context.Context, ready <-chan struct{}, patience time.Duration) {
 	select {
-	case <-l.done:
-		return true
+	case <-ready:
 	case <-ctx.Done():
 	case <-time.After(patience):
 	}
-	return false
+}
+
+func (l *look) hasSucceeded() bool {
+	if l == nil {
+		return false
+	}
+	select {
+	case <-l.done:
+		return l.err == nil
+	default:
+		return false
+	}
 }
 
 // note adds a call, or brings it up to date.
 func (w *watcher) note(call Call) {
 	w.keeper.locked(func() {
 		if at := slices.IndexFunc(w.calls, func(old *Call) bool { return old.Key == call.Key }); at >= 0 {
-			call.hasBaseline, call.Started = w.calls[at].hasBaseline, w.calls[at].Started
+			call.baseline, call.spared, call.Started = w.calls[at].baseline, w.calls[at].spared, w.calls[at].Started
 			w.calls = slices.Delete(w.calls, at, at+1)
 		}
 		w.calls = append(w.calls[max(0, len(w.calls)-maxCalls):], &call)
 	})
 }
 
-// request returns a look that has not begun before now, and how long an ordinary call may wait for it.
-func (w *watcher) request(limits checkpoint.Limits) (pending *look, patience time.Duration) {
+// request is a look that had not begun when it was asked for, with the watcher's state at that time.
+type request struct {
+	*look
+	running           *look
+	isLarge, isFaulty bool
+}
+
+func (w *watcher) request(limits checkpoint.Limits) (r request) {
 	w.keeper.locked(func() {
 		if w.next == nil {
 			w.next = &look{done: make(chan struct{})}
+			w.next.snapshot, w.next.endSnapshot = context.WithCancel(context.Background())
 		}
-		w.limits, pending, patience = limits, w.next, quickCopy
+		w.limits, r.look = limits, w.next
 		w.startNext()
-		if w.fault != nil {
-			// A server that is stopped must not slow every call.
-			patience = 0
-		} else if w.isSlow {
-			patience = headStart - time.Since(w.running.began)
-		}
+		r.running, r.isFaulty = w.running, w.fault != nil
+		r.isLarge = w.isLarge || time.Since(w.running.began) > smallWait
 	})
-	return pending, patience
+	return r
+}
+
+// holdProgram waits before a program, so that what the person has just written is in the copy. A stopped server holds nothing.
+func (r request) holdProgram(ctx context.Context) {
+	if r.isLarge && !r.isFaulty {
+		waitFor(ctx, r.snapshot.Done(), snapshotWait-time.Since(r.running.began))
+	} else {
+		r.awaitSmallCopy(ctx)
+	}
+}
+
+func (r request) awaitSmallCopy(ctx context.Context) {
+	if !r.isLarge && !r.isFaulty {
+		waitFor(ctx, r.done, smallWait)
+	}
 }
 
 // startNext needs the keeper's lock.
@@ -109,20 +140,21 @@ func (w *watcher) run(l *look, db *Database) {
 			}
 			if w.keeper.watchers[w.covered] != w {
 				w.probe.close()
+			} else if len(w.calls) == 0 {
+				w.probe.closeAfter(probeBetweenCalls)
 			}
 			w.fault, w.running = l.err, nil
+			l.endSnapshot()
 			close(l.done)
 			w.startNext()
 		})
 	}()
 	ctx, cancel := context.WithTimeout(w.keeper.lifetime, maxLook)
 	defer cancel()
-	slow := time.AfterFunc(quickCopy, func() { w.keeper.locked(func() { w.isSlow = true }) })
-	defer slow.Stop()
-	l.entry, l.err = w.look(ctx, db)
+	l.entry, l.err = w.look(ctx, l, db)
 }
 
-func (w *watcher) look(ctx context.Context, db *Database) (*checkpoint.Entry, error) {
+func (w *watcher) look(ctx context.Context, l *look, db *Database) (*checkpoint.Entry, error) {
 	if time.Now().Before(w.restUntil) {
 		return nil, w.fault
 	}
@@ -139,9 +171,10 @@ func (w *watcher) look(ctx context.Context, db *Database) (*checkpoint.Entry, er
 		return nil, err
 	}
 	defer unlock()
-	began := time.Now()
-	entry, loss, err := db.refresh(ctx, w.conn, mark, w.blame)
-	w.keeper.locked(func() { w.isSlow = time.Since(began) > quickCopy })
+	if err := db.finishRestore(ctx, w.conn); err != nil {
+		return nil, err
+	}
+	entry, loss, err := db.refresh(ctx, w.conn, mark, func() blame { return w.blame(l) })
 	if loss != nil {
 		w.keeper.onLoss(*loss)
 	}
@@ -149,6 +182,7 @@ func (w *watcher) look(ctx context.Context, db *Database) (*checkpoint.Entry, er
 		w.restUntil = time.Now().Add(restTime)
 	} else if err == nil {
 		w.latest, w.latestAt = entry, time.Now()
+		w.keeper.locked(func() { w.isLarge = entry.Database.Dump.Size > smallDump || time.Since(l.began) > smallWait })
 	}
 	return entry, err
 }
@@ -177,19 +211,30 @@ func (w *watcher) mark(ctx context.Context) (string, error) {
 	return markOf(answer), err
 }
 
-// blame goes to the latest call, and to one in the background only if there is no other.
-func (w *watcher) blame() (by blame) {
+// suspicion is least for a call in the background, which is open all the time.
+func (c *Call) suspicion() int {
+	if c.Background {
+		return 0
+	} else if c.Unlikely {
+		return 1
+	}
+	return 2
+}
+
+// blame goes to the latest of the most suspect calls.
+func (w *watcher) blame(l *look) (by blame) {
+	defer l.endSnapshot()
 	w.keeper.locked(func() {
 		var chosen *Call
 		for _, call := range w.calls {
-			if chosen == nil || chosen.Background || !call.Background {
+			if call.spared != l && (chosen == nil || call.suspicion() >= chosen.suspicion()) {
 				chosen = call
 			}
 		}
 		if chosen != nil {
 			isShared := slices.ContainsFunc(w.calls, func(call *Call) bool { return call.Session != chosen.Session && !call.Background })
 			by = blame{session: chosen.Session, command: chosen.Command, began: chosen.Started, inBackground: chosen.Background}
-			by.ownsRows = chosen.hasBaseline && !chosen.Background && !isShared
+			by.ownsRows = chosen.baseline.hasSucceeded() && !chosen.Background && !isShared
 		}
 	})
 	return by

@@ -38,6 +38,8 @@ type Notice struct {
 	OtherVersions string
 	// Database is the name of one on a server that lost data. Refs then says what went.
 	Database string
+	// ForModel says that the person has had the notice, at a moment when the model could not be told.
+	ForModel bool
 	Fault    error
 }
 

@@ -144,10 +144,11 @@ func (a *app) listDatabases(ctx context.Context, asJSON bool) error {
 	rows := []listedDatabase{}
 	for _, covered := range all {
 		row := listedDatabase{Project: covered.Project, File: covered.File, Variable: covered.Variable, Address: covered.Address}
-		if err := covered.Check(ctx); err != nil {
+		db := covered.In(a.dirs.State, checkpoint.Limits{})
+		if err := cmp.Or(db.FinishRestore(ctx), covered.Check(ctx)); err != nil {
 			row.Problem = err.Error()
 		}
-		for _, entry := range covered.In(a.dirs.State, checkpoint.Limits{}).Entries() {
+		for _, entry := range db.Entries() {
 			if held := entry.Database; checkpoint.In(a.dirs.State).Has(held.Dump.ID) {
 				row.Copies = append(row.Copies, listedCopy{
 					ID: entry.ID, Time: held.Taken, Bytes: held.Dump.Size, Tables: len(held.Tables), Rows: countRows(held.Tables),

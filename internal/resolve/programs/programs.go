@@ -36,7 +36,7 @@ type Program struct {
 	// Writes and WritesUnnamed are the exceptions to Is. The resolver knows which files the former change, but not the latter.
 	Writes, WritesUnnamed Uses
 	// These uses have the trait of the same name.
-	Tests, Builds, Lints, Formats, Unpacks, Polls, PrunesHistory Uses
+	Tests, Builds, Lints, Formats, Unpacks, Polls, PrunesHistory, RunsHooks Uses
 	// Rewrites says which files a formatter changes.
 	Rewrites *Formatter
 	// Installs says which files a package manager changes.

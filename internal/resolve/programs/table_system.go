@@ -69,6 +69,7 @@ var utilities = []Program{
 	{Names: "hg svn jj sl", IsVersionControl: true},
 	{
 		Names: "git", Is: utility, IsVersionControl: true, PrintsSecret: "credential fill; credential-* get", Configures: gitSettings,
+		RunsHooks:     "commit|push|pull|merge|rebase|checkout|switch|cherry-pick|revert|am|bisect|hook|worktree",
 		PrunesHistory: "gc|prune|repack|filter-repo|filter-branch; reflog expire|delete|drop; maintenance run",
 		Reads: `status|log|show|diff|blame|grep|ls-files|ls-tree|rev-parse|rev-list|describe|shortlog|cat-file|merge-base|check-ignore !--output;
 			stash|worktree list; branch --show-current|--list|-vv|-v|-a|-r !-d|-D|--delete|-m|-M|-f`,

@@ -84,6 +84,7 @@ func (t Tool) traits() effects.Traits {
 	add(effects.Deploys, t.deploys())
 	add(effects.Unpacks, p.Unpacks.Has(t.Args))
 	add(effects.PrunesHistory, p.PrunesHistory.Has(t.Args))
+	add(effects.RunsHooks, p.RunsHooks.Has(t.Args))
 	add(effects.Installs, p.Installs != nil && (p.Installs.Adds.Has(t.Args) || p.Installs.Syncs.Has(t.Args)))
 	return traits
 }

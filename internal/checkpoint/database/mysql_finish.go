@@ -1,0 +1,134 @@
+package database
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+
+	"guardrails/internal/fs/files"
+	"guardrails/internal/fs/pathutil"
+)
+
+const (
+	markerPrefix = workPrefix + "swapped_"
+	// These files lie in the database's own folder. outputFile has what the client of the last script printed.
+	recordFile, outputFile = "swap.json", "swap.out"
+)
+
+var errCutShort = errors.New("a restore was cut short, so foreign keys, triggers, views or routines may be missing until it is finished")
+
+// halfError says that the tables were swapped, and that the server refused what follows.
+type halfError struct{ error }
+
+// swapRecord is on the disk before MySQL's tables are swapped, so that any process can finish the restore.
+type swapRecord struct {
+	Target string `json:"target"`
+	Copy   string `json:"copy"`
+	// Marker is a table that the swap brings in. The Script, which is all that follows the swap, ends by dropping it and printing its name.
+	Marker string `json:"marker"`
+	Script []byte `json:"script"`
+}
+
+func (r *swapRecord) write(dir string) error {
+	text, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return files.Write(filepath.Join(dir, recordFile), 0o600, text)
+}
+
+func dropSwapRecord(dir string) { _ = os.Remove(filepath.Join(dir, recordFile)) }
+
+// finish runs the script from its start, unless it has ended or the tables were never swapped.
+func (r *swapRecord) finish(ctx context.Context, c *conn, dir, staging string) (isSwapped bool, err error) {
+	marker, err := c.query(ctx, "", turn(staging)+"SELECT 1 FROM information_schema.tables WHERE table_name = '"+r.Marker+"'")
+	if err != nil || len(marker) == 0 {
+		output, _ := os.ReadFile(filepath.Join(dir, outputFile))
+		return bytes.Contains(output, []byte(r.Marker)), err
+	}
+	present, err := c.objects(ctx, r.Target, mysqlTableParts+mysqlObjects)
+	if err != nil {
+		return true, err
+	}
+	// What an earlier run has created goes first. A dump may name a trigger without quotes.
+	script := turn(staging) + mysqlSettings + "USE " + quoteMySQL(r.Target) + ";\n"
+	for _, object := range present {
+		isNamed := bytes.Contains(r.Script, []byte(quoteMySQL(object.name)))
+		if isNamed && object.kind != "TABLE" || object.kind == "TRIGGER" && bytes.Contains(r.Script, []byte(object.name)) {
+			script += object.drop()
+		}
+	}
+	return true, c.runToEnd(context.WithoutCancel(ctx), dir, script+string(r.Script))
+}
+
+// runToEnd gives the client files in place of pipes, so that it does not depend on this process.
+func (c *conn) runToEnd(ctx context.Context, dir, script string) error {
+	input, err := os.CreateTemp(dir, "")
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	_ = os.Remove(input.Name())
+	if _, err := input.WriteAt([]byte(script), 0); err != nil {
+		return err
+	}
+	output, err := os.Create(filepath.Join(dir, outputFile))
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	cmd := c.tool(ctx, c.client, "")
+	cmd.Stdin, cmd.Stdout = input, output
+	return c.run(cmd)
+}
+
+func (d *Database) wasCutShort() bool {
+	return pathutil.Exists(pathutil.OS{}, filepath.Join(d.dir(), recordFile))
+}
+
+// FinishRestore ends a restore that was cut short. If there is none, it connects to nothing.
+func (d *Database) FinishRestore(ctx context.Context) error {
+	if !d.wasCutShort() {
+		return nil
+	}
+	c, err := d.connect(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errCutShort, err)
+	}
+	unlock, err := d.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return d.finishRestore(ctx, c)
+}
+
+// finishRestore needs the lock.
+func (d *Database) finishRestore(ctx context.Context, c *conn) error {
+	var record swapRecord
+	var isSwapped bool
+	text, err := os.ReadFile(filepath.Join(d.dir(), recordFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err == nil {
+		err = json.Unmarshal(text, &record)
+	}
+	if err == nil {
+		isSwapped, err = record.finish(ctx, c, d.dir(), d.staging())
+	}
+	if err != nil {
+		return fmt.Errorf("%w, or another is made: %w", errCutShort, err)
+	}
+	c.dropLeftovers(ctx, record.Target)
+	if entry, err := Find(d.state, record.Copy); err == nil && isSwapped && record.Target == d.Name {
+		return d.noteRestored(entry)
+	}
+	dropSwapRecord(d.dir())
+	return nil
+}
