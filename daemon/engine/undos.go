@@ -46,7 +46,9 @@ func (e *Engine) newUndos(s *scope) []detectors.Finding {
 // FollowRewinds takes a session's goal back with its work. If there was no undo, it costs one stat.
 func (e *Engine) FollowRewinds(session *Session) {
 	var seen int64
-	session.locked(func(state *pb.Session) { seen = max(state.GetGoal().GetSinceUnixNano(), state.GetGoal().GetUndosSeenUnixNano()) })
+	session.locked(func(state *pb.Session) {
+		seen = max(state.GetGoal().GetSinceUnixNano(), state.GetGoal().GetUndosSeenUnixNano())
+	})
 	if seen == 0 || e.Checkpoints == nil {
 		return
 	}
