@@ -38,7 +38,10 @@ func (p *planner) mentions(ctx context.Context, run effects.Run) {
 	for _, arg := range args[:min(len(args), maxMentions)] {
 		switch name, isGlob := p.pathOf(run.Dir, arg); {
 		case isGlob:
-			for _, match := range pathutil.Expand(ctx, p.world, name) {
+			for _, match := range pathutil.ExpandSkipping(ctx, p.world, name, p.IsDisposable) {
+				if ctx.Err() != nil {
+					return
+				}
 				p.coverOperand(ctx, run, snippets, p.world.Real(match))
 			}
 		case name != "":

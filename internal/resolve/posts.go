@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -81,6 +82,9 @@ func (c *call) postFields(place string, given programs.Arguments) {
 	data := strings.Join(given.Values("field", "raw-field"), "\n") + c.postedFiles(files)
 	c.post(place, data)
 	c.leakFiles("", data)
+	if host := cmp.Or(given.Value("hostname"), cmp.Or(c.ValuesOf("GH_HOST")...)); host != "" {
+		c.transmit(host, data, effects.Transmit{Client: c.name})
+	}
 }
 
 // postedFiles returns what some files hold. The name of a release's asset may end in #label.
