@@ -54,7 +54,7 @@ func (id ID) Shells() []ID {
 	}
 	var shells []ID
 	for _, pid := range childrenOf(id.PID) {
-		_, words, _ := Describe(pid)
+		words := Words(pid)
 		if len(words) > 2 && strings.HasSuffix(words[0], "sh") && slices.ContainsFunc(words[1:3], isCommandOption) {
 			shells = append(shells, Find(pid))
 		}

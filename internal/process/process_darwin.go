@@ -8,18 +8,26 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Describe returns what can be read of a process. Its parent is 0 if nothing can.
-func Describe(pid int) (parent int, words, variables []string) {
+// Parent is 0 if it can't be read.
+func Parent(pid int) int {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
-		return 0, nil, nil
+		return 0
 	}
+	return int(info.Eproc.Ppid)
+}
+
+// Words returns a process's program and arguments, as far as they can be read. Its variables follow them.
+func Words(pid int) []string {
 	// A count, the program's path, then its arguments and its variables, with NULs between.
 	const countSize = 4
 	raw, _ := unix.SysctlRaw("kern.procargs2", pid)
 	all := strings.FieldsFunc(string(raw[min(countSize, len(raw)):]), func(c rune) bool { return c == 0 })
-	return int(info.Eproc.Ppid), all[min(1, len(all)):], all
+	return all[min(1, len(all)):]
 }
+
+// Variables returns the environment that a process started with, after its Words.
+func Variables(pid int) []string { return Words(pid) }
 
 // startOf takes a zombie, or a process on its way to being one, for one that does not exist.
 func startOf(pid int) (uint64, error) {

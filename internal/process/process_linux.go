@@ -9,19 +9,42 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"guardrails/internal/fs/files"
 	"guardrails/internal/text/textutil"
 )
 
 func read(pid int, name string) (string, error) {
-	content, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
+	const maxSize = 8 << 20
+	content, err := files.Read("/proc/"+strconv.Itoa(pid)+"/"+name, maxSize)
 	return string(content), err
 }
 
-// Describe returns what can be read of a process. Its parent is 0 if nothing can.
-func Describe(pid int) (parent int, words, variables []string) {
+// Words returns a process's program and arguments, as far as they can be read.
+func Words(pid int) []string {
 	command, _ := read(pid, "cmdline")
+	return strings.Split(command, "\x00")
+}
+
+// Variables returns the environment that a process started with, as far as it can be read.
+func Variables(pid int) []string {
 	environment, _ := read(pid, "environ")
-	return parentOf(pid), strings.Split(command, "\x00"), strings.Split(environment, "\x00")
+	return strings.Split(environment, "\x00")
+}
+
+// The fields of /proc/PID/stat are counted from the end of the program's name, which may hold spaces.
+const stateField, parentField, startField = 0, 1, 19
+
+func statOf(pid int) (fields []string, err error) {
+	stat, err := read(pid, "stat")
+	return strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]), err
+}
+
+// Parent is 0 if it can't be read.
+func Parent(pid int) (parent int) {
+	if fields, _ := statOf(pid); len(fields) > parentField {
+		parent, _ = strconv.Atoi(fields[parentField])
+	}
+	return parent
 }
 
 var bootID = sync.OnceValue(func() string {
@@ -31,17 +54,14 @@ var bootID = sync.OnceValue(func() string {
 
 // startOf takes a zombie for a process that does not exist.
 func startOf(pid int) (uint64, error) {
-	stat, err := read(pid, "stat")
-	// The fields are counted from the end of the program's name, which may hold spaces.
-	const state, startTicks = 0, 19
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	fields, err := statOf(pid)
 	switch {
 	case err != nil && !errors.Is(err, unix.ESRCH):
 		return 0, err
-	case len(fields) <= startTicks, fields[state] == "Z", fields[state] == "X":
+	case len(fields) <= startField, fields[stateField] == "Z", fields[stateField] == "X":
 		return 0, os.ErrNotExist
 	}
-	return textutil.Digest(bootID(), fields[startTicks]), nil
+	return textutil.Digest(bootID(), fields[startField]), nil
 }
 
 // spaceName has the host's name, as several machines may share a home.
@@ -69,17 +89,9 @@ func awaitExit(id ID) {
 func childrenOf(parent int) (children []int) {
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && parentOf(pid) == parent {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && Parent(pid) == parent {
 			children = append(children, pid)
 		}
 	}
 	return children
-}
-
-func parentOf(pid int) int {
-	status, _ := read(pid, "status")
-	_, rest, _ := strings.Cut(status, "\nPPid:\t")
-	number, _, _ := strings.Cut(rest, "\n")
-	parent, _ := strconv.Atoi(number)
-	return parent
 }

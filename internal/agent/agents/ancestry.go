@@ -22,13 +22,13 @@ func Above(environment map[string]string) *agent.Agent {
 	}
 	pid := os.Getppid()
 	for seen := 0; pid > 1 && seen < maxAncestors; seen++ {
-		parent, words, variables := process.Describe(pid)
+		words, variables := process.Words(pid), process.Variables(pid)
 		for _, known := range all {
 			if known.IsProcess(words) || slices.Contains(variables, known.Environment.Marker+"=1") {
 				return known
 			}
 		}
-		pid = parent
+		pid = process.Parent(pid)
 	}
 	return nil
 }
@@ -38,13 +38,13 @@ var launchers = textutil.Set("sh bash dash zsh ksh fish env timeout bwrap sandbo
 // Behind returns the process that started a hook, past any shell, and whether that is known to be the agent's program.
 func Behind(sender *agent.Agent, hook int) (pid int, isAgent bool) {
 	const maxLaunchers = 8
-	pid, _, _ = process.Describe(hook)
+	pid = process.Parent(hook)
 	for range maxLaunchers {
-		parent, words, _ := process.Describe(pid)
+		words := process.Words(pid)
 		if len(words) == 0 || !launchers[strings.TrimPrefix(filepath.Base(words[0]), "-")] {
 			return pid, sender.IsProcess(words)
 		}
-		pid = parent
+		pid = process.Parent(pid)
 	}
 	return 0, false
 }
