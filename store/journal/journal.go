@@ -173,16 +173,21 @@ func (j *Journal) Read(ctx context.Context, since time.Time, visit func(*Fact)) 
 
 // ReadKinds visits the facts of some kinds between two times. It is quick, as it decodes no others.
 func (j *Journal) ReadKinds(ctx context.Context, since, until time.Time, kinds []Kind, visit func(*Fact)) error {
-	_, err := j.readDays(ctx, since, until, func(line []byte) bool {
-		_, rest, _ := bytes.Cut(line, []byte(`"kind":`))
-		kind, _, _ := bytes.Cut(bytes.TrimLeft(rest, `" `), []byte(`"`))
-		return slices.Contains(kinds, Kind(kind))
-	}, visit)
+	_, err := j.readDays(ctx, since, until, kinds, visit)
 	return err
 }
 
-// readDays takes a zero until for no end, and a nil wanted for all lines.
-func (j *Journal) readDays(ctx context.Context, since, until time.Time, wanted func([]byte) bool, visit func(*Fact)) (Gaps, error) {
+// readDays takes a zero until for no end, and nil kinds for all.
+func (j *Journal) readDays(ctx context.Context, since, until time.Time, kinds []Kind, visit func(*Fact)) (Gaps, error) {
+	inSpan := func(when time.Time) bool { return !when.Before(since) && (until.IsZero() || when.Before(until)) }
+	// Decoding is most of the cost. A line that was cut short is decoded, so that it counts as damaged.
+	wanted := func(line []byte) bool {
+		if kinds != nil && !slices.Contains(kinds, Kind(firstText(line, `"kind":`))) {
+			return false
+		}
+		var when time.Time
+		return when.UnmarshalText(firstText(line, `"time":`)) != nil || inSpan(when) || !bytes.HasSuffix(line, []byte("}\n"))
+	}
 	var gaps Gaps
 	days, err := j.days()
 	for _, day := range days {
@@ -194,12 +199,19 @@ func (j *Journal) readDays(ctx context.Context, since, until time.Time, wanted f
 		}
 		reader := Reader[Fact]{source: lineFile{path: filepath.Join(j.dir, day.Name())}, wanted: wanted}
 		err = readFacts(ctx, &reader, &gaps, func(fact *Fact) {
-			if !fact.Time.Before(since) && (until.IsZero() || fact.Time.Before(until)) {
+			if inSpan(fact.Time) {
 				visit(fact)
 			}
 		})
 	}
 	return gaps, err
+}
+
+// firstText returns the string that follows the first use of a key in a line of JSON. It must need no escapes.
+func firstText(line []byte, key string) []byte {
+	_, rest, _ := bytes.Cut(line, []byte(key))
+	text, _, _ := bytes.Cut(bytes.TrimLeft(rest, `" `), []byte(`"`))
+	return text
 }
 
 func readFacts(ctx context.Context, reader *Reader[Fact], gaps *Gaps, visit func(*Fact)) error {
