@@ -98,14 +98,22 @@ func (s *Store) Opened(key CallKey) *Entry {
 	return entry
 }
 
-// OpenEntries returns all that Opened would.
-func (s *Store) OpenEntries() map[CallKey]*Entry {
-	entries := map[CallKey]*Entry{}
+// OpenKeys lists the calls that have an open entry.
+func (s *Store) OpenKeys() (keys []CallKey) {
 	names, _ := os.ReadDir(filepath.Join(s.dir, openDir))
 	for _, name := range names {
 		key, _ := strconv.ParseUint(strings.TrimSuffix(name.Name(), ".json"), 36, 64)
-		if entry := s.Opened(CallKey(key)); entry != nil {
-			entries[CallKey(key)] = entry
+		keys = append(keys, CallKey(key))
+	}
+	return keys
+}
+
+// OpenEntries returns all that Opened would.
+func (s *Store) OpenEntries() map[CallKey]*Entry {
+	entries := map[CallKey]*Entry{}
+	for _, key := range s.OpenKeys() {
+		if entry := s.Opened(key); entry != nil {
+			entries[key] = entry
 		}
 	}
 	return entries

@@ -166,7 +166,7 @@ func (r *Recorder) writeOpen(c *call) error {
 
 // resumeCalls takes up the open calls that another process left in the store.
 func (r *Recorder) resumeCalls() {
-	for key := range r.store.OpenEntries() {
+	for _, key := range r.store.OpenKeys() {
 		r.find(key)
 	}
 }
