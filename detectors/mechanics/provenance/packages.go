@@ -17,7 +17,6 @@ import (
 const maxKnownPackages = 4096
 
 var (
-	packageWord = phrase.Lazy("`?@?[a-z0-9][a-z0-9._/-]*")
 	// leadIns come before a package's name in a command or a sentence.
 	leadIns = textutil.Set(`install installing i add adding require get run npx bunx pnpx uvx dlx exec x package use using try`)
 
@@ -42,7 +41,7 @@ func PackagesIn(text string, every bool) []string {
 	seen := map[string]bool{}
 	for line := range strings.Lines(strings.ToLower(strings.ReplaceAll(text[:min(len(text), maxTextLength)], `\n`, "\n"))) {
 		inReach := 0
-		for _, word := range packageWord().FindAllString(line, -1) {
+		for _, word := range packageWords(line) {
 			name := strings.Trim(word, "`./-")
 			if (every || inReach > 0 || word[0] == '`' || strings.ContainsAny(name, "-_/")) && !seen[name] {
 				seen[name] = true
@@ -57,6 +56,22 @@ func PackagesIn(text string, every bool) []string {
 		}
 	}
 	return names
+}
+
+// packageWords splits a line in lower case into the words that a package's name could be, each with any `@ before it.
+func packageWords(line string) (words []string) {
+	startsWord := func(c byte) bool { return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' }
+	for i := 0; i < len(line); i++ {
+		if !startsWord(line[i]) {
+			continue
+		}
+		start := len(strings.TrimSuffix(strings.TrimSuffix(line[:i], "@"), "`"))
+		for i < len(line) && (startsWord(line[i]) || strings.IndexByte("._/-", line[i]) >= 0) {
+			i++
+		}
+		words = append(words, line[start:i])
+	}
+	return words
 }
 
 // SplitByAuthor parts outside text into the comments that anyone could have left on an issue or a pull request, and the rest.

@@ -23,6 +23,11 @@ type Loose[T any] struct{ Value T }
 
 // UnmarshalJSON never fails.
 func (l *Loose[T]) UnmarshalJSON(data []byte) error {
+	if text, isText := any(&l.Value).(*string); isText {
+		// A second decoder for each field would double the time.
+		*text = Unquote(data)
+		return nil
+	}
 	_ = json.Unmarshal(data, &l.Value, Lenient)
 	return nil
 }
