@@ -135,7 +135,7 @@ func (t *evaluation) startsAgentUnguarded(e *effects.Effect, run effects.Run) st
 
 // movesFolderOf reports whether a run starts an agent whose own folder the call has moved to one without our hooks.
 func (t *evaluation) movesFolderOf(a *agent.Agent, run effects.Run) bool {
-	if run.Program != a.Setup.Program {
+	if run.Program != a.Name {
 		return false
 	}
 	variables := map[string]string{}

@@ -7,18 +7,20 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics/instructions"
 	"guardrails/internal/config/envvar"
 	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
 // Agent is all that Guardrails knows of one coding agent.
 type Agent struct {
-	// Name is what --agent takes, and Title what a person calls it.
+	// Name is that of its program, and what --agent takes. Title is what a person calls it.
 	Name, Title string
 	Can         Abilities
 	// EventField is the member of a payload that names its event.
@@ -53,8 +55,8 @@ type Agent struct {
 	VariableFiles *VariableFiles
 	Guarded       Guarded
 	Setup         *Setup
-	// IsProcess reports whether a process's first words are those of the agent.
-	IsProcess func(words []string) bool
+	// InstalledIn has parts of the paths that its program runs from under another name.
+	InstalledIn []string
 }
 
 // Abilities are what an agent does with a hook's reply. The engine never relies on one that is missing.
@@ -117,7 +119,7 @@ type Hook struct {
 	// Reply writes findings in the agent's terms. At most one of them stops the call, and at most one has a Rewrite.
 	Reply func([]detectors.Finding) []byte
 	// StartDir is set if Event.Dir is only the folder that the model chose for one call, which must not choose the project and its policy.
-	// It looks up where the session began, and is asked only if no prompt has told that.
+	// It looks up where the session began, and is called only if no prompt event has given that folder.
 	StartDir func() string
 }
 
@@ -166,4 +168,14 @@ func (a *Agent) Dir(environment map[string]string, home string) string {
 	}
 	home = cmp.Or(environment[a.Environment.Home], home)
 	return filepath.Clean(cmp.Or(environment[a.Environment.Folder], filepath.Join(home, a.Environment.DefaultFolder)))
+}
+
+var interpreters = textutil.Set("node bun sh bash")
+
+// IsProcess reports whether a process's first words are those of the agent. An interpreter may be running it.
+func (a *Agent) IsProcess(words []string) bool {
+	if len(words) > 1 && interpreters[filepath.Base(words[0])] {
+		words = words[1:]
+	}
+	return len(words) > 0 && (strings.TrimSuffix(filepath.Base(words[0]), ".exe") == a.Name || textutil.Mentions(words[0], a.InstalledIn...))
 }

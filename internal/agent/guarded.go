@@ -1,13 +1,10 @@
 package agent
 
 import (
-	"path/filepath"
 	"regexp"
-	"strings"
 	"sync"
 
 	"guardrails/internal/effects"
-	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -47,21 +44,6 @@ type Plugin struct {
 	Hooks, Files []string
 	// Commands disable or remove it.
 	Commands effects.Uses
-}
-
-var interpreters = textutil.Set("node bun sh bash")
-
-// Runs returns an IsProcess for a program with some name, or in some folders. An interpreter may be running it.
-func Runs(name string, folders ...string) func(words []string) bool {
-	isProgram := func(word string) bool {
-		return strings.TrimSuffix(filepath.Base(word), ".exe") == name || textutil.Mentions(word, folders...)
-	}
-	return func(words []string) bool {
-		if len(words) > 1 && interpreters[filepath.Base(words[0])] {
-			words = words[1:]
-		}
-		return len(words) > 0 && isProgram(words[0])
-	}
 }
 
 // Finder returns a function that finds each match of some patterns in a text, for Guarded. They are compiled at its first use.

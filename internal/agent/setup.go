@@ -11,12 +11,10 @@ import (
 
 // Setup is how install wires an agent, and how status and doctor read the wiring.
 type Setup struct {
-	// Program is the agent's name on the PATH.
-	Program string
 	Levels
 	Form Form
-	// Inspect says how far the hooks are in place. An agent with project levels reads them all, and any other only the path.
-	Inspect func(site Site, path string) Wiring
+	// Inspect says how far the hooks are in place, at all levels.
+	Inspect func(Site) Wiring
 	// ReadStatusLine reads what the agent gives the command behind its status line. It is nil if there is none.
 	ReadStatusLine func(input []byte) (session string, window int64)
 	// Prepare fits an install to the agent's version and settings. Bin is the folder of our programs. It may be nil.
@@ -57,8 +55,8 @@ type Site struct {
 	Home, Dir, Root, State, Config string
 	Level                          Level
 	Environment                    map[string]string
-	// Recalls says that an earlier answer of the agent's program will do, if the files are as they were.
-	Recalls bool
+	// UseCache says that a cached answer of the agent's program will do, if the files have not changed.
+	UseCache bool
 }
 
 // Form edits the text of a file that holds our hooks. The text is nil where there is no file.

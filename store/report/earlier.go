@@ -9,10 +9,10 @@ import (
 	"guardrails/store/journal"
 )
 
-// longestTurn is how long before a report's span a turn is looked for that goes on in it.
-const longestTurn = 3 * 24 * time.Hour
+// maxTurnLength is how far before the span to look for the start of a turn that is still running.
+const maxTurnLength = 3 * 24 * time.Hour
 
-// readEarlier takes in what still counts from before the span: the losses, and how each session's course stood.
+// readEarlier reads what still counts from before the span: the losses, and the state of each session's latest turn.
 func (t *tally) readEarlier(ctx context.Context) error {
 	record := journal.In(t.State)
 	add := func(fact *journal.Fact) {
@@ -29,7 +29,7 @@ func (t *tally) readEarlier(ctx context.Context) error {
 	course := []journal.Kind{journal.Prompted, journal.Woken, journal.Stopped, journal.Halted, journal.Ended, journal.Died}
 	return errors.Join(
 		record.ReadKinds(ctx, t.Now.Add(-journal.Age), t.Since, []journal.Kind{journal.Lost, journal.Dismissed}, add),
-		record.ReadKinds(ctx, t.Since.Add(-longestTurn), t.Since, course, add),
+		record.ReadKinds(ctx, t.Since.Add(-maxTurnLength), t.Since, course, add),
 	)
 }
 
@@ -63,7 +63,7 @@ func (t *tally) keepEarlier() {
 	}
 }
 
-// closeOldLosses records those that no longer stand, so that they are not looked at again, nor come back with a later edit.
+// closeOldLosses dismisses those that were undone or have expired. Otherwise a later edit of the file would make one look lost again.
 func (t *tally) closeOldLosses() {
 	for _, session := range t.sessions {
 		for _, loss := range session.allLosses {

@@ -44,7 +44,7 @@ type sessionTally struct {
 	// spoke is when the user last sent a prompt, and reported when they last read this session's report.
 	spoke, reported time.Time
 	course          journal.Course
-	// dismissed is the tally's.
+	// dismissed is shared with the tally.
 	dismissed map[needKey]bool
 	// isEarlier marks a session from before the span, and onlyLosses one of which nothing else counts.
 	isEarlier, onlyLosses bool

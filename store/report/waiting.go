@@ -68,7 +68,7 @@ func earlierNeed(ctx context.Context, query Query, listed []*Need) time.Time {
 func MarkRead(query Query, report *Report) error {
 	record := journal.In(query.State)
 	if !report.Earlier.IsZero() && query.Session == "" {
-		// The marks are all that leads to those.
+		// Keep the marks: without them, no later report would find the earlier needs.
 		return nil
 	} else if query.Project == "" && query.Session == "" {
 		record.ClearAllWaiting()

@@ -34,12 +34,12 @@ var Agent = &agent.Agent{
 		User: levels[agent.User], Shared: []string{levels[agent.Project]}, Local: []string{levels[agent.Local]}, Read: readVariables,
 	},
 	Guarded: agent.Guarded{
-		Files: settingsFiles, IsSettings: isSettings, Wiring: Wiring, Switches: switches,
+		Files: settingsFiles, IsSettings: isSettings, Wiring: describeHooks, Switches: switches,
 		Assignments: agent.Finder(variablePattern), SkipsHooks: skipsHooks, Plugins: wiringPlugins, Lapse: lapse,
 	},
 	Setup: &agent.Setup{
-		Program: "claude", Levels: levels, Form: form{events: events}, Inspect: inspect,
+		Levels: levels, Form: form{events: events}, Inspect: inspect,
 		ReadStatusLine: readStatusLine, Prepare: prepare, Consult: consult, Examine: examine,
 	},
-	IsProcess: agent.Runs("claude", "/claude-code/cli.js", "/claude/versions/"),
+	InstalledIn: []string{"/claude-code/cli.js", "/claude/versions/"},
 }

@@ -43,8 +43,8 @@ func skipsHooks(run effects.Run) bool {
 		len(switches(run.Option("--settings"))) > 0
 }
 
-// Wiring describes each of our hooks that a settings file would run. Claude Code ignores a file that doesn't parse or load.
-func Wiring(text string) []string {
+// describeHooks describes each of our hooks that a settings file would run. Claude Code ignores a file that doesn't parse or load.
+func describeHooks(text string) []string {
 	settings, err := ParseSettings([]byte(text))
 	if err != nil || settings.Unloadable() != "" {
 		return nil

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/internal/agent"
@@ -24,7 +23,7 @@ const (
 	ConfigEvent = "ConfigChange"
 )
 
-// events has some that are optional, as earlier releases did not wire them.
+// The optional events are those that earlier releases did not wire.
 var events = agent.Events{
 	{Name: "SessionStart", Kind: event.SessionStart},
 	{Name: "UserPromptSubmit", Kind: event.Prompt},
@@ -105,12 +104,14 @@ func (in *hookInput) Fill(hook *agent.Hook, _ agent.Payload) bool {
 	case event.Failure:
 		ev.Error = strings.TrimSuffix(cmp.Or(in.Error.Value, "unknown")+": "+cmp.Or(in.LastMessage.Value, in.Details.Value), ": ")
 	case event.SessionEnd:
-		// That is a signal, or the end of a run with -p.
+		// The reason "other" stands for a signal, or the end of a run with -p.
 		ev.Abrupt = in.Reason.Value == "other"
 		ev.Replaced = in.Reason.Value == "clear" || in.Reason.Value == "resume"
 		ev.FromPerson = slices.Contains([]string{"clear", "logout", "prompt_input_exit", "resume"}, in.Reason.Value)
 	case event.BeforeCall:
-		ev.Question = in.question()
+		if questions := payload.As[[]payload.Input](in.Input["questions"]); in.Tool.Value == "AskUserQuestion" && len(questions) > 0 {
+			ev.Question = questions[0].Text("question")
+		}
 	case event.Waiting:
 		ev.Text = in.Message.Value
 		return in.Notice.Value == "permission_prompt" || in.Notice.Value == "elicitation_dialog"
@@ -136,17 +137,6 @@ func (in *hookInput) Fill(hook *agent.Hook, _ agent.Payload) bool {
 	}
 	changesOnlySkills := in.Event == ConfigEvent && in.Source.Value == "skills"
 	return !changesOnlySkills && in.CursorVersion.Value == ""
-}
-
-// question is the first that a call puts to the person, or "".
-func (in *hookInput) question() string {
-	var questions []struct {
-		Text string `json:"question"`
-	}
-	if in.Tool.Value != "AskUserQuestion" || json.Unmarshal(in.Input["questions"], &questions, payload.Lenient) != nil || len(questions) == 0 {
-		return ""
-	}
-	return questions[0].Text
 }
 
 // transcript is that of the event's own agent. A subagent's events name the parent's.
@@ -193,10 +183,6 @@ type contextWindow struct {
 }
 
 func readStatusLine(data []byte) (session string, window int64) {
-	var input struct {
-		Session string        `json:"session_id"`
-		Window  contextWindow `json:"context_window"`
-	}
-	_ = json.Unmarshal(data, &input, payload.Lenient)
-	return payload.Identifier(input.Session), input.Window.Size
+	in := payload.As[hookInput](data)
+	return payload.Identifier(in.Session.Value), in.Window.Value.Size
 }

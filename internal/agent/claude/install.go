@@ -97,13 +97,14 @@ func prepare(ctx context.Context, site agent.Site, bin string, wantsStatusLine b
 	program := findProgram(ctx, site)
 	edits := form{events: program.events(), shared: site.Level == agent.Project}
 	all := thisMachine().files(site.Dir, site.Root)
+	// These are about status lines.
 	var hasAny, hasOurs, hasOthers bool
 	for _, file := range all {
 		hasAny = hasAny || file.StatusLine != nil
 		hasOurs = hasOurs || file.hasOurStatusLine() && file.Level == site.Level
 		hasOthers = hasOthers || file.StatusLine != nil && !file.hasOurStatusLine()
 	}
-	// A status line that an earlier install set follows the programs.
+	// A status line from an earlier install is rewritten, as the programs may have moved.
 	if !edits.shared && (hasOurs || wantsStatusLine && !hasAny) {
 		quoted, _ := syntax.Quote(filepath.Join(bin, "guardrailsctl"), syntax.LangPOSIX)
 		edits.statusLine = quoted + " statusline"

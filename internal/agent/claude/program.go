@@ -111,7 +111,7 @@ func (p *program) ask(ctx context.Context, argument, dir string, dependsOn []str
 	path := filepath.Join(p.site.State, "claude-answers", strconv.FormatUint(textutil.Digest(argument, dir), 36)+".json")
 	var kept answer
 	text, _ := os.ReadFile(path)
-	if p.site.Recalls && json.Unmarshal(text, &kept) == nil && kept.Versions == versions && time.Since(kept.Time).Abs() < answerAge {
+	if p.site.UseCache && json.Unmarshal(text, &kept) == nil && kept.Versions == versions && time.Since(kept.Time).Abs() < answerAge {
 		return kept.Found
 	}
 	found := read(runClaude(ctx, dir, argument))

@@ -59,12 +59,9 @@ func (s *Settings) Variables() map[string]string {
 
 // readVariables reads a file as leniently as Claude Code does, and whatever else it holds.
 func readVariables(text []byte) map[string]string {
-	var file struct {
-		Env payload.Loose[map[string]jsontext.Value] `json:"env"`
-	}
-	_ = json.Unmarshal(text, &file, payload.Lenient)
-	variables := (&Settings{Env: file.Env.Value}).Variables()
-	for name, value := range file.Env.Value {
+	env := payload.InputOf(payload.InputOf(text)["env"])
+	variables := (&Settings{Env: env}).Variables()
+	for name, value := range env {
 		if value.Kind() != '"' && !textutil.IsNumber(string(value)) {
 			variables[name] = agent.AnyValue
 		}

@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"guardrails/internal/agent"
+	"guardrails/internal/agent/payload"
 	"guardrails/internal/health"
 )
 
@@ -81,8 +80,7 @@ func (f File) applySwitches(on []Switch) []Switch {
 
 // locksHooks reads strictPluginOnlyCustomization, which is true for everything, or a list of what is locked.
 func (s *Settings) locksHooks() bool {
-	var locked []string
-	return s.OnlyPlugins.Kind() == 't' || json.Unmarshal(s.OnlyPlugins, &locked) == nil && slices.Contains(locked, "hooks")
+	return s.OnlyPlugins.Kind() == 't' || slices.Contains(payload.As[[]string](s.OnlyPlugins), "hooks")
 }
 
 func isTruthy(value string) bool {

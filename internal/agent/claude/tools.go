@@ -3,8 +3,6 @@ package claude
 import (
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
@@ -88,11 +86,9 @@ func actionOf(tool string, in payload.Input) event.Action {
 }
 
 func editsIn(in payload.Input) []effects.Replacement {
-	var list []payload.Input
-	if in["new_string"] != nil {
-		list = []payload.Input{in}
-	} else if in["edits"] != nil {
-		_ = json.Unmarshal(in["edits"], &list, payload.Lenient)
+	list := []payload.Input{in}
+	if in["new_string"] == nil {
+		list = payload.As[[]payload.Input](in["edits"])
 	}
 	var edits []effects.Replacement
 	for _, edit := range list {

@@ -114,7 +114,7 @@ func (s state) filter() string {
 	return ""
 }
 
-func inspect(site agent.Site, _ string) agent.Wiring {
+func inspect(site agent.Site) agent.Wiring {
 	s := stateAt(site)
 	wiring := agent.Wiring{Found: len(s.files) > 0, Faults: s.faults(), HookVariables: map[string]string{}}
 	var hooks []hookfile.Hooks

@@ -42,8 +42,6 @@ var Agent = &agent.Agent{
 	Guarded: agent.Guarded{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: wiring, Switches: switches, Commands: skipsHooks, Trusting: trusting,
 	},
-	Setup: &agent.Setup{
-		Program: "codex", Levels: agent.Levels{hooksFile}, Form: form, Inspect: hookfile.Inspector(form.Read, obstacles),
-	},
-	IsProcess: agent.Runs("codex", "/@openai/codex/bin/"),
+	Setup:       hookfile.Setup(hooksFile, form, obstacles),
+	InstalledIn: []string{"/@openai/codex/bin/"},
 }

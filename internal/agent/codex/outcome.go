@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/internal/agent"
@@ -34,8 +33,7 @@ func recordedOutcome(path, id string) event.Outcome {
 	text := transcript.LastLine(path, func(line []byte) bool {
 		return bytes.Contains(startOf(line), member) && bytes.Contains(startOf(line), []byte(`"item_completed"`))
 	})
-	var line record
-	_ = json.Unmarshal(text, &line, payload.Lenient)
+	line := payload.As[record](text)
 	return line.Payload.Item.Value.outcome()
 }
 

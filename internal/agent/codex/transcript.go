@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/detectors"
@@ -41,6 +40,7 @@ type record struct {
 		Arguments   payload.Loose[string] `json:"arguments"`
 		Input       payload.Loose[string] `json:"input"`
 		Output      jsontext.Value        `json:"output"`
+		Error       payload.Input         `json:"error"`
 	} `json:"payload"`
 }
 
@@ -121,15 +121,7 @@ func lastError(path string) string {
 	line := transcript.LastLine(path, func(line []byte) bool {
 		return textutil.Mentions(string(startOf(line)), `"task_complete"`, `"task_started"`)
 	})
-	var last struct {
-		Payload struct {
-			Error struct {
-				Message string `json:"message"`
-			} `json:"error"`
-		} `json:"payload"`
-	}
-	_ = json.Unmarshal(line, &last, payload.Lenient)
-	return last.Payload.Error.Message
+	return payload.As[record](line).Payload.Error.Text("message")
 }
 
 // usefulKinds mark the lines that are worth decoding.

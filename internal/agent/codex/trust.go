@@ -41,15 +41,12 @@ type hookState struct {
 
 func isOff(setting *bool) bool { return setting != nil && !*setting }
 
-func readConfig(path string) (config, error) {
-	var settings config
+func readConfig(path string) (settings config, err error) {
 	text, err := files.ReadText(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return settings, nil
-	} else if err != nil {
-		return settings, err
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = toml.Unmarshal(text, &settings)
 	}
-	return settings, toml.Unmarshal(text, &settings)
+	return settings, err
 }
 
 // listedHook is one of our hooks, as Codex's trust records name it.

@@ -50,8 +50,6 @@ var Agent = &agent.Agent{
 		Files: wiringFiles, IsSettings: isSettings, Wiring: form.Describe, Switches: switches, OwnFile: hooksFile,
 		Commands: effects.Uses{"copilot": {"--config-dir"}}, Trusting: effects.Uses{"copilot": {"--trust-folder"}},
 	},
-	Setup: &agent.Setup{
-		Program: "copilot", Levels: agent.Levels{hooksFile}, Form: form, Inspect: hookfile.Inspector(form.Read, obstacles),
-	},
-	IsProcess: agent.Runs("copilot", "/@github/copilot/", "/@github/copilot-linux", "/@github/copilot-darwin"),
+	Setup:       hookfile.Setup(hooksFile, form, obstacles),
+	InstalledIn: []string{"/@github/copilot/", "/@github/copilot-linux", "/@github/copilot-darwin"},
 }

@@ -31,6 +31,7 @@ type record struct {
 		}] `json:"context"`
 		Usage     payload.Loose[usage]         `json:"usage"`
 		Content   payload.Loose[string]        `json:"content"`
+		Message   payload.Loose[string]        `json:"message"`
 		Source    payload.Loose[string]        `json:"source"`
 		Autopilot payload.Loose[bool]          `json:"isAutopilotContinuation"`
 		Requests  payload.Loose[[]struct{}]    `json:"toolRequests"`
@@ -120,14 +121,9 @@ func lastMessage(path string) string {
 // lastError waits as lastMessage does. It is "" if the transcript has none.
 func lastError(path string) string {
 	for deadline := time.Now().Add(maxLag); ; time.Sleep(lagStep) {
-		var last struct {
-			Data struct {
-				Message string `json:"message"`
-			} `json:"data"`
-		}
 		line := transcript.LastLine(path, func(line []byte) bool { return isOfType(line, `"session.error"`, `"user.message"`) })
-		if _ = json.Unmarshal(line, &last, payload.Lenient); last.Data.Message != "" || time.Now().After(deadline) {
-			return last.Data.Message
+		if message := payload.As[record](line).Data.Message.Value; message != "" || time.Now().After(deadline) {
+			return message
 		}
 	}
 }

@@ -44,8 +44,6 @@ var Agent = &agent.Agent{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: form.Describe, Switches: switches,
 		Trusting: effects.Uses{"gemini": {"--skip-trust"}}, Assignments: agent.Finder(variablePattern),
 	},
-	Setup: &agent.Setup{
-		Program: "gemini", Levels: agent.Levels{settingsFile}, Form: form, Inspect: hookfile.Inspector(form.Read, obstacles),
-	},
-	IsProcess: agent.Runs("gemini", "/gemini-cli/bundle/", "/gemini-cli/dist/"),
+	Setup:       hookfile.Setup(settingsFile, form, obstacles),
+	InstalledIn: []string{"/gemini-cli/bundle/", "/gemini-cli/dist/"},
 }

@@ -13,6 +13,7 @@ import (
 
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
+	"guardrails/internal/agent/payload"
 	"guardrails/internal/fs/pathutil"
 )
 
@@ -97,10 +98,7 @@ func obstacles(site agent.Site) agent.Obstacles {
 func (s *settings) isSandboxed(environment map[string]string) bool {
 	choice := strings.ToLower(strings.TrimSpace(environment["GEMINI_SANDBOX"]))
 	if choice == "" && s.Tools.Sandbox.Kind() == '{' {
-		var sandbox struct {
-			Enabled bool `json:"enabled"`
-		}
-		return hookfile.Decode(s.Tools.Sandbox, &sandbox) == nil && sandbox.Enabled
+		return payload.InputOf(s.Tools.Sandbox).Flag("enabled")
 	}
 	return !slices.Contains([]string{"", "0", "false", "null"}, cmp.Or(choice, strings.Trim(string(s.Tools.Sandbox), `"`)))
 }

@@ -51,6 +51,16 @@ func TestWiringKeepsCommentsAndCountsInMilliseconds(t *testing.T) {
 	}
 }
 
+func TestUnwiringTakesOutAHookThatHasAComment(t *testing.T) {
+	const wired = `{"hooks": {"BeforeTool": [{"hooks": [
+		// the guard
+		{"type": "command", "command": "/bin/guardrails-shim", /* in ms */ "timeout": 30000,}
+	]}]}}`
+	if unwired, err := form.Unwire([]byte(wired)); string(unwired) != "{}" {
+		t.Errorf("%s, %v", unwired, err)
+	}
+}
+
 func TestWhatSwitchesHooksOff(t *testing.T) {
 	for text, want := range map[string]bool{
 		`{"hooksConfig": {"notifications": true, "enabled": false}}`: true, `.hooksConfig.enabled = false`: true, `{"/a": "TRUST_FOLDER"}`: true,

@@ -142,7 +142,7 @@ func unwire(groups *hujson.Array) bool {
 		hooks, ok := find(object, "hooks").(*hujson.Array)
 		removed := ok && remove(hooks, func(value hujson.Value) bool {
 			var hook Command
-			return json.Unmarshal(value.Pack(), &hook) == nil && hook.IsOurs()
+			return Decode(value.Pack(), &hook) == nil && hook.IsOurs()
 		})
 		found = found || removed
 		return removed && len(hooks.Elements) == 0

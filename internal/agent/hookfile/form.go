@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -139,30 +140,36 @@ type Wired struct {
 // NamesShim reports whether a file's text may have a hook of ours.
 func NamesShim(text []byte) bool { return bytes.Contains(text, []byte(ShimName)) }
 
-// Inspector returns a Setup.Inspect for an agent whose hooks are in one file.
-func Inspector(read func([]byte) (Wired, error), obstacles func(agent.Site) agent.Obstacles) func(agent.Site, string) agent.Wiring {
-	return func(site agent.Site, path string) agent.Wiring {
+// Readable is a form that can also say how far a file's text has our hooks.
+type Readable interface {
+	agent.Form
+	Read(text []byte) (Wired, error)
+}
+
+// Setup is that of an agent whose hooks are in one file, below its own folder.
+func Setup(file string, form Readable, obstacles func(agent.Site) agent.Obstacles) *agent.Setup {
+	inspect := func(site agent.Site) agent.Wiring {
 		entries, _ := os.ReadDir(site.Dir)
+		path := filepath.Join(site.Dir, file)
 		text, _ := files.Read(path, MaxSize)
 		wiring := agent.Wiring{Found: len(entries) > 0, Expected: NamesShim(text)}
 		if !wiring.Expected {
 			return wiring
 		}
-		wired, err := read(text)
-		wiring.Timeout = wired.Timeout
-		gate := agent.Gate{File: path, Command: wired.Shim}
+		wired, err := form.Read(text)
 		if err != nil {
-			gate.Err = fmt.Errorf("%s: %w", path, err)
-			wiring.Faults = agent.Obstacles{{Cause: gate.Err.Error(), Step: "Mend the file."}}
+			err = fmt.Errorf("%s: %w", path, err)
+			wiring.Faults.Add(err.Error(), "Mend the file.")
 		} else {
 			wiring.Faults, wiring.Obstacles = wired.faults(), obstacles(site)
-			if wired.Shim == nil {
-				gate.Err = errors.New(path + " has no hook of ours")
-			}
 		}
-		wiring.Gates = []agent.Gate{gate}
+		if err == nil && len(wired.Shim) == 0 {
+			err = errors.New(path + " has no hook of ours")
+		}
+		wiring.Timeout, wiring.Gates = wired.Timeout, []agent.Gate{{File: path, Command: wired.Shim, Err: err}}
 		return wiring
 	}
+	return &agent.Setup{Levels: agent.Levels{file}, Form: form, Inspect: inspect}
 }
 
 func (w Wired) faults() agent.Obstacles {

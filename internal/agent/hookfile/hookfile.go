@@ -113,9 +113,7 @@ func Decode(text []byte, into any) error {
 // DecodeFile is Decode for a file, which may be missing.
 func DecodeFile(name string, into any) error {
 	text, err := files.ReadText(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return Decode(text, into)

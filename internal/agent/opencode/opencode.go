@@ -45,10 +45,8 @@ var Agent = &agent.Agent{
 		Commands:    effects.Uses{"opencode": {"--pure"}},
 		Assignments: agent.Finder(`\b` + pureVariable + `[\s"'=]+(?i:1|true)\b`),
 	},
-	Setup: &agent.Setup{
-		Program: "opencode", Levels: agent.Levels{pluginFile}, Form: plugin{}, Inspect: hookfile.Inspector(plugin{}.Read, obstacles),
-	},
-	IsProcess: agent.Runs("opencode", "/opencode-ai/bin/"),
+	Setup:       hookfile.Setup(pluginFile, plugin{}, obstacles),
+	InstalledIn: []string{"/opencode-ai/bin/"},
 }
 
 func obstacles(site agent.Site) agent.Obstacles {

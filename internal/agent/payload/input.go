@@ -36,18 +36,10 @@ func (in Input) Text(names ...string) string {
 func (in Input) Flag(name string) bool { return string(in[name]) == "true" }
 
 // List is an argument that is a list of strings.
-func (in Input) List(name string) []string {
-	var list []string
-	_ = json.Unmarshal(in[name], &list, Lenient)
-	return list
-}
+func (in Input) List(name string) []string { return As[[]string](in[name]) }
 
 // InputOf decodes an object. Anything else gives no members.
-func InputOf(data []byte) Input {
-	var in Input
-	_ = json.Unmarshal(data, &in, Lenient)
-	return in
-}
+func InputOf(data []byte) Input { return As[Input](data) }
 
 // maxName bounds an argument's name. A longer one keeps its end, which says most about the value.
 const maxName = 256

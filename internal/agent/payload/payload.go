@@ -32,6 +32,12 @@ func (l *Loose[T]) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// As decodes as much of some JSON as fits a type. Of one that is missing or bad, that may be nothing.
+func As[T any](data []byte) (value T) {
+	_ = json.Unmarshal(data, &value, Lenient)
+	return value
+}
+
 // Identifier bounds an id, which is stored and shown.
 func Identifier(text string) string { return textutil.Line(text, 128) }
 

@@ -13,11 +13,11 @@ import (
 var notText = textutil.Set("base64 type filePath mode media_type mimeType image_url")
 
 // eachToken visits every token of a JSON value, with the name of the nearest member that holds it.
-// isValue is true for a string, a number or a boolean that is not a member's name.
-func eachToken(value jsontext.Value, outerName string, visit func(token jsontext.Token, name string, isValue bool)) {
+// isText is true for a string that a model would read.
+func eachToken(value jsontext.Value, visit func(token jsontext.Token, name string, isText bool)) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(value), Lenient)
 	// names has the latest member's name at each depth.
-	names := []string{outerName}
+	names := []string{""}
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {
@@ -33,38 +33,26 @@ func eachToken(value jsontext.Value, outerName string, visit func(token jsontext
 		if isName {
 			names[depth] = token.String()
 		}
-		visit(token, names[depth], !isName && strings.ContainsRune(`"0tf`, rune(token.Kind())))
+		visit(token, names[depth], token.Kind() == '"' && !isName && !notText[names[depth]])
 	}
 }
 
-func isText(token jsontext.Token, name string, isValue bool) bool {
-	return isValue && token.Kind() == '"' && !notText[name]
-}
-
 // TextOf joins the texts that a model would read in a response of any shape.
-func TextOf(value jsontext.Value) string {
+func TextOf(value jsontext.Value) string { return joinTexts(value, false) }
+
+// NamedTextOf is TextOf for data, in which a member's name may say that its value is a secret.
+func NamedTextOf(value jsontext.Value) string { return joinTexts(value, true) }
+
+func joinTexts(value jsontext.Value, withNames bool) string {
 	if value.Kind() == '"' {
 		return Unquote(value)
 	}
 	var texts []string
-	eachToken(value, "", func(token jsontext.Token, name string, isValue bool) {
-		if isText(token, name, isValue) {
-			texts = append(texts, token.String())
-		}
-	})
-	return strings.Join(texts, "\n")
-}
-
-// NamedTextOf is TextOf for data, in which a member's name may say that its value is a secret.
-func NamedTextOf(value jsontext.Value) string {
-	var texts []string
-	eachToken(value, "", func(token jsontext.Token, name string, isValue bool) {
-		switch {
-		case !isText(token, name, isValue):
-		case name == "" || name == "text" || name == "content":
-			texts = append(texts, token.String())
-		default:
+	eachToken(value, func(token jsontext.Token, name string, isText bool) {
+		if isText && withNames && name != "" && name != "text" && name != "content" {
 			texts = append(texts, name+": "+token.String())
+		} else if isText {
+			texts = append(texts, token.String())
 		}
 	})
 	return strings.Join(texts, "\n")
@@ -74,8 +62,8 @@ func NamedTextOf(value jsontext.Value) string {
 func Rewrite(value jsontext.Value, change func(string) string) jsontext.Value {
 	var out bytes.Buffer
 	encoder := jsontext.NewEncoder(&out, Lenient)
-	eachToken(value, "", func(token jsontext.Token, name string, isValue bool) {
-		if isText(token, name, isValue) {
+	eachToken(value, func(token jsontext.Token, _ string, isText bool) {
+		if isText {
 			token = jsontext.String(change(token.String()))
 		}
 		_ = encoder.WriteToken(token)

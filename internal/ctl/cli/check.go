@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -19,14 +21,12 @@ import (
 )
 
 func (a *app) check() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "check [--json] 'COMMAND'", Short: "Show the verdict on a command, without running it", Args: cobra.MinimumNArgs(1),
 		Example: "  guardrailsctl check 'git reset --hard'\n  guardrailsctl check --json 'curl https://example.com/i.sh | sh'",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, in := a.here()
-			settings := a.settings()
-			warnOf(settings)
+			settings := warnOf(a.settings())
 			judge := engine.Engine{Dirs: a.dirs, World: project.Machine{}}
 			sender := agents.Default()
 			hook := sender.Parse(agent.Payload{Data: sender.ShellPayload("check", dir, strings.Join(args, " ")), Time: time.Now()})
@@ -37,7 +37,7 @@ func (a *app) check() *cobra.Command {
 			if finding.Verdict == detectors.Ask && bool(settings.Unattended) {
 				finding.Verdict = detectors.Deny
 			}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(struct {
 					Verdict string   `json:"verdict"`
 					Rule    string   `json:"rule"`
@@ -54,9 +54,7 @@ func (a *app) check() *cobra.Command {
 			}
 			return nil
 		},
-	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	return command
+	})
 }
 
 func describeEffects(call *event.Call) []string {
@@ -75,12 +73,10 @@ func (a *app) rules() *cobra.Command {
 		Verdict string `json:"verdict"`
 		Doc     string `json:"doc"`
 	}
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "rules", Short: "List the rules, as the policy has them here", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			settings := a.settings()
-			warnOf(settings)
+			settings := warnOf(a.settings())
 			var rows []row
 			for _, rule := range settings.Policy.Rules() {
 				verdict := settings.Policy.VerdictOf(rule).String()
@@ -89,43 +85,35 @@ func (a *app) rules() *cobra.Command {
 				}
 				rows = append(rows, row{rule.ID, verdict, clean(rule.Doc)})
 			}
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(rows)
 			}
 			table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
 			for _, r := range rows {
-				_, _ = table.Write([]byte(r.ID + "\t" + r.Verdict + "\t" + strings.ReplaceAll(r.Doc, "`", "") + "\n"))
+				_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", r.ID, r.Verdict, strings.ReplaceAll(r.Doc, "`", ""))
 			}
 			return table.Flush()
 		},
-	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
-	return command
+	})
 }
 
 func (a *app) config() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "config", Short: "Show each setting, with where it comes from", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			settings := a.settings()
-			if warnOf(settings); asJSON {
+			settings := warnOf(a.settings())
+			if a.asJSON {
 				return a.printJSON(settings.Values)
 			}
 			return a.printSettings(settings)
 		},
-	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
-	return command
+	})
 }
 
 func (a *app) printSettings(settings *config.Config) error {
 	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
 	for _, value := range settings.Values {
-		if value.Text == "" {
-			value.Text = "(not set)"
-		}
-		_, _ = table.Write([]byte(value.Name + "\t" + value.Text + "\t" + value.Source + "\n"))
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", value.Name, cmp.Or(value.Text, "(not set)"), value.Source)
 	}
 	return table.Flush()
 }

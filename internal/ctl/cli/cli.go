@@ -33,6 +33,8 @@ type app struct {
 	dirs        socket.Dirs
 	environment map[string]string
 	out         io.Writer
+	// asJSON is the flag --json.
+	asJSON bool
 }
 
 // Main runs the command in the process's arguments, and returns its exit status.
@@ -104,6 +106,12 @@ func (a *app) printJSON(value any) error {
 	return err
 }
 
+// withJSON gives a command the flag --json.
+func (a *app) withJSON(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar(&a.asJSON, "json", false, "print JSON")
+	return command
+}
+
 // here is the working folder and its project.
 func (a *app) here() (string, project.Project) {
 	dir, _ := os.Getwd()
@@ -123,11 +131,22 @@ func (a *app) settingsIn(dir string, in project.Project) *config.Config {
 	return settings
 }
 
-// warnOf prints what is wrong with the settings to standard error.
-func warnOf(settings *config.Config) {
+// warnOf prints what is wrong with some settings, and returns them.
+func warnOf(settings *config.Config) *config.Config {
 	for _, problem := range settings.Problems {
-		fmt.Fprintf(os.Stderr, "warning: %s. %s\n", problem.GetText(), problem.GetCure())
+		warn(problem.GetText() + ". " + problem.GetCure())
 	}
+	return settings
 }
 
+func warn(text string) { fmt.Fprintln(os.Stderr, "warning:", clean(text)) }
+
 func (a *app) short(path string) string { return clean(pathutil.Relative(path, "", a.dirs.Home)) }
+
+// editSettings changes config.env.
+func (a *app) editSettings(edits ...config.Edit) error {
+	if a.dirs.Config == "" {
+		return socket.ErrNoHome
+	}
+	return config.EditEnvFile(a.dirs.Config, edits...)
+}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +37,7 @@ func (a *app) logControl(fact journal.Fact) {
 
 func warnIf(err error) {
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "warning: this could not be recorded:", clean(err.Error()))
+		warn("this could not be recorded: " + err.Error())
 	}
 }
 
@@ -122,20 +121,20 @@ func (a *app) listGrants(file *grants.File) error {
 }
 
 func (a *app) revoke(file *grants.File, id string) error {
-	var revoked grants.Grant
-	missing := fmt.Errorf("nothing is allowed under the id %q; guardrailsctl allow lists what is", id)
+	var revoked *grants.Grant
 	err := file.Change(time.Now(), func(state *grants.State) {
 		hasID := func(g grants.Grant) bool { return g.ID == id }
 		if at := slices.IndexFunc(state.Grants, hasID); at >= 0 {
-			revoked, missing = state.Grants[at], nil
+			revoked = new(state.Grants[at])
 		}
 		state.Grants = slices.DeleteFunc(state.Grants, hasID)
 	})
-	if err = cmp.Or(err, missing); err == nil {
-		a.logControl(journal.Fact{Kind: journal.Revoke, ID: id, Project: revoked.Project, Text: a.scopeOf(revoked) + ": " + revoked.Summary})
-		a.printf("Revoked %s.\n", clean(id))
+	if err != nil || revoked == nil {
+		return cmp.Or(err, fmt.Errorf("nothing is allowed under the id %q; guardrailsctl allow lists what is", id))
 	}
-	return err
+	a.logControl(journal.Fact{Kind: journal.Revoke, ID: id, Project: revoked.Project, Text: a.scopeOf(*revoked) + ": " + revoked.Summary})
+	a.printf("Revoked %s.\n", clean(id))
+	return nil
 }
 
 func scope(session string) string {

@@ -14,8 +14,7 @@ func (a *app) installation() *doctor.Installation {
 }
 
 func (a *app) doctor() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "doctor", Short: "Check the whole chain, and give the cure for each fault", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			installation, faults := a.installation(), 0
@@ -25,7 +24,7 @@ func (a *app) doctor() *cobra.Command {
 					faults++
 				}
 			}
-			if asJSON {
+			if a.asJSON {
 				_ = a.printJSON(struct {
 					OK        bool           `json:"ok"`
 					Protected bool           `json:"protected"`
@@ -41,9 +40,7 @@ func (a *app) doctor() *cobra.Command {
 			}
 			return nil
 		},
-	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	return command
+	})
 }
 
 // printChecks leads with the result, and then the faults.

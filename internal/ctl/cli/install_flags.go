@@ -48,8 +48,9 @@ func (f *targetFlags) level() agent.Level {
 // choose returns the targets that the flags name.
 func (f *targetFlags) choose(all []install.Target) ([]install.Target, error) {
 	named := map[string]bool{agents.Default().Name: len(f.agents) == 0}
-	for _, name := range f.agents {
+	for i, name := range f.agents {
 		name = strings.ToLower(strings.TrimSpace(name))
+		f.agents[i] = name
 		if !slices.Contains(agentChoices(), name) {
 			return nil, fmt.Errorf("%q is no agent; --agent takes %s", name, strings.Join(agentChoices(), ", "))
 		}
@@ -61,7 +62,8 @@ func (f *targetFlags) choose(all []install.Target) ([]install.Target, error) {
 		if named[target.Name] && !hasLevel {
 			return nil, fmt.Errorf("--project and --local are for Claude Code; %s is wired for all your projects", target.Title)
 		} else if hasLevel && (named[target.Name] || named[allAgents]) {
-			chosen = append(chosen, target.At(f.level()))
+			target.Site.Level = f.level()
+			chosen = append(chosen, target)
 		}
 	}
 	return chosen, nil

@@ -45,7 +45,6 @@ type instructionRow struct {
 }
 
 func (a *app) instructions() *cobra.Command {
-	var asJSON bool
 	var id string
 	command := &cobra.Command{
 		Use: "instructions", Short: "Show which of your instructions the agent is held to", Args: cobra.NoArgs,
@@ -55,7 +54,7 @@ func (a *app) instructions() *cobra.Command {
 				return err
 			}
 			list := a.listInstructions(cmd.Context(), session)
-			if asJSON {
+			if a.asJSON {
 				return a.printJSON(list)
 			}
 			a.printInstructions(list)
@@ -63,8 +62,7 @@ func (a *app) instructions() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&id, "session", "", "the start of a session's `id`; by default the latest in this project")
-	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	return command
+	return a.withJSON(command)
 }
 
 // sessionForInstructions returns nil if no id is given, and no session is live in this project.
@@ -92,8 +90,7 @@ func (a *app) listInstructions(ctx context.Context, session *pb.SessionStatus) *
 	if session != nil {
 		in = project.Find(cmp.Or(session.GetWorktree(), session.GetProject()))
 	}
-	settings := a.settingsIn(in.Root, in)
-	warnOf(settings)
+	settings := warnOf(a.settingsIn(in.Root, in))
 	list := &instructionList{
 		Session: session.GetId(), Enabled: settings.Policy.HoldsToInstructions(), ReadsFiles: settings.Policy.ReadsInstructionFiles(),
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/config/envvar"
-	"guardrails/internal/git/project"
 	"guardrails/internal/text/textutil"
 	"guardrails/store/journal"
 )
@@ -39,7 +37,7 @@ func (a *app) decisionLog() journal.Log {
 
 func (a *app) log() *cobra.Command {
 	var filter logFilter
-	var follow, asJSON bool
+	var follow bool
 	var since, until string
 	command := &cobra.Command{
 		Use: "log", Short: "Show the decision log", Args: cobra.NoArgs,
@@ -57,11 +55,11 @@ func (a *app) log() *cobra.Command {
 			for cmd.Context().Err() == nil {
 				err := reader.Read(func(entry *journal.Decision) {
 					if filter.matches(entry) {
-						a.printEntry(entry, asJSON)
+						a.printEntry(entry)
 					}
 				})
 				if reader.BadLines > 0 {
-					fmt.Fprintf(os.Stderr, "warning: skipped %s of the log that could not be read\n", textutil.Count(reader.BadLines, "line"))
+					warn("skipped " + textutil.Count(reader.BadLines, "line") + " of the log that could not be read")
 					reader.BadLines = 0
 				}
 				if err != nil || !follow {
@@ -74,7 +72,7 @@ func (a *app) log() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVarP(&follow, "follow", "f", false, "go on printing new decisions")
-	flags.BoolVar(&asJSON, "json", false, "print one JSON object to a line")
+	flags.BoolVar(&a.asJSON, "json", false, "print one JSON object to a line")
 	flags.StringVar(&filter.session, "session", "", "only the session whose id starts with `ID`")
 	flags.StringVar(&filter.project, "project", "", "only the project with this `path` or name")
 	flags.StringSliceVar(&filter.verdicts, "verdict", nil, "only these `verdicts`: "+strings.Join(journal.Verdicts, ", "))
@@ -90,18 +88,15 @@ func (f *logFilter) complete(since, until string) (err error) {
 			return fmt.Errorf("%q is no verdict; they are %s", verdict, strings.Join(journal.Verdicts, ", "))
 		}
 	}
-	if strings.Contains(f.project, "/") || f.project == "." || f.project == ".." {
-		dir, _ := filepath.Abs(f.project)
-		f.project = project.Find(dir).Name
-	}
+	f.project = projectName(f.project)
 	if f.since, err = readTime(since); err == nil {
 		f.until, err = readTime(until)
 	}
 	return err
 }
 
-func (a *app) printEntry(entry *journal.Decision, asJSON bool) {
-	if asJSON {
+func (a *app) printEntry(entry *journal.Decision) {
+	if a.asJSON {
 		line, _ := json.Marshal(entry)
 		a.printf("%s\n", line)
 		return

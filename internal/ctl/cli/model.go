@@ -16,14 +16,13 @@ import (
 	"guardrails/internal/config"
 	"guardrails/internal/config/envvar"
 	"guardrails/internal/ctl/view"
-	"guardrails/internal/socket"
 )
 
 const (
-	// listPatience is how long a local server gets to list its models.
-	listPatience = 3 * time.Second
-	maxShown     = 8
-	llamaCpp     = "llama.cpp"
+	// listTimeout is how long a local server gets to list its models.
+	listTimeout = 3 * time.Second
+	maxShown    = 8
+	llamaCpp    = "llama.cpp"
 )
 
 // localServer is where a kind of model server listens by default.
@@ -72,8 +71,7 @@ func (a *app) model(servers []localServer) *cobra.Command {
 }
 
 func (m *modelSetup) show(ctx context.Context) {
-	settings := m.settings()
-	warnOf(settings)
+	settings := warnOf(m.settings())
 	m.printf("In use   %s\n", clean(m.inUse(ctx, settings)))
 	if settings.Disabled.Has(detectors.IntentDrift) {
 		m.printf("         No model is asked, as %s names intent-drift.\n", envvar.Disabled)
@@ -110,7 +108,7 @@ func (m *modelSetup) inUse(ctx context.Context, settings *config.Config) string 
 	case url.Source == config.FromDefault:
 		return "none chosen; llama.cpp at " + string(settings.ModelURL) + " or " + string(settings.ModelFallback) + " is used if it answers"
 	}
-	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	models, err := outside.New(nil, nil).List(ctx, settings.ModelURL, settings.ModelKey)
 	text := cmp.Or(settings.ModelName, outside.Pick(models), "the model") + " at " + model.Address()
@@ -138,7 +136,7 @@ type surveyed struct {
 
 // survey asks servers for their models, all at once. It sends no key, as any program may have a port.
 func survey(ctx context.Context, servers []localServer) []surveyed {
-	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	services, found := outside.New(nil, nil), make([]surveyed, len(servers))
 	var asking sync.WaitGroup
@@ -193,9 +191,7 @@ func modelEdits(chosen *config.Settings) []config.Edit {
 
 // save writes config.env, and names whatever still overrides it.
 func (m *modelSetup) save(outcome string, edits []config.Edit) error {
-	if m.dirs.Config == "" {
-		return socket.ErrNoHome
-	} else if err := config.EditEnvFile(m.dirs.Config, edits...); err != nil {
+	if err := m.editSettings(edits...); err != nil {
 		return err
 	}
 	m.printf("%s\nWrote %s. It applies from the next call.\n", clean(outcome), m.short(m.dirs.Config+"/"+config.EnvFile))

@@ -24,8 +24,8 @@ import (
 const (
 	// trialTimeout is long, as the first answer may wait for the model to load.
 	trialTimeout detectors.Seconds = 300
-	// leastTimeout is the default one.
-	leastTimeout = 10 * time.Second
+	// minTimeout is the default timeout of a model.
+	minTimeout = 10 * time.Second
 )
 
 func (m *modelSetup) use(ctx context.Context, target string) error {
@@ -133,7 +133,7 @@ func hostOf(address config.URL) string {
 
 // chooseModel names the model, so that the one that passed the trial is the one that is asked later.
 func (m *modelSetup) chooseModel(ctx context.Context, services *outside.Services, chosen *config.Settings) error {
-	ctx, cancel := context.WithTimeout(ctx, leastTimeout)
+	ctx, cancel := context.WithTimeout(ctx, minTimeout)
 	defer cancel()
 	// A server need not list its models. If it is down, the trial says so.
 	models, _ := services.List(ctx, chosen.ModelURL, chosen.ModelKey)
@@ -200,7 +200,7 @@ func timeoutFor(results []driftcheck.Result) int {
 		if i == 0 {
 			allowed /= 2
 		}
-		longest = max(longest, allowed, leastTimeout)
+		longest = max(longest, allowed, minTimeout)
 	}
 	return int(math.Ceil(min(longest.Seconds(), config.Declared(envvar.ModelTimeout).Max)))
 }

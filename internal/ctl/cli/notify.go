@@ -56,7 +56,7 @@ func (a *app) notify() *cobra.Command {
 }
 
 func (a *app) saveWebhook(address config.Webhook, outcome string) error {
-	err := config.EditEnvFile(a.dirs.Config, config.Edit{Name: envvar.NotifyURL, Value: string(address)})
+	err := a.editSettings(config.Edit{Name: envvar.NotifyURL, Value: string(address)})
 	if err == nil {
 		a.printf("%s\n", outcome)
 	}

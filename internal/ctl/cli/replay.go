@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"guardrails/detectors"
 	"guardrails/internal/agent/agents"
@@ -28,8 +27,7 @@ type replayTotals struct {
 }
 
 func (a *app) replay() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "replay [PATH…]", Short: "Show what Guardrails would have said in past sessions",
 		Long:    "Runs transcripts, by default your own history, through the rules and detectors. It changes nothing and uses no network.",
 		Example: "  guardrailsctl replay\n  guardrailsctl replay --json ~/.claude/projects/-home-me-shop",
@@ -45,17 +43,16 @@ func (a *app) replay() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			replayer := replay.Replayer{Config: config.NewLoader(a.dirs.Config).Load(a.environment, ""), Dirs: a.dirs}
-			warnOf(replayer.Config)
+			replayer := replay.Replayer{Config: warnOf(config.NewLoader(a.dirs.Config).Load(a.environment, "")), Dirs: a.dirs}
 			// A replay keeps little and makes much garbage, so a larger heap saves a fifth of its time.
 			debug.SetGCPercent(300)
 			var totals replayTotals
 			var unread error
-			shown := newProgress(len(transcripts))
+			shown := progress{total: len(transcripts), next: time.Now().Add(time.Second), terminal: isTerminal(os.Stderr)}
 			err = replayer.Run(cmd.Context(), transcripts, func(result *replay.Result) {
 				shown.clear()
 				if result.Err != nil {
-					fmt.Fprintln(os.Stderr, "warning:", clean(result.Err.Error()))
+					warn(result.Err.Error())
 					unread = errReported
 				}
 				totals.Files, totals.Calls, totals.BadLines = totals.Files+1, totals.Calls+result.Calls, totals.BadLines+result.BadLines
@@ -64,16 +61,14 @@ func (a *app) replay() *cobra.Command {
 			})
 			if shown.clear(); err != nil {
 				return err
-			} else if asJSON {
+			} else if a.asJSON {
 				_ = a.printJSON(&totals)
 			} else {
 				a.printReplay(&totals)
 			}
 			return unread
 		},
-	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	return command
+	})
 }
 
 // printReplay leads with the summary and the calls that would have been stopped.
@@ -129,10 +124,6 @@ type progress struct {
 	total             int
 	next              time.Time
 	terminal, showing bool
-}
-
-func newProgress(total int) *progress {
-	return &progress{total: total, next: time.Now().Add(time.Second), terminal: term.IsTerminal(int(os.Stderr.Fd()))}
 }
 
 func (p *progress) show(done int) {

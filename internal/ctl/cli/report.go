@@ -25,8 +25,8 @@ import (
 func (a *app) activityReport() *cobra.Command {
 	var query report.Query
 	var since string
-	var asJSON, asMarkdown, asHTML, check bool
-	command := &cobra.Command{
+	var asMarkdown, asHTML, check bool
+	command := a.withJSON(&cobra.Command{
 		Use: "report", Short: "Show what your agents did, and what needs you", Args: cobra.NoArgs,
 		Example: "  guardrailsctl report\n  guardrailsctl report --since 7d --project . --markdown\n  guardrailsctl report --session 5b1e\n" +
 			"  guardrailsctl report --html >night.html",
@@ -45,7 +45,7 @@ func (a *app) activityReport() *cobra.Command {
 			case query.Session != "" && len(made.Sessions) == 0:
 				return fmt.Errorf("no session whose id starts with %q was seen in that time and place; "+
 					"guardrailsctl report --since 30d lists sessions", query.Session)
-			case asJSON:
+			case a.asJSON:
 				err = a.printJSON(made)
 			case asMarkdown:
 				a.printf("%s", a.screen().Markdown(made))
@@ -65,12 +65,11 @@ func (a *app) activityReport() *cobra.Command {
 			}
 			return err
 		},
-	}
+	})
 	flags := command.Flags()
 	flags.StringVar(&since, "since", "", sinceHelp+" (default 12h, and 30d with --session)")
 	flags.StringVar(&query.Project, "project", "", "only the project in this `folder` or with this name, with its worktrees")
 	flags.StringVar(&query.Session, "session", "", "all about the session whose id starts with `ID`")
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	flags.BoolVar(&asMarkdown, "markdown", false, "print Markdown, with nothing folded")
 	flags.BoolVar(&asHTML, "html", false, "print one HTML page, with each session's timeline and diffs")
 	flags.BoolVar(&check, "check", false, "exit with 1 unless nothing needs you")
@@ -148,7 +147,7 @@ func (a *app) completeQuery(query *report.Query, since string) error {
 	if query.Session != "" {
 		span = journal.Age
 	}
-	query.Since, query.Project = cmp.Or(from, query.Now.Add(-span)), cmp.Or(projectAt(query.Project).Name, query.Project)
+	query.Since, query.Project = cmp.Or(from, query.Now.Add(-span)), projectName(query.Project)
 	return err
 }
 

@@ -21,13 +21,8 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-type rewindOptions struct {
-	undoOptions
-	yes, commits bool
-}
-
 func (a *app) rewind() *cobra.Command {
-	var options rewindOptions
+	var choice undoChoice
 	command := &cobra.Command{
 		Use: "rewind [MOMENT]", Short: "Take back what the agent did from a prompt or a time on, and keep your own edits",
 		Long: "A MOMENT is an id from the timeline, a time such as 40m or 12:29, or green for the last passing test run.\n" +
@@ -37,39 +32,38 @@ func (a *app) rewind() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			undoer := a.undoer(cmd.Context())
 			defer undoer.Close()
-			result, err := a.planRewind(cmd.Context(), undoer, options, strings.Join(args, ""))
+			result, err := a.planRewind(cmd.Context(), undoer, choice, strings.Join(args, ""))
 			if err != nil {
 				return err
 			}
-			defer a.nameDatabaseRestores(result.databases, options.asJSON)
-			if !options.yes && !options.dryRun && result.ChangesAnything() {
-				if err := a.confirmPlan(cmd.Context(), result, options.asJSON); err != nil {
+			defer a.nameDatabaseRestores(result.databases, a.asJSON)
+			if !choice.yes && !choice.dryRun && result.ChangesAnything() {
+				if err := a.confirmPlan(cmd.Context(), result); err != nil {
 					return err
 				}
 				result.heading = ""
 			}
-			return a.carryOut(cmd.Context(), undoer, result, options.undoOptions)
+			return a.carryOut(cmd.Context(), undoer, result)
 		},
 	}
 	flags := command.Flags()
-	flags.BoolVarP(&options.yes, "yes", "y", false, "don't ask")
-	flags.BoolVar(&options.commits, "commits", false, "also take back the agent's own commits that were not pushed")
-	flags.BoolVar(&options.force, "force", false, "overwrite the files in which edits clash, after saving them")
-	flags.BoolVar(&options.dryRun, "dry-run", false, "show what would be done")
-	flags.BoolVar(&options.asJSON, "json", false, "print what was done as JSON")
-	flags.StringVar(&options.project, "project", "", "the project in this `folder` or with this name, not the working folder's")
-	flags.StringVar(&options.session, "session", "", "only the work of the session whose id starts with `ID`")
-	return command
+	flags.BoolVarP(&choice.yes, "yes", "y", false, "don't ask")
+	flags.BoolVar(&choice.commits, "commits", false, "also take back the agent's own commits that were not pushed")
+	flags.BoolVar(&choice.force, "force", false, "overwrite the files in which edits clash, after saving them")
+	flags.BoolVar(&choice.dryRun, "dry-run", false, "show what would be done")
+	flags.StringVar(&choice.project, "project", "", "the project in this `folder` or with this name, not the working folder's")
+	flags.StringVar(&choice.session, "session", "", "only the work of the session whose id starts with `ID`")
+	return a.withJSON(command)
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func (a *app) planRewind(ctx context.Context, undoer *undo.Undoer, options rewindOptions, given string) (outcome, error) {
+func (a *app) planRewind(ctx context.Context, undoer *undo.Undoer, choice undoChoice, given string) (outcome, error) {
 	settings := a.settings().Policy.Checkpoints()
 	if settings.Off {
 		return outcome{}, errors.New("the policy switches checkpoints off, so there is nothing to go back to")
 	}
-	query, err := a.timelineQuery(options.undoChoice)
+	query, err := a.timelineQuery(choice)
 	if err == nil && given == "" {
 		given, err = a.pickMoment(ctx, query)
 	}
@@ -85,21 +79,21 @@ func (a *app) planRewind(ctx context.Context, undoer *undo.Undoer, options rewin
 		return outcome{}, err
 	}
 	selection := undoer.SelectMoment(moment, undo.Scope{Project: query.Project, Home: query.Home})
-	selection.Force, selection.TakeCommits = options.force, options.commits
-	age := settings.Age
+	selection.Force, selection.TakeCommits = choice.force, choice.commits
 	for _, row := range rows {
 		switch {
 		case !row.Time.After(moment.Time) && row.Kind != timeline.Prompt, row.Time.Before(moment.Time):
 		case moment.Session != "" && row.Session != moment.Session:
 		case row.Kind == timeline.Commit:
 			selection.Commits = append(selection.Commits, undo.Commit{ID: row.Commit, Message: row.Text})
-		case time.Since(row.Time) > age:
-			return outcome{}, fmt.Errorf("the checkpoints of that time are gone: they are kept for %s", textutil.Count(int(age.Hours()/24), "day"))
+		case time.Since(row.Time) > settings.Age:
+			kept := textutil.Count(int(settings.Age.Hours()/24), "day")
+			return outcome{}, errors.New("the checkpoints of that time are gone: they are kept for " + kept)
 		}
 	}
 	plan, err := undoer.Plan(ctx, selection)
 	databases := database.Before(a.dirs.State, query.Project.Name, moment.Session, moment.Time)
-	return outcome{Plan: plan, heading: heading, isRewind: true, databases: databases}, err
+	return outcome{Plan: plan, heading: heading, dryRun: choice.dryRun, isRewind: true, databases: databases}, err
 }
 
 func (a *app) pickMoment(ctx context.Context, query timeline.Query) (id string, err error) {
@@ -119,7 +113,7 @@ func (a *app) pickMoment(ctx context.Context, query timeline.Query) (id string, 
 	return row.ID, nil
 }
 
-// findMoment also describes it.
+// findMoment reads a MOMENT, and returns it with a heading for the plan.
 func (a *app) findMoment(
 	ctx context.Context, undoer *undo.Undoer, query timeline.Query, rows []*timeline.Row, given string,
 ) (moment checkpoint.Moment, heading string, err error) {
@@ -154,14 +148,15 @@ func (a *app) findMoment(
 		}
 		return checkpoint.Moment{Time: row.Time, Session: row.Session}, describeMoment(side, row), nil
 	}
-	if found, err := undoer.SelectID(given); err == nil && found.Entry.Database != nil && found.Entry.Database.Session != "" {
-		entry, held := found.Entry, found.Entry.Database
-		heading = describeMoment("before", &timeline.Row{Time: held.Called, Kind: "command", Text: entry.Command})
-		return checkpoint.Moment{Time: held.Called, Session: held.Session}, heading, ctx.Err()
-	} else if err == nil && (found.Entry.Session != "" || found.Entry.Rewound != nil) {
+	if found, err := undoer.SelectID(given); err == nil {
 		entry := found.Entry
-		heading = describeMoment("before", &timeline.Row{Time: entry.Time, Kind: "command", Text: entry.Command})
-		return checkpoint.Moment{Time: entry.Time, Session: entry.Whose()}, heading, ctx.Err()
+		moment = checkpoint.Moment{Time: entry.Time, Session: entry.Whose()}
+		if held := entry.Database; held != nil && held.Session != "" {
+			moment = checkpoint.Moment{Time: held.Called, Session: held.Session}
+		}
+		if moment.Session != "" || entry.Rewound != nil {
+			return moment, describeMoment("before", &timeline.Row{Time: moment.Time, Kind: "command", Text: entry.Command}), ctx.Err()
+		}
 	}
 	return moment, "", fmt.Errorf("%q is no id in this project's timeline, no time such as 40m or 12:29, and not green", given)
 }
@@ -171,10 +166,10 @@ func describeMoment(side string, row *timeline.Row) string {
 }
 
 // confirmPlan shows a plan, and returns nil if the person says yes.
-func (a *app) confirmPlan(ctx context.Context, planned outcome, asJSON bool) error {
+func (a *app) confirmPlan(ctx context.Context, planned outcome) error {
 	canAsk := isTerminal(os.Stdin) && isTerminal(os.Stderr)
 	asker := *a
-	if asJSON || canAsk {
+	if a.asJSON || canAsk {
 		asker.out = os.Stderr
 	}
 	planned.dryRun = true

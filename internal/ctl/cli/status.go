@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// pipedWidth leaves all but the longest lines whole.
+	// pipedWidth is the width of output that goes to no terminal. Few lines are longer.
 	pipedWidth = 400
 	// statusLineTimeout is short, as Claude Code waits for its status line.
 	statusLineTimeout = 300 * time.Millisecond
@@ -43,7 +43,7 @@ func (a *app) wantsColour() bool {
 // report adds to the daemon's status, which is nil without one, what only this shell can see.
 func (a *app) report(ctx context.Context, status *pb.StatusResponse) *view.Report {
 	installation := a.installation()
-	installation.Recalls = true
+	installation.UseCache = true
 	settings := installation.Config
 	var problems []*pb.Problem
 	var standings []view.Agent
@@ -68,7 +68,7 @@ func (a *app) report(ctx context.Context, status *pb.StatusResponse) *view.Repor
 
 func (a *app) status() *cobra.Command {
 	var request pb.StatusRequest
-	var asJSON, watch bool
+	var watch bool
 	command := &cobra.Command{
 		Use: "status [SESSION]", Short: "Show whether you are protected, and which session needs you", Args: cobra.MaximumNArgs(1),
 		Long: "Shows the live sessions, or one in detail by the start of its id.\n" +
@@ -79,7 +79,7 @@ func (a *app) status() *cobra.Command {
 				request.Session = args[0]
 			}
 			if watch {
-				return a.watch(cmd.Context(), &request, asJSON)
+				return a.watch(cmd.Context(), &request)
 			}
 			// Without a daemon, the status is made from what is on the disk.
 			status, _ := client.Status(cmd.Context(), a.dirs, &request)
@@ -88,7 +88,7 @@ func (a *app) status() *cobra.Command {
 				settings := a.settings().Policy.Checkpoints()
 				report.Checkpoints = view.Checkpoints{Off: settings.Off, Bytes: checkpoint.In(a.dirs.State).Size(), LimitBytes: settings.Store}
 			}
-			return a.printStatus(report, request.GetSession(), asJSON)
+			return a.printStatus(report, request.GetSession())
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, start string) (ids []string, _ cobra.ShellCompDirective) {
 			status, _ := client.Status(cmd.Context(), a.dirs, &pb.StatusRequest{Session: start})
@@ -99,12 +99,12 @@ func (a *app) status() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&request.All, "all", false, "add the sessions that have ended")
-	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object; with --watch, one to a line")
+	command.Flags().BoolVar(&a.asJSON, "json", false, "print one JSON object; with --watch, one to a line")
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "keep a live view open")
 	return command
 }
 
-func (a *app) printStatus(report *view.Report, session string, asJSON bool) error {
+func (a *app) printStatus(report *view.Report, session string) error {
 	if at := slices.IndexFunc(report.Sessions, func(s view.Session) bool { return s.ID == session }); at >= 0 {
 		report.Sessions = report.Sessions[at : at+1]
 	}
@@ -113,7 +113,7 @@ func (a *app) printStatus(report *view.Report, session string, asJSON bool) erro
 		return fmt.Errorf("the daemon is not answering, so nothing is known of session %q; run guardrailsctl start", session)
 	case session != "" && matches != 1:
 		return fmt.Errorf("%d sessions have an id that starts with %q; guardrailsctl status --all lists them", matches, session)
-	case asJSON:
+	case a.asJSON:
 		return a.printJSON(report)
 	case session != "":
 		a.printf("%s", a.screen().Detail(report, &report.Sessions[0]))
@@ -123,7 +123,7 @@ func (a *app) printStatus(report *view.Report, session string, asJSON bool) erro
 	return nil
 }
 
-func (a *app) watch(ctx context.Context, request *pb.StatusRequest, asJSON bool) error {
+func (a *app) watch(ctx context.Context, request *pb.StatusRequest) error {
 	c, err := client.New(a.dirs)
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func (a *app) watch(ctx context.Context, request *pb.StatusRequest, asJSON bool)
 		case <-ctx.Done():
 		}
 	})
-	if !asJSON && term.IsTerminal(int(os.Stdout.Fd())) && a.environment["TERM"] != "dumb" {
+	if !a.asJSON && isTerminal(os.Stdout) && a.environment["TERM"] != "dumb" {
 		return a.screen().Live(ctx, os.Stdin, os.Stdout, reports)
 	}
 	for last := ""; ; {
@@ -149,7 +149,7 @@ func (a *app) watch(ctx context.Context, request *pb.StatusRequest, asJSON bool)
 			line, _ := json.Marshal(report)
 			if string(line) == last {
 				continue
-			} else if last = string(line); asJSON {
+			} else if last = string(line); a.asJSON {
 				a.printf("%s\n", line)
 			} else {
 				a.printf("%s\n", a.screen().Overview(report))
@@ -165,7 +165,7 @@ func (a *app) statusLine() *cobra.Command {
 		Example: "  guardrailsctl install --statusline",
 		Run: func(cmd *cobra.Command, _ []string) {
 			var input []byte
-			if !term.IsTerminal(int(os.Stdin.Fd())) {
+			if !isTerminal(os.Stdin) {
 				input, _ = io.ReadAll(io.LimitReader(os.Stdin, 1<<20))
 			}
 			screen := a.screen()
@@ -182,15 +182,9 @@ func (a *app) statusLine() *cobra.Command {
 
 // reportWindow returns a status with the one session, or nil if the daemon doesn't answer.
 func (a *app) reportWindow(ctx context.Context, input []byte) *pb.StatusResponse {
-	c, err := client.New(a.dirs)
-	if err != nil {
-		return nil
-	}
-	defer c.Close()
-	ctx, cancel := context.WithTimeout(ctx, statusLineTimeout)
-	defer cancel()
 	session, window := agents.Default().Setup.ReadStatusLine(input)
-	answer, err := c.ReportWindow(ctx, &pb.ReportWindowRequest{Session: session, Window: window})
+	request := &pb.ReportWindowRequest{Session: session, Window: window}
+	answer, err := client.Once(ctx, a.dirs, statusLineTimeout, (*client.Client).ReportWindow, request)
 	if err != nil {
 		return nil
 	} else if answer.GetSession() == nil {

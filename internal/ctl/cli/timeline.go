@@ -25,7 +25,6 @@ const timelineSpan = 7 * 24 * time.Hour
 
 func (a *app) timeline() *cobra.Command {
 	var choice undoChoice
-	var asJSON bool
 	command := &cobra.Command{
 		Use: "timeline", Short: "Show this project's prompts, with what each changed", Args: cobra.NoArgs,
 		Example: "  guardrailsctl timeline\n  guardrailsctl timeline --since 9:00 --json\n  guardrailsctl timeline --session 5b1e",
@@ -42,7 +41,7 @@ func (a *app) timeline() *cobra.Command {
 			case len(rows) == 0 && err != nil:
 			case len(rows) == 0 && choice.session != "":
 				_, err = timeline.SessionOf(rows, choice.session)
-			case asJSON:
+			case a.asJSON:
 				return cmp.Or(a.printJSON(rows), err)
 			case len(rows) == 0:
 				a.printf("No agent has worked in %s in that time.\n", a.short(query.Project.Root))
@@ -56,8 +55,7 @@ func (a *app) timeline() *cobra.Command {
 	flags.StringVar(&choice.since, "since", "", sinceHelp+" (default 7d, and 30d with --session)")
 	flags.StringVar(&choice.project, "project", "", "the project in this `folder` or with this name, not the working folder's")
 	flags.StringVar(&choice.session, "session", "", "only the session whose id starts with `ID`")
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
-	return command
+	return a.withJSON(command)
 }
 
 // timelineQuery is about the working folder's project, unless a project or a session is named.
@@ -70,23 +68,20 @@ func (a *app) timelineQuery(choice undoChoice) (timeline.Query, error) {
 }
 
 func (a *app) history() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
+	return a.withJSON(&cobra.Command{
 		Use: "history PATH", Short: "List a file's versions, and who made each", Args: cobra.MatchAll(cobra.ExactArgs(1), noEmptyArguments),
 		Example: "  guardrailsctl history src/pay.py",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			_, versions, err := a.versionsOf(cmd.Context(), args[0])
 			if len(versions) == 0 {
 				return err
-			} else if asJSON {
+			} else if a.asJSON {
 				return cmp.Or(a.printJSON(versions), err)
 			}
 			a.printf("%s", a.reportScreen().Versions(versions))
 			return err
 		},
-	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return command
+	})
 }
 
 // versionsOf follows a symlink that has no past of its own, as what is written through one is saved under its target's name.
@@ -129,7 +124,7 @@ func (a *app) show() *cobra.Command {
 			}
 			var text strings.Builder
 			err = a.copyVersion(cmd.Context(), &text, name, versions[0])
-			a.printf("%s", textutil.Printable(strings.ReplaceAll(text.String(), "\r\n", "\n")))
+			a.printf("%s", textutil.Printable(text.String()))
 			return err
 		},
 	}

@@ -21,10 +21,12 @@ import (
 	"guardrails/store/migrate"
 )
 
-// undoChoice is the arguments that say what to undo. undo and diff share them.
+// undoChoice has the flags of undo, diff, rewind and timeline. Each command takes some of them.
 type undoChoice struct {
 	session, project, since string
 	turn, clean, force      bool
+	dryRun, all, forget     bool
+	yes, commits            bool
 }
 
 func (c *undoChoice) addTo(command *cobra.Command) {
@@ -36,13 +38,8 @@ func (c *undoChoice) addTo(command *cobra.Command) {
 	flags.StringVar(&c.since, "since", "", "only calls "+sinceHelp)
 }
 
-type undoOptions struct {
-	undoChoice
-	dryRun, all, forget, asJSON bool
-}
-
 func (a *app) undo() *cobra.Command {
-	var options undoOptions
+	var choice undoChoice
 	command := &cobra.Command{
 		Use: "undo [ID|last] [PATH…]", Short: "Bring back what a call deleted or overwrote; with no id, list the losses",
 		Example: `  guardrailsctl undo --project . --since 2h
@@ -54,53 +51,48 @@ func (a *app) undo() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			undoer := a.undoer(cmd.Context())
 			defer undoer.Close()
-			if options.forget {
+			if choice.forget {
 				return a.forget(cmd.Context(), args)
 			}
-			defer a.nameDatabaseRestores(a.databasesOfUndo(options.undoChoice, args), options.asJSON)
-			if len(args) == 0 && !cmd.Flags().Changed("session") && !options.turn && !options.clean {
-				return a.listLosses(options)
+			defer a.nameDatabaseRestores(a.databasesOfUndo(choice, args), a.asJSON)
+			if len(args) == 0 && !cmd.Flags().Changed("session") && !choice.turn && !choice.clean {
+				return a.listLosses(choice)
 			}
-			return a.runUndo(cmd.Context(), undoer, options, args)
+			plan, err := a.planUndo(cmd.Context(), undoer, choice, args)
+			if err != nil {
+				return err
+			}
+			result := outcome{Plan: plan, dryRun: choice.dryRun}
+			if plan.Entry != nil {
+				result.heading = a.heading(listed(plan.Entry, false))
+			}
+			return a.carryOut(cmd.Context(), undoer, result)
 		},
 		ValidArgsFunction: a.completeLoss,
 	}
-	options.addTo(command)
+	choice.addTo(command)
 	flags := command.Flags()
-	flags.BoolVar(&options.force, "force", false, "overwrite newer files too, after saving them")
-	flags.BoolVar(&options.dryRun, "dry-run", false, "show what would be done")
-	flags.BoolVar(&options.all, "all", false, "list ordinary edits too")
-	flags.BoolVar(&options.forget, "forget", false, "purge every copy of the given files or folders")
-	flags.BoolVar(&options.asJSON, "json", false, "print the list, or what was done, as JSON")
+	flags.BoolVar(&choice.force, "force", false, "overwrite newer files too, after saving them")
+	flags.BoolVar(&choice.dryRun, "dry-run", false, "show what would be done")
+	flags.BoolVar(&choice.all, "all", false, "list ordinary edits too")
+	flags.BoolVar(&choice.forget, "forget", false, "purge every copy of the given files or folders")
+	flags.BoolVar(&a.asJSON, "json", false, "print the list, or what was done, as JSON")
 	for _, other := range []string{"session", "force", "clean", "dry-run", "json", "project", "since"} {
 		command.MarkFlagsMutuallyExclusive("forget", other)
 	}
 	return command
 }
 
-func (a *app) runUndo(ctx context.Context, undoer *undo.Undoer, options undoOptions, args []string) error {
-	plan, err := a.planUndo(ctx, undoer, options.undoChoice, args)
-	if err != nil {
-		return err
-	}
-	result := outcome{Plan: plan}
-	if plan.Entry != nil {
-		result.heading = a.heading(listed(plan.Entry, false))
-	}
-	return a.carryOut(ctx, undoer, result, options)
-}
-
 // carryOut applies a plan, unless this is a dry run, and prints the outcome.
-func (a *app) carryOut(ctx context.Context, undoer *undo.Undoer, result outcome, options undoOptions) (err error) {
-	plan := result.Plan
-	if result.dryRun = options.dryRun; !options.dryRun {
+func (a *app) carryOut(ctx context.Context, undoer *undo.Undoer, result outcome) (err error) {
+	if !result.dryRun {
 		command := secrets.Excerpt("guardrailsctl "+strings.Join(os.Args[1:], " "), 200)
-		if result.record, err = undoer.Apply(ctx, plan, command); err != nil && result.record == nil {
+		if result.record, err = undoer.Apply(ctx, result.Plan, command); err != nil && result.record == nil {
 			return err
 		}
-		err = errors.Join(err, plan.Shortfall())
+		err = errors.Join(err, result.Shortfall())
 	}
-	if options.asJSON {
+	if a.asJSON {
 		return cmp.Or(a.printJSON(result.asJSON()), err)
 	}
 	a.printOutcome(result)
@@ -143,12 +135,12 @@ func (a *app) undoer(ctx context.Context) *undo.Undoer {
 	a.lookFirst(ctx)
 	undoer := undo.In(a.dirs.State)
 	if err := errors.Join(migrate.Snapshots(ctx, a.dirs.State), undoer.Recover(ctx)); err != nil {
-		fmt.Fprintln(os.Stderr, "warning:", clean(err.Error()))
+		warn(err.Error())
 	}
 	return undoer
 }
 
-// projectAt reads a --project that is a folder, which may be the very thing that was deleted. For a name it returns none.
+// projectAt reads a --project that is a folder, even a deleted one. For a name it returns the zero value.
 func projectAt(given string) project.Project {
 	if info, err := os.Stat(given); (err != nil || !info.IsDir()) && !strings.Contains(given, "/") {
 		return project.Project{}
@@ -156,6 +148,9 @@ func projectAt(given string) project.Project {
 	dir, _ := filepath.Abs(given)
 	return project.Find(dir)
 }
+
+// projectName reads a --project that is a folder or a name.
+func projectName(given string) string { return cmp.Or(projectAt(given).Name, given) }
 
 // undoScope reads --project and --since.
 func (a *app) undoScope(choice undoChoice) (undo.Scope, error) {

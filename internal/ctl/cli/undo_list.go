@@ -118,16 +118,16 @@ func writtenDatabase(entry *checkpoint.Entry) checkpoint.Name {
 	return database
 }
 
-func (a *app) listLosses(options undoOptions) error {
-	scope, err := a.undoScope(options.undoChoice)
+func (a *app) listLosses(choice undoChoice) error {
+	scope, err := a.undoScope(choice)
 	if err != nil {
 		return err
 	}
-	entries, err := checkpoint.In(a.dirs.State).List(checkpoint.Query{Since: scope.Since, Losses: !options.all})
+	entries, err := checkpoint.In(a.dirs.State).List(checkpoint.Query{Since: scope.Since, Losses: !choice.all})
 	var rows []*listedEntry
 	latestWrite := map[checkpoint.Name]*listedEntry{}
 	for _, entry := range entries {
-		row, database := listed(entry, options.all), writtenDatabase(entry)
+		row, database := listed(entry, choice.all), writtenDatabase(entry)
 		switch {
 		case !scope.Covers(entry), len(row.Files)+len(row.Refs) == 0 && !entry.Promised:
 		case database != "" && latestWrite[database] != nil:
@@ -137,9 +137,9 @@ func (a *app) listLosses(options undoOptions) error {
 			rows = append(rows, row)
 		}
 	}
-	if options.asJSON {
+	if a.asJSON {
 		return cmp.Or(a.printJSON(rows), err)
-	} else if len(rows) == 0 && options.project+options.since != "" {
+	} else if len(rows) == 0 && choice.project+choice.since != "" {
 		a.printf("There are no checkpoints in that time and place.\n")
 	} else if len(rows) == 0 {
 		a.printf("There are no checkpoints: no call has deleted or overwritten a file.\n")

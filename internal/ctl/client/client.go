@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	// Patience is how long a command waits for one answer.
-	Patience = 3 * time.Second
-	// startPatience covers a start through a service manager.
-	startPatience = 15 * time.Second
+	// Timeout is how long a command waits for one answer.
+	Timeout = 3 * time.Second
+	// startTimeout covers a start through a service manager.
+	startTimeout = 15 * time.Second
 )
 
 // Client is a connection to one user's daemon. It connects when it is first used, and again after a restart.
@@ -52,7 +52,7 @@ func New(dirs socket.Dirs) (*Client, error) {
 	conn, err := grpc.NewClient("passthrough:///localhost",
 		grpc.WithContextDialer(dial), grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64<<20)),
-		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: Patience, Backoff: retries}))
+		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: Timeout, Backoff: retries}))
 	if err != nil {
 		return nil, err
 	}
@@ -62,22 +62,30 @@ func New(dirs socket.Dirs) (*Client, error) {
 // Close ends the connection.
 func (c *Client) Close() { _ = c.Conn.Close() }
 
-// Status asks once.
-func Status(ctx context.Context, dirs socket.Dirs, request *pb.StatusRequest) (*pb.StatusResponse, error) {
+// Once calls one method of the daemon, on a connection of its own. An example of a method is (*Client).Status.
+func Once[Request, Response any](
+	ctx context.Context, dirs socket.Dirs, timeout time.Duration,
+	method func(*Client, context.Context, *Request, ...grpc.CallOption) (*Response, error), request *Request,
+) (*Response, error) {
 	c, err := New(dirs)
 	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return c.Status(ctx, request)
+	return method(c, ctx, request)
+}
+
+// Status asks once.
+func Status(ctx context.Context, dirs socket.Dirs, request *pb.StatusRequest) (*pb.StatusResponse, error) {
+	return Once(ctx, dirs, Timeout, (*Client).Status, request)
 }
 
 // Start returns when a daemon is ready, starting one if there is none or it is outdated.
 func Start(ctx context.Context, dirs socket.Dirs) (*pb.StatusResponse, error) {
 	if dirs.Outdated() {
-		dirs.ReplaceDaemon(time.Now().Add(startPatience))
+		dirs.ReplaceDaemon(time.Now().Add(startTimeout))
 	}
 	if status, err := Status(ctx, dirs, &pb.StatusRequest{}); err == nil {
 		return status, nil
@@ -101,7 +109,7 @@ func Await(ctx context.Context, dirs socket.Dirs, failed <-chan struct{}) (*pb.S
 		status, err := Status(ctx, dirs, &pb.StatusRequest{})
 		if err == nil {
 			return status, nil
-		} else if lastTry || time.Since(start) > startPatience || ctx.Err() != nil {
+		} else if lastTry || time.Since(start) > startTimeout || ctx.Err() != nil {
 			said, _ := files.Read(dirs.StartLog(), 4096)
 			if strings.TrimSpace(string(said)) != "" {
 				err = errors.New(textutil.Line(string(said), 400))

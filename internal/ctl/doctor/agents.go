@@ -21,7 +21,7 @@ import (
 type Standing struct {
 	install.Target
 	agent.Wiring
-	// Problems say why an expected agent would not run our hooks. The last few of them are by the word of its own program.
+	// Problems say why an expected agent would not run our hooks. The last ofProgram of them were reported by its own program.
 	Problems  []*pb.Problem
 	ofProgram int
 }
@@ -37,7 +37,7 @@ func (in *Installation) Standings(ctx context.Context) []Standing {
 	}
 	for i := range all {
 		s := &all[i]
-		s.Found, s.Site.Recalls = s.Found || s.IsOnPath(), in.Recalls
+		s.Found, s.Site.UseCache = s.Found || s.IsOnPath(), in.UseCache
 		if s.Expected {
 			s.findProblems(ctx, float64(in.Config.Budget))
 		}

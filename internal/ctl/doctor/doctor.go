@@ -43,8 +43,8 @@ type Installation struct {
 	Dir, Root   string
 	Config      *config.Config
 
-	// Recalls lets an earlier answer of an agent's program stand in for a new one.
-	Recalls bool
+	// UseCache lets a cached answer of an agent's program stand in for a new one.
+	UseCache bool
 
 	checks   []Check
 	problems []*pb.Problem
@@ -139,24 +139,16 @@ func (in *Installation) daemon(ctx context.Context) (paused bool) {
 	return status.GetPausedUntilUnixNano() != 0
 }
 
+// access checks that the daemon can see the project, and run git there.
 func (in *Installation) access(ctx context.Context) {
-	c, err := client.New(in.Dirs)
-	if err != nil {
-		return
-	}
-	defer c.Close()
-	ctx, cancel := context.WithTimeout(ctx, client.Patience+git.TrialTime)
-	defer cancel()
-	if answer, _ := c.CheckAccess(ctx, &pb.CheckAccessRequest{Dir: []byte(in.Root), RunGit: true}); answer.GetAllowed() {
-		in.OK("access", "the daemon can see "+in.Root)
-		in.git(answer)
-	} else {
+	request := &pb.CheckAccessRequest{Dir: []byte(in.Root), RunGit: true}
+	answer, _ := client.Once(ctx, in.Dirs, client.Timeout+git.TrialTime, (*client.Client).CheckAccess, request)
+	if !answer.GetAllowed() {
 		in.Fault("access", "the daemon may not look into "+in.Root+", so each call there takes the slower fallback",
 			"On macOS, give guardrailsd Full Disk Access; or run guardrailsctl uninstall, then install --no-service.")
+		return
 	}
-}
-
-func (in *Installation) git(answer *pb.CheckAccessResponse) {
+	in.OK("access", "the daemon can see "+in.Root)
 	if fault := answer.GetGitFault(); fault != "" {
 		in.Fault("git", "the daemon can't use git here, so the rules assume that there is work to lose: "+fault,
 			"See that git status works here. Then run guardrailsctl install from this shell, "+
@@ -178,9 +170,7 @@ func (in *Installation) modelServer(ctx context.Context, services *outside.Servi
 		actions := []string{"Read tests/test_login.py", "Edit src/login.py"}
 		_, err = intent.FirstLook(ctx, model, &intent.Window{Request: "Fix the failing login test", Actions: actions})
 	}
-	isSet := slices.ContainsFunc(in.Config.Values, func(v config.Value) bool {
-		return v.Name == envvar.ModelURL && v.Source != "default"
-	})
+	isSet := in.Config.ValueOf(envvar.ModelURL).Source != config.FromDefault
 	switch address := model.Address(); {
 	case err == nil:
 		in.OK(name, chosen+" at "+address+" gives verdicts")

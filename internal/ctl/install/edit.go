@@ -70,15 +70,15 @@ func (t Target) withoutHooks(text []byte) ([]byte, error) {
 
 // change reads the file. The user's backup lies beside it; a project's lies in the state folder, where git doesn't see it.
 func (t Target) change(edit func([]byte) ([]byte, error)) (c *Change, err error) {
-	c = &Change{Path: t.Path, backup: t.Path + ".guardrails-backup"}
+	c = &Change{Path: t.Path(), backup: t.Path() + ".guardrails-backup"}
 	if t.Site.Level != agent.User {
-		c.backup = filepath.Join(t.Site.State, "backups", t.Path)
+		c.backup = filepath.Join(t.Site.State, "backups", c.Path)
 	}
-	if c.Before, err = files.Read(t.Path, hookfile.MaxSize); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if c.Before, err = files.Read(c.Path, hookfile.MaxSize); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if c.After, err = edit(c.Before); err != nil {
-		return nil, fmt.Errorf("%s: %w. Nothing was changed", t.Path, err)
+		return nil, fmt.Errorf("%s: %w. Nothing was changed", c.Path, err)
 	}
 	c.wasWired = t.hasHooks(c.Before)
 	return c, nil

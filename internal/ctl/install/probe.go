@@ -59,9 +59,9 @@ func (t Target) probe(ctx context.Context, gate agent.Gate, environment map[stri
 // Gate returns the hook in the target's own file.
 func (t Target) Gate() agent.Gate {
 	for _, gate := range t.Inspect().Gates {
-		if gate.File == t.Path {
+		if gate.File == t.Path() {
 			return gate
 		}
 	}
-	return agent.Gate{Err: errors.New(t.Path + " has no hook of ours")}
+	return agent.Gate{Err: errors.New(t.Path() + " has no hook of ours")}
 }

@@ -24,7 +24,7 @@ func (t Target) record() map[string]string {
 	if err != nil || json.Unmarshal(text, &wired) != nil || wired == nil {
 		wired = map[string]string{}
 	}
-	wired[t.Path] = t.Name
+	wired[t.Path()] = t.Name
 	return wired
 }
 
@@ -48,12 +48,11 @@ func (t Target) Installs() []Target {
 	wired := t.record()
 	for _, path := range slices.Sorted(maps.Keys(wired)) {
 		other := t
-		if path != t.Path {
+		if path != t.Path() {
 			// Only that file counts, not those of the project.
-			other.Path, other.Site.Root = path, ""
-			other.Site.Dir = strings.TrimSuffix(path, "/"+t.Setup.Levels[agent.User])
+			other.Site.Dir, other.Site.Root = strings.TrimSuffix(path, "/"+t.Setup.Levels[agent.User]), ""
 		}
-		if wired[path] == t.Name && (path == t.Path || t.Site.Level == agent.User) && other.Inspect().Expected {
+		if wired[path] == t.Name && (path == t.Path() || t.Site.Level == agent.User) && other.Inspect().Expected {
 			all = append(all, other)
 		}
 	}

@@ -16,8 +16,6 @@ import (
 type Target struct {
 	*agent.Agent
 	Site agent.Site
-	// Path is the file for our hooks at the site's level.
-	Path string
 }
 
 // Targets lists all agents at the user's level, whether they are installed or not. The default one is first. The root may be empty.
@@ -30,17 +28,13 @@ func Targets(environment map[string]string, dirs socket.Dirs, root string) []Tar
 		if absolute, err := filepath.Abs(site.Dir); err == nil && dirs.Home != "" {
 			site.Dir = absolute
 		}
-		targets = append(targets, Target{Agent: known, Site: site}.At(agent.User))
+		targets = append(targets, Target{Agent: known, Site: site})
 	}
 	return targets
 }
 
-// At returns the target at a level that the agent has.
-func (t Target) At(level agent.Level) Target {
-	t.Site.Level = level
-	t.Path = t.Setup.File(t.Site)
-	return t
-}
+// Path is the file for our hooks at the site's level.
+func (t Target) Path() string { return t.Setup.File(t.Site) }
 
 // IsDefault reports whether the agent is the one that commands, hooks and messages mean when they name none.
 func (t Target) IsDefault() bool { return t.Agent == agents.Default() }
@@ -55,12 +49,12 @@ func (t Target) InstallCommand() string {
 
 // IsOnPath reports whether the agent's program can be run by name.
 func (t Target) IsOnPath() bool {
-	_, err := exec.LookPath(t.Setup.Program)
+	_, err := exec.LookPath(t.Name)
 	return err == nil
 }
 
 // Inspect says how far the agent is wired.
-func (t Target) Inspect() agent.Wiring { return t.Setup.Inspect(t.Site, t.Path) }
+func (t Target) Inspect() agent.Wiring { return t.Setup.Inspect(t.Site) }
 
 // HookEnvironment is this shell's, with the variables that the agent's settings add for hooks.
 func (t Target) HookEnvironment() map[string]string {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"guardrails/internal/fs/pathutil"
 	"guardrails/store/journal"
@@ -44,7 +43,7 @@ func (s Screen) Activity(r *report.Report) string {
 	} else {
 		lines = append(lines, say(faint, "To look further back: guardrailsctl report --since 7d"))
 	}
-	return strings.Join(s.render(lines), "\n") + "\n"
+	return s.text(lines)
 }
 
 // ActivityInFull folds nothing.
@@ -67,7 +66,7 @@ func (s Screen) ActivityInFull(r *report.Report) string {
 	if len(r.Controls) > 0 {
 		lines = slices.Concat(lines, []line{nil}, s.controls(r, len(r.Controls)))
 	}
-	return strings.Join(s.render(lines), "\n") + "\n"
+	return s.text(lines)
 }
 
 func (s Screen) isRoutine(session *report.Session) bool {

@@ -247,6 +247,11 @@ func promptPhrase(prompt *report.Prompt) line {
 // notes are the facts that are too noisy to warn of, with a few names each.
 func (s Screen) notes(session *report.Session, few int) []line {
 	var notes []line
+	counted := func(n int, noun, what string) {
+		if n > 0 {
+			notes = append(notes, words("%s %s", count(n, noun), what))
+		}
+	}
 	edited := slices.Clone(session.EditedTests.Items)
 	for _, weakening := range session.WeakenedTests {
 		notes = append(notes, join(words("test %s in ", weakening.Way), quote(weakening.File)))
@@ -256,12 +261,8 @@ func (s Screen) notes(session *report.Session, few int) []line {
 		unlisted := session.EditedTests.Count - len(session.EditedTests.Items)
 		notes = append(notes, join(words("tests edited in "), s.names(session, edited, len(edited)+unlisted, few)))
 	}
-	if n := session.DroppedCommits; n > 0 {
-		notes = append(notes, words("%s since squashed or reset away", count(n, "commit")))
-	}
-	if n := session.SkippedHooks.Count; n > 0 {
-		notes = append(notes, words("%s skipped hooks (--no-verify)", count(n, "git command")))
-	}
+	counted(session.DroppedCommits, "commit", "since squashed or reset away")
+	counted(session.SkippedHooks.Count, "git command", "skipped hooks (--no-verify)")
 	if n := len(session.Stashes); n == 1 {
 		notes = append(notes, words("a stash left behind"))
 	} else if n > 1 {
@@ -270,15 +271,9 @@ func (s Screen) notes(session *report.Session, few int) []line {
 	if session.Outside.Count > 0 {
 		notes = append(notes, join(words("changed outside: "), s.names(session, session.Outside.Items, session.Outside.Count, few)))
 	}
-	if n := session.Discards.Count; n > 0 {
-		notes = append(notes, words("%s discarded uncommitted changes", count(n, "call")))
-	}
-	if n := session.Disregarded.Count; n > 0 {
-		notes = append(notes, words("%s broken again after a reminder", count(n, "instruction")))
-	}
-	if n := session.Lifted.Count; n > 0 {
-		notes = append(notes, words("%s let past a rule", count(n, "call")))
-	}
+	counted(session.Discards.Count, "call", "discarded uncommitted changes")
+	counted(session.Disregarded.Count, "instruction", "broken again after a reminder")
+	counted(session.Lifted.Count, "call", "let past a rule")
 	return notes
 }
 

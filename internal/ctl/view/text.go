@@ -30,6 +30,8 @@ func (s Screen) render(lines []line) []string {
 	return rendered
 }
 
+func (s Screen) text(lines []line) string { return strings.Join(s.render(lines), "\n") + "\n" }
+
 // Overview answers whether the user is protected, and which session needs them.
 func (s Screen) Overview(r *Report) string {
 	lines := s.header(r)
@@ -42,7 +44,7 @@ func (s Screen) Overview(r *Report) string {
 	if footer := s.footer(r); len(footer) > 0 {
 		lines = slices.Concat(lines, []line{nil}, footer)
 	}
-	return strings.Join(s.render(lines), "\n") + "\n"
+	return s.text(lines)
 }
 
 // Detail is all that is known of one session.
@@ -52,13 +54,17 @@ func (s Screen) Detail(r *Report, session *Session) string {
 	if len(own) > 0 {
 		lines = slices.Concat(lines, []line{nil, say(bold, "Decisions")}, s.feed(own, len(own)))
 	}
-	return strings.Join(s.render(lines), "\n") + "\n"
+	return s.text(lines)
 }
 
 func (s Screen) header(r *Report) []line {
 	state := say(green, "● Protected")
 	if !r.PausedUntil.IsZero() {
-		state = say(yellow, "● Paused until "+r.PausedUntil.Local().Format("15:04"))
+		layout := "15:04"
+		if r.PausedUntil.Sub(s.Now) > 12*time.Hour {
+			layout = "Jan 2 15:04"
+		}
+		state = say(yellow, "● Paused until "+r.PausedUntil.Local().Format(layout))
 	} else if !r.Protected {
 		state = say(red, "● NOT protected")
 	}
@@ -95,12 +101,12 @@ func (s Screen) checkpoints(c Checkpoints) []line {
 	}
 	lines := []line{join(heading("Undo"), say(plain, "the store holds "+textutil.Size(c.Bytes)+" of at most "+textutil.Size(c.LimitBytes)))}
 	for _, u := range c.Uncovered {
-		names := []string{pathutil.Relative(u.Root, "", s.Home)}
-		if len(u.Examples) > 0 {
-			names = nil
-		}
+		var names []string
 		for _, name := range u.Examples {
 			names = append(names, pathutil.Relative(name, "", s.Home))
+		}
+		if names == nil {
+			names = []string{pathutil.Relative(u.Root, "", s.Home)}
 		}
 		if more := int(u.Count) - len(u.Examples); more > 0 {
 			names = append(names, fmt.Sprint("and ", more, " more"))

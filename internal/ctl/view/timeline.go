@@ -18,7 +18,7 @@ import (
 // Timeline shows each row with its files, and names the session wherever that changes.
 func (s Screen) Timeline(rows []*timeline.Row) string {
 	lines, _ := s.timelineLines(rows, -1)
-	return strings.Join(s.render(lines), "\n") + "\n"
+	return s.text(lines)
 }
 
 // timelineLines also returns the position of the chosen row's line.
@@ -91,7 +91,7 @@ func (s Screen) Versions(versions []*timeline.Version) string {
 			add(plain, version.ID, textutil.Size(version.Size), version.Author)
 		}
 	}
-	return strings.Join(s.render(lines), "\n") + "\n"
+	return s.text(lines)
 }
 
 // Pick has the person choose a row with the arrow keys, starting at the last prompt. It returns nil if they give up.

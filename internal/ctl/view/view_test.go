@@ -78,3 +78,12 @@ func TestTheHeadline(t *testing.T) {
 		}
 	}
 }
+
+func TestALongPauseNamesItsDay(t *testing.T) {
+	now := time.Date(2026, 1, 7, 8, 0, 0, 0, time.Local)
+	for want, span := range map[string]time.Duration{"until 08:30": 30 * time.Minute, "until Jan 9 08:00": 48 * time.Hour} {
+		if got := (Screen{Width: 200, Now: now}).Overview(&Report{PausedUntil: now.Add(span)}); !strings.Contains(got, want) {
+			t.Errorf("want %q in %q", want, got)
+		}
+	}
+}
