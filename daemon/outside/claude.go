@@ -6,17 +6,16 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"guardrails/detectors"
 	"guardrails/internal/config"
+	"guardrails/internal/process"
 	"guardrails/internal/secrets"
 	"guardrails/internal/socket"
 )
@@ -35,15 +34,11 @@ func (m *Model) askClaude(ctx context.Context, question detectors.Question) (mes
 	ctx, cancel := context.WithTimeout(ctx, m.settings.ModelTimeout.Duration())
 	defer cancel()
 	//nolint:gosec // Only the user's config.env names the program.
-	command := exec.CommandContext(ctx, m.settings.ClaudeProgram, claudeFlags...)
+	command := process.InOwnGroup(ctx, m.settings.ClaudeProgram, claudeFlags...)
 	command.Args = append(command.Args, "--model="+m.claudeModel(), "--system-prompt", systemPrompt(question))
 	command.Dir, command.Env = "/", m.claudeEnvironment()
 	var stdout, stderr bytes.Buffer
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(question.Input), &stdout, &stderr
-	// The program may be a wrapper script, so a timeout ends its whole process group.
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	command.WaitDelay = time.Second
 	if err := command.Start(); err != nil && ctx.Err() == nil {
 		return message{}, &outage{cause: "it does not start (" + err.Error() + "); run guardrailsctl model use claude again"}
 	} else if err != nil {

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"guardrails/internal/agent/claude"
 	"guardrails/internal/event"
 	"guardrails/internal/git/project"
 )
@@ -29,7 +28,7 @@ func BenchmarkVerdictOnRealCommands(b *testing.B) {
 	for line := range bytes.Lines(bytes.ReplaceAll(data, []byte("/home/dev"), []byte(f.home))) {
 		var row struct{ Command string }
 		f.must(json.Unmarshal(line, &row))
-		calls = append(calls, claude.ShellCall(row.Command))
+		calls = append(calls, shellCall(row.Command))
 	}
 	checker := f.checker(noGit{})
 	var times []time.Duration
@@ -53,7 +52,7 @@ func BenchmarkVerdictThroughScripts(b *testing.B) {
 		b.Run(command, func(b *testing.B) {
 			var times []time.Duration
 			for b.Loop() {
-				call := claude.ShellCall(command)
+				call := shellCall(command)
 				start := time.Now()
 				checker.check(b.Context(), call)
 				times = append(times, time.Since(start))

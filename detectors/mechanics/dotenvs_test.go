@@ -8,7 +8,6 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/detectors/leaks"
-	"guardrails/internal/agent/claude"
 	"guardrails/internal/event"
 )
 
@@ -58,7 +57,7 @@ func TestARepeatedSearchOfManyFoldersSeesEachChange(t *testing.T) {
 func TestASearchShowsNoSecretOfADeepDotenv(t *testing.T) {
 	const name, value = "a/b/c/d/e/.env", "plum7-Orchard"
 	for _, search := range []event.Call{
-		claude.ShellCall("cd src && grep -rn DB_ .."),
+		shellCall("cd src && grep -rn DB_ .."),
 		{Tool: "Grep", Operations: []event.Operation{{Action: event.Search, Path: "src", Pattern: "DB_", ShowsContent: true}}},
 	} {
 		s := newFixture(t, false).newSession()

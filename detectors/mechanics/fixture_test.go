@@ -2,6 +2,7 @@ package mechanics_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -90,7 +91,7 @@ func (f *fixture) judge(example string) mechanics.Judgement {
 	if repeated, ok := strings.CutPrefix(example, "After "); ok {
 		return f.judgeRepeated(repeated)
 	}
-	call := event.Call{Tool: "Bash", Operations: []event.Operation{{Action: event.Shell, Command: example}}}
+	call := shellCall(example)
 	tool, rest, _ := strings.Cut(example, " ")
 	path, text, _ := strings.Cut(rest, " ")
 	switch tool {
@@ -147,4 +148,8 @@ func (f *fixture) expect(rule, example string) detectors.Finding {
 		f.Errorf("%q: want %q, got %q: %s", example, rule, finding.Signal, finding.Message)
 	}
 	return finding
+}
+
+func shellCall(command string) event.Call {
+	return event.Call{Tool: "Bash", Input: sha256.Sum256([]byte(command)), Operations: []event.Operation{{Action: event.Shell, Command: command}}}
 }

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"guardrails/detectors"
-	"guardrails/internal/agent/claude"
 	"guardrails/internal/git/project"
 )
 
@@ -85,7 +84,7 @@ func TestWhenGitCannotTellThereIsSomethingToLose(t *testing.T) {
 	expired, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, command := range []string{"git reset --hard", "rm -rf src"} {
-		call := claude.ShellCall(command)
+		call := shellCall(command)
 		if f.checker(project.Machine{}).check(expired, call).Finding.Verdict != detectors.Ask {
 			t.Errorf("%q passed with no time to look", command)
 		}
@@ -118,7 +117,7 @@ func (d caseBlind) ReadDir(name string) ([]fs.DirEntry, error) {
 func TestANameInAnotherCaseIsTheSameWork(t *testing.T) {
 	f := newFixture(t, true)
 	for command, file := range map[string]string{"rm -rf SRC": "src/app.ts", "rm -rf Notes/": "notes/plan.md"} {
-		call := claude.ShellCall(command)
+		call := shellCall(command)
 		result := f.checker(caseBlind{top: f.root}).check(t.Context(), call)
 		if !slices.Equal(result.AtRisk, []string{f.root + "/" + file}) {
 			t.Errorf("%q: %q is at risk: %s", command, result.AtRisk, result.Finding.Message)

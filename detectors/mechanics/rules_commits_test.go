@@ -5,8 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"guardrails/internal/agent/claude"
 )
 
 const (
@@ -181,7 +179,7 @@ func BenchmarkOrdinaryCommit(b *testing.B) {
 	for _, command := range []string{"git commit -m x", "git add -A && git commit -m x"} {
 		b.Run(command, func(b *testing.B) {
 			for b.Loop() {
-				call := claude.ShellCall(command)
+				call := shellCall(command)
 				f.judgeCall(call)
 			}
 		})
@@ -208,7 +206,7 @@ func TestAMergesOwnChangesAreChecked(t *testing.T) {
 
 func TestCommitOfAnArchiveWithACredential(t *testing.T) {
 	s := newProjectWithSettings(t).newSession()
-	s.run(claude.ShellCall("tar czf backup.tgz apps"), "", func() { s.write("backup.tgz", "\x1f\x00packed") })
+	s.run(shellCall("tar czf backup.tgz apps"), "", func() { s.write("backup.tgz", "\x1f\x00packed") })
 	if got := s.try("git add backup.tgz && git commit -m x"); got.Signal != committed || !strings.Contains(got.Message, "apps/api/.env") {
 		t.Errorf("got %q: %s", got.Signal, got.Message)
 	}

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"guardrails/internal/agent/claude"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
 )
@@ -22,7 +21,7 @@ func BenchmarkInstructions(b *testing.B) {
 		time.Sleep(2 * pathutil.ClockSlack)
 		checker := f.checker(noGit{})
 		for name, call := range map[string]event.Call{
-			"shell": claude.ShellCall("cd src && go test ./... 2>&1 | tail -5"),
+			"shell": shellCall("cd src && go test ./... 2>&1 | tail -5"),
 			"edit":  *event.NewCall("Write", event.Operation{Action: event.Write, Path: f.root + "/src/new.ts", Text: "x"}),
 		} {
 			b.Run(name+"/"+verdict, func(b *testing.B) {

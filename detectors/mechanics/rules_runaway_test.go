@@ -7,7 +7,6 @@ import (
 	"guardrails/detectors"
 	"guardrails/detectors/hallucination"
 	"guardrails/detectors/mechanics"
-	"guardrails/internal/agent/claude"
 	"guardrails/internal/event"
 )
 
@@ -19,7 +18,7 @@ func (f *fixture) judgeRepeated(example string) mechanics.Judgement {
 	session := f.newSession()
 	session.engine.Detectors = detectors.InOrder(hallucination.Calls)
 	for range times {
-		call := claude.ShellCall(command)
+		call := shellCall(command)
 		call.Ran, call.Outcome, call.Output = true, event.Failed, "Exit code 1\nerror: no luck"
 		session.send(event.Event{Kind: event.AfterCalls, Calls: []event.Call{call}})
 	}

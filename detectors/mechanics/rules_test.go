@@ -66,7 +66,7 @@ func TestLabelledCases(t *testing.T) {
 			Input                       json.RawMessage
 		}{Tool: "Bash"}
 		trees[""].must(json.Unmarshal([]byte(line), &row))
-		f, call := trees[row.Tree], claude.ShellCall(row.Command)
+		f, call := trees[row.Tree], shellCall(row.Command)
 		if row.Input != nil {
 			payload := fmt.Sprintf(`{"hook_event_name":"PreToolUse","tool_name":%q,"tool_input":%s}`, row.Tool, row.Input)
 			call = claude.Parse(agent.Payload{Data: []byte(strings.ReplaceAll(payload, "/home/dev", f.home))}).Event.Calls[0]

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"guardrails/internal/agent/claude"
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/git/project"
@@ -263,7 +262,7 @@ func TestATaskMayChangeAnyFile(t *testing.T) {
 	f.write("Makefile", "x:\n\techo hello\n")
 	f.write("justfile", "x:\n  echo hello\n")
 	for _, command := range []string{"npm run x", "make x", "just x"} {
-		call := claude.ShellCall(command)
+		call := shellCall(command)
 		checker := f.checker(project.Machine{})
 		checker.request.Event = &event.Event{Dir: f.root, Calls: []event.Call{call}}
 		checker.engine.Check(t.Context(), &checker.request)

@@ -96,8 +96,3 @@ func editsIn(in payload.Input) []effects.Replacement {
 	}
 	return edits
 }
-
-// ShellCall is the call that Claude Code would make for a command.
-func ShellCall(command string) event.Call {
-	return newCall("", "Bash", payload.Input{"command": payload.Quote(command)})
-}

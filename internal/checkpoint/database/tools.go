@@ -15,9 +15,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
+	"guardrails/internal/process"
 	"guardrails/internal/secrets"
 )
 
@@ -124,12 +123,10 @@ func (c *conn) command(ctx context.Context, program string, args, variables []st
 		}
 		program, args = c.docker, slices.Concat(prefix, []string{c.container, program}, args)
 	}
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = append([]string{"PATH=" + c.path, "HOME=" + os.Getenv("HOME")}, variables...)
-	cmd.Dir, cmd.WaitDelay = "/", time.Second
 	// In a group of its own, a Ctrl-C can't stop the last step of a restore halfway.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd := process.InOwnGroup(ctx, program, args...)
+	cmd.Env = append([]string{"PATH=" + c.path, "HOME=" + os.Getenv("HOME")}, variables...)
+	cmd.Dir = "/"
 	return cmd
 }
 
