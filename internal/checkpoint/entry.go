@@ -172,27 +172,33 @@ const StashRef = "refs/stash"
 // TagPrefix starts the name of a tag.
 const TagPrefix = "refs/tags/"
 
-// RefChange is a branch, a tag or a stash that was dropped, or Created.
+// RefChange is a branch, a tag or a stash that was dropped, or Created. See also OperationPrefix.
 type RefChange struct {
 	Tree    Name   `json:"tree"`
 	Name    string `json:"name"`
 	Commit  string `json:"commit"`
 	Message string `json:"message,omitzero"`
 	Created bool   `json:"created,omitzero"`
-	// Reset says that the branch was pointed at another commit, not deleted.
-	Reset bool `json:"reset,omitzero"`
+	// Reset says that it was pointed at another object, not deleted. For a tag that is To.
+	Reset bool   `json:"reset,omitzero"`
+	To    string `json:"to,omitzero"`
 	// Pack has the objects that no other ref led to, as git prunes those.
 	Pack Version `json:"pack,omitzero"`
 	// Lost says that the ref's work was nowhere else.
 	Lost bool `json:"lost,omitzero"`
 }
 
+// IsOperation reports whether it stands for an aborted merge or the like.
+func (r RefChange) IsOperation() bool { return strings.HasPrefix(r.Name, OperationPrefix) }
+
 // Title names the ref for a person.
-func (r *RefChange) Title() string {
+func (r RefChange) Title() string {
 	if r.Name == StashRef {
 		return "stash " + r.Commit[:min(len(r.Commit), 7)]
 	} else if tag, isTag := strings.CutPrefix(r.Name, TagPrefix); isTag {
 		return "tag " + tag
+	} else if operation, isOperation := strings.CutPrefix(r.Name, OperationPrefix); isOperation {
+		return "the unfinished " + operation
 	}
 	return "branch " + strings.TrimPrefix(r.Name, "refs/heads/")
 }

@@ -34,7 +34,11 @@ var operationMarkers = []struct {
 
 // OperationIn returns the operation that is under way in a work tree.
 func OperationIn(disk pathutil.FS, tree string) Operation {
-	gitDir := project.Find(tree).GitDir()
+	return OperationAt(disk, project.Find(tree).GitDir())
+}
+
+// OperationAt is OperationIn, given the work tree's git folder.
+func OperationAt(disk pathutil.FS, gitDir string) Operation {
 	for _, marker := range operationMarkers {
 		if info, err := disk.Lstat(gitDir + "/" + marker.file); err == nil {
 			return Operation{Name: marker.name, Began: info.ModTime(), MovesHead: marker.movesHead}

@@ -61,6 +61,9 @@ func (p *Picture) Save() error {
 	if p.unsavedHeader {
 		// It may be as large as many nodes.
 		items += 50
+		for _, r := range p.repositories {
+			items += int64(len(r.Refs))
+		}
 	}
 	isRewrite := p.file.items == 0 || p.file.items+items > 2*p.nodes+2*maxFormerOwners+minRewrite
 	var batch []byte

@@ -29,7 +29,7 @@ type Repository struct {
 	Unlinked time.Time `json:"unlinked,omitzero"`
 
 	Head string `json:"head,omitzero"`
-	// Refs are the branches and stashes.
+	// Refs are the branches, tags and stashes.
 	Refs       []checkpoint.RefChange `json:"refs,omitzero"`
 	Submodules []checkpoint.Name      `json:"submodules,omitzero"`
 	// Staged has the index's entries that differ from HEAD, and IndexOnly the copies of those that differ from the file too.
@@ -254,7 +254,7 @@ func (w *walk) signRefs(r *Repository) uint64 {
 	}
 	reader, _ := listers.Get().(*lister)
 	defer listers.Put(reader)
-	for pending := []string{r.Objects + "/refs/heads"}; len(pending) > 0; pending = pending[1:] {
+	for pending := []string{r.Objects + "/refs/heads", r.Objects + "/refs/tags"}; len(pending) > 0; pending = pending[1:] {
 		w.watch(pending[0])
 		entries, _ := reader.list(pending[0])
 		for _, e := range entries {
@@ -287,9 +287,9 @@ func (w *walk) followRefs(ctx context.Context, move *Move) (err error) {
 	return w.loadHead(ctx, next)
 }
 
-// ReadRefs lists a repository's branches and stashes, and the refs under some more prefixes.
-func ReadRefs(ctx context.Context, tree string, more ...string) ([]checkpoint.RefChange, error) {
-	refs, err := git.At(tree).Refs(ctx, append(more, "refs/heads", checkpoint.StashRef)...)
+// ReadRefs lists a repository's branches, tags and stashes.
+func ReadRefs(ctx context.Context, tree string) ([]checkpoint.RefChange, error) {
+	refs, err := git.At(tree).Refs(ctx, "refs/heads", checkpoint.TagPrefix, checkpoint.StashRef)
 	var all []checkpoint.RefChange
 	for _, ref := range refs {
 		if ref.Name != checkpoint.StashRef {

@@ -78,6 +78,9 @@ func (r *Recorder) Before(ctx context.Context, request *Call) Saved {
 	if c.Intent.Opaque {
 		r.scanBefore(ctx, c, request)
 	}
+	if c.Intent.Opaque && !c.Intent.Quiet && !request.Settings.Off {
+		c.ExpectedRefs = append(c.ExpectedRefs, r.saveOperations(ctx, c)...)
+	}
 	r.noteTargets(ctx, c, request)
 
 	c.Started, c.Opened = time.Now(), r.Now()

@@ -308,6 +308,9 @@ func (r *Recorder) completeEntry(ctx context.Context, c *call, o outcome) {
 		}
 	}
 	refs := r.refChanges(ctx, c, o.gainsWork())
+	if c.is() == ran || len(changes) > 0 {
+		refs = append(refs, r.abortedBy(ctx, c)...)
+	}
 	hasActed := len(changes)+len(refs) > 0
 	if !hasActed && entry.Promised {
 		// It keeps its copies, as the person has its id and may run the command by hand.

@@ -16,19 +16,35 @@ import (
 	"guardrails/internal/impact"
 )
 
-// refSet is a repository's branches and stashes.
+// refSet is a repository's branches, tags and stashes.
 type refSet []checkpoint.RefChange
 
-// has goes by a branch's name, and by a stash's commit.
+// keyOf goes by a branch's or a tag's name, and by a stash's commit.
+func keyOf(ref checkpoint.RefChange) [2]string {
+	if ref.Name == checkpoint.StashRef {
+		return [2]string{string(ref.Tree), ref.Commit}
+	}
+	return [2]string{string(ref.Tree), ref.Name}
+}
+
+func isTag(ref checkpoint.RefChange) bool { return strings.HasPrefix(ref.Name, checkpoint.TagPrefix) }
+
 func (refs refSet) has(ref checkpoint.RefChange) bool {
-	return slices.ContainsFunc(refs, func(other checkpoint.RefChange) bool {
-		return other.Tree == ref.Tree && other.Name == ref.Name && (ref.Name != checkpoint.StashRef || other.Commit == ref.Commit)
-	})
+	return slices.ContainsFunc(refs, func(other checkpoint.RefChange) bool { return keyOf(other) == keyOf(ref) })
+}
+
+func (refs refSet) commits() map[[2]string]string {
+	commits := make(map[[2]string]string, len(refs))
+	for _, ref := range refs {
+		commits[keyOf(ref)] = ref.Commit
+	}
+	return commits
 }
 
 // without returns the refs that another set lacks.
 func (refs refSet) without(others refSet) refSet {
-	return slices.DeleteFunc(slices.Clone(refs), others.has)
+	commits := others.commits()
+	return slices.DeleteFunc(slices.Clone(refs), func(ref checkpoint.RefChange) bool { return commits[keyOf(ref)] != "" })
 }
 
 // move is how a repository's HEAD and refs changed while a call was open.
@@ -39,6 +55,23 @@ type move struct {
 	Refs       refSet `json:"refs,omitzero"`
 	// Unknown says that git failed, so the refs may well be there still.
 	Unknown bool `json:"unknown,omitzero"`
+}
+
+// reset returns the refs that now point elsewhere. It leaves out a branch that HEAD went along with, as in a commit or a rebase.
+func (m *move) reset() (refs refSet) {
+	now := m.Refs.commits()
+	for _, ref := range m.RefsBefore {
+		switch to := now[keyOf(ref)]; {
+		case to == "" || to == ref.Commit:
+		case isTag(ref):
+			ref.Reset, ref.To = true, to
+			refs = append(refs, ref)
+		case to != m.Head || m.Head == m.HeadBefore:
+			ref.Reset = true
+			refs = append(refs, ref)
+		}
+	}
+	return refs
 }
 
 // addMove needs the call's lock.
@@ -61,28 +94,40 @@ func (c *call) addMove(found scan.Move) {
 
 // pack saves the objects that only the dropped refs lead to, as git prunes those.
 func (r *Recorder) pack(ctx context.Context, dropped refSet, limit int64) {
+	// Each pack takes two runs of git, so past this many the refs share them.
+	const maxPacks = 32
 	var staying []string
 	for _, folder := range []string{"refs/heads/", checkpoint.TagPrefix, "refs/remotes/"} {
 		for _, ref := range dropped {
-			if !ref.Reset {
+			if !ref.Reset && strings.HasPrefix(ref.Name, folder) {
 				staying = append(staying, "--exclude="+ref.Name)
 			}
 		}
 		staying = append(staying, "--glob="+folder+"*")
 	}
-	for i := range dropped {
-		ref := &dropped[i]
-		objects, err := git.Output(ctx, string(ref.Tree), slices.Concat([]string{"rev-list", "--objects", ref.Commit, "--not"}, staying)...)
-		if err == nil && objects == "" {
-			ref.Lost = false
-			continue
+	size := len(dropped)/maxPacks + 1
+	if slices.ContainsFunc(dropped, func(ref checkpoint.RefChange) bool { return ref.Tree != dropped[0].Tree }) {
+		size = 1
+	}
+	for group := range slices.Chunk(dropped, size) {
+		tree, args, tags := string(group[0].Tree), []string{"rev-list", "--objects"}, 0
+		for _, ref := range group {
+			if args = append(args, ref.Commit); isTag(ref) {
+				tags++
+			}
 		}
-		// An annotated tag's own object is kept, but is no work.
-		ref.Lost = err != nil || !strings.HasPrefix(ref.Name, checkpoint.TagPrefix) || strings.Count(objects, "\n") > 1
-		ref.Pack = r.store.SaveOutput(ctx, string(ref.Tree)+"/.git/"+ref.Name, limit, func(out io.Writer) error {
-			packer := git.Command{Dir: string(ref.Tree), Input: strings.NewReader(objects)}
-			return cmp.Or(err, packer.Run(ctx, out, "pack-objects", "-q", "--stdout"))
-		})
+		objects, err := git.Output(ctx, tree, slices.Concat(args, []string{"--not"}, staying)...)
+		var pack checkpoint.Version
+		if err != nil || objects != "" {
+			pack = r.store.SaveOutput(ctx, tree+"/.git/"+group[0].Name, limit, func(out io.Writer) error {
+				packer := git.Command{Dir: tree, Input: strings.NewReader(objects)}
+				return cmp.Or(err, packer.Run(ctx, out, "pack-objects", "-q", "--stdout"))
+			})
+		}
+		for i := range group {
+			// An annotated tag's own object is kept, but is no work.
+			group[i].Pack, group[i].Lost = pack, err != nil || strings.Count(objects, "\n") > tags
+		}
 	}
 }
 
@@ -99,7 +144,7 @@ func (r *Recorder) plannedRefs(ctx context.Context, planned []impact.Ref, limit 
 			continue
 		}
 		if branches[ref.Tree] == nil {
-			branches[ref.Tree], _ = scan.ReadRefs(ctx, ref.Tree, checkpoint.TagPrefix)
+			branches[ref.Tree], _ = scan.ReadRefs(ctx, ref.Tree)
 		}
 		name := "refs/heads/" + ref.Branch
 		if ref.Tag {
@@ -133,12 +178,14 @@ func (r *Recorder) refChanges(ctx context.Context, c *call, gainsWork bool) refS
 		if !mayBeItsOwn || m.Unknown || c.Intent.Named[workTree+"/.git"] != nil {
 			continue
 		}
-		dropped := m.RefsBefore.without(m.Refs).without(changes)
+		dropped := slices.Concat(m.RefsBefore.without(m.Refs), m.reset()).without(changes)
 		r.pack(ctx, dropped, c.Project.Settings.File)
 		for _, ref := range dropped {
 			// A stash that goes while files gain work has been applied.
 			ref.Lost = ref.Lost && (ref.Name != checkpoint.StashRef || !gainsWork)
-			changes = append(changes, ref)
+			if ref.Lost || !ref.Reset || isTag(ref) {
+				changes = append(changes, ref)
+			}
 		}
 		for _, ref := range m.Refs.without(m.RefsBefore) {
 			ref.Created = true
@@ -152,9 +199,9 @@ func (r *Recorder) refChanges(ctx context.Context, c *call, gainsWork bool) refS
 func (r *Recorder) droppedAsPlanned(ctx context.Context, c *call) refSet {
 	var dropped refSet
 	remaining := map[checkpoint.Name]refSet{}
-	for _, ref := range c.ExpectedRefs {
+	for _, ref := range slices.DeleteFunc(slices.Clone(c.ExpectedRefs), checkpoint.RefChange.IsOperation) {
 		if _, isRead := remaining[ref.Tree]; !isRead {
-			remaining[ref.Tree], _ = scan.ReadRefs(ctx, string(ref.Tree), checkpoint.TagPrefix)
+			remaining[ref.Tree], _ = scan.ReadRefs(ctx, string(ref.Tree))
 		}
 		one := refSet{ref}
 		if ref.Reset {
@@ -206,7 +253,7 @@ type keptWork struct{ ids, paths map[string]bool }
 func (m *move) newlyKept(ctx context.Context, workTree string, kept keptWork) {
 	const maxCommits = "50"
 	var revisions strings.Builder
-	for _, ref := range m.Refs {
+	for _, ref := range slices.DeleteFunc(slices.Clone(m.Refs), isTag) {
 		revisions.WriteString(ref.Commit + "\n")
 	}
 	if m.Head != "" {
@@ -215,7 +262,7 @@ func (m *move) newlyKept(ctx context.Context, workTree string, kept keptWork) {
 	if revisions.Len() == 0 {
 		return
 	}
-	for _, ref := range m.RefsBefore {
+	for _, ref := range slices.DeleteFunc(slices.Clone(m.RefsBefore), isTag) {
 		revisions.WriteString("^" + ref.Commit + "\n")
 	}
 	command := git.Command{Dir: workTree, Input: strings.NewReader(revisions.String())}

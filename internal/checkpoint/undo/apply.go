@@ -24,6 +24,7 @@ func (u *Undoer) Apply(ctx context.Context, plan *Plan, command string) (*checkp
 	t := &transaction{Undoer: u, force: plan.force, written: map[hardLink]*swap{}, searched: string(plan.searched)}
 	t.entry = &checkpoint.Entry{ID: checkpoint.NewID(), Time: u.Now(), Cause: checkpoint.ByUndo, Project: plan.project, Command: command}
 	t.entry.Root, t.entry.Rewound, t.entry.Heads = plan.root, plan.rewound, plan.heads(ctx)
+	t.entry.Refs = plan.refChanges()
 	if err := t.begin(ctx, plan.Steps); err != nil {
 		return nil, fmt.Errorf("nothing was restored, as what is there now could not be saved first: %w", err)
 	}
@@ -36,7 +37,8 @@ func (u *Undoer) Apply(ctx context.Context, plan *Plan, command string) (*checkp
 	plan.moveBranches(ending)
 	u.restoreIndexes(ctx, plan.Steps)
 	u.restoreRefs(ctx, plan.Refs)
-	t.entry.Heads = plan.heads(ending)
+	plan.settleOperations()
+	t.entry.Heads, t.entry.Refs = plan.heads(ending), plan.refChanges()
 	record, err := t.commit(ending)
 	if err == nil {
 		err = t.cleanUp()
@@ -121,8 +123,9 @@ func confirm(ctx context.Context, plan *Plan) {
 			step.noteLacks()
 		}
 	}
+	plan.settleOperations()
 	for _, ref := range plan.Refs {
-		if ref.Action == Restore && !hasRef(ctx, ref.RefChange) {
+		if ref.Action == Restore && !ref.IsOperation() && !hasRef(ctx, ref.RefChange) {
 			ref.Action, ref.Reason = Error, "git does not have it"
 		}
 	}

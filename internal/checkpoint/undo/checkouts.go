@@ -104,7 +104,7 @@ func (p *planner) dropCheckouts() {
 	dropped := map[*checkpoint.Change]bool{}
 	for _, entry := range p.Entries {
 		for _, head := range entry.Heads {
-			if head.Before == "" {
+			if head.Before == "" || p.reopens(string(head.Tree)+"/.git", entry) {
 				continue
 			}
 			tree := p.workTreeOf(string(head.Tree) + "/.git")

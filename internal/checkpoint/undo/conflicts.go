@@ -13,7 +13,7 @@ import (
 // Git would still count the operation as open, and its commit would silently drop the other side's work.
 func (p *planner) operationOver(name string, origin link) string {
 	tree := p.workTreeOf(name)
-	if tree == nil || tree.operation.Name == "" || origin.entry.Time.After(tree.operation.Began) {
+	if tree == nil || tree.operation.Name == "" || origin.entry.Time.After(tree.operation.Began) || origin.isReopening() {
 		return ""
 	}
 	if tree.hasStaged(name) || tree.rebased()[name] {

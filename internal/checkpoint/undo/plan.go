@@ -22,6 +22,8 @@ type planner struct {
 	trees          map[string]*workTree
 	// asLeft caches the answers of isAsLeft.
 	asLeft map[checkpoint.Name]bool
+	// reopenings are by work tree.
+	reopenings map[string]*reopening
 }
 
 // Plan looks at the files as they are now, and changes nothing.
@@ -32,8 +34,9 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 	p := &planner{
 		Undoer: u, Selection: selection, ctx: ctx,
 		chains: map[string]chain{}, staged: map[string]chain{}, steps: map[string]*Step{}, trees: map[string]*workTree{},
-		asLeft: map[checkpoint.Name]bool{},
+		asLeft: map[checkpoint.Name]bool{}, reopenings: map[string]*reopening{},
 	}
+	p.planReopenings()
 	p.collectChains()
 	names, err := p.chosen()
 	if err != nil {
@@ -46,7 +49,7 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 	}
 	p.completeDatabases()
 	p.holdOpenFiles()
-	indexSteps := p.addConflictSteps(p.stagedSteps())
+	indexSteps := p.addReopenings(p.addConflictSteps(p.stagedSteps()))
 	keepUnitsWhole(append(p.sortedSteps(), indexSteps...))
 	for _, step := range p.sortedSteps() {
 		p.clearTheWay(step)
@@ -79,6 +82,7 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 			step.indexed = tree.index()[step.Path].ID
 		}
 	}
+	plan.settleOperations()
 	plan.trees = slices.Sorted(maps.Keys(p.trees))
 	// The answers of a git that was interrupted can't be trusted.
 	return plan, ctx.Err()
@@ -218,7 +222,7 @@ func (p *planner) mayChange(step *Step, run chain) bool {
 		step.hold(NoCopy, gap.Reason())
 	case operation != "" && (!p.Force || !slices.Contains(p.Paths, step.Path)):
 		step.hold(Blocked, fmt.Sprintf("part of a git %s that is under way; git %[1]s --abort takes it back", operation))
-	case p.Force, step.isIdleLog():
+	case p.Force, step.isIdleLog(), origin.isGitIndex():
 	case p.isOneSessions() && slices.ContainsFunc(run, func(l link) bool { return l.Shared && l.entry != p.Entry }):
 		step.hold(Newer, "another session changed it at the same time")
 	case p.projectHasMoved(origin):
@@ -249,7 +253,7 @@ func (p *planner) removes(creation link) bool {
 		// A log that is newer than its database would corrupt it.
 		return main[0].Before.Kind != checkpoint.Absent || p.removes(main[0])
 	}
-	return p.Clean || creation.entry.Cause == checkpoint.ByUndo
+	return p.Clean || creation.entry.Cause == checkpoint.ByUndo || p.reopens(string(creation.Path), creation.entry)
 }
 
 // glance is what is at a path. Below a symlink or a file there is nothing, wherever the path leads.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 	"guardrails/internal/git"
 )
 
-// refSteps bring back the branches and stashes that are gone. A session's undo leaves out those that the session made.
+// refSteps bring back the branches, tags and stashes that are gone or were moved. A session's undo leaves out those that the session made.
 func (p *planner) refSteps() []*RefStep {
 	var steps []*RefStep
 	seen := map[string]bool{}
@@ -26,7 +27,38 @@ func (p *planner) refSteps() []*RefStep {
 	}
 	// Stashes are listed from the newest, and must be stored from the oldest.
 	slices.Reverse(steps)
+	for _, root := range slices.Sorted(maps.Keys(p.reopenings)) {
+		steps = append(steps, p.reopenings[root].RefStep)
+	}
 	return steps
+}
+
+// leftAt returns what the calls last pointed a tag at, or "".
+func (p *planner) leftAt(tag checkpoint.RefChange) (id string) {
+	for _, entry := range p.Entries {
+		for _, ref := range entry.Refs {
+			if ref.Tree != tag.Tree || ref.Name != tag.Name || !strings.HasPrefix(ref.Name, checkpoint.TagPrefix) {
+				continue
+			} else if id = ref.To; ref.Created {
+				id = ref.Commit
+			}
+		}
+	}
+	return id
+}
+
+// refChanges are what the undo's own entry needs to take it back: the tags that it moves, and the operations that it reopens.
+func (p *Plan) refChanges() (changes []checkpoint.RefChange) {
+	for _, step := range p.Refs {
+		change := checkpoint.RefChange{Tree: step.Tree, Name: step.Name, Commit: step.Commit, Created: true}
+		if step.replaces != "" {
+			change.Commit, change.To, change.Reset, change.Created = step.replaces, step.Commit, true, false
+		}
+		if step.Action == Restore && (step.replaces != "" || change.IsOperation()) {
+			changes = append(changes, change)
+		}
+	}
+	return changes
 }
 
 func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
@@ -35,7 +67,10 @@ func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
 		tip := git.At(string(ref.Tree)).Resolve(p.ctx, step.Name)
 		return ref.Name != checkpoint.StashRef && tip != "" && tip != ref.Commit
 	}
-	if isTaken() {
+	if left := p.leftAt(ref); left != "" && left != ref.Commit && git.At(string(ref.Tree)).Resolve(p.ctx, ref.Name) == left {
+		step.replaces, step.Reason = left, fmt.Sprintf("moved back from %.8s", left)
+		return step
+	} else if isTaken() {
 		step.Name += fmt.Sprintf("-%.7s", ref.Commit)
 		step.Reason = "a new name, as " + ref.Title() + " is not moved"
 		if !ref.Reset && !strings.HasPrefix(ref.Name, checkpoint.TagPrefix) {
@@ -63,7 +98,8 @@ func (p *planner) movedHeads() []checkpoint.Head {
 	var moved []checkpoint.Head
 	for _, entry := range p.undone() {
 		for _, head := range entry.Heads {
-			if head.Before != "" && !slices.ContainsFunc(moved, func(other checkpoint.Head) bool { return other.Tree == head.Tree }) {
+			isListed := slices.ContainsFunc(moved, func(other checkpoint.Head) bool { return other.Tree == head.Tree })
+			if head.Before != "" && !isListed && !p.reopens(string(head.Tree)+"/.git", entry) {
 				moved = append(moved, head)
 			}
 		}
@@ -75,9 +111,12 @@ func (p *planner) movedHeads() []checkpoint.Head {
 
 // restoreRefs unpacks all first, as one ref's commits may rest on another's.
 func (u *Undoer) restoreRefs(ctx context.Context, steps []*RefStep) {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(step *RefStep) bool { return step.IsOperation() })
+	unpacked := map[string]bool{}
 	for _, step := range steps {
 		var pack bytes.Buffer
-		if step.Action != Unchanged && step.Pack.InStore() && u.store.Copy(&pack, step.Pack) == nil {
+		if step.Action != Unchanged && step.Pack.InStore() && !unpacked[step.Pack.ID] && u.store.Copy(&pack, step.Pack) == nil {
+			unpacked[step.Pack.ID] = true
 			// Git may still have the objects, so a failure shows only when the ref is made.
 			_, _ = git.Command{Dir: string(step.Tree), Input: &pack}.Output(ctx, "unpack-objects", "-q")
 		}
@@ -87,8 +126,8 @@ func (u *Undoer) restoreRefs(ctx context.Context, steps []*RefStep) {
 			continue
 		}
 		_ = u.store.ReturnCommit(ctx, string(step.Tree), step.Commit)
-		// With an empty old value, git refuses to move a ref that exists.
-		args := []string{"update-ref", "-m", "guardrailsctl undo", step.Name, step.Commit, ""}
+		// Git checks the old value. With an empty one it refuses to move a ref that exists.
+		args := []string{"update-ref", "-m", "guardrailsctl undo", step.Name, step.Commit, step.replaces}
 		if step.Name == checkpoint.StashRef {
 			args = []string{"stash", "store", "--message=" + step.Message, step.Commit}
 		}

@@ -185,7 +185,7 @@ func (t *transaction) cleanUp() error {
 	}
 	if t.journaled {
 		// The journal already has what is to be kept.
-		t.entry.Changes, t.entry.Heads = nil, nil
+		t.entry.Changes, t.entry.Heads, t.entry.Refs = nil, nil, nil
 		err = errors.Join(err, t.store.Close(checkpoint.UndoKey, t.entry))
 	}
 	return err

@@ -61,6 +61,8 @@ type Step struct {
 	// unit names the files that go back together or not at all: a database, a .git folder, or those of a conflict.
 	unit     checkpoint.Name
 	database bool
+	// ofOperation is set for a file in the git folder that reopens a merge or the like.
+	ofOperation *RefStep
 	// lacks names the metadata that could not be restored.
 	lacks []string
 }
@@ -82,7 +84,9 @@ func (s *Step) hold(action Action, reason string) { s.Action, s.Reason = action,
 
 // IsDetail reports whether a step goes without saying: a folder that comes back, or a file in a .git folder that does.
 func (s *Step) IsDetail() bool {
-	if s.Action == Error || len(s.lacks) > 0 && path.Base(string(s.unit)) != ".git" {
+	if s.ofOperation != nil {
+		return true
+	} else if s.Action == Error || len(s.lacks) > 0 && path.Base(string(s.unit)) != ".git" {
 		return false
 	} else if path.Base(string(s.unit)) == ".git" {
 		return s.Path != string(s.unit)
@@ -113,13 +117,15 @@ func keepUnitsWhole(steps []*Step) {
 	}
 }
 
-// RefStep is one branch or stash of a Plan.
+// RefStep is one branch, tag, stash or aborted operation of a Plan.
 type RefStep struct {
 	checkpoint.RefChange
 	Action Action
 	Reason string
 	// from is set if the branch exists, and is moved from that commit. keptAs is a new branch that keeps it.
 	from, keptAs string
+	// replaces is what a tag points at that the calls moved.
+	replaces string
 }
 
 // Plan is what an undo would do. After Apply, it is what the undo did.

@@ -1,0 +1,56 @@
+package track
+
+import (
+	"context"
+	"slices"
+
+	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
+	"guardrails/internal/impact"
+)
+
+// saveOperations saves each merge, rebase or the like that has stopped in a call's work trees, as the call may abort it.
+func (r *Recorder) saveOperations(ctx context.Context, c *call) (saved refSet) {
+	for _, t := range c.trees {
+		for _, repository := range t.picture.Repositories() {
+			if repository.Tree != t.root && len(repository.Staged) == 0 {
+				continue
+			}
+			stopped := impact.OperationAt(pathutil.OS{}, repository.GitDir)
+			if stopped.Name == "" {
+				continue
+			}
+			operation := checkpoint.Operation{Began: stopped.Began}
+			for _, staged := range repository.Staged {
+				if staged.ID != "" && staged.Mode != git.SubmoduleMode {
+					operation.Staged = append(operation.Staged, staged.ID)
+				}
+			}
+			slices.Sort(operation.Staged)
+			saved = append(saved, checkpoint.RefChange{
+				Tree: checkpoint.Name(repository.Tree), Name: checkpoint.OperationPrefix + stopped.Name, Commit: repository.Head,
+				Pack: r.store.SaveOperation(ctx, repository.GitDir, operation, c.Project.Settings.File),
+			})
+		}
+	}
+	return saved
+}
+
+// abortedBy returns those of a call's stopped operations that are over, with HEAD back where they started.
+func (r *Recorder) abortedBy(ctx context.Context, c *call) refSet {
+	return slices.DeleteFunc(slices.Clone(c.ExpectedRefs), func(ref checkpoint.RefChange) bool {
+		if !ref.IsOperation() || impact.OperationIn(pathutil.OS{}, string(ref.Tree)).Name != "" {
+			return true
+		}
+		repo := git.At(string(ref.Tree))
+		head := repo.Head(ctx)
+		if operation, err := r.store.ReadOperation(ref.Pack); err == nil {
+			if start, _ := operation.Rebased(); start != "" {
+				return head != start
+			}
+		}
+		// To conclude it makes a commit, and to abort a series of picks goes back.
+		return head != ref.Commit && repo.Ask(ctx, "merge-base", "--end-of-options", head, ref.Commit) != head
+	})
+}

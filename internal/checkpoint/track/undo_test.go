@@ -1,0 +1,131 @@
+package track_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"guardrails/internal/checkpoint/undo"
+)
+
+// undo takes a call back, or with "--session" all of them. It returns the plan, and the id that takes the undo back.
+func (r *rig) undo(id string) (plan *undo.Plan, wayBack string) {
+	r.t.Helper()
+	undoer := undo.In(r.state)
+	defer undoer.Close()
+	selection, err := undoer.SelectID(id)
+	if id == "--session" {
+		selection, err = undoer.SelectSession(r.session, false, undo.Scope{})
+	}
+	r.must(err)
+	plan, err = undoer.Plan(r.t.Context(), selection)
+	r.must(err)
+	entry, err := undoer.Apply(r.t.Context(), plan, "undo")
+	r.must(err)
+	if entry != nil {
+		wayBack = entry.ID
+	}
+	return plan, wayBack
+}
+
+func (r *rig) undoWhole(id string) (wayBack string) {
+	r.t.Helper()
+	plan, wayBack := r.undo(id)
+	if err := plan.Shortfall(); err != nil {
+		for _, step := range plan.Steps {
+			r.t.Log(step.Action, step.Path, step.Reason)
+		}
+		r.t.Fatal(err)
+	}
+	return wayBack
+}
+
+func TestATagComesBackWhateverDeletedOrMovedIt(t *testing.T) {
+	for _, command := range []string{
+		"git tag -f v1", "git tag -d v1; git tag -a v1 -m New", "git update-ref refs/tags/v1 HEAD", "git update-ref -d refs/tags/v1",
+		"git tag | xargs git tag -d; git gc -q --prune=now",
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, nil)
+			r.sh(`for n in {2..40}; do echo create refs/tags/v$n HEAD; done | git update-ref --stdin
+				git tag -a v1 -m Old; git commit -q --allow-empty -m Later; git show-ref >../before`)
+			id := r.start().call(command)
+			r.sh("git show-ref >../after")
+			wayBack := r.undoWhole(id)
+			r.sh("git show-ref | diff - ../before")
+			r.told()
+			if wayBack != "" {
+				r.undoWhole(wayBack)
+				r.sh("git show-ref | diff - ../after")
+			}
+		})
+	}
+}
+
+func TestTheCommitsOfABranchThatAProgramMovedComeBackUnderANewName(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.sh("git switch -qc work; git commit -q --allow-empty -m Work; git rev-parse HEAD >../tip; git switch -q main")
+	id := r.start().hidden("git update-ref refs/heads/work main; git commit -q --amend -m Again; git reflog expire --expire=now --all")
+	r.undoWhole(id)
+	r.sh(`test "$(git for-each-ref --format='%(objectname)' 'refs/heads/*-*')" = "$(cat ../tip)"`)
+}
+
+// conflicting leaves main with two commits whose second conflicts with the branch other in two files.
+const conflicting = `echo 0 | tee a b gone >/dev/null; git add -A; git commit -qm Base; git switch -qc other
+	echo 1 | tee a b new >/dev/null; git rm -q gone; git add -A; git commit -qm Other; git switch -q main
+	echo 2 >first; git add -A; git commit -qm First; echo 2 | tee a b >/dev/null; git commit -qam Second
+	`
+
+const describeGit = `{ git status; git ls-files --stage; git rev-parse HEAD main; cat a b; }`
+
+func TestAnAbortedOperationIsReopened(t *testing.T) {
+	for operation, start := range map[string]string{
+		"merge": "merge other", "cherry-pick": "cherry-pick other", "revert": "revert other", "rebase": "rebase other", "rebase ": "rebase --apply other",
+	} {
+		t.Run(start, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, nil)
+			r.sh(conflicting + "git " + start + " || true; echo resolved >a; git add a; echo half >>b; " + describeGit + " >../stopped")
+			id := r.start().call("git " + operation + " --abort")
+			r.sh(describeGit + " >../aborted")
+			wayBack := r.undoWhole(id)
+			r.sh(describeGit + " | diff - ../stopped")
+			r.undoWhole(wayBack)
+			r.sh(describeGit + " | diff - ../aborted")
+			r.undoWhole(id)
+			r.undoWhole(id)
+			r.sh("git add b; GIT_EDITOR=true git " + operation + " --continue; git fsck; git show main:a | grep -q resolved")
+		})
+	}
+}
+
+func TestAnOperationThatCannotBeReopenedIsNamedAndItsWorkComesBack(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.sh(conflicting + "git merge other || true; echo resolved >a; git add a")
+	id := r.start().hidden("git merge --abort")
+	r.sh("git commit -q --allow-empty -m Since")
+	plan, _ := r.undo(id)
+	isNamed := func(ref *undo.RefStep) bool {
+		return ref.Action == undo.Blocked && strings.Contains(ref.Title(), "merge")
+	}
+	if plan.Shortfall() == nil || !slices.ContainsFunc(plan.Refs, isNamed) {
+		t.Errorf("%+v", plan.Refs)
+	}
+	r.sh("grep -q resolved a; test ! -e .git/MERGE_HEAD")
+}
+
+func TestAnOperationThatWasConcludedOrThatTheSessionBeganStaysClosed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.sh(conflicting)
+	r.start().call("git merge other || true")
+	r.call("git merge --abort")
+	r.undoWhole("--session")
+	r.sh(`test -z "$(git status --short)"; git merge other || git add -A`)
+	if plan, _ := r.undo(r.call("git commit -q --no-edit")); len(plan.Refs) > 0 {
+		t.Errorf("%+v", plan.Refs[0])
+	}
+}
