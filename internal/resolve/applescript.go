@@ -6,6 +6,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/text/phrase"
 )
 
@@ -100,7 +101,7 @@ func (s *appleScript) text() string {
 		if !ok {
 			return text + s.NewHole(holes.Hole{Label: "…", Harmless: true})
 		} else if quoted {
-			part = "'" + strings.ReplaceAll(part, "'", `'\''`) + "'"
+			part = scripts.Quote(part)
 		}
 		text = s.Bounded(text + part)
 		if !s.take([]string{"&"}) && !s.take([]string{"+"}) {

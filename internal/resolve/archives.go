@@ -17,8 +17,11 @@ import (
 func tar(c *call) string {
 	// The first word is options even with no dash.
 	if len(c.words) > 0 && !strings.HasPrefix(c.words[0], "-") {
-		flags := "-" + strings.ReplaceAll(c.words[0], "f", "")
-		c.Arguments = handlerOf("tar").table().Parse(slices.Concat([]string{flags}, fileOption(c.words)), false)
+		options := []string{"-" + strings.ReplaceAll(c.words[0], "f", "")}
+		if strings.Contains(c.words[0], "f") {
+			options = append(options, "-f")
+		}
+		c.Arguments = c.table.Parse(append(options, c.words[1:]...), false)
 	}
 	if c.Has("extract") && c.Has("to-stdout") {
 		return c.output(c.inputs(c.Values("file")))
@@ -32,13 +35,6 @@ func tar(c *call) string {
 		}
 	}
 	return c.pack(packer, c.Value("file"), c.Operands, c.exclusions())
-}
-
-func fileOption(words []string) []string {
-	if strings.Contains(words[0], "f") {
-		return slices.Concat([]string{"-f"}, words[1:])
-	}
-	return words[1:]
 }
 
 // everything is the exclusion that stands for those that can't be told. It keeps a careful command from being stopped.
@@ -122,11 +118,7 @@ func (c *call) pack(packer *shell, archive string, names, excluded []string) str
 		}
 		content += tree + packer.packed(name, excluded)
 	}
-	if isStdin(archive) {
-		return c.output(content)
-	}
-	c.Write(archive, c.output(content), effects.Overwrite)
-	return ""
+	return c.outputTo(archive, c.output(content))
 }
 
 var compressedEndings = map[string]string{

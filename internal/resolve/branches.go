@@ -9,10 +9,8 @@ import (
 	"guardrails/internal/resolve/holes"
 )
 
-const (
-	// unrolled is how many rounds of a for loop are followed one by one. A longer one is followed once, for all its values.
-	unrolled = 8
-)
+// maxRounds is how many rounds of a for loop are followed one by one. A longer one is followed once, for all its values.
+const maxRounds = 8
 
 // chain runs a && b || c or a | b | c. They nest to the left, so they are flattened: a long one is not deep.
 func (sh *shell) chain(last *syntax.BinaryCmd, stdin string) string {
@@ -203,7 +201,7 @@ func (sh *shell) loop(clause *syntax.ForClause, stdin string) string {
 	}
 	if len(items) == 0 && !sh.inFile() {
 		items = []string{sh.NewHole(holes.Hole{Label: "$" + names[0].Value, Variable: true, Harmless: true})}
-	} else if len(items) > unrolled || len(items) > 0 && len(names) > 1 {
+	} else if len(items) > maxRounds || len(items) > 0 && len(names) > 1 {
 		items = []string{sh.Either(items...)}
 	}
 	for _, item := range items {

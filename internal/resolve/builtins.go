@@ -12,11 +12,10 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/text/phrase"
 )
 
-func silent(*call) string { return "" }
-
-func changeDirectory(c *call) string {
+func changeDirectory(c *call) {
 	target := c.home
 	if len(c.Operands) > 0 {
 		target = cmp.Or(c.Operands[0], ".")
@@ -29,7 +28,7 @@ func changeDirectory(c *call) string {
 	}
 	dirs := c.paths(target)
 	if len(dirs) == 0 {
-		return ""
+		return
 	}
 	// After a cd that fails, the next command runs where the last one did.
 	if !c.guarded && !c.errexit && c.isMissing(dirs[0]) {
@@ -37,7 +36,6 @@ func changeDirectory(c *call) string {
 	}
 	c.Set("OLDPWD", c.dir)
 	c.dir = c.Either(dirs...)
-	return ""
 }
 
 // isMissing reports whether a folder is known not to exist at this point of the command.
@@ -50,18 +48,16 @@ func (sh *shell) isMissing(dir string) bool {
 
 // ranUnknown reports whether a program has run that may have made folders unseen.
 func (sh *shell) ranUnknown() bool {
-	sh.Steps += len(sh.found) / 16
-	return slices.ContainsFunc(sh.found, func(e effects.Effect) bool {
+	return sh.hasDone(func(e effects.Effect) bool {
 		run, ok := e.What.(effects.Run)
 		return ok && (handlerOf(run.Program) == nil || run.Program == "tar" || run.Program == "git")
 	})
 }
 
-func popDirectory(c *call) string {
+func popDirectory(c *call) {
 	if last := len(c.pushed) - 1; last >= 0 {
 		c.dir, c.pushed = c.pushed[last], c.pushed[:last]
 	}
-	return ""
 }
 
 func echo(c *call) string {
@@ -79,29 +75,28 @@ func echo(c *call) string {
 	return text + "\n"
 }
 
+// printfDirective fits one such as %-8.3s.
+var printfDirective = phrase.Lazy(`(?s)%[-+ #\d.]*.`)
+
 // printf treats every directive as %s, which is near enough to follow text.
 func printf(c *call) string {
 	format, args := escapes(c.Operand(0)), c.From(1)
+	fill := func(directive string) string {
+		if directive == "%%" {
+			return "%"
+		} else if len(args) == 0 {
+			return ""
+		}
+		arg := args[0]
+		args = args[1:]
+		return c.formatted(directive, arg)
+	}
 	var out strings.Builder
-	for first := true; first || len(args) > 0; first = false {
+	// The format is used again for as long as it takes up arguments.
+	for more := true; more; {
 		left := len(args)
-		for rest := c.Bounded(format); rest != ""; {
-			before, directive, found := strings.Cut(rest, "%")
-			out.WriteString(before)
-			end := strings.IndexFunc(directive, func(r rune) bool { return !strings.ContainsRune("-+ #0123456789.", r) })
-			if !found || end < 0 {
-				break
-			}
-			if rest = directive[end+1:]; directive[end] == '%' {
-				out.WriteByte('%')
-			} else if len(args) > 0 {
-				out.WriteString(c.formatted(directive[:end+1], args[0]))
-				args = args[1:]
-			}
-		}
-		if len(args) == left {
-			break
-		}
+		out.WriteString(printfDirective().ReplaceAllStringFunc(c.Bounded(format), fill))
+		more = len(args) > 0 && len(args) < left
 	}
 	if c.Has("v") {
 		c.export(c.Value("v"), out.String())
@@ -121,7 +116,7 @@ func (c *call) formatted(directive, arg string) string {
 }
 
 // readInput gives each variable any line of the input.
-func readInput(c *call) string {
+func readInput(c *call) {
 	value := c.Derive("a line of input", c.stdin)
 	if lines := strings.FieldsFunc(c.stdin, isLineEnd); len(lines) > 0 && len(lines) <= holes.MaxVariants && len(c.Operands) <= 1 {
 		value = c.Either(lines...)
@@ -130,7 +125,6 @@ func readInput(c *call) string {
 		c.Set(name, value)
 	}
 	c.Set("REPLY", value)
-	return ""
 }
 
 func isLineEnd(c rune) bool { return c == '\n' || c == 0 }
@@ -147,7 +141,7 @@ func setOptions(c *call) string {
 	return ""
 }
 
-func shift(c *call) string {
+func shift(c *call) {
 	count, err := strconv.Atoi(c.Operand(0))
 	if err != nil {
 		count = 1
@@ -155,10 +149,9 @@ func shift(c *call) string {
 	if count >= 0 && count < len(c.args) {
 		c.args = slices.Concat(c.args[:1], c.args[1+count:])
 	}
-	return ""
 }
 
-func unset(c *call) string {
+func unset(c *call) {
 	for _, name := range c.Operands {
 		if c.Has("f") {
 			c.functions.put(name, nil)
@@ -166,7 +159,6 @@ func unset(c *call) string {
 			c.Set(name, c.NewHole(holes.Hole{Label: "$" + name, Variable: true, Unset: true}))
 		}
 	}
-	return ""
 }
 
 // assignments sets the NAME=value words at the start, and returns the rest.
@@ -181,9 +173,8 @@ func (sh *shell) assignments(words []string) []string {
 	return words
 }
 
-func exportWords(c *call) string {
+func exportWords(c *call) {
 	c.assignments(c.Operands)
-	return ""
 }
 
 func evalWords(c *call) string {
@@ -194,14 +185,13 @@ func evalWords(c *call) string {
 	return c.eval(strings.Join(words, " "), c.stdin)
 }
 
-func trap(c *call) string {
+func trap(c *call) {
 	if len(c.Operands) > 1 && c.Operands[0] != "-" {
 		c.traps = append(c.traps, c.Operands[0])
 	}
-	return ""
 }
 
-func alias(c *call) string {
+func alias(c *call) {
 	for _, definition := range c.Operands {
 		name, body, _ := strings.Cut(definition, "=")
 		source := scripts.Code{Text: c.Bounded(body) + ` "$@"`}
@@ -209,7 +199,6 @@ func alias(c *call) string {
 			c.functions.put(name, &function{&syntax.Stmt{Cmd: &syntax.Block{Stmts: file.Stmts}}, source})
 		}
 	}
-	return ""
 }
 
 func freshName(c *call) string { return c.NewHole(holes.Hole{Label: "…", Harmless: true}) + "\n" }
@@ -253,9 +242,5 @@ func printVariables(c *call) string {
 	if len(c.Operands) == 0 {
 		return c.WholeEnvironment()
 	}
-	var out string
-	for _, name := range c.Operands {
-		out += c.Variable(name)[0] + "\n"
-	}
-	return out
+	return outputOfEach(c.Operands, func(name string) string { return c.Variable(name)[0] + "\n" })
 }

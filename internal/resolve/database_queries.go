@@ -177,11 +177,7 @@ func (q *dbSession) readWritten(full, content string) {
 
 // readFiles reads a file on the disk, or all that match a pattern.
 func (q *dbSession) readFiles(pattern string) {
-	names := []string{pattern}
-	if pathutil.IsGlob(pattern) && !q.place.Files.Exists(pattern) {
-		names = q.place.Files.Glob(pattern)
-	}
-	for _, full := range names {
+	for _, full := range q.filesAt(pattern) {
 		if !slices.Contains(q.opened, full) {
 			q.readFile(full)
 		}

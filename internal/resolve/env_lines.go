@@ -62,12 +62,8 @@ func (sh *shell) linesOf(h *holes.Hole) []holes.EnvLine {
 	if h.Lines != nil || h.Form != holes.WholeFile || h.File == "" || h.Remote {
 		return h.Lines
 	}
-	names := []string{h.File}
-	if pathutil.IsGlob(h.File) && !sh.place.Files.Exists(h.File) {
-		names = sh.place.Files.Glob(h.File)
-	}
 	var lines []holes.EnvLine
-	for _, name := range names {
+	for _, name := range sh.filesAt(h.File) {
 		_, rewritten := sh.files[name]
 		text := sh.TextOfFile(name)
 		if rewritten || !secrets.IsDotenv(name) || sh.hasDone(fetchesSettings) {
@@ -139,8 +135,8 @@ func (c *call) searchLines(input string, build func() lineFilter) searchedLines 
 	return result
 }
 
-// onlookers are programs that make no file.
-var onlookers = textutil.Set(`cd pwd echo printf ls cat head tail test [ true wc cut sort tr grep egrep fgrep rg sed awk`)
+// makesNoFile are the programs after which a missing file is still missing.
+var makesNoFile = textutil.Set(`cd pwd echo printf ls cat head tail test [ true wc cut sort tr grep egrep fgrep rg sed awk`)
 
 // isAbsentEnvFile reports whether a hole stands for a .env file that the project doesn't have, and that nothing may have made by now.
 func (sh *shell) isAbsentEnvFile(h *holes.Hole) bool {
@@ -150,7 +146,7 @@ func (sh *shell) isAbsentEnvFile(h *holes.Hole) bool {
 	seesDisk := sh.place.Files.Exists(sh.place.Root + "/.")
 	return seesDisk && !strings.Contains(h.File, "**") && len(sh.place.Files.Glob(h.File)) == 0 && !sh.hasDone(func(e effects.Effect) bool {
 		run, isRun := e.What.(effects.Run)
-		return isRun && !onlookers[run.Program] || e.ChangesPath()
+		return isRun && !makesNoFile[run.Program] || e.ChangesPath()
 	})
 }
 

@@ -18,6 +18,8 @@ type call struct {
 	programs.Arguments
 	name  string
 	entry *programs.Program
+	// table is what the Arguments were read by.
+	table programs.OptionTable
 	words []string
 	stdin string
 }
@@ -32,9 +34,7 @@ func (sh *shell) Exec(words []string, stdin string) string {
 	if holes.Known(words[0]) {
 		out = sh.start(words, stdin)
 	} else {
-		for _, name := range sh.Variants(words[0]) {
-			out += sh.startUnknown(name, words[1:], stdin)
-		}
+		out = outputOfEach(sh.Variants(words[0]), func(name string) string { return sh.startUnknown(name, words[1:], stdin) })
 	}
 	sh.Depth--
 	return out
@@ -111,7 +111,8 @@ func (sh *shell) start(words []string, stdin string) string {
 		c.shell = sh.fork()
 		c.taskInput = stdin
 	}
-	c.Arguments = p.table().Parse(c.words, p.inOrder)
+	c.table = programs.ReadOptions(p.options)
+	c.Arguments = c.table.Parse(c.words, p.inOrder)
 	return p.does(c)
 }
 

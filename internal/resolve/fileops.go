@@ -11,9 +11,9 @@ import (
 	"guardrails/internal/resolve/holes"
 )
 
-func remove(c *call) string {
+func remove(c *call) {
 	if c.Has("help", "version") {
-		return ""
+		return
 	}
 	for _, name := range c.Operands {
 		extent := effects.Target{Recursive: c.Has("recursive")}
@@ -27,17 +27,15 @@ func remove(c *call) string {
 		}
 		c.EmitOn(name, extent, effects.Delete{})
 	}
-	return ""
 }
 
-func removeTree(c *call) string {
+func removeTree(c *call) {
 	for _, name := range c.Operands {
 		c.EmitOn(name, wholeTree, effects.Delete{})
 	}
-	return ""
 }
 
-func overwrite(c *call) string {
+func overwrite(c *call) {
 	for _, name := range c.Operands {
 		// To blank each file that was found is as much a sweep as to delete it.
 		if h := c.Only(name); c.name == "shred" || h != nil && h.Listing != nil {
@@ -45,17 +43,15 @@ func overwrite(c *call) string {
 		}
 		c.Write(name, "", effects.Overwrite)
 	}
-	return ""
 }
 
-func create(c *call) string {
+func create(c *call) {
 	for _, name := range c.Operands {
 		c.made(name)
 		if c.Has("mode") {
 			c.EmitAt(name, effects.Permit{Mode: c.Value("mode")})
 		}
 	}
-	return ""
 }
 
 // made records a file or folder that is created if it is missing, and otherwise left as it is.
@@ -94,10 +90,10 @@ func (sh *shell) isFolder(name string) bool {
 	return strings.HasSuffix(name, "/") || made && content == "" || holes.Known(full) && sh.place.Files.Exists(full+"/.")
 }
 
-func copyFiles(c *call) string {
+func copyFiles(c *call) {
 	sources, targets := c.placements()
 	for i, source := range sources {
-		content := c.inputs([]string{source})
+		content := c.readOperand(source)
 		if c.Has("recursive") {
 			content = c.ReadTree(source)
 			c.copyCredentials(source, targets[i], nil)
@@ -108,7 +104,6 @@ func copyFiles(c *call) string {
 			c.EmitAt(targets[i], effects.Permit{Mode: c.Value("mode")})
 		}
 	}
-	return ""
 }
 
 // copiedOut reveals a credential of the home that is put where no rule would know it for one.
@@ -125,12 +120,11 @@ func (sh *shell) copiedOut(source, target, content string) {
 	}
 }
 
-func move(c *call) string {
+func move(c *call) {
 	sources, targets := c.placements()
 	for i, source := range sources {
 		c.move(source, targets[i])
 	}
-	return ""
 }
 
 func (sh *shell) move(source, target string) {
@@ -175,7 +169,7 @@ func (sh *shell) deleteMovedInto(folder string) {
 	}
 }
 
-func link(c *call) string {
+func link(c *call) {
 	sources, targets := c.placements()
 	for i, source := range sources {
 		to := c.Absolute(targets[i])
@@ -185,7 +179,6 @@ func link(c *call) string {
 		}
 		put(&c.aliases, to, c.unalias(c.Absolute(source), true))
 	}
-	return ""
 }
 
 // linkedCredential covers a hard link, which nothing on the disk leads back from.
@@ -205,14 +198,10 @@ func dd(c *call) string {
 			target = name
 		}
 	}
-	if target == "" {
-		return content
-	}
-	c.Write(target, content, effects.Overwrite)
-	return ""
+	return c.outputTo(target, content)
 }
 
-func chmod(c *call) string {
+func chmod(c *call) {
 	// A mode such as -w looks like an option, so the words are read here.
 	var extent effects.Target
 	var operands []string
@@ -227,7 +216,7 @@ func chmod(c *call) string {
 		}
 	}
 	if len(operands) == 0 {
-		return ""
+		return
 	}
 	if len(operands) > 1 && strings.HasPrefix(operands[0], "+a") {
 		operands = slices.Concat([]string{modeOfEntry(operands[1])}, operands[2:])
@@ -237,7 +226,6 @@ func chmod(c *call) string {
 			c.EmitOn(name, extent, effects.Permit{Mode: c.Display(mode)})
 		}
 	}
-	return ""
 }
 
 // modeOfEntry reads an entry of a macOS access list, such as "everyone allow write", as a mode.
@@ -249,7 +237,7 @@ func modeOfEntry(entry string) string {
 }
 
 // setfacl reads the entries for everyone else, such as o::rwx, as a mode.
-func setfacl(c *call) string {
+func setfacl(c *call) {
 	for entry := range strings.SplitSeq(strings.Join(c.Values("modify"), ","), ",") {
 		if who, rights, _ := strings.Cut(entry, ":"); who == "o" || who == "other" {
 			for _, name := range c.Operands {
@@ -258,21 +246,18 @@ func setfacl(c *call) string {
 			}
 		}
 	}
-	return ""
 }
 
-func visudo(c *call) string {
+func visudo(c *call) {
 	if !c.Has("check", "version", "help") {
 		c.Write(cmp.Or(c.Value("file"), c.Operand(0), "/etc/sudoers"), c.stdin, effects.Overwrite)
 	}
-	return ""
 }
 
-func chown(c *call) string {
+func chown(c *call) {
 	for _, name := range c.From(1) {
 		c.EmitOn(name, effects.Target{Recursive: c.Has("recursive")}, effects.Permit{})
 	}
-	return ""
 }
 
 func wipeDevices(c *call) string {
@@ -292,9 +277,8 @@ func wipeDevices(c *call) string {
 }
 
 // writeImage copies a disk image to its last operand.
-func writeImage(c *call) string {
+func writeImage(c *call) {
 	if verb := c.Operand(0); verb == "copy" || verb == "convert" {
 		c.Write(c.LastOperand(), "", effects.Amend)
 	}
-	return ""
 }

@@ -65,7 +65,7 @@ var wholeTree = effects.Target{Recursive: true}
 // EmitAt records an effect on each path that a name may stand for.
 func (sh *shell) EmitAt(name string, what effects.What) { sh.EmitOn(name, effects.Target{}, what) }
 
-// EmitOn is emitAt for an effect that may reach below the path, as far as extent says.
+// EmitOn is EmitAt for an effect that may reach below the path, as far as extent says.
 func (sh *shell) EmitOn(name string, extent effects.Target, what effects.What) {
 	if name == "" {
 		return
@@ -118,28 +118,22 @@ func (sh *shell) describe(e *effects.Target, full string) {
 		return
 	}
 	// A fresh name matches no file that is there now.
-	e.Path = sh.Fill(full, func(h *holes.Hole) string {
-		if h.Harmless {
-			return effects.FreshName
-		}
-		return "*"
-	})
+	filled := func(unknown string) string {
+		return sh.Fill(full, func(h *holes.Hole) string {
+			if h.Harmless {
+				return effects.FreshName
+			}
+			return unknown
+		})
+	}
+	e.Path = filled("*")
 	if !path.IsAbs(full) {
 		_, rest, _ := strings.Cut(e.Path, "/")
 		e.Path = path.Join(effects.Elsewhere, rest)
 	}
 	e.Glob = sh.isGlob(e.Path)
-	for _, h := range unknowns {
-		if !h.Harmless {
-			e.Unknown = h.Label
-			e.AtWorst = path.Clean("/" + sh.Fill(full, func(h *holes.Hole) string {
-				if h.Harmless {
-					return effects.FreshName
-				}
-				return ""
-			}))
-			break
-		}
+	if at := slices.IndexFunc(unknowns, func(h *holes.Hole) bool { return !h.Harmless }); at >= 0 {
+		e.Unknown, e.AtWorst = unknowns[at].Label, path.Clean("/"+filled(""))
 	}
 	// What a program prints is seldom empty, so only an unset variable makes "$X/lib" the system's.
 	if first := unknowns[0]; !first.Unset && !path.IsAbs(full) && strings.Trim(e.AtWorst, "/*.") != "" {
@@ -151,13 +145,7 @@ func (sh *shell) describe(e *effects.Target, full string) {
 const moved = "\x00moved"
 
 // Read returns what a file holds.
-func (sh *shell) Read(name string) string {
-	var content string
-	for _, full := range sh.paths(name) {
-		content += sh.readPath(full)
-	}
-	return content
-}
+func (sh *shell) Read(name string) string { return outputOfEach(sh.paths(name), sh.readPath) }
 
 func (sh *shell) readPath(full string) string {
 	if content, ok := sh.files[full]; ok && content != moved && !sh.remote && !secrets.IsCredentialFile(full, sh.home) {
@@ -340,4 +328,12 @@ func (sh *shell) written(full string) bool {
 		}
 	}
 	return false
+}
+
+// filesAt lists the files on the disk that a glob matches. Any other path stands for itself.
+func (sh *shell) filesAt(pattern string) []string {
+	if pathutil.IsGlob(pattern) && !sh.place.Files.Exists(pattern) {
+		return sh.place.Files.Glob(pattern)
+	}
+	return []string{pattern}
 }

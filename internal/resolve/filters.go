@@ -19,15 +19,15 @@ func (c *call) inputs(names []string) string {
 	if len(names) == 0 {
 		return c.stdin
 	}
-	var all string
-	for _, name := range names {
-		if isStdin(name) {
-			all += c.stdin
-		} else {
-			all += c.Read(name)
-		}
+	return c.Bounded(outputOfEach(names, c.readOperand))
+}
+
+// readOperand is Read for an operand, which may stand for the standard input.
+func (c *call) readOperand(name string) string {
+	if isStdin(name) {
+		return c.stdin
 	}
-	return c.Bounded(all)
+	return c.Read(name)
 }
 
 func (c *call) output(input string) string {
@@ -118,43 +118,36 @@ func recode(c *call) string {
 	} else if holes.Known(input) {
 		c.Only(out).Encoded = input
 	}
-	if c.Has("output") && !isStdin(c.Value("output")) {
-		c.Write(c.Value("output"), out, effects.Overwrite)
-		return ""
-	}
-	return out
+	return c.outputTo(c.Value("output"), out)
 }
 
-// openssl's options are words with one dash.
 func openssl(c *call) string {
-	after := func(flag string) []string {
-		if at := slices.Index(c.words, flag); at >= 0 && at+1 < len(c.words) {
-			return c.words[at+1 : at+2]
-		}
-		return nil
-	}
-	given := func(flag string) bool { return slices.Contains(c.words, flag) }
 	var out string
 	switch c.Operand(0) {
 	case "s_client":
-		c.Send(strings.Join(after("-connect"), ""), c.stdin)
-		return c.connection(strings.Join(after("-connect"), ""))
+		c.Send(c.Value("-connect"), c.stdin)
+		return c.connection(c.Value("-connect"))
 	case "base64", "enc":
-		if out = c.output(c.inputs(after("-in"))); given("-d") {
+		if out = c.output(c.inputs(c.Values("-in"))); c.Has("-d") {
 			out = c.Decoded(out, "")
 		}
 	case "rsa", "ec", "pkey", "pkcs8":
-		if !given("-pubout") && !given("-pubin") && (!given("-noout") || given("-text")) {
-			out = c.output(c.inputs(after("-in")))
+		if !c.Has("-pubout", "-pubin") && (!c.Has("-noout") || c.Has("-text")) {
+			out = c.output(c.inputs(c.Values("-in")))
 		}
 	default:
 		return c.opaque()
 	}
-	if to := after("-out"); to != nil {
-		c.Write(to[0], out, effects.Overwrite)
-		return ""
+	return c.outputTo(c.Value("-out"), out)
+}
+
+// outputTo writes to the file that an option names. If that is none, the content is printed.
+func (c *call) outputTo(name, content string) string {
+	if isStdin(name) || name == "/dev/stdout" {
+		return content
 	}
-	return out
+	c.Write(name, content, effects.Overwrite)
+	return ""
 }
 
 func cut(c *call) string {
@@ -273,17 +266,6 @@ func awk(c *call) string {
 
 // query is jq or yq.
 func query(c *call) string {
-	// --arg and its kin take two words, which the option table can't say.
-	words := slices.Clone(c.words)
-	var passed string
-	for i := 0; i+2 < len(words); i++ {
-		if strings.HasPrefix(words[i], "--arg") || words[i] == "--slurpfile" || words[i] == "--rawfile" {
-			passed += words[i+2]
-			words = slices.Delete(words, i, i+3)
-			i--
-		}
-	}
-	c.Arguments = handlerOf("jq").table().Parse(words, false)
 	program, names := c.program("from-file")
 	input := c.inputs(names)
 	if c.Has("in-place") {
@@ -297,7 +279,7 @@ func query(c *call) string {
 	if h := c.Only(input); h != nil && h.Manifest && selectsOnlyMetadata(program) {
 		return c.withheld(input)
 	}
-	part := c.extract(input + passed)
+	part := c.extract(input + strings.Join(c.Values("arg"), ""))
 	c.Only(part).Program = c.Display(program)
 	return part
 }

@@ -69,23 +69,17 @@ func (sh *shell) outcome() status {
 }
 
 func stops(why stop) func(*call) string {
-	return func(c *call) string {
+	return silent(func(c *call) {
 		if c.inFile() {
 			c.stopped = why
 		}
-		return ""
-	}
+	})
 }
 
-func ends(how status) func(*call) string {
-	return func(c *call) string {
-		c.status = how
-		return ""
-	}
-}
+func ends(how status) func(*call) string { return silent(func(c *call) { c.status = how }) }
 
 // test is the builtin, also as [. Only tests of text are decided.
-func test(c *call) string {
+func test(c *call) {
 	words := c.words
 	if c.name == "[" && len(words) > 0 {
 		words = words[:len(words)-1]
@@ -105,7 +99,6 @@ func test(c *call) string {
 	if negate {
 		c.status = c.status.negated()
 	}
-	return ""
 }
 
 func (sh *shell) testOne(operator, value string) status {
@@ -198,7 +191,7 @@ func fitsPattern(value, glob string) status {
 }
 
 // getopts takes one option a round, and keeps its place in OPTIND.
-func getopts(c *call) string {
+func getopts(c *call) {
 	done, err := strconv.Atoi(strings.Join(c.ValuesOf("OPTIND"), ""))
 	if err != nil {
 		done = 1
@@ -206,7 +199,7 @@ func getopts(c *call) string {
 	name, table := c.Operand(1), programs.OptionTable{}
 	if c.args == nil || !holes.Known(strings.Join(c.args, "")) || !c.inFile() {
 		c.vars.put(name, nil)
-		return ""
+		return
 	}
 	for i, letter := range c.Operand(0) {
 		table.Add(string(letter), string(letter), strings.HasPrefix(c.Operand(0)[i:], string(letter)+":"))
@@ -218,7 +211,6 @@ func getopts(c *call) string {
 		c.Set("OPTARG", given[done-1].Value)
 		c.Set("OPTIND", strconv.Itoa(done+1))
 	}
-	return ""
 }
 
 // forgetNumbers has the variables that arithmetic may change become unknown.

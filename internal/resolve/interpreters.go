@@ -19,16 +19,6 @@ const nodeOptions = `e,eval,code= p,print r,require= import= loader,experimental
 
 const denoOptions = "c,config= import-map= location= cert= seed= ext="
 
-func interpreters() []handler {
-	return []handler{
-		{names: "python pypy", does: interpreter, inOrder: true, options: "c,code= m,module= W= X="},
-		{names: "node nodejs tsx ts-node vite-node deno", does: interpreter, inOrder: true, options: nodeOptions},
-		{names: "perl ruby lua", does: interpreter, inOrder: true, options: "e,E,code= i,in-place? I= M= r= F? n,p,filter"},
-		{names: "rscript julia", does: interpreter, inOrder: true, options: "e,code="},
-		{names: "php", does: interpreter, inOrder: true, options: "r,code= d= l,check"},
-	}
-}
-
 // interpreter runs Python, Node and the like, whose code is an option, a file or the input.
 func interpreter(c *call) string {
 	if c.name == "deno" && (c.Operand(0) == "run" || c.Operand(0) == "eval") {

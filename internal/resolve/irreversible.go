@@ -44,7 +44,7 @@ func (sh *shell) Destroy(asset effects.Asset, harm string) {
 	sh.destroyAt(nil, effects.Destroy{Asset: asset, Harm: harm})
 }
 
-// destroyAt is destroy, given the arguments that say where.
+// destroyAt is Destroy, given the arguments that say where.
 func (sh *shell) destroyAt(args []string, destroy effects.Destroy) {
 	destroy.Fixture = sh.Origin.Trusted && sh.resetsFixture(args)
 	sh.Emit(destroy)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
@@ -165,11 +164,12 @@ func reachesValue(pattern *regexp.Regexp, line holes.EnvLine) bool {
 // lineCondition says whether a command of sed or awk applies to a line, which counts from 1.
 type lineCondition func(number int, text string) bool
 
-func picking(conditions []lineCondition, wanted func(applies bool) bool) func([]holes.EnvLine) []holes.EnvLine {
+// picking prints the lines to which some condition applies, or with false those to which none does.
+func picking(conditions []lineCondition, matching bool) func([]holes.EnvLine) []holes.EnvLine {
 	return func(lines []holes.EnvLine) []holes.EnvLine {
 		var printed []holes.EnvLine
 		for i, line := range lines {
-			if wanted(slices.ContainsFunc(conditions, func(applies lineCondition) bool { return applies(i+1, line.Text) })) {
+			if slices.ContainsFunc(conditions, func(applies lineCondition) bool { return applies(i+1, line.Text) }) == matching {
 				printed = append(printed, line)
 			}
 		}
@@ -178,11 +178,10 @@ func picking(conditions []lineCondition, wanted func(applies bool) bool) func([]
 }
 
 // sedCommand fits the first command of a program: /pattern/p, /pattern/d, s/pattern/text/p, 3p or 3,5p.
-var sedCommand = sync.OnceValue(func() *regexp.Regexp {
-	const delimited = `((?:[^/\\]|\\.)+)`
-	return regexp.MustCompile(`^\s*(?:/` + delimited + `/(I?)\s*([pd])|s/` + delimited + `/(?:[^/\\]|\\.)*/g?p|` +
-		`(\d+)(?:,(\d+))?([pd]))\s*(?:[;\n]|$)`)
-})
+var sedCommand = phrase.Lazy(`^\s*(?:/` + sedPattern + `/(I?)\s*([pd])|s/` + sedPattern + `/(?:[^/\\]|\\.)*/g?p|` +
+	`(\d+)(?:,(\d+))?([pd]))\s*(?:[;\n]|$)`)
+
+const sedPattern = `((?:[^/\\]|\\.)+)`
 
 // sedFilter reads a program that only prints lines, under -n, or that only deletes them.
 func (c *call) sedFilter(program string) lineFilter {
@@ -218,7 +217,7 @@ func (c *call) sedFilter(program string) lineFilter {
 		conditions = append(conditions, func(_ int, text string) bool { return pattern.MatchString(text) })
 	}
 	if len(conditions) > 0 {
-		filter.pick = picking(conditions, func(applies bool) bool { return applies == (verb == "p") })
+		filter.pick = picking(conditions, verb == "p")
 	}
 	return filter
 }
@@ -242,5 +241,5 @@ func (c *call) awkFilter(program string) lineFilter {
 		}
 		return pattern.MatchString(text) && (match[3] == "" || text == match[3])
 	}
-	return lineFilter{pick: picking([]lineCondition{condition}, func(applies bool) bool { return applies })}
+	return lineFilter{pick: picking([]lineCondition{condition}, true)}
 }

@@ -21,7 +21,7 @@ func (c *call) attachment(argument string) string {
 		return argument
 	}
 	name, _, _ := strings.Cut(argument[at+1:], ";")
-	return c.inputs([]string{c.Tilde(name)})
+	return c.readOperand(c.Tilde(name))
 }
 
 // fetch is curl, wget or another downloader.
@@ -67,11 +67,7 @@ func (c *call) save(url string) string {
 		address, _, _ := strings.Cut(url, "?")
 		target = path.Join(c.Value("output-dir"), path.Base(address))
 	}
-	if isStdin(target) || target == "/dev/stdout" {
-		return content
-	}
-	c.Write(target, content, effects.Overwrite)
-	return ""
+	return c.outputTo(target, content)
 }
 
 func httpie(c *call) string {
@@ -290,13 +286,12 @@ func (c *call) gitHub() {
 }
 
 // openInBrowser is a program that hands a URL to the person's browser.
-func openInBrowser(c *call) string {
+func openInBrowser(c *call) {
 	for _, word := range c.Operands {
 		if effects.IsWebAddress(word) {
 			c.Request(word)
 		}
 	}
-	return c.opaque()
 }
 
 func browse(c *call) string {

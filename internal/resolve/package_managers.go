@@ -8,32 +8,6 @@ import (
 	"guardrails/internal/resolve/programs"
 )
 
-func taskRunners() []handler {
-	return []handler{
-		{
-			names: "concurrently", does: concurrently,
-			options: "prefix-length= restart-tries= restart-after= hide= n,names= c,prefix-colors= p,prefix= s,success= m,max-processes=",
-		},
-		{names: "npx bunx pnpx uvx", does: runPackage, inOrder: true, options: "p,package= c,call= from= with= python="},
-		{names: "npm pnpm yarn bun", does: nodeManager, inOrder: true},
-		{names: "corepack", does: runPackage, inOrder: true},
-		{names: "npm-run-all npm-run-all2 run-s run-p", does: runAll, options: "max-parallel= npm-path="},
-		{names: "turbo", does: turbo, options: "F,scope,filter= cwd= concurrency= cache-dir= dry,dry-run? graph? h,help"},
-		{names: "lerna", does: lerna, options: "scope= ignore= concurrency="},
-		{names: "nx", does: nx, options: "t,target,targets= p,projects= c,configuration= exclude= base= head="},
-		{names: "make gmake gnumake", does: runMake, options: makeOptions},
-		{names: "just", does: runJust, inOrder: true, options: justOptions},
-		{names: "task go-task", does: runTask, options: taskOptions},
-		{names: "mise", does: runMise, inOrder: true, options: miseOptions},
-		{
-			names: `uv poetry pipenv pdm hatch pipx bundle conda mamba micromamba pixi
-				asdf rbenv pyenv direnv dotenv dotenvx doppler devbox nix aws-vault`,
-			does: runner, inOrder: true,
-			options: "C,dir,cwd,prefix,directory= F,filter= e,eval= f=",
-		},
-	}
-}
-
 // packagePrograms are the programs that packages and container images start, where a rule cares.
 var packagePrograms = map[string]string{
 	"aws-cdk": "cdk", "cdktf-cli": "cdktf", "firebase-tools": "firebase", "aws-cli": "aws", "awscli": "aws",

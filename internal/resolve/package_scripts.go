@@ -20,7 +20,7 @@ const packageManagerOptions = `C,dir,cwd,prefix= F,filter-prod,workspace,filter=
 
 var (
 	// In npm -w names a workspace. In pnpm it stands for the top one, and -c takes no value.
-	npmOptions        = programs.ReadOptions(packageManagerOptions + " w,filter=")
+	npmOptions        = programs.ReadOptions(packageManagerOptions + " w,filter= -ws,recursive")
 	otherNodeOptions  = programs.ReadOptions(packageManagerOptions + " w,workspace-root c,shell-mode")
 	yarnForeachOption = programs.ReadOptions("include,from= exclude= j,jobs=")
 
@@ -70,10 +70,6 @@ func nodeManager(c *call) string {
 // nodeArguments finds a manager's own options. npm takes them anywhere before "--", and the others up to the script's name.
 func nodeArguments(name string, words []string) programs.Arguments {
 	if name == "npm" {
-		words = slices.Clone(words)
-		if at := slices.Index(words, "-ws"); at >= 0 {
-			words[at] = "--workspaces"
-		}
 		if first := npmOptions.Parse(words, true); first.Operand(0) == "exec" || first.Operand(0) == "x" {
 			return afterVerb(npmOptions, first)
 		}

@@ -33,22 +33,21 @@ func parse(text string) (*syntax.File, error) {
 }
 
 // Script runs code to its end in this shell, traps included, and returns its output.
-func (sh *shell) Script(text, stdin string) string {
-	out := sh.eval(text, stdin)
-	for traps := sh.traps; len(traps) > 0; traps = traps[1:] {
+func (sh *shell) Script(text, stdin string) string { return sh.eval(text, stdin) + sh.runTraps() }
+
+// runTraps runs what a shell does as it exits.
+func (sh *shell) runTraps() string {
+	traps := sh.traps
+	sh.traps = nil
+	return outputOfEach(traps, func(trap string) string {
 		sh.stopped = running
-		out += sh.eval(traps[0], "")
-	}
-	return out
+		return sh.eval(trap, "")
+	})
 }
 
 // eval runs code in this shell.
 func (sh *shell) eval(text, stdin string) string {
-	var out string
-	for _, variant := range sh.Variants(text) {
-		out += sh.run(scripts.Code{Text: variant}, stdin)
-	}
-	return out
+	return outputOfEach(sh.Variants(text), func(variant string) string { return sh.run(scripts.Code{Text: variant}, stdin) })
 }
 
 func (sh *shell) run(source scripts.Code, stdin string) string {

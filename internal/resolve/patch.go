@@ -20,7 +20,7 @@ func Patch(text string) []event.Operation {
 }
 
 // applyPatch is the program that Codex puts on the PATH. It takes the patch as its operand or its input.
-func applyPatch(c *call) string {
+func applyPatch(c *call) {
 	text := c.stdin
 	if len(c.Operands) > 0 {
 		text = c.Operands[0]
@@ -30,7 +30,6 @@ func applyPatch(c *call) string {
 			c.operation(&event.Call{}, &op)
 		}
 	}
-	return ""
 }
 
 type patchReader struct {

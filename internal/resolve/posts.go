@@ -89,18 +89,12 @@ func (c *call) postFields(place string, given programs.Arguments) {
 
 // postedFiles returns what some files hold. The name of a release's asset may end in #label.
 func (c *call) postedFiles(names []string) string {
-	var content strings.Builder
-	for _, name := range names {
+	return outputOfEach(names, func(name string) string {
 		if file, _, labelled := strings.Cut(name, "#"); labelled && !c.place.Files.Exists(c.Absolute(name)) {
 			name = file
 		}
-		if isStdin(name) {
-			content.WriteString("\n" + c.stdin)
-		} else {
-			content.WriteString("\n" + c.Read(name))
-		}
-	}
-	return content.String()
+		return "\n" + c.readOperand(name)
+	})
 }
 
 func (sh *shell) post(place, data string) {

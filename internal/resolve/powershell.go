@@ -10,10 +10,6 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-func powerShells() []handler {
-	return []handler{{names: "pwsh powershell pwsh.exe powershell.exe", does: startPowerShell}}
-}
-
 func startPowerShell(c *call) string {
 	for i, word := range c.words {
 		switch rest := c.words[i+1:]; {

@@ -10,22 +10,11 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-const pgrepOptions = `signal= u,U,euid,uid,user= G,group= P,parent= g,pgroup= s,session= t,terminal= F,pidfile= d,delimiter= O,older=
-	r,runstates= n,newest o,oldest v,inverse c,count h,help V,version ns= cgroup=`
-
-func processPrograms() []handler {
-	return []handler{
-		{names: "kill", does: kill},
-		{names: "pkill", does: pkill, options: pgrepOptions},
-		{names: "pgrep", does: func(c *call) string { return c.processList(c.searched()) }, options: pgrepOptions},
-		{names: "killall fkill", does: killall, options: "signal= u,user= t= c= o,older-than= y,younger-than= l,list h,help V,version"},
-		{names: "killall5", does: func(c *call) string { return c.kill(&effects.Kill{}, "") }},
-		{names: "taskkill taskkill.exe", does: taskkill},
-		{names: "pidof", does: func(c *call) string { return c.processList(named(c.Operands)) }, options: "o="},
-		{names: "ps", does: ps, options: "C= p,q,pid= ppid= g,s,sid= t,tty= o,O,format= U= sort="},
-		{names: "lsof", does: lsof, options: "c= u= p= i?"},
-	}
-}
+const (
+	pgrepOptions = `signal= u,U,euid,uid,user= G,group= P,parent= g,pgroup= s,session= t,terminal= F,pidfile= d,delimiter= O,older=
+		r,runstates= n,newest o,oldest v,inverse c,count h,help V,version ns= cgroup=`
+	killallOptions = "signal= u,user= t= c= o,older-than= y,younger-than= l,list h,help V,version"
+)
 
 // named is the processes with any of some names, or nil if there are no names.
 func named(names []string) *effects.Kill {
@@ -83,7 +72,7 @@ func filtering(filter func(*call) string) func(*call) string {
 		program, _ := c.program("regexp")
 		var patterns []string
 		switch {
-		case c.name != "awk" && c.name != "mawk" && c.name != "sed":
+		case isGrep(c.name):
 			if c.Has("regexp") {
 				program = strings.Join(c.Values("regexp"), "|")
 			}
@@ -111,21 +100,20 @@ func (c *call) takeSignal() string {
 	if at < 0 {
 		return c.Value("signal")
 	}
-	c.Arguments = handlerOf(c.name).table().Parse(slices.Concat(c.words[:at], c.words[at+1:]), false)
+	c.Arguments = c.table.Parse(slices.Concat(c.words[:at], c.words[at+1:]), false)
 	return c.words[at][1:]
 }
 
 // kill records that a signal ends some processes. A container has only its own.
-func (c *call) kill(found *effects.Kill, signal string) string {
+func (c *call) kill(found *effects.Kill, signal string) {
 	if found == nil || c.inContainer {
-		return ""
+		return
 	}
 	signal = strings.TrimPrefix(strings.ToUpper(signal), "SIG")
 	reloads := len(found.Patterns) > 0 && effects.MatchesWord("1|HUP|USR1|USR2", signal)
 	if !reloads && !effects.MatchesWord("0|CONT|WINCH|INFO", signal) {
 		c.Emit(effects.Kill{Patterns: c.DisplayAll(found.Patterns)})
 	}
-	return ""
 }
 
 func kill(c *call) string {
@@ -142,7 +130,8 @@ func kill(c *call) string {
 	// Process 1 takes all others with it, though it reloads on HUP.
 	endsInit := slices.Contains(targets, "1") && !effects.MatchesWord("1|*HUP", signal)
 	if endsInit || len(c.words) > 1 && slices.Contains(targets, "-1") {
-		return c.kill(&effects.Kill{}, signal)
+		c.kill(&effects.Kill{}, signal)
+		return ""
 	}
 	for _, h := range c.HolesIn(strings.Join(targets, " ")) {
 		c.kill(h.Processes, signal)
@@ -150,9 +139,9 @@ func kill(c *call) string {
 	return ""
 }
 
-func pkill(c *call) string {
+func pkill(c *call) {
 	signal := c.takeSignal()
-	return c.kill(c.searched(), signal)
+	c.kill(c.searched(), signal)
 }
 
 func killall(c *call) string {
@@ -165,18 +154,19 @@ func killall(c *call) string {
 	}
 	names := slices.Concat(c.Values("c"), c.Operands)
 	if len(names) == 0 && c.Has("user") {
-		return c.kill(&effects.Kill{}, signal)
+		c.kill(&effects.Kill{}, signal)
 	}
-	return c.kill(named(names), signal)
+	c.kill(named(names), signal)
+	return ""
 }
 
 // taskkill is the one of Windows, which WSL can run.
-func taskkill(c *call) string {
+func taskkill(c *call) {
 	var names []string
 	for i, word := range c.words {
 		if i > 0 && strings.EqualFold(strings.TrimLeft(c.words[i-1], "/-"), "im") {
 			names = append(names, word)
 		}
 	}
-	return c.kill(named(names), "")
+	c.kill(named(names), "")
 }

@@ -14,7 +14,7 @@ import (
 
 func ssh(c *call) string {
 	// Options may follow the host too.
-	rest := handlerOf("ssh").table().Parse(c.From(1), true)
+	rest := c.table.Parse(c.From(1), true)
 	command := strings.Join(rest.Operands, " ")
 	c.transmit(c.Operand(0), command+c.stdin, effects.Transmit{OverSSH: true})
 	if c.TaintOf(c.stdin).Form != holes.OneSecret {
@@ -70,15 +70,14 @@ func ansible(c *call) string {
 
 // container runs the command of `docker exec`, `docker compose exec` and `kubectl exec`.
 func container(c *call) string {
-	table := handlerOf("docker").table()
 	a := c.Arguments
 	isCompose := c.Operand(0) == "compose" || strings.HasSuffix(c.name, "-compose")
 	for a.Operand(0) == "compose" || a.Operand(0) == "container" {
-		a = table.Parse(a.From(1), true)
+		a = c.table.Parse(a.From(1), true)
 	}
 	switch a.Operand(0) {
 	case "exec", "rsh":
-		a = table.Parse(a.From(1), true)
+		a = c.table.Parse(a.From(1), true)
 		words := a.From(1)
 		if at := slices.Index(words, "--"); at >= 0 && (c.name == "kubectl" || c.name == "oc" || at == 0) {
 			words = words[at+1:]
@@ -180,14 +179,13 @@ func (sh *shell) deleteRemoteData(e *effects.Effect) {
 }
 
 // adb runs a command on an Android device. Of that only the loss of data counts, as the device's system is not this one's.
-func adb(c *call) string {
+func adb(c *call) {
 	if c.Operand(0) != "shell" && c.Operand(0) != "exec-out" {
-		return c.opaque()
+		return
 	}
 	start := len(c.found)
 	command := strings.Join(programs.Parse("e=", c.From(1), true).Operands, " ")
 	c.elsewhere("/").Script(cmp.Or(command, c.stdin), "")
 	kept := slices.DeleteFunc(c.found[start:], func(e effects.Effect) bool { return !effects.Is[effects.Destroy](&e) })
 	c.found = c.found[:start+len(kept)]
-	return c.opaque()
 }

@@ -29,15 +29,12 @@ func (sh *shell) readCopies(name string, below bool) string {
 	if rest, ok := strings.CutPrefix(name, effects.Elsewhere+"/guardrails"); ok {
 		name = sh.place.State + rest
 	}
-	var content strings.Builder
-	for _, source := range sh.place.Copies.Sources(name, below) {
+	return outputOfEach(sh.place.Copies.Sources(name, below), func(source string) string {
 		if source == "" {
-			content.WriteString(sh.NewHole(holes.Hole{Label: name, Taint: holes.Taint{Secret: "the copies kept for undo", Form: holes.WholeFile}}))
-		} else {
-			content.WriteString(sh.readVersion(holes.Plain(source)))
+			return sh.NewHole(holes.Hole{Label: name, Taint: holes.Taint{Secret: "the copies kept for undo", Form: holes.WholeFile}})
 		}
-	}
-	return content.String()
+		return sh.readVersion(holes.Plain(source))
+	})
 }
 
 // readVersion reads an earlier version of a file. Unlike readPath, it can't go by what the file holds now.
@@ -64,9 +61,7 @@ func ownCommand(c *call) string {
 			out += c.readVersion(c.place.Files.Real(target.Path))
 		}
 	case "diff":
-		for _, full := range c.filesInDiff() {
-			out += c.readVersion(full)
-		}
+		out += outputOfEach(c.filesInDiff(), c.readVersion)
 	case "report":
 		// The page masks credentials, but shows the changes to any other file.
 		if c.Has("html") {

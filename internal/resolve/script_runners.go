@@ -28,7 +28,7 @@ func runAll(c *call) string {
 			out += c.runScript(name, withoutDashes(args))
 		}
 	}
-	return out + c.opaque()
+	return out
 }
 
 // concurrently takes shell code, or a short form such as "npm:watch-*".
@@ -65,9 +65,6 @@ func (sh *shell) runEverywhere(filters []string, name string, args []string) str
 // turbo runs the tasks that it is given. Those that they depend on, by turbo.json, are not followed.
 func turbo(c *call) string {
 	names, args := c.AfterDashes()
-	if c.Has("dry-run", "graph", "help") {
-		return c.opaque()
-	}
 	var out string
 	for _, task := range names {
 		filters := c.Values("filter")
@@ -78,7 +75,7 @@ func turbo(c *call) string {
 			out += c.in(c.Value("cwd")).runEverywhere(filters, task, args)
 		}
 	}
-	return out + c.opaque()
+	return out
 }
 
 func lerna(c *call) string {
@@ -86,11 +83,12 @@ func lerna(c *call) string {
 	filters := slices.Concat(c.Values("scope"), negated(c.Values("ignore")))
 	switch c.Operand(0) {
 	case "run":
-		return c.runEverywhere(filters, c.Operand(1), args) + c.opaque()
+		return c.runEverywhere(filters, c.Operand(1), args)
 	case "exec":
-		return c.inWorkspaces(filters, func(sh *shell) string { return sh.Script(strings.Join(c.From(1), " "), "") }) + c.opaque()
+		command := strings.Join(c.From(1), " ")
+		return outputOfEach(c.workspaces(filters), func(w workspace) string { return c.in(w.dir).Script(command, "") })
 	}
-	return c.opaque()
+	return ""
 }
 
 // nx runs the targets that are package scripts. Those in a project.json are not followed.
@@ -106,13 +104,9 @@ func nx(c *call) string {
 		projects, targets = []string{project}, []string{target}
 	default:
 		if len(c.Operands) < 2 {
-			return c.opaque()
+			return ""
 		}
 		projects, targets = c.Operands[1:2], []string{verb}
 	}
-	var out string
-	for _, target := range targets {
-		out += c.runEverywhere(projects, target, nil)
-	}
-	return out + c.opaque()
+	return outputOfEach(targets, func(target string) string { return c.runEverywhere(projects, target, nil) })
 }

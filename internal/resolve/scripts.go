@@ -11,10 +11,8 @@ import (
 	"guardrails/internal/resolve/scripts"
 )
 
-const (
-	// maxSparedSteps bounds the steps that all the scripts of a command get beyond its own.
-	maxSparedSteps = holes.MaxSteps
-)
+// maxSparedSteps bounds the steps that all the scripts of a command get beyond its own.
+const maxSparedSteps = holes.MaxSteps
 
 // entryRunner runs an entry. It is called more than once, so it must keep nothing between calls.
 type entryRunner func(*shell, scripts.Entry) string
@@ -70,31 +68,19 @@ func (sh *shell) RunStep(source scripts.Code, args []string) string {
 	child.functions, child.nounset, child.errexit, child.guarded = nameTable[function]{}, false, false, false
 	child.args = append([]string{"sh"}, args...)
 	child.taskInput = ""
-	out := child.run(source, sh.taskInput)
-	child.stopped = running
-	return out + child.Script("", "")
+	return child.run(source, sh.taskInput) + child.runTraps()
 }
 
 // OutputOf is what a command gives in the place of a value, as in make's $(shell …).
-func (sh *shell) OutputOf(source scripts.Code) string {
-	out := strings.TrimRight(sh.RunStep(source, nil), "\n")
-	if h := sh.Only(out); h != nil && h.Choices == nil {
-		value := *h
-		value.Variable = true
-		return sh.NewHole(value)
-	}
-	return out
-}
+func (sh *shell) OutputOf(source scripts.Code) string { return sh.asValue(sh.RunStep(source, nil), "") }
 
 // inEach runs something in each folder that a name may stand for. "" is the working folder.
 func (sh *shell) inEach(name string, run func(*shell) string) string {
-	var out string
-	for _, dir := range sh.paths(cmp.Or(sh.Tilde(name), ".")) {
+	return outputOfEach(sh.paths(cmp.Or(sh.Tilde(name), ".")), func(dir string) string {
 		child := sh.fork()
 		child.dir = dir
-		out += run(child)
-	}
-	return out
+		return run(child)
+	})
 }
 
 // runFile runs a file in this shell. Unless it is known to be shell code, its first line decides how.
@@ -121,7 +107,7 @@ func (sh *shell) runFile(name string, args []string, stdin string, isShell bool)
 			return sh.runToEnd(e, stdin)
 		})
 	}
-	return out + sh.Script("", "")
+	return out + sh.runTraps()
 }
 
 func (sh *shell) runToEnd(e scripts.Entry, stdin string) string {
@@ -130,9 +116,8 @@ func (sh *shell) runToEnd(e scripts.Entry, stdin string) string {
 		sh.Show(sh.fork().run(e.Code(strings.ReplaceAll(e.Text, "\\\n", "\n"), 1), stdin))
 	}
 	out := sh.run(e.Code(e.Text, 1), stdin)
-	for traps := sh.traps; e.File != "" && len(traps) > 0; traps = traps[1:] {
-		sh.traps, sh.stopped = nil, running
-		out += sh.eval(traps[0], "")
+	if e.File != "" {
+		out += sh.runTraps()
 	}
 	sh.stopped = running
 	return out

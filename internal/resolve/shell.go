@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -143,4 +144,16 @@ func put[V any](table *map[string]V, key string, value V) {
 		*table = map[string]V{}
 	}
 	(*table)[key] = value
+}
+
+// outputOfEach runs something for each item, and joins the outputs.
+func outputOfEach[T any](items []T, run func(T) string) string {
+	if len(items) == 1 {
+		return run(items[0])
+	}
+	var out strings.Builder
+	for _, item := range items {
+		out.WriteString(run(item))
+	}
+	return out.String()
 }

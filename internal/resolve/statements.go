@@ -12,14 +12,7 @@ import (
 
 // statements runs a list and returns its output. Each gets the whole input, as any may be the one that reads it.
 func (sh *shell) statements(list []*syntax.Stmt, stdin string) string {
-	if len(list) == 1 {
-		return sh.statement(list[0], stdin)
-	}
-	var out strings.Builder
-	for _, stmt := range list {
-		out.WriteString(sh.statement(stmt, stdin))
-	}
-	return sh.Bounded(out.String())
+	return sh.Bounded(outputOfEach(list, func(stmt *syntax.Stmt) string { return sh.statement(stmt, stdin) }))
 }
 
 func (sh *shell) statement(stmt *syntax.Stmt, stdin string) string {
@@ -128,9 +121,7 @@ func (sh *shell) within(node syntax.Node, stdin string) string {
 
 func (sh *shell) subshell(list []*syntax.Stmt, stdin string) string {
 	child := sh.fork()
-	out := child.statements(list, stdin)
-	child.stopped = running
-	return out + child.Script("", "")
+	return child.statements(list, stdin) + child.runTraps()
 }
 
 // simple runs one command with its arguments.

@@ -16,7 +16,7 @@ import (
 const (
 	makeOptions = `C,directory= f,makefile,file= I,include-dir= o,old-file,assume-old= W,what-if,new-file,assume-new= j,jobs? l,load-average?
 		O,output-sync? E,eval= n,just-print,recon,q,question,t,touch,dry-run v,version,h,help`
-	justOptions = `f,justfile= d,working-directory= c,command shell= shell-arg= color= dotenv-filename= E,dotenv-path= no-deps
+	justOptions = `f,justfile= d,working-directory= c,command shell= shell-arg= color= dotenv-filename= E,dotenv-path= no-deps set==
 	n,dry-run,l,list,s,show,summary,dump,evaluate,variables,fmt,init,e,edit,choose,groups,completions,V,version,h,help`
 	taskOptions = `d,dir= t,taskfile= C,concurrency= o,output= I,interval= g,global
 		n,dry,l,list,a,list-all,i,init,summary,status,version,h,help`
@@ -25,9 +25,6 @@ const (
 
 // runMake follows each goal as if none were up to date.
 func runMake(c *call) string {
-	if c.Has("help") {
-		return c.opaque()
-	}
 	var goals, overrides []string
 	for _, word := range c.Operands {
 		_, notNumber := strconv.Atoi(word)
@@ -58,12 +55,9 @@ func runMake(c *call) string {
 		if slices.ContainsFunc(files, func(e scripts.Entry) bool { return strings.Contains(e.Text, "MAKECMDGOALS") }) {
 			args = slices.Concat(overrides, goals[1:])
 		}
-		var out string
-		for _, goal := range goals {
-			out += sh.runTasks(tasks.Make{FirstGoal: goals[0], DryRun: c.Has("dry-run")}.Read, files, goal, args)
-		}
-		return out
-	}) + c.opaque()
+		read := tasks.Make{FirstGoal: goals[0], DryRun: c.Has("dry-run")}.Read
+		return outputOfEach(goals, func(goal string) string { return sh.runTasks(read, files, goal, args) })
+	})
 }
 
 // runTasks follows one task that a runner's files declare. What the first file had when it was committed decides what is trusted.
@@ -101,18 +95,8 @@ func (sh *shell) makefiles(named []string, stdin string) []scripts.Entry {
 var justfileNames = []string{"justfile", "Justfile", ".justfile", "JUSTFILE"}
 
 func runJust(c *call) string {
-	// --set takes two words, which the option table can't say.
-	var settings []string
-	words := slices.Clone(c.words)
-	for at := slices.Index(words, "--set"); at >= 0 && at+2 < len(words); at = slices.Index(words, "--set") {
-		settings = append(settings, words[at+1]+"="+words[at+2])
-		words = slices.Delete(words, at, at+3)
-	}
-	c.Arguments = programs.Parse(justOptions, words, true)
-	words = c.Operands
-	if c.Has("help") {
-		return c.opaque()
-	} else if c.Has("command") {
+	words := c.Operands
+	if c.Has("command") {
 		return c.fork().Exec(words, c.stdin)
 	}
 	// A recipe may be named with the folder of its justfile.
@@ -130,8 +114,8 @@ func runJust(c *call) string {
 		if file == "" {
 			return ""
 		}
-		return sh.runJustfile(sh.Absolute(file), slices.Concat(settings, words), &c.Arguments)
-	}) + c.opaque()
+		return sh.runJustfile(sh.Absolute(file), slices.Concat(c.Values("set"), words), &c.Arguments)
+	})
 }
 
 func (sh *shell) runJustfile(file string, words []string, options *programs.Arguments) string {
@@ -164,9 +148,6 @@ func (sh *shell) runJustfile(file string, words []string, options *programs.Argu
 
 // runTask is the program of Taskfiles. Its operands are tasks and NAME=value, and what follows -- is for the tasks.
 func runTask(c *call) string {
-	if c.Has("help") {
-		return c.opaque()
-	}
 	words, passed := c.AfterDashes()
 	isSetting := func(word string) bool { return strings.Contains(word, "=") }
 	args := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !isSetting(word) })
@@ -195,7 +176,7 @@ func runTask(c *call) string {
 			}
 		}
 		return out
-	}) + c.opaque()
+	})
 }
 
 // miseCommands are those of mise's own that people may also name a task. They win over it, unless "run" comes first.

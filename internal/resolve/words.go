@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -54,12 +55,11 @@ func (s *splitter) split(value string) {
 func (sh *shell) fields(words []*syntax.Word) []string {
 	s := splitter{fields: make([]string, 0, len(words))}
 	for _, word := range words {
-		if !hasBraces(word) {
-			sh.parts(&s, word.Parts, false)
-			s.end()
-			continue
+		variants := []*syntax.Word{word}
+		if slices.ContainsFunc(word.Parts, hasBrace) {
+			variants = sh.braces(word)
 		}
-		for _, variant := range sh.braces(word) {
+		for _, variant := range variants {
 			sh.parts(&s, variant.Parts, false)
 			s.end()
 		}
@@ -78,13 +78,9 @@ func (sh *shell) word(word *syntax.Word) string {
 	return string(s.current)
 }
 
-func hasBraces(word *syntax.Word) bool {
-	for _, part := range word.Parts {
-		if lit, ok := part.(*syntax.Lit); ok && strings.Contains(lit.Value, "{") {
-			return true
-		}
-	}
-	return false
+func hasBrace(part syntax.WordPart) bool {
+	lit, ok := part.(*syntax.Lit)
+	return ok && strings.Contains(lit.Value, "{")
 }
 
 func (sh *shell) braces(word *syntax.Word) []*syntax.Word {
@@ -124,7 +120,11 @@ func (sh *shell) parts(s *splitter, parts []syntax.WordPart, quoted bool) {
 				s.add(unescape(text, quoted))
 			}
 		case *syntax.SglQuoted:
-			s.add(singleQuoted(p))
+			if p.Dollar {
+				s.add(escapes(p.Value))
+			} else {
+				s.add(p.Value)
+			}
 		case *syntax.DblQuoted:
 			if len(p.Parts) == 0 {
 				s.add("")
@@ -184,14 +184,7 @@ func (s *splitter) addAll(values []string, quoted bool) {
 func (sh *shell) substitute(part syntax.WordPart) string {
 	switch p := part.(type) {
 	case *syntax.CmdSubst:
-		out := strings.TrimRight(sh.subshell(p.Stmts, sh.input), "\n")
-		if h := sh.Only(out); h != nil && h.Choices == nil {
-			named := *h
-			named.Label = sh.Display(sh.textOf(p))
-			named.Variable = true
-			return sh.NewHole(named)
-		}
-		return out
+		return sh.asValue(sh.subshell(p.Stmts, sh.input), sh.textOf(p))
 	case *syntax.ProcSubst:
 		name := "/dev/fd/" + strconv.Itoa(100+len(sh.files)+len(sh.sinks))
 		if p.Op == syntax.CmdOut {
@@ -211,11 +204,15 @@ func (sh *shell) substitute(part syntax.WordPart) string {
 	return "*"
 }
 
-func singleQuoted(p *syntax.SglQuoted) string {
-	if !p.Dollar {
-		return p.Value
+// asValue is a command's output in the place of a word. If it is unknown, a label that is not "" renames it.
+func (sh *shell) asValue(output, label string) string {
+	output = strings.TrimRight(output, "\n")
+	if h := sh.Only(output); h != nil && h.Choices == nil {
+		value := *h
+		value.Label, value.Variable = cmp.Or(sh.Display(label), h.Label), true
+		return sh.NewHole(value)
 	}
-	return escapes(p.Value)
+	return output
 }
 
 // escapes reads backslash sequences such as \x72.

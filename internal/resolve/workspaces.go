@@ -109,12 +109,3 @@ func (w workspace) matches(filter, from string) bool {
 	folder := pathutil.Absolute(from, strings.Trim(filter, "{}"))
 	return pathutil.Inside(w.dir, folder) || doublestar.MatchUnvalidated(folder, w.dir)
 }
-
-// inWorkspaces runs something in each package that some filters select.
-func (sh *shell) inWorkspaces(filters []string, run func(*shell) string) string {
-	var out string
-	for _, w := range sh.workspaces(filters) {
-		out += run(sh.in(w.dir))
-	}
-	return out
-}

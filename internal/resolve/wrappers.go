@@ -79,18 +79,14 @@ func shellWords(c *call) string {
 
 // eachScript takes every operand as shell code of its own.
 func eachScript(c *call) string {
-	var out string
-	for _, script := range slices.Concat(c.Values("script"), c.Operands) {
-		out += c.fork().Script(script, "")
-	}
-	return out
+	return outputOfEach(slices.Concat(c.Values("script"), c.Operands), func(script string) string { return c.fork().Script(script, "") })
 }
 
 // multiplexer runs what tmux or screen is asked to start or to type. Its output stays in the pane.
-func multiplexer(c *call) string {
+func multiplexer(c *call) {
 	if c.name == "screen" {
 		c.fork().Exec(programs.Parse("S= c= t=", c.words, true).Operands, "")
-		return ""
+		return
 	}
 	outer := programs.Parse("L= S= f=", c.words, true)
 	inner := programs.Parse("s= t= n= c= e= x= y= F=", outer.From(1), true)
@@ -106,7 +102,6 @@ func multiplexer(c *call) string {
 			child.Exec(inner.Operands, "")
 		}
 	}
-	return ""
 }
 
 func xargs(c *call) string {
@@ -137,10 +132,7 @@ func (sh *shell) forEach(words []string, placeholder string, items []string) str
 	item := sh.Either(items...)
 	filled := make([]string, len(words))
 	for i, word := range words {
-		if strings.Count(word, placeholder)*len(item) > holes.MaxValue {
-			panic(holes.Limit("a value grows too large"))
-		}
-		filled[i] = strings.ReplaceAll(word, placeholder, item)
+		filled[i] = sh.ReplaceAll(word, placeholder, item)
 	}
 	sh.Origin.InLoop = true
 	return sh.fork().Exec(filled, "")

@@ -117,7 +117,9 @@ func (r *reading) runtimeCall(c libraryCall) *object {
 	case "b64decode", "atob", "fromhex":
 		return &object{text: r.Decoded(first.text, "")}
 	case "delete":
-		r.deleteURL(first)
+		if strings.HasPrefix(first.text, "http") {
+			r.run("curl", "-X", "DELETE", first.text)
+		}
 	case "getenv", "get":
 		return r.lookUp(c)
 	}
@@ -140,12 +142,6 @@ func (r *reading) lookUp(c libraryCall) *object {
 		return r.index(c.owner, first)
 	}
 	return nil
-}
-
-func (r *reading) deleteURL(url *object) {
-	if strings.HasPrefix(url.text, "http") {
-		r.run("curl", "-X", "DELETE", url.text)
-	}
 }
 
 func (r *reading) collectionCall(c libraryCall) *object {

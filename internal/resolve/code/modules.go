@@ -24,19 +24,17 @@ type codeFile struct {
 	lines  []string
 }
 
-type parsedCode struct {
-	tree *lang.Node
-	err  error
-}
-
-func parserOf(language lang.Language) func(string) parsedCode {
-	return func(text string) parsedCode {
+func parserOf(language lang.Language) func(string) *lang.Node {
+	return func(text string) *lang.Node {
 		tree, err := lang.Parse(language, text)
-		return parsedCode{tree, err}
+		if err != nil {
+			panic(holes.Limit(err.Error()))
+		}
+		return tree
 	}
 }
 
-var cachedParsers = map[lang.Language]func(string) parsedCode{
+var cachedParsers = map[lang.Language]func(string) *lang.Node{
 	lang.Python:     scripts.ByContent(parserOf(lang.Python)),
 	lang.JavaScript: scripts.ByContent(parserOf(lang.JavaScript)),
 }
@@ -50,10 +48,7 @@ func (r *reading) load(file *codeFile) *object {
 	if file.File == "" || parse == nil {
 		parse = parserOf(r.language)
 	}
-	parsed := parse(r.Bounded(file.Text))
-	if parsed.err != nil {
-		panic(holes.Limit(parsed.err.Error()))
-	}
+	tree := parse(r.Bounded(file.Text))
 	exports := newRecord()
 	file.object = newRecord()
 	file.object.fields["exports"] = exports
@@ -64,7 +59,7 @@ func (r *reading) load(file *codeFile) *object {
 	builtIn := &scope{module: file, variables: map[string]*object{"__name__": textual(name), "module": file.object, "exports": exports}}
 	importer, result := r.scope, r.result
 	r.scope = &scope{module: file, outer: builtIn, variables: exports.fields}
-	r.evaluate(parsed.tree)
+	r.evaluate(tree)
 	r.scope, r.result, r.flow = importer, result, running
 	return file.object.fields["exports"]
 }

@@ -2,6 +2,7 @@
 package mcp
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -201,11 +202,6 @@ func (t *call) values(keys ...string) []string {
 	return values
 }
 
-func (t *call) value(keys ...string) string {
-	if values := t.values(keys...); len(values) > 0 {
-		return values[0]
-	}
-	return ""
-}
+func (t *call) value(keys ...string) string { return cmp.Or(t.values(keys...)...) }
 
 func (t *call) flag(keys ...string) bool { return strings.EqualFold(t.value(keys...), "true") }

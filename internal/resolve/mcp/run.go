@@ -7,6 +7,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/text/textutil"
 )
 
@@ -139,9 +140,9 @@ func quoteArgument(arg string) string {
 	if arg == "~" {
 		return arg
 	} else if rest, ok := strings.CutPrefix(arg, "~/"); ok {
-		return "~/'" + strings.ReplaceAll(rest, "'", `'\''`) + "'"
+		return "~/" + scripts.Quote(rest)
 	}
-	return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	return scripts.Quote(arg)
 }
 
 func (t *call) runCode(sh Shell) {

@@ -130,15 +130,11 @@ func (t Tool) usesTrialRegistry(setting Setting) bool {
 	case "dotnet", "nuget", "choco":
 		registry = t.Option("--source", "-s", "-Source")
 	case "twine", "uv", "poetry", "pdm", "hatch", "flit", "rye", "maturin":
-		registry = t.Option("--repository-url", "--publish-url", "--repository", "--repo", "-r", "--index")
-		if registry == "" {
-			registry = setting("TWINE_REPOSITORY_URL", "TWINE_REPOSITORY", "UV_PUBLISH_URL")
-		}
+		registry = cmp.Or(t.Option("--repository-url", "--publish-url", "--repository", "--repo", "-r", "--index"),
+			setting("TWINE_REPOSITORY_URL", "TWINE_REPOSITORY", "UV_PUBLISH_URL"))
 	default:
-		registry = t.Option("--registry", "--index", "--host")
-		if registry == "" {
-			registry = setting("npm_config_registry", "NPM_CONFIG_REGISTRY", "YARN_NPM_PUBLISH_REGISTRY")
-		}
+		registry = cmp.Or(t.Option("--registry", "--index", "--host"),
+			setting("npm_config_registry", "NPM_CONFIG_REGISTRY", "YARN_NPM_PUBLISH_REGISTRY"))
 	}
 	isFolder := strings.HasPrefix(registry, "/") || strings.HasPrefix(registry, ".") || strings.HasPrefix(registry, "file:")
 	host := effects.HostOf(registry)

@@ -14,6 +14,8 @@ type optionSpec struct {
 	name string
 	// valued options take the next word; attached ones only what is joined to them, as sed's -i.
 	valued, attached bool
+	// paired options take the next two words, and their value is FIRST=SECOND.
+	paired bool
 }
 
 // OptionTable maps spellings, without their dashes, to options.
@@ -22,7 +24,8 @@ type OptionTable map[string]optionSpec
 // tablesRead holds each table that has been asked for, by its text. Callers must not change them.
 var tablesRead sync.Map
 
-// ReadOptions reads groups such as "r,R,recursive" and "n,lines=". A final = takes a value, and ? may.
+// ReadOptions reads groups such as "r,R,recursive" and "n,lines=". A final = takes a value, == takes two, and ? may take one.
+// A spelling that starts with a dash, such as "-in=", is a whole word with one dash.
 func ReadOptions(text string) OptionTable {
 	cached, _ := tablesRead.Load(text)
 	if table, ok := cached.(OptionTable); ok {
@@ -31,8 +34,9 @@ func ReadOptions(text string) OptionTable {
 	table := OptionTable{}
 	for group := range strings.FieldsSeq(text) {
 		names := strings.Split(strings.TrimRight(group, "=?"), ",")
+		spec := optionSpec{names[len(names)-1], strings.HasSuffix(group, "="), strings.HasSuffix(group, "?"), strings.HasSuffix(group, "==")}
 		for _, spelling := range names {
-			table[spelling] = optionSpec{names[len(names)-1], strings.HasSuffix(group, "="), strings.HasSuffix(group, "?")}
+			table[spelling] = spec
 		}
 	}
 	tablesRead.Store(text, table)
@@ -85,6 +89,10 @@ func (t OptionTable) Parse(words []string, inOrder bool) Arguments {
 				i++
 				value = words[i]
 			}
+			if spec.paired && i+1 < len(words) {
+				i++
+				value += "=" + words[i]
+			}
 			a.Options = append(a.Options, Option{spec.name, value})
 		}
 		switch {
@@ -100,6 +108,8 @@ func (t OptionTable) Parse(words []string, inOrder bool) Arguments {
 		case word[1] == '-':
 			name, value, given := strings.Cut(word[2:], "=")
 			take(t.long(name), value, given)
+		case t[word].name != "":
+			take(t[word], "", false)
 		default:
 			for at := 1; at < len(word); at++ {
 				spec, ok := t[word[at:at+1]]

@@ -77,3 +77,6 @@ func ByContent[T any](read func(text string) T) func(text string) T {
 		return result
 	}
 }
+
+// Quote makes one word of the shell of a value. Unlike syntax.Quote it leaves holes as they are.
+func Quote(value string) string { return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'" }

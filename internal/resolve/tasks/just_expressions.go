@@ -5,28 +5,25 @@ import (
 	"strings"
 
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
+	"guardrails/internal/text/phrase"
 )
 
-// interpolate fills in each {{ expression }} of a line.
+// justTag fits {{ expression }}, and {{{{, which stands for {{.
+var justTag = phrase.Lazy(`(?s)\{\{\{\{|\{\{.*?(?:\}\}|$)`)
+
+// interpolate fills in each expression of a line.
 func (j *justRun) interpolate(line string) string {
-	var out strings.Builder
-	for line != "" {
-		before, rest, found := strings.Cut(line, "{{")
-		out.WriteString(before)
-		if escaped, ok := strings.CutPrefix(rest, "{{"); ok {
-			out.WriteString("{{")
-			line = escaped
-			continue
-		} else if !found {
-			break
+	size := len(line)
+	return justTag().ReplaceAllStringFunc(line, func(tag string) string {
+		if tag == "{{{{" {
+			return "{{"
 		}
-		var inner string
-		inner, line, _ = strings.Cut(rest, "}}")
-		value := j.evaluate(justTokens(inner))
-		out.WriteString(value)
-		j.Charge(len(value), out.Len())
-	}
-	return out.String()
+		value := j.evaluate(justTokens(strings.TrimSuffix(tag[2:], "}}")))
+		size += len(value)
+		j.Charge(len(value), size)
+		return value
+	})
 }
 
 // named returns the value of a parameter or a variable.
@@ -132,7 +129,7 @@ func (j *justRun) function(name string, args []string) string {
 	case name == "home_dir":
 		return j.Home()
 	case name == "quote" && len(args) == 1:
-		return "'" + j.ReplaceAll(args[0], "'", `'\''`) + "'"
+		return j.Bounded(scripts.Quote(args[0]))
 	case strings.HasPrefix(name, "env") && len(args) == 2 && !j.IsSet(args[0]):
 		return args[1]
 	case strings.HasPrefix(name, "env") && len(args) > 0:

@@ -142,7 +142,7 @@ func (m mise) task(source miseSource, name string, d declared, args []string) *T
 	call(d.Depends)
 	lines := slices.Concat(d.Cmds, d.Run)
 	if d.File != "" {
-		lines = list{{Cmd: "'" + s.In(source.root).Absolute(d.File) + "'"}}
+		lines = list{{Cmd: scripts.Quote(s.In(source.root).Absolute(d.File))}}
 	} else if d.Cmd != "" {
 		lines = list{{Cmd: d.Cmd}}
 	}

@@ -3,8 +3,8 @@ package tasks
 import (
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
 
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/scripts"
@@ -53,82 +53,42 @@ var ManifestOf = scripts.ByContent(readManifest)
 func readManifest(text string) *Manifest {
 	m := &Manifest{Scripts: map[string]PackageScript{}}
 	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	// section is the latest key at the top, and key the latest one below that, which is on a line.
+	var section, key string
 	line, counted := 1, 0
-	eachMember(decoder, func(key string) {
-		switch key {
-		case "name":
-			m.Name = nextString(decoder)
-		case "scripts":
-			eachMember(decoder, func(name string) {
-				offset := int(decoder.InputOffset())
-				line += strings.Count(text[counted:offset], "\n")
-				counted = offset
-				m.Order = append(m.Order, name)
-				m.Scripts[name] = PackageScript{Text: nextString(decoder), Line: line}
-			})
-		case "workspaces", "packages":
-			m.Workspaces = nextPatterns(decoder)
-		default:
-			_ = decoder.SkipValue()
-		}
-	})
-	return m
-}
-
-// eachMember reads an object. The function must read each member's value.
-func eachMember(decoder *jsontext.Decoder, read func(key string)) {
-	if decoder.PeekKind() != '{' {
-		_ = decoder.SkipValue()
-		return
-	}
-	_, _ = decoder.ReadToken()
 	for {
-		key, err := decoder.ReadToken()
-		if err != nil || key.Kind() != '"' {
-			return
+		token, err := decoder.ReadToken()
+		depth := decoder.StackDepth()
+		if err != nil || depth == 0 {
+			return m
+		} else if token.Kind() != '"' {
+			continue
 		}
-		read(key.String())
+		parent, position := decoder.StackIndex(depth)
+		isKey := parent == '{' && position%2 == 1
+		// A JSON escape could otherwise pose as a hole.
+		switch value := holes.Plain(token.String()); {
+		case isKey && depth == 1:
+			section = value
+		case isKey:
+			offset := int(decoder.InputOffset())
+			key, line, counted = value, line+strings.Count(text[counted:offset], "\n"), offset
+		case section == "name" && depth == 1:
+			m.Name = value
+		case section == "scripts" && depth == 2 && parent == '{':
+			m.Order = append(m.Order, key)
+			m.Scripts[key] = PackageScript{Text: value, Line: line}
+		case (section == "workspaces" || section == "packages") && parent == '[' && (depth == 2 || key == "packages"):
+			// Yarn may have the list in an object.
+			m.Workspaces = append(m.Workspaces, value)
+		}
 	}
-}
-
-// nextString drops the runes that a JSON escape could pass off as holes.
-func nextString(decoder *jsontext.Decoder) string {
-	if decoder.PeekKind() != '"' {
-		_ = decoder.SkipValue()
-		return ""
-	}
-	token, err := decoder.ReadToken()
-	if err != nil {
-		return ""
-	}
-	return holes.Plain(token.String())
-}
-
-// nextPatterns reads a list, or Yarn's object that holds one.
-func nextPatterns(decoder *jsontext.Decoder) []string {
-	value, _ := decoder.ReadValue()
-	var nested struct {
-		Packages []string `json:"packages"`
-	}
-	if json.Unmarshal(value, &nested.Packages) != nil {
-		_ = json.Unmarshal(value, &nested)
-	}
-	return nested.Packages
 }
 
 // PnpmWorkspaces reads the list under "packages:" in a pnpm-workspace.yaml.
-func PnpmWorkspaces(text string) []string {
-	var patterns []string
-	inList := false
-	for line := range strings.Lines(text) {
-		line, _, _ = strings.Cut(line, "#")
-		item, isItem := strings.CutPrefix(strings.TrimSpace(line), "-")
-		if key, inline, isKey := strings.Cut(line, ":"); isKey && !isItem {
-			inList, item = key == "packages", inline
-		}
-		if inList {
-			patterns = append(patterns, strings.FieldsFunc(item, func(c rune) bool { return strings.ContainsRune("[]\"', \t\n", c) })...)
-		}
-	}
-	return patterns
-}
+var PnpmWorkspaces = scripts.ByContent(func(text string) []string {
+	var file struct{ Packages []string }
+	// pnpm runs nothing if the file does not parse.
+	_ = yaml.Unmarshal([]byte(text), &file)
+	return file.Packages
+})
