@@ -47,8 +47,9 @@ e2e: npm
 databases:
 	go test -count=1 -tags databases -run TestDatabase ./e2e
 
+# It measures memory, so it builds the programs as they are shipped.
 soak:
-	go test -count=1 -tags soak -timeout 30m -v -run Soak ./e2e
+	CGO_ENABLED=0 go test -count=1 -tags soak,grpcnotrace -timeout 30m -v -run Soak ./e2e
 
 # FUZZTIME is for each target.
 FUZZTIME ?= 2m

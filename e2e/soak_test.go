@@ -97,8 +97,9 @@ func TestSoakIdle(t *testing.T) {
 	time.Sleep(30 * time.Second)
 	after := daemon.Usage()
 	wakeups := after.Wakeups - before.Wakeups
+	t.Logf("%.1f MB, of which %.1f MB are mapped files; %d wake-ups in 30 s", after.Resident, after.Mapped, wakeups)
 	// Go's runtime looks around once a minute, and that takes a few.
-	if t.Logf("%.1f MB, %d wake-ups in 30 s", after.Resident, wakeups); after.Resident > 25 || wakeups > 10 {
+	if after.Resident > 25 || wakeups > 10 {
 		t.Error("an idle daemon may hold 25 MB, and has nothing to wake for")
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 )
 
 // raceDaemon is the copy of guardrailsd that has the race detector. Serve prefers it.
@@ -16,20 +15,28 @@ import (
 const raceDaemon = "guardrailsd.race"
 
 // Build compiles the three programs into a folder, and a daemon with the race detector if the caller has it.
-// It sets no tags or compiler flags, so that it shares the build cache with the tests.
+// It sets the caller's tags and no compiler flags, so that it shares the build cache with the tests.
 func Build(bin string) error {
-	if err := goBuild("-o", bin+"/", "guardrails/cmd/..."); err != nil {
+	if err := goBuild("-o", bin+"/", "guardrails/cmd/..."); err != nil || ownSetting("-race") != "true" {
 		return err
-	}
-	info, _ := debug.ReadBuildInfo()
-	if !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return nil
 	}
 	return goBuild("-race", "-o", filepath.Join(bin, raceDaemon), "guardrails/cmd/guardrailsd")
 }
 
+// ownSetting is the value of a flag that this program was built with.
+func ownSetting(flag string) string {
+	info, _ := debug.ReadBuildInfo()
+	for _, setting := range info.Settings {
+		if setting.Key == flag {
+			return setting.Value
+		}
+	}
+	return ""
+}
+
 func goBuild(args ...string) error {
-	build := exec.CommandContext(context.Background(), "go", append([]string{"build", "-ldflags=-s -w"}, args...)...)
+	args = append([]string{"build", "-ldflags=-s -w", "-tags=" + ownSetting("-tags")}, args...)
+	build := exec.CommandContext(context.Background(), "go", args...)
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}

@@ -59,9 +59,9 @@ func (h *Home) Request(payload Payload) *pb.HookRequest {
 
 // Usage is what a process holds. Without /proc only Resident is known.
 type Usage struct {
-	// Resident and Peak are in megabytes.
-	Resident, Peak float64
-	Descriptors    int
+	// These are in megabytes. Mapped is the part of Resident that is pages of files, mostly of the program itself.
+	Resident, Peak, Mapped float64
+	Descriptors            int
 	// Wakeups counts the times that any of its threads went to sleep.
 	Wakeups int
 }
@@ -76,9 +76,8 @@ func (d *Daemon) Usage() Usage {
 		kilobytes, _ := strconv.Atoi(strings.TrimSpace(string(out)))
 		return Usage{Resident: float64(kilobytes) / 1024}
 	}
-	usage := Usage{
-		Resident: float64(statusField(proc, "VmRSS")) / 1024, Peak: float64(statusField(proc, "VmHWM")) / 1024, Descriptors: len(descriptors),
-	}
+	megabytes := func(name string) float64 { return float64(statusField(proc, name)) / 1024 }
+	usage := Usage{Resident: megabytes("VmRSS"), Peak: megabytes("VmHWM"), Mapped: megabytes("RssFile"), Descriptors: len(descriptors)}
 	threads, _ := filepath.Glob(proc + "/task/*")
 	for _, thread := range threads {
 		usage.Wakeups += statusField(thread, "voluntary_ctxt_switches")
