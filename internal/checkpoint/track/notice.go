@@ -149,7 +149,10 @@ func titleOf(ref *checkpoint.RefChange) string {
 func (c *call) isWorthTelling(ref checkpoint.RefChange) bool {
 	m := c.Moves[ref.Tree]
 	isWiped := m != nil && m.Head == "" && len(m.Refs) == 0
-	return ref.Lost && (ref.Reset || isWiped || ref.Name == checkpoint.StashRef && len(c.ExpectedRefs) == 0)
+	// Programs that keep stacks of branches move them all day.
+	isReset := ref.Reset && (isTag(ref) || c.ExpectedRefs.has(ref))
+	isJudged := slices.ContainsFunc(c.ExpectedRefs, func(expected checkpoint.RefChange) bool { return !expected.IsOperation() })
+	return ref.Lost && (isReset || isWiped && !isTag(ref) || ref.Name == checkpoint.StashRef && !isJudged)
 }
 
 // send passes on a notice, which may be nil, given the outcome of the writing of its entry.

@@ -70,6 +70,9 @@ func TestTheCommitsOfABranchThatAProgramMovedComeBackUnderANewName(t *testing.T)
 	id := r.start().hidden("git update-ref refs/heads/work main; git commit -q --amend -m Again; git reflog expire --expire=now --all")
 	r.undoWhole(id)
 	r.sh(`test "$(git for-each-ref --format='%(objectname)' 'refs/heads/*-*')" = "$(cat ../tip)"`)
+	if notices := r.told(); len(notices) > 0 {
+		t.Errorf("%+v", notices)
+	}
 }
 
 // conflicting leaves main with two commits whose second conflicts with the branch other in two files.
