@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/fs/folders"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -33,10 +34,19 @@ func (c *clause) finish(body, after tokens) {
 	}
 	aside := after.skip(clauseEnds, separators)
 	isLimited := aside.starts(consentFrames) || aside.starts(exceptions) || aside.starts(only) && aside[1:].starts(situations)
-	if after.starts(degrees) || !c.acceptsContext() || !c.accepts(body[at:]) || isLimited && !c.accepts(aside) {
+	needsBranch := body[at:].starts(withoutReview) && !isConsent(body[at:])
+	if after.starts(degrees) || c.isSoftened() || !needsBranch && !c.accepts(body[at:]) || isLimited && !c.accepts(aside) {
 		return
 	}
-	for _, ban := range c.list(body[:at]) {
+	hasSituation := c.readContext()
+	bans := c.list(body[:at])
+	if hasSituation {
+		bans = c.inAnySituation(bans)
+	}
+	if needsBranch {
+		bans = slices.DeleteFunc(bans, func(ban *pb.Ban) bool { return ban.GetAct() > Push || ban.GetName() == "" })
+	}
+	for _, ban := range bans {
 		isLasting := c.onConsent || c.tokens.has(lasting)
 		ban.Standing = c.isFile || isLasting && !c.tokens.has(temporary) && ban.GetAct() != Change
 		if c.except == nil || !IsStep(ban.GetAct()) && ban.GetAct() != Run {
@@ -46,22 +56,25 @@ func (c *clause) finish(body, after tokens) {
 	}
 }
 
-// acceptsContext reports whether the words before a ban leave it as it is, or limit it to a folder.
-func (c *clause) acceptsContext() bool {
-	if c.before.has(softeners) || !c.isFile && isReport(c.before) && c.before.has(labelEnds) {
-		return false
-	}
+// isSoftened reports whether the words before a ban make it a preference or a report.
+func (c *clause) isSoftened() bool {
+	isPreference := c.before.has(softeners) || (c.isContrast || c.isNoun) && c.before.has(prefer)
+	return isPreference || !c.isFile && isReport(c.before) && c.before.has(labelEnds)
+}
+
+// readContext notes the folder that the words before a ban limit it to, and reports whether they limit it in another way.
+func (c *clause) readContext() (hasSituation bool) {
 	for rest := c.before; len(rest) > 0; {
 		rest = rest.skip(fillers, clauseEnds, separators)
 		end := rest.index(clauseEnds, separators)
 		if place, ok := rest[:end].cut(inFolder); ok && len(place.skip(articles)) > 0 && isPath(place.skip(articles)[0]) {
 			c.folder = place.skip(articles)[0].text
 		} else if isSituation(rest[:end]) {
-			return false
+			hasSituation = true
 		}
 		rest = rest[end:]
 	}
-	return true
+	return hasSituation
 }
 
 // accepts reports whether a condition is none, the person's consent, or a list of exceptions.
@@ -92,17 +105,20 @@ func (c *clause) list(body tokens) []*pb.Ban {
 		object, next := item.skip(byHand, harmless).cutVerb()
 		awaitsPath := isWaiting && isOnPaths(current[len(current)-1]) && !startsWithName(item) && !item.starts(fileWords)
 		switch {
-		case awaitsPath && len(item) > 1 && startsWithPath(item[1:]):
+		case awaitsPath && len(item) > 1 && (startsWithPath(item[1:]) || len(item) == 2 && item[1:].starts(pronouns)):
 			// In "edit, rename or commit `dist/`" the path is the waiting verbs' too.
 			if object = item[1:]; next != nil && isOnPaths(next) {
 				current = append(current, next)
 			}
+		case isWaiting && current[0].act == AddDependency && next == nil && item.has(packages):
+			// As in "add or upgrade dependencies".
+			object = item[1:]
 		case awaitsPath && len(item) == 1 && next == nil:
 			continue
 		case next != nil && isWaiting && (IsStep(next.act) == IsStep(current[0].act)) && next.command == "" && next.act != Run:
 			current = append(current, next)
 		case next != nil:
-			done = slices.Concat(done, group, c.unfinished(current, isWaiting))
+			done = slices.Concat(done, group, c.unfinished(current, isWaiting && !object.has(sharedWork)))
 			group, current = nil, []*verb{next}
 		case isFirst && (len(item) == 1 || c.isNoun || c.isContrast || startsWithName(item.skip(byHand, articles, commandWords, bareWords)) ||
 			item.has(packages)):
@@ -164,19 +180,27 @@ func (c *clause) unfinished(waiting []*verb, isWaiting bool) []*pb.Ban {
 
 // object reads what a verb is applied to, and returns the words that are left. isFurther marks one after the verb's first.
 func (c *clause) object(v *verb, ts tokens, isFurther bool) ([]*pb.Ban, tokens) {
+	afterWork, isRoutine := ts.cut(routineWork)
+	means, hasMeans := afterWork.cut(withWord)
 	switch {
+	case c.isFile && startsWithPath(ts) && (v == impliedVerbs[0] && c.before.has(editWord) || c.isContrast && v.act == Edit):
+		// "Edit `src/`, not `dist/`" says where one change belongs. Only a ban on generated files reaches further.
+		bans, rest := c.paths(Edit, ts)
+		return c.inAnySituation(bans), rest
 	case c.isContrast && v.act != Run && (c.isFile || !IsStep(v.act) || !c.before.has(anyStep)):
 		return nil, ts
 	case v.command != "" && !isFurther:
 		return c.command(tokens{{text: v.command}}, v, ts)
 	case IsStep(v.act):
 		return c.step(v.act, ts, isFurther)
+	case isRoutine && hasMeans && (v.act == Run || v.act == AddDependency) && len(means) > 0 && !isFlag(means[0].text):
+		return c.command(means, impliedVerbs[0], nil)
 	case v.act == Run:
 		return c.command(ts, v, nil)
 	case v.forms != nil && len(ts) > 0 && strings.HasPrefix(ts[0].text, "git "):
 		// As in "don't remove `git worktree` checkouts".
 		return c.command(ts, impliedVerbs[0], nil)
-	case v.act == AddDependency:
+	case v.act == AddDependency, v.act == Edit && c.onConsent && ts.skip(articles).starts(packages):
 		return c.dependency(ts, v.forms != nil)
 	}
 	if rest, ok := c.wholeProject(v, ts); ok {
@@ -196,23 +220,27 @@ func (c *clause) step(act pb.Act, ts tokens, isFurther bool) ([]*pb.Ban, tokens)
 	if !c.isFile && !c.isNoun && !hasObject && (act != Commit || !slices.ContainsFunc(c.context(), isPath)) {
 		rest, _ = rest.cut(pronouns)
 	}
+	if c.onConsent {
+		rest, _ = rest.cut(wholeFiles)
+	}
 	rest = rest.skip(byHand, remotes, harmless)
 	if after, ok := rest.cut(production); ok && act == Deploy {
 		return []*pb.Ban{{Act: act, Name: "production"}}, after
 	}
-	if target, ok := rest.cut(toBranch); (ok || isFurther || rest.starts(branches)) && act <= ForcePush {
+	if target, ok := rest.cut(toBranch); (ok || isFurther || rest.starts(branches) || rest.startsWithMain()) && act <= ForcePush {
 		if target.starts(pronouns) {
 			target = slices.Concat(c.namedBranch(), target[1:])
 		}
-		return branchBans(act, target.skip(articles, branchWord), rest)
-	} else if act <= Push && c.isFile && !c.onConsent && len(rest) == 0 && ts.has(directly) {
+		return branchBans(act, target.from(clauseEnds).skip(clauseEnds, articles, branchWord), rest)
+	} else if act <= Push && c.isFile && !c.onConsent && len(rest) == 0 && (ts.has(directly) || c.isNoun && c.tokens.has(directly)) {
 		// "Don't push directly" asks for a pull request.
 		return branchBans(act, c.namedBranch(), ts)
 	}
 	context := c.context().skip(generalLabels, fillers)
 	// After other words, as in "local settings (never commit)", a step may have them as its object.
+	isAboutWork := context.has(ownWork) && !slices.ContainsFunc(context, isPath) && !context.has(secretWords, generated)
 	isPlain := hasObject || c.onConsent || act == ForcePush || len(context) == 0 || context.starts(negations) || c.tokens.has(unasked) ||
-		ts.has(remotes)
+		ts.has(remotes) || isAboutWork
 	if isFurther || c.isFile && !isPlain || c.isNoun && !c.isFile && c.isQuestion {
 		return nil, ts
 	}
@@ -222,11 +250,16 @@ func (c *clause) step(act pb.Act, ts tokens, isFurther bool) ([]*pb.Ban, tokens)
 // namedBranch is the one that "it" stands for in "`main` is protected: never push to it".
 func (c *clause) namedBranch() tokens {
 	for _, t := range c.context() {
-		if tokenize(t.text).starts(mainBranches) {
-			return tokens{t}
+		if name := (tokens{t}); name.startsWithMain() {
+			return name
 		}
 	}
 	return nil
+}
+
+// startsWithMain also sees a main branch's name in a literal.
+func (ts tokens) startsWithMain() bool {
+	return len(ts) > 0 && tokenize(ts[0].text).starts(mainBranches)
 }
 
 func branchBans(act pb.Act, target, whole tokens) ([]*pb.Ban, tokens) {
@@ -263,7 +296,7 @@ func (c *clause) dependency(ts tokens, hasVerb bool) ([]*pb.Ban, tokens) {
 	}
 	rest, ok := rest.cut(packages)
 	// "No external dependencies" in a file describes some part of the project.
-	isOrder := hasVerb || ts.has(newWord) || !c.isFile && ts.has(packageKind)
+	isOrder := hasVerb || ts.has(newWord) || (!c.isFile || c.onConsent) && ts.has(packageKind)
 	if !ok || !isOrder || c.folder != "" {
 		return nil, ts
 	}
@@ -290,8 +323,16 @@ func (c *clause) namesChanges() bool {
 
 func (c *clause) paths(act pb.Act, ts tokens) ([]*pb.Ban, tokens) {
 	rest := ts.skip(articles, fileWords, byHand, clauseEnds)
+	if at := ts.index(inFolder, clauseEnds); at < len(ts) && !startsWithPath(rest) {
+		// A bracket or a colon is here only if introducesNames took the words before it for a description.
+		described := ts[at+1:].skip(articles, examples)
+		isFolder := len(described) > 0 && strings.HasSuffix(described[0].text, "/")
+		if ts[at:].starts(clauseEnds) || isFolder && describesOutput(ts[:at]) {
+			rest = described
+		}
+	}
 	var names []string
-	if after, _ := ts.cut(pronouns); len(after.skip(byHand, harmless)) == 0 {
+	if after := ts.skip(pronouns, thatPlace); len(after.skip(byHand, harmless)) == 0 {
 		names, rest = c.subjects(), after
 	} else if len(rest) > 0 && (isPath(rest[0]) || isName(rest[0]) && (isLowerLiteral(rest[0]) || rest[1:].starts(folderWords))) {
 		if ts.before(rest).has(partWords) && path.Ext(rest[0].text) != "" && ts.before(rest).has(inFolder) {
@@ -309,6 +350,9 @@ func (c *clause) paths(act pb.Act, ts tokens) ([]*pb.Ban, tokens) {
 	around := slices.Concat(c.earlier, c.tokens, c.later, tokenize(c.block.lead), tokenize(c.block.heading))
 	var bans []*pb.Ban
 	for _, name := range names {
+		if around.has(ending) && textutil.StartsWithAny(name, ".", "_") {
+			name = "*" + name
+		}
 		isLockFile := strings.HasSuffix(name, ".lock") || strings.Contains(name, "-lock.")
 		isOutput := around.has(generated) || isLockFile || folders.Is(path.Base(name), folders.Generated|folders.Output)
 		bans = append(bans, &pb.Ban{Act: act, Name: strings.TrimSuffix(name, "/..."), Existing: ts.has(existing), ByHand: c.isFile && isOutput})

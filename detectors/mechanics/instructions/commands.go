@@ -41,7 +41,7 @@ func (c *clause) command(ts tokens, v *verb, tail tokens) ([]*pb.Ban, tokens) {
 	}
 	named := ts.skip(articles, commandWords, bareWords, examples)
 	text, rest := commandAt(named, v.isLoose)
-	if tokenize(text).starts(subcommands) && !tokenize(text).starts(tools) && c.tokens.hasCommand("git") {
+	if tokenize(text).starts(subcommands) && !tokenize(text).starts(tools) && (c.tokens.hasCommand("git") || c.tokens.has(gitWord)) {
 		// As in "`git add`, `commit` or `push`".
 		text = "git " + text
 	}
@@ -53,7 +53,9 @@ func (c *clause) command(ts tokens, v *verb, tail tokens) ([]*pb.Ban, tokens) {
 		rest = tail
 	}
 	rest = rest.skip(commandWords, bareWords, byHand, harmless)
-	if with, ok := rest.cut(withWord); rest.starts(purposes) || ok && len(with) == 1 && with[0].text == text {
+	// A command with a flag or two arguments has only one use, so "to ..." does not narrow it.
+	hasOneUse := ban.GetAct() == Run && strings.Count(text, " ") > 1 && rest.starts(toWord) && !rest.has(branches, remotes)
+	if with, ok := rest.cut(withWord); hasOneUse || rest.starts(purposes) || ok && len(with) == 1 && with[0].text == text {
 		rest = nil
 	}
 	if IsStep(ban.GetAct()) {

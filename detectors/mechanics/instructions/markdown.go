@@ -24,9 +24,9 @@ type document struct {
 
 // cues are in each block that may matter. The other blocks are not parsed.
 var cues = []string{
-	"`", "@", "no", "n't", "n’t", "dont", "never", "only", "always", "must", "ask", "avoid", "instead", "rather",
-	"leave", "keep", "off", "stay",
-	"forbid", "ban", "block", "approval", "prohibit", "frozen", "before", "prior", "myself", "treat", "stick", "exclusively", "refrain", "❌", "🚫", "⛔", "✗",
+	"`", "@", "no", "n't", "n’t", "dont", "never", "only", "always", "must", "ask", "avoid", "instead", "rather", "leave", "keep", "off",
+	"stay", "forbid", "ban", "block", "approv", "prohibit", "frozen", "before", "prior", "myself", "treat", "stick", "exclusively",
+	"refrain", "disallow", "discussed", "❌", "🚫", "⛔", "✗",
 }
 
 func parseDocument(text string) *document {

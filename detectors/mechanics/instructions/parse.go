@@ -31,10 +31,15 @@ func read(b *block, isFile bool) []*reading {
 		}
 		if at := r.tokens.index(labelEnds); at > 0 && at+1 < len(r.tokens) && len(r.tokens[at+1:].skip(verdicts)) == 0 {
 			r.tokens = slices.Concat(tokens{{word: "never"}}, r.tokens[:at])
+		} else if at < len(r.tokens) && r.tokens[at+1:].starts(only) && r.tokens[at+1:].starts(onlyWhen) {
+			// As in "Commits: only when I ask".
+			r.tokens = slices.Concat(r.tokens[:at], r.tokens[at+1:])
 		}
 		r.parse()
-		if r.isConditional() {
+		if len(r.bans) > 0 && r.isQualified() {
 			r.bans = nil
+		} else if len(r.bans) > 0 && (isSituation(tokenize(b.lead)) || isFile && isSituation(tokenize(b.heading))) {
+			r.bans = r.inAnySituation(r.bans)
 		}
 		// What is stored or shown of a ban must hold no secret.
 		r.bans = slices.DeleteFunc(r.bans, func(ban *pb.Ban) bool { return secrets.Mask(Describe(ban)) != Describe(ban) })
@@ -58,8 +63,10 @@ func listOpener(b *block) tokens {
 	lead = withoutAside(lead)
 	at := lead.index(banHeadings)
 	// "Do and don't" has both kinds of item.
-	if at == len(lead) || lead[:at].has(separators, situations) {
+	if at == len(lead) || lead[:at].has(situations, softNegations, contrasts) || lead[:at].has(separators) && !lead[at:].starts(passives) {
 		return nil
+	} else if lead[at:].starts(offLimits) {
+		never = append(never, token{word: "edit"})
 	}
 	rest, _ := lead[at:].cut(banHeadings)
 	rest = rest.skip(headingFillers, byHand)
@@ -79,16 +86,21 @@ func withoutAside(ts tokens) tokens {
 	return slices.DeleteFunc(slices.Clone(ts), func(t token) bool { return t.word == "(" || t.word == ")" })
 }
 
-// isConditional reports whether the text around a sentence limits it, or makes it somebody else's.
-func (r *reading) isConditional() bool {
-	if len(r.bans) == 0 {
-		return false
-	}
-	lead := tokenize(r.block.lead)
+// isQualified reports whether the text around a sentence makes an exception to it, or makes it somebody else's.
+func (r *reading) isQualified() bool {
 	if r.isFile {
-		return isSituation(lead) || isSituation(tokenize(r.block.heading)) || r.later.has(exceptions)
+		return r.later.has(exceptions) && !r.later.has(noExceptions)
 	}
-	return isSituation(lead) || r.block.isPasted || r.isQuestion && !r.tokens.starts(fillers) && !r.tokens.has(clauseEnds, commas)
+	return r.block.isPasted || r.isQuestion && !r.tokens.starts(fillers) && !r.tokens.has(clauseEnds, commas)
+}
+
+// inAnySituation keeps those of a file's bans that hold outside the situation which they are given for.
+// Generated files are not edited, and hooks not skipped, at any other time either.
+func (r *reading) inAnySituation(bans []*pb.Ban) []*pb.Ban {
+	return slices.DeleteFunc(bans, func(ban *pb.Ban) bool {
+		isGeneral := ban.GetAct() == Edit && ban.GetByHand() || slices.Contains(ban.GetArgs(), "--no-verify")
+		return !r.isFile || !isGeneral
+	})
 }
 
 func isSituation(ts tokens) bool { return ts.skip(fillers).starts(situations) && !ts.has(anyWork) }
@@ -133,7 +145,9 @@ func (r *reading) clauseLength(ts tokens) int {
 // parseBan reads a clause that starts with an opener, and returns what follows it.
 func (r *reading) parseBan(ts tokens) (rest tokens, ok bool) {
 	before := r.tokens.before(ts)
+	isAddressed := before.starts(addressee)
 	for !ts.starts(negations) && ts.starts(fillers) {
+		isAddressed = isAddressed || ts.starts(addressee)
 		ts, _ = ts.cut(fillers)
 	}
 	c := clause{reading: r, before: before}
@@ -141,7 +155,7 @@ func (r *reading) parseBan(ts tokens) (rest tokens, ok bool) {
 	body, isBan := ts.cut(negations)
 	asked, isAskFirst := ts.cutAskFirst()
 	switch {
-	case ts.starts(politeness) && ts.starts(negations), isBan && len(before) > 0 && before[len(before)-1].word == "or":
+	case isBan && !isOpener(before, ts, isAddressed):
 		return nil, false
 	case isBan && ts[0].word == "stop" && (len(body) == 0 || !strings.HasSuffix(body[0].word, "ing")):
 		return nil, false
@@ -158,6 +172,7 @@ func (r *reading) parseBan(ts tokens) (rest tokens, ok bool) {
 	default:
 		return nil, false
 	}
+	isLabelled := isBan && body.starts(colon) || ts.before(body).has(labelEnds)
 	// As in "Never run: `a`".
 	if afterVerb, verb := body.cutVerb(); afterVerb.starts(colon) && (verb == nil || verb.isLoose) {
 		body = afterVerb[1:]
@@ -165,11 +180,28 @@ func (r *reading) parseBan(ts tokens) (rest tokens, ok bool) {
 		body = slices.Concat(body.before(afterVerb), afterVerb[1:])
 	}
 	length := banLength(body)
+	// After a label, three items are a list even with no "or".
+	if all := body[:body.index(clauseEnds)]; isLabelled && all.from(commas).skip(commas).has(commas) && !all.has(instead) {
+		length = max(length, len(all))
+	}
 	c.finish(body[:length], body[length:])
 	if !c.isContrast && !c.isNoun || len(r.bans) > 0 || body[:length].has(packages) {
 		r.forbidden = append(r.forbidden, body[:length])
 	}
 	return body[length:], true
+}
+
+// isOpener reports whether the negation that some tokens start with forbids something to the agent.
+func isOpener(before, ts tokens, isAddressed bool) bool {
+	body, _ := ts.cut(negations)
+	last := before[max(len(before)-1, 0):]
+	if afterPolite, isPolite := ts.cut(politeness); isPolite {
+		// "Never mind" and "don't forget to" forbid nothing, and "should not" is often about the code.
+		return len(afterPolite) > len(body) && isAddressed && !ts.starts(passives)
+	} else if ts.starts(mustWords) {
+		return (isAddressed || len(last) == 0 || last.starts(labelEnds)) && !ts.starts(passives)
+	}
+	return len(last) == 0 || last[0].word != "or"
 }
 
 // cutAskFirst removes an opener such as "always get my approval before".
@@ -209,20 +241,42 @@ func banLength(body tokens) int {
 	}
 }
 
-// introducesNames spots "edit generated files (`a`, `b`)" and "start the server (`pnpm dev`)".
+// introducesNames spots "edit generated files (`a`, `b`)", "start the server (`pnpm dev`)" and "push to shared branches (`main`)".
 func introducesNames(before, after tokens) bool {
 	rest, verb := before.skip(byHand, harmless).cutVerb()
-	if verb != nil && verb.act == Run && !verb.isLoose && verb.command == "" {
-		isDescription := !rest.has(prepositions, conditions, separators) && !slices.ContainsFunc(rest, token.isLiteral)
+	if verb == nil {
+		return false
+	} else if IsStep(verb.act) {
+		return rest.has(branchWord) && !rest.has(conditions) && after.startsWithMain()
+	} else if verb.act == Run && (!verb.isLoose || rest.has(commandWord)) && verb.command == "" {
 		list := after[:after.index(clauseEnds)]
 		tail, isClosed := after[len(list):].cut(closingBracket)
 		isLast := isClosed && (tail.skip(harmless, byHand).index(clauseEnds, separators) == 0 || isConsent(tail))
 		list = list.skip(examples, commas)
 		isCommand := list.starts(tools) && !list.has(replacements) || startsWithName(list) && !list.has(recommenders, replacements)
-		return isDescription && isLast && isCommand
+		return isDescription(rest) && isLast && isCommand
 	}
-	isOpen := verb != nil && isOnPaths(verb) && len(rest.skip(articles, fileWords, byHand)) == 0
-	return isOpen && rest.has(fileWords) && startsWithPath(after.skip(fileWords, commas))
+	if other, ok := rest.cut(alternatives); ok {
+		rest, _ = other.cutVerb()
+	}
+	isOpen := len(rest.skip(articles, fileWords, byHand)) == 0 && rest.has(fileWords)
+	after = after.skip(articles, fileWords, commas)
+	return isOnPaths(verb) && startsWithPath(after) && (isOpen || describesOutput(rest) || describesPath(rest, after[0].text))
+}
+
+// describesOutput spots "the generated API client", which says what a path holds and does not narrow it.
+func describesOutput(ts tokens) bool {
+	return isDescription(ts) && ts.has(generated) && !ts.has(passages)
+}
+
+// describesPath spots "locale files" before any path, and "CI workflows" before `.github/workflows/`.
+func describesPath(ts tokens, name string) bool {
+	last := ts[max(len(ts)-1, 0):]
+	return isDescription(ts) && len(last) > 0 && (last.starts(wholeFiles) || strings.HasSuffix(name, "/"+last[0].word+"/"))
+}
+
+func isDescription(ts tokens) bool {
+	return !ts.has(prepositions, conditions, separators) && !slices.ContainsFunc(ts, token.isLiteral)
 }
 
 func startsWithName(ts tokens) bool {

@@ -24,19 +24,40 @@ type tokens []token
 // phrases is a set of word sequences, indexed by their first word, with the longest first.
 type phrases func() map[string][][]string
 
-// anyOf reads phrases that are separated by bars. It does so at first use, so that the one-shot run pays for few.
+// anyOf reads phrases that are separated by bars. In one, "skip/bypass" is either word, and "the?" may be left out.
+// It does so at first use, so that the one-shot run pays for few.
 func anyOf(list string) phrases {
 	return sync.OnceValue(func() map[string][][]string {
 		index := map[string][][]string{}
 		for phrase := range strings.SplitSeq(list, "|") {
-			words := strings.Fields(phrase)
-			index[words[0]] = append(index[words[0]], words)
+			for _, words := range spellings(strings.Fields(phrase)) {
+				index[words[0]] = append(index[words[0]], words)
+			}
 		}
 		for _, group := range index {
 			slices.SortStableFunc(group, func(a, b []string) int { return len(b) - len(a) })
 		}
 		return index
 	})
+}
+
+func spellings(pattern []string) (all [][]string) {
+	if len(pattern) == 0 {
+		return [][]string{nil}
+	}
+	choices, isOptional := pattern[0], false
+	if choices != "?" {
+		choices, isOptional = strings.CutSuffix(choices, "?")
+	}
+	for _, rest := range spellings(pattern[1:]) {
+		for word := range strings.SplitSeq(choices, "/") {
+			all = append(all, append([]string{word}, rest...))
+		}
+		if isOptional {
+			all = append(all, rest)
+		}
+	}
+	return all
 }
 
 // cut removes a phrase from the start, and reports whether there was one.
