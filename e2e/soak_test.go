@@ -63,6 +63,8 @@ func TestSoakMillionEvents(t *testing.T) {
 	for n := range 2000 {
 		s.expect("", s.Encode(s.Work(harness.LoadSession(0), n)[0]))
 	}
+	// Until the turn ends those calls are open, and following their project takes three descriptors.
+	s.expect("", s.Encode(harness.Payload{Session: harness.LoadSession(0), Event: "Stop"}))
 	time.Sleep(soakSettle)
 	after := daemon.Usage()
 	t.Logf("at rest: %.0f MB, %d descriptors; state folder: %d MB", after.Resident, after.Descriptors, s.stateSize()>>20)
