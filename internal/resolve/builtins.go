@@ -133,12 +133,34 @@ func setOptions(c *call) string {
 	if len(c.words) == 0 {
 		return c.WholeEnvironment()
 	}
-	c.nounset = c.nounset || c.Has("u") || slices.Contains(c.Operands, "nounset")
-	c.errexit = (c.errexit || c.Has("e") || slices.Contains(c.Operands, "errexit")) && !slices.Contains(c.Operands, "+e")
+	c.switchOptions(c.words)
 	if c.Dashes >= 0 {
 		c.args = append([]string{"sh"}, c.From(c.Dashes)...)
 	}
 	return ""
+}
+
+// switchOptions follows the leading options of set or of a new shell, which - turns on and + turns off.
+// It returns the words with the latter left out.
+func (sh *shell) switchOptions(words []string) (rest []string) {
+	for len(words) > 0 && len(words[0]) > 1 && strings.ContainsAny(words[0][:1], "-+") && words[0] != "--" {
+		option, length, name := words[0], 1, ""
+		isOn, isLong := option[0] == '-', option[1] == '-'
+		if !isLong && strings.ContainsAny(option, "oO") && len(words) > 1 {
+			length, name = 2, words[1]
+		}
+		if !isLong && strings.Contains(option, "u") || name == "nounset" {
+			sh.nounset = isOn
+		}
+		if !isLong && strings.Contains(option, "e") || name == "errexit" {
+			sh.errexit = isOn
+		}
+		if isOn {
+			rest = append(rest, words[:length]...)
+		}
+		words = words[length:]
+	}
+	return append(rest, words...)
 }
 
 func shift(c *call) {

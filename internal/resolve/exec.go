@@ -134,11 +134,8 @@ func (c *call) opaque() string {
 }
 
 func runShell(c *call) string {
-	for len(c.Operands) > 1 && strings.HasPrefix(c.Operands[0], "+") {
-		c.Operands = c.Operands[1:]
-	}
-	child := c.fork()
-	child.functions, child.nounset, child.errexit, child.guarded = nameTable[function]{}, c.Has("u"), c.Has("e"), false
+	child := c.newProcess()
+	c.Arguments = c.table.Parse(child.switchOptions(c.words), true)
 	switch first := c.Operand(0); {
 	case c.Has("n", "version", "help"):
 		return ""

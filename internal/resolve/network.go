@@ -52,6 +52,11 @@ func fetch(c *call) string {
 	for _, header := range c.Values("header") {
 		c.sendHeader(to, header)
 	}
+	// curl takes an output for each address.
+	outputs := c.Values("output")
+	for _, name := range outputs[:max(len(outputs)-1, 0)] {
+		c.outputTo(name, c.download(url))
+	}
 	return c.save(url)
 }
 

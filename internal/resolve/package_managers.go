@@ -36,7 +36,7 @@ func withoutVersion(words []string) []string {
 	return slices.Concat([]string{cmp.Or(packagePrograms[name], name)}, words[1:])
 }
 
-const runnerOptions = "p,package= c,call= with= python= n,name= project= group= extra= env-file= F,filter= from="
+const runnerOptions = "p,package= c,call= with= python= n,name= project= group= extra= env-file= F,filter= from= cwd,directory="
 
 // runner is an environment manager, which runs a command after a word such as "exec".
 func runner(c *call) string {
@@ -62,7 +62,8 @@ func runner(c *call) string {
 
 // runInEnvironment runs the words that follow "exec" or "run": options, and then a program or a file of code.
 func (c *call) runInEnvironment(words []string) string {
-	inner := call{shell: c.shell, Arguments: programs.Parse(runnerOptions, words, true), stdin: c.stdin}
+	inner := call{Arguments: programs.Parse(runnerOptions, words, true), stdin: c.stdin}
+	inner.shell = c.in(inner.Value("directory"))
 	if c.name == "uv" && inner.Has("m", "module") {
 		inner.Operands = slices.Concat([]string{"python", "-m"}, inner.Operands)
 	} else if programs.IsCodeFile(inner.Operand(0)) && c.name == "bun" {

@@ -48,7 +48,7 @@ func (sh *shell) powerShell(code string) string {
 			statement = append(statement, token)
 		} else if len(statement) > 0 && (!more || !continues) {
 			outer := sh.Origin
-			sh.Origin.Text, _, _ = strings.Cut(code[statement[0].start:statement[len(statement)-1].end], "\n")
+			sh.Origin.Text, _, _ = strings.Cut(scanner.code[statement[0].start:statement[len(statement)-1].end], "\n")
 			out.WriteString(sh.psStatement(statement))
 			sh.Origin = outer
 			statement = nil

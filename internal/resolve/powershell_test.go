@@ -7,6 +7,14 @@ import (
 	"guardrails/internal/resolve"
 )
 
+func TestAStatementAfterABOMIsQuotedWhole(t *testing.T) {
+	call := event.NewCall("", event.Operation{Action: event.Shell, PowerShell: true, Command: "\uFEFFri notes"})
+	found := resolve.Call(call, resolve.Place{Files: resolve.NoFiles{}})
+	if len(found) == 0 || found[0].Origin.Text != "ri notes" {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func FuzzPowerShell(f *testing.F) {
 	f.Add("$d = \"$HOME\\x\"; gci $d | % { ri $_.FullName -r } 2>$null # done")
 	f.Add("iex ((New-Object Net.WebClient).DownloadString('u')) <# a #>; echo @'\n''\n'@ >> `\n${a}")

@@ -109,8 +109,9 @@ func (c *call) runInMounts(words []string, isService bool) {
 	start := len(c.found)
 	command := a.From(1)
 	// An image that is named after a tool has that tool as its entry point.
-	if image, _, _ := strings.Cut(path.Base(a.Operand(0)), ":"); packagePrograms[image] != "" {
-		command = slices.Concat([]string{packagePrograms[image]}, command)
+	image, _, _ := strings.Cut(path.Base(a.Operand(0)), ":")
+	if program := cmp.Or(a.Value("entrypoint"), packagePrograms[image]); program != "" {
+		command = slices.Concat([]string{program}, command)
 	}
 	guest := c.elsewhere(cmp.Or(a.Value("workdir"), "/"))
 	guest.isDisposable = !isService && !a.Has("volumes-from")

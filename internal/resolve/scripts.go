@@ -64,8 +64,7 @@ func (sh *shell) runEntry(e scripts.Entry, key string, run entryRunner) (out str
 
 // RunStep runs a package script or a recipe's line in a new shell.
 func (sh *shell) RunStep(source scripts.Code, args []string) string {
-	child := sh.fork()
-	child.functions, child.nounset, child.errexit, child.guarded = nameTable[function]{}, false, false, false
+	child := sh.newProcess()
 	child.args = append([]string{"sh"}, args...)
 	child.taskInput = ""
 	return child.run(source, sh.taskInput) + child.runTraps()

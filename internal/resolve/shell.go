@@ -94,6 +94,13 @@ func (sh *shell) fork() *shell {
 	return &child
 }
 
+// newProcess is a shell that starts afresh: unlike a subshell, it gets no functions and no options.
+func (sh *shell) newProcess() *shell {
+	child := sh.fork()
+	child.functions, child.nounset, child.errexit, child.guarded = nameTable[function]{}, false, false, false
+	return child
+}
+
 // elsewhere is a shell on another host or in a container.
 func (sh *shell) elsewhere(dir string) *shell {
 	return &shell{resolver: sh.resolver, home: remoteHome, dir: dir, remote: true}

@@ -56,7 +56,7 @@ type Step struct {
 // It leaves out what is rolled back, and what erases only tables that the text itself has created.
 func Read(text string, dialect Dialect) []Step {
 	r := reader{dialect: dialect, created: map[string]bool{}}
-	r.read(strings.ReplaceAll(textutil.Decode(text), "\x00", " "), 1)
+	r.read(strings.ReplaceAll(textutil.WithoutColours(textutil.Decode(text)), "\x00", " "), 1)
 	return r.steps
 }
 
@@ -72,7 +72,7 @@ type reader struct {
 }
 
 func (r *reader) read(text string, firstLine int) {
-	s := newScanner(textutil.WithoutColours(text), firstLine, r.dialect)
+	s := newScanner(text, firstLine, r.dialect)
 	for s.more() {
 		words, command := s.statement()
 		if len(words) > 0 {

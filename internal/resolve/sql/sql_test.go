@@ -92,3 +92,10 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+func TestAStatementIsQuotedWithoutItsColours(t *testing.T) {
+	steps := Read("\x1b[31mSELECT 1;\x1b[0m DROP TABLE users;", Postgres)
+	if len(steps) != 1 || steps[0].Text != "DROP TABLE users" {
+		t.Errorf("got %+v", steps)
+	}
+}
