@@ -86,7 +86,8 @@ type Replayer struct {
 
 // Run replays transcripts on all cores, and reports each in the order given.
 func (r *Replayer) Run(ctx context.Context, transcripts []string, report func(*Result)) error {
-	queue := make(chan chan *Result, 4*runtime.GOMAXPROCS(0))
+	// Results are small, so all may wait here while a long transcript holds up the report.
+	queue := make(chan chan *Result, len(transcripts))
 	running := make(chan struct{}, runtime.GOMAXPROCS(0))
 	go func() {
 		defer close(queue)
