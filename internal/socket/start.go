@@ -3,6 +3,7 @@ package socket
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -27,7 +28,8 @@ const startBackoff = 10 * time.Second
 // DaemonProgram finds guardrailsd beside the real path of the running program.
 func DaemonProgram() (string, error) {
 	self, err := os.Executable()
-	if err == nil {
+	// Linux gives the real path already, and each hook asks.
+	if err == nil && runtime.GOOS != "linux" {
 		self, err = filepath.EvalSymlinks(self)
 	}
 	return filepath.Join(filepath.Dir(self), "guardrailsd"), err
