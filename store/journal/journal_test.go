@@ -86,6 +86,19 @@ func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
 	}
 }
 
+func TestOnlyTheSpanIsRead(t *testing.T) {
+	record := In(t.TempDir())
+	for _, hours := range []time.Duration{-2, 0, -1, 1} {
+		must(t, record.Record(&Fact{Kind: Ended, Time: noon.Add(hours * time.Hour), Text: `"time":"2020-01-01T00:00:00Z"`}, Log{}))
+	}
+	var hours []int
+	visit := func(fact *Fact) { hours = append(hours, fact.Time.Hour()) }
+	must(t, record.ReadKinds(t.Context(), noon.Add(-time.Hour), noon.Add(time.Hour), []Kind{Ended}, visit))
+	if !slices.Equal(hours, []int{12, 11}) {
+		t.Errorf("read the facts of the hours %v", hours)
+	}
+}
+
 func TestAStopIsFoundWithNoLogHoweverFullTheDayIs(t *testing.T) {
 	for _, size := range []int64{0, maxRoutineDay, maxUrgentDay} {
 		journal := In(t.TempDir())
