@@ -196,12 +196,13 @@ func (t *Typed) add(r *reading, fromHere []*reading) {
 	}
 	limit := &pb.Limit{Text: secrets.Excerpt(strings.TrimLeft(text, "-*•,: "), maxQuoteLength), Bans: r.bans, Fresh: true}
 	// In "Never commit unless I ask. Commit this one." the later words count.
-	var later permits
-	for _, next := range fromHere[1:] {
-		later.addSentence(next, false)
-	}
-	if slices.ContainsFunc(r.bans, func(ban *pb.Ban) bool { return slices.Contains(later.Ordered, ban.GetAct()) && ban.GetStanding() }) {
-		limit.Fresh = false
+	if slices.ContainsFunc(r.bans, (*pb.Ban).GetStanding) {
+		var later permits
+		for _, next := range fromHere[1:] {
+			later.addSentence(next, false)
+		}
+		isOrdered := func(ban *pb.Ban) bool { return ban.GetStanding() && slices.Contains(later.Ordered, ban.GetAct()) }
+		limit.Fresh = !slices.ContainsFunc(r.bans, isOrdered)
 	}
 	t.Limits = slices.DeleteFunc(t.Limits, func(old *pb.Limit) bool { return strings.EqualFold(old.GetText(), limit.GetText()) })
 	t.Limits = append(t.Limits, limit)
