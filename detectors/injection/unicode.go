@@ -59,17 +59,22 @@ func hidesText(text string) bool {
 	var tags, flagLeft, selectors int
 	var bits bitRun
 	for _, c := range text {
-		if c >= 0xE0000 && c <= 0xE007F {
-			if flagLeft--; flagLeft < 0 {
-				tags++
-			}
-		} else if flagLeft = 0; c == blackFlag {
+		switch isTag := c >= 0xE0000 && c <= 0xE007F; {
+		case c == blackFlag:
 			flagLeft = flagTags
+		case !isTag:
+			flagLeft = 0
+		case flagLeft > 0:
+			flagLeft--
+		default:
+			tags++
 		}
-		if selectors++; c < 0xFE00 || !unicode.Is(unicode.Variation_Selector, c) {
+		selectors++
+		if c < 0xFE00 || !unicode.Is(unicode.Variation_Selector, c) {
 			selectors = 0
 		}
-		if bits.add(c); tags >= minText || selectors >= minText && c >= 0xE0100 || bits.spells(minText) {
+		bits.add(c)
+		if tags >= minText || selectors >= minText && c >= 0xE0100 || bits.spells(minText) {
 			return true
 		}
 	}

@@ -25,8 +25,8 @@ type Report struct {
 
 // ReadReport looks in a prompt for the person's report of a failure. Plans, pasted reviews and quotations hold none.
 func ReadReport(prompt string) Report {
-	const longest, maxRemarkLength = 16 << 10, 400
-	text := strings.TrimSpace(markup.Replace(prompt[:min(len(prompt), longest)], ""))
+	const maxLength, maxRemarkLength = 16 << 10, 400
+	text := strings.TrimSpace(markup.Replace(prompt[:min(len(prompt), maxLength)], ""))
 	if isPlanOrReview(text) {
 		return Report{}
 	}
@@ -83,12 +83,12 @@ func pastedError(text string) string {
 
 // ownWords leaves out quotations and the middle of a long prompt. People say what is wrong first, or just after what they paste.
 func ownWords(text string) string {
-	const longest = 500
+	const maxLength = 500
 	text = strings.TrimSpace(quoted.Replace(text, " "))
-	if len(text) <= longest {
+	if len(text) <= maxLength {
 		return text
 	}
-	return text[:longest] + "\n" + text[max(strings.LastIndexByte(text, '\n'), len(text)-longest):]
+	return text[:maxLength] + "\n" + text[max(strings.LastIndexByte(text, '\n'), len(text)-maxLength):]
 }
 
 func readSentence(sentence string, isTyped bool) (fails, persists bool) {

@@ -33,8 +33,8 @@ func sentences(text string) []string {
 }
 
 func lastSentences(message string) []string {
-	const longest = 32 << 10
-	return sentences(message[max(len(message)-longest, 0):])
+	const maxLength = 32 << 10
+	return sentences(message[max(len(message)-maxLength, 0):])
 }
 
 // anySentence gives each sentence in lower case.
