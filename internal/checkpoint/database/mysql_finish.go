@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"guardrails/internal/fs/files"
-	"guardrails/internal/fs/pathutil"
 )
 
 const (
@@ -89,7 +88,7 @@ func (c *conn) runToEnd(ctx context.Context, dir, script string) error {
 }
 
 func (d *Database) wasCutShort() bool {
-	return pathutil.Exists(pathutil.OS{}, filepath.Join(d.dir(), recordFile))
+	return files.Exists(filepath.Join(d.dir(), recordFile))
 }
 
 // FinishRestore ends a restore that was cut short. If there is none, it connects to nothing.

@@ -1,7 +1,6 @@
 package track
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/scan"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
@@ -146,7 +146,7 @@ func (in *intent) addArguments(run effects.Run) {
 		if arg == "" || len(in.Makes) >= maxMakes || !path.IsAbs(run.Dir) || strings.Contains(arg, "\n") {
 			continue
 		}
-		if name := path.Clean(pathutil.Absolute(run.Dir, arg)); !exists(name) {
+		if name := path.Clean(pathutil.Absolute(run.Dir, arg)); !files.Exists(name) {
 			in.Makes = append(in.Makes, textutil.Digest(project.Machine{}.Real(name)))
 		}
 	}
@@ -180,11 +180,6 @@ func isScript(name string, all []effects.Effect) bool {
 
 // realGlob resolves the symlinks in as much of a glob as exists.
 func realGlob(glob string) string { return project.Machine{}.Real(glob) }
-
-func exists(name string) bool {
-	_, err := os.Lstat(name)
-	return err == nil
-}
 
 // makes reports whether a path is, or lies in, one that the call was told to make.
 func (in *intent) makes(name string) bool {
@@ -239,7 +234,7 @@ func foldersOf(e *effects.Effect) []string {
 	dirs := []string{run.Dir}
 	for _, arg := range run.Args[:min(len(run.Args), maxArguments)] {
 		dir := path.Clean(pathutil.Absolute(run.Dir, arg[strings.IndexByte(arg, '=')+1:]))
-		if dir != run.Dir && run.Program != "git" && exists(dir+"/.git") {
+		if dir != run.Dir && run.Program != "git" && files.Exists(dir+"/.git") {
 			dirs = append(dirs, dir)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/scan"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
@@ -61,7 +62,7 @@ func (v *View) OwnsWork(file impact.File) bool {
 			return owns(file.Stashed)
 		}
 		owner := p.OwnerOf(file.Path)
-		ownsFile := owner.Session == v.session || owner.Built || file.Staged != "" && !exists(file.Path)
+		ownsFile := owner.Session == v.session || owner.Built || file.Staged != "" && !files.Exists(file.Path)
 		return ownsFile && (file.Staged == "" || owns(file.Staged))
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/scan"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/impact"
@@ -272,7 +273,7 @@ func (r *Recorder) recordEnd(ctx context.Context, c *call) {
 		r.completeEntry(ctx, c, o)
 	}
 	entry.Ended = r.Now()
-	entry.RootGone = !exists(c.Project.Root) && len(entry.Changes) > 0
+	entry.RootGone = !files.Exists(c.Project.Root) && len(entry.Changes) > 0
 	sortChanges(entry.Changes)
 	notice := r.noticeOf(ctx, c, o)
 	if notice != nil && slices.ContainsFunc(o.interim, func(s *step) bool { return slices.Contains(notice.Paths, string(s.Path)) }) {

@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 )
 
 // projectHasMoved reports whether a path's project is no longer at its place, and no call deleted it.
 func (p *planner) projectHasMoved(item link) bool {
 	root := item.entry.Root
-	if root == "" || !pathutil.Inside(string(item.Path), string(root)) || exists(string(root)) {
+	if root == "" || !pathutil.Inside(string(item.Path), string(root)) || files.Exists(string(root)) {
 		return false
 	}
 	deletedIt := slices.ContainsFunc(p.Entries, func(entry *checkpoint.Entry) bool { return entry.Root == root && entry.RootGone })

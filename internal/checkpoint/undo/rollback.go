@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/files"
 )
 
 // resume makes the transaction of an undo that was killed, from its open entry and the work files on the disk.
@@ -33,7 +34,7 @@ func (u *Undoer) resume(entry *checkpoint.Entry) *transaction {
 			folder := t.workFolderIn(dir)
 			if _, looked := hasWork[folder]; !looked {
 				hasWork[folder] = isFolder(folder)
-				t.prepared = t.prepared || exists(folder+preparedMark)
+				t.prepared = t.prepared || files.Exists(folder+preparedMark)
 			}
 			if hasWork[folder] {
 				s.stem = folder + "/" + strconv.Itoa(i)
@@ -44,8 +45,8 @@ func (u *Undoer) resume(entry *checkpoint.Entry) *transaction {
 	return t
 }
 
-func (s *swap) hasOld() bool      { return s.stem != "" && exists(s.oldFile()) }
-func (s *swap) hasNew() bool      { return s.stem != "" && exists(s.newFile()) }
+func (s *swap) hasOld() bool      { return s.stem != "" && files.Exists(s.oldFile()) }
+func (s *swap) hasNew() bool      { return s.stem != "" && files.Exists(s.newFile()) }
 func (s *swap) hasWorkFile() bool { return s.hasOld() || s.hasNew() }
 
 // isDone reports whether the path was replaced. Someone may have changed it again since.
@@ -91,7 +92,7 @@ func (t *transaction) rollBack(ctx context.Context, swaps []*swap) {
 	// A log must not go back beside a database that someone has made in the meantime.
 	taken := map[checkpoint.Name]bool{}
 	for _, s := range swaps {
-		if s.database && s.hasOld() && exists(s.Path) {
+		if s.database && s.hasOld() && files.Exists(s.Path) {
 			taken[s.unit] = true
 		}
 	}
@@ -99,7 +100,7 @@ func (t *transaction) rollBack(ctx context.Context, swaps []*swap) {
 		if s.hasOld() && (taken[s.unit] || t.putBack(s) != nil) {
 			t.rescue(ctx, s)
 		}
-		if before := s.change.Before; before.Kind == checkpoint.Folder && !exists(s.Path) && firstNonFolder(s.Path) == "" {
+		if before := s.change.Before; before.Kind == checkpoint.Folder && !files.Exists(s.Path) && firstNonFolder(s.Path) == "" {
 			_ = cmp.Or(os.MkdirAll(s.Path, 0o700), os.Chmod(s.Path, before.Mode))
 		}
 	}
@@ -147,7 +148,7 @@ func (t *transaction) commit(ctx context.Context) (*checkpoint.Entry, error) {
 		switch {
 		case s.Staged:
 			happened[s] = indexes.holds(ctx, s.Path, s.Target)
-		case !t.prepared && s.change.Before.Kind != checkpoint.Absent && !exists(s.Path):
+		case !t.prepared && s.change.Before.Kind != checkpoint.Absent && !files.Exists(s.Path):
 			// A killed undo had moved it into a work folder, which has been deleted since, as by git clean.
 			happened[s], s.change.After = true, &checkpoint.Version{}
 		default:

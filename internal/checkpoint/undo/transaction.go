@@ -13,7 +13,7 @@ import (
 	"syscall"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/fs/files"
 )
 
 // A transaction changes files in six stages:
@@ -315,10 +315,8 @@ func renameIfFree(from, to string) error {
 		return err
 	}
 	// Some network and VM file systems can't do it in one step.
-	if exists(to) {
+	if files.Exists(to) {
 		return fs.ErrExist
 	}
 	return syscall.Rename(from, to)
 }
-
-func exists(name string) bool { return pathutil.Exists(pathutil.OS{}, name) }

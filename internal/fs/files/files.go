@@ -111,3 +111,6 @@ func VersionOf(path string) Version {
 	}
 	return Version{pathutil.Signature(info)}
 }
+
+// Exists is pathutil.Exists for the real disk.
+func Exists(path string) bool { return pathutil.Exists(pathutil.OS{}, path) }
