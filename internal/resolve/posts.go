@@ -82,8 +82,12 @@ func (c *call) postFields(place string, given programs.Arguments) {
 	data := strings.Join(given.Values("field", "raw-field"), "\n") + c.postedFiles(files)
 	c.post(place, data)
 	c.leakFiles("", data)
-	if host := cmp.Or(given.Value("hostname"), cmp.Or(c.ValuesOf("GH_HOST")...)); host != "" {
-		c.transmit(host, data, effects.Transmit{Client: c.name})
+	address := given.Operand(0)
+	if !effects.IsWebAddress(address) {
+		address = cmp.Or(given.Value("hostname"), cmp.Or(c.ValuesOf("GH_HOST")...), "github.com") + "/" + strings.TrimPrefix(address, "/")
+	}
+	if c.name == "gh" {
+		c.transmit(address, data, effects.Transmit{Client: c.name})
 	}
 }
 
