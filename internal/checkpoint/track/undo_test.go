@@ -84,9 +84,8 @@ const conflicting = `echo 0 | tee a b gone >/dev/null; git add -A; git commit -q
 const describeGit = `{ git status; git ls-files --stage; git rev-parse HEAD main; cat a b; }`
 
 func TestAnAbortedOperationIsReopened(t *testing.T) {
-	for operation, start := range map[string]string{
-		"merge": "merge other", "cherry-pick": "cherry-pick other", "revert": "revert other", "rebase": "rebase other", "rebase ": "rebase --apply other",
-	} {
+	for _, start := range []string{"merge other", "cherry-pick other", "revert other", "rebase other", "rebase --apply other"} {
+		operation, _, _ := strings.Cut(start, " ")
 		t.Run(start, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, nil)
