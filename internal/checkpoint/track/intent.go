@@ -69,6 +69,9 @@ const quietTraits = effects.Tests | effects.Builds | effects.Lints | effects.Sle
 
 var patchers = effects.Uses{"git": {"apply|am|cherry-pick|revert|merge"}, "patch": {"!--dry-run"}}
 
+// environments are the scripts that are run only for the variables that they set.
+var environments = effects.Uses{"source": {"*activate|*.env*"}, ".": {"*activate|*.env*"}}
+
 // intentOf leaves Named to be filled in.
 func intentOf(request *Call) *intent {
 	plan := &request.Plan
@@ -87,7 +90,9 @@ func intentOf(request *Call) *intent {
 		case effects.Run:
 			in.addRun(what)
 			in.Detaches = !endsJobs(what) && (in.Detaches || e.Origin.Detached && !what.Is(effects.ReadsOnly))
-			isCalm, isStep := what.Is(effects.Transparent|quietTraits), e.Origin.File != ""
+			isTest := onlyTestsElsewhere(request.Effects[i+1:])
+			in.Quiet = in.Quiet || isTest
+			isCalm, isStep := what.Is(effects.Transparent|quietTraits) || isTest || environments.Has(what), e.Origin.File != ""
 			isLauncher := !isCalm && wraps(what, request.Effects[i+1:])
 			if !isStep {
 				stepsCount = isLauncher
@@ -161,6 +166,18 @@ func wraps(run effects.Run, later []effects.Effect) bool {
 	next, _ := later[at].What.(effects.Run)
 	isNamed := func(arg string) bool { return strings.Contains(arg, next.Program) }
 	return later[at].Origin.File != "" || slices.ContainsFunc(run.Args, isNamed)
+}
+
+// onlyTestsElsewhere reports whether the effects that come next are a test run in a container or on another machine.
+func onlyTestsElsewhere(later []effects.Effect) (tests bool) {
+	for i := 0; i < len(later) && later[i].Remote; i++ {
+		run, isRun := later[i].What.(effects.Run)
+		if !isRun || !run.Is(effects.Tests|effects.ReadsOnly) {
+			return false
+		}
+		tests = tests || run.Is(effects.Tests)
+	}
+	return tests
 }
 
 // endsJobs reports whether a run waits for the jobs that the command has started with &, or kills them.

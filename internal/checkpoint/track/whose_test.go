@@ -64,7 +64,8 @@ func TestThePersonsWorkDuringATestOrABuildIsTheirs(t *testing.T) {
 	const scripts = `{"scripts": {"build": "bundle", "verify": "tsc --noEmit && eslint ."}}`
 	for _, command := range []string{
 		"pytest src/auth.py", "npm run build", "npm run verify", "uv run pytest", "ruff check .", "npm install", "rm -rf dist; sleep 5",
-		"docker build .",
+		"docker build .", "make -j 4", "make check", "source .venv/bin/activate; pytest", "docker compose run --rm web pytest", "mvn -q package",
+		"coverage run -m pytest && coverage report", "hugo",
 	} {
 		t.Run(command, func(t *testing.T) {
 			bothWays(t, tree{"notes.md": notes, ".env": "A=1\n", "package.json": scripts}, func(r *rig) {
@@ -205,6 +206,7 @@ func TestWhatTheCallsEffectsCoverIsTheSessionsOwn(t *testing.T) {
 		isOwn        bool
 	}{
 		"black src":                   {"echo 'RATE = 1 ' >src/pay.py", "src/pay.py", true},
+		"git ls-files | xargs black":  {"echo 'RATE = 1 ' >src/pay.py", "src/pay.py", true},
 		"npm install ms":              {"echo {} >package-lock.json", "package-lock.json", true},
 		"sed -i s/1/2/ src/*.py":      {"sed -i s/1/2/ src/*.py", "src/pay.py", true},
 		"project-tool --out=made":     {"mkdir made; echo x >made/a.py", "made/a.py", true},

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"slices"
 	"strings"
 
 	"guardrails/internal/effects"
@@ -54,7 +55,9 @@ func (t Tool) changes() effects.Changes {
 func (t Tool) rewrittenPaths() []string {
 	operands := Parse(t.Entry.Options, t.Args, false).Operands
 	operands = operands[min(t.Entry.Rewrites.Verbs, len(operands)):]
-	if len(operands) == 0 && t.Entry.Rewrites.Tree {
+	// Which files xargs or a substitution hands it is not known, but their kind is.
+	isUnknown := func(operand string) bool { return slices.Contains(t.Unknown, operand) }
+	if len(operands) == 0 && t.Entry.Rewrites.Tree || t.Entry.Rewrites.Names != "" && slices.ContainsFunc(operands, isUnknown) {
 		return []string{t.Dir}
 	}
 	for i, operand := range operands {

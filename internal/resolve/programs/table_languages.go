@@ -4,11 +4,12 @@ const (
 	javaScriptFiles = "*.js *.mjs *.cjs *.jsx *.ts *.mts *.cts *.tsx *.vue *.svelte"
 	webFiles        = javaScriptFiles + " *.json *.jsonc *.css *.scss *.less *.html *.graphql *.md *.mdx *.yaml *.yml"
 	pythonFiles     = "*.py *.pyi *.ipynb"
+	clangFiles      = javaScriptFiles + " *.[chm] *.cc *.hh *.[ch]pp *.[ch]xx *.mm *.cu *.cuh *.inc *.ino *.java *.cs *.proto"
 )
 
 var nodePackages = &Installer{
-	Adds:      "install|i|add|remove|rm|uninstall|un|update|up|upgrade *; update|up|upgrade !--no-save",
-	Syncs:     "install|i|ci|clean-install|dedupe|prune; audit fix",
+	Adds:      "install|i|add|remove|rm|uninstall|un|update|up|upgrade *; update|up|upgrade !--no-save; audit fix",
+	Syncs:     "install|i|ci|clean-install|dedupe|prune",
 	Manifests: "package.json", Locks: "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb",
 }
 
@@ -40,8 +41,9 @@ var javaScriptTools = []Program{
 	{Names: "nodemon", Holds: []Holder{{Commands: "x,exec=", Others: "e= w= i="}}},
 	{Names: "jest vitest mocha ava playwright cypress karma", Is: tester},
 	{Names: "tsc", Is: builder | linter},
-	{Names: "webpack rollup esbuild sphinx-build", Is: builder},
-	{Names: "mkdocs jekyll mdbook astro docusaurus", Builds: "build"},
+	{Names: "webpack rollup esbuild sphinx-build doxygen latexmk", Is: builder},
+	{Names: "mkdocs jekyll mdbook astro docusaurus gatsby nuxt parcel zola", Builds: "build"},
+	{Names: "hugo", Builds: "!new|mod|convert|import|gen|deploy|server|version"},
 	{
 		Names: "prettier", Is: formatter, Options: "config= ignore-path= plugin= parser= log-level=",
 		Rewrites: &Formatter{When: "-w|--write", Names: webFiles},
@@ -89,7 +91,10 @@ var pythonTools = []Program{
 	{Names: "maturin", Publishes: "publish|upload"},
 	{Names: "setup.py", Publishes: "... upload"},
 	{Names: "pytest py.test tox nox", Is: tester},
+	{Names: "coverage", Tests: "run ... pytest|unittest|test", Reads: "report"},
+	{Names: "pip-compile", Installs: &Installer{Syncs: "!-n", Locks: "*requirements*.txt"}},
 	{Names: "mypy pyright pylint flake8", Is: linter},
+	{Names: "autopep8 yapf autoflake", Is: formatter, Rewrites: &Formatter{When: "-i|--in-place|-ir|-ri", Names: pythonFiles}},
 	{
 		Names: "ruff", Is: linter, Formats: "format", Options: "config= select= ignore= exclude= line-length= target-version=",
 		Rewrites: &Formatter{When: "format !--check|--diff; check --fix !--diff", Verbs: 1, Names: pythonFiles, Tree: true},
@@ -129,9 +134,9 @@ var otherLanguageTools = []Program{
 	{Names: "wasm-pack", Publishes: "publish"},
 
 	// C and its relatives.
-	{Names: "gcc g++ clang rustc javac ninja", Is: builder},
+	{Names: "cc c++ gcc g++ clang clang++ rustc javac ninja", Is: builder},
 	{Names: "cmake meson bazel zig forge", RunsTasks: true},
-	{Names: "clang-format", Is: formatter, Options: "style=", Rewrites: &Formatter{When: "-i !-n"}},
+	{Names: "clang-format", Is: formatter, Options: "style=", Rewrites: &Formatter{When: "-i !-n", Names: clangFiles}},
 	{Names: "ctest", Is: tester},
 	{Names: "conan luarocks", Publishes: "upload"},
 
@@ -159,18 +164,24 @@ var otherLanguageTools = []Program{
 		Installs: &Installer{Adds: "require|remove", Syncs: "install|update", Manifests: "composer.json", Locks: "composer.lock"},
 	},
 	{Names: "phpunit pest", Is: tester},
+	{Names: "phpstan phpcs", Is: linter},
+	{Names: "php-cs-fixer", Is: formatter, Rewrites: &Formatter{When: "fix !--dry-run", Verbs: 1, Names: "*.php", Tree: true}},
+	{Names: "pint phpcbf", Is: formatter, Rewrites: &Formatter{When: "!--test", Names: "*.php", Tree: true}},
 
 	// The JVM and .NET.
 	{
 		Names: "mvn mvnw", RunsTasks: true, Tests: "... verify !-DskipTests*", Erases: "... flyway:clean|liquibase:dropAll",
 		Publishes: "... deploy|deploy:deploy*|release:perform !-DdryRun*|-Dmaven.deploy.skip*",
+		Builds:    "... package", Rewrites: &Formatter{When: "spotless:apply", Verbs: 1, Names: "*.java *.kt", Tree: true},
 	},
 	{
-		Names: "gradle gradlew", RunsTasks: true, Tests: "... test*|*:test*|*Test !-x",
-		Erases: "... flywayClean|*:flywayClean|dropAll|liquibaseDropAll|uninstallAll !-m",
+		Names: "gradle gradlew", RunsTasks: true, Tests: "... test*|*:test*|*Test|check !-x", Builds: "... assemble*",
+		Rewrites: &Formatter{When: "spotlessApply|ktlintFormat", Verbs: 1, Names: "*.java *.kt *.kts", Tree: true},
+		Erases:   "... flywayClean|*:flywayClean|dropAll|liquibaseDropAll|uninstallAll !-m",
 		Publishes: `... publish|*:publish|publishPlugins|*publishTo*Central !-m;
 			... *publishToSonatype|*publishAndRelease*|*publishAllPublicationsTo* !-m`,
 	},
+	{Names: "ktlint", Is: linter, Rewrites: &Formatter{When: "-F|--format", Names: "*.kt *.kts", Tree: true}},
 	{Names: "sbt", RunsTasks: true, Publishes: "... publish|+publish|publishSigned|+publishSigned|sonatypeRelease"},
 	{Names: "lein", RunsTasks: true, Publishes: "deploy"},
 	{
@@ -195,11 +206,13 @@ var otherLanguageTools = []Program{
 
 	// Apps.
 	{
-		Names: "dart flutter", RunsTasks: true, Publishes: "pub publish !-n", Erases: "install --uninstall-only",
+		Names: "dart flutter", RunsTasks: true, Lints: "analyze", Publishes: "pub publish !-n", Erases: "install --uninstall-only",
 		Rewrites: &Formatter{When: "format !-o|--output", Verbs: 1, Names: "*.dart"},
 		Installs: &Installer{Adds: "pub add|remove", Syncs: "pub get|upgrade", Manifests: "pubspec.yaml", Locks: "pubspec.lock"},
 	},
 	{Names: "swift", RunsTasks: true, Publishes: "package-registry publish"},
+	{Names: "swiftformat", Is: formatter, Rewrites: &Formatter{When: "!--lint|--dryrun", Names: "*.swift"}},
+	{Names: "swiftlint", Is: linter, Rewrites: &Formatter{When: "--fix", Names: "*.swift", Tree: true}},
 	{Names: "xcodebuild", Is: builder, Tests: "... test"},
 	{Names: "pod", Publishes: "trunk push", Withdraws: "trunk delete", Installs: &Installer{Syncs: "install|update", Locks: "Podfile.lock"}},
 

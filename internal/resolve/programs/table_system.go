@@ -153,7 +153,8 @@ var wrappers = []Program{
 	{Names: "lockf", Wraps: 2, Options: "t="},
 	{Names: "spring lvm", Forwards: always},
 	{Names: "sh bash zsh dash", Is: launcher},
-	{Names: "make just task go-task mise", Is: launcher, RunsTasks: true},
+	{Names: "make", Is: launcher, RunsTasks: true, Builds: "all", Tests: "check"},
+	{Names: "just task go-task mise", Is: launcher, RunsTasks: true},
 }
 
 const sudoOptions = `u,user= g,group= C,close-from= D,chdir= h,host= p,prompt= R,chroot= r,role= T,command-timeout= t,type= U,other-user=

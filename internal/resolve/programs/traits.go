@@ -99,7 +99,7 @@ func (p *Program) checkTraits(run effects.Run) effects.Traits {
 		return 0
 	case p.Is.Has(tester), p.Tests.Has(run.Args), isTestScript(run):
 		return tester
-	case p.Is.Has(builder), p.Builds.Has(run.Args), run.Program == "make" && len(run.Args) == 0:
+	case p.Is.Has(builder), p.Builds.Has(run.Args), run.Program == "make" && !slices.ContainsFunc(run.Args, namesGoal):
 		return builder
 	case p.RunsTasks:
 		for _, arg := range run.Args {
@@ -109,6 +109,11 @@ func (p *Program) checkTraits(run effects.Run) effects.Traits {
 		}
 	}
 	return 0
+}
+
+// namesGoal is false for those of make's arguments that only say how many jobs to run, or to be silent.
+func namesGoal(arg string) bool {
+	return !strings.HasPrefix(arg, "-j") && arg != "-s" && strings.Trim(arg, "0123456789") != ""
 }
 
 // traitsOfTask says what a task does by its name, such as "test:unit", "lint" or "jest".
