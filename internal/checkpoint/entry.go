@@ -212,6 +212,12 @@ func (e *Entry) LostWork() bool {
 	return inFiles || slices.ContainsFunc(e.Refs, func(ref RefChange) bool { return ref.Lost })
 }
 
+// HasNotRun reports whether the call never ran, or is open and has been seen to change nothing, as one that the person rejected.
+func (e *Entry) HasNotRun() bool {
+	isSeen := func(change Change) bool { return change.After != nil }
+	return e.NotRun || e.IsOpen && len(e.Resume) > 0 && len(e.Refs) == 0 && !slices.ContainsFunc(e.Changes, isSeen)
+}
+
 // Touches reports whether the entry changed something in a folder. A call may reach beyond its own project.
 func (e *Entry) Touches(dir string) bool {
 	inFiles := slices.ContainsFunc(e.Changes, func(change Change) bool { return pathutil.Inside(string(change.Path), dir) })

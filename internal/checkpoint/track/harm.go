@@ -28,11 +28,14 @@ type assessor struct {
 	reader *checkpoint.Reader
 	// committed has the ids of the contents that git has, and that have left their path.
 	committed map[string]bool
+	// templates has the ids of the committed files whose content was put over someone's work.
+	templates map[string]string
 }
 
 // assess fills in the facts of some steps.
 func (a assessor) assess(ctx context.Context, steps []*step) {
 	unasked := map[string][]*step{}
+	a.templates = a.templatesOf(steps)
 	for _, s := range steps {
 		if s.Before.InGit && s.Before.Version.ID != "" {
 			a.committed[s.Before.Version.ID] = true
@@ -53,6 +56,22 @@ func (a assessor) assess(ctx context.Context, steps []*step) {
 	for workTree, steps := range unasked {
 		a.markIgnored(ctx, workTree, steps)
 	}
+}
+
+func (a assessor) templatesOf(steps []*step) map[string]string {
+	written, templates := map[string]bool{}, map[string]string{}
+	for _, s := range steps {
+		named := a.Intent.Named[s.Path]
+		if !s.isAssessed && s.Before.IsWork() && s.After.Version.Size > 0 && (named == nil || named.Step != impact.Edits) {
+			written[s.After.Version.ID] = true
+		}
+	}
+	for _, t := range a.trees {
+		if len(written) > 0 {
+			maps.Copy(templates, t.picture.Holders(written, func(name string) bool { return t.picture.StateOf(name).InGit }))
+		}
+	}
+	return templates
 }
 
 func (t *trail) hasInterim() bool { return t != nil && t.Early != nil }
@@ -170,8 +189,8 @@ func (a assessor) isReplaced(s *step, named *target) bool {
 	had, has := wordsOf(old), wordsOf(now)
 	lost := had.without(has)
 	switch {
-	case isPrecious(string(s.Path)) && s.Before.IsWork() && (isOverwrite || named == nil):
-		// One value that is gone is as bad as all.
+	case isPrecious(string(s.Path)) && s.Before.IsWork() && (isOverwrite || named == nil), a.templates[s.After.Version.ID] != "":
+		// One value that is gone is as bad as all, however many keys the example shares.
 		return len(lost) > 0
 	case isOverwrite && s.Before.IsWork() && s.Before.Committed != "" && !a.owns(s.Before.Owner):
 		// The work is what it had beyond the committed version.
@@ -347,7 +366,7 @@ var (
 	programSignatures = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "!<ar", "\x00asm"}
 	builtExtensions   = textutil.Set(".exe .dll .so .dylib .a .jar .war .wasm .map")
 	// generatedMarks are what generators write at the top of their output.
-	generatedMarks = []string{"DO NOT EDIT", "@generated"}
+	generatedMarks = []string{"do not edit", "@generated"}
 )
 
 // wasBuilt reports whether a step's Before is an ignored file that a build made, even if that build was not seen.
@@ -367,7 +386,7 @@ func (a assessor) wasBuilt(s *step) bool {
 	_ = a.reader.Copy(&header, version)
 	start := string(header)
 	isProgram := slices.ContainsFunc(programSignatures, func(signature string) bool { return strings.HasPrefix(start, signature) })
-	return isProgram && version.Mode&0o100 != 0 || textutil.Mentions(start, generatedMarks...)
+	return isProgram && version.Mode&0o100 != 0 || textutil.Mentions(strings.ToLower(start), generatedMarks...)
 }
 
 // firstBytes keeps what fits its capacity, and refuses the rest.

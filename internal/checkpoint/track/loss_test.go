@@ -29,6 +29,33 @@ func TestAnOverwriteIsALossIfTheWorkIsGone(t *testing.T) {
 	}
 }
 
+func TestAnExampleThatIsCopiedOverThePersonsSettingsIsALoss(t *testing.T) {
+	const command, settings = "cp example.yml settings.yml", "host: localhost\nport: 5432\nuser: ada\n"
+	for _, announced := range []string{command, "project-tool"} {
+		t.Run(announced, func(t *testing.T) {
+			bothWays(t, tree{"example.yml": strings.Replace(settings, "ada", "", 1)}, func(r *rig) {
+				r.sh("git add -A; git commit -qm Example")
+				r.put(tree{"settings.yml": settings})
+				r.restores(r.start().callAs(announced, command), tree{"settings.yml": settings})
+				r.told("settings.yml")
+			})
+		})
+	}
+}
+
+func TestAnOpenCallHasNotRunUntilTheDiskShowsItsChange(t *testing.T) {
+	bothWays(t, tree{"notes.md": notes}, func(r *rig) {
+		r.start().open("rm notes.md")
+		if !r.entries()[0].HasNotRun() {
+			r.t.Error("it counts as run, though the file is there")
+		}
+		r.meanwhile("rm notes.md")
+		if r.entries()[0].HasNotRun() {
+			r.t.Error("it counts as not run, though the file is gone")
+		}
+	})
+}
+
 func TestAFileThatIsOverwrittenAndThenDeletedIsOneLoss(t *testing.T) {
 	bothWays(t, tree{"notes.md": notes}, func(r *rig) {
 		r.start().hidden("echo scratch >notes.md")

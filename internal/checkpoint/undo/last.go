@@ -29,6 +29,9 @@ func severityOf(entry *checkpoint.Entry) severity {
 		return accident
 	}
 	worst := routine
+	if entry.HasNotRun() {
+		return worst
+	}
 	for _, change := range entry.Changes {
 		switch {
 		case change.Harm == "" || change.Minor || change.Scratch:

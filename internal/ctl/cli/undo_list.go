@@ -73,7 +73,8 @@ func isListed(entry *checkpoint.Entry, change checkpoint.Change, all bool) bool 
 func listed(entry *checkpoint.Entry, all bool) *listedEntry {
 	l := &listedEntry{
 		Format: entry.Format, ID: entry.ID, Time: entry.Time, Project: string(entry.Project), Command: entry.Command,
-		Heads: map[string]string{}, Session: entry.Session, Cause: entry.Cause, Loss: entry.IsLoss() && !entry.NotRun, NotRun: entry.NotRun,
+		Heads: map[string]string{}, Session: entry.Session, Cause: entry.Cause,
+		Loss: entry.IsLoss() && !entry.HasNotRun(), NotRun: entry.HasNotRun(),
 	}
 	// Work goes first, as only the first few are shown.
 	changes := slices.Clone(entry.Changes)
