@@ -12,6 +12,7 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/scan"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/impact"
@@ -317,7 +318,7 @@ func (a assessor) excuse(ctx context.Context, steps []*step) (holders []string) 
 		case s.Staged:
 		case s.harm == checkpoint.Deleted && (arrived[contentKey(s.Before.Version)] || hasOtherForm(name, written)):
 			s.isExcused = true
-		case wanted[id] && elsewhere[id] != "" && !s.Before.Outdated && len(s.Logs) == 0:
+		case wanted[id] && elsewhere[id] != "" && !s.Before.Outdated && !s.hadLogs() && !hasLogs(elsewhere[id]):
 			s.isExcused = true
 		}
 		if s.isExcused && wanted[id] && elsewhere[id] != "" && !kept.ids[id] {
@@ -326,6 +327,13 @@ func (a assessor) excuse(ctx context.Context, steps []*step) (holders []string) 
 	}
 	return holders
 }
+
+// A database with a log holds more than its main file shows.
+func (s *step) hadLogs() bool {
+	return slices.ContainsFunc(s.Logs, func(log scan.Change) bool { return !log.Before.IsAbsent() })
+}
+
+func hasLogs(name string) bool { return slices.ContainsFunc(scan.UnitOf(name)[1:], files.Exists) }
 
 func (a assessor) harmsFile(name checkpoint.Name, kept keptWork) bool {
 	t := a.Trails[name]

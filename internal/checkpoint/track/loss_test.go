@@ -163,6 +163,18 @@ func TestADatabaseThatLosesATableInPlaceIsALoss(t *testing.T) {
 	}
 }
 
+func TestADatabaseThatHasATwinIsNoLossUnlessEitherHasALog(t *testing.T) {
+	const content = "SQLite format 3\x00 and its pages"
+	for other, lost := range map[string][]string{"notes.md": nil, "old.sqlite-wal": {"old.sqlite"}, "dev.sqlite-wal": {"old.sqlite"}} {
+		t.Run(other, func(t *testing.T) {
+			bothWays(t, tree{"dev.sqlite": content, "old.sqlite": content, other: "later rows"}, func(r *rig) {
+				r.start().hidden("rm old.sqlite*")
+				r.told(lost...)
+			})
+		})
+	}
+}
+
 func TestADatabaseIsKnownByItsContent(t *testing.T) {
 	if exec.CommandContext(t.Context(), "python3", "-c", "import sqlite3").Run() != nil {
 		t.Skip("it needs Python's sqlite3")
