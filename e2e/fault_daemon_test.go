@@ -28,6 +28,20 @@ func TestFaultDaemonSuspended(t *testing.T) {
 	s.recovers()
 }
 
+func TestFaultASlowDaemonStillHearsAPrompt(t *testing.T) {
+	s := newSubject(t)
+	daemon := s.serve()
+	must(t, daemon.Signal(syscall.SIGSTOP))
+	// This is longer than a call waits for the greeting.
+	time.AfterFunc(300*time.Millisecond, func() { _ = daemon.Signal(syscall.SIGCONT) })
+	_, err := s.Hook(harness.Payload{Event: "UserPromptSubmit", Prompt: "Fix the tests. Do not push."})
+	must(t, err)
+	push := harness.Call{Tool: "Bash", Input: harness.Input{Command: "git push"}}
+	if reply := s.tell(harness.Payload{Event: "PreToolUse", Call: push}); reply.Specific.Decision != "ask" {
+		t.Errorf("the push got %+v", reply)
+	}
+}
+
 // stuckDaemon greets, takes a call and never answers it.
 type stuckDaemon struct {
 	pb.UnimplementedGuardrailsServiceServer

@@ -13,9 +13,9 @@ import (
 // contract is what the shim knows of an agent, for when the daemon gives no verdict. agents_gen.go lists them.
 type contract struct {
 	name string
-	// eventField, gates and results are JSON strings, with their quotes.
-	eventField     string
-	gates, results []string
+	// eventField and the events' names are JSON strings, with their quotes.
+	eventField              string
+	gates, results, prompts []string
 	// ask and deny are replies, with reasonMark in the place of the reason.
 	ask, deny string
 }
@@ -42,6 +42,8 @@ func (r *request) contract() *contract {
 func (r *request) gatesACall() bool { return r.isOneOf(r.contract().gates) }
 
 func (r *request) endsACall() bool { return r.isOneOf(r.contract().results) }
+
+func (r *request) isPrompt() bool { return r.isOneOf(r.contract().prompts) }
 
 // isOneOf spots an event without parsing. Quotes within a JSON string are escaped,
 // so a command's or a file's text can't look like the field.

@@ -21,6 +21,8 @@ const (
 	greetingWait = 150 * time.Millisecond
 	// startWait is how long a daemon that was just started has to open its socket.
 	startWait = 200 * time.Millisecond
+	// promptWait replaces both for a prompt. It has no fallback, and what it forbids must not be lost to a busy machine.
+	promptWait = 2 * time.Second
 	// fallbackReserve is the end of the budget that is kept for the one-shot run.
 	fallbackReserve = 400 * time.Millisecond
 	// exitReserve covers the start and exit of this process.
@@ -78,10 +80,14 @@ func askDaemon(dirs socket.Dirs, request *request, end *deadline) ([]byte, error
 	if !request.noStart && dirs.Outdated() && !request.endsACall() {
 		dirs.ReplaceDaemon(deadline.Add(-greetingWait))
 	}
+	forStart, forGreeting := startWait, greetingWait
+	if request.isPrompt() {
+		forStart, forGreeting = promptWait, promptWait
+	}
 	fd, err := dial(dirs.Socket())
 	if noDaemon(err) && !request.noStart {
 		// Waiting a moment for the new daemon keeps this event in its session's history.
-		readyBy := earlier(dirs.StartOnce(time.Now()).Add(startWait), time.Now().Add(startWait))
+		readyBy := earlier(dirs.StartOnce(time.Now()).Add(forStart), time.Now().Add(forStart))
 		for noDaemon(err) && time.Now().Before(earlier(readyBy, deadline)) {
 			time.Sleep(2 * time.Millisecond)
 			fd, err = dial(dirs.Socket())
@@ -91,7 +97,7 @@ func askDaemon(dirs socket.Dirs, request *request, end *deadline) ([]byte, error
 		return nil, err
 	}
 	defer unix.Close(fd)
-	response, err := call(fd, request.encode(deadline), earlier(time.Now().Add(greetingWait), deadline), end)
+	response, err := call(fd, request.encode(deadline), earlier(time.Now().Add(forGreeting), deadline), end)
 	if err != nil {
 		return nil, err
 	}

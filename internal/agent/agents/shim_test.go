@@ -34,8 +34,9 @@ func TestShimTable(t *testing.T) {
 				names[e.Kind] = append(names[e.Kind], e.Name)
 			}
 		}
-		source += fmt.Sprintf("{\nname: %q,\neventField: %q,\ngates: %#v,\nresults: %#v,\nask: %q,\ndeny: %q,\n},\n",
-			known.Name, strconv.Quote(known.EventField), quoted(names[event.BeforeCall]), quoted(names[event.AfterCalls]), ask, deny)
+		source += fmt.Sprintf("{\nname: %q,\neventField: %q,\ngates: %#v,\nresults: %#v,\nprompts: %#v,\nask: %q,\ndeny: %q,\n},\n",
+			known.Name, strconv.Quote(known.EventField),
+			quoted(names[event.BeforeCall]), quoted(names[event.AfterCalls]), quoted(names[event.Prompt]), ask, deny)
 		variables = append(variables, forwarded(known)...)
 	}
 	slices.Sort(variables)
