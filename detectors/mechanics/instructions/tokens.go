@@ -26,6 +26,9 @@ type phrases func() map[string][][]string
 
 // anyOf reads phrases that are separated by bars. In one, "skip/bypass" is either word, and "the?" may be left out.
 // It does so at first use, so that the one-shot run pays for few.
+// Inlined, it would put a copy of its closure into the program for each list.
+//
+//go:noinline
 func anyOf(list string) phrases {
 	return sync.OnceValue(func() map[string][][]string {
 		index := map[string][][]string{}

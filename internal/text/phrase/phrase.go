@@ -23,6 +23,9 @@ func New(cues, expression string) Phrase {
 }
 
 // Lazy compiles an expression at its first use, so that it adds nothing to a program's start.
+// Inlined, it would put a copy of its closure into the program for each expression.
+//
+//go:noinline
 func Lazy(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
