@@ -56,7 +56,7 @@ func newHooks(dirs socket.Dirs, sessions *engine.Sessions) *hooks {
 }
 
 func (h *hooks) handle(ctx context.Context, request *pb.HookRequest) (*pb.HookResponse, error) {
-	now, whole := time.Now(), ctx
+	now, parent := time.Now(), ctx
 	if deadline := request.GetDeadlineUnixNano(); deadline != 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, time.Unix(0, deadline))
@@ -94,24 +94,24 @@ func (h *hooks) handle(ctx context.Context, request *pb.HookRequest) (*pb.HookRe
 	// Early headers tell the shim that its short budget is a repository's, and that it is to wait for the default one.
 	if withheld := settings.WithheldTime(); withheld > 0 && request.GetDeadlineUnixNano() != 0 && grpc.SendHeader(ctx, nil) == nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(whole, time.Unix(0, request.GetDeadlineUnixNano()).Add(withheld))
+		ctx, cancel = context.WithDeadline(parent, time.Unix(0, request.GetDeadlineUnixNano()).Add(withheld))
 		defer cancel()
 	}
 
 	// Take the event through the engine, and have the adapter write the reply.
-	toJudge := &engine.Request{
+	forEngine := &engine.Request{
 		Event: ev, Config: settings, Project: in, Environment: environment,
 		AgentDir: agentDir, Received: now, ProjectHidden: !visible, Probe: ev.Session == ProbeSession,
 		StateHidden: sender.Hides != nil && sender.Hides(h.engine.Dirs.State),
 	}
 	if visible && len(ev.Calls) == 0 {
-		toJudge.Branch = textutil.Line(in.Branch(), 100)
+		forEngine.Branch = textutil.Line(in.Branch(), 100)
 	}
-	reply := hook.Reply(h.engine.Handle(ctx, toJudge))
-	if toJudge.Probe {
+	reply := hook.Reply(h.engine.Handle(ctx, forEngine))
+	if forEngine.Probe {
 		h.engine.Sessions.Forget(ProbeSession)
 	} else if h.observe != nil {
-		h.observe(toJudge)
+		h.observe(forEngine)
 	}
 	// After the deadline the engine may have skipped its work, and silence would pass for a verdict.
 	return &pb.HookResponse{Reply: reply}, ctx.Err()

@@ -9,35 +9,36 @@ import (
 
 // before handles a call that is about to run.
 func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
-	// Catch up with the session: that it is at work, what its transcript has gained, and what the rules may know of its past.
+	// Catch up: note that the session is at work, read its transcript's new lines, and take what the rules may know of its past.
 	e.recordTurnInProgress(ctx, s)
 	unread := e.readTranscript(s)
-	s.hearExpansion(unread)
+	s.noteCommandText(unread)
 	past := s.session.history(s.Event, e.Stateless)
 
-	// Resolve the call into effects, assess what they would destroy, and apply the rules.
+	// Judge: resolve the call into its Effects, and apply the rules, which ask what those would destroy.
 	judged := e.judge(ctx, s.Request, past)
 	if ctx.Err() != nil {
 		// Nobody is listening, so no warning or grant may be used up.
 		return nil
 	}
 
-	// Open the call's record, collect what the session has yet to be told, and let the detectors look.
+	// Detect: open the call's record, collect what the session has yet to be told, and let the detectors add their verdicts.
 	opened := s.session.openCall(s.Request)
 	news := e.collectNews(ctx, s, past)
-	objections, warnings := splitObjections(e.detect(ctx, s, detection{unread: unread, secrets: judged.secrets, objected: judged.objects()}))
+	findings := e.detect(ctx, s, detection{unread: unread, secrets: judged.secrets, objected: judged.hasObjection()})
+	objections, warnings := splitObjections(findings)
 
 	// Decide. No later step changes the decision.
 	decided := e.decide(ctx, s, judged, objections)
 
-	// Save what the call may change.
-	databases := e.saveDatabases(ctx, s, decided)
-	files := e.saveFiles(ctx, s, judged, decided)
+	// Save what the call may change. Each step returns what the reply may say of its undo.
+	databaseUndo := e.saveDatabases(ctx, s, decided)
+	fileUndo := e.saveFiles(ctx, s, judged, decided)
 
-	// Record the warnings and the decision, and word the reply.
-	reply := s.warn(slices.Concat(news, warnings, decided.warnings))
-	if isNew := s.session.noteDecision(s.Event, opened, decided, judged.writes); isNew {
+	// Record the warnings and the decision, keep the call's effects for after, and word the reply.
+	reply := s.recordAndWarn(slices.Concat(news, warnings, decided.warnings))
+	if isNew := s.session.keepForEnd(s.Event, opened, decided, judged.writes); isNew {
 		s.recordDecision(decided)
 	}
-	return append(reply, s.explain(decided, databases, files, opened.repeated)...)
+	return append(reply, s.explain(decided, databaseUndo, fileUndo, opened.repeated)...)
 }

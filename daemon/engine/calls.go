@@ -31,6 +31,15 @@ type openedCall struct {
 	repeated bool
 }
 
+// endedCall is a call that no earlier event reported as finished.
+type endedCall struct {
+	*event.Call
+	// started is zero if this session's record has no start for it.
+	started time.Time
+	// writes are those that were expected of it.
+	writes []*pb.PendingWrite
+}
+
 // effectsKey includes the input, as another hook may rewrite a call after we have judged it.
 type effectsKey struct {
 	session string
@@ -41,7 +50,7 @@ type effectsKey struct {
 // openCall finds or makes the record of a call that is about to run.
 func (s *Session) openCall(request *Request) (opened openedCall) {
 	s.locked(func(state *pb.Session) {
-		admit(state, request)
+		touchAgent(state, request)
 		s.lastDigest = 0
 		opened.record = recordOf(state, request.Event, &request.Event.Calls[0])
 		opened.repeated = opened.record.GetStartedUnixNano() != 0
@@ -52,8 +61,8 @@ func (s *Session) openCall(request *Request) (opened openedCall) {
 	return opened
 }
 
-// noteDecision keeps with a call what its end will need. It reports whether the decision differs from the last one on the call.
-func (s *Session) noteDecision(ev *event.Event, opened openedCall, decided *decision, writes []*pb.PendingWrite) (isNew bool) {
+// keepForEnd keeps a call's effects, writes and objection for closeCalls. It reports whether the decision is new for the call.
+func (s *Session) keepForEnd(ev *event.Event, opened openedCall, decided *decision, writes []*pb.PendingWrite) (isNew bool) {
 	call, record := &ev.Calls[0], opened.record
 	s.Update(func(state *pb.Session) {
 		isNew = !opened.repeated
@@ -92,12 +101,12 @@ func (s *Session) keepEffects(record *pb.CallRecord, call *event.Call) {
 	}
 }
 
-// closeCalls joins an event that is not about a new call to its session. It returns the calls that have ended,
-// and the safer way for the model if the person has just declined one.
+// closeCalls closes the records of the calls that an event reports, and returns those calls with their kept effects.
+// At the edge of a turn it closes the open asks, and returns the safer way for the model if the person has just declined one.
 func (s *Session) closeCalls(request *Request) (ended []endedCall, advice []detectors.Finding) {
 	ev := request.Event
 	s.locked(func(state *pb.Session) {
-		admit(state, request)
+		touchAgent(state, request)
 		if len(ev.Calls) == 0 {
 			s.noteTurn(ev)
 			advice = closePrompts(state, ev)
@@ -110,15 +119,15 @@ func (s *Session) closeCalls(request *Request) (ended []endedCall, advice []dete
 			settleObjection(state, record.GetObjection(), call)
 			if !record.GetEnded() {
 				state.Calls++
-				ended = append(ended, s.end(record, call))
+				ended = append(ended, s.closeRecord(record, call))
 			}
 		}
 	})
 	return ended, advice
 }
 
-// end closes a record, and gives the call its effects if they were kept.
-func (s *Session) end(record *pb.CallRecord, call *event.Call) endedCall {
+// closeRecord gives the call its effects, if keepForEnd kept them.
+func (s *Session) closeRecord(record *pb.CallRecord, call *event.Call) endedCall {
 	ended := endedCall{Call: call, writes: record.GetWrites()}
 	if started := record.GetStartedUnixNano(); started != 0 {
 		ended.started = time.Unix(0, started)
@@ -265,7 +274,7 @@ func shrinkFinished(state *pb.Session) {
 	})
 }
 
-// addRecord marks the record as ended if its call is a finished one.
+// addRecord adds a record, as ended if the session still has the digest of its call's end.
 // It makes room by dropping an old record, if possible one that no call's end will need.
 func addRecord(state *pb.Session, record *pb.CallRecord) *pb.CallRecord {
 	shrinkFinished(state)

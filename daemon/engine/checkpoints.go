@@ -55,25 +55,25 @@ func (e *Engine) saveFiles(ctx context.Context, s *scope, judged *judgedCall, d 
 	}
 	saving, cancel := withTimeLimit(ctx, saveTime)
 	defer cancel()
-	request := e.trackedCall(s, call)
-	request.ID, request.Command, request.Prompted = d.id, cmp.Or(d.summary, call.Tool), d.ruling == asked
+	tracked := e.trackedCall(s, call)
+	tracked.ID, tracked.Command, tracked.Prompted = d.id, cmp.Or(d.summary, call.Tool), d.ruling == asked
 	if call.Action() != event.Shell {
-		request.Command = strings.TrimSpace(call.Tool + " " + d.summary)
+		tracked.Command = strings.TrimSpace(call.Tool + " " + d.summary)
 	}
-	request.Effects = call.Effects
+	tracked.Effects = call.Effects
 	s.session.locked(func(state *pb.Session) {
 		if turn := state.GetTurnUnixNano(); turn != 0 {
-			request.Turn = time.Unix(0, turn)
+			tracked.Turn = time.Unix(0, turn)
 		}
 	})
 	saved := track.Saved{Fault: "saving it failed"}
 	e.runWithRecover("checkpoints", func() {
 		judged.impact.Environment = s.Environment
-		request.Plan = judged.impact.Plan(saving)
-		request.Promised = d.ruling != passed && (request.Plan.DestroysWork() || len(judged.AtRisk) > 0)
-		saved = s.checkpoints.Before(saving, request)
+		tracked.Plan = judged.impact.Plan(saving)
+		tracked.Promised = d.ruling != passed && (tracked.Plan.DestroysWork() || len(judged.AtRisk) > 0)
+		saved = s.checkpoints.Before(saving, tracked)
 	})
-	if !request.Promised {
+	if !tracked.Promised {
 		return ""
 	}
 	words := undoWords{root: s.Project.Root, home: e.Dirs.Home}
@@ -83,13 +83,13 @@ func (e *Engine) saveFiles(ctx context.Context, s *scope, judged *judgedCall, d 
 	flushing, stop := withTimeLimit(ctx, saveTime)
 	defer stop()
 	text := words.describeUndo(d.id, saved)
-	if saved.Count > 0 && !s.checkpoints.Flush(flushing, request) {
+	if saved.Count > 0 && !s.checkpoints.Flush(flushing, tracked) {
 		text += " The disk has not confirmed the copies, so a power cut could lose them."
 	}
 	return text + words.describeOutput(saved.Output)
 }
 
-// trackFiles tells the recorder which calls have ended, or that a turn has begun or ended.
+// trackFiles has the checkpoints scan for what the ended calls changed, or tells them that a turn has begun or ended.
 func (e *Engine) trackFiles(ctx context.Context, s *scope, ended []endedCall) {
 	if s.checkpoints == nil {
 		return

@@ -60,7 +60,7 @@ type savedDatabases struct {
 	isUncovered bool
 }
 
-// saveDatabases brings their copies up to date. It describes them only if a rule objected to the call.
+// saveDatabases updates the copies of the project's databases. It describes them only if a rule objected to the call.
 func (e *Engine) saveDatabases(ctx context.Context, s *scope, d *decision) (saved savedDatabases) {
 	call := &s.Event.Calls[0]
 	if s.checkpoints == nil || !mayChangeDatabase(call) {
@@ -87,9 +87,9 @@ func (e *Engine) describeDatabases(ctx context.Context, s *scope, current map[da
 	ctx, cancel := withTimeLimit(ctx, saveTime)
 	defer cancel()
 	all, _ := database.List(e.Dirs.State)
-	done, isAimedAt := s.Event.Calls[0].Effects, false
+	planned, isAimedAt := s.Event.Calls[0].Effects, false
 	for _, covered := range all {
-		targets := database.Targets(done, s.Environment, covered.File, covered.Variable)
+		targets := database.Targets(planned, s.Environment, covered.File, covered.Variable)
 		mayBeIt := func(t database.Target) bool { return t.MayBe(covered.Address) }
 		if covered.Project != s.Project.Name || !slices.ContainsFunc(targets, mayBeIt) {
 			continue
@@ -115,12 +115,12 @@ func (e *Engine) describeDatabases(ctx context.Context, s *scope, current map[da
 			saved.undo += " Data anywhere else has no copy."
 		}
 	}
-	targets := database.Targets(done, s.Environment, filepath.Join(s.Project.Root, ".env"), database.DefaultVariable)
+	targets := database.Targets(planned, s.Environment, filepath.Join(s.Project.Root, ".env"), database.DefaultVariable)
 	saved.isUncovered = !isAimedAt && slices.ContainsFunc(targets, database.Target.IsLocal)
 	return saved
 }
 
-// trackDatabases has them looked at after calls, and when a turn begins or ends.
+// trackDatabases has the project's databases checked for changes after calls, and when a turn begins or ends.
 func (e *Engine) trackDatabases(ctx context.Context, s *scope, ended []endedCall) {
 	if !e.keepsDatabases(s) {
 		return

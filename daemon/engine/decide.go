@@ -63,7 +63,7 @@ func (e *Engine) decide(ctx context.Context, s *scope, judged *judgedCall, objec
 	for _, objection := range objections {
 		stakes = append(stakes, objection.Signal)
 	}
-	if judged.objects() {
+	if judged.hasObjection() {
 		objections = slices.Insert(objections, 0, judged.Finding)
 	}
 	var folder string
@@ -161,7 +161,7 @@ func (s *scope) useGrant(d *decision, judged *judgedCall, folder string) bool {
 // countRefusal notes that a runaway was stopped, and returns how many of its stops are known to be refusals.
 // A headless agent refuses an ask by itself, which shows only when the call comes again without having run.
 func (s *scope) countRefusal(d *decision) (refusals int) {
-	s.session.locked(func(state *pb.Session) { refusals = repeats.Refuse(admit(state, s.Request), s.Event.Calls[0].ID) })
+	s.session.locked(func(state *pb.Session) { refusals = repeats.Refuse(touchAgent(state, s.Request), s.Event.Calls[0].ID) })
 	if d.ruling == asked {
 		refusals--
 	}

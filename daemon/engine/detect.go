@@ -34,7 +34,7 @@ func (e *Engine) detect(ctx context.Context, s *scope, learnt detection) []detec
 	pass.Locked = func(use func(*detectors.Pass)) {
 		s.session.Update(func(state *pb.Session) {
 			locked := pass
-			locked.Session, locked.Agent, locked.Background = state, admit(state, s.Request), s.session.startJob
+			locked.Session, locked.Agent, locked.Background = state, touchAgent(state, s.Request), s.session.startJob
 			use(&locked)
 		})
 	}

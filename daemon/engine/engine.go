@@ -1,5 +1,5 @@
 // Package engine takes an event through the rules and the detectors, with its session's state.
-// Start reading at before.go, for a call that is about to run, and after.go, for all other events.
+// Start reading at before.go, for a call that is about to run, and after.go, for finished calls and the events between calls.
 package engine
 
 import (

@@ -38,8 +38,8 @@ func strongest(objections []detectors.Finding) detectors.Finding {
 	return winner
 }
 
-// warn records some findings, and returns them as warnings in a form that the agent can deliver.
-func (s *scope) warn(findings []detectors.Finding) []detectors.Finding {
+// recordAndWarn writes facts and warnings to the journal, and returns the warnings in a form that the agent can deliver.
+func (s *scope) recordAndWarn(findings []detectors.Finding) []detectors.Finding {
 	var warnings []detectors.Finding
 	for _, finding := range findings {
 		if finding.Fact != nil {

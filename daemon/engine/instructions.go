@@ -32,8 +32,8 @@ func (e *Engine) Told(request *Request, typed instructions.Told) *instructions.T
 	return &typed
 }
 
-// hearCommandFile reads the file of a slash command or a skill that a prompt names, as the transcript has its text only later, if at all.
-func (e *Engine) hearCommandFile(s *scope) {
+// readCommandFile reads the file of a slash command or a skill that a prompt names, as the transcript has its text only later, if at all.
+func (e *Engine) readCommandFile(s *scope) {
 	if s.Event.Kind != event.Prompt || !s.Event.FromPerson || s.ProjectHidden {
 		return
 	}
@@ -47,8 +47,8 @@ func (e *Engine) hearCommandFile(s *scope) {
 	}
 }
 
-// hearExpansion takes in the text of a slash command or a skill from the transcript, as it may ask for the call that is to be judged.
-func (s *scope) hearExpansion(unread *unreadTranscript) {
+// noteCommandText takes in the text of a slash command or a skill from the transcript, as it may ask for the call that is to be judged.
+func (s *scope) noteCommandText(unread *unreadTranscript) {
 	readings := s.Event.Readings
 	if unread != nil {
 		readings = slices.Concat(unread.readings, readings)

@@ -25,14 +25,14 @@ const defaultLookTime = 1500 * time.Millisecond
 // judgedCall is what is known of a call before it runs.
 type judgedCall struct {
 	mechanics.Judgement
-	impact  *impact.Assessor
+	impact  *impact.Assessor // It assesses on demand: first for the rules, then for saveFiles.
 	ledger  *ownership.Ledger
 	secrets *secrets.Set
 	// writes are the paths that it may create or change.
 	writes []*pb.PendingWrite
 }
 
-func (j *judgedCall) objects() bool { return j.Finding.Verdict != detectors.Silent }
+func (j *judgedCall) hasObjection() bool { return j.Finding.Verdict != detectors.Silent }
 
 // Check applies the rules to a call that belongs to no session, and sets its Effects. It stores nothing.
 func (e *Engine) Check(ctx context.Context, request *Request) mechanics.Judgement {
@@ -43,7 +43,7 @@ func (e *Engine) Check(ctx context.Context, request *Request) mechanics.Judgemen
 	return judgement
 }
 
-// judge resolves a call, gathers the facts about it, and applies the rules. If any of that fails, the verdict is Ask.
+// judge sets a call's Effects, gathers the facts about it, and applies the rules. If any of that fails, the verdict is Ask.
 func (e *Engine) judge(ctx context.Context, request *Request, past history) *judgedCall {
 	ctx, cancel := withTimeLimit(ctx, cmp.Or(e.LookTime, defaultLookTime))
 	defer cancel()
@@ -91,8 +91,8 @@ func (e *Engine) resolveCall(ctx context.Context, request *Request, ledger *owne
 	return files
 }
 
-// resolveUnseen resolves the finished calls whose start this process did not see, as after a restart.
-func (e *Engine) resolveUnseen(ctx context.Context, request *Request, past history, ended []endedCall) {
+// resolveIfMissing resolves the finished calls whose effects were not kept: after a restart or a rewrite, or for a long text.
+func (e *Engine) resolveIfMissing(ctx context.Context, request *Request, past history, ended []endedCall) {
 	for _, call := range ended {
 		if call.Effects != nil {
 			continue

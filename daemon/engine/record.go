@@ -92,7 +92,7 @@ func (s *scope) showInStatus(fact *journal.Fact) {
 
 func callKey(call *event.Call) string { return strconv.FormatUint(textutil.Digest(call.ID), 36) }
 
-// recordWork writes down what the finished calls did, or how the session's course went on.
+// recordWork writes down the finished calls' edits, commits and pushes, or the start or end of a turn or a session.
 func (e *Engine) recordWork(ctx context.Context, s *scope, ended []endedCall) {
 	if s.journal == nil {
 		return

@@ -111,8 +111,8 @@ func agentOf(state *pb.Session, subagent string) *pb.Agent {
 	return state.GetSubagents()[subagent]
 }
 
-// admit notes where and when a session is at work, and returns the agent that the event is about.
-func admit(state *pb.Session, request *Request) *pb.Agent {
+// touchAgent notes where and when a session is at work, and returns the agent that the event is about.
+func touchAgent(state *pb.Session, request *Request) *pb.Agent {
 	ev := request.Event
 	state.LastSeenUnixNano = ev.Time.UnixNano()
 	state.Ended = ev.Kind == event.SessionEnd

@@ -28,14 +28,14 @@ func (e *Engine) newUndos(s *scope) []detectors.Finding {
 		return nil
 	}
 	var told int64
-	s.session.locked(func(state *pb.Session) { told = admit(state, s.Request).GetUndosToldUnixNano() })
+	s.session.locked(func(state *pb.Session) { told = touchAgent(state, s.Request).GetUndosToldUnixNano() })
 	undos, next := checkpoint.In(e.Dirs.State).UndosAfter(time.Unix(0, told))
 	if told == 0 {
 		// The agent is new, or a session that had been forgotten is resumed. Only a rewind of its own work is news to it.
 		undos = slices.DeleteFunc(undos, func(entry *checkpoint.Entry) bool { return entry.Whose() != ev.Session || ev.Subagent != "" })
 	}
 	if next.UnixNano() != told || told == 0 {
-		s.session.Update(func(state *pb.Session) { admit(state, s.Request).UndosToldUnixNano = max(next.UnixNano(), 1) })
+		s.session.Update(func(state *pb.Session) { touchAgent(state, s.Request).UndosToldUnixNano = max(next.UnixNano(), 1) })
 	}
 	if message := describeUndos(undos, s.Project.Root, e.Dirs.Home); message != "" {
 		return []detectors.Finding{{Verdict: detectors.Warn, Message: message}}
