@@ -39,7 +39,8 @@ func metadataOf(path string, info fs.FileInfo) *Metadata {
 	if !isPlaceholder(info) {
 		m.readAttributes(path)
 	}
-	if m.User == ownUser && m.Group == ownGroup && m.Links == 0 && m.Attributes == nil && !m.Incomplete {
+	runsAsOwner := info.Mode().IsRegular() && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0
+	if m.User == ownUser && m.Group == ownGroup && !runsAsOwner && m.Links == 0 && m.Attributes == nil && !m.Incomplete {
 		return nil
 	}
 	return new(m)

@@ -199,6 +199,7 @@ func (p *planner) add(file Planned) {
 	earlier := &p.plan.Files[at]
 	earlier.Step, earlier.Worth = max(earlier.Step, file.Step), max(earlier.Worth, file.Worth)
 	earlier.Unnamed = earlier.Unnamed && file.Unnamed
+	earlier.Setting = earlier.Setting && file.Step <= Amends
 	earlier.Known = false
 	earlier.MovedHere = earlier.MovedHere || file.MovedHere
 	earlier.InGit = append(earlier.InGit, file.InGit...)

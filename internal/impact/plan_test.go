@@ -117,3 +117,10 @@ func TestAProgramsSettingsArePlannedOnlyWhenItChangesThem(t *testing.T) {
 		}
 	}
 }
+
+func TestToDeleteASettingsFileIsNoChangeOfSettings(t *testing.T) {
+	assessor, _ := newWorkspace(t, "echo a=1 >~/.npmrc").assess("npm config set b 2; rm ~/.npmrc")
+	if files := assessor.Plan(t.Context()).Files; len(files) != 1 || files[0].Setting {
+		t.Errorf("%+v", files)
+	}
+}

@@ -74,6 +74,18 @@ func (m *move) reset() (refs refSet) {
 	return refs
 }
 
+// rewrote reports whether a branch was moved to a new commit, as by an amend or a rebase.
+func (m *move) rewrote(ctx context.Context, ref checkpoint.RefChange) bool {
+	if !ref.Reset || isTag(ref) {
+		return false
+	}
+	args := []string{"rev-list", "-1", m.Refs.commits()[keyOf(ref)], "--not"}
+	for _, old := range slices.DeleteFunc(slices.Clone(m.RefsBefore), isTag) {
+		args = append(args, old.Commit)
+	}
+	return git.At(string(ref.Tree)).Ask(ctx, args...) != ""
+}
+
 // addMove needs the call's lock.
 func (c *call) addMove(found scan.Move) {
 	workTree := checkpoint.Name(found.Tree())
@@ -184,6 +196,7 @@ func (r *Recorder) refChanges(ctx context.Context, c *call, gainsWork bool) refS
 			// A stash that goes while files gain work has been applied.
 			ref.Lost = ref.Lost && (ref.Name != checkpoint.StashRef || !gainsWork)
 			if ref.Lost || !ref.Reset || isTag(ref) {
+				ref.Lost = ref.Lost && !m.rewrote(ctx, ref)
 				changes = append(changes, ref)
 			}
 		}

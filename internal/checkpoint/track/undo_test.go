@@ -131,3 +131,30 @@ func TestAnOperationThatWasConcludedOrThatTheSessionBeganStaysClosed(t *testing.
 		t.Errorf("%+v", plan.Refs[0])
 	}
 }
+
+func TestToTakeBackAReopeningLeavesWhatWasStagedOrCommittedSince(t *testing.T) {
+	for _, since := range []string{"git merge --abort; echo 1 >later; git add later; git commit -qm Later", "echo x >later; git add later"} {
+		t.Run(since, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, nil)
+			r.sh(conflicting + "git merge other || true; echo resolved >a; git add a")
+			wayBack := r.undoWhole(r.start().call("git merge --abort"))
+			r.sh(since + "; " + describeGit + " >../since")
+			r.undo(wayBack)
+			r.sh(describeGit + " | diff - ../since")
+		})
+	}
+}
+
+func TestOnlyABranchThatWasMovedBackIsALoss(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.sh("git switch -qc work; git commit -q --allow-empty -m Work")
+	r.start().call("git commit -q --amend --allow-empty -m Again; git switch -q main")
+	id := r.hidden("git update-ref refs/heads/work main")
+	for _, entry := range r.entries() {
+		if entry.IsLoss() != (entry.ID == id) {
+			t.Errorf("%s: %+v", entry.Command, entry.Refs)
+		}
+	}
+}

@@ -44,6 +44,7 @@ func (u *Undoer) Apply(ctx context.Context, plan *Plan, command string) (*checkp
 		err = t.cleanUp()
 	}
 	confirm(ending, plan)
+	plan.refreshIndexes(ending)
 	return record, err
 }
 

@@ -174,3 +174,14 @@ func TestMetadataThatCannotComeBackIsNamed(t *testing.T) {
 	done.leftAlone("b", undo.Partial, "without its extended attributes")
 	w.expect(tree{"a": "1", "b": "1"})
 }
+
+func TestASetgidProgramDoesNotTakeItsFoldersGroup(t *testing.T) {
+	w := newWorld(t, tree{"d/a": "1"})
+	w.sh("chmod 2755 d/a")
+	if os.Chown(w.path("d"), -1, 98) != nil {
+		t.Skip("this user may not change a group")
+	}
+	w.sh("chmod g+s d; ls -ln d/a | cut -d' ' -f1-5 >../before")
+	w.undo(w.call("rm d/a")).isWhole()
+	w.sh("ls -ln d/a | cut -d' ' -f1-5 | diff - ../before")
+}

@@ -19,19 +19,18 @@ import (
 // setMetadata gives a new file its owner, extended attributes and mode. The step notes what of that it could not get.
 func (s *swap) setMetadata() error {
 	name, mode := s.newFile(), s.Target.Mode
+	hasOwner := false
 	if replaced := s.found.Metadata; replaced != nil && s.found.Kind == s.Target.Kind {
 		// A record may lack them, as that of a merged file does.
-		setOwner(name, replaced)
+		hasOwner = setOwner(name, replaced) && s.found.Mode&^fs.ModePerm == mode&^fs.ModePerm
 		attributes := maps.Clone(replaced.Attributes)
 		// A program's privileges must not pass to other content.
 		delete(attributes, "security.capability")
 		setAttributes(name, attributes)
 	}
 	if wanted := s.Target.Metadata; wanted != nil {
-		if !setOwner(name, wanted) {
+		if hasOwner = setOwner(name, wanted); !hasOwner {
 			s.lacks = append(s.lacks, "owner")
-			// It would run as someone else than it did.
-			mode &^= fs.ModeSetuid | fs.ModeSetgid
 		}
 		if !setAttributes(name, wanted.Attributes) || wanted.Incomplete {
 			s.lacks = append(s.lacks, "extended attributes")
@@ -39,6 +38,9 @@ func (s *swap) setMetadata() error {
 	}
 	if s.Target.Kind == checkpoint.Link {
 		return nil
+	} else if s.Target.Kind == checkpoint.File && !hasOwner {
+		// It would run as someone else than it did.
+		mode &^= fs.ModeSetuid | fs.ModeSetgid
 	}
 	// A read-only folder gets its own mode once it has been filled.
 	var writable fs.FileMode

@@ -222,7 +222,7 @@ func (p *planner) mayChange(step *Step, run chain) bool {
 		step.hold(NoCopy, gap.Reason())
 	case operation != "" && (!p.Force || !slices.Contains(p.Paths, step.Path)):
 		step.hold(Blocked, fmt.Sprintf("part of a git %s that is under way; git %[1]s --abort takes it back", operation))
-	case p.Force, step.isIdleLog(), origin.isGitIndex():
+	case p.Force, step.isIdleLog(), p.isReopenedIndex(origin):
 	case p.isOneSessions() && slices.ContainsFunc(run, func(l link) bool { return l.Shared && l.entry != p.Entry }):
 		step.hold(Newer, "another session changed it at the same time")
 	case p.projectHasMoved(origin):

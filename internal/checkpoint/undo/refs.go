@@ -51,7 +51,9 @@ func (p *planner) leftAt(tag checkpoint.RefChange) (id string) {
 func (p *Plan) refChanges() (changes []checkpoint.RefChange) {
 	for _, step := range p.Refs {
 		change := checkpoint.RefChange{Tree: step.Tree, Name: step.Name, Commit: step.Commit, Created: true}
-		if step.replaces != "" {
+		if step.IsOperation() {
+			change.Pack = step.Pack
+		} else if step.replaces != "" {
 			change.Commit, change.To, change.Reset, change.Created = step.replaces, step.Commit, true, false
 		}
 		if step.Action == Restore && (step.replaces != "" || change.IsOperation()) {

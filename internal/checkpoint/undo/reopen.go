@@ -2,6 +2,7 @@ package undo
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
 	"guardrails/internal/git/project"
 )
 
@@ -142,7 +144,30 @@ func (l link) isReopening() bool {
 	})
 }
 
-// isGitIndex reports whether such a change is to the index, which even git status writes again.
-func (l link) isGitIndex() bool {
-	return l.isReopening() && string(l.Path) == project.Machine{}.Real(project.Find(string(l.Unit)).GitDir())+"/index"
+// isReopenedIndex reports whether such a change is to the index, which even git status writes again,
+// and the operation is still open with nothing new staged.
+func (p *planner) isReopenedIndex(l link) bool {
+	if !l.isReopening() || string(l.Path) != (project.Machine{}).Real(project.Find(string(l.Unit)).GitDir())+"/index" {
+		return false
+	}
+	tree := p.workTreeOf(string(l.Unit) + "/.git")
+	return tree != nil && slices.ContainsFunc(l.entry.Refs, func(ref checkpoint.RefChange) bool {
+		if ref.Tree != l.Unit || ref.Name != checkpoint.OperationPrefix+tree.operation.Name {
+			return false
+		}
+		operation, readErr := p.store.ReadOperation(ref.Pack)
+		staged, err := tree.repo.Staged(p.ctx, "HEAD")
+		return cmp.Or(readErr, err) == nil && !slices.ContainsFunc(staged, func(file git.Difference) bool {
+			return file.NewID != "" && !slices.Contains(operation.Staged, file.NewID)
+		})
+	})
+}
+
+// refreshIndexes tells git of the new times of a reopened operation's files. Otherwise it refuses to abort it.
+func (p *Plan) refreshIndexes(ctx context.Context) {
+	for _, ref := range p.Refs {
+		if ref.IsOperation() && ref.Action == Restore {
+			_, _ = git.Output(ctx, string(ref.Tree), "update-index", "-q", "--unmerged", "--refresh")
+		}
+	}
 }
