@@ -212,11 +212,15 @@ func (r *Recorder) lookAndRecord(c *call, hasLooked func()) {
 
 // look brings all up to date that a call may have changed.
 func (r *Recorder) look(c *call) {
-	ctx, cancel := context.WithTimeout(r.lifetime, namedTime)
-	defer cancel()
 	for _, t := range c.trees {
 		<-t.loaded
+		if c.mayLoseWork() {
+			// The call may have deleted a new file that the follower has copied, but not yet put into the picture.
+			<-t.followed()
+		}
 	}
+	ctx, cancel := context.WithTimeout(r.lifetime, namedTime)
+	defer cancel()
 	c.assumeTargets()
 	var scans []<-chan struct{}
 	for _, t := range slices.Concat(c.trees, r.busyNeighbours(c)) {

@@ -84,6 +84,11 @@ func (t *tree) nextRound() (context.Context, []*call) {
 
 // followOnce reports whether the calls may change something that no watcher sees.
 func (t *tree) followOnce(calls []*call) (unwatched bool) {
+	done := make(chan struct{})
+	defer close(done)
+	t.mu.Lock()
+	t.following = done
+	t.mu.Unlock()
 	isOpaque := slices.ContainsFunc(calls, func(c *call) bool { return c.Intent.Opaque })
 	isScanned := t.picture.Walk && (isOpaque || t.picture.IsWatched())
 	if isScanned {
@@ -95,6 +100,12 @@ func (t *tree) followOnce(calls []*call) (unwatched bool) {
 	}
 	t.read(t.recorder.lifetime, names)
 	return len(names) > 0 || isScanned && !t.picture.IsWatched()
+}
+
+func (t *tree) followed() <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.following
 }
 
 func (t *tree) awaitChange(woken context.Context, calls []*call, unwatched bool) {

@@ -46,6 +46,8 @@ type tree struct {
 	scanned time.Time
 	// keeping is closed when the commits that no remote has are in the store.
 	keeping <-chan struct{}
+	// following is closed when the follower's latest look is in the picture.
+	following <-chan struct{}
 	// wake makes the follower look at the open calls again. It is nil if there is no follower.
 	wake context.CancelFunc
 }
@@ -70,7 +72,7 @@ func newTree(r *Recorder, in Project) *tree {
 		t.picture = scan.Open(config)
 		context.AfterFunc(held, t.picture.Close)
 	})
-	t.keeping = t.loaded
+	t.keeping, t.following = t.loaded, t.loaded
 	return t
 }
 
