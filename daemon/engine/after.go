@@ -17,9 +17,11 @@ func (e *Engine) after(ctx context.Context, s *scope) []detectors.Finding {
 	}
 
 	// Close the records of the calls that have ended, and take up the effects that before kept. An ask that then ran was approved.
-	ended, advice := s.session.closeCalls(s.Request)
+	ended, adviceAfterNo := s.session.closeCalls(s.Request)
 	past := s.session.history(s.Event, e.Stateless)
 	e.resolveIfMissing(ctx, s.Request, past, ended)
+
+	// Learn the project's secrets before any text is stored.
 	knownSecrets := e.learnSecrets(ctx, s.Request)
 
 	// Scan for what they changed, and update which files are the session's own.
@@ -29,6 +31,8 @@ func (e *Engine) after(ctx context.Context, s *scope) []detectors.Finding {
 
 	// Detect. The findings are warnings, and facts for the journal, such as a test run.
 	findings := e.detect(ctx, s, detection{unread: e.readTranscript(s), secrets: knownSecrets, ended: ended})
+
+	// These two are only for a prompt with a slash command, and for a subagent's stop.
 	e.readCommandFile(s)
 	if s.Event.Kind == event.SubagentStop {
 		s.session.forgetSubagent(s.Event.Subagent)
@@ -36,7 +40,7 @@ func (e *Engine) after(ctx context.Context, s *scope) []detectors.Finding {
 
 	// Record the commits and pushes, then the findings. The reply also has the session's news, such as work that the scan found lost.
 	e.recordWork(ctx, s, ended)
-	return s.recordAndWarn(slices.Concat(advice, e.collectNews(ctx, s, past), findings))
+	return s.recordAndWarn(slices.Concat(adviceAfterNo, e.collectNews(ctx, s, past), findings))
 }
 
 // noteOwnFiles notes in the session the files that its calls wrote.

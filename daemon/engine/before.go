@@ -35,7 +35,7 @@ func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
 	databaseUndo := e.saveDatabases(ctx, s, decided)
 	fileUndo := e.saveFiles(ctx, s, judged, decided)
 
-	// Record the warnings and the decision, keep the call's effects for after, and word the reply.
+	// Record the warnings and the decision (once, if the call is announced twice), keep the effects for after, and word the reply.
 	reply := s.recordAndWarn(slices.Concat(news, warnings, decided.warnings))
 	if isNew := s.session.keepForEnd(s.Event, opened, decided, judged.writes); isNew {
 		s.recordDecision(decided)
