@@ -2,7 +2,6 @@ package track
 
 import (
 	"context"
-	"io"
 	"maps"
 	"path"
 	"slices"
@@ -31,6 +30,8 @@ type assessor struct {
 	committed map[string]bool
 	// templates has the ids of the committed files whose content was put over someone's work.
 	templates map[string]string
+	// outputFolders are those that a program was seen to build into.
+	outputFolders map[string]bool
 }
 
 // assess fills in the facts of some steps.
@@ -48,7 +49,7 @@ func (a assessor) assess(ctx context.Context, steps []*step) {
 		s.isAssessed, s.harm, s.isOutput = true, a.harmOf(s), a.looksLikeOutput(s)
 		s.isDocument = scan.IsDocument(a.relative(name))
 		mayLose := s.harm != "" && s.Before.IsWork() || s.Before.IsAbsent() && a.Trails[s.Path].hasInterim()
-		mayMatter := a.Intent.Quiet || a.Intent.Builds || mayLose
+		mayMatter := a.Intent.Quiet || a.Intent.Builds || mayLose || a.Intent.Hidden && s.Before.IsAbsent() && isSiteOrCode(name)
 		repository := a.treeFor(name).picture.RepositoryOf(name)
 		if mayMatter && repository != nil && s.After.Committed == "" && !s.isOutput && !isPrecious(name) && len(s.Logs) == 0 {
 			unasked[repository.Tree] = append(unasked[repository.Tree], s)
@@ -122,6 +123,19 @@ func hasOutputName(relative string) bool {
 // isPrecious reports whether a file holds secrets, which no build makes and which can't be typed again.
 func isPrecious(name string) bool { return secrets.IsCredentialFile(name, "") }
 
+func isPrivateKey(text string) bool {
+	return strings.HasPrefix(text, "-----BEGIN ") && strings.Contains(text, "PRIVATE KEY-----")
+}
+
+// isSetting reports whether a step is a program's change to its own settings. A login can be had again, but a key can't.
+func (a assessor) isSetting(s *step) bool {
+	if named := a.Intent.Named[s.Path]; named == nil || !named.Setting {
+		return false
+	}
+	text, _ := a.reader.Text(s.Before.Version, maxComparedSize)
+	return !isPrivateKey(text)
+}
+
 func isExcluded(s *step) bool {
 	return s.Before.Version.Gap == scan.Excluded || s.After.Version.Gap == scan.Excluded
 }
@@ -190,7 +204,8 @@ func (a assessor) isReplaced(s *step, named *target) bool {
 	had, has := wordsOf(old), wordsOf(now)
 	lost := had.without(has)
 	switch {
-	case isPrecious(string(s.Path)) && s.Before.IsWork() && (isOverwrite || named == nil), a.templates[s.After.Version.ID] != "":
+	case isPrecious(string(s.Path)) && s.Before.IsWork() && (isOverwrite || named == nil), a.templates[s.After.Version.ID] != "",
+		s.Before.IsWork() && isPrivateKey(old):
 		// One value that is gone is as bad as all, however many keys the example shares.
 		return len(lost) > 0
 	case isOverwrite && s.Before.IsWork() && s.Before.Committed != "" && !a.owns(s.Before.Owner):
@@ -367,42 +382,4 @@ func hasOtherForm(name string, paths map[string]bool) bool {
 		}
 	}
 	return false
-}
-
-var (
-	// programSignatures start ELF, Mach-O, archive and WebAssembly files.
-	programSignatures = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "!<ar", "\x00asm"}
-	builtExtensions   = textutil.Set(".exe .dll .so .dylib .a .jar .war .wasm .map")
-	// generatedMarks are what generators write at the top of their output.
-	generatedMarks = []string{"do not edit", "@generated"}
-)
-
-// wasBuilt reports whether a step's Before is an ignored file that a build made, even if that build was not seen.
-func (a assessor) wasBuilt(s *step) bool {
-	name, version := string(s.Path), s.Before.Version
-	switch {
-	case s.Before.Owner.Built:
-		return true
-	case !s.isIgnored || version.Kind != checkpoint.File:
-		return false
-	case builtExtensions[path.Ext(name)], strings.Contains(path.Base(name), ".min."), a.Intent.Compiles && s.harm == checkpoint.Replaced:
-		return true
-	}
-	const headerSize = 200
-	header := make(firstBytes, 0, headerSize)
-	// It fails as soon as it has the first bytes.
-	_ = a.reader.Copy(&header, version)
-	start := string(header)
-	isProgram := slices.ContainsFunc(programSignatures, func(signature string) bool { return strings.HasPrefix(start, signature) })
-	return isProgram && version.Mode&0o100 != 0 || textutil.Mentions(strings.ToLower(start), generatedMarks...)
-}
-
-// firstBytes keeps what fits its capacity, and refuses the rest.
-type firstBytes []byte
-
-func (f *firstBytes) Write(data []byte) (int, error) {
-	if len(*f) == 0 {
-		*f = append(*f, data[:min(len(data), cap(*f))]...)
-	}
-	return 0, io.ErrShortWrite
 }

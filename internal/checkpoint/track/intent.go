@@ -134,9 +134,13 @@ func (in *intent) addRun(run effects.Run) {
 
 // addFormatTask covers a task such as `make fmt`, whose formatter is not one that we know.
 func (in *intent) addFormatTask(runs []effects.Run) {
-	isFormatter := func(run effects.Run) bool { return run.Is(effects.Formats) && !run.Is(effects.Launches) }
+	isFormatter := func(run effects.Run) bool {
+		// `pnpm format` is also read as the start of a program of that name.
+		return run.Is(effects.Formats) && !run.Is(effects.Launches) && run.Program != "format" && run.Program != "fmt"
+	}
 	for _, run := range runs {
-		if run.Is(effects.Formats) && len(in.Rewrites) == 0 && path.IsAbs(run.Dir) && !slices.ContainsFunc(runs, isFormatter) {
+		isTask := run.Is(effects.Formats) && run.Is(effects.Launches)
+		if isTask && len(in.Rewrites) == 0 && path.IsAbs(run.Dir) && !slices.ContainsFunc(runs, isFormatter) {
 			in.Rewrites = append(in.Rewrites, effects.Changes{Paths: []string{realGlob(run.Dir)}})
 		}
 	}

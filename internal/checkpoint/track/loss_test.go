@@ -106,6 +106,30 @@ func TestBuildOutputIsNoLossButOtherIgnoredFilesAre(t *testing.T) {
 	})
 }
 
+func TestTheSiteThatAnUnknownProgramBuiltIsNoLossButWhatElseAppearedIs(t *testing.T) {
+	bothWays(t, tree{"data/old.txt": "old\n"}, func(r *rig) {
+		r.sh("echo www >>.git/info/exclude")
+		r.start().hidden("mkdir -p www/img; for f in www/{index.html,img/a.svg,notes.md,.env,rows.csv} data/try.js; do echo $f >$f; done")
+		r.hidden("echo again >>www/index.html; echo more >www/more.html")
+		id := r.hidden("rm -r www data/try.js")
+		r.told("www/notes.md", "www/.env", "www/rows.csv", "data/try.js")
+		r.restores(id, tree{"www/more.html": "more\n"})
+	})
+}
+
+func TestAPrivateKeyThatIsReplacedIsALoss(t *testing.T) {
+	const key = "-----BEGIN OPENSSH PRIVATE" + " KEY-----\nold\n"
+	for _, command := range []string{"ssh-keygen -t ed25519", "ssh-keygen -f ../.ssh/id_ed25519"} {
+		t.Run(command, func(t *testing.T) {
+			keys := tree{"../.ssh/id_ed25519": key}
+			bothWays(t, keys, func(r *rig) {
+				r.restores(r.start().callAs(command, "sed -i.bak s/old/new/ ../.ssh/id_ed25519; rm ../.ssh/*.bak"), keys)
+				r.told("../.ssh/id_ed25519")
+			})
+		})
+	}
+}
+
 func TestANoticeNamesTheFoldersThatHaveNoCopy(t *testing.T) {
 	bothWays(t, tree{"notes.md": notes, "dist/app.js": "x", "node_modules/a/b.js": "x"}, func(r *rig) {
 		r.sh("echo dist >>.git/info/exclude")

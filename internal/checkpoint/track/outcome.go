@@ -64,6 +64,7 @@ func (r *Recorder) outcomeOf(ctx context.Context, c *call) outcome {
 		steps = append(steps, t.steps()...)
 	}
 	a.assess(ctx, steps)
+	a.outputFolders = a.outputFoldersOf(steps)
 	o := outcome{soleHolders: a.excuse(ctx, steps)}
 	evidence := c.evidence()
 	for _, t := range trails {
@@ -105,7 +106,7 @@ func (a assessor) add(o *outcome, s *step, grade grade) {
 	default:
 		change.Harm = s.harm
 		isOutput := s.isOutput && !losesDocument && !a.entry.Promised && s.harm != checkpoint.Reverted
-		change.Minor = isOutput || named != nil && named.Setting || s.Before.Version.Size == 0 && !s.Staged
+		change.Minor = isOutput || a.isSetting(s) || s.Before.Version.Size == 0 && !s.Staged
 	}
 	if !s.Staged {
 		o.owners = append(o.owners, ownership{name, s.After.Version, a.ownerAfter(s, grade, &change)})
@@ -177,7 +178,8 @@ func (a assessor) ownerAfter(s *step, grade grade, change *checkpoint.Change) sc
 	case s.Shared, change.MovedHere:
 		return scan.Owner{}
 	}
-	owner := scan.Owner{Built: s.Before.Owner.Built || a.Intent.Builds && (s.isIgnored || s.isOutput) && (isNew || change.Scratch)}
+	isBuilt := a.Intent.Builds && (s.isIgnored || s.isOutput) && (isNew || change.Scratch) || a.isNewOutput(s)
+	owner := scan.Owner{Built: s.Before.Owner.Built || isBuilt}
 	// What is left of work whose loss has been told is no loss a second time.
 	isWiped := change.Harm != "" && change.Work && !change.Own && !change.Minor && len(s.Logs) == 0
 	if grade == certain && (!s.Before.IsWork() || a.owns(s.Before.Owner)) || isWiped {

@@ -207,6 +207,12 @@ func TestWhatTheCallsEffectsCoverIsTheSessionsOwn(t *testing.T) {
 	}{
 		"black src":                   {"echo 'RATE = 1 ' >src/pay.py", "src/pay.py", true},
 		"git ls-files | xargs black":  {"echo 'RATE = 1 ' >src/pay.py", "src/pay.py", true},
+		"pre-commit run black -a":     {"echo 'RATE = 1 ' >src/pay.py", "src/pay.py", true},
+		"pre-commit run":              {"echo 'mine = 1' >notes.py", "notes.py", false},
+		"npm run lint -- --fix":       {"echo 'RATE = 1 ' >src/pay.py", "src/pay.py", true},
+		"yarn lint:fix":               {"echo 'RATE = 1 ' >src/pay.py", "src/pay.py", true},
+		"make lint-fix":               {"echo 'RATE = 1 ' >src/pay.py", "src/pay.py", true},
+		"pnpm format":                 {"echo 'RATE = 1 ' >src/pay.py", "src/pay.py", true},
 		"npm install ms":              {"echo {} >package-lock.json", "package-lock.json", true},
 		"sed -i s/1/2/ src/*.py":      {"sed -i s/1/2/ src/*.py", "src/pay.py", true},
 		"project-tool --out=made":     {"mkdir made; echo x >made/a.py", "made/a.py", true},

@@ -1,11 +1,15 @@
 package programs
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Settings says which files outside the project some uses of a program change, without naming them.
 type Settings struct {
 	When Uses
 	// Files are globs, separated by spaces. They may start with ~ or a variable, and one whose variable is not set counts for nothing.
+	// One that starts with an option, as -f* does, starts with that option's value.
 	Files string
 }
 
@@ -14,6 +18,11 @@ func (t Tool) settings() []string {
 	for _, settings := range t.Entry.Configures {
 		if settings.When.Has(t.Args) {
 			files = append(files, strings.Fields(settings.Files)...)
+		}
+	}
+	for i, glob := range files {
+		if at := slices.Index(t.Args, strings.TrimSuffix(glob, "*")); glob[0] == '-' && at >= 0 && at+1 < len(t.Args) {
+			files[i] = t.Args[at+1] + "*"
 		}
 	}
 	return files
@@ -41,7 +50,9 @@ var (
 		{"auth login|setup-git", gitFiles},
 	}
 	glabSettings = []Settings{{"auth login|logout; config|alias set|delete", "$XDG_CONFIG_HOME/glab-cli/*.yml $GLAB_CONFIG_DIR/*.yml"}}
-	sshSettings  = []Settings{{"-R|-H !-f", "~/.ssh/known_hosts"}, {"!-f|-R|-H|-F|-l|-y|-Y", "~/.ssh/id_*"}}
+	sshSettings  = []Settings{
+		{"-R|-H !-f", "~/.ssh/known_hosts"}, {"!-f|-R|-H|-F|-l|-y|-Y", "~/.ssh/id_*"}, {"-f !-F|-l|-L|-y|-Y|-e|-i|-p|-c", "-f*"},
+	}
 
 	npmSettings  = []Settings{{npmWrites, npmFiles}}
 	pnpmSettings = []Settings{{npmWrites, npmFiles + " $XDG_CONFIG_HOME/pnpm/rc ~/Library/Preferences/pnpm/rc"}}

@@ -93,6 +93,7 @@ var pythonTools = []Program{
 	{Names: "pytest py.test tox nox", Is: tester},
 	{Names: "coverage", Tests: "run ... pytest|unittest|test", Reads: "report"},
 	{Names: "pip-compile", Installs: &Installer{Syncs: "!-n", Locks: "*requirements*.txt"}},
+	{Names: "pre-commit", Formats: "run", Options: "c,config= hook-stage=", Rewrites: &Formatter{When: "run", Verbs: 2, Tree: true}},
 	{Names: "mypy pyright pylint flake8", Is: linter},
 	{Names: "autopep8 yapf autoflake", Is: formatter, Rewrites: &Formatter{When: "-i|--in-place|-ir|-ri", Names: pythonFiles}},
 	{

@@ -140,6 +140,10 @@ func (p *Program) firstTask(run effects.Run) effects.Traits {
 	if len(tasks) == 0 || takesManyTasks[run.Program] && len(tasks) > 1 {
 		return 0
 	}
+	words := wordsIn(tasks[0])
+	if p.Is.Has(launcher) && slices.Contains(words, "lint") && (slices.Contains(words, "fix") || slices.Contains(run.Args, "--fix")) {
+		return linter | formatter
+	}
 	return traitsOfTask(tasks[0]) & (linter | formatter)
 }
 
