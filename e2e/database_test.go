@@ -231,6 +231,7 @@ func TestDatabaseRestoreThatStopsAfterTheSwapIsMadeWhole(t *testing.T) {
 	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
 		w.sql("", "CREATE DATABASE app_other; CREATE TABLE app_other.rates (id INT)")
 		w.app("CREATE VIEW rates AS SELECT id FROM app_other.rates")
+		w.app("create trigger if not exists app.as_typed -- why\n after update on orders for each row set @a = 1")
 		// With a plan, the client's input ends at the first line that has the plan's pattern. Then the plan's last line runs.
 		plan := w.Home.Home + "/plan"
 		id := w.addThrough(fmt.Sprintf(`[ ! -e %[1]s.down ] || exit 1
@@ -252,7 +253,11 @@ func TestDatabaseRestoreThatStopsAfterTheSwapIsMadeWhole(t *testing.T) {
 		if w.app("SHOW TRIGGERS LIKE 'orders'") != "" {
 			w.t.Fatal("the restore was not cut short")
 		}
+		// These names are in the script, as a table's and as part of a word.
+		w.app("CREATE TRIGGER orders BEFORE DELETE ON orders FOR EACH ROW SET @a = 1; CREATE PROCEDURE orders() DO 0;" +
+			"CREATE TRIGGER rate AFTER DELETE ON orders FOR EACH ROW SET @a = 1")
 		w.ctl("db")
+		w.app("DROP TRIGGER orders; DROP TRIGGER rate; DROP PROCEDURE orders")
 		w.is("app", before)
 
 		w.workspace.start()

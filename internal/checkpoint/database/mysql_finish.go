@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -55,15 +57,27 @@ func (r *swapRecord) finish(ctx context.Context, c *conn, dir, staging string) (
 	if err != nil {
 		return true, err
 	}
-	// What an earlier run has created goes first. A dump may name a trigger without quotes.
+	// What an earlier run has created goes first.
 	script := turn(staging) + mysqlSettings + "USE " + quoteMySQL(r.Target) + ";\n"
+	triggers := triggersIn(r.Script)
 	for _, object := range present {
-		isNamed := bytes.Contains(r.Script, []byte(quoteMySQL(object.name)))
-		if isNamed && object.kind != "TABLE" || object.kind == "TRIGGER" && bytes.Contains(r.Script, []byte(object.name)) {
+		heading := strings.Replace(object.kind, "FOREIGN KEY", "CONSTRAINT", 1) + " " + quoteMySQL(object.name)
+		if triggers[object] || object.kind != "TABLE" && object.kind != "TRIGGER" && bytes.Contains(r.Script, []byte(heading)) {
 			script += object.drop()
 		}
 	}
 	return true, c.runToEnd(context.WithoutCancel(ctx), dir, script+string(r.Script))
+}
+
+// triggersIn finds those that a script creates. A dump has their headings as they were typed.
+func triggersIn(script []byte) map[mysqlObject]bool {
+	const gap, name = `(?:\s|/\*[^!](?s:.*?)\*/|(?:--|#).*\n)*`, "(`(?:[^`]|``)+`|\"[^\"]+\"|[\\w$[:^ascii:]]+)"
+	heading := strings.NewReplacer(" ", gap, "NAME", name).Replace(`(?i)\bTRIGGER\b (?:IF NOT EXISTS\b )?(?:NAME \. )?NAME (?:BEFORE|AFTER)\b`)
+	triggers := map[mysqlObject]bool{}
+	for _, match := range regexp.MustCompile(heading).FindAllSubmatch(script, -1) {
+		triggers[mysqlObject{kind: "TRIGGER", name: strings.NewReplacer("``", "`", "`", "", `"`, "").Replace(string(match[2]))}] = true
+	}
+	return triggers
 }
 
 // runToEnd gives the client files in place of pipes, so that it does not depend on this process.
