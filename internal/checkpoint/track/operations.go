@@ -1,8 +1,10 @@
 package track
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
@@ -37,7 +39,7 @@ func (r *Recorder) saveOperations(ctx context.Context, c *call) (saved refSet) {
 	return saved
 }
 
-// abortedBy returns those of a call's stopped operations that are over, with HEAD back where they started.
+// abortedBy returns those of a call's stopped operations that are over, and were not concluded.
 func (r *Recorder) abortedBy(ctx context.Context, c *call) refSet {
 	return slices.DeleteFunc(slices.Clone(c.ExpectedRefs), func(ref checkpoint.RefChange) bool {
 		if !ref.IsOperation() || impact.OperationIn(pathutil.OS{}, string(ref.Tree)).Name != "" {
@@ -46,8 +48,15 @@ func (r *Recorder) abortedBy(ctx context.Context, c *call) refSet {
 		repo := git.At(string(ref.Tree))
 		head := repo.Head(ctx)
 		if operation, err := r.store.ReadOperation(ref.Pack); err == nil {
-			if start, _ := operation.Rebased(); start != "" {
+			// The call may have gone on to another branch.
+			start, branch := operation.Rebased()
+			if branch = cmp.Or(branch, strings.TrimPrefix(operation.Text("HEAD"), "ref: ")); strings.HasPrefix(branch, "refs/") {
+				head = cmp.Or(repo.Resolve(ctx, branch), head)
+			}
+			if start != "" {
 				return head != start
+			} else if merged, _, _ := strings.Cut(operation.Text("MERGE_HEAD"), "\n"); merged != "" {
+				return repo.Ask(ctx, "merge-base", "--end-of-options", head, merged) == merged
 			}
 		}
 		// To conclude it makes a commit, and to abort a series of picks goes back.

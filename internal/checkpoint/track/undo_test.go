@@ -119,6 +119,31 @@ func TestAnOperationThatCannotBeReopenedIsNamedAndItsWorkComesBack(t *testing.T)
 	r.sh("grep -q resolved a; test ! -e .git/MERGE_HEAD")
 }
 
+func TestAReopeningKeepsWhatTheAbortingCallCreated(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.sh("mkdir old; echo 0 >old/file; " + strings.Replace(conflicting, "rm -q gone", "rm -qr gone old", 1) + "git merge other || true")
+	r.undoWhole(r.start().call("git merge --abort; mkdir empty; echo 1 >plan"))
+	r.sh("test -e .git/MERGE_HEAD -a -e plan -a -d empty -a ! -e gone -a ! -e old")
+}
+
+func TestAnAbortIsNamedWhereverTheCallGoesNext(t *testing.T) {
+	for _, test := range []struct{ operation, next string }{
+		{"merge", "checkout other"}, {"rebase", "checkout other"}, {"cherry-pick", "checkout other"}, {"merge", "commit --allow-empty -m Next"},
+	} {
+		t.Run(test.operation+" "+test.next, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, nil)
+			r.sh(conflicting + "git " + test.operation + " other || true; echo resolved >a; git add a")
+			plan, _ := r.undo(r.start().call("git " + test.operation + " --abort && git " + test.next))
+			if plan.Shortfall() == nil || len(plan.Refs) != 1 || !plan.Refs[0].IsOperation() || plan.Refs[0].Action != undo.Blocked {
+				t.Errorf("%v: %+v", plan.Shortfall(), plan.Refs)
+			}
+			r.sh("grep -q resolved a")
+		})
+	}
+}
+
 func TestAnOperationThatWasConcludedOrThatTheSessionBeganStaysClosed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, nil)
@@ -127,7 +152,7 @@ func TestAnOperationThatWasConcludedOrThatTheSessionBeganStaysClosed(t *testing.
 	r.call("git merge --abort")
 	r.undoWhole("--session")
 	r.sh(`test -z "$(git status --short)"; git merge other || git add -A`)
-	if plan, _ := r.undo(r.call("git commit -q --no-edit")); len(plan.Refs) > 0 {
+	if plan, _ := r.undo(r.call("git commit -q --no-edit; git checkout -q HEAD~2")); len(plan.Refs) > 0 {
 		t.Errorf("%+v", plan.Refs[0])
 	}
 }

@@ -253,7 +253,7 @@ func (p *planner) removes(creation link) bool {
 		// A log that is newer than its database would corrupt it.
 		return main[0].Before.Kind != checkpoint.Absent || p.removes(main[0])
 	}
-	return p.Clean || creation.entry.Cause == checkpoint.ByUndo || p.reopens(string(creation.Path), creation.entry)
+	return p.Clean || creation.entry.Cause == checkpoint.ByUndo || p.cameWithAbort(creation)
 }
 
 // glance is what is at a path. Below a symlink or a file there is nothing, wherever the path leads.

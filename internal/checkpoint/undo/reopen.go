@@ -109,6 +109,17 @@ func (p *planner) reopens(name string, entry *checkpoint.Entry) bool {
 	return r != nil && r.entry == entry && !r.Action.isHeld()
 }
 
+// cameWithAbort tells what git put back, and so tracks, from whatever else an aborting call created.
+func (p *planner) cameWithAbort(creation link) bool {
+	name := string(creation.Path)
+	if !p.reopens(name, creation.entry) {
+		return false
+	}
+	index := p.workTreeOf(name).index()
+	return index[name].ID != "" || creation.After != nil && creation.After.Kind == checkpoint.Folder &&
+		slices.ContainsFunc(slices.Collect(maps.Keys(index)), func(tracked string) bool { return pathutil.Inside(tracked, name) })
+}
+
 // addReopenings joins each operation's files to the plan. Its index replaces the steps for single entries.
 func (p *planner) addReopenings(indexSteps []*Step) []*Step {
 	for root, r := range p.reopenings {
