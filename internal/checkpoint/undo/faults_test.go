@@ -162,10 +162,17 @@ func TestHardLinksComeBackAsOneFile(t *testing.T) {
 	}
 }
 
+func TestAFileIsWholeWithoutItsLinkToAnotherTree(t *testing.T) {
+	w := newWorld(t, tree{"a": "1"})
+	w.sh("ln a ../elsewhere")
+	w.undo(w.call("rm a")).isWhole()
+	w.expect(tree{"a": "1"})
+}
+
 func TestMetadataThatCannotComeBackIsNamed(t *testing.T) {
 	w := newWorld(t, tree{"a": "1", "b": "1"})
 	w.sh("ln a ../elsewhere")
-	done := w.undo(w.call("rm a b", eachChange(func(change *checkpoint.Change) {
+	done := w.undo(w.call("echo 2 >a; rm b", eachChange(func(change *checkpoint.Change) {
 		if string(change.Path) == w.path("b") {
 			change.Before.Metadata = &checkpoint.Metadata{User: os.Getuid(), Group: os.Getgid(), Incomplete: true}
 		}

@@ -117,7 +117,7 @@ func (t *transaction) findSurvivors(ctx context.Context) map[uint64]string {
 			survivors[key.inode] = ""
 		}
 	}
-	// Without it the file comes back by itself, and the step says so.
+	// Without it the file comes back by itself.
 	_ = pathutil.Walk(ctx, pathutil.OS{}, t.searched, func(name string, entry fs.DirEntry) (bool, error) {
 		if entries++; entries > maxEntries {
 			return false, fs.SkipAll
@@ -134,8 +134,7 @@ func (t *transaction) findSurvivors(ctx context.Context) map[uint64]string {
 // noteLacks marks a file that is back without all that it had.
 func (s *Step) noteLacks() {
 	var stat syscall.Stat_t
-	_, isLinked := hardLinkOf(s.Target)
-	if isLinked && syscall.Lstat(s.Path, &stat) == nil && stat.Nlink == 1 {
+	if s.needsLink && syscall.Lstat(s.Path, &stat) == nil && stat.Nlink == 1 {
 		s.lacks = append(s.lacks, "hard links")
 	}
 	if len(s.lacks) > 0 {

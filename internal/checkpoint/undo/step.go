@@ -65,6 +65,8 @@ type Step struct {
 	ofOperation *RefStep
 	// lacks names the metadata that could not be restored.
 	lacks []string
+	// needsLink says that another name of the file comes back too, or still has the call's content. Other links are no loss.
+	needsLink bool
 }
 
 // actionFor is the action that puts a version at a path.

@@ -206,6 +206,8 @@ func (t *transaction) writeNew(ctx context.Context, s *swap) error {
 	if err != nil {
 		return err
 	} else if key, isLinked := hardLinkOf(s.Target); isLinked {
+		found, _ := hardLinkOf(s.found)
+		s.needsLink = t.written[key] != nil || found.inode == key.inode
 		t.written[key] = s
 	}
 	return s.setMetadata()
