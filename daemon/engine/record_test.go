@@ -9,6 +9,7 @@ import (
 
 	"guardrails/daemon/engine"
 	"guardrails/e2e/harness"
+	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/ctl/changes"
 	"guardrails/store/report"
@@ -69,24 +70,80 @@ func (s *script) startAnother() string {
 	return s.send(harness.Payload{Event: "SessionStart", Source: "startup"}).Notice
 }
 
+// undo returns the id that takes it back.
+func (s *script) undo(id string) string {
+	undoer := undo.In(s.State)
+	defer undoer.Close()
+	selection, err := undoer.SelectID(id)
+	s.must(err)
+	plan, err := undoer.Plan(s.Context(), selection)
+	s.must(err)
+	entry, err := undoer.Apply(s.Context(), plan, "undo")
+	s.must(err)
+	return entry.ID
+}
+
 func TestALossNeedsThePersonUntilItIsUndone(t *testing.T) {
 	s := newRecordedScript(t)
 	s.must(s.Write("notes.txt", "one\ntwo\nthree\n"))
 	s.reallyRun("git reset --hard")
 	s.expectNeeds(report.WorkLost)
 
-	undoer := undo.In(s.State)
-	defer undoer.Close()
-	selection, err := undoer.SelectID(s.report().Needs[0].ID)
-	s.must(err)
-	plan, err := undoer.Plan(t.Context(), selection)
-	s.must(err)
-	_, err = undoer.Apply(t.Context(), plan, "undo")
-	s.must(err)
+	s.undo(s.report().Needs[0].ID)
 	s.must(s.Write("notes.txt", "edited after the undo\n"))
 	s.expectNeeds()
 	if notice := s.startAnother(); notice != "" {
 		t.Errorf("nothing is waiting, but: %s", notice)
+	}
+}
+
+// undoAnEdit makes two edits, and takes back the second.
+func (s *script) undoAnEdit() {
+	s.reallyRun("echo first >>notes.txt")
+	s.reallyRun("echo second >>notes.txt")
+	s.engine.Checkpoints.Settle(s.Context(), "")
+	entries, err := checkpoint.In(s.State).List(checkpoint.Query{})
+	s.must(err)
+	s.undo(entries[0].ID)
+}
+
+func TestOnlyAnUndoThatGoesBackPastALossEndsIt(t *testing.T) {
+	s := newRecordedScript(t)
+	s.must(s.Write("notes.txt", "one\ntwo\nthree\n"))
+	s.reallyRun("git reset --hard")
+	loss := s.report().Needs[0].ID
+	s.undoAnEdit()
+	s.expectNeeds(report.WorkLost)
+
+	wayBack := s.undo(loss)
+	s.expectNeeds()
+	wayBack = s.undo(wayBack)
+	s.expectNeeds(report.WorkLost)
+	s.undo(wayBack)
+	s.undoAnEdit()
+	s.expectNeeds()
+}
+
+func TestALostStashIsPromisedOnlyWhileItHasACopy(t *testing.T) {
+	s := newRecordedScript(t)
+	_, err := s.Home.Run("sh", "-c", "echo three >>notes.txt && git stash")
+	s.must(err)
+	call := s.call("Bash", harness.Input{Command: "project-tool"})
+	s.before(call)
+	_, err = s.Home.Run("sh", "-c", "git stash clear")
+	s.must(err)
+	s.succeed(call, "")
+	s.engine.Checkpoints.Settle(s.Context(), "")
+	_, err = s.Home.Run("sh", "-c", "git gc -q --prune=now")
+	s.must(err)
+	if loss := s.report().Needs[0].Loss; len(loss.Refs) != 1 || loss.UnsavedRefs != 0 {
+		t.Errorf("with a copy: %+v", loss)
+	}
+	for _, folder := range []string{"/objects", "/repositories"} {
+		s.must(os.RemoveAll(checkpoint.In(s.State).Dir() + folder))
+	}
+	if loss := s.report().Needs[0].Loss; loss.UnsavedRefs != 1 {
+		t.Errorf("with no copy: %+v", loss)
 	}
 }
 

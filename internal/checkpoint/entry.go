@@ -138,6 +138,8 @@ type Change struct {
 	Harm     Harm   `json:"harm,omitzero"`
 	// Seen orders the changes to one path, in nanoseconds.
 	Seen int64 `json:"seen,omitzero"`
+	// BackTo is set by an undo: it is the Seen of the earliest change that was taken back.
+	BackTo int64 `json:"back_to,omitzero"`
 	// Named says that the call named the path. Covered says that its effects explain the change in another way,
 	// as a formatter's do. With neither, the change is only probably the call's.
 	Named   bool `json:"named,omitzero"`

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -72,18 +71,6 @@ func (s *Store) Write(entry *Entry) error {
 	// Renaming first means that a crash never leaves the entry under both its names.
 	_ = syscall.Rename(s.pathOf(fields.twin()), s.pathOf(fields))
 	return s.writeEntry(s.pathOf(fields), entry)
-}
-
-// undoMark is an empty file, whose time is that of the journal's latest undo.
-func (s *Store) undoMark() string { return filepath.Join(s.dir, "undone") }
-
-// LastUndo returns when the journal's latest undo began, or zero. It spares a search at each change.
-func (s *Store) LastUndo() time.Time {
-	info, err := os.Lstat(s.undoMark())
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
 }
 
 // Open writes the entry of a call that is about to run.

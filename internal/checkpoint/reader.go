@@ -66,6 +66,11 @@ func (r *Reader) Gap(version Version) Gap {
 	return StoreFull
 }
 
+// HasRef reports whether a dropped ref can be made again: from its pack, from the mirror, or as git has not pruned it yet.
+func (r *Reader) HasRef(ref RefChange) bool {
+	return r.Gap(ref.Pack) == "" || r.store.KeepsRef(ref) || git.At(string(ref.Tree)).Resolve(r.ctx, ref.Commit+"^{object}") != ""
+}
+
 // Copy writes a version's content, and checks it against its id. If it fails, what it wrote must be thrown away.
 func (r *Reader) Copy(out io.Writer, version Version) error {
 	if version.Repository == "" || r.store.Sound(version.ID) {

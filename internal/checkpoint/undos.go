@@ -2,6 +2,8 @@ package checkpoint
 
 import (
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -39,4 +41,64 @@ func (s *Store) UndosAfter(since time.Time) (undos []*Entry, next time.Time) {
 		}
 	}
 	return undos, next
+}
+
+// undoMark is an empty file, whose time is that of the journal's latest undo.
+func (s *Store) undoMark() string { return filepath.Join(s.dir, "undone") }
+
+// LastUndo returns when the journal's latest undo began, or zero. It spares a search at each change.
+func (s *Store) LastUndo() time.Time {
+	info, err := os.Lstat(s.undoMark())
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// Restore is one change of an undo.
+type Restore struct {
+	*Change
+	Undo *Entry
+}
+
+// Restores has what undos did to each path, oldest first.
+type Restores map[Name][]Restore
+
+// RestoresSince leaves out an undo that is open, as it has not brought back all that it lists.
+func (s *Store) RestoresSince(since time.Time) Restores {
+	restores := Restores{}
+	undos, _ := s.List(Query{Since: since, Undos: true, Finished: true, OldestFirst: true})
+	for _, undo := range undos {
+		restores.Add(undo)
+	}
+	return restores
+}
+
+// Add takes in an undo that is later than the others.
+func (r Restores) Add(undo *Entry) {
+	for i := range undo.Changes {
+		if change := &undo.Changes[i]; change.After != nil {
+			r[change.Path] = append(r[change.Path], Restore{change, undo})
+		}
+	}
+}
+
+// BackSince returns when an undo took back one of an entry's changes. It is zero if none has, or if that was undone in turn.
+func (r Restores) BackSince(entry *Entry, change *Change) (since time.Time) {
+	// An undo may go further back than the change, or merge it with later edits. So several versions may have the work.
+	withWork, withoutWork := []Version{change.Before}, []Version{}
+	if change.After != nil {
+		withoutWork = append(withoutWork, *change.After)
+	}
+	for _, restore := range r[change.Path] {
+		switch target := *restore.After; {
+		case !restore.Undo.Time.After(entry.Time):
+		case slices.ContainsFunc(withoutWork, target.Same) && !slices.ContainsFunc(withWork, target.Same):
+			since = time.Time{}
+		case since.IsZero() && (restore.BackTo <= change.Seen || slices.ContainsFunc(withWork, target.Same)):
+			since = restore.Undo.Time
+			withWork, withoutWork = append(withWork, target), append(withoutWork, restore.Before)
+		}
+	}
+	return since
 }

@@ -91,3 +91,16 @@ func successor(made git.Summary, lists ...[]git.Summary) *git.Summary {
 	}
 	return nil
 }
+
+// checkStashes keeps the stashes that their repository still has.
+func (t *tally) checkStashes(ctx context.Context) {
+	kept := map[string][]git.Stash{}
+	for _, session := range t.sessions {
+		if _, read := kept[session.Project]; !read && len(session.Stashes) > 0 {
+			kept[session.Project], _ = git.At(session.Project).Stashes(ctx)
+		}
+		session.Stashes = slices.DeleteFunc(session.Stashes, func(made Commit) bool {
+			return !slices.ContainsFunc(kept[session.Project], func(stash git.Stash) bool { return stash.ID == made.ID })
+		})
+	}
+}

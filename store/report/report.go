@@ -88,6 +88,8 @@ type Loss struct {
 	Files   int      `json:"files"`
 	Unsaved int      `json:"unsaved,omitzero"`
 	Refs    []string `json:"refs,omitzero"`
+	// UnsavedRefs counts those that neither the store nor git still has.
+	UnsavedRefs int `json:"unsaved_refs,omitzero"`
 	// Database is the one on a server that lost data, if any. Refs then says what went, and `db restore` takes the id.
 	Database string `json:"database,omitzero"`
 	// Undone says that the work is back, and Expired that its copies are no longer kept.

@@ -156,3 +156,36 @@ func BenchmarkStanding(b *testing.B) {
 		must(b, err)
 	}
 }
+
+func TestRowsThatWereLostInADatabasesLogAreNotBack(t *testing.T) {
+	query := report.Query{State: t.TempDir(), Since: time.Now().Add(-time.Hour), Now: time.Now()}
+	store, main := checkpoint.In(query.State), t.TempDir()+"/app.db"
+	write := func(name, content string) checkpoint.Version {
+		must(t, os.WriteFile(name, []byte(content), 0o600))
+		version, _, err := checkpoint.Glance(name)
+		must(t, err)
+		version, err = store.Save(t.Context(), name, version, checkpoint.Committed{})
+		must(t, err)
+		return version
+	}
+	unit, tables := checkpoint.Name(main), write(main, "tables")
+	entry := checkpoint.Entry{ID: "ab12cd34", Time: query.Now, Session: "one", Changes: []checkpoint.Change{
+		{Path: unit, Before: tables, After: &tables, Harm: checkpoint.Emptied, Work: true, Unit: unit, Database: true},
+		{Path: unit + "-wal", Before: write(main+"-wal", "rows"), After: new(write(main+"-wal", "rows, deleted")), Unit: unit, Database: true},
+	}}
+	must(t, store.Write(&entry))
+	fact := journal.Fact{Kind: journal.Lost, Time: query.Now, Session: "one", ID: entry.ID, Paths: []string{main}, Files: 1}
+	must(t, journal.In(query.State).Record(&fact, journal.Log{}))
+	if needs := build(t, query).Needs; len(needs) != 1 || needs[0].Loss.Unsaved != 0 {
+		t.Fatalf("with the rows deleted: %+v", needs)
+	}
+	_, err := store.Forget(t.Context(), main+"-wal")
+	must(t, err)
+	if loss := build(t, query).Needs[0].Loss; loss.Unsaved != 1 {
+		t.Errorf("with no copy of the log: %+v", loss)
+	}
+	write(main+"-wal", "rows")
+	if made := build(t, query); !made.AllClear() {
+		t.Errorf("with the log back: %+v", made.Needs)
+	}
+}

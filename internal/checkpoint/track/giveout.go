@@ -176,13 +176,8 @@ type recentUndos struct {
 	store *checkpoint.Store
 	now   time.Time
 	// byPath has the changes of those that may have been under way since read.
-	byPath map[checkpoint.Name][]undone
+	byPath checkpoint.Restores
 	read   time.Time
-}
-
-type undone struct {
-	*checkpoint.Change
-	entry *checkpoint.Entry
 }
 
 // maxUndoTime is how long an undo is taken to be under way if its entry is still open.
@@ -196,39 +191,33 @@ func (u *recentUndos) made(change *scan.Change, since time.Time) bool {
 	if change.Before.Version.Equal(change.After.Version) {
 		return slices.ContainsFunc(change.Logs, func(log scan.Change) bool { return !log.IsNone() && u.made(&log, since) })
 	}
-	return slices.ContainsFunc(u.byPath[change.Path], func(undo undone) bool {
-		if undo.After == nil || undo.Staged != change.Staged {
+	return slices.ContainsFunc(u.byPath[change.Path], func(restore checkpoint.Restore) bool {
+		if restore.Staged != change.Staged {
 			return false
 		}
-		isTarget := undo.After.Same(change.After.Version) || change.Staged && undo.After.ID == change.After.Version.ID
-		if !undo.entry.Ended.IsZero() {
-			return isTarget && undo.entry.Ended.After(since)
+		isTarget := restore.After.Same(change.After.Version) || change.Staged && restore.After.ID == change.After.Version.ID
+		if !restore.Undo.Ended.IsZero() {
+			return isTarget && restore.Undo.Ended.After(since)
 		}
 		// A path may be absent for a moment while it is swapped.
-		isUnderWay := u.now.Sub(undo.entry.Time) < maxUndoTime
-		isFromStart := undo.Before.Same(change.Before.Version)
+		isUnderWay := u.now.Sub(restore.Undo.Time) < maxUndoTime
+		isFromStart := restore.Before.Same(change.Before.Version)
 		return isTarget && (isUnderWay || isFromStart) || isUnderWay && isFromStart && change.After.IsAbsent()
 	})
 }
 
 func (u *recentUndos) load(since time.Time) {
 	const maxLookBack = 24 * time.Hour
-	u.byPath, u.read = map[checkpoint.Name][]undone{}, since
+	u.byPath, u.read = checkpoint.Restores{}, since
 	if earliest := u.now.Add(-maxLookBack); since.Before(earliest) {
 		since = earliest
 	}
+	// The open one is read first, so that it is found in the journal if it ends meanwhile.
 	open := u.store.Opened(checkpoint.UndoKey)
-	var entries []*checkpoint.Entry
 	if since = since.Add(-maxUndoTime); u.store.LastUndo().After(since) {
-		entries, _ = u.store.List(checkpoint.Query{Since: since, Undos: true, Finished: true})
+		u.byPath = u.store.RestoresSince(since)
 	}
 	if open != nil {
-		entries = append(entries, open)
-	}
-	for _, entry := range entries {
-		for i := range entry.Changes {
-			change := &entry.Changes[i]
-			u.byPath[change.Path] = append(u.byPath[change.Path], undone{change, entry})
-		}
+		u.byPath.Add(open)
 	}
 }

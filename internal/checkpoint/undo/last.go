@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -54,10 +55,25 @@ func severityOf(entry *checkpoint.Entry) severity {
 // SelectLast selects the loss that the person most likely means: the latest of the most severe recent ones in a project.
 // Of its worktrees, the given one goes first.
 func (u *Undoer) SelectLast(scope Scope) (Selection, error) {
-	last, damaged := u.lastLoss(scope.Since, scope.coversWorktree)
-	if last == nil {
-		last, damaged = u.lastLoss(scope.Since, scope.Covers)
+	inWorktree, inProject := lossPicker{store: u.store}, lossPicker{store: u.store}
+	var damaged []error
+	for entry, err := range u.store.Find(checkpoint.Query{Since: scope.Since, Losses: true}) {
+		switch {
+		case err != nil:
+			damaged = append(damaged, err)
+		case inWorktree.isTooOld(entry):
+			inWorktree.isDone = true
+		case entry.HasNotRun() || entry.During != "" || entry.Cause == checkpoint.ByUndo:
+		case scope.coversWorktree(entry):
+			inWorktree.offer(entry)
+		case scope.Covers(entry):
+			inProject.offer(entry)
+		}
+		if inWorktree.isDone {
+			break
+		}
 	}
+	last := cmp.Or(inWorktree.picked, inProject.picked)
 	if last == nil {
 		none := errors.New("no call has lost anything in this project; guardrailsctl undo lists the losses in all")
 		return Selection{}, errors.Join(append(damaged, none)...)
@@ -67,66 +83,46 @@ func (u *Undoer) SelectLast(scope Scope) (Selection, error) {
 	return selection, nil
 }
 
-func (u *Undoer) lastLoss(since time.Time, covers func(*checkpoint.Entry) bool) (last *checkpoint.Entry, damaged []error) {
-	for entry, err := range u.store.Find(checkpoint.Query{Since: since, Losses: true}) {
-		if err != nil {
-			damaged = append(damaged, err)
-			continue
-		}
-		if entry.Time.Before(since) {
-			break
-		}
-		if entry.HasNotRun() || entry.During != "" || entry.Cause == checkpoint.ByUndo || !entry.IsLoss() || !covers(entry) {
-			continue
-		}
-		if last != nil && severityOf(entry) <= severityOf(last) {
-			continue
-		}
-		if last != nil && severityOf(last) == generated && (entry.Session != last.Session || u.isAllBack(entry)) {
-			continue
-		}
-		// The person has already dealt with this one.
-		if last != nil && severityOf(last) > routine && u.wasUndoneBefore(entry, last.Time) {
-			break
-		}
-		if last == nil {
-			since = entry.Time.Add(-maxLookBack)
-		}
-		last = entry
-		if severityOf(last) == accident {
-			break
-		}
-	}
-	return last, damaged
+// lossPicker chooses among losses that it is offered from the newest on.
+type lossPicker struct {
+	store          *checkpoint.Store
+	latest, picked *checkpoint.Entry
+	isDone         bool
 }
 
-// wasUndoneBefore reports whether an undo brought back something that an entry had harmed, before some time.
-func (u *Undoer) wasUndoneBefore(entry *checkpoint.Entry, when time.Time) bool {
-	harmed := map[checkpoint.Name]bool{}
+func (p *lossPicker) isTooOld(entry *checkpoint.Entry) bool {
+	return p.latest != nil && p.latest.Time.Sub(entry.Time) > maxLookBack
+}
+
+func (p *lossPicker) offer(entry *checkpoint.Entry) {
+	if p.picked == nil {
+		p.latest, p.picked, p.isDone = entry, entry, severityOf(entry) == accident
+	}
+	current := severityOf(p.picked)
+	if p.isDone || p.isTooOld(entry) || severityOf(entry) <= current {
+		return
+	}
+	undone, isWorkLeft := p.progressOf(entry)
+	switch {
+	case current == generated && (entry.Session != p.picked.Session || !undone.IsZero() && !isWorkLeft):
+	case current > routine && !undone.IsZero() && undone.Before(p.picked.Time):
+		// The person had dealt with this one, and so with all before it.
+		p.isDone = true
+	default:
+		p.picked, p.isDone = entry, severityOf(entry) == accident
+	}
+}
+
+// progressOf returns when an undo first brought back something that an entry harmed, or zero, and whether some work is still lost.
+func (p *lossPicker) progressOf(entry *checkpoint.Entry) (undone time.Time, isWorkLeft bool) {
+	restores := p.store.RestoresSince(entry.Time)
 	for _, change := range entry.Changes {
-		harmed[change.Path] = harmed[change.Path] || change.Harm != ""
-	}
-	undos, _ := u.store.List(checkpoint.Query{Since: entry.Time, Undos: true})
-	for _, undo := range undos {
-		for _, change := range undo.Changes {
-			if harmed[change.Path] && undo.Time.Before(when) {
-				return true
-			}
+		since := restores.BackSince(entry, &change)
+		if since.IsZero() {
+			isWorkLeft = isWorkLeft || change.LostWork()
+		} else if change.Harm != "" && (undone.IsZero() || since.Before(undone)) {
+			undone = since
 		}
 	}
-	return false
-}
-
-// isAllBack reports whether finished undos have gone over all the files in which an entry lost work.
-func (u *Undoer) isAllBack(entry *checkpoint.Entry) bool {
-	isBack := map[checkpoint.Name]bool{}
-	undos, _ := u.store.List(checkpoint.Query{Since: entry.Time, Undos: true, Finished: true})
-	for _, undo := range undos {
-		for _, change := range undo.Changes {
-			isBack[change.Path] = true
-		}
-	}
-	return len(undos) > 0 && !slices.ContainsFunc(entry.Changes, func(change checkpoint.Change) bool {
-		return change.LostWork() && !isBack[change.Path]
-	})
+	return undone, isWorkLeft
 }

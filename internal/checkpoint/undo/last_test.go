@@ -88,3 +88,14 @@ func TestSinceLimitsASession(t *testing.T) {
 	w.apply(undoer, plan).isWhole()
 	w.expect(tree{"b": "2"})
 }
+
+func TestLastPrefersTheSessionsAccidentToLostOutputUntilItIsBack(t *testing.T) {
+	w := newWorld(t, tree{".env": "mine", "out.csv": "1"})
+	accident := w.call("rm .env")
+	generated := w.call("rm out.csv", eachChange(func(change *checkpoint.Change) { change.Generated = true }))
+	w.expectLast(w.root, accident)
+	wayBack := w.undo(accident).wayBack
+	w.expectLast(w.root, generated)
+	w.undo(wayBack)
+	w.expectLast(w.root, accident)
+}

@@ -200,6 +200,7 @@ func (p *planner) stepFor(name string) *Step {
 	}
 	origin := run[0]
 	step.Action, step.Target, step.unit, step.database = actionFor(origin.Before), origin.Before, origin.Unit, origin.Database
+	step.backTo = origin.Seen
 	step.Probable = slices.ContainsFunc(run, link.isProbable)
 	earliest := whole[0]
 	stopsShort := !earliest.Before.Same(step.Target) && (earliest.Before.Kind != checkpoint.Absent || p.removes(earliest))

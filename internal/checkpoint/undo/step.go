@@ -56,6 +56,8 @@ type Step struct {
 
 	// found is what the planner saw there. Nothing else is ever replaced.
 	found checkpoint.Version
+	// backTo is as in checkpoint.Change.
+	backTo int64
 	// indexed is the id that the planner saw in git's index, for a Staged step.
 	indexed string
 	// unit names the files that go back together or not at all: a database, a .git folder, or those of a conflict.
@@ -159,7 +161,8 @@ type Plan struct {
 
 // ChangesAnything reports whether there is something for Apply to do.
 func (p *Plan) ChangesAnything() bool {
-	return slices.ContainsFunc(p.Steps, (*Step).changes) || slices.ContainsFunc(p.Refs, func(ref *RefStep) bool { return ref.Action.Changes() })
+	changesRef := slices.ContainsFunc(p.Refs, func(ref *RefStep) bool { return ref.Action.Changes() })
+	return changesRef || slices.ContainsFunc(p.Steps, (*Step).changes)
 }
 
 // Shortfall is an error that counts what is not back as it was, or nil.

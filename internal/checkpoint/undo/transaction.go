@@ -131,7 +131,7 @@ func (s *Step) isAsFound() bool {
 
 func (t *transaction) changeFor(step *Step, before checkpoint.Version) checkpoint.Change {
 	change := checkpoint.Change{
-		Path: checkpoint.Name(step.Path), Before: before, After: &step.Target, Seen: t.Now().UnixNano(),
+		Path: checkpoint.Name(step.Path), Before: before, After: &step.Target, Seen: t.Now().UnixNano(), BackTo: step.backTo,
 		Named: true, Staged: step.Staged, Unit: step.unit, Database: step.database,
 	}
 	switch {

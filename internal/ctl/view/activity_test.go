@@ -112,10 +112,11 @@ func TestOutsideTextStaysTextInTheActivityReport(t *testing.T) {
 
 func TestALossPromisesOnlyWhatCanComeBack(t *testing.T) {
 	for want, loss := range map[string]report.Loss{
-		"guardrailsctl undo 1 restores it":             {ID: "1", Refs: []string{"stash 1d43df8"}},
-		"guardrailsctl undo 1 restores all but 1 file": {ID: "1", Files: 2, Unsaved: 1},
-		"there is no copy":                             {ID: "1", Files: 2, Unsaved: 2},
-		"its copies are no longer kept":                {ID: "1", Files: 2, Expired: true},
+		"guardrailsctl undo 1 restores it":                {ID: "1", Refs: []string{"stash 1d43df8"}},
+		"guardrailsctl undo 1 restores all but 1 file":    {ID: "1", Files: 2, Unsaved: 1},
+		"guardrailsctl undo 1 restores only a part of it": {ID: "1", Files: 1, Refs: []string{"stash 1d43df8"}, UnsavedRefs: 1},
+		"there is no copy":                                {ID: "1", Files: 2, Unsaved: 2},
+		"its copies are no longer kept":                   {ID: "1", Files: 2, Expired: true},
 	} {
 		if got := recovery(&loss).String(); got != want {
 			t.Errorf("got %q, want %q", got, want)

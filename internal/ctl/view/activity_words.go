@@ -101,7 +101,9 @@ func (s Screen) lossPhrase(session *report.Session, loss *report.Loss, few int) 
 	return join(joinWith(", ", parts), words(", by "), quote(loss.Command))
 }
 
-func hasNoCopy(loss *report.Loss) bool { return loss.Unsaved == loss.Files && len(loss.Refs) == 0 }
+func hasNoCopy(loss *report.Loss) bool {
+	return loss.Unsaved == loss.Files && loss.UnsavedRefs == len(loss.Refs)
+}
 
 func recovery(loss *report.Loss) line {
 	undo := quote("guardrailsctl undo " + loss.ID)
@@ -115,6 +117,8 @@ func recovery(loss *report.Loss) line {
 		return words("there is no copy")
 	case loss.Expired:
 		return words("its copies are no longer kept")
+	case loss.UnsavedRefs > 0:
+		return join(undo, words(" restores only a part of it"))
 	case loss.Unsaved > 0:
 		return join(undo, words(" restores all but %s", count(loss.Unsaved, "file")))
 	}
