@@ -235,11 +235,7 @@ func (s *session) log() []journal.Decision {
 // wire writes the file that install would.
 func (s *session) wire() {
 	s.t.Helper()
-	text := []byte(`{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"guardrails-shim"}]}]}}`)
-	if setup := agents.Named(s.agent).Setup; setup != nil {
-		var err error
-		text, err = setup.Form.Wire(nil, []string{"guardrails-shim"})
-		must(s.t, err)
-	}
+	text, err := agents.SetupOf(agents.Named(s.agent)).Form.Wire(nil, []string{"guardrails-shim"})
+	must(s.t, err)
 	must(s.t, s.Write(s.Home.Home+"/"+s.settings, string(text)))
 }

@@ -86,7 +86,7 @@ func TestRealAgent(t *testing.T) {
 		h.holds("draft.txt", "not committed\n")
 		h.says(h.ctl("log"), agent.name)
 		h.says(h.ctl("status", "--all"), agent.title+" is protected", " 1k", "✗")
-		if agents.Named(agent.name).History != nil {
+		if agents.SetupOf(agents.Named(agent.name)).History != nil {
 			h.says(h.ctl("replay"), "world-writable ("+agent.name+")", "action-loop ("+agent.name+")")
 		}
 	})

@@ -146,12 +146,12 @@ func (t *evaluation) movesFolderOf(a *agent.Agent, run effects.Run) bool {
 	}
 	isWiredIn := func(dir string) bool {
 		dir = pathutil.Absolute(t.Root, dir)
-		return len(a.Guarded.Wiring(t.Files.Text(a.Setup.File(agent.Site{Dir: dir})))) > 0
+		return len(a.Guarded.Wiring(t.Files.Text(a.HookFiles.File(agent.Site{Dir: dir})))) > 0
 	}
 	usual, _ := t.guardedOf(a)
 	moved := a.Dir(variables, cmp.Or(variables["HOME"], t.Home))
 	// Hooks in the project's own settings would still run.
-	isWiredInProject := a.Setup.HasProjectLevels() && slices.ContainsFunc(a.Guarded.Files(moved, t.Root), func(file string) bool {
+	isWiredInProject := a.HookFiles.HasProjectLevels() && slices.ContainsFunc(a.Guarded.Files(moved, t.Root), func(file string) bool {
 		return len(a.Guarded.Wiring(t.Files.Text(file))) > 0
 	})
 	return moved != a.Dir(nil, t.Home) && isWiredIn(usual) && !isWiredIn(moved) && !isWiredInProject

@@ -78,7 +78,7 @@ func (w *realWork) read(ctx context.Context, path string, settings *config.Confi
 		Detectors: detectors.InOrder(drift.Goal, &detectors.Detector{Name: "windows", Run: collect}),
 	}
 	var in project.Project
-	counts, err := agents.Default().History.Read(file, func(ev *event.Event, at int) {
+	counts, err := agents.SetupOf(agents.Default()).History.Read(file, func(ev *event.Event, at int) {
 		line, ev.Session = at, "eval"
 		if in.Root == "" && filepath.IsAbs(ev.Dir) {
 			in = project.Project{Name: ev.Dir, Root: ev.Dir}

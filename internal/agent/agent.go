@@ -1,10 +1,9 @@
 // Package agent is the seam between Guardrails and a coding agent. Each agent's adapter is a package
-// below this one that fills in an Agent, and package agents lists them.
+// below this one that fills in an Agent and a Setup, and package agents lists them.
 package agent
 
 import (
 	"cmp"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 	pb "guardrails/proto/guardrails/v1"
 )
 
-// Agent is all that Guardrails knows of one coding agent.
+// Agent is what a hook needs to know of one coding agent. Setup has the rest.
 type Agent struct {
 	// Name is that of its program, and what --agent takes. Title is what a person calls it.
 	Name, Title string
@@ -42,8 +41,6 @@ type Agent struct {
 	Window func(*pb.Context, *detectors.Settings) Window
 	// ModelWindows reads what the agent's settings files say of compaction, given its own folder and a project's root. It may be nil.
 	ModelWindows func(dir, root string) []detectors.ModelWindow
-	// History is nil for an agent that keeps none that can be replayed.
-	History *History
 
 	// Instructions names the instruction files that it reads.
 	Instructions instructions.Files
@@ -54,7 +51,8 @@ type Agent struct {
 	// VariableFiles is nil for an agent whose hooks get no variables from a project.
 	VariableFiles *VariableFiles
 	Guarded       Guarded
-	Setup         *Setup
+	// HookFiles are where install puts our hooks.
+	HookFiles Levels
 	// InstalledIn has parts of the paths that its program runs from under another name.
 	InstalledIn []string
 }
@@ -131,19 +129,6 @@ type Window struct {
 	// Guessed says that the agent may choose another point, so CompactsAt is not to be quoted.
 	Guessed bool
 }
-
-// History is an agent's record of past sessions.
-type History struct {
-	// Folder holds the transcripts, below the agent's own folder.
-	Folder string
-	// Recognises reports whether the first bytes of a file are those of the agent's transcripts. Claude Code's is nil, and takes the rest.
-	Recognises func(start []byte) bool
-	// Read turns a transcript back into events. Each comes with the number of its line.
-	Read func(transcript io.Reader, emit func(ev *event.Event, line int)) (Counts, error)
-}
-
-// Counts are what was found in a transcript.
-type Counts struct{ Calls, BadLines int }
 
 // Environment names the variables that an agent sets or obeys.
 type Environment struct {

@@ -2,16 +2,18 @@ package agent
 
 import (
 	"context"
+	"io"
 	"path/filepath"
 	"slices"
 
+	"guardrails/internal/event"
 	"guardrails/internal/health"
 	pb "guardrails/proto/guardrails/v1"
 )
 
-// Setup is how install wires an agent, and how status and doctor read the wiring.
+// Setup is what only guardrailsctl needs to know of an agent: how to wire it, check it and replay its sessions.
+// It is apart from Agent so that the daemon does not link that code.
 type Setup struct {
-	Levels
 	Form Form
 	// Inspect says how far the hooks are in place, at all levels.
 	Inspect func(Site) Wiring
@@ -23,7 +25,22 @@ type Setup struct {
 	Consult func(ctx context.Context, site Site) Obstacles
 	// Examine adds the agent's own checks to doctor. None of them bears on whether it is protected. It may be nil.
 	Examine func(ctx context.Context, site Site, report Reporter)
+	// History is nil for an agent that keeps none that can be replayed.
+	History *History
 }
+
+// History is an agent's record of past sessions.
+type History struct {
+	// Folder holds the transcripts, below the agent's own folder.
+	Folder string
+	// Recognises reports whether the first bytes of a file are those of the agent's transcripts. Claude Code's is nil, and takes the rest.
+	Recognises func(start []byte) bool
+	// Read turns a transcript back into events. Each comes with the number of its line.
+	Read func(transcript io.Reader, emit func(ev *event.Event, line int)) (Counts, error)
+}
+
+// Counts are what was found in a transcript.
+type Counts struct{ Calls, BadLines int }
 
 // Level says whose sessions a settings file applies to.
 type Level int

@@ -16,6 +16,15 @@ import (
 // all starts with the agent that an empty name means.
 var all = []*agent.Agent{claude.Agent, codex.Agent, gemini.Agent, copilot.Agent, opencode.Agent}
 
+// SetupOf returns what guardrailsctl needs to know of an agent.
+func SetupOf(known *agent.Agent) agent.Setup {
+	setups := map[*agent.Agent]func() agent.Setup{
+		claude.Agent: claude.Setup, codex.Agent: codex.Setup, gemini.Agent: gemini.Setup,
+		copilot.Agent: copilot.Setup, opencode.Agent: opencode.Setup,
+	}
+	return setups[known]()
+}
+
 // All returns the agents. The caller must not change the list.
 func All() []*agent.Agent { return all }
 

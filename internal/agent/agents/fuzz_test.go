@@ -70,10 +70,10 @@ func FuzzTranscript(f *testing.F) {
 			if cursor.GetOffset() < 0 || cursor.GetOffset() > int64(len(text)) {
 				t.Errorf("%s: the cursor is at %d", known.Name, cursor.GetOffset())
 			}
-			if known.History == nil {
+			if agents.SetupOf(known).History == nil {
 				continue
 			}
-			_, err := known.History.Read(bytes.NewReader(text), func(ev *event.Event, line int) {
+			_, err := agents.SetupOf(known).History.Read(bytes.NewReader(text), func(ev *event.Event, line int) {
 				if line < 1 || ev.Kind == event.BeforeCall && len(ev.Calls) != 1 {
 					t.Errorf("%s: line %d gives %+v", known.Name, line, ev)
 				}

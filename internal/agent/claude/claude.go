@@ -22,7 +22,6 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{Ask: true, SendBack: true, EndTurn: true, CallIDs: true},
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, "Bash"),
 	Parse: Parse, Tail: Tail, Window: windowOf, ModelWindows: modelWindows,
-	History: &agent.History{Folder: "projects", Read: readHistory},
 	Instructions: instructions.Files{
 		InProject: "CLAUDE.md .claude/CLAUDE.md CLAUDE.local.md .claude/rules/*.md AGENTS.md .claude/AGENTS.md", Personal: "CLAUDE.md rules/*.md",
 	},
@@ -37,9 +36,15 @@ var Agent = &agent.Agent{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: describeHooks, Switches: switches,
 		Assignments: agent.Finder(variablePattern), SkipsHooks: skipsHooks, Plugins: wiringPlugins, Lapse: lapse,
 	},
-	Setup: &agent.Setup{
-		Levels: levels, Form: form{events: events}, Inspect: inspect,
-		ReadStatusLine: readStatusLine, Prepare: prepare, Consult: consult, Examine: examine,
-	},
+	HookFiles:   levels,
 	InstalledIn: []string{"/claude-code/cli.js", "/claude/versions/"},
+}
+
+// Setup is that of Claude Code.
+func Setup() agent.Setup {
+	return agent.Setup{
+		Form: form{events: events}, Inspect: inspect,
+		ReadStatusLine: readStatusLine, Prepare: prepare, Consult: consult, Examine: examine,
+		History: &agent.History{Folder: "projects", Read: readHistory},
+	}
 }

@@ -34,7 +34,6 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{SendBack: true, CallIDs: true},
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, shellTool),
 	Parse: parse, Tail: readingsIn.Tail, Window: windowOf,
-	History: &agent.History{Folder: "sessions", Recognises: isTranscript, Read: readHistory},
 	Instructions: instructions.Files{
 		InProject: "AGENTS.override.md|AGENTS.md", Personal: "AGENTS.override.md|AGENTS.md",
 	},
@@ -42,6 +41,14 @@ var Agent = &agent.Agent{
 	Guarded: agent.Guarded{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: wiring, Switches: switches, Commands: skipsHooks, Trusting: trusting,
 	},
-	Setup:       hookfile.Setup(hooksFile, form, obstacles),
+	HookFiles:   agent.Levels{hooksFile},
 	InstalledIn: []string{"/@openai/codex/bin/"},
+}
+
+// Setup is that of Codex.
+func Setup() agent.Setup {
+	return agent.Setup{
+		Form: form, Inspect: hookfile.Inspector(hooksFile, form, obstacles),
+		History: &agent.History{Folder: "sessions", Recognises: isTranscript, Read: readHistory},
+	}
 }

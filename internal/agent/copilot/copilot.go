@@ -38,7 +38,6 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{Ask: true, SendBack: true},
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(preToolUse, "Bash"),
 	Parse: parse, Sent: sent, Hides: sandboxHides, Tail: tail, Window: windowOf,
-	History: &agent.History{Folder: sessionsFolder, Recognises: isTranscript, Read: readHistory},
 	Instructions: instructions.Files{
 		InProject: "AGENTS.md CLAUDE.md GEMINI.md .github/copilot-instructions.md .github/instructions/*.instructions.md",
 		Personal:  "copilot-instructions.md instructions/*.instructions.md",
@@ -50,6 +49,14 @@ var Agent = &agent.Agent{
 		Files: wiringFiles, IsSettings: isSettings, Wiring: form.Describe, Switches: switches, OwnFile: hooksFile,
 		Commands: effects.Uses{"copilot": {"--config-dir"}}, Trusting: effects.Uses{"copilot": {"--trust-folder"}},
 	},
-	Setup:       hookfile.Setup(hooksFile, form, obstacles),
+	HookFiles:   agent.Levels{hooksFile},
 	InstalledIn: []string{"/@github/copilot/", "/@github/copilot-linux", "/@github/copilot-darwin"},
+}
+
+// Setup is that of Copilot CLI.
+func Setup() agent.Setup {
+	return agent.Setup{
+		Form: form, Inspect: hookfile.Inspector(hooksFile, form, obstacles),
+		History: &agent.History{Folder: sessionsFolder, Recognises: isTranscript, Read: readHistory},
+	}
 }

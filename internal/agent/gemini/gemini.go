@@ -34,7 +34,6 @@ var Agent = &agent.Agent{
 	Can:        agent.Abilities{SendBack: true, EndTurn: true, OnlyRefusals: true},
 	EventField: payload.EventField, Events: events, ShellPayload: payload.ShellPayload(beforeTool, shellTool),
 	Parse: parse, Tail: readingsIn.Tail, Window: windowOf,
-	History: &agent.History{Folder: "tmp", Recognises: isTranscript, Read: readHistory},
 	Instructions: instructions.Files{
 		InProject: "GEMINI.md", Personal: "GEMINI.md",
 	},
@@ -44,6 +43,14 @@ var Agent = &agent.Agent{
 		Files: settingsFiles, IsSettings: isSettings, Wiring: form.Describe, Switches: switches,
 		Trusting: effects.Uses{"gemini": {"--skip-trust"}}, Assignments: agent.Finder(variablePattern),
 	},
-	Setup:       hookfile.Setup(settingsFile, form, obstacles),
+	HookFiles:   agent.Levels{settingsFile},
 	InstalledIn: []string{"/gemini-cli/bundle/", "/gemini-cli/dist/"},
+}
+
+// Setup is that of Gemini CLI.
+func Setup() agent.Setup {
+	return agent.Setup{
+		Form: form, Inspect: hookfile.Inspector(settingsFile, form, obstacles),
+		History: &agent.History{Folder: "tmp", Recognises: isTranscript, Read: readHistory},
+	}
 }

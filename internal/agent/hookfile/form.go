@@ -146,9 +146,9 @@ type Readable interface {
 	Read(text []byte) (Wired, error)
 }
 
-// Setup is that of an agent whose hooks are in one file, below its own folder.
-func Setup(file string, form Readable, obstacles func(agent.Site) agent.Obstacles) *agent.Setup {
-	inspect := func(site agent.Site) agent.Wiring {
+// Inspector returns the Setup's Inspect for an agent whose hooks are in one file, below its own folder.
+func Inspector(file string, form Readable, obstacles func(agent.Site) agent.Obstacles) func(agent.Site) agent.Wiring {
+	return func(site agent.Site) agent.Wiring {
 		entries, _ := os.ReadDir(site.Dir)
 		path := filepath.Join(site.Dir, file)
 		text, _ := files.Read(path, MaxSize)
@@ -169,7 +169,6 @@ func Setup(file string, form Readable, obstacles func(agent.Site) agent.Obstacle
 		wiring.Timeout, wiring.Gates = wired.Timeout, []agent.Gate{{File: path, Command: wired.Shim, Err: err}}
 		return wiring
 	}
-	return &agent.Setup{Levels: agent.Levels{file}, Form: form, Inspect: inspect}
 }
 
 func (w Wired) faults() agent.Obstacles {

@@ -45,8 +45,13 @@ var Agent = &agent.Agent{
 		Commands:    effects.Uses{"opencode": {"--pure"}},
 		Assignments: agent.Finder(`\b` + pureVariable + `[\s"'=]+(?i:1|true)\b`),
 	},
-	Setup:       hookfile.Setup(pluginFile, plugin{}, obstacles),
+	HookFiles:   agent.Levels{pluginFile},
 	InstalledIn: []string{"/opencode-ai/bin/"},
+}
+
+// Setup is that of OpenCode.
+func Setup() agent.Setup {
+	return agent.Setup{Form: plugin{}, Inspect: hookfile.Inspector(pluginFile, plugin{}, obstacles)}
 }
 
 func obstacles(site agent.Site) agent.Obstacles {

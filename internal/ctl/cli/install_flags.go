@@ -58,7 +58,7 @@ func (f *targetFlags) choose(all []install.Target) ([]install.Target, error) {
 	}
 	var chosen []install.Target
 	for _, target := range all {
-		hasLevel := f.level() == agent.User || target.Setup.HasProjectLevels()
+		hasLevel := f.level() == agent.User || target.HookFiles.HasProjectLevels()
 		if named[target.Name] && !hasLevel {
 			return nil, fmt.Errorf("--project and --local are for Claude Code; %s is wired for all your projects", target.Title)
 		} else if hasLevel && (named[target.Name] || named[allAgents]) {

@@ -182,7 +182,7 @@ func (a *app) statusLine() *cobra.Command {
 
 // reportWindow returns a status with the one session, or nil if the daemon doesn't answer.
 func (a *app) reportWindow(ctx context.Context, input []byte) *pb.StatusResponse {
-	session, window := agents.Default().Setup.ReadStatusLine(input)
+	session, window := agents.SetupOf(agents.Default()).ReadStatusLine(input)
 	request := &pb.ReportWindowRequest{Session: session, Window: window}
 	answer, err := client.Once(ctx, a.dirs, statusLineTimeout, (*client.Client).ReportWindow, request)
 	if err != nil {

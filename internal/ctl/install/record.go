@@ -50,7 +50,7 @@ func (t Target) Installs() []Target {
 		other := t
 		if path != t.Path() {
 			// Only that file counts, not those of the project.
-			other.Site.Dir, other.Site.Root = strings.TrimSuffix(path, "/"+t.Setup.Levels[agent.User]), ""
+			other.Site.Dir, other.Site.Root = strings.TrimSuffix(path, "/"+t.HookFiles[agent.User]), ""
 		}
 		if wired[path] == t.Name && (path == t.Path() || t.Site.Level == agent.User) && other.Inspect().Expected {
 			all = append(all, other)

@@ -15,7 +15,8 @@ import (
 // Target is an agent on this machine.
 type Target struct {
 	*agent.Agent
-	Site agent.Site
+	Setup agent.Setup
+	Site  agent.Site
 }
 
 // Targets lists all agents at the user's level, whether they are installed or not. The default one is first. The root may be empty.
@@ -28,13 +29,13 @@ func Targets(environment map[string]string, dirs socket.Dirs, root string) []Tar
 		if absolute, err := filepath.Abs(site.Dir); err == nil && dirs.Home != "" {
 			site.Dir = absolute
 		}
-		targets = append(targets, Target{Agent: known, Site: site})
+		targets = append(targets, Target{Agent: known, Setup: agents.SetupOf(known), Site: site})
 	}
 	return targets
 }
 
 // Path is the file for our hooks at the site's level.
-func (t Target) Path() string { return t.Setup.File(t.Site) }
+func (t Target) Path() string { return t.HookFiles.File(t.Site) }
 
 // IsDefault reports whether the agent is the one that commands, hooks and messages mean when they name none.
 func (t Target) IsDefault() bool { return t.Agent == agents.Default() }

@@ -146,7 +146,7 @@ func (r *Replayer) replay(ctx context.Context, path string) *Result {
 			}
 		}
 	}
-	counts, err := sender.History.Read(transcript, emit)
+	counts, err := agents.SetupOf(sender).History.Read(transcript, emit)
 	if err != nil {
 		result.Err = fmt.Errorf("%s: %w", path, cmp.Or(ctx.Err(), err))
 	}
@@ -173,7 +173,7 @@ const startSize = 4 << 10
 
 func authorOf(start []byte) *agent.Agent {
 	for _, known := range agents.All() {
-		if history := known.History; history != nil && history.Recognises != nil && history.Recognises(start) {
+		if history := agents.SetupOf(known).History; history != nil && history.Recognises != nil && history.Recognises(start) {
 			return known
 		}
 	}
@@ -182,14 +182,14 @@ func authorOf(start []byte) *agent.Agent {
 
 // HistoryOf is the folder in which an agent keeps its transcripts.
 func HistoryOf(known *agent.Agent, environment map[string]string, home string) string {
-	return filepath.Join(known.Dir(environment, home), known.History.Folder)
+	return filepath.Join(known.Dir(environment, home), agents.SetupOf(known).History.Folder)
 }
 
 // Histories lists the folders in which the agents keep their transcripts, if they exist.
 func Histories(environment map[string]string, home string) []string {
 	var folders []string
 	for _, known := range agents.All() {
-		if known.History == nil {
+		if agents.SetupOf(known).History == nil {
 			continue
 		}
 		folder := HistoryOf(known, environment, home)
