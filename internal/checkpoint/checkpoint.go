@@ -41,9 +41,6 @@ type Settings struct {
 // DefaultLimits apply unless the user's policy sets others.
 var DefaultLimits = Limits{File: 100 << 20, Project: 1 << 30, Store: 1 << 30, Age: 14 * 24 * time.Hour}
 
-// Imported is the cause of an entry that the first release saved as a tar file. The word is part of the JSON output.
-const Imported Cause = "snapshot"
-
 // The folders of a store.
 const (
 	objectsDir = "objects"
@@ -130,8 +127,8 @@ func (s *Store) put(write func(io.Writer) (path string, err error)) error {
 }
 
 // WriteFile replaces a file, which is named relative to the store's folder, in one step.
-func (s *Store) WriteFile(name string, write func(io.Writer) error) error {
-	return s.put(func(out io.Writer) (string, error) { return filepath.Join(s.dir, name), write(out) })
+func (s *Store) WriteFile(name string, content []byte) error {
+	return s.putBytes(filepath.Join(s.dir, name), content)
 }
 
 func (s *Store) putBytes(path string, content []byte) error {

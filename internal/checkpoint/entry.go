@@ -3,8 +3,8 @@ package checkpoint
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,14 +15,14 @@ import (
 // Cause says who made an entry's changes.
 type Cause string
 
-// The causes.
+// The causes. The words are part of the JSON output. An earlier release also wrote "overlap", for one of several sessions' calls.
 const (
 	ByCall Cause = "call"
-	// ByOverlap is one of several calls of different sessions that ran at the same time. Only an earlier release wrote it.
-	ByOverlap Cause = "overlap"
 	// ByNobody is a change that no call made, so it is the person's.
 	ByNobody Cause = "nobody"
 	ByUndo   Cause = "undo"
+	// Imported is an entry that the first release saved as a tar file.
+	Imported Cause = "snapshot"
 )
 
 const (
@@ -178,43 +178,6 @@ func (c *Change) LostWork() bool {
 	return c.Harm != "" && c.After != nil && c.Work && !c.Own && !c.Minor
 }
 
-// StashRef is the name that all stashes share.
-const StashRef = "refs/stash"
-
-// TagPrefix starts the name of a tag.
-const TagPrefix = "refs/tags/"
-
-// RefChange is a branch, a tag or a stash that was dropped, or Created. See also OperationPrefix.
-type RefChange struct {
-	Tree    Name   `json:"tree"`
-	Name    string `json:"name"`
-	Commit  string `json:"commit"`
-	Message string `json:"message,omitzero"`
-	Created bool   `json:"created,omitzero"`
-	// Reset says that it was pointed at another object, not deleted. For a tag that is To.
-	Reset bool   `json:"reset,omitzero"`
-	To    string `json:"to,omitzero"`
-	// Pack has the objects that no other ref led to, as git prunes those.
-	Pack Version `json:"pack,omitzero"`
-	// Lost says that the ref's work was nowhere else.
-	Lost bool `json:"lost,omitzero"`
-}
-
-// IsOperation reports whether it stands for an aborted merge or the like.
-func (r RefChange) IsOperation() bool { return strings.HasPrefix(r.Name, OperationPrefix) }
-
-// Title names the ref for a person.
-func (r RefChange) Title() string {
-	if r.Name == StashRef {
-		return "stash " + r.Commit[:min(len(r.Commit), 7)]
-	} else if tag, isTag := strings.CutPrefix(r.Name, TagPrefix); isTag {
-		return "tag " + tag
-	} else if operation, isOperation := strings.CutPrefix(r.Name, OperationPrefix); isOperation {
-		return "the unfinished " + operation
-	}
-	return "branch " + strings.TrimPrefix(r.Name, "refs/heads/")
-}
-
 // LostWork reports whether a call destroyed work that the person was to be told of.
 func (e *Entry) LostWork() bool {
 	if e.NotRun || e.Cause == ByNobody || e.Cause == ByUndo {
@@ -249,4 +212,30 @@ func NewID() string {
 	var id [4]byte
 	_, _ = rand.Read(id[:])
 	return hex.EncodeToString(id[:])
+}
+
+// IsEmpty reports whether an entry records nothing.
+func (e *Entry) IsEmpty() bool {
+	movedHead := slices.ContainsFunc(e.Heads, func(head Head) bool { return head.Before != "" })
+	return len(e.Changes)+len(e.Refs)+len(e.Uncovered) == 0 && !movedHead
+}
+
+// versions yields each version that an entry names, with its change. That is nil for a ref's pack or a database's dump.
+func (e *Entry) versions() iter.Seq2[*Version, *Change] {
+	return func(yield func(*Version, *Change) bool) {
+		for i := range e.Changes {
+			change := &e.Changes[i]
+			if !yield(&change.Before, change) || change.After != nil && !yield(change.After, change) {
+				return
+			}
+		}
+		for i := range e.Refs {
+			if !yield(&e.Refs[i].Pack, nil) {
+				return
+			}
+		}
+		if e.Database != nil {
+			yield(&e.Database.Dump, nil)
+		}
+	}
 }

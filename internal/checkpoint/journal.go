@@ -4,10 +4,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -138,30 +136,4 @@ func (s *Store) read(fields nameFields) (*Entry, error) {
 		return readEntry(s.pathOf(fields.twin()))
 	}
 	return entry, err
-}
-
-// IsEmpty reports whether an entry records nothing.
-func (e *Entry) IsEmpty() bool {
-	movedHead := slices.ContainsFunc(e.Heads, func(head Head) bool { return head.Before != "" })
-	return len(e.Changes)+len(e.Refs)+len(e.Uncovered) == 0 && !movedHead
-}
-
-// versions yields each version that an entry names, with its change. That is nil for a ref's pack or a database's dump.
-func (e *Entry) versions() iter.Seq2[*Version, *Change] {
-	return func(yield func(*Version, *Change) bool) {
-		for i := range e.Changes {
-			change := &e.Changes[i]
-			if !yield(&change.Before, change) || change.After != nil && !yield(change.After, change) {
-				return
-			}
-		}
-		for i := range e.Refs {
-			if !yield(&e.Refs[i].Pack, nil) {
-				return
-			}
-		}
-		if e.Database != nil {
-			yield(&e.Database.Dump, nil)
-		}
-	}
 }

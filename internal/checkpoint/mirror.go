@@ -101,7 +101,7 @@ func (s *Store) withMirror(ctx context.Context, tree string, options KeepOptions
 	if err != nil {
 		return err
 	}
-	tips, remotes, err := listTips(ctx, git.At(tree), head)
+	tips, remotes, err := listTips(ctx, tree, head)
 	if err != nil || len(tips) == 0 {
 		return err
 	}
@@ -122,20 +122,14 @@ func (s *Store) withMirror(ctx context.Context, tree string, options KeepOptions
 }
 
 // listTips returns what the branches, tags, stashes and HEAD point to, and the names of the remote branches.
-func listTips(ctx context.Context, repo git.Repo, head string) (tips []string, remotes []Name, err error) {
-	refs, err := repo.Refs(ctx, "refs/heads", "refs/tags", "refs/remotes", StashRef)
+func listTips(ctx context.Context, tree, head string) (tips []string, remotes []Name, err error) {
+	const remotesFolder = "refs/remotes/"
+	refs, err := ReadRefs(ctx, tree, remotesFolder)
 	for _, ref := range refs {
-		switch {
-		case strings.HasPrefix(ref.Name, "refs/remotes/"):
+		if strings.HasPrefix(ref.Name, remotesFolder) {
 			remotes = append(remotes, Name(ref.Name))
-		case ref.Name == StashRef:
-			var stashes []git.Stash
-			stashes, err = repo.Stashes(ctx)
-			for _, stash := range stashes {
-				tips = append(tips, stash.ID)
-			}
-		default:
-			tips = append(tips, ref.ID)
+		} else {
+			tips = append(tips, ref.Commit)
 		}
 	}
 	if head != "" {

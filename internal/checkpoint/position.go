@@ -93,8 +93,8 @@ func (p Position) fields() (nameFields, bool) {
 	return nameFields{parts[0], parts[1], parts[2], parts[3], parts[4]}, true
 }
 
-// PositionOf returns where an entry lies once its call has finished. It is far smaller than the entry.
-func (s *Store) PositionOf(entry *Entry) Position { return fieldsOf(entry).position() }
+// Position returns where an entry lies once its call has finished. It is far smaller than the entry.
+func (e *Entry) Position() Position { return fieldsOf(e).position() }
 
 func (s *Store) pathOf(f nameFields) string {
 	if f.class == classDatabase {

@@ -49,6 +49,9 @@ const (
 	RunsHooks
 )
 
+// Quiet are the traits of the runs that go on while the person works. They make no commit, and edit no source file but their Changes.
+const Quiet = Tests | Builds | Lints | Formats | Installs | Sleeps | Polls
+
 // Has reports whether the set has any of some others.
 func (t Traits) Has(others Traits) bool { return t&others != 0 }
 

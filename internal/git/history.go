@@ -21,9 +21,9 @@ type TreeEntry struct{ Name, Mode, ID string }
 // IsBlob reports whether the entry is a file or a symlink.
 func (e TreeEntry) IsBlob() bool { return e.Mode != FolderMode && e.Mode != SubmoduleMode }
 
-// Tree lists all that a commit holds, at any depth.
-func (r Repo) Tree(ctx context.Context, commit string) ([]TreeEntry, error) {
-	out, err := r.run(ctx, "ls-tree", "-r", "-t", "-z", "--full-tree", "--end-of-options", commit)
+// Tree lists what a commit holds, at any depth. Pathspecs, from the top of the work tree, narrow that.
+func (r Repo) Tree(ctx context.Context, commit string, pathspecs ...string) ([]TreeEntry, error) {
+	out, err := r.run(ctx, append([]string{"ls-tree", "-r", "-t", "-z", "--full-tree", "--end-of-options", commit}, pathspecs...)...)
 	var entries []TreeEntry
 	for _, record := range Records(out) {
 		head, name, _ := strings.Cut(record, "\t")

@@ -68,10 +68,9 @@ func (o *Observer) gitFacts(ctx context.Context, call *event.Call) []Fact {
 // mayCommit reports whether a call runs a program that may make any number of commits, as a release tool does.
 // A commit during a test run, a build or the like is the person's.
 func mayCommit(call *event.Call) bool {
-	const quiet = effects.Tests | effects.Builds | effects.Lints | effects.Installs | effects.Formats | effects.Sleeps | effects.Polls
 	runs := effects.Runs(call.Effects)
 	isUnknown := func(run effects.Run) bool { return run.Program != "git" && !run.Is(effects.Transparent) }
-	return slices.ContainsFunc(runs, isUnknown) && !slices.ContainsFunc(runs, func(run effects.Run) bool { return run.Is(quiet) })
+	return slices.ContainsFunc(runs, isUnknown) && !slices.ContainsFunc(runs, func(run effects.Run) bool { return run.Is(effects.Quiet) })
 }
 
 // skippedHooks counts a script's commit or push only if each such step left a result, as it is not known which of them ran.

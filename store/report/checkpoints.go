@@ -9,8 +9,7 @@ import (
 
 // readCheckpoints finds each session's entries.
 func (t *tally) readCheckpoints(ctx context.Context) {
-	store := checkpoint.In(t.State)
-	for entry, err := range store.Find(checkpoint.Query{Since: t.Since, OldestFirst: true}) {
+	for entry, err := range checkpoint.In(t.State).Find(checkpoint.Query{Since: t.Since, OldestFirst: true}) {
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -18,15 +17,15 @@ func (t *tally) readCheckpoints(ctx context.Context) {
 			t.damaged++
 		case entry.Cause == checkpoint.ByUndo, entry.Session == "", entry.NotRun, entry.IsOpen:
 		case t.matches(journal.AsStored(string(entry.Project)), entry.Session):
-			t.addEntry(entry, store.PositionOf(entry))
+			t.addEntry(entry)
 		}
 	}
 }
 
-func (t *tally) addEntry(entry *checkpoint.Entry, position checkpoint.Position) {
+func (t *tally) addEntry(entry *checkpoint.Entry) {
 	session := t.session(entry.Session, entry.Time)
 	session.isEarlier = false
-	session.Checkpoints = append(session.Checkpoints, position)
+	session.Checkpoints = append(session.Checkpoints, entry.Position())
 	if session.Project == "" {
 		session.Project, session.Worktree = journal.AsStored(string(entry.Project)), journal.AsStored(string(entry.Root))
 	}

@@ -101,7 +101,7 @@ func (l *Loss) filesAreBack(entry *checkpoint.Entry, restores checkpoint.Restore
 func (l *Loss) refsAreBack(ctx context.Context, entry *checkpoint.Entry) bool {
 	for _, ref := range l.refs(entry) {
 		isBack := git.At(string(ref.Tree)).Reaches
-		if ref.Name == checkpoint.StashRef {
+		if ref.IsStash() {
 			isBack = git.At(string(ref.Tree)).HasStash
 		}
 		if !isBack(ctx, ref.Commit) {

@@ -170,7 +170,7 @@ func (p *Picture) askCommitted(ctx context.Context, candidates []candidate) map[
 			trees[dir] = pathutil.WorkTree(pathutil.OS{}, dir)
 		}
 		if info, err := os.Lstat(name); trees[dir] != "" && err == nil && !info.IsDir() {
-			byTree[trees[dir]] = append(byTree[trees[dir]], ":(literal)"+name)
+			byTree[trees[dir]] = append(byTree[trees[dir]], ":(literal)"+strings.TrimPrefix(name, trees[dir]+"/"))
 		}
 	}
 	ids := map[string]string{}
@@ -178,11 +178,10 @@ func (p *Picture) askCommitted(ctx context.Context, candidates []candidate) map[
 		if len(pathspecs) > maxPathspecs {
 			pathspecs = nil
 		}
-		out, _ := git.Output(ctx, tree, append([]string{"ls-tree", "-r", "-z", "HEAD", "--"}, pathspecs...)...)
-		for _, record := range git.Records(out) {
-			head, name, _ := strings.Cut(record, "\t")
-			if fields := strings.Fields(head); len(fields) == 3 && fields[1] == "blob" {
-				ids[tree+"/"+name] = fields[2]
+		entries, _ := git.At(tree).Tree(ctx, "HEAD", pathspecs...)
+		for _, e := range entries {
+			if e.IsBlob() {
+				ids[tree+"/"+e.Name] = e.ID
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-	"io"
 	"io/fs"
 	"iter"
 	"maps"
@@ -44,9 +43,6 @@ type header struct {
 	Repositories []*Repository   `json:"repositories"`
 }
 
-// pictureFile counts the items in the file. With none, the next save writes it anew.
-type pictureFile struct{ items int64 }
-
 func (p *Picture) fileName() string {
 	return filepath.Join(picturesDir, strconv.FormatUint(textutil.Digest(p.Root), 36))
 }
@@ -65,29 +61,23 @@ func (p *Picture) Save() error {
 			items += int64(len(r.Refs))
 		}
 	}
-	isRewrite := p.file.items == 0 || p.file.items+items > 2*p.nodes+2*maxFormerOwners+minRewrite
-	var batch []byte
-	if items > 0 {
-		batch = p.encode(isRewrite)
-	}
-	nodes := p.nodes
-	p.mu.Unlock()
 	if items == 0 {
+		p.mu.Unlock()
 		return nil
 	}
+	isRewrite := p.savedItems == 0 || p.savedItems+items > 2*p.nodes+2*maxFormerOwners+minRewrite
+	batch, nodes := p.encode(isRewrite), p.nodes
+	p.mu.Unlock()
 	var err error
 	if isRewrite {
-		p.file.items = nodes + 1
-		err = p.Store.WriteFile(p.fileName(), func(out io.Writer) error {
-			_, err := out.Write(batch)
-			return err
-		})
+		p.savedItems = nodes + 1
+		err = p.Store.WriteFile(p.fileName(), batch)
 	} else {
-		p.file.items += items
+		p.savedItems += items
 		err = appendTo(filepath.Join(p.Store.Dir(), p.fileName()), batch)
 	}
 	if err != nil {
-		p.file.items = 0
+		p.savedItems = 0
 	}
 	// The store may have been deleted, which is no fault.
 	if !isRewrite && errors.Is(err, fs.ErrNotExist) {
@@ -154,7 +144,7 @@ func (p *Picture) load() {
 			p.repositories[r.Tree] = r
 		}
 	} else {
-		p.file.items = 0
+		p.savedItems = 0
 		p.dropLeftOut()
 	}
 	p.unsaved = map[string]bool{}
@@ -182,7 +172,7 @@ func (p *Picture) decode(file string) (saved header, isWhole bool) {
 			break
 		}
 		d.last = lastTexts{}
-		for d.data = data[batchHeader:end]; len(d.data) > 0; p.file.items++ {
+		for d.data = data[batchHeader:end]; len(d.data) > 0; p.savedItems++ {
 			switch d.number() {
 			case headerItem:
 				saved = header{}
@@ -214,9 +204,7 @@ func Present(store *checkpoint.Store, usedSince time.Time) iter.Seq[checkpoint.P
 				_ = os.Remove(file)
 				continue
 			}
-			p := newPicture(Config{})
-			saved, _ := p.decode(file)
-			for present := range p.present(saved) {
+			for _, present := range copiesIn(file) {
 				if !yield(present) {
 					return
 				}
@@ -225,20 +213,19 @@ func Present(store *checkpoint.Store, usedSince time.Time) iter.Seq[checkpoint.P
 	}
 }
 
-func (p *Picture) present(saved header) iter.Seq[checkpoint.PresentCopy] {
-	return func(yield func(checkpoint.PresentCopy) bool) {
-		for _, n := range p.all() {
+func copiesIn(file string) (copies []checkpoint.PresentCopy) {
+	p := newPicture(Config{})
+	saved, _ := p.decode(file)
+	for _, n := range p.all() {
+		if n.Version.InStore() {
 			isScratch := n.Owner.Created || n.Owner.Built || n.loose
-			if n.Version.InStore() && !yield(checkpoint.PresentCopy{Project: string(saved.Project), Version: n.Version, Scratch: isScratch}) {
-				return
-			}
-		}
-		for _, r := range saved.Repositories {
-			for _, version := range r.IndexOnly {
-				if !yield(checkpoint.PresentCopy{Project: string(saved.Project), Version: version}) {
-					return
-				}
-			}
+			copies = append(copies, checkpoint.PresentCopy{Project: string(saved.Project), Version: n.Version, Scratch: isScratch})
 		}
 	}
+	for _, r := range saved.Repositories {
+		for _, version := range r.IndexOnly {
+			copies = append(copies, checkpoint.PresentCopy{Project: string(saved.Project), Version: version})
+		}
+	}
+	return copies
 }

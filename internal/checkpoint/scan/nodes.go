@@ -150,3 +150,13 @@ func (p *Picture) below(dir string) []string {
 	}
 	return names
 }
+
+// lookAgain has the next scan read a path that has a node.
+func (p *Picture) lookAgain(name string) {
+	if !p.node(name).recheck {
+		p.update(name, func(n *node) { n.recheck = true })
+	}
+	if dir, _ := split(name); pathutil.Inside(dir, p.Root) && !p.node(name).loose || p.node(name).OfGit {
+		p.pending[dir] = true
+	}
+}

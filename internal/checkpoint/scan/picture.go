@@ -93,9 +93,10 @@ type Picture struct {
 	// These belong to the Scan that is under way.
 	scanner scanner
 
-	// saving is held while the picture's file is written.
-	saving sync.Mutex
-	file   pictureFile
+	// saving is held while the picture's file is written. It guards savedItems, which counts the items in the file.
+	// With none, the next save writes it anew.
+	saving     sync.Mutex
+	savedItems int64
 
 	// mu guards the rest. It is never held for I/O.
 	mu           sync.RWMutex

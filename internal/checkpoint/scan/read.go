@@ -116,6 +116,7 @@ func (r *reader) prioritize(candidates []candidate) {
 	})
 }
 
+// vanished lists the paths below each folder that is one no longer.
 func (r *reader) vanished() []candidate {
 	r.mu.RLock()
 	defer r.mu.RUnlock()

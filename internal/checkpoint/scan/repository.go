@@ -3,7 +3,6 @@ package scan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -76,12 +75,8 @@ func (r *Repository) AnyID() string {
 
 // source says where a file's committed content is. The repository may be nil.
 func (r *Repository) source(id string) checkpoint.Committed {
-	if r == nil || r.Fault != "" {
-		return checkpoint.Committed{ID: id}
-	} else if id == "" {
-		return checkpoint.Committed{ID: r.AnyID()}
-	} else if !r.IsReliable {
-		return checkpoint.Committed{ID: id}
+	if id == "" || r == nil || r.Fault != "" || !r.IsReliable {
+		return checkpoint.Committed{ID: cmp.Or(id, r.AnyID())}
 	}
 	return checkpoint.Committed{ID: id, Repository: checkpoint.Name(r.Objects)}
 }
@@ -276,7 +271,7 @@ func (w *walk) followRefs(ctx context.Context, move *Move) (err error) {
 	if next.Head, err = git.At(next.Tree).HeadOrError(ctx); err != nil {
 		return err
 	}
-	if next.Refs, err = ReadRefs(ctx, next.Tree); err != nil {
+	if next.Refs, err = checkpoint.ReadRefs(ctx, next.Tree); err != nil {
 		return err
 	}
 	hadHead := old != nil && old.Head != ""
@@ -287,28 +282,4 @@ func (w *walk) followRefs(ctx context.Context, move *Move) (err error) {
 	move.Wiped = hadHead && git.At(next.Tree).Resolve(ctx, old.Head+"^{commit}") == ""
 	move.isReloaded = true
 	return w.loadHead(ctx, next)
-}
-
-// ReadRefs lists a repository's branches, tags and stashes.
-func ReadRefs(ctx context.Context, tree string) ([]checkpoint.RefChange, error) {
-	refs, err := git.At(tree).Refs(ctx, "refs/heads", checkpoint.TagPrefix, checkpoint.StashRef)
-	var all []checkpoint.RefChange
-	for _, ref := range refs {
-		if ref.Name != checkpoint.StashRef {
-			all = append(all, checkpoint.RefChange{Tree: checkpoint.Name(tree), Name: ref.Name, Commit: ref.ID})
-			continue
-		}
-		stashes, stashErr := git.At(tree).Stashes(ctx)
-		err = errors.Join(err, stashErr)
-		for _, stash := range stashes {
-			all = append(all, StashRef(tree, stash))
-		}
-	}
-	return all, err
-}
-
-// StashRef describes a stash as the checkpoints do.
-func StashRef(tree string, stash git.Stash) checkpoint.RefChange {
-	message := secrets.Excerpt(stash.Message, 200)
-	return checkpoint.RefChange{Tree: checkpoint.Name(tree), Name: checkpoint.StashRef, Commit: stash.ID, Message: message}
 }

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 
-	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/files"
-	"guardrails/internal/fs/pathutil"
 )
 
 // scanner is what one Scan leaves for the next.
@@ -160,66 +157,4 @@ func (w *walk) liesInReplaced(dir string) bool {
 		}
 	}
 	return false
-}
-
-// The reading of copies is bounded: when a picture has been loaded, and later. Of the rest only the presence is checked.
-const firstVerifyTime, laterVerifyTime = time.Second, 50 * time.Millisecond
-
-// DoubtCopies has the next scan check that each present file still has its copy. No Scan may be under way.
-func (p *Picture) DoubtCopies() { p.scanner.doubted = true }
-
-// checkCopies has those files copied whose copy is gone or damaged, or that now fit the limits. It reports whether there was cause to look.
-func (p *Picture) checkCopies() bool {
-	generation := p.Store.Generation()
-	hasCause := !p.scanner.checked || generation != p.scanner.generation
-	if !p.scanner.doubted && !hasCause {
-		return false
-	}
-	verifyUntil := time.Now().Add(laterVerifyTime)
-	if !p.scanner.checked {
-		verifyUntil = time.Now().Add(firstVerifyTime)
-	}
-	p.scanner.checked, p.scanner.doubted, p.scanner.generation = true, false, generation
-	type copied struct {
-		name    string
-		version checkpoint.Version
-	}
-	var copies []copied
-	p.mu.Lock()
-	room := min(p.Limits.Project, p.Limits.Store) - p.copied
-	for name, n := range p.all() {
-		switch gap := n.Version.Gap; {
-		case n.loose:
-		case n.Version.InStore():
-			copies = append(copies, copied{name, n.Version})
-		case (gap == checkpoint.TooLarge || gap == checkpoint.ProjectFull) && n.Version.Size <= min(room, p.Limits.File):
-			room -= n.Version.Size
-			p.lookAgain(name)
-		}
-	}
-	p.mu.Unlock()
-	slices.SortFunc(copies, func(a, b copied) int { return int(a.version.Size - b.version.Size) })
-	inParallel(len(copies), func(i int) {
-		id := copies[i].version.ID
-		if isLate := time.Now().After(verifyUntil); isLate && p.Store.Has(id) || !isLate && p.Store.Sound(id) {
-			return
-		}
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if n := p.node(copies[i].name); n != nil && n.Version.ID == id {
-			p.update(copies[i].name, func(n *node) { n.Version.Gap = checkpoint.StoreFull })
-			p.lookAgain(copies[i].name)
-		}
-	})
-	return hasCause
-}
-
-// lookAgain has the next scan read a path that has a node. It needs the lock.
-func (p *Picture) lookAgain(name string) {
-	if !p.node(name).recheck {
-		p.update(name, func(n *node) { n.recheck = true })
-	}
-	if dir, _ := split(name); pathutil.Inside(dir, p.Root) && !p.node(name).loose || p.node(name).OfGit {
-		p.pending[dir] = true
-	}
 }

@@ -71,8 +71,6 @@ type target struct {
 	Database bool            `json:"database,omitzero"`
 }
 
-const quietTraits = effects.Tests | effects.Builds | effects.Lints | effects.Sleeps | effects.Polls | effects.Installs | effects.Formats
-
 var patchers = effects.Uses{"git": {"apply|am|cherry-pick|revert|merge"}, "patch": {"!--dry-run"}}
 
 // everydayGit changes neither the config nor the hooks.
@@ -108,7 +106,7 @@ func intentOf(request *Call) *intent {
 			in.Detaches = !endsJobs(what) && (in.Detaches || e.Origin.Detached && !what.Is(effects.ReadsOnly))
 			isTest := onlyTestsElsewhere(request.Effects[i+1:])
 			in.Quiet = in.Quiet || isTest
-			isCalm, isStep := what.Is(effects.Transparent|quietTraits) || isTest || companions.Has(what), e.Origin.File != ""
+			isCalm, isStep := what.Is(effects.Transparent|effects.Quiet) || isTest || companions.Has(what), e.Origin.File != ""
 			isLauncher := !isCalm && wraps(what, request.Effects[i+1:])
 			if !isStep {
 				stepsCount = isLauncher
@@ -136,7 +134,7 @@ func intentOf(request *Call) *intent {
 func (in *intent) addRun(run effects.Run) {
 	in.Hidden = in.Hidden || !run.Is(effects.Transparent) && run.Program != "git"
 	in.Configures = in.Configures || !run.Is(effects.ReadsOnly) && !everydayGit.Has(run)
-	in.Quiet = in.Quiet || run.Is(quietTraits)
+	in.Quiet = in.Quiet || run.Is(effects.Quiet)
 	in.Builds = in.Builds || run.Is(effects.Builds|effects.Tests|effects.Installs)
 	in.Patches = in.Patches || patchers.Has(run)
 	in.Compiles = in.Compiles || run.Is(effects.Builds)

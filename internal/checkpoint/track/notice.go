@@ -158,9 +158,9 @@ func titleOf(ref *checkpoint.RefChange) string {
 // It needs the call's lock.
 func (c *call) isWorthTelling(ref checkpoint.RefChange) bool {
 	// Programs that keep stacks of branches move them all day.
-	isReset := ref.Reset && (isTag(ref) || c.ExpectedRefs.has(ref))
+	isReset := ref.Reset && (ref.IsTag() || c.ExpectedRefs.has(ref))
 	isJudged := slices.ContainsFunc(c.ExpectedRefs, func(expected checkpoint.RefChange) bool { return !expected.IsOperation() })
-	return ref.Lost && (isReset || c.hasWiped(ref.Tree) && !isTag(ref) || ref.Name == checkpoint.StashRef && !isJudged)
+	return ref.Lost && (isReset || c.hasWiped(ref.Tree) && !ref.IsTag() || ref.IsStash() && !isJudged)
 }
 
 func (c *call) hasWiped(workTree checkpoint.Name) bool {

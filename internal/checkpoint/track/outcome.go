@@ -251,7 +251,7 @@ func (r *Recorder) fixInBackground(ctx context.Context, c *call, o outcome) {
 	c.entry.Changes = slices.Clone(c.Fixed)
 	// Only the stashes are worth a word. The person works with branches all day.
 	for _, ref := range r.refChanges(ctx, c, o.gainsWork()) {
-		if ref.Lost && (ref.Name == checkpoint.StashRef || c.ExpectedRefs.has(ref)) && !refSet(c.entry.Refs).has(ref) {
+		if ref.Lost && (ref.IsStash() || c.ExpectedRefs.has(ref)) && !refSet(c.entry.Refs).has(ref) {
 			c.entry.Refs = append(c.entry.Refs, ref)
 		}
 	}

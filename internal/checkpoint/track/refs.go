@@ -23,13 +23,11 @@ type refSet []checkpoint.RefChange
 
 // keyOf goes by a branch's or a tag's name, and by a stash's commit.
 func keyOf(ref checkpoint.RefChange) [2]string {
-	if ref.Name == checkpoint.StashRef {
+	if ref.IsStash() {
 		return [2]string{string(ref.Tree), ref.Commit}
 	}
 	return [2]string{string(ref.Tree), ref.Name}
 }
-
-func isTag(ref checkpoint.RefChange) bool { return strings.HasPrefix(ref.Name, checkpoint.TagPrefix) }
 
 func (refs refSet) has(ref checkpoint.RefChange) bool {
 	return slices.ContainsFunc(refs, func(other checkpoint.RefChange) bool { return keyOf(other) == keyOf(ref) })
@@ -65,7 +63,7 @@ func (m *move) reset() (refs refSet) {
 	for _, ref := range m.RefsBefore {
 		switch to := now[keyOf(ref)]; {
 		case to == "" || to == ref.Commit:
-		case isTag(ref):
+		case ref.IsTag():
 			ref.Reset, ref.To = true, to
 			refs = append(refs, ref)
 		case to != m.Head || m.Head == m.HeadBefore:
@@ -78,12 +76,12 @@ func (m *move) reset() (refs refSet) {
 
 // rewrote reports whether a branch was moved to a commit made since some time, as by an amend or a rebase, and not by a fetch.
 func (m *move) rewrote(ctx context.Context, ref checkpoint.RefChange, since time.Time) bool {
-	if !ref.Reset || isTag(ref) {
+	if !ref.Reset || ref.IsTag() {
 		return false
 	}
 	made := "--max-age=" + strconv.FormatInt(since.Add(-pathutil.ClockSlack).Unix(), 10)
 	args := []string{"rev-list", "-1", made, m.Refs.commits()[keyOf(ref)], "--not"}
-	for _, old := range slices.DeleteFunc(slices.Clone(m.RefsBefore), isTag) {
+	for _, old := range slices.DeleteFunc(slices.Clone(m.RefsBefore), checkpoint.RefChange.IsTag) {
 		args = append(args, old.Commit)
 	}
 	return git.At(string(ref.Tree)).Ask(ctx, args...) != ""
@@ -127,7 +125,7 @@ func (r *Recorder) pack(ctx context.Context, dropped refSet, limit int64) {
 	for group := range slices.Chunk(dropped, size) {
 		tree, args, tags := string(group[0].Tree), []string{"rev-list", "--objects"}, 0
 		for _, ref := range group {
-			if args = append(args, ref.Commit); isTag(ref) {
+			if args = append(args, ref.Commit); ref.IsTag() {
 				tags++
 			}
 		}
@@ -152,14 +150,14 @@ func (r *Recorder) plannedRefs(ctx context.Context, planned []impact.Ref, limit 
 	branches := map[string]refSet{}
 	for _, ref := range planned {
 		if ref.Branch == "" {
-			dropped = append(dropped, scan.StashRef(ref.Tree, ref.Stash))
+			dropped = append(dropped, checkpoint.RefOfStash(ref.Tree, ref.Stash))
 			if ref.Applied {
-				applied = append(applied, scan.StashRef(ref.Tree, ref.Stash))
+				applied = append(applied, checkpoint.RefOfStash(ref.Tree, ref.Stash))
 			}
 			continue
 		}
 		if branches[ref.Tree] == nil {
-			branches[ref.Tree], _ = scan.ReadRefs(ctx, ref.Tree)
+			branches[ref.Tree], _ = checkpoint.ReadRefs(ctx, ref.Tree)
 		}
 		name := "refs/heads/" + ref.Branch
 		if ref.Tag {
@@ -197,8 +195,8 @@ func (r *Recorder) refChanges(ctx context.Context, c *call, gainsWork bool) refS
 		r.pack(ctx, dropped, c.Project.Settings.File)
 		for _, ref := range dropped {
 			// A stash that goes while files gain work has been applied.
-			ref.Lost = ref.Lost && (ref.Name != checkpoint.StashRef || !gainsWork)
-			if ref.Lost || !ref.Reset || isTag(ref) {
+			ref.Lost = ref.Lost && (!ref.IsStash() || !gainsWork)
+			if ref.Lost || !ref.Reset || ref.IsTag() {
 				ref.Lost = ref.Lost && !m.rewrote(ctx, ref, c.Started)
 				changes = append(changes, ref)
 			}
@@ -217,7 +215,7 @@ func (r *Recorder) droppedAsPlanned(ctx context.Context, c *call) refSet {
 	remaining := map[checkpoint.Name]refSet{}
 	for _, ref := range slices.DeleteFunc(slices.Clone(c.ExpectedRefs), checkpoint.RefChange.IsOperation) {
 		if _, isRead := remaining[ref.Tree]; !isRead {
-			remaining[ref.Tree], _ = scan.ReadRefs(ctx, string(ref.Tree))
+			remaining[ref.Tree], _ = checkpoint.ReadRefs(ctx, string(ref.Tree))
 		}
 		one := refSet{ref}
 		if ref.Reset {
@@ -269,7 +267,7 @@ type keptWork struct{ ids, paths map[string]bool }
 func (m *move) newlyKept(ctx context.Context, workTree string, kept keptWork) {
 	const maxCommits = "50"
 	var revisions strings.Builder
-	for _, ref := range slices.DeleteFunc(slices.Clone(m.Refs), isTag) {
+	for _, ref := range slices.DeleteFunc(slices.Clone(m.Refs), checkpoint.RefChange.IsTag) {
 		revisions.WriteString(ref.Commit + "\n")
 	}
 	if m.Head != "" {
@@ -278,7 +276,7 @@ func (m *move) newlyKept(ctx context.Context, workTree string, kept keptWork) {
 	if revisions.Len() == 0 {
 		return
 	}
-	for _, ref := range slices.DeleteFunc(slices.Clone(m.RefsBefore), isTag) {
+	for _, ref := range slices.DeleteFunc(slices.Clone(m.RefsBefore), checkpoint.RefChange.IsTag) {
 		revisions.WriteString("^" + ref.Commit + "\n")
 	}
 	command := git.Command{Dir: workTree, Input: strings.NewReader(revisions.String())}

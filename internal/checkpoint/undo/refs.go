@@ -38,7 +38,7 @@ func (p *planner) refSteps() []*RefStep {
 func (p *planner) leftAt(tag checkpoint.RefChange) (id string) {
 	for _, entry := range p.Entries {
 		for _, ref := range entry.Refs {
-			if ref.Tree != tag.Tree || ref.Name != tag.Name || !strings.HasPrefix(ref.Name, checkpoint.TagPrefix) {
+			if ref.Tree != tag.Tree || ref.Name != tag.Name || !ref.IsTag() {
 				continue
 			} else if id = ref.To; ref.Created {
 				id = ref.Commit
@@ -73,7 +73,7 @@ func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
 	}
 	isTaken := func() bool {
 		tip := git.At(string(ref.Tree)).Resolve(p.ctx, step.Name)
-		return ref.Name != checkpoint.StashRef && tip != "" && tip != ref.Commit
+		return !ref.IsStash() && tip != "" && tip != ref.Commit
 	}
 	if left := p.leftAt(ref); left != "" && left != ref.Commit && git.At(string(ref.Tree)).Resolve(p.ctx, ref.Name) == left {
 		step.replaces, step.Reason = left, fmt.Sprintf("moved back from %.8s", left)
@@ -81,7 +81,7 @@ func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
 	} else if isTaken() {
 		step.Name += fmt.Sprintf("-%.7s", ref.Commit)
 		step.Reason = "a new name, as " + ref.Title() + " is not moved"
-		if !ref.Reset && !strings.HasPrefix(ref.Name, checkpoint.TagPrefix) {
+		if !ref.Reset && !ref.IsTag() {
 			step.Reason = "a new name, as a branch of that name exists"
 		}
 	}
@@ -95,7 +95,7 @@ func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
 
 func hasRef(ctx context.Context, ref checkpoint.RefChange) bool {
 	repo := git.At(string(ref.Tree))
-	if ref.Name == checkpoint.StashRef {
+	if ref.IsStash() {
 		return repo.HasStash(ctx, ref.Commit)
 	}
 	return repo.Resolve(ctx, ref.Name) == ref.Commit
@@ -136,7 +136,7 @@ func (u *Undoer) restoreRefs(ctx context.Context, steps []*RefStep) {
 		_ = u.store.ReturnCommit(ctx, string(step.Tree), step.Commit)
 		// Git checks the old value. With an empty one it refuses to move a ref that exists.
 		args := []string{"update-ref", "-m", "guardrailsctl undo", step.Name, step.Commit, step.replaces}
-		if step.Name == checkpoint.StashRef {
+		if step.IsStash() {
 			args = []string{"stash", "store", "--message=" + step.Message, step.Commit}
 		}
 		if _, err := git.Output(ctx, string(step.Tree), args...); err != nil {
