@@ -232,21 +232,6 @@ func (r *Recorder) look(c *call) {
 	await(context.Background(), scans...)
 }
 
-// assumeTargets tells the picture what the named paths held when another process saw the call start.
-// That process may not have been able to save its own.
-func (c *call) assumeTargets() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.isResumed || c.Background {
-		return
-	}
-	for key, target := range c.Intent.Named {
-		if name := string(key); c.Trails[key] == nil && c.Trails[target.Unit] == nil {
-			c.treeFor(name).picture.Assume(name, target.Before)
-		}
-	}
-}
-
 // busyNeighbours are the trees of other open calls that hold one of a call's, as a repository holds a worktree.
 // They must see the call's changes while it is open, or they would take them for their own call's.
 func (r *Recorder) busyNeighbours(c *call) []*tree {

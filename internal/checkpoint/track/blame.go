@@ -1,13 +1,11 @@
 package track
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"time"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/checkpoint/scan"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
@@ -22,95 +20,6 @@ const (
 	// readingTime is the least that a person's save stands before they have answered a prompt.
 	readingTime = time.Second
 )
-
-// step is a change with the facts that say whose it is.
-type step struct {
-	scan.Change `json:",inline"`
-	// Seen is by the Recorder's clock.
-	Seen time.Time `json:"seen"`
-	// FromIndex says that the file now holds what git's index does.
-	FromIndex bool `json:"from_index,omitzero"`
-	// Shared says that a call of another session is as likely to have made it.
-	Shared bool `json:"shared,omitzero"`
-
-	// The rest is filled in by harm.go.
-	isAssessed bool
-	harm       checkpoint.Harm
-	// isExcused says that what it seems to have lost lies in a commit, a stash or another file.
-	isExcused bool
-	// isIgnored says that git ignores the path, and it is no secret or database. isOutput says that it has the name of output.
-	isIgnored, isOutput bool
-	// isDocument is as in scan.IsDocument.
-	isDocument bool
-	// divertsHooks is as in checkpoint.GitSetting.
-	divertsHooks bool
-}
-
-// then joins a step to the one after it.
-func (s *step) then(next *step) *step {
-	joined := &step{Change: next.Change, Seen: next.Seen, FromIndex: next.FromIndex, Shared: s.Shared || next.Shared}
-	joined.Before, joined.Logs = s.Before, slices.Clone(next.Logs)
-	for i := range min(len(s.Logs), len(joined.Logs)) {
-		joined.Logs[i].Before = s.Logs[i].Before
-	}
-	return joined
-}
-
-// wipes reports whether a step leaves what a delete or a discard does.
-func (s *step) wipes(named *target) bool {
-	after := &s.After
-	isReverted := after.InGit || s.FromIndex || named != nil && after.Version.ID != "" && slices.Contains(named.InGit, after.Version.ID)
-	return after.IsAbsent() || isReverted
-}
-
-// destroys reports whether a step did harm that no edit does. A few words that are typed anew are an edit.
-func (s *step) destroys() bool {
-	const fewWords = 200
-	if s.harm == checkpoint.Replaced && s.Before.Version.Kind == checkpoint.File && s.After.Version.Kind == checkpoint.File {
-		isSubstantial := s.Before.Version.Size > fewWords || isPrecious(string(s.Path))
-		return !s.isExcused && (s.Before.IsWork() && isSubstantial || s.Before.OfGit)
-	}
-	return s.harm != "" && !s.isExcused
-}
-
-// keepsTables reports whether a step left a database with the same tables, whatever their rows.
-func (s *step) keepsTables() bool {
-	before, after := s.Before.Database, s.After.Database
-	return before == nil || after == nil || maps.EqualFunc(before.Rows, after.Rows, func(_, _ int64) bool { return true })
-}
-
-// trail is what became of a path while a call was open. If it was seen to hold something in between, Early leads to that.
-type trail struct {
-	Early *step `json:"early,omitzero"`
-	Late  *step `json:"late"`
-	// whole is both together.
-	whole *step
-}
-
-func (t *trail) add(s *step) {
-	t.whole = nil
-	switch {
-	case t.Late == nil:
-		t.Late = s
-	case s.Before.Version.Kind != checkpoint.File || s.Before.Version.Size == 0:
-		// A program that writes a file often empties or removes it first.
-		t.Late = t.Late.then(s)
-	case t.Early == nil:
-		t.Early, t.Late = t.Late, s
-	default:
-		t.Early, t.Late = t.Early.then(t.Late), s
-	}
-}
-
-// steps lists those that divide may return.
-func (t *trail) steps() []*step {
-	if t.Early == nil {
-		return []*step{t.Late}
-	} else if t.whole == nil {
-		t.whole = t.Early.then(t.Late)
-	}
-	return []*step{t.whole, t.Early, t.Late}
-}
 
 // fits reports whether a step is just what the call would do, and so shows that it ran.
 func (in *intent) fits(s *step) bool {
@@ -266,7 +175,7 @@ type division struct {
 
 // divide splits a trail between the call and the person.
 func (t *evidence) divide(of *trail) division {
-	whole := of.steps()[0]
+	whole := of.whole()
 	if of.Early == nil {
 		return t.undivided(whole)
 	}
@@ -304,7 +213,7 @@ func (t *evidence) wasSavedAtPrompt(of *trail) bool {
 		return !t.fits(early)
 	}
 	// A migration passes through a copy of a table, and a test through its own rows.
-	if len(early.Logs) > 0 && of.steps()[0].harm == "" && (t.Quiet || !early.keepsTables()) {
+	if len(early.Logs) > 0 && of.whole().harm == "" && (t.Quiet || !early.keepsTables()) {
 		return false
 	}
 	keepsWork := early.harm == "" && late.harm != "" || !early.destroys() && late.wipes(named)

@@ -32,7 +32,7 @@ func (a assessor) outputFoldersOf(steps []*step) map[string]bool {
 			continue
 		}
 		folder := a.Trails[checkpoint.Name(dir)]
-		if s.Before.Owner.Built || s.isIgnored && folder != nil && folder.steps()[0].Before.IsAbsent() {
+		if s.Before.Owner.Built || s.isIgnored && folder != nil && folder.whole().Before.IsAbsent() {
 			folders[dir] = true
 		}
 	}

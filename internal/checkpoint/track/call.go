@@ -130,23 +130,6 @@ func (c *call) treeFor(name string) *tree {
 	return best
 }
 
-// namedIn lists the paths that the call names and a tree keeps. With isScanned it leaves out those that a scan covers.
-func (c *call) namedIn(t *tree, isScanned bool) []string {
-	var names []string
-	for key, target := range c.Intent.Named {
-		name := string(key)
-		if c.treeFor(name) != t || isScanned && t.picture.Covers(name) {
-			continue
-		}
-		names = append(names, name)
-		if target.Step == impact.Deletes && target.Unit == "" && !t.picture.Covers(name) {
-			names = append(names, newFilesIn(name, target, c.Started)...)
-			names = append(names, t.picture.NamesIn(name)...)
-		}
-	}
-	return names
-}
-
 var resumeFormat = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsonv1.FormatDurationAsNano(true))
 
 // writeOpen stores the entry of a call that has not ended. It needs the call's lock.
@@ -202,15 +185,4 @@ func (r *Recorder) find(key checkpoint.CallKey) *call {
 	r.calls[key] = c
 	r.startFollowing(c)
 	return c
-}
-
-func (r *Recorder) startFollowing(c *call) {
-	if !r.isDaemon || c.Project.Settings.Off {
-		return
-	}
-	c.follower = time.AfterFunc(followDelay, func() {
-		for _, t := range c.trees {
-			t.follow()
-		}
-	})
 }

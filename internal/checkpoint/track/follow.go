@@ -137,3 +137,14 @@ func sleep(ctx context.Context, duration time.Duration) {
 	defer cancel()
 	<-ctx.Done()
 }
+
+func (r *Recorder) startFollowing(c *call) {
+	if !r.isDaemon || c.Project.Settings.Off {
+		return
+	}
+	c.follower = time.AfterFunc(followDelay, func() {
+		for _, t := range c.trees {
+			t.follow()
+		}
+	})
+}

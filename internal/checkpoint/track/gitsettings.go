@@ -2,29 +2,19 @@ package track
 
 import "guardrails/internal/checkpoint"
 
-// harmToGitSetting is none if the step only added lines, or changed those of branches, as git does all day.
-func (a assessor) harmToGitSetting(s *step) checkpoint.Harm {
-	if s.isExcused {
-		return ""
-	}
+// assessGitSetting compares the two versions of a setting. To add lines does no harm,
+// nor to change those of branches, as git does all day.
+func (a assessor) assessGitSetting(s *step) {
+	setting := checkpoint.GitSetting(s.Path)
 	old, hasOld := a.reader.Text(s.Before.Version, maxComparedSize)
 	now, hasNow := a.reader.Text(s.After.Version, maxComparedSize)
-	if harm := plainHarm(&s.Change); harm != "" || !hasOld || !hasNow {
-		return s.harm
+	s.divertsHooks = s.After.OfGit && setting.DivertsHooks(old, now)
+	switch {
+	case plainHarm(&s.Change) != "" || !hasOld || !hasNow:
+		s.harmToSetting = s.harm
+	case len(setting.LinesOnlyIn(old, now)) > 0:
+		s.harmToSetting = checkpoint.Replaced
 	}
-	if len(checkpoint.GitSetting(s.Path).LinesOnlyIn(old, now)) > 0 {
-		return checkpoint.Replaced
-	}
-	return ""
 }
 
-// markDiversions finds the steps that point git at other hooks, as the install of husky does.
-func (a assessor) markDiversions(steps []*step) {
-	for _, s := range steps {
-		if s.After.OfGit {
-			old, _ := a.reader.Text(s.Before.Version, maxComparedSize)
-			now, _ := a.reader.Text(s.After.Version, maxComparedSize)
-			s.divertsHooks = checkpoint.GitSetting(s.Path).DivertsHooks(old, now)
-		}
-	}
-}
+func (s *step) isOfGit() bool { return s.Before.OfGit || s.After.OfGit }

@@ -44,6 +44,9 @@ func (a assessor) assess(ctx context.Context, steps []*step) {
 		name := string(s.Path)
 		s.isAssessed, s.harm, s.isOutput = true, a.harmOf(s), a.looksLikeOutput(s)
 		s.isDocument = scan.IsDocument(a.relative(name))
+		if s.isOfGit() {
+			a.assessGitSetting(s)
+		}
 		mayLose := s.harm != "" && s.Before.IsWork() || s.Before.IsAbsent() && a.Trails[s.Path].hasInterim()
 		mayMatter := a.Intent.Quiet || a.Intent.Builds || mayLose || a.Intent.Hidden && s.Before.IsAbsent() && isSiteOrCode(name)
 		repository := a.treeFor(name).picture.RepositoryOf(name)
@@ -71,8 +74,6 @@ func (a assessor) templatesOf(steps []*step) map[string]string {
 	}
 	return templates
 }
-
-func (t *trail) hasInterim() bool { return t != nil && t.Early != nil }
 
 func (a assessor) markIgnored(ctx context.Context, workTree string, steps []*step) {
 	names := make([]string, len(steps))

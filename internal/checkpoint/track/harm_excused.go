@@ -10,6 +10,7 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/scan"
 	"guardrails/internal/fs/files"
+	"guardrails/internal/git"
 	"guardrails/internal/text/textutil"
 )
 
@@ -65,14 +66,14 @@ func hasLogs(name string) bool { return slices.ContainsFunc(scan.UnitOf(name)[1:
 
 func (a assessor) harmsFile(name checkpoint.Name, kept keptWork) bool {
 	t := a.Trails[name]
-	return t != nil && t.steps()[0].harm != "" && !kept.ids[t.steps()[0].Before.Version.ID]
+	return t != nil && t.whole().harm != "" && !kept.ids[t.whole().Before.Version.ID]
 }
 
 // arrivals returns the contents that came to a path, and the paths that were written.
 func (a assessor) arrivals() (contents, paths map[string]bool) {
 	contents, paths = map[string]bool{}, map[string]bool{}
 	for name, t := range a.Trails {
-		if s := t.steps()[0]; !s.After.IsAbsent() && !s.IsNone() {
+		if s := t.whole(); !s.After.IsAbsent() && !s.IsNone() {
 			contents[contentKey(s.After.Version)] = true
 			paths[string(name)] = s.After.Version.Size > 0
 		}
@@ -95,4 +96,33 @@ func hasOtherForm(name string, paths map[string]bool) bool {
 		}
 	}
 	return false
+}
+
+// keptWork is what has just gone into a commit or a stash, and so is not lost.
+type keptWork struct{ ids, paths map[string]bool }
+
+// newlyKept adds the files in the commits and stashes that a move made.
+func (m *move) newlyKept(ctx context.Context, workTree string, kept keptWork) {
+	const maxCommits = "50"
+	var revisions strings.Builder
+	for _, ref := range slices.DeleteFunc(slices.Clone(m.Refs), checkpoint.RefChange.IsTag) {
+		revisions.WriteString(ref.Commit + "\n")
+	}
+	if m.Head != "" {
+		revisions.WriteString(m.Head + "\n")
+	}
+	if revisions.Len() == 0 {
+		return
+	}
+	for _, ref := range slices.DeleteFunc(slices.Clone(m.RefsBefore), checkpoint.RefChange.IsTag) {
+		revisions.WriteString("^" + ref.Commit + "\n")
+	}
+	command := git.Command{Dir: workTree, Input: strings.NewReader(revisions.String())}
+	out, _ := command.Output(ctx, "log", "--ignore-missing", "--stdin", "--max-count="+maxCommits, "--format=",
+		"--raw", "--no-abbrev", "--no-renames", "--root", "-m", "-z")
+	for _, difference := range git.Differences(out) {
+		if difference.NewID != "" {
+			kept.ids[difference.NewID], kept.paths[workTree+"/"+difference.Name] = true, true
+		}
+	}
 }

@@ -10,9 +10,7 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/scan"
-	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
-	"guardrails/internal/git"
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
 )
@@ -41,10 +39,9 @@ func (c *call) owns(owner scan.Owner) bool { return owner.Session == textutil.Di
 
 func (c *call) evidence() *evidence {
 	t := &evidence{
-		intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", isRefused: c.isRefused, opened: c.Opened,
-		cutOff: c.cutOff,
+		intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", isRefused: c.isRefused,
+		opened: c.Opened, cutOff: c.cutOff, ended: c.ended,
 	}
-	t.ended = c.ended
 	if c.Stale {
 		t.earliest = c.Started.Add(-pathutil.ClockSlack)
 	}
@@ -64,7 +61,6 @@ func (r *Recorder) outcomeOf(ctx context.Context, c *call) outcome {
 		steps = append(steps, t.steps()...)
 	}
 	a.assess(ctx, steps)
-	a.markDiversions(steps)
 	a.outputFolders = a.outputFoldersOf(steps)
 	o := outcome{soleHolders: a.excuse(ctx, steps)}
 	evidence := c.evidence()
@@ -76,7 +72,7 @@ func (r *Recorder) outcomeOf(ctx context.Context, c *call) outcome {
 		if s := d.interim; s != nil && s.Before.IsWork() && s.Before.Version.InStore() && !s.isOutput && len(s.Logs) == 0 {
 			o.interim = append(o.interim, s)
 		}
-		if whole := t.steps()[0]; whole.IsNone() && !whole.Staged {
+		if whole := t.whole(); whole.IsNone() && !whole.Staged {
 			o.owners = append(o.owners, ownership{string(whole.Path), whole.After.Version, whole.Before.Owner})
 		} else if d.calls == nil && c.Intent.Builds && evidence.isOwnOutput(whole) && whole.isIgnored {
 			o.owners = append(o.owners, ownership{string(whole.Path), whole.After.Version, scan.Owner{Built: true}})
@@ -100,10 +96,12 @@ func (a assessor) add(o *outcome, s *step, grade grade) {
 	change.MovedHere = change.MovedHere || s.Before.IsAbsent() && isThere && !s.Staged && pathutil.BornBefore(name, a.Started)
 	// A command that names a folder of output, or is a test or a build, is taken to mean it.
 	losesDocument := s.harm == checkpoint.Deleted && !change.Named && !a.Intent.Quiet && s.isDocument
-	change.GitSetting = (s.Before.OfGit || s.After.OfGit) && (named == nil || named.Step == impact.Mentions)
+	change.GitSetting = s.isOfGit() && (named == nil || named.Step == impact.Mentions)
 	switch {
 	case change.GitSetting:
-		change.Harm = a.harmToGitSetting(s)
+		if !s.isExcused {
+			change.Harm = s.harmToSetting
+		}
 		mayConfigure := (a.Intent.Hidden || a.Intent.Configures) && (!a.Intent.Quiet || a.Intent.Builds)
 		change.Unsure = a.Background || a.is() != ran || !mayConfigure
 	case s.harm == "", s.isExcused, a.isDisposable(name):
@@ -197,150 +195,10 @@ func (a assessor) ownerAfter(s *step, grade grade, change *checkpoint.Change) sc
 	return owner
 }
 
-// fix makes an outcome final, and returns the id of the entry with its interim versions.
-func (r *Recorder) fix(c *call, o outcome) (interim string) {
-	for _, own := range o.owners {
-		c.treeFor(own.name).picture.SetOwner(own.name, own.version, own.owner)
-	}
-	for _, name := range o.soleHolders {
-		picture := c.treeFor(name).picture
-		picture.SetOwner(name, picture.StateOf(name).Version, scan.Owner{})
-	}
-	c.Trails, c.Staged = nil, nil
-	r.writePersons(c.Project, o.persons, "")
-	return r.writePersons(c.Project, o.interim, c.entry.ID)
-}
-
-// recordOpen writes the entry of a call that has not ended. With mayTell, what it is known to have lost is told.
-func (r *Recorder) recordOpen(ctx context.Context, c *call, mayTell bool) {
-	if r.isClosedElsewhere(c) {
-		r.giveUp(c)
-		return
-	}
-	o := r.outcomeOf(ctx, c)
-	if c.Background {
-		r.fixInBackground(ctx, c, o)
-	} else {
-		c.entry.Changes = slices.Concat(o.changes, c.expectedChanges(o.changes))
-	}
-	sortChanges(c.entry.Changes)
-	var notice *Notice
-	if mayTell || c.Background {
-		notice = r.noticeOf(ctx, c, o)
-	}
-	r.send(notice, r.writeOpen(c))
-}
-
-// fixInBackground makes each change final at once, as a command in the background may run for days.
-// Harm that has nothing to do with the last goes into a new entry.
-func (r *Recorder) fixInBackground(ctx context.Context, c *call, o outcome) {
-	const pause = time.Minute
-	c.entry.Background = true
-	r.fix(c, o)
-	isAgain := func(change checkpoint.Change) bool {
-		return slices.ContainsFunc(c.Fixed, func(earlier checkpoint.Change) bool { return earlier.Path == change.Path })
-	}
-	if len(c.Fixed) > 0 && len(o.changes) > 0 {
-		if last := time.Unix(0, c.Fixed[len(c.Fixed)-1].Seen); r.Now().Sub(last) > pause || slices.ContainsFunc(o.changes, isAgain) {
-			c.entry.Changes, c.entry.Ended = c.Fixed, r.Now()
-			r.noteWrite(r.store.Write(c.entry))
-			c.entry, c.Fixed, c.Told = c.entry.Sequel(r.Now()), nil, nil
-		}
-	}
-	c.Fixed = append(c.Fixed, o.changes...)
-	c.entry.Changes = slices.Clone(c.Fixed)
-	// Only the stashes are worth a word. The person works with branches all day.
-	for _, ref := range r.refChanges(ctx, c, o.gainsWork()) {
-		if ref.Lost && (ref.IsStash() || c.ExpectedRefs.has(ref)) && !refSet(c.entry.Refs).has(ref) {
-			c.entry.Refs = append(c.entry.Refs, ref)
-		}
-	}
-	c.Moves = nil
-	c.entry.Heads = c.headsOf(ctx, c.entry.Changes, false)
-}
-
 // gainsWork reports whether any file came to hold something uncommitted.
 func (o *outcome) gainsWork() bool {
 	inCalls := slices.ContainsFunc(o.changes, func(change checkpoint.Change) bool {
 		return !change.Staged && !change.GitSetting && change.After.Kind == checkpoint.File && change.After.Repository == ""
 	})
 	return inCalls || slices.ContainsFunc(o.persons, func(s *step) bool { return s.After.IsWork() })
-}
-
-// recordEnd moves a call's entry to the journal.
-func (r *Recorder) recordEnd(ctx context.Context, c *call) {
-	if r.isClosedElsewhere(c) {
-		return
-	}
-	o := r.outcomeOf(ctx, c)
-	entry, interim := c.entry, ""
-	if c.Background {
-		r.fixInBackground(ctx, c, o)
-		entry = c.entry
-	} else {
-		interim = r.fix(c, o)
-		r.completeEntry(ctx, c, o)
-	}
-	entry.Ended = r.Now()
-	if c.is() == ran || c.Background || len(entry.Changes) > 0 {
-		entry.Uncovered = c.Intent.Uncovered
-	}
-	entry.RootGone = !files.Exists(c.Project.Root) && len(entry.Changes) > 0
-	sortChanges(entry.Changes)
-	notice := r.noticeOf(ctx, c, o)
-	if notice != nil && slices.ContainsFunc(o.interim, func(s *step) bool { return slices.Contains(notice.Paths, string(s.Path)) }) {
-		notice.OtherVersions = interim
-	}
-	if c.Project.Settings.Off {
-		entry = &checkpoint.Entry{}
-	}
-	err := r.store.Close(c.key, entry)
-	if !entry.IsEmpty() {
-		r.noteWrite(err)
-	}
-	c.state.Store(int32(closed))
-	if err == nil {
-		r.OnChanges(entry)
-	}
-	r.send(notice, err)
-	if notice != nil && r.isDaemon {
-		// The loss has been told, so its copies should not wait for the kernel's next flush.
-		r.background(func() { _ = r.store.Sync(entry) })
-	}
-}
-
-// completeEntry fills in the entry of a call in the foreground that has ended.
-func (r *Recorder) completeEntry(ctx context.Context, c *call, o outcome) {
-	entry := c.entry
-	changes := o.changes
-	for _, change := range c.ExpectedStaged {
-		isSeen := slices.ContainsFunc(changes, func(seen checkpoint.Change) bool { return seen.Staged && seen.Path == change.Path })
-		if change.After = stagedNow(ctx, string(change.Path)); !isSeen && change.After.ID != change.Before.ID {
-			change.Seen = r.Now().UnixNano()
-			changes = append(changes, change)
-		}
-	}
-	refs := r.refChanges(ctx, c, o.gainsWork())
-	if c.is() == ran || len(changes) > 0 {
-		refs = append(refs, r.abortedBy(ctx, c)...)
-	}
-	hasActed := len(changes)+len(refs) > 0
-	if !hasActed && entry.Promised {
-		// It keeps its copies, as the person has its id and may run the command by hand.
-		entry.Changes, entry.NotRun = c.expectedChanges(nil), true
-		return
-	}
-	if hasActed {
-		changes = append(changes, c.Fixed...)
-	}
-	entry.Changes, entry.Refs = changes, refs
-	entry.Heads = c.headsOf(ctx, changes, entry.LostWork())
-}
-
-func stagedNow(ctx context.Context, name string) *checkpoint.Version {
-	entries, _ := git.At(pathutil.WorkTree(pathutil.OS{}, name)).Index(ctx, ":(literal)"+name)
-	if len(entries) == 0 {
-		return &checkpoint.Version{}
-	}
-	return &checkpoint.Version{ID: entries[0].ID}
 }

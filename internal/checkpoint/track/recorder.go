@@ -1,8 +1,8 @@
 // Package track says which call made each change that package scan finds, and writes that into the checkpoint store.
 //
 // A call is open from its first hook to its last. The picture is brought up to date at both (before.go, after.go), and in
-// between (tree.go). A change goes to the open call that most likely made it, and is divided between that call and
-// the person when the call ends (blame.go). harm.go says what it lost, and outcome.go records it all.
+// between (follow.go). A change goes to the open call that most likely made it (giveout.go), and is divided between that call
+// and the person when the call ends (blame.go). harm.go says what it lost, outcome.go sums that up, and record.go stores it.
 //
 // Terms:
 //   - An opaque call may change files that it does not name, as make or a script does.
@@ -17,6 +17,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"guardrails/internal/checkpoint"
@@ -59,9 +60,10 @@ type Recorder struct {
 	// private are the folders that are never looked into: our own state.
 	private []string
 	// scanned is told how many paths are held in memory, when that may have changed.
-	scanned func(paths int64)
-	resumed sync.Once
-	working sync.WaitGroup
+	scanned   func(paths int64)
+	resumed   sync.Once
+	working   sync.WaitGroup
+	isTidying atomic.Bool
 
 	// mu guards the rest. It is taken after a tree's lock and after a call's.
 	mu     sync.Mutex

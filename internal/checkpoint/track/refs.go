@@ -259,32 +259,3 @@ func (c *call) headsOf(ctx context.Context, changes []checkpoint.Change, isExact
 	maps.DeleteFunc(heads, func(_ checkpoint.Name, head checkpoint.Head) bool { return head.Commit == "" })
 	return slices.SortedFunc(maps.Values(heads), func(a, b checkpoint.Head) int { return cmp.Compare(a.Tree, b.Tree) })
 }
-
-// keptWork is what has just gone into a commit or a stash, and so is not lost.
-type keptWork struct{ ids, paths map[string]bool }
-
-// newlyKept adds the files in the commits and stashes that a move made.
-func (m *move) newlyKept(ctx context.Context, workTree string, kept keptWork) {
-	const maxCommits = "50"
-	var revisions strings.Builder
-	for _, ref := range slices.DeleteFunc(slices.Clone(m.Refs), checkpoint.RefChange.IsTag) {
-		revisions.WriteString(ref.Commit + "\n")
-	}
-	if m.Head != "" {
-		revisions.WriteString(m.Head + "\n")
-	}
-	if revisions.Len() == 0 {
-		return
-	}
-	for _, ref := range slices.DeleteFunc(slices.Clone(m.RefsBefore), checkpoint.RefChange.IsTag) {
-		revisions.WriteString("^" + ref.Commit + "\n")
-	}
-	command := git.Command{Dir: workTree, Input: strings.NewReader(revisions.String())}
-	out, _ := command.Output(ctx, "log", "--ignore-missing", "--stdin", "--max-count="+maxCommits, "--format=",
-		"--raw", "--no-abbrev", "--no-renames", "--root", "-m", "-z")
-	for _, difference := range git.Differences(out) {
-		if difference.NewID != "" {
-			kept.ids[difference.NewID], kept.paths[workTree+"/"+difference.Name] = true, true
-		}
-	}
-}

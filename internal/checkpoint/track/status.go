@@ -2,22 +2,15 @@ package track
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
-
-	"guardrails/internal/checkpoint"
-	"guardrails/internal/checkpoint/scan"
 )
 
 // health is what the Recorder knows of the store. It is under the Recorder's lock.
 type health struct {
 	// fault is why the latest write failed, and failed when one last did.
-	fault     error
-	failed    time.Time
-	isTidying bool
+	fault  error
+	failed time.Time
 }
 
 // noteWrite takes the outcome of a write to the store.
@@ -35,65 +28,6 @@ func (r *Recorder) noteWrite(err error) {
 	if isNews && r.isDaemon {
 		r.OnLoss(Notice{Fault: err})
 	}
-}
-
-// tidy keeps the store within its limits.
-func (r *Recorder) tidy(limits checkpoint.Limits) {
-	now := r.Now()
-	if !r.store.NeedsTidying(now, limits) {
-		return
-	}
-	r.mu.Lock()
-	isUnderWay := r.health.isTidying
-	r.health.isTidying = true
-	r.mu.Unlock()
-	if isUnderWay {
-		return
-	}
-	done := r.background(func() {
-		r.store.Tidy(now, limits, r.presentCopies(now.Add(-limits.Age)))
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.health.isTidying = false
-	})
-	if !r.isDaemon {
-		<-done
-	}
-}
-
-// presentCopies yields those of the pictures, and then those that an open call has not yet given to itself or to the person.
-func (r *Recorder) presentCopies(usedSince time.Time) iter.Seq[checkpoint.PresentCopy] {
-	return func(yield func(checkpoint.PresentCopy) bool) {
-		for present := range scan.Present(r.store, usedSince) {
-			if !yield(present) {
-				return
-			}
-		}
-		for _, entry := range r.store.OpenEntries() {
-			for _, version := range heldVersions(entry) {
-				if !yield(checkpoint.PresentCopy{Project: string(entry.Project), Version: version}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func heldVersions(open *checkpoint.Entry) []checkpoint.Version {
-	var c call
-	if json.Unmarshal(open.Resume, &c, resumeFormat) != nil {
-		return nil
-	}
-	var versions []checkpoint.Version
-	for _, t := range c.Trails {
-		for _, s := range t.steps() {
-			versions = append(versions, s.Before.Version)
-			for _, log := range s.Logs {
-				versions = append(versions, log.Before.Version)
-			}
-		}
-	}
-	return versions
 }
 
 // Status describes the store, and what is not covered.

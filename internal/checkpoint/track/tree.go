@@ -92,19 +92,19 @@ func (t *tree) isLoaded() bool {
 	}
 }
 
-// depth says how much of a project a scan lists.
-type depth bool
+// reach says how much of a project a scan lists.
+type reach bool
 
 const (
 	// narrowed trusts the watcher, if there is one.
-	narrowed depth = false
+	narrowed reach = false
 	// recheckAll checks the copies, and lists all unless that was done a moment ago.
 	// It finds what no watcher sees, such as a write through mapped memory.
-	recheckAll depth = true
+	recheckAll reach = true
 )
 
 // scan returns a channel that is closed when a scan which began after this moment is done.
-func (t *tree) scan(how depth) <-chan struct{} {
+func (t *tree) scan(how reach) <-chan struct{} {
 	const recheckEvery = time.Minute
 	asked, ctx := time.Now(), t.recorder.lifetime
 	if how == recheckAll {

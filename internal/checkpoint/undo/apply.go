@@ -127,7 +127,7 @@ func confirm(ctx context.Context, plan *Plan) {
 	plan.settleOperations()
 	for _, ref := range plan.Refs {
 		if ref.Action == Restore && !ref.IsOperation() && !hasRef(ctx, ref.RefChange) {
-			ref.Action, ref.Reason = Error, "git does not have it"
+			ref.hold(Error, "git does not have it")
 		}
 	}
 	// A log that was absent and still is needs no mention.
@@ -135,20 +135,3 @@ func confirm(ctx context.Context, plan *Plan) {
 		return step.Action == Unchanged && step.Target.Kind == checkpoint.Absent
 	})
 }
-
-// fail marks a step as failed, with the cause alone as its reason.
-func (s *Step) fail(err error) {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	switch {
-	case errors.Is(err, errChanged), errors.Is(err, fs.ErrExist):
-		s.hold(Newer, errChanged.Error())
-	case errors.Is(err, context.Canceled):
-		s.hold(Error, "interrupted; undo again to go on")
-	default:
-		s.hold(Error, err.Error())
-	}
-}
-
-var errChanged = errors.New("changed while the undo ran")

@@ -107,7 +107,7 @@ func (p *planner) dropCheckouts() {
 			if head.Before == "" || p.reopens(string(head.Tree)+"/.git", entry) {
 				continue
 			}
-			tree := p.workTreeOf(string(head.Tree) + "/.git")
+			tree := p.workTreeAt(string(head.Tree))
 			if tree == nil {
 				continue
 			}

@@ -13,7 +13,6 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/git"
 	"guardrails/internal/secrets"
-	"guardrails/internal/text/textutil"
 )
 
 // Commit is one that the sessions of a rewind have made, and what becomes of it.
@@ -90,10 +89,6 @@ func (p *planner) commitSteps() (commits []*Commit, moves []*RefStep) {
 	return commits, moves
 }
 
-func (t *workTree) commitsIn(revisions ...string) map[string]bool {
-	return textutil.Set(t.repo.Ask(t.ctx, append([]string{"rev-list", "--max-count=10000"}, revisions...)...))
-}
-
 func (t *workTree) otherBranchWith(commit string) string {
 	if !isCommitID(commit) {
 		return ""
@@ -143,19 +138,17 @@ func (t *workTree) dropsPushed(from, to string) bool {
 	return t.repo.Ask(t.ctx, "rev-list", from, "--not", to) != t.repo.Ask(t.ctx, "rev-list", from, "--not", to, "--remotes")
 }
 
-func (t *workTree) checkedOut() string { return cmp.Or(t.repo.SymbolicRef(t.ctx, "HEAD"), "HEAD") }
-
 // moveStep takes a branch from a head's Commit to its Before.
 func (t *workTree) moveStep(head checkpoint.Head) *RefStep {
 	step := &RefStep{RefChange: checkpoint.RefChange{Tree: head.Tree, Name: head.Ref, Commit: head.Before}, Action: Restore, from: head.Commit}
 	step.Reason = fmt.Sprintf("to %.8s", head.Before)
 	switch tip := t.repo.Resolve(t.ctx, head.Ref); {
 	case tip == head.Before:
-		step.Action, step.Reason = Unchanged, ""
+		step.hold(Unchanged, "")
 	case tip != head.Commit || t.checkedOut() != head.Ref:
-		step.Action, step.Reason = Blocked, "it has moved, or is not checked out; its tip was "+head.Before
+		step.hold(Blocked, "it has moved, or is not checked out; its tip was "+head.Before)
 	case t.operation.Name != "":
-		step.Action, step.Reason = Blocked, "a git "+t.operation.Name+" is under way"
+		step.hold(Blocked, "a git "+t.operation.Name+" is under way")
 	case t.repo.Ask(t.ctx, "rev-list", "--max-count=1", head.Commit, "--not", head.Before) != "":
 		step.keptAs = keptName(head.Commit)
 		step.Reason += "; its old tip is the branch " + strings.TrimPrefix(step.keptAs, "refs/heads/")
@@ -167,7 +160,7 @@ func (t *workTree) moveStep(head checkpoint.Head) *RefStep {
 func (p *planner) movesToUndo() (moves []*RefStep) {
 	for _, head := range p.Entry.Heads {
 		isSound := (head.Ref == "HEAD" || strings.HasPrefix(head.Ref, "refs/heads/")) && isCommitID(head.Before) && isCommitID(head.Commit)
-		if tree := p.workTreeOf(string(head.Tree) + "/.git"); tree != nil && isSound {
+		if tree := p.workTreeAt(string(head.Tree)); tree != nil && isSound {
 			moves = append(moves, tree.moveStep(head))
 		}
 	}
@@ -179,7 +172,7 @@ func (p *Plan) moveBranches(ctx context.Context) {
 		if !step.moves() {
 			continue
 		} else if err := moveBranch(ctx, step); err != nil {
-			step.Action, step.Reason = Error, err.Error()
+			step.hold(Error, err.Error())
 		}
 	}
 	for _, commit := range p.Commits {

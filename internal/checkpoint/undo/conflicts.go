@@ -94,7 +94,7 @@ func (p *planner) causeOfConflict(tree *workTree) *checkpoint.Entry {
 			if l.After == nil || l.Before.ID != status.HeadID {
 				continue
 			}
-			if text, _ := p.reader(p.ctx).Text(*l.After, maxShownLength); strings.Contains(text, "\n>>>>>>> ") {
+			if text, _ := p.contents.Text(*l.After, maxShownLength); strings.Contains(text, "\n>>>>>>> ") {
 				return l.entry
 			}
 		}

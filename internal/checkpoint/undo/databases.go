@@ -10,15 +10,12 @@ import (
 	"guardrails/internal/fs/files"
 )
 
-// databaseSuffixes make the names of a database's files: its own, then those of SQLite's and DuckDB's logs.
-var databaseSuffixes = []string{"", "-wal", "-shm", "-journal", ".wal"}
-
 // firstDeliberate returns the first undone entry that named or harmed a database, or created one that is to be removed.
 // It is nil if a program only wrote to the database, as a dev server does all the time.
 func (p *planner) firstDeliberate(database checkpoint.Name) (first *checkpoint.Entry) {
-	for _, suffix := range databaseSuffixes {
-		for _, l := range p.chains[string(database)+suffix] {
-			deliberate := l.Named || suffix == "" && (l.Harm != "" || l.Before.Kind == checkpoint.Absent && p.Clean)
+	for _, name := range scan.FilesOf(string(database)) {
+		for _, l := range p.chains[name] {
+			deliberate := l.Named || l.Path == database && (l.Harm != "" || l.Before.Kind == checkpoint.Absent && p.Clean)
 			if deliberate && (p.Entry == nil || l.entry == p.Entry) && (first == nil || l.entry.Time.Before(first.Time)) {
 				first = l.entry
 			}
@@ -44,7 +41,7 @@ func (p *planner) isAsLeft(database checkpoint.Name) bool {
 		var content bytes.Buffer
 		if changes := p.chains[name]; len(changes) > 0 {
 			last := changes[len(changes)-1].After
-			if last == nil || last.Kind == checkpoint.File && p.reader(p.ctx).Copy(&content, *last) != nil {
+			if last == nil || last.Kind == checkpoint.File && p.contents.Copy(&content, *last) != nil {
 				return false
 			}
 		}
@@ -66,15 +63,14 @@ func (p *planner) completeDatabases() {
 		if !changed.database || !changed.changes() {
 			continue
 		}
-		for _, suffix := range databaseSuffixes {
-			name := string(changed.unit) + suffix
+		for _, name := range scan.FilesOf(string(changed.unit)) {
 			if p.steps[name] != nil {
 				continue
 			}
 			step := newStep(name, checkpoint.Version{})
 			step.unit, step.database = changed.unit, true
 			switch {
-			case suffix == "" && len(p.chains[name]) == 0:
+			case name == string(step.unit) && len(p.chains[name]) == 0:
 				// Only its logs were recorded, so it must not be removed.
 				continue
 			case step.found.Kind == checkpoint.Absent:
@@ -87,33 +83,20 @@ func (p *planner) completeDatabases() {
 	}
 }
 
-// holdOpenFiles leaves alone what a process is writing to. It would go on writing to the file that was replaced,
-// and in a database that corrupts the new one. Force overrides this for other files only.
-func (p *planner) holdOpenFiles() {
-	changing := map[checkpoint.Name]bool{}
-	for _, step := range p.steps {
-		// A database that a process is using is often newer too, and the process is the thing to tell of.
-		if step.database && (step.changes() || step.Action == Newer) {
-			changing[step.unit] = true
+// ownsDatabase reports whether a rewind takes back plain writes to a database: nobody else has written to it, or has it open.
+func (p *planner) ownsDatabase(database checkpoint.Name) bool {
+	if p.Moment == nil {
+		return false
+	}
+	for _, name := range scan.FilesOf(string(database)) {
+		changes := p.chains[name]
+		if len(changes) == 0 || name == string(database)+"-shm" {
+			continue
+		} else if last := changes[len(changes)-1]; !changes.isUnbroken() || last.After == nil {
+			return false
+		} else if !holds(name, *last.After) && !p.isAsLeft(database) {
+			return false
 		}
 	}
-	var names []string
-	for name, step := range p.steps {
-		if step.found.Kind == checkpoint.File && (changing[step.unit] || step.changes() && !p.Force) {
-			names = append(names, name)
-		}
-	}
-	inUse := map[checkpoint.Name]process{}
-	for name, user := range usersOf(p.ctx, names) {
-		step := p.steps[name]
-		step.hold(Blocked, user.reason())
-		if step.database {
-			inUse[step.unit] = user
-		}
-	}
-	for _, step := range p.steps {
-		if user, ok := inUse[step.unit]; ok && (step.changes() || step.Action == Newer) {
-			step.hold(Blocked, user.reason())
-		}
-	}
+	return len(usersOf(p.ctx, []string{string(database)})) == 0
 }

@@ -7,14 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/secrets"
-	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -89,24 +87,4 @@ func (u *Undoer) read(ctx context.Context, out *bytes.Buffer, name string, versi
 		return err
 	}
 	return nil
-}
-
-var settingName = phrase.Lazy(`^\s*(?:export\s+)?"?[A-Za-z_][\w.-]{0,39}"?\s*[=:]\s*`)
-
-// maskValues keeps only the names in a credential file. Any value, and any line of another form, may be a secret.
-func maskValues(text string) string {
-	var masked strings.Builder
-	for line := range strings.Lines(text) {
-		name := settingName().FindString(line)
-		// The last line of a key in base64 looks like a name with an empty value.
-		if rest := strings.Trim(line[len(name):], "= \t\r\n"); rest == "" && name != strings.ToUpper(name) {
-			name = ""
-		}
-		masked.WriteString(name)
-		if strings.TrimSpace(line[len(name):]) != "" {
-			masked.WriteString(secrets.MarkerPrefix + "secret]")
-		}
-		masked.WriteString("\n")
-	}
-	return masked.String()
 }

@@ -7,7 +7,6 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/files"
-	"guardrails/internal/secrets"
 	"guardrails/internal/text/phrase"
 )
 
@@ -41,8 +40,8 @@ func (p *planner) settingChanges(all chain) (changes chain) {
 	own := map[string]bool{}
 	for _, l := range all {
 		setting := checkpoint.GitSetting(l.Path)
-		before, _ := p.reader(p.ctx).Text(l.Before, maxMergedLength)
-		after, _ := p.reader(p.ctx).Text(*cmp.Or(l.After, &l.Before), maxMergedLength)
+		before, _ := p.contents.Text(l.Before, maxMergedLength)
+		after, _ := p.contents.Text(*cmp.Or(l.After, &l.Before), maxMergedLength)
 		lost := setting.LinesOnlyIn(before, after)
 		isHarm := l.Harm != "" && (len(lost) == 0 || slices.ContainsFunc(lost, func(line string) bool { return !own[line] }))
 		// If core.hooksPath outlasted the folder that it names, no hook would run.
@@ -101,59 +100,9 @@ func (p *planner) holdGitSettings() {
 // changesFormat reports whether a config that git has written names another hash or store of refs than a step's target does.
 func (p *planner) changesFormat(step *Step) bool {
 	now, _ := files.Read(step.Path, maxMergedLength)
-	target, _ := p.reader(p.ctx).Text(step.Target, maxMergedLength)
+	target, _ := p.contents.Text(step.Target, maxMergedLength)
 	formatOf := func(text string) []string {
 		return slices.Sorted(slices.Values(repositoryFormat().FindAllString(text, -1)))
 	}
 	return strings.Contains(string(now), "repositoryformatversion") && !slices.Equal(formatOf(string(now)), formatOf(target))
-}
-
-// mergeConfigs merges section by section. Git adds each at the end, where a merge of the whole text would clash.
-func mergeConfigs(ours, base, theirs string) (string, error) {
-	var headers []string
-	sections := map[string]*[3]string{}
-	for side, text := range []string{ours, base, theirs} {
-		header := ""
-		for line := range strings.Lines(text) {
-			if line = strings.TrimSuffix(line, "\n") + "\n"; strings.HasPrefix(line, "[") {
-				header = line
-			}
-			if sections[header] == nil {
-				headers, sections[header] = append(headers, header), &[3]string{}
-			}
-			sections[header][side] += line
-		}
-	}
-	var merged strings.Builder
-	for _, header := range headers {
-		sides := sections[header]
-		if sides[1] == "" && strings.HasPrefix(sides[2], sides[0]) {
-			// The section has been made again with less in it, as by git init.
-			sides[0] = ""
-		}
-		text, err := mergeNeighbours(sides[0], sides[1], sides[2])
-		if err != nil || !strings.HasPrefix(text, header) && text != "" {
-			return "", errClash
-		}
-		merged.WriteString(text)
-	}
-	return merged.String(), nil
-}
-
-var (
-	plainConfigLine = phrase.Lazy(`(?i)^\s*(?:\[|(?:url|pushurl|fetch|remote|merge|hookspath|name|email) *=|\w+ *= *(?:true|false|\d)\s*$)`)
-	urlUser         = phrase.Lazy(`//[^/\s]+@`)
-)
-
-// maskConfig keeps the values that say where a repository stands. Any other, and the user in a URL, may be a token.
-func maskConfig(text string) string {
-	var masked strings.Builder
-	for line := range strings.Lines(text) {
-		if plainConfigLine().MatchString(line) {
-			masked.WriteString(secrets.Mask(urlUser().ReplaceAllLiteralString(line, "//…@")))
-		} else {
-			masked.WriteString(maskValues(line))
-		}
-	}
-	return masked.String()
 }

@@ -5,17 +5,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
-	"guardrails/internal/git/project"
 )
 
 // stagedSteps bring back the versions that were only in the index.
@@ -29,7 +25,7 @@ func (p *planner) stagedSteps() []*Step {
 		step := &Step{Path: name, Action: actionFor(first.Before), Target: first.Before, Staged: true, unit: first.Unit}
 		last := p.staged[name][len(p.staged[name])-1]
 		// Git would take the id of a pruned blob into the index, and then fail at each commit.
-		switch gap := p.reader(p.ctx).Gap(step.Target); {
+		switch gap := p.contents.Gap(step.Target); {
 		case tree == nil:
 			step.hold(Error, "its repository is gone")
 		case tree.index()[name].ID == step.Target.ID && !tree.index()[name].Conflicted:
@@ -53,36 +49,6 @@ func (p *planner) wroteItself(name, id string) bool {
 	return slices.ContainsFunc(p.chains[name], func(l link) bool {
 		return l.After != nil && (l.After.ID == id || l.After.Kind == checkpoint.Link && git.BlobID(id, []byte(l.After.Target)) == id)
 	})
-}
-
-func (t *workTree) indexedVersion(name string) checkpoint.Version {
-	return t.blob(t.index()[name].ID, t.index()[name].Mode)
-}
-
-// blob is the version of a regular file in git. It is absent for any other mode, or if git lacks the blob.
-func (t *workTree) blob(id, gitMode string) checkpoint.Version {
-	mode, err := strconv.ParseUint(strings.TrimPrefix(gitMode, "100"), 8, 9)
-	t.measure(id)
-	size := t.sizes[id]
-	if err != nil || size < 0 {
-		return checkpoint.Version{}
-	}
-	repository := checkpoint.Name(project.Find(t.root).Repository)
-	return checkpoint.Version{Kind: checkpoint.File, Mode: fs.FileMode(mode), Size: int64(size), ID: id, Repository: repository}
-}
-
-// measure asks git once for the sizes of some blobs.
-func (t *workTree) measure(ids ...string) {
-	var unknown []string
-	for _, id := range ids {
-		if _, known := t.sizes[id]; !known {
-			if t.sizes[id] = -1; id != "" {
-				unknown = append(unknown, id)
-			}
-		}
-	}
-	sizes, _ := t.repo.BlobSizes(t.ctx, unknown)
-	maps.Copy(t.sizes, sizes)
 }
 
 // readIndex has the entries of a work tree's index by path. Of a file in a conflict it has the other side's.
@@ -109,11 +75,6 @@ func (r indexReader) entry(ctx context.Context, name string) git.IndexEntry {
 func (r indexReader) holds(ctx context.Context, name string, version checkpoint.Version) bool {
 	entry := r.entry(ctx, name)
 	return entry.ID == version.ID && !entry.Conflicted
-}
-
-func (t *workTree) hasStaged(name string) bool {
-	status, differs := t.status()[name]
-	return t.status() == nil || differs && status.Staged != git.Unchanged
 }
 
 // restoreIndexes puts versions into each index with two runs of git.
@@ -156,4 +117,48 @@ func (u *Undoer) restoreIndex(ctx context.Context, tree string, steps []*Step) e
 	}
 	_, err := git.Command{Dir: tree, Input: &entries}.Output(ctx, "update-index", "-z", "--add", "--index-info")
 	return err
+}
+
+// unstageSteps take out of the index what the sessions wrote and the rewind takes back, or the next commit would hold it.
+func (p *planner) unstageSteps(planned []*Step, moves []*RefStep) []*Step {
+	isPlanned := map[string]bool{}
+	for _, step := range planned {
+		isPlanned[step.Path] = true
+	}
+	byTree := map[string][]string{}
+	for _, step := range p.sortedSteps() {
+		if tree := p.workTreeOf(step.Path); tree != nil && step.changes() && !isPlanned[step.Path] {
+			status := tree.status()[step.Path]
+			if status.State == git.Changed && status.Staged != git.Unchanged && p.wroteItself(step.Path, status.IndexID) {
+				byTree[tree.root] = append(byTree[tree.root], step.Path)
+			}
+		}
+	}
+	for _, root := range slices.Sorted(maps.Keys(byTree)) {
+		head := "HEAD"
+		if move := moveIn(moves, root); move != nil {
+			head = move.Commit
+		}
+		planned = append(planned, p.trees[root].unstage(byTree[root], head)...)
+	}
+	return planned
+}
+
+// unstage gives some paths in the index the version of a commit.
+func (t *workTree) unstage(names []string, commit string) []*Step {
+	committed := maps.Clone(t.filesAt(commit))
+	maps.DeleteFunc(committed, func(_ string, entry git.TreeEntry) bool { return !entry.IsBlob() })
+	var ids []string
+	for _, name := range names {
+		ids = append(ids, t.index()[name].ID, committed[name].ID)
+	}
+	t.measure(ids...)
+	var steps []*Step
+	for _, name := range names {
+		target, found := t.blob(committed[name].ID, committed[name].Mode), t.indexedVersion(name)
+		if target.ID == committed[name].ID && target.ID != t.index()[name].ID {
+			steps = append(steps, &Step{Path: name, Action: actionFor(target), Target: target, Staged: true, found: found})
+		}
+	}
+	return steps
 }

@@ -159,8 +159,40 @@ func (m *merger) saved(version checkpoint.Version) (checkpoint.Version, error) {
 
 func (m *merger) text(version checkpoint.Version) (text string, isText bool) {
 	if version.ID != m.now.ID {
-		return m.reader(m.ctx).Text(version, maxMergedLength)
+		return m.contents.Text(version, maxMergedLength)
 	}
 	content, err := files.Read(m.name, maxMergedLength)
 	return string(content), err == nil && git.BlobID(m.like, content) == version.ID && !strings.Contains(string(content), "\x00")
+}
+
+// mergeConfigs merges section by section. Git adds each at the end, where a merge of the whole text would clash.
+func mergeConfigs(ours, base, theirs string) (string, error) {
+	var headers []string
+	sections := map[string]*[3]string{}
+	for side, text := range []string{ours, base, theirs} {
+		header := ""
+		for line := range strings.Lines(text) {
+			if line = strings.TrimSuffix(line, "\n") + "\n"; strings.HasPrefix(line, "[") {
+				header = line
+			}
+			if sections[header] == nil {
+				headers, sections[header] = append(headers, header), &[3]string{}
+			}
+			sections[header][side] += line
+		}
+	}
+	var merged strings.Builder
+	for _, header := range headers {
+		sides := sections[header]
+		if sides[1] == "" && strings.HasPrefix(sides[2], sides[0]) {
+			// The section has been made again with less in it, as by git init.
+			sides[0] = ""
+		}
+		text, err := mergeNeighbours(sides[0], sides[1], sides[2])
+		if err != nil || !strings.HasPrefix(text, header) && text != "" {
+			return "", errClash
+		}
+		merged.WriteString(text)
+	}
+	return merged.String(), nil
 }

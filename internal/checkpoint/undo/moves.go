@@ -76,7 +76,7 @@ func (p *planner) holdsOnlyCopy(history chain) bool {
 			earlier := slices.DeleteFunc(slices.Clone(p.chains[string(source.Path)]), func(item link) bool {
 				return !item.entry.Time.Before(arrival.entry.Time)
 			})
-			return p.reader(p.ctx).Gap(source.Before) != "" || p.holdsOnlyCopy(earlier)
+			return p.contents.Gap(source.Before) != "" || p.holdsOnlyCopy(earlier)
 		})
 	})
 }

@@ -109,3 +109,20 @@ func (p *planner) keepFilledFolders() {
 		}
 	}
 }
+
+// glance is what is at a path. Below a symlink or a file there is nothing, wherever the path leads.
+func glance(name string) (checkpoint.Version, error) {
+	if firstNonFolder(path.Dir(name)) != "" {
+		return checkpoint.Version{}, nil
+	}
+	version, _, err := checkpoint.Glance(name)
+	return version, err
+}
+
+// holds reports whether a path has a version, in the same way.
+func holds(name string, version checkpoint.Version) bool {
+	if firstNonFolder(path.Dir(name)) != "" {
+		return version.Kind == checkpoint.Absent
+	}
+	return checkpoint.Holds(name, version)
+}

@@ -3,19 +3,22 @@ package undo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
+	"strings"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 )
 
 type planner struct {
 	*Undoer
 	Selection
-	ctx context.Context // A planner lasts for one call of Plan.
+	ctx      context.Context // A planner lasts for one call of Plan.
+	contents *checkpoint.Reader
 	// chains have the session's changes to each path. staged has those to the index.
 	chains, staged map[string]chain
 	steps          map[string]*Step
@@ -32,7 +35,7 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 		return &Plan{Damaged: selection.Damaged}, nil
 	}
 	p := &planner{
-		Undoer: u, Selection: selection, ctx: ctx,
+		Undoer: u, Selection: selection, ctx: ctx, contents: u.reader(ctx),
 		chains: map[string]chain{}, staged: map[string]chain{}, steps: map[string]*Step{}, trees: map[string]*workTree{},
 		asLeft: map[checkpoint.Name]bool{}, reopenings: map[string]*reopening{},
 	}
@@ -59,9 +62,20 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 	keepUnitsWhole(append(p.sortedSteps(), indexSteps...))
 	p.addMissingFolders()
 	p.keepFilledFolders()
+	// The answers of a git that was interrupted can't be trusted.
+	return p.assemble(indexSteps), ctx.Err()
+}
 
-	plan := &Plan{Entry: p.Entry, Damaged: p.Damaged, project: p.Entries[0].Project, force: p.Force, rewound: p.rewound()}
-	plan.searched = cmp.Or(p.Entries[0].Root, plan.project)
+// assemble joins the steps for files and for the index with those for refs and commits.
+func (p *planner) assemble(indexSteps []*Step) *Plan {
+	first := p.Entries[0]
+	plan := &Plan{
+		Entry: p.Entry, Damaged: p.Damaged,
+		project: first.Project, searched: cmp.Or(first.Root, first.Project), force: p.Force, rewound: p.rewound(),
+	}
+	if plan.rewound != nil {
+		plan.root = first.Root
+	}
 	if len(p.Paths) == 0 {
 		plan.Refs, plan.Moved = p.refSteps(), p.movedHeads()
 	}
@@ -75,10 +89,9 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 	if len(moves)+len(plan.Commits) > 0 {
 		plan.Refs, plan.Moved = append(plan.Refs, moves...), nil
 	}
-	if plan.Steps = append(p.sortedSteps(), indexSteps...); plan.rewound != nil {
-		plan.root = p.Entries[0].Root
-	}
+	plan.Steps = append(p.sortedSteps(), indexSteps...)
 	for _, step := range plan.Steps {
+		// This also adds each path's work tree to trees.
 		if tree := p.workTreeOf(step.Path); tree != nil && step.Staged {
 			step.indexed = tree.index()[step.Path].ID
 		}
@@ -86,8 +99,7 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 	plan.Steps = append(plan.Steps, p.uncoveredSteps()...)
 	plan.settleOperations()
 	plan.trees = slices.Sorted(maps.Keys(p.trees))
-	// The answers of a git that was interrupted can't be trusted.
-	return plan, ctx.Err()
+	return plan
 }
 
 func (p *planner) sortedSteps() []*Step {
@@ -152,149 +164,70 @@ func (p *planner) chosen() ([]string, error) {
 	return slices.Sorted(maps.Keys(names)), nil
 }
 
-// newStep notes what is at a path. That must happen before the path is judged, so that a later save is noticed.
-func newStep(name string, target checkpoint.Version) *Step {
-	step := &Step{Path: name, Action: actionFor(target), Target: target}
-	var err error
-	if step.found, err = glance(name); err != nil {
-		step.fail(err)
-	}
-	return step
+// Plan is what an undo would do. After Apply, it is what the undo did.
+type Plan struct {
+	// Entry is the one that is undone, or nil for a session.
+	Entry *checkpoint.Entry
+	// Steps are in the order of their paths, so a folder comes before what is in it. Those for the index come last.
+	Steps []*Step
+	Refs  []*RefStep
+	// Moved are the HEADs that the calls moved, which an undo leaves where they are.
+	Moved []checkpoint.Head
+	// Commits are those that the sessions of a rewind have made.
+	Commits []*Commit
+	// Damaged are the records that could not be read. Their changes are not in the plan.
+	Damaged []error
+
+	project, root checkpoint.Name
+	// searched is the folder in which a restored file's other hard links are looked for.
+	searched checkpoint.Name
+	rewound  *checkpoint.Moment
+	// trees are the work trees that hold the paths.
+	trees []string
+	force bool
 }
 
-// toTakeBack returns the changes to a path that the undo is about.
-func (p *planner) toTakeBack(name string) chain {
-	changes := p.chains[name].from(p.Entry)
-	if len(changes) == 0 || !changes[0].Database || p.ownsDatabase(changes[0].Unit) {
-		return changes
-	}
-	// What a running program wrote before a call touched its database is kept.
-	first := p.firstDeliberate(changes[0].Unit)
-	return slices.DeleteFunc(slices.Clone(changes), func(l link) bool { return first != nil && l.entry.Time.Before(first.Time) })
+// ChangesAnything reports whether there is something for Apply to do.
+func (p *Plan) ChangesAnything() bool {
+	changesRef := slices.ContainsFunc(p.Refs, func(ref *RefStep) bool { return ref.Action.Changes() })
+	return changesRef || slices.ContainsFunc(p.Steps, (*Step).changes)
 }
 
-// stepFor returns nil for a path that needs no mention.
-func (p *planner) stepFor(name string) *Step {
-	whole := p.toTakeBack(name)
-	if len(whole) == 0 {
+// Shortfall is an error that counts what is not back as it was, or nil.
+func (p *Plan) Shortfall() error {
+	counts, lacking := map[Action]int{}, 0
+	// A database counts as one file.
+	counted := map[[2]string]bool{}
+	for _, step := range p.Steps {
+		key := [2]string{cmp.Or(step.Database(), step.Path), string(step.Action)}
+		switch {
+		case step.IsDetail() || counted[key]:
+			continue
+		case step.Action == Partial && len(step.lacks) > 0:
+			lacking++
+		default:
+			counts[step.Action]++
+		}
+		counted[key] = true
+	}
+	refs := slices.DeleteFunc(slices.Clone(p.Refs), func(ref *RefStep) bool { return !ref.Action.isHeld() })
+	commits := slices.DeleteFunc(slices.Clone(p.Commits), func(commit *Commit) bool { return !commit.Action.isHeld() })
+	var parts []string
+	note := func(count int, noun, format string) {
+		if count > 0 {
+			parts = append(parts, fmt.Sprintf(format, textutil.Count(count, noun)))
+		}
+	}
+	note(len(p.Damaged), "record", "%s could not be read, so some changes may not be undone")
+	note(counts[NoCopy]+counts[Error], "file", "%s could not be brought back")
+	note(counts[Blocked], "file", "%s can't be changed safely now")
+	note(len(refs), "ref", "%s could not be put back")
+	note(len(commits), "commit", "%s could not be taken back")
+	note(counts[Partial], "file", "%s went only part of the way back (--force goes all the way)")
+	note(lacking, "file", "%s came back without some metadata")
+	note(counts[Newer], "file", "left %s alone that changed since (--force overwrites them)")
+	if len(parts) == 0 {
 		return nil
 	}
-	step := newStep(name, checkpoint.Version{})
-	if step.Action == Error {
-		return step
-	}
-	first, last := whole.metadataChanges()
-	if (p.Moment != nil || whole[0].GitSetting && !p.Force) && whole.needsMerge(name) {
-		if merged, err := p.merge(step, whole); err == nil {
-			whole = chain{merged}
-		} else if !p.Force {
-			step.Target = whole[0].Before
-			step.hold(Newer, err.Error())
-			return step
-		}
-	}
-	// A session's undo goes back only to the latest change by someone else. The undo of one call stops there.
-	run := whole
-	if !p.Force && p.Entry == nil && whole[0].Unit == "" {
-		run = whole.lastUnbrokenRun()
-	}
-	origin := run[0]
-	step.Action, step.Target, step.unit, step.database = actionFor(origin.Before), origin.Before, origin.Unit, origin.Database
-	step.backTo = origin.Seen
-	step.Probable = slices.ContainsFunc(run, link.isProbable)
-	earliest := whole[0]
-	stopsShort := !earliest.Before.Same(step.Target) && (earliest.Before.Kind != checkpoint.Absent || p.removes(earliest))
-	isThere, lacksMetadata := holds(name, step.Target), false
-	if first != nil && first.Kind == step.Target.Kind {
-		step.Target.Metadata, step.resetsMetadata = first.Metadata, p.Force || step.found.SameMetadata(*last)
-		lacksMetadata = !step.found.SameMetadata(step.Target)
-	}
-	step.inPlace = step.canStay(isThere)
-	switch {
-	case isThere && lacksMetadata && !step.resetsMetadata:
-		step.hold(Newer, "someone else has changed its owner or extended attributes")
-	case isThere && !lacksMetadata || step.Action == Remove && !p.removes(origin):
-		if stopsShort {
-			step.hold(Newer, changedInBetween)
-		} else if step.Action == Remove || step.Target.Kind == checkpoint.Folder {
-			return nil
-		} else {
-			step.hold(Unchanged, "")
-		}
-		return step
-	case !p.mayChange(step, run):
-	case stopsShort:
-		step.Action, step.Reason = Partial, changedInBetween
-	case p.Entry != nil:
-		step.Reason = describeLater(run[1:])
-	}
-	return step
-}
-
-const changedInBetween = "someone else changed it between two of the session's changes"
-
-// mayChange reports whether it is safe to take back a run of changes. If not, it says why in the step.
-func (p *planner) mayChange(step *Step, run chain) bool {
-	origin, occupied := run[0], step.found.Kind != checkpoint.Absent
-	isOnlyWritten := origin.Database && p.firstDeliberate(origin.Unit) == nil && !p.ownsDatabase(origin.Unit)
-	if isOnlyWritten && !slices.Contains(p.Paths, string(origin.Unit)) {
-		step.hold(Skip, "a database that was only written to; name it in an undo to restore it")
-		return false
-	}
-	gap := p.reader(p.ctx).Gap(step.Target)
-	operation := p.operationOver(step.Path, origin)
-	switch {
-	case gap != "" && !step.inPlace:
-		step.hold(NoCopy, gap.Reason())
-	case operation != "" && (!p.Force || !slices.Contains(p.Paths, step.Path)):
-		step.hold(Blocked, fmt.Sprintf("part of a git %s that is under way; git %[1]s --abort takes it back", operation))
-	case p.Force, step.isIdleLog(), p.isReopenedIndex(origin):
-	case p.isOneSessions() && slices.ContainsFunc(run, func(l link) bool { return l.Shared && l.entry != p.Entry }):
-		step.hold(Newer, "another session changed it at the same time")
-	case p.projectHasMoved(origin):
-		step.hold(Newer, "the project's folder has been renamed or removed")
-	case occupied && p.holdsOnlyCopy(run) && !p.knowsAllIn(step):
-		step.keepAsOnlyCopy("it was moved here from a file which has no copy")
-	case p.Entry != nil && !occupied:
-		// It was asked for by its id, and nothing is in its way.
-		if p.removedByGit(origin) {
-			step.hold(Newer, "removed or renamed in git since, or on another branch")
-		}
-	case !run.isUnbroken():
-		step.hold(Newer, "")
-	default:
-		if reason, theirs := p.changedSince(step.Path, run[len(run)-1]); theirs {
-			step.hold(Newer, reason)
-		}
-	}
-	return step.changes()
-}
-
-func (p *planner) isOneSessions() bool { return p.Moment == nil || p.Moment.Session != "" }
-
-// removes reports whether the undo of a creation removes the file.
-func (p *planner) removes(creation link) bool {
-	isLog := creation.Database && creation.Unit != creation.Path
-	if main := p.toTakeBack(string(creation.Unit)); isLog && len(main) > 0 {
-		// A log that is newer than its database would corrupt it.
-		return main[0].Before.Kind != checkpoint.Absent || p.removes(main[0])
-	}
-	return p.Clean || creation.entry.Cause == checkpoint.ByUndo || p.cameWithAbort(creation)
-}
-
-// glance is what is at a path. Below a symlink or a file there is nothing, wherever the path leads.
-func glance(name string) (checkpoint.Version, error) {
-	if firstNonFolder(path.Dir(name)) != "" {
-		return checkpoint.Version{}, nil
-	}
-	version, _, err := checkpoint.Glance(name)
-	return version, err
-}
-
-// holds reports whether a path has a version, in the same way.
-func holds(name string, version checkpoint.Version) bool {
-	if firstNonFolder(path.Dir(name)) != "" {
-		return version.Kind == checkpoint.Absent
-	}
-	return checkpoint.Holds(name, version)
+	return errors.New(strings.Join(parts, "; "))
 }

@@ -68,7 +68,7 @@ func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
 	step := &RefStep{RefChange: ref, Action: Restore}
 	if tree := string(ref.Tree); !files.Exists(tree+"/.git") && !files.Exists(tree+"/HEAD") && !p.steps[tree+"/.git"].writes() {
 		// Git would go on to a repository further up.
-		step.Action, step.Reason = Blocked, repositoryGone
+		step.hold(Blocked, repositoryGone)
 		return step
 	}
 	isTaken := func() bool {
@@ -88,7 +88,7 @@ func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
 	if hasRef(p.ctx, step.RefChange) {
 		step.Action = Unchanged
 	} else if isTaken() {
-		step.Action, step.Reason = Blocked, "a branch of that name exists; it was at "+ref.Commit
+		step.hold(Blocked, "a branch of that name exists; it was at "+ref.Commit)
 	}
 	return step
 }
@@ -126,7 +126,7 @@ func (u *Undoer) restoreRefs(ctx context.Context, steps []*RefStep) {
 		if step.Action != Unchanged && step.Pack.InStore() && !unpacked[step.Pack.ID] && u.store.Copy(&pack, step.Pack) == nil {
 			unpacked[step.Pack.ID] = true
 			// Git may still have the objects, so a failure shows only when the ref is made.
-			_, _ = git.Command{Dir: string(step.Tree), Input: &pack}.Output(ctx, "unpack-objects", "-q")
+			_ = git.Command{Dir: string(step.Tree)}.Unpack(ctx, &pack)
 		}
 	}
 	for _, step := range steps {
@@ -140,7 +140,7 @@ func (u *Undoer) restoreRefs(ctx context.Context, steps []*RefStep) {
 			args = []string{"stash", "store", "--message=" + step.Message, step.Commit}
 		}
 		if _, err := git.Output(ctx, string(step.Tree), args...); err != nil {
-			step.Action, step.Reason = Error, err.Error()
+			step.hold(Error, err.Error())
 		} else if tree := string(step.Tree); isFolder(tree+"/.git") && !files.Exists(tree+"/.git/index") {
 			// After git init, the next commit would delete every file. This fails while HEAD has no commit.
 			_, _ = git.Output(ctx, tree, "read-tree", "HEAD")

@@ -31,7 +31,7 @@ func (p *planner) planReopenings() {
 			if !ref.IsOperation() || ref.Created || len(p.Paths) > 0 {
 				continue
 			}
-			tree := p.workTreeOf(string(ref.Tree) + "/.git")
+			tree := p.workTreeAt(string(ref.Tree))
 			if tree == nil || p.reopenings[tree.root] != nil {
 				continue
 			}
@@ -43,7 +43,7 @@ func (p *planner) planReopenings() {
 				err = p.planReopening(r, tree, operation)
 			}
 			if err != nil {
-				r.Action, r.Reason = NoCopy, err.Error()
+				r.hold(NoCopy, err.Error())
 			}
 			p.reopenings[tree.root] = r
 		}
@@ -59,13 +59,13 @@ func (p *planner) planReopening(r *reopening, tree *workTree, operation *checkpo
 	isAtStart := head == start && operation.Text("HEAD") == r.Commit && tree.checkedOut() == strings.TrimPrefix(branch, "detached ")
 	switch {
 	case isAsSaved && checkpoint.OperationPrefix+tree.operation.Name == r.Name:
-		r.Action, r.Reason = Unchanged, ""
+		r.hold(Unchanged, "")
 	case tree.operation.Name != "":
-		r.Action, r.Reason = Blocked, "a git "+tree.operation.Name+" is under way"
+		r.hold(Blocked, "a git "+tree.operation.Name+" is under way")
 	case !isAtStart && (!isAsSaved || start != ""):
-		r.Action, r.Reason = Blocked, "HEAD has moved; it had stopped at "+r.Commit
+		r.hold(Blocked, "HEAD has moved; it had stopped at "+r.Commit)
 	case !p.Force && slices.ContainsFunc(slices.Collect(maps.Keys(tree.status())), tree.hasStaged):
-		r.Action, r.Reason = Newer, "something has been staged since"
+		r.hold(Newer, "something has been staged since")
 	case !tree.hasObjectsOf(operation, r.Commit):
 		return errors.New("git has pruned some of it")
 	default:
@@ -143,7 +143,7 @@ func (p *planner) addReopenings(indexSteps []*Step) []*Step {
 func (p *Plan) settleOperations() {
 	for _, step := range p.Steps {
 		if ref := step.ofOperation; ref != nil && step.Action.isHeld() {
-			ref.Action, ref.Reason = step.Action, step.Reason
+			ref.hold(step.Action, step.Reason)
 		}
 	}
 }
@@ -161,7 +161,7 @@ func (p *planner) isReopenedIndex(l link) bool {
 	if !l.isReopening() || string(l.Path) != (project.Machine{}).Real(project.Find(string(l.Unit)).GitDir())+"/index" {
 		return false
 	}
-	tree := p.workTreeOf(string(l.Unit) + "/.git")
+	tree := p.workTreeAt(string(l.Unit))
 	return tree != nil && slices.ContainsFunc(l.entry.Refs, func(ref checkpoint.RefChange) bool {
 		if ref.Tree != l.Unit || ref.Name != checkpoint.OperationPrefix+tree.operation.Name {
 			return false

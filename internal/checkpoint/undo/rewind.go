@@ -2,12 +2,10 @@ package undo
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/git"
 )
 
 // A rewind is the undo of all that some sessions did from a moment on, with these differences:
@@ -95,72 +93,4 @@ func (p *planner) dropRewound(chains map[string]chain) {
 			delete(chains, name)
 		}
 	}
-}
-
-// unstageSteps take out of the index what the sessions wrote and the rewind takes back, or the next commit would hold it.
-func (p *planner) unstageSteps(planned []*Step, moves []*RefStep) []*Step {
-	isPlanned := map[string]bool{}
-	for _, step := range planned {
-		isPlanned[step.Path] = true
-	}
-	byTree := map[string][]string{}
-	for _, step := range p.sortedSteps() {
-		if tree := p.workTreeOf(step.Path); tree != nil && step.changes() && !isPlanned[step.Path] {
-			status := tree.status()[step.Path]
-			if status.State == git.Changed && status.Staged != git.Unchanged && p.wroteItself(step.Path, status.IndexID) {
-				byTree[tree.root] = append(byTree[tree.root], step.Path)
-			}
-		}
-	}
-	for _, root := range slices.Sorted(maps.Keys(byTree)) {
-		head := "HEAD"
-		if move := moveIn(moves, root); move != nil {
-			head = move.Commit
-		}
-		planned = append(planned, p.trees[root].unstage(byTree[root], head)...)
-	}
-	return planned
-}
-
-// unstage gives some paths in the index the version of a commit.
-func (t *workTree) unstage(names []string, commit string) []*Step {
-	committed := map[string]git.TreeEntry{}
-	entries, _ := t.repo.Tree(t.ctx, commit)
-	for _, entry := range entries {
-		if entry.IsBlob() {
-			committed[t.root+"/"+entry.Name] = entry
-		}
-	}
-	var ids []string
-	for _, name := range names {
-		ids = append(ids, t.index()[name].ID, committed[name].ID)
-	}
-	t.measure(ids...)
-	var steps []*Step
-	for _, name := range names {
-		target, found := t.blob(committed[name].ID, committed[name].Mode), t.indexedVersion(name)
-		if target.ID == committed[name].ID && target.ID != t.index()[name].ID {
-			steps = append(steps, &Step{Path: name, Action: actionFor(target), Target: target, Staged: true, found: found})
-		}
-	}
-	return steps
-}
-
-// ownsDatabase reports whether a rewind takes back plain writes to a database: nobody else has written to it, or has it open.
-func (p *planner) ownsDatabase(database checkpoint.Name) bool {
-	if p.Moment == nil {
-		return false
-	}
-	for _, suffix := range databaseSuffixes {
-		name := string(database) + suffix
-		changes := p.chains[name]
-		if len(changes) == 0 || suffix == "-shm" {
-			continue
-		} else if last := changes[len(changes)-1]; !changes.isUnbroken() || last.After == nil {
-			return false
-		} else if !holds(name, *last.After) && !p.isAsLeft(database) {
-			return false
-		}
-	}
-	return len(usersOf(p.ctx, []string{string(database)})) == 0
 }

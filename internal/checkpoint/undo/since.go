@@ -1,22 +1,17 @@
 package undo
 
 import (
-	"context"
-	"encoding/hex"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
 	"guardrails/internal/git/project"
-	"guardrails/internal/impact"
 )
 
 // unreportedTime is how long after its start a change may be that of a call whose end was never seen.
@@ -58,69 +53,6 @@ func (p *planner) looksLikeCalls(name string, last link, tree *workTree) bool {
 	return !last.entry.NotRun && pathutil.ChangeTime(info).Sub(last.entry.Time) < unreportedTime
 }
 
-// workTree asks git about all the paths of one work tree at once. A nil one knows nothing.
-type workTree struct {
-	ctx  context.Context // It lasts for one call of Plan.
-	root string
-	repo git.Repo
-	// oldest is the time of the first entry.
-	oldest time.Time
-	// ownCommits are those that the session's calls made.
-	ownCommits map[string]bool
-	// byHead caches the commits since each head, and since the answers of committedSince.
-	byHead map[string][]git.Commit
-	since  map[*checkpoint.Entry]map[string][]string
-	// files caches the answers of filesAt.
-	files map[string]map[string]bool
-	// sizes has those of the blobs that git was asked about, and -1 for one that it lacks.
-	sizes  map[string]int
-	reflog func() []headMove
-	index  func() map[string]git.IndexEntry
-	status func() map[string]git.StatusEntry
-	// operation is the merge, rebase or the like that is under way.
-	operation impact.Operation
-	rebased   func() map[string]bool
-}
-
-func (p *planner) workTreeOf(name string) *workTree {
-	root := pathutil.WorkTree(pathutil.OS{}, path.Dir(name))
-	if root == "" || p.trees[root] != nil {
-		return p.trees[root]
-	}
-	tree := &workTree{
-		ctx: p.ctx, root: root, repo: git.At(root), oldest: p.Entries[0].Time, files: map[string]map[string]bool{}, sizes: map[string]int{},
-		ownCommits: map[string]bool{}, byHead: map[string][]git.Commit{}, since: map[*checkpoint.Entry]map[string][]string{},
-	}
-	tree.operation = impact.OperationIn(pathutil.OS{}, root)
-	tree.reflog, tree.rebased = sync.OnceValue(tree.readReflog), sync.OnceValue(tree.readRebased)
-	tree.index = sync.OnceValue(func() map[string]git.IndexEntry { return readIndex(p.ctx, root) })
-	tree.status = sync.OnceValue(tree.readStatus)
-	for _, entry := range p.Entries {
-		for _, head := range entry.Heads {
-			if string(head.Tree) == root && isCommitID(head.Before) && isCommitID(head.Commit) {
-				maps.Copy(tree.ownCommits, tree.commitsIn(head.Before+".."+head.Commit))
-			}
-		}
-	}
-	p.trees[root] = tree
-	return tree
-}
-
-// isCommitID keeps text from a stored file out of git's options.
-func isCommitID(text string) bool {
-	_, err := hex.DecodeString(text)
-	return err == nil && text != ""
-}
-
-func (t *workTree) headAt(entry *checkpoint.Entry) string {
-	for _, head := range entry.Heads {
-		if string(head.Tree) == t.root && isCommitID(head.Commit) {
-			return head.Commit
-		}
-	}
-	return ""
-}
-
 // committedSince has, for each path, the ids of the contents that others have committed since an entry. A deletion's is "".
 func (t *workTree) committedSince(entry *checkpoint.Entry) map[string][]string {
 	if t == nil {
@@ -155,19 +87,6 @@ func (t *workTree) readCommits(head string) []git.Commit {
 	return slices.DeleteFunc(commits, func(c git.Commit) bool { return t.ownCommits[c.ID] })
 }
 
-// readStatus lists the tracked files that differ from HEAD. It is nil if git fails.
-func (t *workTree) readStatus() map[string]git.StatusEntry {
-	entries, err := t.repo.Status(t.ctx, git.NoUntracked)
-	if err != nil {
-		return nil
-	}
-	byPath := map[string]git.StatusEntry{}
-	for _, entry := range entries {
-		byPath[t.root+"/"+entry.Name] = entry
-	}
-	return byPath
-}
-
 // holdsGitsVersion reports whether a file is what git put there in discarding the saved one, and no later work.
 func (t *workTree) holdsGitsVersion(name string, entry *checkpoint.Entry) bool {
 	if t == nil || t.headAt(entry) == "" || t.status() == nil {
@@ -185,4 +104,39 @@ func (t *workTree) holdsGitsVersion(name string, entry *checkpoint.Entry) bool {
 func (t *workTree) stagedSince(id string, when time.Time) bool {
 	info, err := os.Stat(filepath.Join(project.Find(t.root).Repository, "objects", id[:2], id[2:]))
 	return err == nil && info.ModTime().After(when)
+}
+
+// projectHasMoved reports whether a path's project is no longer at its place, and no call deleted it.
+func (p *planner) projectHasMoved(item link) bool {
+	root := item.entry.Root
+	if root == "" || !pathutil.Inside(string(item.Path), string(root)) || files.Exists(string(root)) {
+		return false
+	}
+	deletedIt := slices.ContainsFunc(p.Entries, func(entry *checkpoint.Entry) bool { return entry.Root == root && entry.RootGone })
+	return !deletedIt && len(p.chains[string(root)]) == 0
+}
+
+// removedByGit reports whether a path is absent because it has since been removed or renamed in git, or is on another branch.
+func (p *planner) removedByGit(item link) bool {
+	name := string(item.Path)
+	tree := p.workTreeOf(name)
+	if tree == nil {
+		return false
+	} else if _, tracked := tree.index()[name]; tracked {
+		return false
+	} else if slices.Contains(tree.committedSince(item.entry)[name], "") {
+		return true
+	}
+	wasTracked := tree.hasAt(tree.headAt(item.entry), name)
+	if item.After != nil && item.After.Kind != checkpoint.Absent {
+		return wasTracked
+	}
+	// The call deleted it. That the session went on to commit this is no reason to leave it so.
+	var sessionsHead string
+	for _, entry := range p.Entries {
+		if head := tree.headAt(entry); head != "" {
+			sessionsHead = head
+		}
+	}
+	return wasTracked && tree.hasAt(sessionsHead, name) && !tree.hasAt("HEAD", name)
 }

@@ -1,15 +1,13 @@
 package undo
 
 import (
-	"cmp"
+	"context"
 	"errors"
-	"fmt"
+	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/text/textutil"
 )
 
 // Action is what an undo does with a path or a ref. The words are part of the JSON output.
@@ -136,70 +134,31 @@ type RefStep struct {
 	replaces string
 }
 
-// Plan is what an undo would do. After Apply, it is what the undo did.
-type Plan struct {
-	// Entry is the one that is undone, or nil for a session.
-	Entry *checkpoint.Entry
-	// Steps are in the order of their paths, so a folder comes before what is in it. Those for the index come last.
-	Steps []*Step
-	Refs  []*RefStep
-	// Moved are the HEADs that the calls moved, which an undo leaves where they are.
-	Moved []checkpoint.Head
-	// Commits are those that the sessions of a rewind have made.
-	Commits []*Commit
-	// Damaged are the records that could not be read. Their changes are not in the plan.
-	Damaged []error
-
-	project, root checkpoint.Name
-	// searched is the folder in which a restored file's other hard links are looked for.
-	searched checkpoint.Name
-	rewound  *checkpoint.Moment
-	// trees are the work trees that hold the paths.
-	trees []string
-	force bool
+// newStep notes what is at a path. That must happen before the path is judged, so that a later save is noticed.
+func newStep(name string, target checkpoint.Version) *Step {
+	step := &Step{Path: name, Action: actionFor(target), Target: target}
+	var err error
+	if step.found, err = glance(name); err != nil {
+		step.fail(err)
+	}
+	return step
 }
 
-// ChangesAnything reports whether there is something for Apply to do.
-func (p *Plan) ChangesAnything() bool {
-	changesRef := slices.ContainsFunc(p.Refs, func(ref *RefStep) bool { return ref.Action.Changes() })
-	return changesRef || slices.ContainsFunc(p.Steps, (*Step).changes)
+var errChanged = errors.New("changed while the undo ran")
+
+// fail marks a step as failed, with the cause alone as its reason.
+func (s *Step) fail(err error) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	switch {
+	case errors.Is(err, errChanged), errors.Is(err, fs.ErrExist):
+		s.hold(Newer, errChanged.Error())
+	case errors.Is(err, context.Canceled):
+		s.hold(Error, "interrupted; undo again to go on")
+	default:
+		s.hold(Error, err.Error())
+	}
 }
 
-// Shortfall is an error that counts what is not back as it was, or nil.
-func (p *Plan) Shortfall() error {
-	counts, lacking := map[Action]int{}, 0
-	// A database counts as one file.
-	counted := map[[2]string]bool{}
-	for _, step := range p.Steps {
-		key := [2]string{cmp.Or(step.Database(), step.Path), string(step.Action)}
-		switch {
-		case step.IsDetail() || counted[key]:
-			continue
-		case step.Action == Partial && len(step.lacks) > 0:
-			lacking++
-		default:
-			counts[step.Action]++
-		}
-		counted[key] = true
-	}
-	refs := slices.DeleteFunc(slices.Clone(p.Refs), func(ref *RefStep) bool { return !ref.Action.isHeld() })
-	commits := slices.DeleteFunc(slices.Clone(p.Commits), func(commit *Commit) bool { return !commit.Action.isHeld() })
-	var parts []string
-	note := func(count int, noun, format string) {
-		if count > 0 {
-			parts = append(parts, fmt.Sprintf(format, textutil.Count(count, noun)))
-		}
-	}
-	note(len(p.Damaged), "record", "%s could not be read, so some changes may not be undone")
-	note(counts[NoCopy]+counts[Error], "file", "%s could not be brought back")
-	note(counts[Blocked], "file", "%s can't be changed safely now")
-	note(len(refs), "ref", "%s could not be put back")
-	note(len(commits), "commit", "%s could not be taken back")
-	note(counts[Partial], "file", "%s went only part of the way back (--force goes all the way)")
-	note(lacking, "file", "%s came back without some metadata")
-	note(counts[Newer], "file", "left %s alone that changed since (--force overwrites them)")
-	if len(parts) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(parts, "; "))
-}
+func (s *RefStep) hold(action Action, reason string) { s.Action, s.Reason = action, reason }

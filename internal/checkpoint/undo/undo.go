@@ -19,8 +19,8 @@ type Undoer struct {
 	Rename func(from, to string) error
 
 	store *checkpoint.Store
-	// contents is opened by reader.
-	contents *checkpoint.Reader
+	// opened is nil until reader is called.
+	opened *checkpoint.Reader
 }
 
 // In returns the Undoer of a state folder. Close it after use.
@@ -29,15 +29,15 @@ func In(state string) *Undoer {
 }
 
 func (u *Undoer) reader(ctx context.Context) *checkpoint.Reader {
-	if u.contents == nil {
-		u.contents = u.store.Reader(ctx)
+	if u.opened == nil {
+		u.opened = u.store.Reader(ctx)
 	}
-	return u.contents
+	return u.opened
 }
 
 // Close ends the git processes that it started.
 func (u *Undoer) Close() {
-	if u.contents != nil {
-		u.contents.Close()
+	if u.opened != nil {
+		u.opened.Close()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/files"
 )
 
@@ -52,4 +53,35 @@ func lockHolder(name string) (holder process, locked bool) {
 	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
 	err = syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock)
 	return process{id: int(lock.Pid)}, err == nil && lock.Type != syscall.F_UNLCK
+}
+
+// holdOpenFiles leaves alone what a process is writing to. It would go on writing to the file that was replaced,
+// and in a database that corrupts the new one. Force overrides this for other files only.
+func (p *planner) holdOpenFiles() {
+	changing := map[checkpoint.Name]bool{}
+	for _, step := range p.steps {
+		// A database that a process is using is often newer too, and the process is the thing to tell of.
+		if step.database && (step.changes() || step.Action == Newer) {
+			changing[step.unit] = true
+		}
+	}
+	var names []string
+	for name, step := range p.steps {
+		if step.found.Kind == checkpoint.File && (changing[step.unit] || step.changes() && !p.Force) {
+			names = append(names, name)
+		}
+	}
+	inUse := map[checkpoint.Name]process{}
+	for name, user := range usersOf(p.ctx, names) {
+		step := p.steps[name]
+		step.hold(Blocked, user.reason())
+		if step.database {
+			inUse[step.unit] = user
+		}
+	}
+	for _, step := range p.steps {
+		if user, ok := inUse[step.unit]; ok && (step.changes() || step.Action == Newer) {
+			step.hold(Blocked, user.reason())
+		}
+	}
 }
