@@ -9,7 +9,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+
+	"golang.org/x/term"
+
+	"guardrails/internal/ctl/view"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -149,4 +154,15 @@ func (a *app) editSettings(edits ...config.Edit) error {
 		return socket.ErrNoHome
 	}
 	return config.EditEnvFile(a.dirs.Config, edits...)
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func canAsk() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
+
+// saysYes asks the person a question.
+func saysYes(ctx context.Context, question string) bool {
+	fmt.Fprint(os.Stderr, question, " [y/N] ")
+	answer := strings.ToLower(strings.TrimSpace(view.ReadInput(ctx, os.Stdin)))
+	return answer == "y" || answer == "yes"
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,20 +14,18 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/database"
-	"guardrails/internal/ctl/view"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/text/textutil"
 )
 
 func (a *app) db() *cobra.Command {
-	var asJSON, yes bool
+	var yes bool
 	var as string
 	command := &cobra.Command{
 		Use: "db", Short: "List the development databases that are covered, with their copies", Args: cobra.NoArgs,
 		Example: "  guardrailsctl db add\n  guardrailsctl db restore 3fa9c1d2 --as app_before",
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.listDatabases(cmd.Context(), asJSON) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.listDatabases(cmd.Context()) },
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	restore := &cobra.Command{
 		Use: "restore ID", Short: "Put back the copy that a loss or a copy's id names, wholly or not at all",
 		Args: cobra.MatchAll(cobra.ExactArgs(1), noEmptyArguments),
@@ -53,7 +50,7 @@ func (a *app) db() *cobra.Command {
 			return a.removeDatabase(cmd.Context(), strings.Join(args, ""))
 		},
 	})
-	return command
+	return a.withJSON(command)
 }
 
 func (a *app) addDatabase(ctx context.Context, variable string) error {
@@ -142,7 +139,7 @@ type listedCopy struct {
 	held    *checkpoint.DatabaseCopy
 }
 
-func (a *app) listDatabases(ctx context.Context, asJSON bool) error {
+func (a *app) listDatabases(ctx context.Context) error {
 	a.lookFirst(ctx)
 	all, err := database.List(a.dirs.State)
 	rows := []listedDatabase{}
@@ -162,7 +159,7 @@ func (a *app) listDatabases(ctx context.Context, asJSON bool) error {
 		}
 		rows = append(rows, row)
 	}
-	if asJSON {
+	if a.asJSON {
 		return cmp.Or(err, a.printJSON(rows))
 	} else if len(rows) == 0 && err == nil {
 		a.printf("No database is covered. guardrailsctl db add covers the one that .env names.\n")
@@ -196,101 +193,4 @@ func (a *app) printDatabase(row listedDatabase) {
 	if hidden > 0 {
 		a.printf("  and %d older, which --json lists\n", hidden)
 	}
-}
-
-func (a *app) restoreDatabase(ctx context.Context, id, as string, yes bool) error {
-	a.lookFirst(ctx)
-	entry, err := database.Find(a.dirs.State, id)
-	if err != nil {
-		return err
-	}
-	all, err := database.List(a.dirs.State)
-	at := slices.IndexFunc(all, func(c database.Covered) bool { return c.Owns(entry) })
-	if at < 0 {
-		return cmp.Or(err, fmt.Errorf("that is a copy of %s, which is no longer covered; run guardrailsctl db add first", entry.Database.Address))
-	}
-	db := all[at].In(a.dirs.State, a.settings().Policy.Checkpoints().Limits)
-	target := db.Address
-	target.Name = cmp.Or(as, db.Name)
-	saved, err := db.Restore(ctx, entry, as, func(differences []database.Difference) error {
-		a.printf("%s will be as %s was at %s:\n", clean(target.String()), clean(db.Name), entry.Database.Taken.Local().Format(time.DateTime))
-		a.printDifferences(differences)
-		return a.confirmRestore(ctx, yes)
-	})
-	if err == nil {
-		a.printf("Restored %s.\n", clean(target.String()))
-	}
-	if saved != nil {
-		a.printf("To take it back: guardrailsctl db restore %s\n", saved.ID)
-	}
-	return err
-}
-
-func (a *app) printDifferences(differences []database.Difference) {
-	rows := func(table *checkpoint.Table) string { return textutil.Count(int(table.Rows), "row") }
-	for _, table := range differences {
-		switch {
-		case table.Now == nil:
-			a.printf("  create   %s (%s)\n", clean(table.Name), rows(table.Restored))
-		case table.Restored == nil:
-			a.printf("  drop     %s (%s)\n", clean(table.Name), rows(table.Now))
-		default:
-			a.printf("  replace  %s (%s now, %s then)\n", clean(table.Name), rows(table.Now), rows(table.Restored))
-		}
-	}
-	if len(differences) == 0 {
-		a.printf("  No table's rows differ.\n")
-	}
-}
-
-func (a *app) confirmRestore(ctx context.Context, yes bool) error {
-	if yes {
-		return nil
-	} else if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
-		return errors.New("with no terminal to ask in, it needs --yes")
-	}
-	fmt.Fprint(os.Stderr, "Restore? [y/N] ")
-	if answer := strings.ToLower(strings.TrimSpace(view.ReadInput(ctx, os.Stdin))); answer != "y" && answer != "yes" {
-		return errors.New("the answer was not yes")
-	}
-	return nil
-}
-
-// nameDatabaseRestores follows an undo or a rewind, which leave a database as it is.
-func (a *app) nameDatabaseRestores(copies []*checkpoint.Entry, asJSON bool) {
-	out := a.out
-	if asJSON {
-		out = os.Stderr
-	}
-	for _, entry := range copies {
-		_, _ = fmt.Fprintf(out, "No database is touched. To put %s back to %s: guardrailsctl db restore %s\n",
-			clean(entry.Database.Address), entry.Database.Taken.Local().Format("Jan 2 15:04:05"), clean(entry.ID))
-	}
-}
-
-// databasesOfUndo returns the copies that go with a plan or, where there is none, the losses that still stand.
-func (a *app) databasesOfUndo(choice undoChoice, args []string) (copies []*checkpoint.Entry) {
-	scope, err := a.undoScope(choice)
-	store := checkpoint.In(a.dirs.State)
-	all, _ := store.List(checkpoint.Query{Databases: true, Since: scope.Since})
-	if err != nil || len(all) == 0 {
-		return nil
-	} else if choice.session != "" {
-		return database.Before(a.dirs.State, scope.Project.Name, choice.session, scope.Since)
-	} else if len(args) > 0 && args[0] != "last" {
-		entries, _ := store.List(checkpoint.Query{ID: args[0]})
-		if len(entries) != 1 || entries[0].Session == "" {
-			return nil
-		}
-		return database.Before(a.dirs.State, string(entries[0].Project), entries[0].Session, entries[0].Time)
-	} else if len(args) > 0 && choice.project == "" {
-		_, scope.Project = a.here()
-	}
-	for _, entry := range all {
-		isInScope := scope.Project.Name == "" || string(entry.Project) == scope.Project.Name
-		if isInScope && len(entry.Database.Lost) > 0 && !database.IsUndone(entry, all) && store.Has(entry.Database.Dump.ID) {
-			copies = append(copies, entry)
-		}
-	}
-	return copies
 }

@@ -128,18 +128,6 @@ func (a *app) dismissOne(query report.Query, needs []*report.Need, id string) er
 	return missing
 }
 
-// projectNeeds is the report of one project for the status line, or nil if it can't be made in time.
-func (a *app) projectNeeds(ctx context.Context, name string) *report.Report {
-	ctx, cancel := context.WithTimeout(ctx, statusLineTimeout)
-	defer cancel()
-	now := time.Now()
-	standing, err := report.Standing(ctx, report.Query{State: a.dirs.State, Since: now.Add(-report.DefaultSpan), Now: now, Project: name})
-	if err != nil {
-		return nil
-	}
-	return standing
-}
-
 func (a *app) completeQuery(query *report.Query, since string) error {
 	from, err := readSince(since)
 	query.State, query.Home, query.Now = a.dirs.State, project.Machine{}.Real(a.dirs.Home), time.Now()

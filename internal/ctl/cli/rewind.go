@@ -11,13 +11,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/database"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/ctl/timeline"
-	"guardrails/internal/ctl/view"
 	"guardrails/internal/text/textutil"
 )
 
@@ -36,7 +34,7 @@ func (a *app) rewind() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer a.nameDatabaseRestores(result.databases, a.asJSON)
+			defer a.nameDatabaseRestores(result.databases)
 			if !choice.yes && !choice.dryRun && result.ChangesAnything() {
 				if err := a.confirmPlan(cmd.Context(), result); err != nil {
 					return err
@@ -55,8 +53,6 @@ func (a *app) rewind() *cobra.Command {
 	flags.StringVar(&choice.session, "session", "", "only the work of the session whose id starts with `ID`")
 	return a.withJSON(command)
 }
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 func (a *app) planRewind(ctx context.Context, undoer *undo.Undoer, choice undoChoice, given string) (outcome, error) {
 	settings := a.settings().Policy.Checkpoints()
@@ -97,7 +93,7 @@ func (a *app) planRewind(ctx context.Context, undoer *undo.Undoer, choice undoCh
 }
 
 func (a *app) pickMoment(ctx context.Context, query timeline.Query) (id string, err error) {
-	if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+	if !canAsk() {
 		return "", errors.New("give a moment: an id from guardrailsctl timeline, a time such as 40m or 12:29, or green")
 	}
 	query.Since = time.Now().Add(-a.settings().Policy.Checkpoints().Age)
@@ -167,18 +163,15 @@ func describeMoment(side string, row *timeline.Row) string {
 
 // confirmPlan shows a plan, and returns nil if the person says yes.
 func (a *app) confirmPlan(ctx context.Context, planned outcome) error {
-	canAsk := isTerminal(os.Stdin) && isTerminal(os.Stderr)
 	asker := *a
-	if a.asJSON || canAsk {
+	if a.asJSON || canAsk() {
 		asker.out = os.Stderr
 	}
 	planned.dryRun = true
 	asker.printSteps(planned)
-	if !canAsk {
+	if !canAsk() {
 		return errors.New("nothing was changed: with no terminal to ask in, it needs --yes")
-	}
-	asker.printf("Rewind? [y/N] ")
-	if answer := strings.ToLower(strings.TrimSpace(view.ReadInput(ctx, os.Stdin))); answer != "y" && answer != "yes" {
+	} else if !saysYes(ctx, "Rewind?") {
 		return errors.New("nothing was changed")
 	}
 	return nil

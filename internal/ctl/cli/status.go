@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"guardrails/internal/agent/agents"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/ctl/client"
 	"guardrails/internal/ctl/view"
@@ -40,8 +38,8 @@ func (a *app) wantsColour() bool {
 	return a.environment["NO_COLOR"] == "" && a.environment["TERM"] != "dumb"
 }
 
-// report adds to the daemon's status, which is nil without one, what only this shell can see.
-func (a *app) report(ctx context.Context, status *pb.StatusResponse) *view.Report {
+// statusOf adds to the daemon's status, which is nil without one, what only this shell can see.
+func (a *app) statusOf(ctx context.Context, status *pb.StatusResponse) *view.Report {
 	installation := a.installation()
 	installation.UseCache = true
 	settings := installation.Config
@@ -83,7 +81,7 @@ func (a *app) status() *cobra.Command {
 			}
 			// Without a daemon, the status is made from what is on the disk.
 			status, _ := client.Status(cmd.Context(), a.dirs, &request)
-			report := a.report(cmd.Context(), status)
+			report := a.statusOf(cmd.Context(), status)
 			if status == nil {
 				settings := a.settings().Policy.Checkpoints()
 				report.Checkpoints = view.Checkpoints{Off: settings.Off, Bytes: checkpoint.In(a.dirs.State).Size(), LimitBytes: settings.Store}
@@ -134,7 +132,7 @@ func (a *app) watch(ctx context.Context, request *pb.StatusRequest) error {
 	reports := make(chan *view.Report)
 	go c.Follow(ctx, request, func(status *pb.StatusResponse) {
 		select {
-		case reports <- a.report(ctx, status):
+		case reports <- a.statusOf(ctx, status):
 		case <-ctx.Done():
 		}
 	})
@@ -156,39 +154,4 @@ func (a *app) watch(ctx context.Context, request *pb.StatusRequest) error {
 			}
 		}
 	}
-}
-
-func (a *app) statusLine() *cobra.Command {
-	return &cobra.Command{
-		Use: "statusline", Short: "Print one line for Claude Code's status bar", Args: cobra.NoArgs,
-		Long:    "Reads what Claude Code gives its status line, tells the daemon the true size of the context window, and prints one line.",
-		Example: "  guardrailsctl install --statusline",
-		Run: func(cmd *cobra.Command, _ []string) {
-			var input []byte
-			if !isTerminal(os.Stdin) {
-				input, _ = io.ReadAll(io.LimitReader(os.Stdin, 1<<20))
-			}
-			screen := a.screen()
-			// Claude Code reads the line through a pipe, and shows its colours.
-			screen.Colour = a.wantsColour() && a.environment[agents.Default().Environment.Marker] != ""
-			status := a.report(cmd.Context(), a.reportWindow(cmd.Context(), input))
-			if len(status.Sessions) > 0 {
-				status.Standing = a.projectNeeds(cmd.Context(), status.Sessions[0].Project)
-			}
-			a.printf("%s", screen.StatusLine(status))
-		},
-	}
-}
-
-// reportWindow returns a status with the one session, or nil if the daemon doesn't answer.
-func (a *app) reportWindow(ctx context.Context, input []byte) *pb.StatusResponse {
-	session, window := agents.SetupOf(agents.Default()).ReadStatusLine(input)
-	request := &pb.ReportWindowRequest{Session: session, Window: window}
-	answer, err := client.Once(ctx, a.dirs, statusLineTimeout, (*client.Client).ReportWindow, request)
-	if err != nil {
-		return nil
-	} else if answer.GetSession() == nil {
-		return &pb.StatusResponse{}
-	}
-	return &pb.StatusResponse{Sessions: []*pb.SessionStatus{answer.GetSession()}}
 }

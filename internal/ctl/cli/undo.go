@@ -21,6 +21,9 @@ import (
 	"guardrails/store/migrate"
 )
 
+// lastLoss stands in place of an id.
+const lastLoss = "last"
+
 // undoChoice has the flags of undo, diff, rewind and timeline. Each command takes some of them.
 type undoChoice struct {
 	session, project, since string
@@ -54,11 +57,15 @@ func (a *app) undo() *cobra.Command {
 			if choice.forget {
 				return a.forget(cmd.Context(), args)
 			}
-			defer a.nameDatabaseRestores(a.databasesOfUndo(choice, args), a.asJSON)
-			if len(args) == 0 && !cmd.Flags().Changed("session") && !choice.turn && !choice.clean {
-				return a.listLosses(choice)
+			scope, err := a.undoScope(choice, namesLast(args))
+			if err != nil {
+				return err
 			}
-			plan, err := a.planUndo(cmd.Context(), undoer, choice, args)
+			defer a.nameDatabaseRestores(a.databasesOfUndo(scope, choice.session, args))
+			if len(args) == 0 && !cmd.Flags().Changed("session") && !choice.turn && !choice.clean {
+				return a.listLosses(choice, scope)
+			}
+			plan, err := planUndo(cmd.Context(), undoer, choice, scope, args)
 			if err != nil {
 				return err
 			}
@@ -108,7 +115,11 @@ func (a *app) diff() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			undoer := a.undoer(cmd.Context())
 			defer undoer.Close()
-			plan, err := a.planUndo(cmd.Context(), undoer, choice, args)
+			scope, err := a.undoScope(choice, namesLast(args))
+			if err != nil {
+				return err
+			}
+			plan, err := planUndo(cmd.Context(), undoer, choice, scope, args)
 			if err != nil {
 				return err
 			}
@@ -152,10 +163,15 @@ func projectAt(given string) project.Project {
 // projectName reads a --project that is a folder or a name.
 func projectName(given string) string { return cmp.Or(projectAt(given).Name, given) }
 
-// undoScope reads --project and --since.
-func (a *app) undoScope(choice undoChoice) (undo.Scope, error) {
+func namesLast(args []string) bool { return len(args) > 0 && args[0] == lastLoss }
+
+// undoScope reads --project and --since. With isLocal it is the working folder's project, unless a project or a session is named.
+func (a *app) undoScope(choice undoChoice, isLocal bool) (undo.Scope, error) {
 	since, err := readSince(choice.since)
 	scope := undo.Scope{Since: since, Project: projectAt(choice.project), Home: project.Machine{}.Real(a.dirs.Home)}
+	if isLocal && choice.project == "" && choice.session == "" {
+		_, scope.Project = a.here()
+	}
 	if err != nil || choice.project == "" || scope.Project.Name != "" {
 		return scope, err
 	}
@@ -168,12 +184,9 @@ func (a *app) undoScope(choice undoChoice) (undo.Scope, error) {
 	return scope, fmt.Errorf("%q is no folder, and no project of that name has checkpoints", choice.project)
 }
 
-func (a *app) planUndo(ctx context.Context, undoer *undo.Undoer, choice undoChoice, args []string) (*undo.Plan, error) {
-	scope, err := a.undoScope(choice)
-	if err != nil {
-		return nil, err
-	}
+func planUndo(ctx context.Context, undoer *undo.Undoer, choice undoChoice, scope undo.Scope, args []string) (*undo.Plan, error) {
 	var selection undo.Selection
+	var err error
 	switch {
 	case choice.session != "":
 		selection, err = undoer.SelectSession(choice.session, choice.turn, scope)
@@ -181,10 +194,7 @@ func (a *app) planUndo(ctx context.Context, undoer *undo.Undoer, choice undoChoi
 		return nil, errors.New("--turn needs --session ID")
 	case len(args) == 0:
 		return nil, errors.New("give an id, last, or --session ID; guardrailsctl undo lists them")
-	case args[0] == "last":
-		if choice.project == "" {
-			_, scope.Project = a.here()
-		}
+	case namesLast(args):
 		selection, err = undoer.SelectLast(scope)
 		args = args[1:]
 	case choice.project != "" || choice.since != "":
@@ -238,7 +248,7 @@ func (a *app) completeLoss(_ *cobra.Command, args []string, _ string) ([]string,
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	ids := []string{cobra.CompletionWithDesc("last", "this project's latest loss")}
+	ids := []string{cobra.CompletionWithDesc(lastLoss, "this project's latest loss")}
 	const maxOffered = 50
 	for entry, err := range checkpoint.In(a.dirs.State).Find(checkpoint.Query{Losses: true}) {
 		if len(ids) > maxOffered {

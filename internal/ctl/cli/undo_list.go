@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/text/textutil"
 )
@@ -119,11 +120,7 @@ func writtenDatabase(entry *checkpoint.Entry) checkpoint.Name {
 	return database
 }
 
-func (a *app) listLosses(choice undoChoice) error {
-	scope, err := a.undoScope(choice)
-	if err != nil {
-		return err
-	}
+func (a *app) listLosses(choice undoChoice, scope undo.Scope) error {
 	entries, err := checkpoint.In(a.dirs.State).List(checkpoint.Query{Since: scope.Since, Losses: !choice.all})
 	var rows []*listedEntry
 	latestWrite := map[checkpoint.Name]*listedEntry{}

@@ -13,29 +13,6 @@ import (
 	"guardrails/store/report"
 )
 
-func words(format string, args ...any) line { return say(plain, fmt.Sprintf(format, args...)) }
-
-// quote marks text from outside, which Markdown puts in a code span.
-func quote(text string) line {
-	if text == "" {
-		return nil
-	}
-	l := say(plain, text)
-	l[0].quoted = true
-	return l
-}
-
-func joinWith(separator string, parts []line) line {
-	var all line
-	for _, part := range parts {
-		if len(all) > 0 && len(part) > 0 {
-			all = append(all, span{text: separator})
-		}
-		all = append(all, part...)
-	}
-	return all
-}
-
 // topic is a label, and what there is to say under it.
 type topic struct {
 	label string

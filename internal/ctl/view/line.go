@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -106,4 +107,27 @@ func wrap(label line, t tone, text string, cells int) []line {
 		}
 	}
 	return lines
+}
+
+func words(format string, args ...any) line { return say(plain, fmt.Sprintf(format, args...)) }
+
+// quote marks text from outside, which Markdown puts in a code span.
+func quote(text string) line {
+	if text == "" {
+		return nil
+	}
+	l := say(plain, text)
+	l[0].quoted = true
+	return l
+}
+
+func joinWith(separator string, parts []line) line {
+	var all line
+	for _, part := range parts {
+		if len(all) > 0 && len(part) > 0 {
+			all = append(all, span{text: separator})
+		}
+		all = append(all, part...)
+	}
+	return all
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -107,4 +108,23 @@ func readKeys(in io.Reader, keys chan<- byte) {
 			return
 		}
 	}
+}
+
+// row is a session in the live view's list.
+func (s Screen) row(session *Session, chosen bool) line {
+	id := say(plain, "  "+shortID(session.ID))
+	if chosen {
+		id = join(say(bold, "▸ "), say(selected, shortID(session.ID)))
+	}
+	const fixed, narrow = 11 + 15 + 13 + 18, 100
+	where := s.Width - fixed
+	if s.Width >= narrow {
+		where = min(36, s.Width/4)
+	}
+	l := join(id.fit(11), place(filepath.Base(session.folder()), session.Branch).cut(where-1).fit(where), gauge(session, 8).fit(15),
+		strip(session.Recent, 12).fit(13), s.state(session).fit(18))
+	if s.Width >= narrow {
+		l = join(l, say(plain, session.Goal))
+	}
+	return l
 }
