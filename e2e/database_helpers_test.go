@@ -267,6 +267,11 @@ func (w *databaseWorkspace) addThrough(client string) string {
 	dumper := byKind(w.server, "pg_dump", "mariadb-dump")
 	path := w.tools(map[string]string{byKind(w.server, "psql", "mariadb"): client, dumper: "exec " + dumper + ` "$@"`})
 	w.succeeds("env", path, bin+"/guardrailsctl", "db", "add")
+	return w.copyID()
+}
+
+// copyID is that of the first copy that is listed.
+func (w *databaseWorkspace) copyID() string {
 	return strings.Fields(strings.Split(w.ctl("db"), "\n")[1])[0]
 }
 

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"guardrails/e2e/harness"
 	"guardrails/internal/fs/files"
 )
@@ -131,19 +133,34 @@ func TestDatabaseWithUncommonPartsComesBack(t *testing.T) {
 
 func TestDatabaseFloatsComeBackWithAllTheirDigits(t *testing.T) {
 	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
-		const odd = "`100% */ odd`"
-		w.app(`CREATE TABLE places (id BIGINT PRIMARY KEY, exact FLOAT, rounded FLOAT(9, 6), twice FLOAT AS (exact * 2) STORED,
-				seen TIMESTAMP DEFAULT '2020-01-01' ON UPDATE CURRENT_TIMESTAMP);
-			INSERT INTO places (id, exact, rounded) SELECT 9007199254740000 + seq, RAND(1) * 90, RAND(2) * 180 FROM ` + w.series(2000) + `;
-			CREATE TABLE ` + odd + ` (name VARCHAR(9) CHARSET latin1, code BINARY(2), day DATE DEFAULT '2020-01-01', ` + odd + ` FLOAT,
-				PRIMARY KEY (name, code, day));
-			INSERT INTO ` + odd + ` VALUES (x'e92709', x'ff00', DEFAULT, 16777215), ('', 0, DEFAULT, -1.2345678e-30), ('b', 0, DEFAULT, NULL)`)
-		const exact = "SELECT id, exact + 0e0, rounded + 0e0, twice + 0e0, seen FROM places; SELECT HEX(name), " + odd + " + 0e0 FROM " + odd
-		before := w.app(exact)
+		// Once the database has a FLOAT, the rows of all its tables are read in another way.
+		w.app(`CREATE TABLE kinds (code BINARY(2), name VARCHAR(20) CHARSET latin1 COMMENT ' GENERATED ALWAYS AS ', bits BIT(9), place POINT,
+				doc JSON, price DECIMAL(30, 10), size DOUBLE, born YEAR, seen TIMESTAMP(3) NULL, mood ENUM('0x1', 'it''s'), b BLOB, t TEXT);
+			INSERT INTO kinds VALUES (x'ff00', x'e927090a0d001a225c74', 257, POINT(1, 2), '{"é": "\\\\"}', 1.5, 1e300, 2020, '2020-01-01', 1, '', '😀'),
+				('a', 'NULL', 0, NULL, NULL, NULL, 0.1, NULL, NULL, 2, 'NULL', ''), (NULL, '0x41', NULL, NULL, NULL, 0, 0, 0, NULL, NULL, NULL, NULL)`)
 		w.begin()
-		w.ctl("db", "restore", w.restoreID(w.program("app", "DELETE FROM places").person), "--yes")
+		first := w.copyID()
+		const odd = "`100% */ it's ``odd`"
+		w.app(`CREATE TABLE places (id BIGINT PRIMARY KEY, exact FLOAT, rounded FLOAT(9, 6), twice FLOAT AS (exact * 2) STORED,
+				hidden INT DEFAULT 1 INVISIBLE, seen TIMESTAMP DEFAULT '2020-01-01' ON UPDATE CURRENT_TIMESTAMP);
+			INSERT INTO places (id, exact, rounded, hidden) SELECT 9007199254740000 + seq, RAND(1) * 90, RAND(2) * 180, seq FROM ` + w.series(2000) + `;
+			CREATE TABLE ` + odd + ` (` + odd + ` FLOAT); INSERT INTO ` + odd + ` VALUES (16777215), (16777214), (-1.2345678e-30), (NULL);` +
+			mariaOnly(`CREATE TABLE rates (rate FLOAT) WITH SYSTEM VERSIONING; INSERT INTO rates VALUES (1.2345678); UPDATE rates SET rate = rate * 3;
+			CREATE TABLE fees (fee FLOAT, s TIMESTAMP(6) AS ROW START, e TIMESTAMP(6) AS ROW END, PERIOD FOR SYSTEM_TIME (s, e),
+				buyer INT REFERENCES users (id)) WITH SYSTEM VERSIONING; INSERT INTO fees (fee) VALUES (1.2345678); UPDATE fees SET fee = fee * 3;
+			CREATE TABLE tolls (toll FLOAT, s BIGINT UNSIGNED AS ROW START, e BIGINT UNSIGNED AS ROW END, PERIOD FOR SYSTEM_TIME (s, e))
+				WITH SYSTEM VERSIONING; INSERT INTO tolls (toll) VALUES (1.2345678);`)+"DO 0")
+		exact := "SELECT id, exact + 0e0, rounded + 0e0, twice + 0e0, hidden, seen FROM places; SELECT " + odd + " + 0e0 FROM " + odd +
+			mariaOnly(`; SELECT rate + 0e0, row_start, row_end FROM rates FOR SYSTEM_TIME ALL; SELECT fee + 0e0, s, e FROM fees FOR SYSTEM_TIME ALL;
+			SELECT toll + 0e0 FROM tolls; SELECT next_not_cached_value FROM tickets`) + "; CHECKSUM TABLE users, `a``; b`; SELECT * FROM kinds"
+		before := w.app(exact)
+		id := w.restoreID(w.program("app", "DELETE FROM places").person)
+		if changes := w.ctl("db", "restore", first, "--yes"); strings.Contains(changes, "replace ") {
+			w.t.Errorf("the same rows read differently: %s", changes)
+		}
+		w.ctl("db", "restore", id, "--yes")
 		if after := w.app(exact); after != before {
-			w.t.Errorf("the rows end in %q, and ended in %q", after[max(0, len(after)-200):], before[len(before)-200:])
+			w.t.Errorf("the rows differ:\n%.2000q", udiff.Unified("want", "got", before, after))
 		}
 	})
 }
@@ -215,7 +232,7 @@ func TestDatabaseRestoreLosesNoWriteThatFollowsADump(t *testing.T) {
 			client: "exec " + client + ` "$@"`,
 			dumper: fmt.Sprintf(`%s "$@" || exit; [ ! -e %s.on ] || touch %[2]s; while [ -e %[2]s ]; do sleep 0.02; done`, dumper, mark),
 		}), bin+"/guardrailsctl", "db", "add")
-		id := strings.Fields(strings.Split(w.ctl("db"), "\n")[1])[0]
+		id := w.copyID()
 		w.app("DELETE FROM orders")
 		schema := w.dump("app")
 		w.put(mark+".on", "")
@@ -249,6 +266,74 @@ func TestDatabaseRestoreLosesNoWriteThatFollowsADump(t *testing.T) {
 		}
 		w.app("DELETE FROM users WHERE id >= 100")
 		w.is("app", schema)
+	})
+}
+
+// addWritingAfterDumps adds the database with a dumper that, once, runs a script after the last dump before a restore's change.
+// It returns the first copy's id, and the function that sets the script. In that, sql runs a statement as the administrator.
+func (w *databaseWorkspace) addWritingAfterDumps(client string) (id string, plan func(script string)) {
+	name, dumper, file := byKind(w.server, "psql", "mariadb"), byKind(w.server, "pg_dump", "mariadb-dump"), w.Home.Home+"/plan"
+	// With no transaction since the dump before it, PostgreSQL's last one would be skipped.
+	isLast := byKind(w.server, `[ "$(sql "SELECT txid_current(); SELECT 1 FROM pg_stat_activity WHERE application_name = 'guardrails restore'" |
+		sed 1d)" ]`, `[[ "$*" = *--ignore-table* ]]`)
+	w.succeeds("env", w.tools(map[string]string{
+		name: client + "\nexec " + name + ` "$@"`,
+		dumper: fmt.Sprintf(`sql() { env -i PATH="$PATH" %s <<<"$1"; }
+			%s "$@" || exit
+			if [ -e %s ] && %s; then mv %[3]s %[3]s.ran; . %[3]s.ran >/dev/null; fi`, strings.Join(w.client("app", "").Args, " "), dumper, file, isLast),
+	}), bin+"/guardrailsctl", "db", "add")
+	return w.copyID(), func(script string) { w.put(file, script) }
+}
+
+func TestDatabaseRestoreThatStopsAfterTheSwapKeepsLateRows(t *testing.T) {
+	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
+		w.app("CREATE TABLE stock (n FLOAT CHECK (n >= 0), buyer INT, FOREIGN KEY (buyer) REFERENCES users (id))")
+		// The trap springs on the first client that starts after the swap.
+		trap := w.Home.Home + "/trap"
+		id, plan := w.addWritingAfterDumps(fmt.Sprintf(`if [ -e %s ] && [ "$(%s <<<"SHOW TABLES LIKE '%%guardrails_old%%'")" ]; then . %[1]s; fi`,
+			trap, "env -u MYSQL_PWD "+strings.Join(w.client("app", "").Args, " ")))
+		before := w.dump("app")
+		for _, fault := range []string{"kill -9 $PPID; exit 1", "exit 1"} {
+			w.app("DELETE FROM orders; INSERT INTO stock VALUES (16777215, 1)")
+			late := w.dump("app")
+			w.app("DELETE FROM stock")
+			plan("sql 'INSERT INTO stock VALUES (16777215, 1)'")
+			w.put(trap, "[ -f /dev/stdin ] || { "+fault+"; }")
+			w.refuses("", "db", "restore", id, "--yes")
+			w.guard.until("the restore is whole", func() bool {
+				return w.app("SHOW TRIGGERS LIKE 'orders'") != "" && w.app("SHOW TABLES LIKE '%swapped%'") == ""
+			})
+			must(w.t, os.Remove(trap))
+			w.ctl("db")
+			w.is("app", before)
+			// The newest entry is the restore's own.
+			w.ctl("db", "restore", strings.Fields(strings.Split(w.ctl("db"), "\n")[2])[0], "--yes")
+			w.is("app", late)
+			w.says(w.app("SELECT n + 0e0 FROM stock"), "16777215")
+			w.ctl("db", "restore", id, "--yes")
+		}
+	})
+}
+
+func TestDatabaseRestoreLosesNoWriteToALargeObject(t *testing.T) {
+	onServers(t, []string{"postgresql"}, func(w *databaseWorkspace) {
+		w.app("SELECT lo_create(7001)")
+		id, plan := w.addWritingAfterDumps("")
+		const late = "SELECT 1 FROM pg_largeobject JOIN pg_largeobject_metadata m ON m.oid = loid WHERE position('late' IN data) > 0"
+		for _, write := range []string{"lo_put(7000, 0, 'late')", "lo_put(7001, 0, 'late')", "lo_from_bytea(7002, 'late')"} {
+			w.app("DELETE FROM orders")
+			// A write that is kept out is not lost.
+			keptOut := w.t.TempDir() + "/out"
+			plan(fmt.Sprintf(`sql "SET ROLE dev; SET lock_timeout = 1; SELECT %s" 2>&1 || touch %s`, write, keptOut))
+			restored := w.ctl("db", "restore", id, "--yes")
+			kept := w.sql("app", late)
+			must(w.t, os.Remove(w.Home.Home+"/plan.ran"))
+			w.ctl("db", "restore", w.restoreID(restored), "--yes")
+			if kept += w.sql("app", late); kept == "" && !files.Exists(keptOut) {
+				w.t.Errorf("%s is lost", write)
+			}
+			w.ctl("db", "restore", id, "--yes")
+		}
 	})
 }
 

@@ -186,11 +186,9 @@ func (d *Database) dump(
 	limit := min(d.limits.Project, d.limits.Store)
 	// With no source named, the rules guard the copy as they do a credential's.
 	held.Dump = d.store.SaveOutput(ctx, "", limit, func(out io.Writer) error {
-		toolErr, readErr := pipe(
-			func(to io.Writer) error { return c.dumpTo(ctx, to) },
-			func(in io.Reader) error { return c.count(io.TeeReader(in, out), counted) })
+		err = pipe(ctx, c.dumpTo, func(in io.Reader) error { return c.count(io.TeeReader(in, out), counted) })
 		held.Digest = hex.EncodeToString(counted.digest.Sum(nil))
-		if err = cmp.Or(toolErr, readErr); err == nil && !counted.isWhole {
+		if err == nil && !counted.isWhole {
 			err = errors.New("the dump was cut short")
 		} else if err == nil && isKnown(held.Digest) {
 			err = errUnchanged
@@ -255,7 +253,7 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 		return nil, err
 	}
 	counted := newTally(nil)
-	err = d.read(entry, func(dump io.Reader) error { return c.count(dump, counted) })
+	err = pipe(ctx, d.dumpOf(entry), func(dump io.Reader) error { return c.count(dump, counted) })
 	if err != nil || hex.EncodeToString(counted.digest.Sum(nil)) != entry.Database.Digest {
 		return nil, fmt.Errorf("the copy does not read back: %w", cmp.Or(err, errors.New("it differs from the dump")))
 	}
@@ -264,8 +262,7 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 
 func markOf(answer []string) string { return fmt.Sprintf("%x", textutil.Digest(answer...)) }
 
-// read hands over a copy's dump. It fails if the copy is damaged, which may show only at its end.
-func (d *Database) read(entry *checkpoint.Entry, use func(dump io.Reader) error) error {
-	storeErr, useErr := pipe(func(out io.Writer) error { return d.store.Copy(out, entry.Database.Dump) }, use)
-	return cmp.Or(storeErr, useErr)
+// dumpOf writes a copy's dump. It fails if the copy is damaged, which may show only at its end.
+func (d *Database) dumpOf(entry *checkpoint.Entry) dumpFunc {
+	return func(_ context.Context, out io.Writer) error { return d.store.Copy(out, entry.Database.Dump) }
 }

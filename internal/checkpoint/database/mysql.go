@@ -19,7 +19,7 @@ func mysqlDialect() dialect {
 		optionsSQL:   "SELECT CONCAT('CHARACTER SET ', @@character_set_database, ' COLLATE ', @@collation_database)",
 		blockedSQL:   "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting for%metadata lock'",
 		reach:        reachMySQL, count: readMySQL, restore: restoreMySQL, checkTools: func(context.Context, *conn) error { return nil },
-		findDumpOptions: mysqlDumpOptions, completeDump: withMySQLFloats,
+		dumpData: dumpMySQL,
 	}
 }
 
@@ -60,18 +60,23 @@ func reachMySQL(to login, isDumper bool) (args, variables []string) {
 		"--connect-timeout=5"), variables
 }
 
-// isSince reports whether the server runs what is in a comment with a version: !80016 for MySQL 8.0.16, M!101100 for MariaDB 10.11.
-func (c *conn) isSince(ctx context.Context, version string) (bool, error) {
-	answer, err := c.query(ctx, "", "SELECT 1 /*"+version+" + 1 */")
-	return slices.Contains(answer, "2"), err
-}
-
-// mysqlDumpOptions asks for the history of versioned tables only where the server can take it back.
-func mysqlDumpOptions(ctx context.Context, c *conn) ([]string, error) {
-	if takesHistory, err := c.isSince(ctx, "M!101100"); !takesHistory {
-		return []string{}, err
+// dumpMySQL asks for the history of versioned tables only where the server can take it back, which is from MariaDB 10.11.
+func dumpMySQL(ctx context.Context, c *conn, out io.Writer, options, tables []string) error {
+	answer, err := c.query(ctx, c.Name, `/*M!101100 SELECT 'history' UNION */
+		SELECT DISTINCT 'float' FROM information_schema.columns WHERE table_schema = DATABASE() AND data_type = 'float'`)
+	if err != nil {
+		return err
 	}
-	return []string{"--loose-dump-history"}, nil
+	withHistory := slices.Contains(answer, "history")
+	if slices.Contains(answer, "float") {
+		schema := func(ctx context.Context, to io.Writer) error {
+			return runDumper(ctx, c, to, append(options, "--no-data"), tables)
+		}
+		return c.dumpWithExactRows(ctx, schema, withHistory, tables, out)
+	} else if withHistory {
+		options = append(options, "--loose-dump-history")
+	}
+	return runDumper(ctx, c, out, options, tables)
 }
 
 // isHarmless knows mysqldump's complaints of a view whose table has been dropped, and of a history that goes by transactions.
@@ -81,29 +86,36 @@ func isHarmless(complaint string) bool {
 		strings.HasSuffix(complaint, " with transaction-precise history")
 }
 
-// mysqlPart is a CREATE TABLE, an INSERT or an UPDATE, without its start up to the table's name. With no table it is any other line.
+// mysqlPart is a CREATE TABLE or an INSERT, without its start up to the table's name. With no table it is any other line.
 type mysqlPart struct {
 	verb, table string
 	text        []byte
 }
 
-const createTable, insertRows, updateRow = "CREATE TABLE ", "INSERT INTO ", "UPDATE "
+const createTable, insertRows = "CREATE TABLE ", "INSERT INTO "
 
 func (p mysqlPart) writeAs(table string, out io.Writer) error {
-	_, err := fmt.Fprintf(out, "%s%s %s", p.verb, table, p.text)
+	if p.table != "" {
+		p.verb += quoteMySQL(table) + " "
+	}
+	_, err := fmt.Fprintf(out, "%s%s", p.verb, p.text)
 	return err
 }
 
+func eachPartOf(ctx context.Context, dump dumpFunc, wanted []string, visit func(mysqlPart) error) error {
+	return pipe(ctx, dump, func(from io.Reader) error { return eachMySQLPart(from, wanted, visit) })
+}
+
 // eachMySQLPart passes over the tables that a restore works in, but for those that are wanted.
-func eachMySQLPart(dump io.Reader, wanted map[string]string, visit func(mysqlPart) error) error {
-	start := regexp.MustCompile("^(CREATE TABLE |INSERT INTO |UPDATE )`((?:[^`]|``)+)` ")
+func eachMySQLPart(dump io.Reader, wanted []string, visit func(mysqlPart) error) error {
+	start := regexp.MustCompile("^(CREATE TABLE |INSERT INTO )`((?:[^`]|``)+)` ")
 	var statement []byte
 	inBody := false
 	return eachLine(dump, func(line []byte) error {
 		if len(statement) == 0 {
 			// The body of a trigger or a routine may have such statements too.
 			inBody = starts(line, "DELIMITER ;;") || inBody && string(line) != "DELIMITER ;\n"
-			if inBody || !starts(line, "CREATE TABLE `") && !starts(line, "INSERT INTO `") && !starts(line, "UPDATE `") {
+			if inBody || !starts(line, "CREATE TABLE `") && !starts(line, "INSERT INTO `") {
 				return visit(mysqlPart{text: line})
 			}
 		}
@@ -115,7 +127,7 @@ func eachMySQLPart(dump io.Reader, wanted map[string]string, visit func(mysqlPar
 			return nil
 		}
 		part := mysqlPart{string(match[1]), strings.ReplaceAll(string(match[2]), "``", "`"), statement[len(match[0]):]}
-		if statement = statement[:0]; strings.HasPrefix(part.table, workPrefix) && wanted[part.table] == "" {
+		if statement = statement[:0]; strings.HasPrefix(part.table, workPrefix) && !slices.Contains(wanted, part.table) {
 			return nil
 		}
 		return visit(part)

@@ -34,6 +34,10 @@ type swapRecord struct {
 	// Marker is a table that the swap brings in. The Script, which is all that follows the swap, ends by dropping it and printing its name.
 	Marker string `json:"marker"`
 	Script []byte `json:"script"`
+	// Replaced has the old tables' own names, by those that the swap gives them. Saved is their last copy, and Drop drops them.
+	Replaced map[string]string `json:"replaced"`
+	Saved    string            `json:"saved"`
+	Drop     string            `json:"drop"`
 }
 
 func (r *swapRecord) write(dir string) error {
@@ -144,6 +148,9 @@ func (d *Database) finishRestore(ctx context.Context, c *conn) error {
 		return nil
 	} else if err == nil {
 		isSwapped, err = record.finish(ctx, c, d.dir(), d.staging())
+	}
+	if _, err := d.dropReplaced(ctx, c); err != nil {
+		return err
 	}
 	if err != nil {
 		return fmt.Errorf("%w, or another is made: %w", errCutShort, err)

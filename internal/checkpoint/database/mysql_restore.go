@@ -6,11 +6,9 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // MySQL can't roll a change of schema back. So the tables are filled under other names, and one RENAME TABLE swaps them all.
@@ -44,9 +42,9 @@ func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
 	drop := "DROP DATABASE IF EXISTS " + r.staging
 	if _, err := c.query(ctx, "", turn(m.staging)+drop+"; CREATE DATABASE "+r.staging+" "+r.options); err != nil {
 		m.workplace = r.target
-		drop = "DROP TABLE IF EXISTS " + m.staged(0)
+		drop = "DROP TABLE IF EXISTS " + m.inWorkplace(staged(0))
 		for i := 1; i <= r.tableCount; i++ {
-			drop += ", " + m.staged(i)
+			drop += ", " + m.inWorkplace(staged(i))
 		}
 	}
 	if m.workplace == r.target && !r.exists {
@@ -80,9 +78,9 @@ func (m *mysqlRestore) createTarget() string {
 	return "CREATE DATABASE " + quoteMySQL(m.target) + " " + m.options
 }
 
-func (m *mysqlRestore) staged(number int) string {
-	return fmt.Sprintf("%s.%snew_%d", quoteMySQL(m.workplace), workPrefix, number)
-}
+func staged(number int) string { return fmt.Sprintf("%snew_%d", workPrefix, number) }
+
+func (m *mysqlRestore) inWorkplace(table string) string { return quoteMySQL(m.workplace) + "." + table }
 
 // mysqlObject's kind is the word that DROP takes. Only a constraint has a table.
 type mysqlObject struct{ kind, name, table string }
@@ -147,45 +145,37 @@ func (c *conn) dropLeftovers(ctx context.Context, database string) {
 func (m *mysqlRestore) fill(ctx context.Context) error {
 	m.dropLeftovers(ctx, m.target)
 	kinds := "FOREIGN KEY"
-	if sharesCheckNames, _ := m.isSince(ctx, "!80016"); sharesCheckNames {
+	if sharesCheckNames, _ := m.query(ctx, "", "SELECT 1 FROM DUAL WHERE 0 /*!80016 + 1 */"); len(sharesCheckNames) > 0 {
 		kinds += "|CHECK"
 	}
 	constraint := regexp.MustCompile(",\n  (CONSTRAINT `(?:[^`]|``)+` (?:" + kinds + ") .*[^,\n])")
 	fromSequence := regexp.MustCompile("(\n  (`(?:[^`]|``)+`) [^'\n]*) DEFAULT nextval\\((?:`(?:[^`]|``)+`\\.)?(`(?:[^`]|``)+`)\\)")
 	return m.feed(ctx, m.workplace, func(out session) error {
 		_, _ = out.WriteString(turn(m.staging) + mysqlSettings)
-		// The UPDATEs come last. In one transaction, each need not wait for the disk.
-		beginUpdates := sync.OnceFunc(func() { _, _ = out.WriteString("BEGIN;\n") })
-		err := m.read(func(dump io.Reader) error {
-			return eachMySQLPart(dump, nil, func(part mysqlPart) error {
-				if part.table == "" {
-					m.rest = append(m.rest, part.text...)
-					return nil
-				} else if part.verb == updateRow {
-					beginUpdates()
-				} else if part.verb == createTable {
-					m.tables = append(m.tables, part.table)
-					var how string
-					if bytes.Contains(part.text, []byte(") STORED")) {
-						// In place, InnoDB refuses a cascade on a column that a stored one is computed from.
-						how = ", ALGORITHM = COPY"
-					}
-					for _, key := range constraint.FindAllSubmatch(part.text, -1) {
-						m.constraints = fmt.Appendf(m.constraints, "ALTER TABLE %s ADD %s%s;\n", quoteMySQL(part.table), key[1], how)
-					}
-					for _, use := range fromSequence.FindAllSubmatch(part.text, -1) {
-						m.defaults = fmt.Appendf(m.defaults, "ALTER TABLE %s ALTER %s SET DEFAULT (nextval(%s));\n", quoteMySQL(part.table), use[2], use[3])
-					}
-					part.text = fromSequence.ReplaceAll(constraint.ReplaceAll(part.text, nil), []byte("$1"))
-				}
-				if at := slices.Index(m.tables, part.table); at >= 0 {
-					return cmp.Or(part.writeAs(m.staged(at), out), ctx.Err())
-				}
+		return eachPartOf(ctx, m.source, nil, func(part mysqlPart) error {
+			if part.table == "" {
+				m.rest = append(m.rest, part.text...)
 				return nil
-			})
+			} else if part.verb == createTable {
+				m.tables = append(m.tables, part.table)
+				var how string
+				if bytes.Contains(part.text, []byte(") STORED")) {
+					// In place, InnoDB refuses a cascade on a column that a stored one is computed from.
+					how = ", ALGORITHM = COPY"
+				}
+				for _, key := range constraint.FindAllSubmatch(part.text, -1) {
+					m.constraints = fmt.Appendf(m.constraints, "ALTER TABLE %s ADD %s%s;\n", quoteMySQL(part.table), key[1], how)
+				}
+				for _, use := range fromSequence.FindAllSubmatch(part.text, -1) {
+					m.defaults = fmt.Appendf(m.defaults, "ALTER TABLE %s ALTER %s SET DEFAULT (nextval(%s));\n", quoteMySQL(part.table), use[2], use[3])
+				}
+				part.text = fromSequence.ReplaceAll(constraint.ReplaceAll(part.text, nil), []byte("$1"))
+			}
+			if at := slices.Index(m.tables, part.table); at >= 0 {
+				return cmp.Or(part.writeAs(staged(at), out), ctx.Err())
+			}
+			return nil
 		})
-		_, _ = out.WriteString("COMMIT;\n")
-		return err
 	})
 }
 

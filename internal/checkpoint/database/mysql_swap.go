@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,7 +17,7 @@ func (m *mysqlRestore) swap(ctx context.Context) error {
 	var err error
 	var script string
 	if m.exists || m.workplace == m.target {
-		if present, err = m.objects(ctx, m.target, mysqlObjects); err == nil {
+		if present, err = m.objects(ctx, m.target, mysqlTableParts+mysqlObjects); err == nil {
 			referenced, err = m.objects(ctx, m.target, mysqlReferenced)
 		}
 	} else {
@@ -29,44 +26,51 @@ func (m *mysqlRestore) swap(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	record := &swapRecord{Target: m.target, Copy: m.copyID, Marker: markerPrefix + checkpoint.NewID()}
+	record := &swapRecord{Target: m.target, Copy: m.copyID, Marker: markerPrefix + checkpoint.NewID(), Replaced: map[string]string{}}
 	var renames []string
-	var drops, relinks string
-	original := map[string]string{}
+	var drops string
 	for i, object := range present {
-		if object.isLeftover() {
+		old := mysqlObject{kind: object.kind, name: fmt.Sprintf("%sold_%d", workPrefix, i)}
+		switch {
+		case object.isLeftover(), object.table != "", object.kind == "VIEW" && slices.Contains(m.brokenViews, quoteMySQL(object.name)):
 			continue
-		} else if object.kind == "VIEW" && slices.Contains(m.brokenViews, quoteMySQL(object.name)) {
+		case object.kind != "TABLE" && object.kind != "VIEW":
+			drops += object.drop()
 			continue
-		} else if object.kind == "TABLE" || object.kind == "VIEW" {
-			old := fmt.Sprintf("%sold_%d", workPrefix, i)
-			if object.kind == "TABLE" && !strings.HasPrefix(object.name, markerPrefix) {
-				original[old] = object.name
-			}
-			if slices.Contains(referenced, object) && slices.Contains(m.tables, object.name) {
-				// The other database's key follows the old table's name. This takes it back to the new table.
-				relinks += fmt.Sprintf("RENAME TABLE %s TO %s, %[2]s TO %[1]s;\n", quoteMySQL(object.name), old)
-			}
-			renames, object.name = append(renames, quoteMySQL(object.name)+" TO "+old), old
+		case object.kind == "VIEW" || strings.HasPrefix(object.name, markerPrefix):
+			drops += old.drop()
+		default:
+			drops += fmt.Sprintf(freeConstraintNames, old.name)
+			record.Replaced[old.name] = object.name
+			record.Drop += old.drop()
 		}
-		drops += object.drop()
+		if slices.Contains(referenced, object) && slices.Contains(m.tables, object.name) {
+			// The other database's key follows the old table's name. This takes it back to the new table.
+			record.Drop += fmt.Sprintf("RENAME TABLE %s TO %s, %[2]s TO %[1]s;\n", quoteMySQL(object.name), old.name)
+		}
+		renames = append(renames, quoteMySQL(object.name)+" TO "+old.name)
 	}
 	for i, table := range append(m.tables, record.Marker) {
-		renames = append(renames, m.staged(i)+" TO "+quoteMySQL(table))
+		renames = append(renames, m.inWorkplace(staged(i))+" TO "+quoteMySQL(table))
 	}
 	if m.options != "" {
 		drops += "ALTER DATABASE " + m.options + ";\n"
 	}
 	// After the swap, waiting for a lock is better than stopping.
 	record.Script = fmt.Appendf(nil, "SET lock_wait_timeout = 3600;\n%s%s%s%sDROP TABLE %s; SELECT '%[5]s';\n",
-		drops+relinks, m.rest, m.defaults, m.constraints, record.Marker)
-	script += "USE " + quoteMySQL(m.target) + "; CREATE TABLE " + m.staged(len(m.tables)) + " (id INT PRIMARY KEY);\n"
-	return m.runSwap(ctx, record, script+"RENAME TABLE "+strings.Join(renames, ", ")+";\n", original)
+		drops, m.rest, m.defaults, m.constraints, record.Marker)
+	script += "USE " + quoteMySQL(m.target) + "; CREATE TABLE " + m.inWorkplace(staged(len(m.tables))) + " (id INT PRIMARY KEY);\n"
+	return m.runSwap(ctx, record, script+"RENAME TABLE "+strings.Join(renames, ", ")+";\n")
 }
 
-// runSwap takes the names that the present tables have, by those that the swap gives them.
-func (m *mysqlRestore) runSwap(ctx context.Context, record *swapRecord, swap string, original map[string]string) error {
-	writes, err := m.saveBeforeSwap(ctx, original)
+// freeConstraintNames lets a new table have those of an old one, if that is still there. The swap has renamed some, so the server is asked.
+const freeConstraintNames = "SET group_concat_max_len = 1000000; SELECT IFNULL(CONCAT('ALTER TABLE %[1]s ', " +
+	"GROUP_CONCAT('DROP ', constraint_type, ' `', REPLACE(constraint_name, '`', '``'), '`')), 'DO 0') INTO @free " +
+	"FROM information_schema.table_constraints WHERE table_schema = DATABASE() AND table_name = '%[1]s' " +
+	"AND constraint_type IN ('FOREIGN KEY' /*!80016 , 'CHECK' */); PREPARE free FROM @free; EXECUTE free;\n"
+
+func (m *mysqlRestore) runSwap(ctx context.Context, record *swapRecord, swap string) error {
+	writes, err := m.saveBeforeSwap(ctx, record)
 	if err != nil {
 		return err
 	}
@@ -76,7 +80,7 @@ func (m *mysqlRestore) runSwap(ctx context.Context, record *swapRecord, swap str
 		return fmt.Errorf("the restore can't be recorded first: %w", err)
 	}
 	var following sync.WaitGroup
-	var unsaved, scriptErr error
+	var scriptErr error
 	err = m.feed(ctx, "", func(client session) error {
 		if err := client.do(turn(m.staging) + mysqlSettings); err != nil {
 			return err
@@ -88,14 +92,14 @@ func (m *mysqlRestore) runSwap(ctx context.Context, record *swapRecord, swap str
 		})
 		if err := client.do(swap); err != nil {
 			return err
-		} else if err := m.saveAfterSwap(ctx, writes, original); err != nil {
-			unsaved = unsureError{fmt.Errorf("the database is restored, but what was written just before that may have no copy: %w", err)}
+		} else if now, _ := m.countWrites(ctx); now == writes {
+			return client.do(record.Drop)
 		}
 		return nil
 	})
 	following.Wait()
 	if err = cmp.Or(err, scriptErr); err == nil {
-		return unsaved
+		return nil
 	}
 	switch isSwapped, finishErr := record.finish(ctx, m.conn, m.dir, m.staging); {
 	case finishErr != nil && isSwapped:
@@ -104,7 +108,7 @@ func (m *mysqlRestore) runSwap(ctx context.Context, record *swapRecord, swap str
 		return unsureError{fmt.Errorf("the server was lost. If the tables were swapped by then, the restore is finished when it is back, "+
 			"at the next prompt or guardrailsctl db; if not, nothing was changed: %w", err)}
 	case isSwapped:
-		return unsaved
+		return nil
 	case unfinished != nil:
 		// That restore was not replaced after all.
 		return errors.Join(err, unfinished.write(m.dir))
@@ -121,15 +125,15 @@ func (c *conn) countWrites(ctx context.Context) (string, error) {
 }
 
 // saveBeforeSwap waits for open transactions, one table at a time so that it can't deadlock. It returns the writes counted before.
-func (m *mysqlRestore) saveBeforeSwap(ctx context.Context, tables map[string]string) (writes string, err error) {
-	if !m.exists && len(tables) > 0 {
+func (m *mysqlRestore) saveBeforeSwap(ctx context.Context, record *swapRecord) (writes string, err error) {
+	if !m.exists && len(record.Replaced) > 0 {
 		return "", errors.New("another connection has created tables in the database; try again")
 	} else if !m.exists {
 		return "", nil
 	}
 	writes, err = m.countWrites(ctx)
 	script := mysqlSettings
-	for _, table := range tables {
+	for _, table := range record.Replaced {
 		script += "LOCK TABLES " + quoteMySQL(table) + " WRITE; UNLOCK TABLES;\n"
 	}
 	if _, lockErr := m.query(ctx, m.target, script+"DO 0"); err != nil || errors.Is(lockErr, errLocked) {
@@ -140,39 +144,8 @@ func (m *mysqlRestore) saveBeforeSwap(ctx context.Context, tables map[string]str
 	}
 	var options []string
 	for i := range m.tables {
-		options = append(options, fmt.Sprintf("--ignore-table=%s.%snew_%d", m.workplace, workPrefix, i))
+		options = append(options, "--ignore-table="+m.workplace+"."+staged(i))
 	}
-	return writes, m.save(ctx, m.dumpWith(options))
-}
-
-// saveAfterSwap gets the writes that came after the last save. MariaDB renames no table under a lock, so none could keep them out.
-// The rows are in the old tables, which nothing writes to now. All else is taken from the last save.
-func (m *mysqlRestore) saveAfterSwap(ctx context.Context, writes string, original map[string]string) error {
-	if now, _ := m.countWrites(ctx); len(original) == 0 || now == writes {
-		return nil
-	}
-	// The server has also renamed the tables in foreign keys, and the constraints that are named after them.
-	oldName := regexp.MustCompile(workPrefix + `old_\d+`)
-	nameBack := func(old []byte) []byte { return []byte(strings.ReplaceAll(original[string(old)], "`", "``")) }
-	dumpOld := m.dumpWith(nil, slices.Sorted(maps.Keys(original))...)
-	return m.save(ctx, func(ctx context.Context, out io.Writer) error {
-		dumpErr, readErr := pipe(func(to io.Writer) error { return dumpOld(ctx, to) }, func(dump io.Reader) error {
-			return eachMySQLPart(dump, original, func(part mysqlPart) error {
-				if part.table == "" {
-					return nil
-				} else if part.verb == createTable {
-					part.text = oldName.ReplaceAllFunc(part.text, nameBack)
-				}
-				return part.writeAs(quoteMySQL(original[part.table]), out)
-			})
-		})
-		return cmp.Or(dumpErr, readErr, m.readSaved(func(dump io.Reader) error {
-			return eachMySQLPart(dump, nil, func(part mysqlPart) (err error) {
-				if part.table == "" {
-					_, err = out.Write(part.text)
-				}
-				return err
-			})
-		}))
-	})
+	record.Saved, err = m.save(ctx, m.dumpWith(options))
+	return writes, err
 }

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 func postgresDialect() dialect {
@@ -21,7 +22,7 @@ func postgresDialect() dialect {
 			datcollate, datctype) FROM pg_database WHERE datname = current_database()`,
 		blockedSQL: `SELECT 1 FROM pg_locks WHERE NOT granted
 			AND pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name = 'guardrails')`,
-		reach: reachPostgres, count: readPostgres, restore: restorePostgres, checkTools: checkPostgresTools,
+		reach: reachPostgres, count: readPostgres, restore: restorePostgres, checkTools: checkPostgresTools, dumpData: runDumper,
 	}
 }
 
@@ -143,7 +144,6 @@ BEGIN FOREACH step IN ARRAY
 		FROM pg_depend d, pg_identify_object(d.classid, d.objid, 0) o
 		WHERE d.refclassid = 'pg_namespace'::regclass AND d.refobjid = ANY (kept) AND d.deptype = 'n' AND o.type <> 'extension'
 		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = d.classid AND objid = d.objid AND objsubid = 0 AND deptype IN ('e', 'i')))
-	|| ARRAY(SELECT format('SELECT lo_unlink(%s)', oid) FROM pg_largeobject_metadata)
 	LOOP EXECUTE step; END LOOP;
 	IF to_regnamespace('public') IS NULL THEN CREATE SCHEMA public; END IF;
 	IF current_setting('server_version_num')::int >= 150000 THEN BEGIN
@@ -158,11 +158,11 @@ func quotePostgres(name string) string { return `"` + strings.ReplaceAll(name, `
 
 // restorePostgres fills a new database under another name, so that half of one is never seen.
 func restorePostgres(ctx context.Context, c *conn, r restoration) error {
-	const maxTries = 5
-	for try := 1; r.exists; try++ {
+	const minTries, patience = 5, 10 * time.Second
+	for try, began := 1, time.Now(); r.exists; try++ {
 		if err := awaitPostgres(ctx, c); errors.Is(err, errLocked) {
 			return err
-		} else if err := loadPostgres(ctx, c, r.target, r); !errors.Is(err, errLocked) || try == maxTries {
+		} else if err := loadPostgres(ctx, c, r.target, r); !errors.Is(err, errLocked) || try >= minTries && time.Since(began) > patience {
 			return err
 		}
 	}
@@ -182,13 +182,21 @@ const (
 	postgresTables = `FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence <> 't'
 		AND has_table_privilege(oid, 'UPDATE, DELETE, TRUNCATE') AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')`
 	// lockPostgres keeps writers out, and lets a dump in. It gives up long before the server would fail a statement to end a deadlock.
-	// Under another name, the wait for these locks does not make the dump yield.
+	// Under another name, the wait for these locks does not make the dump yield. A large object has no lock, so it is deleted now.
 	lockPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED; SET lock_timeout = '100ms'; SET idle_in_transaction_session_timeout = 0;
 		SET application_name = 'guardrails restore'; SET client_min_messages = error; SET search_path = '';
-		SELECT format('LOCK ONLY %s IN EXCLUSIVE MODE', oid::regclass) ` + postgresTables + " \\gexec\n"
-	// refuseNewTables fails if a table was created since, as the dump may lack it.
-	refuseNewTables = `DO $$ BEGIN IF EXISTS (SELECT ` + postgresTables + ` AND oid <> ALL (ARRAY(SELECT relation FROM pg_locks
-		WHERE pid = pg_backend_pid() AND relation IS NOT NULL))) THEN RAISE lock_not_available; END IF; END $$;`
+		SELECT format('LOCK ONLY %s IN EXCLUSIVE MODE', oid::regclass) ` + postgresTables + ` \gexec
+		SELECT format('SET guardrails.deleted = %L', ARRAY(SELECT oid FROM pg_largeobject_metadata WHERE lo_unlink(oid) = 1)) \gexec
+		`
+	// refuseLateWrites fails if a table was created since, or a page added to a large object, as the dump may lack it.
+	refuseLateWrites = `DO $$ DECLARE large oid; BEGIN
+		IF EXISTS (SELECT ` + postgresTables + ` AND oid <> ALL (ARRAY(SELECT relation FROM pg_locks
+			WHERE pid = pg_backend_pid() AND relation IS NOT NULL))) THEN RAISE lock_not_available; END IF;
+		FOREACH large IN ARRAY current_setting('guardrails.deleted')::oid[] LOOP
+			PERFORM lo_create(large);
+			IF lo_get(large, 0, 1) <> '' THEN RAISE lock_not_available; END IF;
+			PERFORM lo_unlink(large);
+		END LOOP; END $$;`
 )
 
 // loadPostgres is one transaction. It sends the COMMIT itself: psql --single-transaction would commit a script that was cut short.
@@ -197,12 +205,12 @@ func loadPostgres(ctx context.Context, c *conn, database string, r restoration) 
 	err := c.feed(ctx, database, func(out session) error {
 		if err := out.do(lockPostgres); err != nil {
 			return err
-		} else if err := r.save(ctx, c.dumpTo); err != nil {
+		} else if _, err := r.save(ctx, c.dumpTo); err != nil {
 			return err
 		}
-		_, _ = out.WriteString(refuseNewTables + emptyPostgres)
+		_, _ = out.WriteString(refuseLateWrites + emptyPostgres)
 		var dump postgresDump
-		err := r.read(func(in io.Reader) error {
+		err := pipe(ctx, r.source, func(in io.Reader) error {
 			return eachLine(in, func(line []byte) error {
 				if !dump.next(line) {
 					line = dump.adapt(line)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -23,10 +22,11 @@ type restoration struct {
 	exists          bool
 	options         string
 	tableCount      int
-	// read gives the copy that is restored, and readSaved the one that save made last.
-	read, readSaved func(use func(dump io.Reader) error) error
-	// save copies the present state, if the target exists. A dialect sees to it that no write falls between that and the restore.
-	save func(context.Context, dumpFunc) error
+	// source is the copy that is restored.
+	source dumpFunc
+	// save copies the present state, if the target exists, and returns the copy's id.
+	// A dialect sees to it that no write is lost between that and the restore.
+	save func(context.Context, dumpFunc) (string, error)
 	// copyID is the entry that is restored, and dir the database's own folder.
 	copyID, dir string
 }
@@ -108,7 +108,7 @@ func (d *Database) restore(
 func (d *Database) lockForRestore(ctx context.Context, c *conn, as string) (unlock func(), err error) {
 	if unlock, err = d.lock(ctx); err != nil {
 		return nil, err
-	} else if err := d.finishRestore(ctx, c); err != nil && as != "" {
+	} else if err := d.finishRestore(ctx, c); err != nil && as != "" || errors.Is(err, errUnsaved) {
 		unlock()
 		return nil, err
 	}
@@ -123,21 +123,26 @@ func (d *Database) load(
 ) (*checkpoint.Entry, error) {
 	err := c.restore(ctx, c, restoration{
 		target: target, staging: d.staging(), exists: saved != nil, options: entry.Database.Options, tableCount: len(entry.Database.Tables),
-		copyID: entry.ID, dir: d.dir(),
-		read:      func(use func(io.Reader) error) error { return d.read(entry, use) },
-		readSaved: func(use func(io.Reader) error) error { return d.read(saved, use) },
-		save: func(ctx context.Context, dump dumpFunc) error {
+		source: d.dumpOf(entry), copyID: entry.ID, dir: d.dir(),
+		save: func(ctx context.Context, dump dumpFunc) (string, error) {
 			if saved == nil {
-				return nil
+				return "", nil
 			}
 			other := *c
 			other.dumpTo = dump
 			later, err := d.savePresent(ctx, &other)
 			saved = cmp.Or(later, saved)
-			return err
+			return saved.ID, err
 		},
 	})
-	return saved, err
+	if _, isHalf := errors.AsType[halfError](err); err != nil && !isHalf {
+		return saved, err
+	}
+	late, lateErr := d.dropReplaced(context.WithoutCancel(ctx), c)
+	if lateErr != nil {
+		return saved, unsureError{fmt.Errorf("the tables are restored. The next prompt or guardrailsctl db tries the rest again: %w", lateErr)}
+	}
+	return cmp.Or(late, saved), err
 }
 
 // rollBack takes back a MySQL restore of which only the tables were accepted. With nothing saved, the restore had made the database.
@@ -210,6 +215,10 @@ func (d *Database) savePresent(ctx context.Context, c *conn) (*checkpoint.Entry,
 	if answer, err := c.query(ctx, c.neutral, c.markSQL); err == nil {
 		mark = markOf(answer)
 	}
+	return d.save(ctx, c, mark)
+}
+
+func (d *Database) save(ctx context.Context, c *conn, mark string) (*checkpoint.Entry, error) {
 	saved, _, err := d.refresh(ctx, c, mark, byPerson)
 	if err == nil && saved.Database.Dump.Kind == checkpoint.Absent {
 		return nil, nil

@@ -35,10 +35,8 @@ type dialect struct {
 	count      func(dump io.Reader, into *tally) error
 	restore    func(context.Context, *conn, restoration) error
 	checkTools func(context.Context, *conn) error
-	// findDumpOptions, if set, gives those that depend on the server. It is asked once.
-	findDumpOptions func(context.Context, *conn) ([]string, error)
-	// completeDump, if set, runs a dump and adds what the dumper leaves out.
-	completeDump func(ctx context.Context, c *conn, tables []string, dump dumpFunc, out io.Writer) error
+	// dumpData takes more options for the dumper, and the tables if not all are wanted.
+	dumpData func(ctx context.Context, c *conn, out io.Writer, options, tables []string) error
 }
 
 func dialectOf(kind Kind) dialect {
@@ -61,8 +59,7 @@ type conn struct {
 	// docker and container are set if the tools are in a container.
 	docker, container string
 	// dumpTo writes what a copy is to hold.
-	dumpTo      dumpFunc
-	dumpOptions []string
+	dumpTo dumpFunc
 }
 
 func (c Covered) connect(ctx context.Context) (*conn, error) {
@@ -150,25 +147,16 @@ func (c *conn) clientOf(ctx context.Context, database string) *exec.Cmd {
 
 type dumpFunc func(context.Context, io.Writer) error
 
-// dumpWith runs the dumper with more options, or for some tables only. MySQL's first option must stay first.
 func (c *conn) dumpWith(options []string, tables ...string) dumpFunc {
-	dump := func(ctx context.Context, out io.Writer) error {
-		if c.findDumpOptions != nil && c.dumpOptions == nil {
-			found, err := c.findDumpOptions(ctx, c)
-			if err != nil {
-				return err
-			}
-			c.dumpOptions = found
-		}
-		args, variables := c.reach(c.login, true)
-		cmd := c.command(ctx, c.dumper, slices.Concat(args[:1], c.dumpOptions, options, args[1:], tables), variables)
-		cmd.Stdout = out
-		return c.run(cmd)
-	}
-	if c.completeDump == nil {
-		return dump
-	}
-	return func(ctx context.Context, out io.Writer) error { return c.completeDump(ctx, c, tables, dump, out) }
+	return func(ctx context.Context, out io.Writer) error { return c.dumpData(ctx, c, out, options, tables) }
+}
+
+func runDumper(ctx context.Context, c *conn, out io.Writer, options, tables []string) error {
+	args, variables := c.reach(c.login, true)
+	// MySQL's first option must stay first.
+	cmd := c.command(ctx, c.dumper, slices.Concat(args[:1], options, args[1:], tables), variables)
+	cmd.Stdout = out
+	return c.run(cmd)
 }
 
 // run turns a tool's failure into its own words. Only the first line is kept, as the others may quote rows.
@@ -186,7 +174,7 @@ func (c *conn) run(cmd *exec.Cmd) error {
 	}
 	lines = append(slices.DeleteFunc(lines, isHarmless), "")
 	cause := lines[max(0, slices.IndexFunc(lines, regexp.MustCompile(`ERROR|FATAL|(?i:error:)`).MatchString))]
-	if regexp.MustCompile(`: +(55P03|40P01): |^ERROR 1205 `).MatchString(cause) {
+	if regexp.MustCompile(`: +(55P03|40P01): |XX000: tuple concurrently |^ERROR 1205 `).MatchString(cause) {
 		return errLocked
 	}
 	return fmt.Errorf("%s (%w)", cmp.Or(secrets.ExcerptWithout([]string{c.password}, cause, 300), filepath.Base(cmd.Path)+" failed"), err)
@@ -212,23 +200,24 @@ func (c *conn) has(ctx context.Context, database string) (bool, error) {
 	return slices.Contains(names, database), err
 }
 
-// pipe connects a writer to a reader. It returns the error of each; the writer's is nil if the reader only stopped early.
-func pipe(write func(io.Writer) error, read func(io.Reader) error) (writeErr, readErr error) {
+// pipe connects a writer to a reader. The writer's error comes first, unless the reader only stopped early.
+func pipe(ctx context.Context, write dumpFunc, read func(io.Reader) error) error {
 	in, out := io.Pipe()
 	written := make(chan error, 1)
 	go func() {
-		err := write(out)
+		err := write(ctx, out)
 		written <- err
 		_ = out.CloseWithError(err)
 	}()
-	readErr = read(in)
+	err := read(in)
 	select {
-	case writeErr = <-written:
+	case writeErr := <-written:
+		err = cmp.Or(writeErr, err)
 	default:
 		_ = in.Close()
 		<-written //nolint:errcheck // It only says that the reader has gone.
 	}
-	return writeErr, readErr
+	return err
 }
 
 // session is the input of a running client.

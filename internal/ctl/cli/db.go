@@ -145,7 +145,7 @@ func (a *app) listDatabases(ctx context.Context) error {
 	rows := []listedDatabase{}
 	for _, covered := range all {
 		row := listedDatabase{Project: covered.Project, File: covered.File, Variable: covered.Variable, Address: covered.Address}
-		db := covered.In(a.dirs.State, checkpoint.Limits{})
+		db := covered.In(a.dirs.State, a.settings().Policy.Checkpoints().Limits)
 		if err := cmp.Or(db.FinishRestore(ctx), covered.Check(ctx)); err != nil {
 			row.Problem = err.Error()
 		}
