@@ -102,6 +102,9 @@ func TestDatabaseDroppedComesBack(t *testing.T) {
 func TestDatabaseWithUncommonPartsComesBack(t *testing.T) {
 	onBothServers(t, func(w *databaseWorkspace) {
 		w.app(byKind(w.server, `CREATE SCHEMA extensions; CREATE TABLE extensions.notes (id INT);
+			CREATE FUNCTION is_known(INT) RETURNS BOOL LANGUAGE plpgsql AS 'BEGIN RETURN $1 = one(NULL); END';
+			CREATE TABLE checked (n INT CHECK (is_known(n))); INSERT INTO checked VALUES (1);
+			CREATE PROCEDURE give() LANGUAGE plpgsql AS 'BEGIN`+"\nALTER TABLE users OWNER TO dev;\n"+`END';
 			RESET ROLE; CREATE EXTENSION dblink SCHEMA extensions`,
 			mariaOnly(`CREATE TABLE items (buyer INT, twice INT AS (buyer * 2) STORED, FOREIGN KEY (buyer) REFERENCES users (id) ON DELETE CASCADE);
 			CREATE TABLE prices (cents INT) WITH SYSTEM VERSIONING; INSERT INTO prices VALUES (1); UPDATE prices SET cents = 2;`)+`
@@ -131,6 +134,37 @@ func TestDatabaseWithUncommonPartsComesBack(t *testing.T) {
 	})
 }
 
+func TestDatabaseWithAnAdministratorsPartsComesBack(t *testing.T) {
+	onServers(t, []string{"postgresql"}, func(w *databaseWorkspace) {
+		w.sql("", "DROP DATABASE app; CREATE DATABASE app OWNER dev TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'sv'")
+		w.sql("app", "CREATE TABLE seeded (name TEXT); INSERT INTO seeded VALUES ('å'), ('ä'), ('Z'), ('a'); GRANT ALL ON seeded TO dev")
+		w.begin()
+		w.ctl("db", "restore", w.restoreID(w.program("", "DROP DATABASE app").person), "--yes")
+		w.says(w.app("SELECT string_agg(name, '' ORDER BY name) FROM seeded"), "aZåä")
+
+		w.sql("app", "CREATE CAST (varchar AS uuid) WITH INOUT; CREATE FOREIGN DATA WRAPPER far; CREATE SERVER away FOREIGN DATA WRAPPER far")
+		before := w.dump("app")
+		id := w.restoreID(w.program("app", "DELETE FROM seeded").person)
+		w.refuses("put an administrator in the URL", "db", "restore", id, "--yes")
+		w.sql("", "ALTER USER dev SUPERUSER")
+		w.ctl("db", "restore", id, "--yes")
+		w.is("app", before)
+	})
+}
+
+func TestDatabaseBlobOverHalfTheServersLimitComesBack(t *testing.T) {
+	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
+		w.sql("", "SET GLOBAL max_allowed_packet = 3145728")
+		w.app("CREATE TABLE uploads (name TEXT, content LONGBLOB);" +
+			"INSERT INTO uploads VALUES ('it''s 0x41', CONCAT(x'00e25c27c3270d0a1a3b0a', REPEAT(x'ff', 2000000)))")
+		const content = "SELECT name, SHA2(content, 256) FROM uploads"
+		before := w.app(content)
+		w.begin()
+		w.ctl("db", "restore", w.restoreID(w.program("app", "DELETE FROM uploads").person), "--yes")
+		w.says(w.app(content), before)
+	})
+}
+
 func TestDatabaseFloatsComeBackWithAllTheirDigits(t *testing.T) {
 	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
 		// Once the database has a FLOAT, the rows of all its tables are read in another way.
@@ -149,7 +183,7 @@ func TestDatabaseFloatsComeBackWithAllTheirDigits(t *testing.T) {
 			CREATE TABLE fees (fee FLOAT, s TIMESTAMP(6) AS ROW START, e TIMESTAMP(6) AS ROW END, PERIOD FOR SYSTEM_TIME (s, e),
 				buyer INT REFERENCES users (id)) WITH SYSTEM VERSIONING; INSERT INTO fees (fee) VALUES (1.2345678); UPDATE fees SET fee = fee * 3;
 			CREATE TABLE tolls (toll FLOAT, s BIGINT UNSIGNED AS ROW START, e BIGINT UNSIGNED AS ROW END, PERIOD FOR SYSTEM_TIME (s, e))
-				WITH SYSTEM VERSIONING; INSERT INTO tolls (toll) VALUES (1.2345678);`)+"DO 0")
+				WITH SYSTEM VERSIONING; INSERT INTO tolls (toll) VALUES (1.2345678);`) + "DO 0")
 		exact := "SELECT id, exact + 0e0, rounded + 0e0, twice + 0e0, hidden, seen FROM places; SELECT " + odd + " + 0e0 FROM " + odd +
 			mariaOnly(`; SELECT rate + 0e0, row_start, row_end FROM rates FOR SYSTEM_TIME ALL; SELECT fee + 0e0, s, e FROM fees FOR SYSTEM_TIME ALL;
 			SELECT toll + 0e0 FROM tolls; SELECT next_not_cached_value FROM tickets`) + "; CHECKSUM TABLE users, `a``; b`; SELECT * FROM kinds"

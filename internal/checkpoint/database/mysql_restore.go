@@ -170,12 +170,26 @@ func (m *mysqlRestore) fill(ctx context.Context) error {
 					m.defaults = fmt.Appendf(m.defaults, "ALTER TABLE %s ALTER %s SET DEFAULT (nextval(%s));\n", quoteMySQL(part.table), use[2], use[3])
 				}
 				part.text = fromSequence.ReplaceAll(constraint.ReplaceAll(part.text, nil), []byte("$1"))
+			} else if len(part.text) > 2<<20 {
+				part.text = withoutHex(part.text)
 			}
 			if at := slices.Index(m.tables, part.table); at >= 0 {
 				return cmp.Or(part.writeAs(staged(at), out), ctx.Err())
 			}
 			return nil
 		})
+	})
+}
+
+// withoutHex halves the size of an INSERT's blobs. In hex, one that the server took from the application may be over its limit.
+func withoutHex(insert []byte) []byte {
+	escape := strings.NewReplacer(`\`, `\\`, "'", `\'`, "\x00", `\0`, "\r", `\r`, "\n", `\n`)
+	return regexp.MustCompile("`[^`]*`|"+mysqlString().String()+"|0x[0-9A-F]+").ReplaceAllFunc(insert, func(value []byte) []byte {
+		if !starts(value, "0x") {
+			return value
+		}
+		blob, _ := hex.DecodeString(string(value[len("0x"):]))
+		return []byte("_binary'" + escape.Replace(string(blob)) + "'")
 	})
 }
 

@@ -23,10 +23,7 @@ func (c *conn) dumpWithExactRows(ctx context.Context, dumpSchema dumpFunc, withH
 	}
 	_, _ = io.WriteString(questions, mysqlSettings+
 		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT; SAVEPOINT begun;\n")
-	run := func(_ context.Context, to io.Writer) error {
-		client.Stdout = to
-		return c.run(client)
-	}
+	run := func(_ context.Context, to io.Writer) error { return c.stream(client, to) }
 	return pipe(ctx, run, func(from io.Reader) error {
 		defer questions.Close()
 		answers := bufio.NewReaderSize(from, 64<<10)

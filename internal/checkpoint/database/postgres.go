@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 )
 
 func postgresDialect() dialect {
@@ -19,7 +18,11 @@ func postgresDialect() dialect {
 		markSQL:      "SELECT txid_current_snapshot(), pg_postmaster_start_time()",
 		databasesSQL: "SELECT datname FROM pg_database",
 		optionsSQL: `SELECT format('OWNER %I ENCODING %L LC_COLLATE %L LC_CTYPE %L', pg_get_userbyid(datdba), pg_encoding_to_char(encoding),
-			datcollate, datctype) FROM pg_database WHERE datname = current_database()`,
+			datcollate, datctype) || CASE to_jsonb(d) ->> 'datlocprovider'
+				WHEN 'i' THEN ' LOCALE_PROVIDER icu ICU_LOCALE ' || locale WHEN 'b' THEN ' LOCALE_PROVIDER builtin BUILTIN_LOCALE ' || locale
+				WHEN 'c' THEN ' LOCALE_PROVIDER libc' ELSE '' END
+			FROM pg_database d, quote_literal(coalesce(to_jsonb(d) ->> 'datlocale', to_jsonb(d) ->> 'daticulocale')) locale
+			WHERE datname = current_database()`,
 		blockedSQL: `SELECT 1 FROM pg_locks WHERE NOT granted
 			AND pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name = 'guardrails')`,
 		reach: reachPostgres, count: readPostgres, restore: restorePostgres, checkTools: checkPostgresTools, dumpData: runDumper,
@@ -132,9 +135,11 @@ BEGIN FOREACH step IN ARRAY
 		'{"r": "TABLES", "S": "SEQUENCES", "f": "FUNCTIONS", "T": "TYPES", "n": "SCHEMAS", "L": "LARGE OBJECTS"}'::json ->> defaclobjtype::text,
 		coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC')) FROM pg_default_acl, aclexplode(defaclacl)
 		WHERE pg_has_role(defaclrole, 'USAGE') AND grantee <> defaclrole AND (grantee <> 0 OR defaclnamespace <> 0))
-	|| ARRAY(SELECT format('DROP EVENT TRIGGER %I', evtname) FROM pg_event_trigger e
-		WHERE NOT EXISTS (SELECT FROM pg_depend WHERE classid = e.tableoid AND objid = e.oid AND deptype = 'e'))
-	|| ARRAY(SELECT format('DROP PUBLICATION %I', pubname) FROM pg_publication)
+	|| ARRAY(SELECT format('DROP %s IF EXISTS %s CASCADE', replace(o.type, '-', ' '), o.identity) FROM (
+			SELECT tableoid, oid FROM pg_event_trigger UNION ALL SELECT tableoid, oid FROM pg_publication UNION ALL SELECT tableoid, oid FROM pg_cast
+			UNION ALL SELECT tableoid, oid FROM pg_foreign_server UNION ALL SELECT tableoid, oid FROM pg_foreign_data_wrapper
+		) made, pg_identify_object(made.tableoid, made.oid, 0) o WHERE made.oid >= 16384
+		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = made.tableoid AND objid = made.oid AND deptype IN ('e', 'i')))
 	|| ARRAY(SELECT format('DROP EXTENSION IF EXISTS %I CASCADE', extname) FROM pg_extension
 		WHERE extname <> 'plpgsql' AND pg_has_role(extowner, 'USAGE'))
 	|| ARRAY(SELECT format('DROP SCHEMA IF EXISTS %I CASCADE', nspname) FROM pg_namespace n
@@ -158,11 +163,11 @@ func quotePostgres(name string) string { return `"` + strings.ReplaceAll(name, `
 
 // restorePostgres fills a new database under another name, so that half of one is never seen.
 func restorePostgres(ctx context.Context, c *conn, r restoration) error {
-	const minTries, patience = 5, 10 * time.Second
-	for try, began := 1, time.Now(); r.exists; try++ {
+	const maxTries = 5
+	for try := 1; r.exists; try++ {
 		if err := awaitPostgres(ctx, c); errors.Is(err, errLocked) {
 			return err
-		} else if err := loadPostgres(ctx, c, r.target, r); !errors.Is(err, errLocked) || try >= minTries && time.Since(began) > patience {
+		} else if err := loadPostgres(ctx, c, r.target, r); !errors.Is(err, errLocked) || try == maxTries {
 			return err
 		}
 	}
@@ -242,8 +247,20 @@ func (d *postgresDump) adapt(line []byte) []byte {
 		return nil
 	case d.isIn("SCHEMA") && starts(line, "CREATE SCHEMA "):
 		return append([]byte("CREATE SCHEMA IF NOT EXISTS"), line[len("CREATE SCHEMA"):]...)
-	case d.isIn("DEFAULT ACL") && starts(line, "ALTER DEFAULT PRIVILEGES ") && !bytes.Contains(line, []byte("$")):
+	case d.heading == "" && starts(line, "SELECT pg_catalog.set_config('search_path'"):
+		// A function that an index or a check calls may name others without their schema.
+		return []byte("RESET search_path;\n")
+	case (d.isIn("DEFAULT ACL") && starts(line, "ALTER DEFAULT PRIVILEGES ") || d.setsOwner(line)) && !bytes.Contains(line, []byte("$")):
 		return fmt.Appendf(nil, "DO $$ BEGIN %s EXCEPTION WHEN insufficient_privilege THEN NULL; END $$;\n", line)
 	}
 	return line
+}
+
+// setsOwner tells pg_dump's own statement from a line in a routine's body.
+func (d *postgresDump) setsOwner(line []byte) bool {
+	if !starts(line, "ALTER ") || !bytes.Contains(line, []byte(" OWNER TO ")) || !bytes.HasSuffix(line, []byte(";\n")) {
+		return false
+	}
+	kind, _, _ := strings.Cut(string(line[len("ALTER "):]), " ")
+	return d.isIn(kind) || !d.isIn("FUNCTION") && !d.isIn("PROCEDURE") && !d.isIn("COMMENT")
 }

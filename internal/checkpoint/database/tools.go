@@ -154,8 +154,12 @@ func (c *conn) dumpWith(options []string, tables ...string) dumpFunc {
 func runDumper(ctx context.Context, c *conn, out io.Writer, options, tables []string) error {
 	args, variables := c.reach(c.login, true)
 	// MySQL's first option must stay first.
-	cmd := c.command(ctx, c.dumper, slices.Concat(args[:1], options, args[1:], tables), variables)
-	cmd.Stdout = out
+	return c.stream(c.command(ctx, c.dumper, slices.Concat(args[:1], options, args[1:], tables), variables), out)
+}
+
+// stream runs a tool whose last output may be taken long after it has ended.
+func (c *conn) stream(cmd *exec.Cmd, out io.Writer) error {
+	cmd.Stdout, cmd.WaitDelay = out, 0
 	return c.run(cmd)
 }
 
@@ -176,6 +180,8 @@ func (c *conn) run(cmd *exec.Cmd) error {
 	cause := lines[max(0, slices.IndexFunc(lines, regexp.MustCompile(`ERROR|FATAL|(?i:error:)`).MatchString))]
 	if regexp.MustCompile(`: +(55P03|40P01): |XX000: tuple concurrently |^ERROR 1205 `).MatchString(cause) {
 		return errLocked
+	} else if regexp.MustCompile(`: +42501: |^ERROR (1044|1142|1227|1419) `).MatchString(cause) {
+		err = fmt.Errorf("%w; put an administrator in the URL", err)
 	}
 	return fmt.Errorf("%s (%w)", cmp.Or(secrets.ExcerptWithout([]string{c.password}, cause, 300), filepath.Base(cmd.Path)+" failed"), err)
 }
