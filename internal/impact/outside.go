@@ -55,8 +55,8 @@ func (p *planner) coverTree(ctx context.Context, top string, rewrites func(name 
 	if !p.isUnscanned(top) || p.IsDisposable(top) {
 		return
 	}
-	suffixes := p.below(ctx, top, maxFiles)
-	if len(suffixes) >= maxFiles {
+	suffixes, isWhole := p.below(ctx, top, maxFiles)
+	if !isWhole {
 		p.plan.Uncovered = append(p.plan.Uncovered, top)
 	}
 	for _, suffix := range suffixes {
@@ -72,9 +72,9 @@ func (p *planner) sampleTree(ctx context.Context, top string) bool {
 	if p.sampled >= maxEntries {
 		return false
 	}
-	suffixes := p.below(ctx, top, maxEntries-p.sampled)
+	suffixes, isWhole := p.below(ctx, top, maxEntries-p.sampled)
 	p.sampled += len(suffixes)
-	isWhole := p.sampled < maxEntries && top != p.Home
+	isWhole = isWhole && top != p.Home
 	for _, suffix := range suffixes {
 		if size, ok := p.mentionable(top + suffix); ok && p.sampledBytes+size <= maxBytes {
 			p.sampledBytes += size

@@ -230,12 +230,13 @@ func (p *planner) addLoss(loss *Loss, step Step) {
 }
 
 // below lists a path and what lies below it, but for generated folders, as suffixes to the path.
-func (p *planner) below(ctx context.Context, top string, limit int) []string {
-	suffixes := []string{""}
+// The list is not whole if the limit, the time or a folder that can't be read ended it.
+func (p *planner) below(ctx context.Context, top string, limit int) (suffixes []string, isWhole bool) {
+	suffixes = []string{""}
 	if info, err := p.world.Lstat(top); err != nil || !info.IsDir() || pathutil.Inside(p.Home, top) {
-		return suffixes
+		return suffixes, true
 	}
-	_ = pathutil.Walk(ctx, p.world, top, func(name string, entry fs.DirEntry) (bool, error) {
+	err := pathutil.Walk(ctx, p.world, top, func(name string, entry fs.DirEntry) (bool, error) {
 		if len(suffixes) >= limit {
 			return false, fs.SkipAll
 		} else if IsGenerated(entry.Name()) {
@@ -244,11 +245,12 @@ func (p *planner) below(ctx context.Context, top string, limit int) []string {
 		suffixes = append(suffixes, name[len(top):])
 		return true, nil
 	})
-	return suffixes
+	return suffixes, err == nil && len(suffixes) < limit
 }
 
 func (p *planner) addTree(ctx context.Context, top string, step Step, limit int) {
-	for _, suffix := range p.below(ctx, top, limit) {
+	suffixes, _ := p.below(ctx, top, limit)
+	for _, suffix := range suffixes {
 		p.add(Planned{File: File{Path: top + suffix}, Step: step})
 	}
 }
@@ -314,7 +316,8 @@ func (p *planner) copies(ctx context.Context, e *effects.Effect, write effects.W
 			target = path.Join(path.Dir(target), path.Base(source))
 		}
 		target = pathutil.TrueCase(p.world, p.world.Real(target))
-		for _, suffix := range p.below(ctx, source, maxMapped) {
+		suffixes, _ := p.below(ctx, source, maxMapped)
+		for _, suffix := range suffixes {
 			p.add(Planned{File: File{Path: target + suffix}, Step: step, MovedHere: write.Moved && p.isRegular(source+suffix)})
 		}
 	}

@@ -1,6 +1,7 @@
 package impact_test
 
 import (
+	"context"
 	"maps"
 	"strings"
 	"testing"
@@ -101,6 +102,18 @@ func TestAnArchiveThatCanBeListedOnlyInPartLeavesItsFolderUncovered(t *testing.T
 	assessor, _ := w.assess("tar xf pages.tgz -C ~/site")
 	if uncovered := assessor.Plan(t.Context()).Uncovered; len(uncovered) != 1 {
 		t.Errorf("uncovered: %q", uncovered)
+	}
+}
+
+func TestAFolderThatThereWasNoTimeToListIsUncovered(t *testing.T) {
+	w := newWorkspace(t, "mkdir ~/site; touch ~/site/page.md")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, command := range []string{"curl x | tar xz -C ~/site", "prettier --write ~/site"} {
+		assessor, _ := w.assess(command)
+		if plan := assessor.Plan(ctx); len(plan.Uncovered) != 1 {
+			t.Errorf("%s: %+v", command, plan)
+		}
 	}
 }
 

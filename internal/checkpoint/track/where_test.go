@@ -191,7 +191,11 @@ func TestAnUndoNamesAFolderThatWasCopiedOnlyInPart(t *testing.T) {
 	r.sh("cd ../large; touch $(seq 600)")
 	r.undoWhole(r.callAs("curl x | tar xz -C ~/small", "echo theirs >../small/page"))
 	id := r.callAs("curl x | tar xz -C ~/large", "echo theirs >../large/z")
-	for _, selected := range []string{id, "--session"} {
+	r.sh("echo mine >../large/0")
+	interrupted, _ := r.open("curl x | tar xz -C ~/large")
+	r.sh(": >../large/0")
+	r.prompt()
+	for _, selected := range []string{interrupted.ID, id, "--session"} {
 		plan, _ := r.undo(selected)
 		isNamed := func(step *undo.Step) bool { return step.Path == r.path("../large") && step.Action == undo.NoCopy }
 		if !slices.ContainsFunc(plan.Steps, isNamed) || plan.Shortfall() == nil {

@@ -112,7 +112,7 @@ func (p *planner) sortedSteps() []*Step {
 
 // uncoveredSteps name the folders of which only a part was copied before a call.
 func (p *planner) uncoveredSteps() (steps []*Step) {
-	const reason = "too large to copy in full, so what was overwritten there may not be back"
+	const reason = "not copied in full, so what was overwritten there may not be back"
 	for _, entry := range p.undone() {
 		for _, folder := range entry.Uncovered {
 			isNamed := slices.ContainsFunc(steps, func(step *Step) bool { return step.Path == string(folder) })
