@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"guardrails/detectors"
@@ -27,7 +28,7 @@ func splitObjections(findings []detectors.Finding) (objections, others []detecto
 // Its text names the others too, as a yes covers the whole call.
 func strongest(objections []detectors.Finding) detectors.Finding {
 	sorted := slices.Clone(objections)
-	slices.SortStableFunc(sorted, func(a, b detectors.Finding) int { return cmp.Compare(b.Verdict, a.Verdict) })
+	sort.SliceStable(sorted, func(i, j int) bool { return sorted[i].Verdict > sorted[j].Verdict })
 	var messages, notices []string
 	for _, objection := range sorted {
 		messages = append(messages, objection.Message)

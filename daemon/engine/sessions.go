@@ -1,14 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"sort"
 	"sync"
 	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/effects"
@@ -34,7 +32,7 @@ type Sessions struct {
 	// background ends when the jobs must.
 	background context.Context // Jobs outlive the request that starts them.
 	// effects are those of the latest open calls, of all sessions.
-	effects *lru.Cache[effectsKey, []effects.Effect]
+	effects *bounded.Cache[effectsKey, []effects.Effect]
 
 	mu    sync.Mutex
 	byID  map[string]*Session
@@ -88,7 +86,7 @@ func (all *Sessions) expire(now time.Time, spared *Session) {
 			s.mu.Unlock()
 		}
 	}
-	slices.SortFunc(list, func(a, b aged) int { return cmp.Compare(a.idle, b.idle) })
+	sort.Slice(list, func(i, j int) bool { return list[i].idle < list[j].idle })
 	for i, s := range list {
 		if s.idle > keepIdle || s.ended && s.idle > keepEnded || i >= maxSessions*9/10 {
 			all.Forget(s.id)

@@ -20,8 +20,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"guardrails/detectors"
 	"guardrails/internal/bounded"
 	"guardrails/internal/config"
@@ -45,7 +43,7 @@ type Services struct {
 	client    *http.Client
 	changed   func(name string, encode store.Encoder)
 	questions chan struct{}
-	verdicts  *lru.Cache[[sha256.Size]byte, string]
+	verdicts  *bounded.Cache[[sha256.Size]byte, string]
 
 	mu        sync.Mutex
 	endpoints map[string]*endpoint

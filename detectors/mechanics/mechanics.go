@@ -3,9 +3,9 @@
 package mechanics
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"sort"
 
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics/instructions"
@@ -124,7 +124,7 @@ func Judge(ctx context.Context, facts *Facts) Judgement {
 	}
 	if len(hits) > 0 {
 		judgement.Stakes = t.stakesOf(hits)
-		slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.verdict, a.verdict) })
+		sort.SliceStable(hits, func(i, j int) bool { return hits[i].verdict > hits[j].verdict })
 		judgement.Finding = t.explain(hits, judgement.Stakes.targets)
 		judgement.NoUndo = hits[0].rule.noUndo
 	}

@@ -1,11 +1,7 @@
 // Package bounded keeps lists and caches from growing without limit.
 package bounded
 
-import (
-	"slices"
-
-	lru "github.com/hashicorp/golang-lru/v2"
-)
+import "slices"
 
 // Append adds an item to a list that holds at most limit items, dropping the oldest.
 func Append[T any](list []T, limit int, item T) []T {
@@ -25,11 +21,4 @@ func AppendNew[T comparable](list []T, limit int, items ...T) []T {
 		}
 	}
 	return list
-}
-
-// NewCache returns a cache of at most size entries that is safe for concurrent use.
-func NewCache[K comparable, V any](size int) *lru.Cache[K, V] {
-	// The only error is for a size below one.
-	cache, _ := lru.New[K, V](max(size, 1))
-	return cache
 }

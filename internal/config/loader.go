@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/joho/godotenv"
 
 	"guardrails/detectors/mechanics"
@@ -63,12 +62,12 @@ type Loader struct {
 	StateDir string
 
 	dir     string
-	configs *lru.Cache[inputs, *Config]
+	configs *bounded.Cache[inputs, *Config]
 	// committed is by repository, and variableFiles by path.
-	committed     *lru.Cache[string, *committedPolicy]
-	variableFiles *lru.Cache[string, *variableFile]
+	committed     *bounded.Cache[string, *committedPolicy]
+	variableFiles *bounded.Cache[string, *variableFile]
 	// fromRepository has the file that gave a session's variable its value, by a digest of those three.
-	fromRepository *lru.Cache[uint64, string]
+	fromRepository *bounded.Cache[uint64, string]
 }
 
 // inputs are all that a Config depends on.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -143,7 +144,7 @@ func readPolicy(text string, add func(*entry) error) (sound []entry, faults []fa
 			faults = append(faults, fault{e.lineIn(lines), err, &e})
 		}
 	}
-	slices.SortStableFunc(faults, func(a, b fault) int { return a.line - b.line })
+	sort.SliceStable(faults, func(i, j int) bool { return faults[i].line < faults[j].line })
 	return sound, faults
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 
 	"guardrails/internal/effects"
@@ -120,8 +121,9 @@ func (a *Assessor) Plan(ctx context.Context) Plan {
 			p.effect(ctx, e)
 		}
 	}
-	slices.SortStableFunc(p.plan.Files, func(a, b Planned) int {
-		return cmp.Or(cmp.Compare(b.Worth, a.Worth), cmp.Compare(b.Step, a.Step))
+	sort.SliceStable(p.plan.Files, func(i, j int) bool {
+		a, b := p.plan.Files[i], p.plan.Files[j]
+		return cmp.Or(cmp.Compare(b.Worth, a.Worth), cmp.Compare(b.Step, a.Step)) < 0
 	})
 	return p.plan
 }

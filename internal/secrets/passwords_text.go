@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -21,7 +22,7 @@ type passwordSpan struct{ Start, End int }
 // was cut short, none of which a shell's parser takes, so it is only split into words.
 func findPasswords(text string) []passwordSpan {
 	spans := passwordsAt(text, 0, maxQuoteDepth)
-	slices.SortFunc(spans, func(a, b passwordSpan) int { return a.Start - b.Start })
+	sort.Slice(spans, func(i, j int) bool { return spans[i].Start < spans[j].Start })
 	return spans
 }
 

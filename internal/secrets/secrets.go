@@ -11,8 +11,7 @@
 package secrets
 
 import (
-	"cmp"
-	"slices"
+	"sort"
 	"strings"
 )
 
@@ -49,7 +48,7 @@ func Replace(text string, matches []Match) string {
 
 // merge sorts matches, and joins those that overlap into the first of them.
 func merge(matches []Match) []Match {
-	slices.SortStableFunc(matches, func(a, b Match) int { return cmp.Compare(a.Start, b.Start) })
+	sort.SliceStable(matches, func(i, j int) bool { return matches[i].Start < matches[j].Start })
 	var merged []Match
 	for _, match := range matches {
 		if last := len(merged) - 1; last >= 0 && match.Start < merged[last].End {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -61,7 +62,10 @@ func (f *finder) findValues(text string) []occurrence {
 			found = append(found, occurrence{o.index, offsets.start(o.start), offsets.end(o.end)})
 		}
 	}
-	slices.SortFunc(found, func(a, b occurrence) int { return cmp.Or(a.start-b.start, b.end-a.end, a.index-b.index) })
+	sort.Slice(found, func(i, j int) bool {
+		a, b := found[i], found[j]
+		return cmp.Or(a.start-b.start, b.end-a.end, a.index-b.index) < 0
+	})
 	return slices.Compact(found)
 }
 

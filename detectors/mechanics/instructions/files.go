@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"guardrails/internal/bounded"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
@@ -36,8 +34,8 @@ type Names string
 // Cache keeps what the instruction files of some folders say, until one of them changes. The zero value is ready for use.
 type Cache struct {
 	once      sync.Once
-	folders   *lru.Cache[folderKey, *folder]
-	documents *lru.Cache[uint64, *document]
+	folders   *bounded.Cache[folderKey, *folder]
+	documents *bounded.Cache[uint64, *document]
 }
 
 type folderKey struct {

@@ -2,6 +2,7 @@ package instructions
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"unicode"
@@ -38,7 +39,7 @@ func anyOf(list string) phrases {
 			}
 		}
 		for _, group := range index {
-			slices.SortStableFunc(group, func(a, b []string) int { return len(b) - len(a) })
+			sort.SliceStable(group, func(i, j int) bool { return len(group[i]) > len(group[j]) })
 		}
 		return index
 	})

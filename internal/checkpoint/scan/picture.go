@@ -10,8 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/dirwatch"
@@ -121,7 +119,7 @@ type Picture struct {
 	// gaps has the reason for each file that has no copy, and folderGaps for each folder that can't be covered.
 	gaps, folderGaps map[string]string
 	// formerOwners has the owners of uncommitted contents that have left their path, by id.
-	formerOwners *lru.Cache[string, Owner]
+	formerOwners *bounded.Cache[string, Owner]
 	// unsavedOwners are the ids in formerOwners that Save must write.
 	unsavedOwners []string
 	// unsavedHeader says that complete or repositories has changed.

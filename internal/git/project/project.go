@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"guardrails/internal/bounded"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
@@ -105,7 +103,7 @@ const (
 
 // Finder is Find for a daemon, which may not be allowed to see a project.
 type Finder struct {
-	looks *lru.Cache[string, *look]
+	looks *bounded.Cache[string, *look]
 }
 
 type look struct {

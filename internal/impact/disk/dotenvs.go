@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"guardrails/internal/bounded"
 	"guardrails/internal/secrets"
 )
@@ -24,7 +22,7 @@ type folderListing struct {
 	dotenvs, folders []string
 }
 
-var folderListings = sync.OnceValue(func() *lru.Cache[string, *folderListing] {
+var folderListings = sync.OnceValue(func() *bounded.Cache[string, *folderListing] {
 	return bounded.NewCache[string, *folderListing](2 * maxFoldersSearched)
 })
 

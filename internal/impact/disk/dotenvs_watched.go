@@ -5,8 +5,6 @@ import (
 	"os"
 	"sync"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"guardrails/internal/bounded"
 	"guardrails/internal/fs/dirwatch"
 	"guardrails/internal/secrets"
@@ -40,7 +38,7 @@ type watchedTree struct {
 	files []string
 }
 
-var watchedTrees = sync.OnceValue(func() *lru.Cache[searchedTree, *watchedTree] {
+var watchedTrees = sync.OnceValue(func() *bounded.Cache[searchedTree, *watchedTree] {
 	return bounded.NewCache[searchedTree, *watchedTree](maxWatchedTrees)
 })
 
