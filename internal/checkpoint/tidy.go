@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -104,7 +105,7 @@ type eviction struct {
 
 // account puts the copies in the order of eviction, and charges each to a project.
 func (e *eviction) account() {
-	slices.SortFunc(e.copies, evictionOrder)
+	sort.Slice(e.copies, func(i, j int) bool { return evictionOrder(e.copies[i], e.copies[j]) < 0 })
 	e.taken, e.takenBySmall = map[string]int64{}, map[string]int64{}
 	var latest time.Time
 	for _, c := range slices.Backward(e.copies) {

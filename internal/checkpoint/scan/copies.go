@@ -1,7 +1,7 @@
 package scan
 
 import (
-	"slices"
+	"sort"
 	"time"
 
 	"guardrails/internal/checkpoint"
@@ -43,7 +43,7 @@ func (p *Picture) checkCopies() bool {
 		}
 	}
 	p.mu.Unlock()
-	slices.SortFunc(copies, func(a, b copied) int { return int(a.version.Size - b.version.Size) })
+	sort.Slice(copies, func(i, j int) bool { return copies[i].version.Size < copies[j].version.Size })
 	inParallel(len(copies), func(i int) {
 		id := copies[i].version.ID
 		if isLate := time.Now().After(verifyUntil); isLate && p.Store.Has(id) || !isLate && p.Store.Sound(id) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"sort"
 	"sync/atomic"
 	"time"
 
@@ -111,8 +112,9 @@ func (r *reader) prioritize(candidates []candidate) {
 			isTracked[c.name] = 1
 		}
 	}
-	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(isTracked[a.name], isTracked[b.name]), cmp.Compare(a.size, b.size))
+	sort.Slice(candidates, func(i, j int) bool {
+		a, b := candidates[i], candidates[j]
+		return cmp.Or(cmp.Compare(isTracked[a.name], isTracked[b.name]), cmp.Compare(a.size, b.size)) < 0
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -32,8 +33,9 @@ func (r *Recorder) readNamed(ctx context.Context, c *call, request *Call) {
 			version, _, _ := checkpoint.Glance(file.Path)
 			sizes[file.Path] = version.Size
 		}
-		slices.SortStableFunc(planned, func(a, b impact.Planned) int {
-			return cmp.Or(cmp.Compare(b.Worth, a.Worth), cmp.Compare(sizes[a.Path], sizes[b.Path]))
+		sort.SliceStable(planned, func(i, j int) bool {
+			a, b := planned[i], planned[j]
+			return cmp.Or(cmp.Compare(b.Worth, a.Worth), cmp.Compare(sizes[a.Path], sizes[b.Path])) < 0
 		})
 	}
 	needed, extra := map[*tree][]string{}, map[*tree][]string{}

@@ -1,10 +1,10 @@
 package track
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -165,7 +165,7 @@ func withLogs(change checkpoint.Change, s *step) []checkpoint.Change {
 }
 
 func sortChanges(changes []checkpoint.Change) {
-	slices.SortStableFunc(changes, func(a, b checkpoint.Change) int { return cmp.Compare(a.Path, b.Path) })
+	sort.SliceStable(changes, func(i, j int) bool { return changes[i].Path < changes[j].Path })
 }
 
 // ownerAfter says whose a file is after one of the call's steps.

@@ -1,10 +1,10 @@
 package track
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"sort"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/scan"
@@ -92,7 +92,7 @@ func (r *Recorder) checkPromise(ctx context.Context, c *call) {
 			c.saved.Missing = append(c.saved.Missing, Missing{string(name), checkpoint.Changing.Reason()})
 		}
 	}
-	slices.SortStableFunc(c.saved.Missing, func(a, b Missing) int { return cmp.Compare(a.Name, b.Name) })
+	sort.SliceStable(c.saved.Missing, func(i, j int) bool { return c.saved.Missing[i].Name < c.saved.Missing[j].Name })
 }
 
 // Flush reports whether all that Before saved for a call would outlast a power cut. It waits for that until the context ends.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -257,5 +258,7 @@ func (c *call) headsOf(ctx context.Context, changes []checkpoint.Change, isExact
 		}
 	}
 	maps.DeleteFunc(heads, func(_ checkpoint.Name, head checkpoint.Head) bool { return head.Commit == "" })
-	return slices.SortedFunc(maps.Values(heads), func(a, b checkpoint.Head) int { return cmp.Compare(a.Tree, b.Tree) })
+	sorted := slices.Collect(maps.Values(heads))
+	sort.Slice(sorted, func(i, j int) bool { return sorted[i].Tree < sorted[j].Tree })
+	return sorted
 }

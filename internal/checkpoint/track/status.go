@@ -3,6 +3,7 @@ package track
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -71,7 +72,10 @@ func (r *Recorder) Status() Status {
 			}
 		}
 	}
-	slices.SortFunc(status.Gaps, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.Reason, b.Reason)) })
-	slices.SortFunc(status.Impaired, func(a, b Impaired) int { return cmp.Compare(a.Root, b.Root) })
+	sort.Slice(status.Gaps, func(i, j int) bool {
+		a, b := status.Gaps[i], status.Gaps[j]
+		return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.Reason, b.Reason)) < 0
+	})
+	sort.Slice(status.Impaired, func(i, j int) bool { return status.Impaired[i].Root < status.Impaired[j].Root })
 	return status
 }
