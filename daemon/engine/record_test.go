@@ -253,3 +253,13 @@ func TestTheRecordHoldsNoSecret(t *testing.T) {
 		t.Errorf("the record is: %s", all)
 	}
 }
+
+func TestAFileIsNotBackBecauseItsStagedVersionIs(t *testing.T) {
+	s := newRecordedScript(t)
+	_, err := s.Home.Run("sh", "-c", "echo staged >>notes.txt && git add notes.txt && echo unstaged >>notes.txt")
+	s.must(err)
+	s.reallyRun("git reset --hard")
+	s.must(s.Write("notes.txt", "a newer edit, which the undo leaves alone\n"))
+	s.undo(s.report().Needs[0].ID)
+	s.expectNeeds(report.WorkLost)
+}

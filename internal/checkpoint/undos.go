@@ -87,12 +87,15 @@ func (r Restores) Add(undo *Entry) {
 func (r Restores) BackSince(entry *Entry, change *Change) (since time.Time) {
 	// An undo may go further back than the change, or merge it with later edits. So several versions may have the work.
 	withWork, withoutWork := []Version{change.Before}, []Version{}
-	if change.After != nil {
+	// A log that the call removed may have been absent at an earlier time too.
+	if isLog := change.Database && change.Path != change.Unit; change.After != nil && !isLog {
 		withoutWork = append(withoutWork, *change.After)
 	}
 	for _, restore := range r[change.Path] {
+		// A merge that is reopened brings back its whole index, with its files as one unit.
+		isSamePlace := restore.Staged == change.Staged || change.Staged && restore.Unit != ""
 		switch target := *restore.After; {
-		case !restore.Undo.Time.After(entry.Time):
+		case !isSamePlace || !restore.Undo.Time.After(entry.Time):
 		case slices.ContainsFunc(withoutWork, target.Same) && !slices.ContainsFunc(withWork, target.Same):
 			since = time.Time{}
 		case since.IsZero() && (restore.BackTo <= change.Seen || slices.ContainsFunc(withWork, target.Same)):

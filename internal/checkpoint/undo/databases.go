@@ -68,7 +68,7 @@ func (p *planner) completeDatabases() {
 				continue
 			}
 			step := newStep(name, checkpoint.Version{})
-			step.unit, step.database = changed.unit, true
+			step.unit, step.database, step.backTo = changed.unit, true, changed.backTo
 			switch {
 			case name == string(step.unit) && len(p.chains[name]) == 0:
 				// Only its logs were recorded, so it must not be removed.

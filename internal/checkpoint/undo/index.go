@@ -22,7 +22,7 @@ func (p *planner) stagedSteps() []*Step {
 		if !p.isWanted(name) || !slices.Contains(p.undone(), first.entry) || p.Entry == nil && p.wroteItself(name, first.Before.ID) {
 			continue
 		}
-		step := &Step{Path: name, Action: actionFor(first.Before), Target: first.Before, Staged: true, unit: first.Unit}
+		step := &Step{Path: name, Action: actionFor(first.Before), Target: first.Before, Staged: true, unit: first.Unit, backTo: first.Seen}
 		last := p.staged[name][len(p.staged[name])-1]
 		// Git would take the id of a pruned blob into the index, and then fail at each commit.
 		switch gap := p.contents.Gap(step.Target); {

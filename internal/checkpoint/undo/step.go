@@ -54,7 +54,7 @@ type Step struct {
 
 	// found is what the planner saw there. Nothing else is ever replaced.
 	found checkpoint.Version
-	// backTo is as in checkpoint.Change.
+	// backTo is as in checkpoint.Change. It is zero for a step that only makes way for others, or tidies the index.
 	backTo int64
 	// indexed is the id that the planner saw in git's index, for a Staged step.
 	indexed string

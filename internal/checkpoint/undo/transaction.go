@@ -130,8 +130,9 @@ func (s *Step) isAsFound() bool {
 }
 
 func (t *transaction) changeFor(step *Step, before checkpoint.Version) checkpoint.Change {
+	now := t.Now().UnixNano()
 	change := checkpoint.Change{
-		Path: checkpoint.Name(step.Path), Before: before, After: &step.Target, Seen: t.Now().UnixNano(), BackTo: step.backTo,
+		Path: checkpoint.Name(step.Path), Before: before, After: &step.Target, Seen: now, BackTo: cmp.Or(step.backTo, now),
 		Named: true, Staged: step.Staged, Unit: step.unit, Database: step.database,
 	}
 	switch {
