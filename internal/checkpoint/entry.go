@@ -230,7 +230,7 @@ func (e *Entry) versions() iter.Seq2[*Version, *Change] {
 			}
 		}
 		for i := range e.Refs {
-			if !yield(&e.Refs[i].Pack, nil) {
+			if !yield(&e.Refs[i].Pack, nil) || !yield(&e.Refs[i].Listing, nil) {
 				return
 			}
 		}

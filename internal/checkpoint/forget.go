@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
@@ -56,6 +57,11 @@ func (s *Store) forgetInEntries(path string, ids map[string]bool) (faults error)
 				version.Gap, changed = Forgotten, true
 			}
 		}
+		for i := range entry.Refs {
+			if ref := &entry.Refs[i]; ref.Pack.InStore() && s.packHolds(ref, path) {
+				ids[ref.Pack.ID], ref.Pack.Gap, changed = true, Forgotten, true
+			}
+		}
 		return changed
 	}
 	for key, entry := range s.OpenEntries() {
@@ -70,6 +76,21 @@ func (s *Store) forgetInEntries(path string, ids map[string]bool) (faults error)
 		}
 	}
 	return faults
+}
+
+// packHolds reports whether the pack of a dropped ref has a path, or a file below it.
+func (s *Store) packHolds(ref *RefChange, path string) bool {
+	var listing strings.Builder
+	if !ref.Listing.InStore() || s.Copy(&listing, ref.Listing) != nil {
+		return false
+	}
+	for line := range strings.Lines(listing.String()) {
+		_, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if name != "" && pathutil.Inside(string(ref.Tree)+"/"+name, path) {
+			return true
+		}
+	}
+	return false
 }
 
 // filesToForget lists the objects that have some ids or came from a path, and the pieces that only they need.

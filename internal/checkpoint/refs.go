@@ -27,6 +27,8 @@ type RefChange struct {
 	To    string `json:"to,omitzero"`
 	// Pack has the objects that no other ref led to, as git prunes those.
 	Pack Version `json:"pack,omitzero"`
+	// Listing names what is in the Pack, for Forget. It is the output of git rev-list --objects.
+	Listing Version `json:"listing,omitzero"`
 	// Lost says that the ref's work was nowhere else.
 	Lost bool `json:"lost,omitzero"`
 }

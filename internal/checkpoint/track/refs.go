@@ -131,16 +131,18 @@ func (r *Recorder) pack(ctx context.Context, dropped refSet, limit int64) {
 			}
 		}
 		objects, err := git.Output(ctx, tree, slices.Concat(args, []string{"--not"}, staying)...)
-		var pack checkpoint.Version
+		var pack, listing checkpoint.Version
 		if err != nil || objects != "" {
 			pack = r.store.SaveOutput(ctx, tree+"/.git/"+group[0].Name, limit, func(out io.Writer) error {
 				packer := git.Command{Dir: tree, Input: strings.NewReader(objects)}
 				return cmp.Or(err, packer.Run(ctx, out, "pack-objects", "-q", "--stdout"))
 			})
+			listing, _ = r.store.SaveText(tree+"/.git/"+group[0].Name, "", objects)
 		}
 		for i := range group {
+			group[i].Pack, group[i].Listing = pack, listing
 			// An annotated tag's own object is kept, but is no work.
-			group[i].Pack, group[i].Lost = pack, err != nil || strings.Count(objects, "\n") > tags
+			group[i].Lost = err != nil || strings.Count(objects, "\n") > tags
 		}
 	}
 }

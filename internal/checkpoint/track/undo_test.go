@@ -214,3 +214,18 @@ func TestABranchThatWasOverwrittenIsALossAndOneThatWasAmendedIsNot(t *testing.T)
 		}
 	}
 }
+
+func TestForgetPurgesADroppedStashThatHoldsTheFile(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.sh("echo one >>src/pay.py; git stash -q; mkdir keys; echo TOKEN=1 >keys/api; git stash -qu")
+	r.start()
+	id := r.hidden("git stash clear")
+	r.sh("git gc -q --prune=now")
+	_, err := r.store.Forget(t.Context(), r.path("keys"))
+	r.must(err)
+	plan, _ := r.undo(id)
+	if older, newer := plan.Refs[0].Action, plan.Refs[1].Action; older != undo.Restore || newer == undo.Restore {
+		t.Errorf("the older stash is %s, and the one with the key is %s", older, newer)
+	}
+}
