@@ -56,6 +56,7 @@ type sessionTally struct {
 	lapse *Need
 }
 
+// readFacts tallies the sessions from the journal, and finds what has become of their losses.
 func readFacts(ctx context.Context, query Query) (all *tally, err error) {
 	if oldest := query.Now.Add(-journal.Age); query.Since.Before(oldest) {
 		query.Since = oldest
@@ -73,6 +74,7 @@ func readFacts(ctx context.Context, query Query) (all *tally, err error) {
 		session.course.CheckProcess(session.Last)
 	}
 	all.keepEarlier()
+	all.checkLosses(ctx)
 	return all, nil
 }
 

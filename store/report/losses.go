@@ -28,8 +28,9 @@ func (t *tally) checkLosses(ctx context.Context) {
 	store := checkpoint.In(t.State)
 	contents := store.Reader(ctx)
 	defer contents.Close()
-	restores := store.RestoresSince(oldest.Add(-time.Minute))
-	databases, _ := store.List(checkpoint.Query{Databases: true, Since: oldest.Add(-time.Minute)})
+	since := oldest.Add(-time.Minute)
+	restores := store.RestoresSince(since)
+	databases, _ := store.List(checkpoint.Query{Databases: true, Since: since})
 	for _, entry := range databases {
 		if loss := unfound[entry.ID]; loss != nil {
 			loss.Database, loss.Undone = entry.Database.Address, database.IsUndone(entry, databases)
@@ -41,18 +42,12 @@ func (t *tally) checkLosses(ctx context.Context) {
 	for entry, err := range store.Find(checkpoint.Query{Losses: true}) {
 		if ctx.Err() != nil {
 			return
-		} else if len(unfound) == 0 {
-			break
-		} else if err != nil || entry.NotRun || unfound[entry.ID] == nil {
-			continue
+		} else if err == nil && !entry.NotRun && unfound[entry.ID] != nil {
+			unfound[entry.ID].check(ctx, entry, restores, contents)
+			delete(unfound, entry.ID)
 		}
-		loss := unfound[entry.ID]
-		loss.Undone = loss.filesAreBack(entry, restores) && loss.refsAreBack(ctx, entry)
-		loss.Unsaved = max(loss.Unsaved, loss.countUnsaved(entry, contents))
-		loss.UnsavedRefs = loss.countUnsavedRefs(entry, contents)
-		delete(unfound, entry.ID)
+		// Asking for one more loss could list the whole history.
 		if len(unfound) == 0 {
-			// Asking for one more loss could list the whole history.
 			break
 		}
 	}
@@ -60,6 +55,12 @@ func (t *tally) checkLosses(ctx context.Context) {
 		loss.Expired = true
 	}
 	t.closeOldLosses()
+}
+
+func (l *Loss) check(ctx context.Context, entry *checkpoint.Entry, restores checkpoint.Restores, contents *checkpoint.Reader) {
+	l.Undone = l.filesAreBack(entry, restores) && l.refsAreBack(ctx, entry)
+	l.Unsaved = max(l.Unsaved, l.countUnsaved(entry, contents))
+	l.UnsavedRefs = min(len(slices.DeleteFunc(l.refs(entry), contents.HasRef)), len(l.Refs))
 }
 
 // changes are those of an entry that the loss is about.
@@ -121,8 +122,4 @@ func (l *Loss) countUnsaved(entry *checkpoint.Entry, contents *checkpoint.Reader
 		}
 	}
 	return min(unsaved, l.Files)
-}
-
-func (l *Loss) countUnsavedRefs(entry *checkpoint.Entry, contents *checkpoint.Reader) int {
-	return min(len(slices.DeleteFunc(l.refs(entry), contents.HasRef)), len(l.Refs))
 }

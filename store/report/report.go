@@ -268,7 +268,6 @@ func Build(ctx context.Context, query Query) (*Report, error) {
 		return nil, err
 	}
 	all.readCheckpoints(ctx)
-	all.checkLosses(ctx)
 	all.checkStashes(ctx)
 	all.checkCommits(ctx)
 	return all.report(ctx), ctx.Err()
@@ -280,7 +279,6 @@ func Standing(ctx context.Context, query Query) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	all.checkLosses(ctx)
 	return all.report(ctx), ctx.Err()
 }
 

@@ -22,7 +22,6 @@ func unseenNeeds(ctx context.Context, query Query, mark time.Time) ([]*Need, err
 	if err != nil {
 		return nil, err
 	}
-	all.checkLosses(ctx)
 	var needs []*Need
 	for _, session := range all.sessions {
 		needs = append(needs, session.needs(query.Now)...)
