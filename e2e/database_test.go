@@ -170,16 +170,19 @@ func TestDatabaseFloatsComeBackWithAllTheirDigits(t *testing.T) {
 		// Once the database has a FLOAT, the rows of all its tables are read in another way.
 		w.app(`CREATE TABLE kinds (code BINARY(2), name VARCHAR(20) CHARSET latin1 COMMENT ' GENERATED ALWAYS AS ', bits BIT(9), place POINT,
 				doc JSON, price DECIMAL(30, 10), size DOUBLE, born YEAR, seen TIMESTAMP(3) NULL, mood ENUM('0x1', 'it''s'), b BLOB, t TEXT);
-			INSERT INTO kinds VALUES (x'ff00', x'e927090a0d001a225c74', 257, POINT(1, 2), '{"é": "\\\\"}', 1.5, 1e300, 2020, '2020-01-01', 1, '', '😀'),
+			INSERT INTO kinds VALUES (x'ff00', x'e927090a0d001a225c74', 257, POINT(1, 2), '{"é": "\\\\"}', 1.5, 1e300, 2020,
+				'2020-01-01', 1, '', '😀'),
 				('a', 'NULL', 0, NULL, NULL, NULL, 0.1, NULL, NULL, 2, 'NULL', ''), (NULL, '0x41', NULL, NULL, NULL, 0, 0, 0, NULL, NULL, NULL, NULL)`)
 		w.begin()
 		first := w.copyID()
 		const odd = "`100% */ it's ``odd`"
 		w.app(`CREATE TABLE places (id BIGINT PRIMARY KEY, exact FLOAT, rounded FLOAT(9, 6), twice FLOAT AS (exact * 2) STORED,
 				hidden INT DEFAULT 1 INVISIBLE, seen TIMESTAMP DEFAULT '2020-01-01' ON UPDATE CURRENT_TIMESTAMP);
-			INSERT INTO places (id, exact, rounded, hidden) SELECT 9007199254740000 + seq, RAND(1) * 90, RAND(2) * 180, seq FROM ` + w.series(2000) + `;
+			INSERT INTO places (id, exact, rounded, hidden)
+				SELECT 9007199254740000 + seq, RAND(1) * 90, RAND(2) * 180, seq FROM ` + w.series(2000) + `;
 			CREATE TABLE ` + odd + ` (` + odd + ` FLOAT); INSERT INTO ` + odd + ` VALUES (16777215), (16777214), (-1.2345678e-30), (NULL);` +
-			mariaOnly(`CREATE TABLE rates (rate FLOAT) WITH SYSTEM VERSIONING; INSERT INTO rates VALUES (1.2345678); UPDATE rates SET rate = rate * 3;
+			mariaOnly(`CREATE TABLE rates (rate FLOAT) WITH SYSTEM VERSIONING; INSERT INTO rates VALUES (1.2345678);
+			UPDATE rates SET rate = rate * 3;
 			CREATE TABLE fees (fee FLOAT, s TIMESTAMP(6) AS ROW START, e TIMESTAMP(6) AS ROW END, PERIOD FOR SYSTEM_TIME (s, e),
 				buyer INT REFERENCES users (id)) WITH SYSTEM VERSIONING; INSERT INTO fees (fee) VALUES (1.2345678); UPDATE fees SET fee = fee * 3;
 			CREATE TABLE tolls (toll FLOAT, s BIGINT UNSIGNED AS ROW START, e BIGINT UNSIGNED AS ROW END, PERIOD FOR SYSTEM_TIME (s, e))
@@ -303,18 +306,19 @@ func TestDatabaseRestoreLosesNoWriteThatFollowsADump(t *testing.T) {
 	})
 }
 
-// addWritingAfterDumps adds the database with a dumper that, once, runs a script after the last dump before a restore's change.
-// It returns the first copy's id, and the function that sets the script. In that, sql runs a statement as the administrator.
+// addWritingAfterDumps adds the database with a dumper that runs a plan, once, after the last dump before a restore changes anything.
+// In a plan, sql runs a statement as the administrator. The client script runs before each client.
 func (w *databaseWorkspace) addWritingAfterDumps(client string) (id string, plan func(script string)) {
 	name, dumper, file := byKind(w.server, "psql", "mariadb"), byKind(w.server, "pg_dump", "mariadb-dump"), w.Home.Home+"/plan"
 	// With no transaction since the dump before it, PostgreSQL's last one would be skipped.
-	isLast := byKind(w.server, `[ "$(sql "SELECT txid_current(); SELECT 1 FROM pg_stat_activity WHERE application_name = 'guardrails restore'" |
-		sed 1d)" ]`, `[[ "$*" = *--ignore-table* ]]`)
+	isLast := byKind(w.server, `sql "SELECT txid_current(); SELECT application_name FROM pg_stat_activity" |
+		grep -q 'guardrails restore'`, `[[ "$*" = *--ignore-table* ]]`)
 	w.succeeds("env", w.tools(map[string]string{
 		name: client + "\nexec " + name + ` "$@"`,
 		dumper: fmt.Sprintf(`sql() { env -i PATH="$PATH" %s <<<"$1"; }
 			%s "$@" || exit
-			if [ -e %s ] && %s; then mv %[3]s %[3]s.ran; . %[3]s.ran >/dev/null; fi`, strings.Join(w.client("app", "").Args, " "), dumper, file, isLast),
+			if [ -e %s ] && %s; then mv %[3]s %[3]s.ran; . %[3]s.ran >/dev/null; fi`,
+			strings.Join(w.client("app", "").Args, " "), dumper, file, isLast),
 	}), bin+"/guardrailsctl", "db", "add")
 	return w.copyID(), func(script string) { w.put(file, script) }
 }
@@ -337,6 +341,8 @@ func TestDatabaseRestoreThatStopsAfterTheSwapKeepsLateRows(t *testing.T) {
 			w.guard.until("the restore is whole", func() bool {
 				return w.app("SHOW TRIGGERS LIKE 'orders'") != "" && w.app("SHOW TABLES LIKE '%swapped%'") == ""
 			})
+			w.put(trap, `[[ "$*" != *--quick* ]] || exit 1`)
+			w.refuses("nothing was changed: the tables that a restore replaced are kept", "db", "restore", id, "--yes")
 			must(w.t, os.Remove(trap))
 			w.ctl("db")
 			w.is("app", before)
@@ -388,7 +394,8 @@ func TestDatabaseWhoseRowsTheyAre(t *testing.T) {
 		}
 		w.app("INSERT INTO shared VALUES (1), (2)")
 		w.says(w.program("app", "DROP TABLE shared").person, "table shared (2 rows)")
-		w.says(w.command("git commit -m 'its hook runs the tests'", "app", "DELETE FROM orders; INSERT INTO orders SELECT seq + 500, 1 FROM "+w.series(50)).person, "8 of 8 rows in orders")
+		reseed := "DELETE FROM orders; INSERT INTO orders SELECT seq + 500, 1 FROM " + w.series(50)
+		w.says(w.command("git commit -m 'its hook runs the tests'", "app", reseed).person, "8 of 8 rows in orders")
 		w.beforePrompt("CREATE TABLE items (id INT, name TEXT); INSERT INTO items SELECT seq, 'real' FROM " + w.series(9))
 		w.says(w.program("app", "TRUNCATE items; INSERT INTO items SELECT seq, 'seed' FROM "+w.series(12)).person, "9 of 9 rows in items")
 		listed := w.ctl("db", "--json")
