@@ -17,8 +17,8 @@ type Pass struct {
 	Session  *pb.Session
 	// Agent is the main agent or the subagent that the event is about.
 	Agent *pb.Agent
-	// Fresh holds those of the event's finished calls that no earlier event reported.
-	Fresh []*event.Call
+	// Ended holds those of the event's finished calls that no earlier event reported.
+	Ended []*event.Call
 	Home  string
 	World project.World
 	// Secrets are the values in the project's and the home's credential files. A search that finds one may run git.

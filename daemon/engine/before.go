@@ -5,25 +5,25 @@ import (
 	"slices"
 
 	"guardrails/detectors"
+	"guardrails/detectors/drift/intent"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // before handles a call that is about to run.
 func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
-	// Catch up: note that the session is at work, read its transcript's new lines, and take what the rules may know of its past.
-	e.recordTurnInProgress(ctx, s)
-	unread := e.readTranscript(s)
-	s.noteCommandText(unread)
+	// Catch up on what the session has done since its last event, and take what the rules may know of its past.
+	unread := e.catchUp(ctx, s)
 	past := s.session.history(s.Event, e.Stateless)
 
-	// Judge: resolve the call, whose Effects the later steps read from the event, and apply the rules, which ask what those would destroy.
+	// Judge: resolve the call into its Effects, learn the project's secrets, and apply the rules, which ask what the effects would destroy.
 	judged := e.judge(ctx, s.Request, past)
 	if ctx.Err() != nil {
 		// Nobody is listening, so no warning or grant may be used up.
 		return nil
 	}
 
-	// A database's server is asked now, so that its answer is there by the time that the files are saved.
-	looks := e.askDatabases(s)
+	// Start to copy the databases that have changed. That runs beside the next steps, and Save waits for it.
+	databaseCopies := e.startDatabaseCopies(s)
 
 	// Detect: open the call's record, collect what the session has yet to be told, and let the detectors add their verdicts.
 	opened := s.session.openCall(s.Request)
@@ -36,7 +36,7 @@ func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
 
 	// Save what the call may change. Each step returns what the reply may say of its undo.
 	fileUndo := e.saveFiles(ctx, s, judged, decided)
-	databaseUndo := e.saveDatabases(ctx, s, decided, looks)
+	databaseUndo := e.saveDatabases(ctx, s, decided, databaseCopies)
 
 	// Record the warnings and the decision (once, if the call is announced twice), keep the effects for after, and word the reply.
 	reply := s.recordAndWarn(slices.Concat(news, warnings, decided.warnings))
@@ -44,4 +44,20 @@ func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
 		s.recordDecision(decided)
 	}
 	return append(reply, s.explain(decided, databaseUndo, fileUndo, opened.repeated)...)
+}
+
+// catchUp notes that the session is at work, and reads its transcript's new lines, which it returns for the detectors.
+// The text of a slash command or a skill is taken in at once, as it may ask for the call that is to be judged.
+func (e *Engine) catchUp(ctx context.Context, s *scope) *unreadTranscript {
+	unread := e.readTranscript(s)
+	commandTexts := s.commandTexts(unread)
+	if len(commandTexts) > 0 || s.Event.Question != "" {
+		// These texts are stored before the call is judged.
+		e.learnSecrets(ctx, s.Request)
+	}
+	e.recordTurnInProgress(ctx, s)
+	for _, text := range commandTexts {
+		s.session.Update(func(state *pb.Session) { intent.Of(state).Expanded(text) })
+	}
+	return unread
 }

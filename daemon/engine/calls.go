@@ -47,9 +47,9 @@ type effectsKey struct {
 	input   [32]byte
 }
 
-// openCall finds or makes the record of a call that is about to run. It is stored by detect, which always follows.
+// openCall finds or makes the record of a call that is about to run.
 func (s *Session) openCall(request *Request) (opened openedCall) {
-	s.locked(func(state *pb.Session) {
+	s.Update(func(state *pb.Session) {
 		touchAgent(state, request)
 		s.lastDigest = 0
 		opened.record = recordOf(state, request.Event, &request.Event.Calls[0])
@@ -101,18 +101,11 @@ func (s *Session) keepEffects(record *pb.CallRecord, call *event.Call) {
 	}
 }
 
-// closeCalls closes the records of the calls that an event reports, and returns those calls with their kept effects.
-// The change is stored by detect, which always follows.
-// At the edge of a turn it closes the open asks, and returns the safer way for the model if the person has just declined one.
-func (s *Session) closeCalls(request *Request) (ended []endedCall, advice []detectors.Finding) {
+// closeCalls closes the records of the calls that an event reports, and returns those that had not been reported before.
+func (s *Session) closeCalls(request *Request) (ended []endedCall) {
 	ev := request.Event
-	s.locked(func(state *pb.Session) {
+	s.Update(func(state *pb.Session) {
 		touchAgent(state, request)
-		if len(ev.Calls) == 0 {
-			s.noteTurn(ev)
-			advice = closePrompts(state, ev)
-			return
-		}
 		s.lastDigest = 0
 		for i := range ev.Calls {
 			call := &ev.Calls[i]
@@ -124,10 +117,21 @@ func (s *Session) closeCalls(request *Request) (ended []endedCall, advice []dete
 			}
 		}
 	})
-	return ended, advice
+	return ended
 }
 
-// closeRecord gives the call its effects, if keepForEnd kept them.
+// closeTurn closes the open asks at the edge of a turn. If the person has just declined one, it returns the safer way for the model.
+func (s *Session) closeTurn(request *Request) (advice []detectors.Finding) {
+	s.Update(func(state *pb.Session) {
+		touchAgent(state, request)
+		s.noteTurn(request.Event)
+		advice = closePrompts(state, request.Event)
+	})
+	return advice
+}
+
+// closeRecord gives the call the effects that were kept for it. It gets none if its text was too long or was rewritten,
+// if too many calls were open, or if the daemon missed its start.
 func (s *Session) closeRecord(record *pb.CallRecord, call *event.Call) endedCall {
 	ended := endedCall{Call: call, writes: record.GetWrites()}
 	if started := record.GetStartedUnixNano(); started != 0 {
@@ -141,6 +145,7 @@ func (s *Session) closeRecord(record *pb.CallRecord, call *event.Call) endedCall
 }
 
 // settleObjection learns the person's answer from a call's end: if it ran after a prompt, they said yes.
+// It sets the call's Approved if a yes or a grant let it through, and its Outcome if the objection kept it from running.
 func settleObjection(state *pb.Session, objection *pb.Objection, call *event.Call) {
 	if objection == nil {
 		return

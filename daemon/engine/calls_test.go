@@ -20,7 +20,7 @@ import (
 func (s *script) watchEffects() *[]string {
 	var seen []string
 	s.add(detectors.Detector{Name: "spy", Run: func(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-		calls := pass.Fresh
+		calls := pass.Ended
 		if pass.Event.Kind == event.BeforeCall {
 			calls = []*event.Call{&pass.Event.Calls[0]}
 		}

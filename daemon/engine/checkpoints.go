@@ -89,10 +89,10 @@ func (e *Engine) saveFiles(ctx context.Context, s *scope, judged *judgedCall, d 
 	return text + words.describeOutput(saved.Output)
 }
 
-// startScan has the checkpoints look for what the ended calls changed, one call after the other.
-func (e *Engine) startScan(ctx context.Context, s *scope, ended []endedCall) (wait func()) {
+// startFileScan has the checkpoints look for what the ended calls changed, one call after the other.
+func (e *Engine) startFileScan(ctx context.Context, s *scope, ended []endedCall) (wait func()) {
 	wait = func() {}
-	if s.checkpoints == nil || s.Event.Kind != event.AfterCalls {
+	if s.checkpoints == nil {
 		return wait
 	}
 	defer e.recoverFrom("checkpoints")
@@ -105,10 +105,10 @@ func (e *Engine) startScan(ctx context.Context, s *scope, ended []endedCall) (wa
 	return wait
 }
 
-// trackTurn tells the checkpoints that a turn or a session has begun or ended.
-func (e *Engine) trackTurn(ctx context.Context, s *scope) {
+// trackTurnInFiles tells the checkpoints that a turn or a session has begun or ended.
+func (e *Engine) trackTurnInFiles(ctx context.Context, s *scope) {
 	ev := s.Event
-	if s.checkpoints == nil || ev.Kind == event.AfterCalls {
+	if s.checkpoints == nil {
 		return
 	}
 	defer e.recoverFrom("checkpoints")

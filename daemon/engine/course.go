@@ -41,9 +41,11 @@ func courseOf(state *pb.Session) *pb.Course {
 func (e *Engine) recordCourse(ctx context.Context, s *scope) {
 	ev := s.Event
 	fact := &journal.Fact{Kind: courseKinds[ev.Kind]}
-	if fact.Kind == "" || ev.Subagent != "" {
+	if s.journal == nil || fact.Kind == "" || ev.Subagent != "" {
 		return
 	}
+	defer e.recoverFrom("journal")
+	s.recordProgress(nil)
 	var goal string
 	var tests *journal.Tests
 	s.session.locked(func(state *pb.Session) { goal, tests = state.GetGoal().GetText(), worklog.LastTests(state) })
@@ -122,7 +124,7 @@ func lastWords(message string) string {
 	return secrets.Excerpt(message, start) + " " + string(whole[len(whole)-end:])
 }
 
-// recordProgress notes a change of branch or of the context's size, and keeps what the model last said in mid-turn.
+// recordProgress notes a change of branch or of the context's size.
 func (s *scope) recordProgress(ended []endedCall) {
 	if s.Event.Subagent != "" {
 		return

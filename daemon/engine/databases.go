@@ -60,8 +60,8 @@ type savedDatabases struct {
 	isUncovered bool
 }
 
-// askDatabases has the project's databases copied if they have changed, while the rest of the hook runs.
-func (e *Engine) askDatabases(s *scope) database.Looks {
+// startDatabaseCopies has the project's databases copied if they have changed, while the rest of the hook runs.
+func (e *Engine) startDatabaseCopies(s *scope) database.Looks {
 	if !e.keepsDatabases(s) || !mayChangeDatabase(&s.Event.Calls[0]) {
 		return nil
 	}
@@ -129,13 +129,13 @@ func (e *Engine) describeDatabases(ctx context.Context, s *scope, current map[da
 	return saved
 }
 
-// trackDatabases has the project's databases checked for changes after calls, and when a turn begins or ends. It does not wait.
-func (e *Engine) trackDatabases(s *scope, ended []endedCall) (looks database.Looks) {
+// startDatabaseScans has the project's databases checked for what the ended calls changed. It does not wait.
+func (e *Engine) startDatabaseScans(s *scope, ended []endedCall) (looks database.Looks) {
 	if !e.keepsDatabases(s) {
 		return nil
 	}
 	defer e.recoverFrom("databases")
-	ev, project, limits := s.Event, s.Project.Name, s.Config.Policy.Checkpoints().Limits
+	project, limits := s.Project.Name, s.Config.Policy.Checkpoints().Limits
 	for _, call := range ended {
 		if !mayChangeDatabase(call.Call) {
 			continue
@@ -147,9 +147,27 @@ func (e *Engine) trackDatabases(s *scope, ended []endedCall) (looks database.Loo
 			looks = append(looks, e.Databases.After(project, limits, over)...)
 		}
 	}
-	if ev.Kind == event.AfterCalls || ev.Kind == event.SubagentStop {
-		return looks
+	return looks
+}
+
+// awaitDatabaseScans waits only for small databases, so that the reply can tell of their loss.
+func (e *Engine) awaitDatabaseScans(ctx context.Context, looks database.Looks) {
+	if len(looks) == 0 {
+		return
 	}
+	ctx, cancel := withTimeLimit(ctx, settleTime)
+	defer cancel()
+	looks.Await(ctx)
+}
+
+// trackTurnInDatabases has the project's databases checked for changes when a turn begins or ends. It does not wait.
+func (e *Engine) trackTurnInDatabases(s *scope) {
+	ev := s.Event
+	if !e.keepsDatabases(s) || ev.Kind == event.SubagentStop {
+		return
+	}
+	defer e.recoverFrom("databases")
+	project, limits := s.Project.Name, s.Config.Policy.Checkpoints().Limits
 	isStart := ev.Kind == event.SessionStart || ev.Kind == event.Prompt
 	// A prompt that is still open was declined. Any other open call was interrupted, and may have done harm by then.
 	e.Databases.Withdraw(project, func(open *database.Call) bool { return open.Session == ev.Session && open.Prompted })
@@ -160,19 +178,18 @@ func (e *Engine) trackDatabases(s *scope, ended []endedCall) (looks database.Loo
 	if isStart {
 		e.Databases.Look(project, limits)
 	}
-	return looks
 }
 
-// awaitDatabases waits for what trackDatabases started, so that the reply can tell of a loss.
-func (e *Engine) awaitDatabases(ctx context.Context, s *scope, looks database.Looks) {
+// settleDatabases waits for the checks of the project's databases at the end of a turn.
+func (e *Engine) settleDatabases(ctx context.Context, s *scope) {
+	goesOn := slices.Contains([]event.Kind{event.SubagentStop, event.SessionStart, event.Prompt}, s.Event.Kind)
+	if goesOn || !e.keepsDatabases(s) {
+		return
+	}
 	defer e.recoverFrom("databases")
 	ctx, cancel := withTimeLimit(ctx, settleTime)
 	defer cancel()
-	looks.Await(ctx)
-	goesOn := slices.Contains([]event.Kind{event.AfterCalls, event.SubagentStop, event.SessionStart, event.Prompt}, s.Event.Kind)
-	if !goesOn && e.keepsDatabases(s) {
-		e.Databases.Settle(ctx, s.Project.Name)
-	}
+	e.Databases.Settle(ctx, s.Project.Name)
 }
 
 // RecordDatabaseLoss is for the keeper of databases.

@@ -23,7 +23,7 @@ type detection struct {
 func (e *Engine) detect(ctx context.Context, s *scope, learnt detection) []detectors.Finding {
 	pass := detectors.Pass{Event: s.Event, Settings: &s.Config.Settings.Settings, Home: e.Dirs.Home, World: e.World, Secrets: learnt.secrets}
 	for _, call := range learnt.ended {
-		pass.Fresh = append(pass.Fresh, call.Call)
+		pass.Ended = append(pass.Ended, call.Call)
 	}
 	if e.Outside != nil {
 		pass.Model, pass.Guard = e.Outside(s.Config.Settings)

@@ -1,5 +1,5 @@
 // Package engine takes an event through the rules and the detectors, with its session's state.
-// Start reading at before.go, for a call that is about to run, and after.go, for finished calls and the events between calls.
+// Start reading at before.go, for a call that is about to run, after.go, for finished calls, and between.go, for the other events.
 package engine
 
 import (
@@ -87,10 +87,12 @@ func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Findi
 		return nil
 	case event.BeforeCall:
 		return e.before(ctx, s)
+	case event.AfterCalls:
+		return e.after(ctx, s)
 	case event.SettingsChange:
 		return e.reportLapse(s)
 	default:
-		return e.after(ctx, s)
+		return e.between(ctx, s)
 	}
 }
 

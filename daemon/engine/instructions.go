@@ -47,17 +47,18 @@ func (e *Engine) readCommandFile(s *scope) {
 	}
 }
 
-// noteCommandText takes in the text of a slash command or a skill from the transcript, as it may ask for the call that is to be judged.
-func (s *scope) noteCommandText(unread *unreadTranscript) {
+// commandTexts returns the texts of the slash commands and skills that the transcript has gained.
+func (s *scope) commandTexts(unread *unreadTranscript) (texts []string) {
 	readings := s.Event.Readings
 	if unread != nil {
 		readings = slices.Concat(unread.readings, readings)
 	}
 	for _, reading := range readings {
 		if reading.Expansion != "" && s.Event.Subagent == "" {
-			s.session.Update(func(state *pb.Session) { intent.Of(state).Expanded(reading.Expansion) })
+			texts = append(texts, reading.Expansion)
 		}
 	}
+	return texts
 }
 
 // firstBreaches returns the instructions of files that the session breaks for the first time, and records one that it breaks again.

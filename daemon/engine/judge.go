@@ -91,7 +91,7 @@ func (e *Engine) resolveCall(ctx context.Context, request *Request, ledger *owne
 	return files
 }
 
-// resolveIfMissing resolves the finished calls whose effects were not kept: after a restart or a rewrite, or for a long text.
+// resolveIfMissing resolves the finished calls whose effects were not kept.
 func (e *Engine) resolveIfMissing(ctx context.Context, request *Request, past history, ended []endedCall) {
 	for _, call := range ended {
 		if call.Effects != nil {

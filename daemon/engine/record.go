@@ -92,7 +92,7 @@ func (s *scope) showInStatus(fact *journal.Fact) {
 
 func callKey(call *event.Call) string { return strconv.FormatUint(textutil.Digest(call.ID), 36) }
 
-// recordWork writes down the finished calls' edits, commits and pushes, or the start or end of a turn or a session.
+// recordWork writes down what the finished calls did, and how far the session has come.
 func (e *Engine) recordWork(ctx context.Context, s *scope, ended []endedCall) {
 	if s.journal == nil {
 		return
@@ -101,30 +101,51 @@ func (e *Engine) recordWork(ctx context.Context, s *scope, ended []endedCall) {
 	defer cancel()
 	defer e.recoverFrom("journal")
 	for _, call := range ended {
-		e.recordCall(ctx, s, call)
+		s.recordApproval(call)
+		if !s.ProjectHidden {
+			e.recordResults(ctx, s, call)
+		}
 	}
 	s.recordProgress(ended)
-	e.recordCourse(ctx, s)
 }
 
-func (e *Engine) recordCall(ctx context.Context, s *scope, call endedCall) {
-	// If another process judged the call, it may have asked.
+// recordApproval notes that a call ran after a yes or a grant, so that the report does not show its ask as open.
+// If this daemon missed the call's start, the fallback may have asked.
+func (s *scope) recordApproval(call endedCall) {
 	if surelyRan(call.Call) && (call.Approved != "" || call.started.IsZero()) {
 		s.record(&journal.Fact{Kind: journal.Ran, Call: callKey(call.Call)})
 	}
-	if s.ProjectHidden {
-		return
-	}
+}
+
+// recordResults notes a call's edits, and those of its commits, stashes and pushes that git confirms.
+func (e *Engine) recordResults(ctx context.Context, s *scope, call endedCall) {
 	observer := journal.Observer{
 		World: e.World, Place: impact.Place{Home: e.World.Real(e.Dirs.Home), Root: s.Project.Root},
-		AgentDir: s.AgentDir, Since: call.started,
+		AgentDir: s.AgentDir, Since: call.started, Until: time.Now(),
 	}
 	if call.started.IsZero() {
 		observer.Since = s.Event.Time.Add(-time.Minute)
 	} else if call.Action() == event.Shell {
 		observer.HeadMoved = s.Project.HeadMovedSince(call.started)
 	}
-	for _, fact := range observer.Facts(ctx, call.Call) {
+	facts := observer.Facts(ctx, call.Call)
+	if ctx.Err() != nil {
+		e.recordResultsLater(*s, *s.Request, observer, call.Call)
+		return
+	}
+	for _, fact := range facts {
 		s.record(&fact)
 	}
+}
+
+// recordResultsLater gives a slow git more time than a hook has. It takes copies, as the hook goes on changing its own.
+func (e *Engine) recordResultsLater(s scope, request Request, observer journal.Observer, call *event.Call) {
+	s.Request = &request
+	go e.runWithRecover("journal", func() {
+		ctx, cancel := context.WithTimeout(e.Sessions.background, time.Minute)
+		defer cancel()
+		for _, fact := range observer.Facts(ctx, call) {
+			s.record(&fact)
+		}
+	})
 }

@@ -1,9 +1,11 @@
 package engine_test
 
 import (
+	"context"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/ctl/changes"
+	"guardrails/internal/git/project"
 	"guardrails/store/report"
 )
 
@@ -196,6 +199,42 @@ func TestOnlyCommitsAndStashesThatWereMadeAreReported(t *testing.T) {
 	s.reallyRun("git stash pop")
 	if stashes := s.report().Sessions[0].Stashes; len(stashes) > 0 {
 		t.Errorf("no stash is left, but: %v", stashes)
+	}
+}
+
+// slowReflog is a machine on which the first reading of a reflog outlasts its deadline, and the next waits for resume.
+type slowReflog struct {
+	project.Machine
+	wasRead *atomic.Bool
+	resume  chan struct{}
+}
+
+func (m slowReflog) Git(ctx context.Context, dir string, args ...string) (string, error) {
+	if slices.Contains(args, "--walk-reflogs") {
+		if !m.wasRead.Swap(true) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		}
+		<-m.resume
+	}
+	return m.Machine.Git(ctx, dir, args...)
+}
+
+func TestACommitIsReportedThoughGitIsTooSlowForTheHook(t *testing.T) {
+	s := newRecordedScript(t)
+	machine := slowReflog{wasRead: &atomic.Bool{}, resume: make(chan struct{})}
+	s.engine.World = machine
+	s.reallyRun("echo three >> notes.txt && git commit -qam 'Add three'")
+	_, err := s.Home.Run("sh", "-c", "GIT_COMMITTER_DATE=@4000000000 git commit -q --allow-empty -m 'By the person, later'")
+	s.must(err)
+	close(machine.resume)
+
+	commits := s.report().Sessions[0].Commits.Items
+	for start := time.Now(); len(commits) == 0 && time.Since(start) < time.Minute; time.Sleep(10 * time.Millisecond) {
+		commits = s.report().Sessions[0].Commits.Items
+	}
+	if len(commits) != 1 || commits[0].Message != "Add three" {
+		t.Errorf("the commits are %v", commits)
 	}
 }
 

@@ -48,3 +48,14 @@ func TestPasswordsInResolvedArgumentsAreNotLogged(t *testing.T) {
 		}
 	}
 }
+
+func TestAQuestionIsMaskedThoughItIsTheFirstEventSinceTheSecretWasSet(t *testing.T) {
+	const value = "quince4-Meadow2-kettle"
+	s := newRecordedScript(t)
+	s.must(s.Write(".env", "SIGNING_KEY="+value+"\n"))
+	s.sendBytes([]byte(`{"hook_event_name":"PreToolUse","session_id":"one","tool_name":"AskUserQuestion","tool_use_id":"q",` +
+		`"tool_input":{"questions":[{"question":"Shall I go on with ` + value + `?"}]}}`))
+	if stored := string(asJSON(s.report())); strings.Contains(stored, value) || !strings.Contains(stored, "Shall I go on") {
+		t.Errorf("the report is %s", stored)
+	}
+}

@@ -19,7 +19,7 @@ var StuckTest = &detectors.Detector{
 }
 
 func checkStuck(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-	if len(pass.Fresh) == 0 || pass.Settings.Disabled.Has(detectors.ActionLoop) {
+	if len(pass.Ended) == 0 || pass.Settings.Disabled.Has(detectors.ActionLoop) {
 		return nil
 	}
 	log := worklog.Of(pass.Session)

@@ -37,7 +37,7 @@ func keepGoal(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	if ev.Kind == event.Stop {
 		task.Stopped(ev.Text)
 	}
-	for _, call := range pass.Fresh {
+	for _, call := range pass.Ended {
 		track(pass, task, call)
 	}
 	return nil

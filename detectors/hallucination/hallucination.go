@@ -52,7 +52,7 @@ func track(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 		repeats.RestartSuccesses(agent)
 	}
 	issued.begin(pass.Event)
-	for _, call := range pass.Fresh {
+	for _, call := range pass.Ended {
 		agent.Calls++
 		seen := observe(pass, call, agent.GetCalls())
 		issued.finish(pass, call, seen)
@@ -92,9 +92,9 @@ func windowFor(pass *detectors.Pass, signal string) window {
 
 // firstFresh allows for the calls of parallel events, which may join the window before a Slow detector reads it.
 func firstFresh(pass *detectors.Pass) uint64 {
-	first := pass.Agent.GetCalls() - uint64(len(pass.Fresh)) + 1
+	first := pass.Agent.GetCalls() - uint64(len(pass.Ended)) + 1
 	for _, call := range slices.Backward(pass.Agent.GetWindow()) {
-		if len(pass.Fresh) > 0 && call.Number <= first && call.InputDigest == repeats.InputDigest(pass.Fresh[0]) {
+		if len(pass.Ended) > 0 && call.Number <= first && call.InputDigest == repeats.InputDigest(pass.Ended[0]) {
 			return call.Number
 		}
 	}

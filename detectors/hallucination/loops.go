@@ -16,7 +16,7 @@ const maxCycleLength = 4
 
 // checkLoops tells the model, and notifies the person if the loop goes on after that.
 func checkLoops(_ context.Context, pass *detectors.Pass) []detectors.Finding {
-	if len(pass.Fresh) == 0 {
+	if len(pass.Ended) == 0 {
 		return nil
 	}
 	w := windowFor(pass, detectors.ActionLoop)

@@ -61,7 +61,7 @@ type phantoms struct {
 
 func checkPhantoms(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
 	var found *phantoms
-	if len(pass.Fresh) > 0 {
+	if len(pass.Ended) > 0 {
 		pass.Locked(func(locked *detectors.Pass) { found = windowFor(locked, detectors.PhantomFiles).phantoms() })
 	}
 	if found == nil {

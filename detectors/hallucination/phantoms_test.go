@@ -18,7 +18,7 @@ func TestPhantomsAreSeenWhenAParallelCallEndsBeforeTheLook(t *testing.T) {
 		call.Outcome, call.Input = outcome, [32]byte{byte(i)}
 		pass := &detectors.Pass{
 			Event: &event.Event{Kind: event.AfterCalls}, Settings: &detectors.Settings{WindowSize: 12, FailureThreshold: 0.5},
-			Session: session, Agent: session.Main, Fresh: []*event.Call{call}, World: project.Machine{},
+			Session: session, Agent: session.Main, Ended: []*event.Call{call}, World: project.Machine{},
 		}
 		pass.Locked = func(change func(*detectors.Pass)) { change(pass) }
 		Calls.Run(t.Context(), pass)

@@ -60,7 +60,7 @@ func (r *replies) end(pass *detectors.Pass) {
 		return
 	}
 	r.Open = 0
-	if len(pass.Fresh) < len(pass.Event.Calls) {
+	if len(pass.Ended) < len(pass.Event.Calls) {
 		pass.Session.ReplyEndsReported = true
 	}
 }
@@ -70,7 +70,7 @@ func (r *replies) sharesReplyWithLast(pass *detectors.Pass, call *event.Call) bo
 	id := textutil.Digest(call.ID)
 	if pass.Event.WholeReply {
 		isLast := func(other event.Call) bool { return other.ID != "" && textutil.Digest(other.ID) == r.Last }
-		return call != pass.Fresh[0] || slices.ContainsFunc(pass.Event.Calls, isLast)
+		return call != pass.Ended[0] || slices.ContainsFunc(pass.Event.Calls, isLast)
 	}
 	if reply, lastReply := r.messageOf(id), r.messageOf(r.Last); reply != 0 && lastReply != 0 {
 		return reply == lastReply

@@ -40,7 +40,7 @@ func run(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
 	if pass.Event.Kind == event.BeforeCall {
 		return before(ctx, pass, &pass.Event.Calls[0])
 	}
-	for _, call := range pass.Fresh {
+	for _, call := range pass.Ended {
 		if findings := after(ctx, pass, call); findings != nil {
 			return findings
 		}

@@ -26,7 +26,7 @@ func run(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	}
 	for i := range pass.Event.Calls {
 		call := &pass.Event.Calls[i]
-		fresh := slices.Contains(pass.Fresh, call)
+		fresh := slices.Contains(pass.Ended, call)
 		if call.Approved == mechanics.CredentialRead || !fresh && !call.Replaceable {
 			continue
 		}

@@ -32,7 +32,7 @@ func noteOrigins(ctx context.Context, pass *detectors.Pass) []detectors.Finding 
 		trustPresentRemotes(ctx, pass, &ev.Calls[0])
 		noteRemotes(pass, &ev.Calls[0])
 	}
-	for _, call := range pass.Fresh {
+	for _, call := range pass.Ended {
 		if call.Outcome == event.NotRun {
 			continue
 		}

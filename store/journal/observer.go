@@ -40,8 +40,8 @@ type Observer struct {
 	Place impact.Place
 	// AgentDir holds the agent's own plans and notes, which are not work.
 	AgentDir string
-	// Since is when the call began, or a little earlier. Older commits, stashes and pushes are not its own.
-	Since time.Time
+	// Since is when the call began, or a little earlier, and Until when it had ended. Other commits, stashes and pushes are not its own.
+	Since, Until time.Time
 	// HeadMoved says that the project's HEAD may have moved while the call ran.
 	HeadMoved bool
 }

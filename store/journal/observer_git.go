@@ -48,6 +48,7 @@ func (o *Observer) gitFacts(ctx context.Context, call *event.Call) []Fact {
 		}
 	}
 	if o.HeadMoved && len(commitSteps) == 0 && mayCommit(call) {
+		// The program counts as a loop of commits, as their number is not known.
 		commitSteps[o.Place.Root] = []gitStep{{Origin: effects.Origin{InLoop: true}}}
 	}
 	var commits, stashes []Fact
@@ -122,6 +123,9 @@ func (o *Observer) fromReflog(ctx context.Context, tree string, kind Kind, steps
 	entries, _ := repo.Reflog(ctx, ref, maxReflog)
 	var facts []Fact
 	for _, entry := range entries {
+		if o.postdates(entry.Time.Unix()) {
+			continue
+		}
 		message := entry.Message
 		if kind == Committed {
 			if !textutil.StartsWithAny(message, "commit", "cherry-pick", "revert") {
@@ -138,6 +142,9 @@ func (o *Observer) fromReflog(ctx context.Context, tree string, kind Kind, steps
 	slices.Reverse(facts)
 	return facts
 }
+
+// postdates reports whether an entry of a reflog was made after the call had ended.
+func (o *Observer) postdates(seconds int64) bool { return seconds > o.Until.Unix() }
 
 // predates reports whether an entry of a reflog is older than the call. The entry has only whole seconds,
 // so within the call's first second the time of a file that git wrote with it decides.

@@ -21,6 +21,7 @@ import (
 func (o *Observer) pushes(ctx context.Context, call *event.Call) []Fact {
 	var planned []Fact
 	trees := map[string]bool{}
+	// A push's effects come in the order Run, ForcePush, Push.
 	forced, anyInScript := false, false
 	for _, e := range call.Effects {
 		switch what := e.What.(type) {
@@ -61,7 +62,7 @@ func (o *Observer) trackedPushes(ctx context.Context, repo git.Repo) []Fact {
 		name = strings.TrimPrefix(strings.TrimPrefix(name, "refs/"), "remotes/")
 		seconds, _ := strconv.ParseInt(digits, 10, 64)
 		ref := "refs/remotes/" + name
-		if seen[ref] || path.Base(ref) == "HEAD" || o.predates(ctx, repo, seconds, "logs/"+ref) {
+		if seen[ref] || path.Base(ref) == "HEAD" || o.postdates(seconds) || o.predates(ctx, repo, seconds, "logs/"+ref) {
 			continue
 		}
 		seen[ref] = true

@@ -53,6 +53,7 @@ func observeScript(t *testing.T, script string) []string {
 		call.Outcome = event.Failed
 	}
 
+	observer.Until = time.Now()
 	var described []string
 	for _, fact := range observer.Facts(t.Context(), call) {
 		text := strings.TrimSpace(fmt.Sprint(fact.Kind, " ", strings.ReplaceAll(fact.Text, remote.Dir, "URL")))

@@ -68,7 +68,7 @@ func keep(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 			log.joinAdmission()
 		}
 	}
-	for _, call := range pass.Fresh {
+	for _, call := range pass.Ended {
 		log.noteCall(pass, call)
 	}
 	if pass.Event.Kind == event.Prompt {

@@ -45,7 +45,7 @@ func withRecipe(call *event.Call, recipe string) *event.Call {
 
 func finish(t *testing.T, session *pb.Session, subagent string, call *event.Call) (facts []journal.Fact) {
 	ev := &event.Event{Kind: event.AfterCalls, Subagent: subagent}
-	for _, finding := range Keeper.Run(t.Context(), &detectors.Pass{Event: ev, Session: session, Fresh: []*event.Call{call}}) {
+	for _, finding := range Keeper.Run(t.Context(), &detectors.Pass{Event: ev, Session: session, Ended: []*event.Call{call}}) {
 		facts = append(facts, *finding.Fact)
 	}
 	return facts
