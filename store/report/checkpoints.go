@@ -2,14 +2,30 @@ package report
 
 import (
 	"context"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/store/journal"
 )
 
-// readCheckpoints finds each session's entries.
+func readHistory(ctx context.Context, query Query) (*tally, error) {
+	all, err := readFacts(ctx, query)
+	if err == nil {
+		all.readCheckpoints(ctx)
+	}
+	return all, err
+}
+
+// readCheckpoints finds each session's entries, and counts the damaged ones.
 func (t *tally) readCheckpoints(ctx context.Context) {
-	for entry, err := range checkpoint.In(t.State).Find(checkpoint.Query{Since: t.Since, OldestFirst: true}) {
+	query := checkpoint.Query{Since: t.Since, OldestFirst: true}
+	// A name that is not UTF-8 is spelled otherwise in the checkpoints.
+	if filepath.IsAbs(t.Project) && !strings.ContainsRune(t.Project, utf8.RuneError) {
+		query.Project = checkpoint.Name(t.Project)
+	}
+	for entry, err := range checkpoint.In(t.State).Find(query) {
 		switch {
 		case ctx.Err() != nil:
 			return

@@ -19,6 +19,8 @@ const MaxListed = 20
 type Report struct {
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
+	// AllClear says that nothing needs the user, and that all of the history could be read. Every message that says so rests on it.
+	AllClear bool `json:"all_clear"`
 	// Needs has the most serious first, and Sessions those with a need and then the latest.
 	Needs    []*Need    `json:"needs"`
 	Sessions []*Session `json:"sessions"`
@@ -30,12 +32,6 @@ type Report struct {
 	DamagedCheckpoints int `json:"damaged_checkpoints,omitzero"`
 	journal.Gaps
 }
-
-// IsWhole reports whether all of the history could be read. If not, something may need the user that Needs lacks.
-func (r *Report) IsWhole() bool { return r.DamagedCheckpoints+r.BadLines+len(r.FullDays) == 0 }
-
-// AllClear reports whether nothing needs the user. Every message that says so asks here.
-func (r *Report) AllClear() bool { return len(r.Needs) == 0 && r.Earlier.IsZero() && r.IsWhole() }
 
 // NeedKind says why something needs the user.
 type NeedKind string
@@ -263,26 +259,25 @@ type Query struct {
 // Build makes the report, but for the changes to files, which package changes adds.
 // It holds one fact and one checkpoint at a time, and a bounded summary of each session.
 func Build(ctx context.Context, query Query) (*Report, error) {
-	all, err := readFacts(ctx, query)
+	all, err := readHistory(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	all.readCheckpoints(ctx)
 	all.checkStashes(ctx)
 	all.checkCommits(ctx)
-	return all.report(ctx), ctx.Err()
+	return all.report(ctx)
 }
 
-// Standing is Build for a caller that wants only the needs. It is much quicker.
+// Standing is Build without asking git about commits and stashes, which no need rests on.
 func Standing(ctx context.Context, query Query) (*Report, error) {
-	all, err := readFacts(ctx, query)
+	all, err := readHistory(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	return all.report(ctx), ctx.Err()
+	return all.report(ctx)
 }
 
-func (t *tally) report(ctx context.Context) *Report {
+func (t *tally) report(ctx context.Context) (*Report, error) {
 	report := &Report{Since: t.Since, Until: t.Now, Controls: t.controls.Items, Gaps: t.gaps, DamagedCheckpoints: t.damaged}
 	for _, session := range t.sessions {
 		needs := session.needs(t.Now)
@@ -300,6 +295,7 @@ func (t *tally) report(ctx context.Context) *Report {
 	slices.SortFunc(report.Sessions, func(a, b *Session) int {
 		return cmp.Or(min(b.Needs, 1)-min(a.Needs, 1), b.Last.Compare(a.Last), cmp.Compare(a.ID, b.ID))
 	})
-	report.Earlier = earlierNeed(ctx, t.Query, report.Needs)
-	return report
+	err := report.addEarlier(ctx, t.Query)
+	report.AllClear = len(report.Needs) == 0 && report.Earlier.IsZero() && report.DamagedCheckpoints+report.BadLines+len(report.FullDays) == 0
+	return report, cmp.Or(err, ctx.Err())
 }

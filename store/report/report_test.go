@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -104,12 +105,30 @@ func TestADamagedCheckpointIsCounted(t *testing.T) {
 	query := report.Query{State: t.TempDir(), Since: time.Now().Add(-time.Hour), Now: time.Now()}
 	store := checkpoint.In(query.State)
 	must(t, store.Open(7, &checkpoint.Entry{ID: "ab12cd34", Time: query.Now, Session: "one"}))
-	if !build(t, query).IsWhole() {
+	if !build(t, query).AllClear {
 		t.Error("a sound history is not whole")
 	}
 	must(t, os.Truncate(store.Dir()+"/open/7.json", 30))
-	if made := build(t, query); made.IsWhole() || made.DamagedCheckpoints != 1 {
+	standing, err := report.Standing(t.Context(), query)
+	must(t, err)
+	for _, made := range []*report.Report{build(t, query), standing} {
+		if made.AllClear || made.DamagedCheckpoints != 1 {
+			t.Errorf("%+v", made)
+		}
+	}
+}
+
+func TestAnUnreadNeedWhoseLineIsDamagedIsNotPassedInSilence(t *testing.T) {
+	query := report.Query{State: t.TempDir(), Since: morning.Add(-report.DefaultSpan), Now: morning}
+	refusal := journal.Fact{Kind: journal.Refused, Time: morning.Add(-60 * time.Hour), Session: "a", Project: "/shop"}
+	must(t, journal.In(query.State).Record(&refusal, journal.Log{}))
+	days, _ := filepath.Glob(query.State + "/activity/*.jsonl")
+	must(t, os.WriteFile(days[0], []byte("\x00\x00\x00\n"), 0o600))
+	if made := build(t, query); made.AllClear {
 		t.Errorf("%+v", made)
+	}
+	if line := report.TakeNotice(t.Context(), query.State, "/shop", morning); !strings.Contains(line, "--since 3d") {
+		t.Errorf("the line is %q", line)
 	}
 }
 
@@ -137,7 +156,7 @@ func TestATurnThatBeganBeforeTheSpanIsFollowed(t *testing.T) {
 		t.Fatalf("%+v", made)
 	}
 	must(t, report.Dismiss(query, made.Needs[0]))
-	if made := build(t, query); !made.AllClear() || len(made.Sessions) > 0 {
+	if made := build(t, query); !made.AllClear || len(made.Sessions) > 0 {
 		t.Errorf("%+v", made)
 	}
 }
@@ -185,7 +204,7 @@ func TestRowsThatWereLostInADatabasesLogAreNotBack(t *testing.T) {
 		t.Errorf("with no copy of the log: %+v", loss)
 	}
 	write(main+"-wal", "rows")
-	if made := build(t, query); !made.AllClear() {
+	if made := build(t, query); !made.AllClear {
 		t.Errorf("with the log back: %+v", made.Needs)
 	}
 }

@@ -15,18 +15,18 @@ import (
 // DefaultSpan is how far back a report looks unless it is told.
 const DefaultSpan = 12 * time.Hour
 
-// unseenNeeds returns the needs from a mark's time on that the user has not seen.
-func unseenNeeds(ctx context.Context, query Query, mark time.Time) ([]*Need, error) {
+// unseenNeeds returns the needs from a mark's time on that the user has not seen, and the gaps in which more may lie.
+func unseenNeeds(ctx context.Context, query Query, mark time.Time) ([]*Need, journal.Gaps, error) {
 	query.Since = mark
 	all, err := readFacts(ctx, query)
 	if err != nil {
-		return nil, err
+		return nil, journal.Gaps{}, err
 	}
 	var needs []*Need
 	for _, session := range all.sessions {
 		needs = append(needs, session.needs(query.Now)...)
 	}
-	return slices.DeleteFunc(needs, func(need *Need) bool { return need.Seen || need.Time.Before(mark) }), nil
+	return slices.DeleteFunc(needs, func(need *Need) bool { return need.Seen || need.Time.Before(mark) }), all.gaps, nil
 }
 
 func oldest(needs []*Need) time.Time {
@@ -40,27 +40,32 @@ func TakeNotice(ctx context.Context, state, project string, now time.Time) strin
 	if mark.IsZero() {
 		return ""
 	}
-	needs, err := unseenNeeds(ctx, Query{State: state, Now: now, Project: project}, mark)
-	if err != nil || !record.MarkTold(project) || len(needs) == 0 {
-		return ""
+	needs, gaps, err := unseenNeeds(ctx, Query{State: state, Now: now, Project: project}, mark)
+	switch {
+	case err != nil || !record.MarkTold(project):
+	case len(needs) > 0:
+		return "waiting for you in this project: " + Summary(needs) + ". See: " + Command(oldest(needs), now)
+	case gaps.BadLines > 0:
+		return "something may be waiting for you in this project, as part of the history is missing. See: " + Command(mark, now)
 	}
-	return "waiting for you in this project: " + Summary(needs) + ". See: " + Command(oldest(needs), now)
+	return ""
 }
 
-// earlierNeed is the time of the oldest unseen need from before the report's span that it does not list, or zero.
-func earlierNeed(ctx context.Context, query Query, listed []*Need) time.Time {
+// addEarlier looks before the report's span for unseen needs that it does not list, and for damage that may hide one.
+func (r *Report) addEarlier(ctx context.Context, query Query) error {
 	mark := journal.In(query.State).UnreadSince(query.Project)
 	if mark.IsZero() || !mark.Before(query.Since) {
-		return time.Time{}
+		return nil
 	}
-	needs, _ := unseenNeeds(ctx, query, mark)
+	needs, gaps, err := unseenNeeds(ctx, query, mark)
+	r.BadLines = max(r.BadLines, gaps.BadLines)
 	needs = slices.DeleteFunc(needs, func(need *Need) bool {
-		return slices.ContainsFunc(listed, func(other *Need) bool { return other.ID == need.ID && other.Session == need.Session })
+		return slices.ContainsFunc(r.Needs, func(other *Need) bool { return other.ID == need.ID && other.Session == need.Session })
 	})
-	if len(needs) == 0 || !oldest(needs).Before(query.Since) {
-		return time.Time{}
+	if len(needs) > 0 && oldest(needs).Before(query.Since) {
+		r.Earlier = oldest(needs)
 	}
-	return oldest(needs)
+	return err
 }
 
 // MarkRead notes that the user has read a report, so that the next session says nothing of it.

@@ -56,7 +56,7 @@ func (a *app) activityReport() *cobra.Command {
 			default:
 				a.printf("%s", a.reportScreen().Activity(made))
 			}
-			if err == nil && check && !made.AllClear() {
+			if err == nil && check && !made.AllClear {
 				return errReported
 			}
 			// A report that an agent or a script ran does not count as read by the user.

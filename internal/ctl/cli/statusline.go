@@ -12,6 +12,7 @@ import (
 
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/ctl/client"
+	"guardrails/internal/health"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -47,7 +48,11 @@ func (a *app) reportWindow(ctx context.Context, input []byte) *pb.StatusResponse
 	} else if answer.GetSession() == nil {
 		return &pb.StatusResponse{}
 	}
-	return &pb.StatusResponse{Sessions: []*pb.SessionStatus{answer.GetSession()}}
+	status := &pb.StatusResponse{Sessions: []*pb.SessionStatus{answer.GetSession()}}
+	if answer.GetSession().GetUnreported() > 0 {
+		status.Problems = []*pb.Problem{health.Unreported.With("no hook reports this session's calls")}
+	}
+	return status
 }
 
 // projectNeeds is the report of one project for the status line, or nil if it can't be made in time.

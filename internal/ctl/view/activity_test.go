@@ -84,7 +84,7 @@ func TestActivityScreens(t *testing.T) {
 	s := morningScreen
 	golden.Check(t, "testdata/activity-night.txt", s.Activity(night(unchanged)))
 	golden.Check(t, "testdata/activity-week.txt", s.Activity(week()))
-	golden.Check(t, "testdata/activity-empty.txt", s.Activity(&report.Report{Since: s.Now.Add(-report.DefaultSpan)}))
+	golden.Check(t, "testdata/activity-empty.txt", s.Activity(&report.Report{AllClear: true, Since: s.Now.Add(-report.DefaultSpan)}))
 	golden.Check(t, "testdata/activity-full.txt", s.ActivityInFull(night(unchanged)))
 	golden.Check(t, "testdata/activity-night.md", s.Markdown(night(unchanged)))
 }

@@ -44,7 +44,7 @@ func (s Screen) sessionTime(session *report.Session) string {
 func (s Screen) headline(r *report.Report) string {
 	var needs string
 	switch {
-	case r.AllClear():
+	case r.AllClear:
 		needs = "nothing needs you"
 	case len(r.Needs) == 1:
 		needs = "1 thing needs you"

@@ -197,22 +197,22 @@ func (s Screen) StatusLine(r *Report) string {
 	for i := range r.Sessions {
 		session := &r.Sessions[i]
 		l = join(l, say(plain, "  "), gauge(session, 8), say(plain, "  "), strip(session.Recent, 8))
-		l = join(l, say(plain, "  "), s.whatToDo(session, r.Standing))
+		l = join(l, say(plain, "  "), s.whatToDo(session, r))
 	}
 	return l.render(s.Colour) + "\n"
 }
 
 // whatToDo says whether the user should act.
-func (s Screen) whatToDo(session *Session, standing *report.Report) line {
+func (s Screen) whatToDo(session *Session, r *Report) line {
 	if session.Needs != "" {
 		return say(yellow, "◆ "+session.Needs)
 	} else if last := session.LastFinding; last != nil && last.Verdict == "warn" && s.Now.Sub(last.Time) < recentFor {
 		return join(say(yellow, last.Signal), say(faint, ": see guardrailsctl status"))
 	}
-	switch {
-	case standing == nil:
+	switch standing := r.Standing; {
+	case standing == nil, standing.AllClear && !r.Protected:
 		return nil
-	case standing.AllClear():
+	case standing.AllClear:
 		return say(faint, "nothing to do")
 	case !standing.Earlier.IsZero(), slices.ContainsFunc(standing.Needs, func(need *report.Need) bool { return !need.Seen }):
 		return join(say(yellow, "◆ waiting for you"), say(faint, ": guardrailsctl report"))
