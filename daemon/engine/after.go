@@ -24,8 +24,8 @@ func (e *Engine) after(ctx context.Context, s *scope) []detectors.Finding {
 	// Learn the secrets again, as the calls may have changed them, before any text is stored.
 	knownSecrets := e.learnSecrets(ctx, s.Request)
 
-	// Scan for what the calls changed, in databases and in files. Both scans run beside the next steps.
-	databaseScans := e.startDatabaseScans(s, ended)
+	// Scan for what the calls changed, in databases and in files. Both run beside the next steps.
+	databaseLooks := e.lookAtDatabasesAfter(s, ended)
 	awaitFileScan := e.startFileScan(ctx, s, ended)
 
 	// Update which files are the session's own.
@@ -39,7 +39,7 @@ func (e *Engine) after(ctx context.Context, s *scope) []detectors.Finding {
 
 	// Wait for the scans, and record the findings. The reply also has the session's news, such as work that a scan found lost.
 	awaitFileScan()
-	e.awaitDatabaseScans(ctx, databaseScans)
+	e.awaitDatabaseLooks(ctx, databaseLooks)
 	return s.recordAndWarn(slices.Concat(e.collectNews(ctx, s, past), findings))
 }
 

@@ -22,8 +22,8 @@ func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
 		return nil
 	}
 
-	// Start to copy the databases that have changed. That runs beside the next steps, and Save waits for it.
-	databaseCopies := e.startDatabaseCopies(s)
+	// Look at the databases, which copies those that have changed. That runs beside the next steps, and Save waits for it.
+	databaseLooks := e.lookAtDatabases(s)
 
 	// Detect: open the call's record, collect what the session has yet to be told, and let the detectors add their verdicts.
 	opened := s.session.openCall(s.Request)
@@ -34,16 +34,16 @@ func (e *Engine) before(ctx context.Context, s *scope) []detectors.Finding {
 	// Decide. No later step changes the decision.
 	decided := e.decide(ctx, s, judged, objections)
 
-	// Save what the call may change. Each step returns what the reply may say of its undo.
-	fileUndo := e.saveFiles(ctx, s, judged, decided)
-	databaseUndo := e.saveDatabases(ctx, s, decided, databaseCopies)
+	// Save what the call may change. Both steps return what the reply may say of the copies.
+	undoSentence := e.saveFiles(ctx, s, judged, decided)
+	databases := e.saveDatabases(ctx, s, decided, databaseLooks)
 
 	// Record the warnings and the decision (once, if the call is announced twice), keep the effects for after, and word the reply.
 	reply := s.recordAndWarn(slices.Concat(news, warnings, decided.warnings))
-	if isNew := s.session.keepForEnd(s.Event, opened, decided, judged.writes); isNew {
+	if isNew := s.session.noteDecision(s.Event, opened, decided, judged.writes); isNew {
 		s.recordDecision(decided)
 	}
-	return append(reply, s.explain(decided, databaseUndo, fileUndo, opened.repeated)...)
+	return append(reply, s.explain(decided, databases, undoSentence, opened.repeated)...)
 }
 
 // catchUp notes that the session is at work, and reads its transcript's new lines, which it returns for the detectors.

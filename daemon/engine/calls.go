@@ -51,8 +51,8 @@ type effectsKey struct {
 func (s *Session) openCall(request *Request) (opened openedCall) {
 	s.Update(func(state *pb.Session) {
 		touchAgent(state, request)
-		s.lastDigest = 0
-		opened.record = recordOf(state, request.Event, &request.Event.Calls[0])
+		s.expectNoEcho()
+		opened.record = findOrAddRecord(state, request.Event, &request.Event.Calls[0])
 		opened.repeated = opened.record.GetStartedUnixNano() != 0
 		if !opened.repeated {
 			opened.record.StartedUnixNano = time.Now().UnixNano()
@@ -61,8 +61,8 @@ func (s *Session) openCall(request *Request) (opened openedCall) {
 	return opened
 }
 
-// keepForEnd keeps a call's effects, writes and objection for closeCalls. It reports whether the decision is new for the call.
-func (s *Session) keepForEnd(ev *event.Event, opened openedCall, decided *decision, writes []*pb.PendingWrite) (isNew bool) {
+// noteDecision keeps a call's objection, effects and writes for closeCalls. It reports whether the decision is new for the call.
+func (s *Session) noteDecision(ev *event.Event, opened openedCall, decided *decision, writes []*pb.PendingWrite) (isNew bool) {
 	call, record := &ev.Calls[0], opened.record
 	s.Update(func(state *pb.Session) {
 		isNew = !opened.repeated
@@ -106,10 +106,10 @@ func (s *Session) closeCalls(request *Request) (ended []endedCall) {
 	ev := request.Event
 	s.Update(func(state *pb.Session) {
 		touchAgent(state, request)
-		s.lastDigest = 0
+		s.expectNoEcho()
 		for i := range ev.Calls {
 			call := &ev.Calls[i]
-			record := recordOf(state, ev, call)
+			record := findOrAddRecord(state, ev, call)
 			settleObjection(state, record.GetObjection(), call)
 			if !record.GetEnded() {
 				state.Calls++
@@ -196,8 +196,8 @@ func takeAdvice(state *pb.Session) (advice string) {
 	return advice
 }
 
-// recordOf finds a call's record, or adds one. For an agent that gives no ids, it also makes up the call's id.
-func recordOf(state *pb.Session, ev *event.Event, call *event.Call) *pb.CallRecord {
+// findOrAddRecord finds a call's record, or adds one. For an agent that gives no ids, it also makes up the call's id.
+func findOrAddRecord(state *pb.Session, ev *event.Event, call *event.Call) *pb.CallRecord {
 	if call.ID != "" {
 		key := textutil.Digest(call.ID)
 		if record := findRecord(state, key); record != nil {

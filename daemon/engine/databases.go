@@ -60,8 +60,8 @@ type savedDatabases struct {
 	isUncovered bool
 }
 
-// startDatabaseCopies has the project's databases copied if they have changed, while the rest of the hook runs.
-func (e *Engine) startDatabaseCopies(s *scope) database.Looks {
+// lookAtDatabases has the project's databases copied if they have changed, while the rest of the hook runs.
+func (e *Engine) lookAtDatabases(s *scope) database.Looks {
 	if !e.keepsDatabases(s) || !mayChangeDatabase(&s.Event.Calls[0]) {
 		return nil
 	}
@@ -129,8 +129,8 @@ func (e *Engine) describeDatabases(ctx context.Context, s *scope, current map[da
 	return saved
 }
 
-// startDatabaseScans has the project's databases checked for what the ended calls changed. It does not wait.
-func (e *Engine) startDatabaseScans(s *scope, ended []endedCall) (looks database.Looks) {
+// lookAtDatabasesAfter has the project's databases checked for what the ended calls changed. It does not wait.
+func (e *Engine) lookAtDatabasesAfter(s *scope, ended []endedCall) (looks database.Looks) {
 	if !e.keepsDatabases(s) {
 		return nil
 	}
@@ -150,8 +150,8 @@ func (e *Engine) startDatabaseScans(s *scope, ended []endedCall) (looks database
 	return looks
 }
 
-// awaitDatabaseScans waits only for small databases, so that the reply can tell of their loss.
-func (e *Engine) awaitDatabaseScans(ctx context.Context, looks database.Looks) {
+// awaitDatabaseLooks waits only for small databases, so that the reply can tell of their loss.
+func (e *Engine) awaitDatabaseLooks(ctx context.Context, looks database.Looks) {
 	if len(looks) == 0 {
 		return
 	}

@@ -80,6 +80,7 @@ type Request struct {
 // At most one finding is an Ask or a Deny, and at most one has a Rewrite.
 func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Finding {
 	s := e.scopeOf(request)
+	// If the person has rewound the work, the event is judged by the goal of that time.
 	e.FollowRewinds(s.session)
 	switch request.Event.Kind {
 	case event.Waiting:

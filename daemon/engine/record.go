@@ -117,7 +117,7 @@ func (s *scope) recordApproval(call endedCall) {
 	}
 }
 
-// recordResults notes a call's edits, and those of its commits, stashes and pushes that git confirms.
+// recordResults notes the edits, commits, stashes and pushes that a call really made.
 func (e *Engine) recordResults(ctx context.Context, s *scope, call endedCall) {
 	observer := journal.Observer{
 		World: e.World, Place: impact.Place{Home: e.World.Real(e.Dirs.Home), Root: s.Project.Root},

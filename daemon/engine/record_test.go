@@ -202,6 +202,29 @@ func TestOnlyCommitsAndStashesThatWereMadeAreReported(t *testing.T) {
 	}
 }
 
+func TestOnlyPushesThatWereMadeAreReported(t *testing.T) {
+	s := newRecordedScript(t)
+	remote := t.TempDir()
+	_, err := s.Home.Run("sh", "-c", `git init -q --bare "$0" && git remote add origin "$0"`, remote)
+	s.must(err)
+	s.reallyRun("grep -q missing notes.txt && git push origin HEAD:skipped; git status")
+	s.reallyRun("grep -q one notes.txt && git push -q origin HEAD:quiet; git status")
+
+	release := s.call("Bash", harness.Input{Command: "release-tool minor"})
+	s.before(release)
+	_, err = s.Home.Run("sh", "-c", "git commit -q --allow-empty -m Release && git push -q origin HEAD:released")
+	s.must(err)
+	s.succeed(release, "Done")
+
+	var pushed []string
+	for _, push := range s.report().Sessions[0].Pushes.Items {
+		pushed = append(pushed, push.Target)
+	}
+	if slices.Sort(pushed); !slices.Equal(pushed, []string{"origin quiet", "origin released"}) {
+		t.Errorf("the pushes are %q", pushed)
+	}
+}
+
 // slowReflog is a machine on which the first reading of a reflog outlasts its deadline, and the next waits for resume.
 type slowReflog struct {
 	project.Machine

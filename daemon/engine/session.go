@@ -169,6 +169,9 @@ func (s *Session) noteTurn(ev *event.Event) {
 	}
 }
 
+// expectNoEcho is for an event about calls: the same prompt or stop after it is a new one. The lock is held.
+func (s *Session) expectNoEcho() { s.lastDigest = 0 }
+
 // startJob runs a job unless one is under way. The lock is held.
 func (s *Session) startJob(job detectors.Job) bool {
 	if s.busy {

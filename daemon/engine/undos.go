@@ -43,7 +43,7 @@ func (e *Engine) newUndos(s *scope) []detectors.Finding {
 	return nil
 }
 
-// FollowRewinds takes a session's goal back with its work. If there was no undo, it costs one stat.
+// FollowRewinds sets a session's goal back to what it was, if the person has rewound its work. If there was no undo, it costs one stat.
 func (e *Engine) FollowRewinds(session *Session) {
 	var seen int64
 	session.locked(func(state *pb.Session) {

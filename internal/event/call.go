@@ -113,7 +113,7 @@ type Call struct {
 	Replaceable bool
 	// Approved names the rule that the person let this call past.
 	Approved string
-	// Effects are what the call does. The engine resolves them once for each event, before any check runs.
+	// Effects are what the call does. The engine resolves them before it runs, and keeps them for its end.
 	Effects []effects.Effect
 }
 

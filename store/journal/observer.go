@@ -47,7 +47,8 @@ type Observer struct {
 }
 
 // Facts returns what a finished call did, without the time and place.
-// The call's effects are those from before it ran. Git is asked only if one of them is a commit, a stash or a push, or if HeadMoved.
+// The call's effects are those from before it ran. Git is asked only if one of them is a commit, a stash or a push,
+// or if an unknown program seems to have made one.
 func (o *Observer) Facts(ctx context.Context, call *event.Call) []Fact {
 	if call.Outcome == event.NotRun || call.Action() != event.Shell && call.Outcome.IsFailure() {
 		return nil

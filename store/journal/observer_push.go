@@ -18,6 +18,7 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
+// pushes takes a typed push at its word. One that may not have run, or that only a program could have made, must have left a trace.
 func (o *Observer) pushes(ctx context.Context, call *event.Call) []Fact {
 	var planned []Fact
 	trees := map[string]bool{}
@@ -38,7 +39,11 @@ func (o *Observer) pushes(ctx context.Context, call *event.Call) []Fact {
 			}
 		}
 	}
-	if !anyInScript {
+	if len(planned) == 0 && mayCommit(call) && (o.HeadMoved || printsPush(call)) {
+		// Its output alone is no proof, as it may be a log of another machine's.
+		return o.trackedPushes(ctx, git.In(o.World, o.Place.Root))
+	}
+	if !anyInScript && (len(trees) == 0 || !mayHaveSkippedPush(call)) {
 		return planned
 	}
 	delete(trees, "")
@@ -47,6 +52,13 @@ func (o *Observer) pushes(ctx context.Context, call *event.Call) []Fact {
 		tracked = append(tracked, o.trackedPushes(ctx, git.In(o.World, tree))...)
 	}
 	return append(tracked, printedPushes(call, tracked)...)
+}
+
+// mayHaveSkippedPush is for a line such as `make test && git push; git status`, where neither git's words nor the exit code tell.
+func mayHaveSkippedPush(call *event.Call) bool {
+	runs := effects.Runs(call.Effects)
+	at := slices.IndexFunc(runs, func(run effects.Run) bool { return run.Program == "git" && run.Fits("push") })
+	return at > 0 && at < len(runs)-1 && !strings.Contains(call.Output, " -> ") && !pushFailed(call)
 }
 
 // trackedPushes are those that moved a remote-tracking branch during the call.
@@ -121,6 +133,9 @@ func pushFailed(call *event.Call) bool {
 	if textutil.Mentions(call.Output, pushErrors...) || textutil.Mentions(call.Output, remoteErrors...) {
 		return true
 	}
-	wentThrough := strings.Contains("\n"+call.Output, "\nTo ") && strings.Contains(call.Output, " -> ")
-	return call.Outcome.IsFailure() && !wentThrough
+	return call.Outcome.IsFailure() && !printsPush(call)
+}
+
+func printsPush(call *event.Call) bool {
+	return strings.Contains(call.Output, " -> ") && strings.Contains("\n"+call.Output, "\nTo ")
 }
