@@ -310,3 +310,24 @@ func TestDiffMasksSecretsAndForgetPurgesThem(t *testing.T) {
 	w.says(w.ctlFails("undo", id), "its copies were purged")
 	w.says(w.text("src/pay.py"), "plain")
 }
+
+func TestForgetNamesTheHistoryThatHoldsAFileAndPurgesItOnlyByForce(t *testing.T) {
+	const committed = "echo KEY=1 >key; echo work >work; git add -A; git commit -qm Work"
+	const pushedBulk = "head -c 1100000 /dev/urandom >bulk; git add -A; git commit -qm Bulk; git update-ref refs/remotes/origin/main HEAD\n"
+	for holder, test := range map[string]struct{ setup, command string }{
+		".git":            {committed, "rm -rf .git"},
+		"unpushed.bundle": {pushedBulk + committed, "rm -rf .git"},
+		"stash":           {"echo KEY=1 >key; echo work >work; git stash -qu", "git stash clear && git gc -q --prune=now"},
+	} {
+		t.Run(holder, func(t *testing.T) {
+			w := newWorkspace(t, test.setup)
+			w.policy("[checkpoints]\nmax_file_mb = 1\n")
+			w.prompt()
+			id := w.bash(test.command).id()
+			w.says(w.ctlFails("undo", "--forget", "key"), "in the copy of "+holder, "checkpoint "+id, "--force")
+			w.says(w.ctl("undo", "--forget", "key", "--force"), "Purged the copy of "+holder)
+			w.ctl("undo", "--forget", "key")
+			w.ctlFails("undo", id)
+		})
+	}
+}

@@ -8,111 +8,134 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
+	"guardrails/internal/git/project"
 )
 
-// Forget deletes every copy of a file, or of the files below a folder, and returns how many there were.
-// Another file with the very same content loses its copy too, and a pack of commits that holds the file goes whole.
-func (s *Store) Forget(ctx context.Context, path string) (int, error) {
-	ids := map[string]bool{}
-	if id, err := IDOf(ctx, path, ""); err == nil {
-		ids[id] = true
-	}
-	faults := s.forgetInEntries(path, ids)
-	objects, pieces := s.filesToForget(path, ids)
-	purged := len(objects)
-	s.eachPack(func(pack string, _ fs.FileInfo, _ series) {
-		list, _ := os.ReadFile(pack + ".paths")
-		if slices.ContainsFunc(git.Records(string(list)), func(held string) bool { return pathutil.Inside(held, path) }) {
-			purged++
-			for _, suffix := range packSuffixes {
-				objects = append(objects, pack+suffix)
-			}
-		}
-	})
-	for _, file := range slices.Concat(objects, pieces) {
-		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
-			faults = errors.Join(faults, err)
-		}
-	}
-	if purged > 0 {
-		faults = errors.Join(faults, s.MarkPurged())
-	}
-	return purged, faults
+// Purge is what Forget did.
+type Purge struct {
+	// Versions counts the copies that were deleted.
+	Versions int
+	// Alike are the other files that lost a copy, as it had the very same content.
+	Alike []Name
+	// Holders were deleted only with force.
+	Holders []Holder
+	// InGit says that the repository has the file in commits which will be copied again.
+	InGit bool
 }
 
-// forgetInEntries marks the entries' copies of a path as gone, and adds their ids to a set.
-func (s *Store) forgetInEntries(path string, ids map[string]bool) (faults error) {
-	forgetIn := func(entry *Entry) (changed bool) {
-		for version, change := range entry.versions() {
-			if change == nil || version.Kind != File || version.Gap != "" || !pathutil.Inside(string(change.Path), path) {
-				continue
-			}
-			ids[version.ID] = true
+// forgetting is one run of Forget.
+type forgetting struct {
+	*Store
+	Purge
+	path  string
+	force bool
+	// in is the project that holds the path.
+	in project.Project
+	// contents are the ids that the file has had, and doomed those of the holders that go.
+	contents, doomed map[string]bool
+	// history has the ids that entries name for git's data, and others those that they name for other files.
+	history map[string]bool
+	others  map[string]Name
+	removed bool
+	faults  error
+}
+
+// Forget deletes every copy of a file, or of the files below a folder. Where git's history holds it together with
+// other work, that is only listed, unless force is set.
+func (s *Store) Forget(ctx context.Context, path string, force bool) (Purge, error) {
+	f := &forgetting{Store: s, path: path, force: force, in: project.Find(path)}
+	f.contents, f.doomed, f.history, f.others = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]Name{}
+	if id, err := IDOf(ctx, path, ""); err == nil {
+		f.contents[id] = true
+	}
+	f.rewriteEntries(f.forgetVersions)
+	// An empty file says nothing, and many others share its id.
+	delete(f.contents, git.BlobID("", nil))
+	f.forgetInMirrors(ctx)
+	f.rewriteEntries(f.forgetHistory)
+	for _, file := range f.filesToForget() {
+		f.remove(file)
+	}
+	if f.removed {
+		f.faults = errors.Join(f.faults, s.MarkPurged())
+	}
+	slices.Sort(f.Alike)
+	f.Alike = slices.Compact(f.Alike)
+	return f.Purge, errors.Join(f.faults, ctx.Err())
+}
+
+func (f *forgetting) remove(file string) {
+	if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+		f.removed, f.faults = true, errors.Join(f.faults, err)
+	}
+}
+
+// rewriteEntries passes over damaged entries. The copies that those name are still found by their labels.
+func (f *forgetting) rewriteEntries(change func(*Entry) (changed bool)) {
+	for key, entry := range f.OpenEntries() {
+		if change(entry) {
+			f.faults = errors.Join(f.faults, f.Open(key, entry))
+		}
+	}
+	for entry, err := range f.Find(Query{Finished: true}) {
+		if err == nil && change(entry) {
+			f.faults = errors.Join(f.faults, f.Write(entry))
+		}
+	}
+}
+
+// forgetVersions marks an entry's copies of the path as gone.
+func (f *forgetting) forgetVersions(entry *Entry) (changed bool) {
+	for version, change := range entry.versions() {
+		switch {
+		case version.ID == "":
+		case change != nil && pathutil.Inside(string(change.Path), f.path):
+			f.contents[version.ID] = true
 			if version.InStore() {
 				version.Gap, changed = Forgotten, true
 			}
-		}
-		for i := range entry.Refs {
-			if ref := &entry.Refs[i]; ref.Pack.InStore() && s.packHolds(ref, path) {
-				ids[ref.Pack.ID], ref.Pack.Gap, changed = true, Forgotten, true
-			}
-		}
-		return changed
-	}
-	for key, entry := range s.OpenEntries() {
-		if forgetIn(entry) {
-			faults = errors.Join(faults, s.Open(key, entry))
+		case change == nil || f.historyAt(string(change.Path)) != "":
+			f.history[version.ID] = true
+		case version.InStore():
+			f.others[version.ID] = change.Path
 		}
 	}
-	// The copies that a damaged entry names are still found by their labels.
-	for entry, err := range s.Find(Query{Finished: true}) {
-		if err == nil && forgetIn(entry) {
-			faults = errors.Join(faults, s.Write(entry))
-		}
-	}
-	return faults
+	return changed
 }
 
-// packHolds reports whether the pack of a dropped ref has a path, or a file below it.
-func (s *Store) packHolds(ref *RefChange, path string) bool {
-	var listing strings.Builder
-	if !ref.Listing.InStore() || s.Copy(&listing, ref.Listing) != nil {
-		return false
-	}
-	for line := range strings.Lines(listing.String()) {
-		_, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if name != "" && pathutil.Inside(string(ref.Tree)+"/"+name, path) {
-			return true
-		}
-	}
-	return false
-}
-
-// filesToForget lists the objects that have some ids or came from a path, and the pieces that only they need.
-func (s *Store) filesToForget(path string, ids map[string]bool) (objects, pieces []string) {
+// filesToForget lists the objects that go, and the pieces that only they need.
+func (f *forgetting) filesToForget() (objects []string) {
 	doomed, needed := map[string]bool{}, map[string]bool{}
-	eachFile(filepath.Join(s.dir, piecesDir), func(piece string, _ fs.FileInfo) {
-		if source, _ := s.describe(piece); pathutil.Inside(source, path) {
+	eachFile(filepath.Join(f.dir, piecesDir), func(piece string, _ fs.FileInfo) {
+		if source, _ := f.describe(piece); pathutil.Inside(source, f.path) || f.historyAt(source) != "" {
 			doomed[piece] = true
 		}
 	})
-	eachFile(filepath.Join(s.dir, objectsDir), func(object string, _ fs.FileInfo) {
-		source, itsPieces := s.describe(object)
+	eachFile(filepath.Join(f.dir, objectsDir), func(object string, _ fs.FileInfo) {
+		id := idAt(object)
+		source, itsPieces := f.describe(object)
+		isCopy := f.contents[id] || pathutil.Inside(source, f.path)
+		if isCopy {
+			f.Versions++
+		}
 		set := needed
-		if ids[idAt(object)] || pathutil.Inside(source, path) {
+		// History that no entry names can't be searched, nor brought back.
+		if isCopy || f.doomed[id] || !f.history[id] && f.others[id] == "" && f.historyAt(source) != "" {
 			objects, set = append(objects, object), doomed
+			if other := f.others[id]; other != "" {
+				f.Alike = append(f.Alike, other)
+			}
 		}
 		for _, piece := range itsPieces {
 			set[piece] = true
 		}
 	})
 	maps.DeleteFunc(doomed, func(piece string, _ bool) bool { return needed[piece] })
-	return objects, slices.Collect(maps.Keys(doomed))
+	return slices.AppendSeq(objects, maps.Keys(doomed))
 }
 
 func (s *Store) purgeMark() string { return filepath.Join(s.dir, "purged") }

@@ -185,12 +185,42 @@ func TestExcludedAndForgottenFilesAreInNoPack(t *testing.T) {
 	forgotten := f.commit(".env", "KEY=2")
 	f.must(f.KeepUnpushed(t.Context(), f.project, options))
 	f.wipe()
-	if count, err := f.Forget(t.Context(), f.project+"/.env"); count != 1 || err != nil {
-		t.Errorf("purged %d, %v", count, err)
+	if purge, err := f.Forget(t.Context(), f.project+"/.env", true); len(purge.Holders) != 1 || err != nil {
+		t.Errorf("%+v, %v", purge, err)
 	}
 	f.assertGap(excluded, NotInGit)
 	f.assertGap(forgotten, NotInGit)
 	f.assertGap(notes, "")
+}
+
+func TestForgetFindsAFileThatAPackListsUnderAnotherName(t *testing.T) {
+	inBothFormats(t, func(f *repoFixture, _ string) {
+		f.commit("keys/api", "KEY=1")
+		f.repo.Git("mv", "keys/api", "renamed")
+		f.commit("notes", "text")
+		f.keep()
+		f.commit("notes", "more")
+		f.keep()
+		purge, err := f.Forget(f.t.Context(), f.project+"/keys/api", false)
+		if f.must(err); !purge.InGit || len(purge.Holders) > 0 || len(f.packs()) != 1 {
+			f.t.Errorf("%+v, with the packs %q left", purge, f.packs())
+		}
+	})
+}
+
+func TestForgetNamesARefsPackThatHasNoListing(t *testing.T) {
+	f := newRepoFixture(t)
+	pack, err := f.SaveText(f.project+"/.git/refs/stash", "", "an earlier release's pack")
+	f.must(err)
+	orphan, err := f.SaveText(f.project+"/.git/refs/heads/old", "", "the pack of an entry that has expired")
+	f.must(err)
+	f.must(f.Write(&Entry{ID: "ab12cd34", Refs: []RefChange{{Tree: Name(f.project), Name: StashRef, Pack: pack}}}))
+	for _, force := range []bool{false, true} {
+		purge, err := f.Forget(t.Context(), f.project+"/.env", force)
+		if f.must(err); len(purge.Holders) != 1 || !purge.Holders[0].Unsure || f.Has(pack.ID) == force || f.Has(orphan.ID) {
+			t.Errorf("with force %t: %+v", force, purge)
+		}
+	}
 }
 
 func TestAFailureOfGitIsReturned(t *testing.T) {

@@ -131,8 +131,8 @@ func TestForgetPurgesEveryVersionOfAFile(t *testing.T) {
 	f.record("shop", f.deletion("secrets/.env", shared), f.deletion("notes", kept))
 	before := f.Generation()
 
-	if count, err := f.Forget(t.Context(), f.project+"/secrets"); count != 3 || err != nil {
-		t.Errorf("purged %d, %v", count, err)
+	if purge, err := f.Forget(t.Context(), f.project+"/secrets", false); purge.Versions != 3 || err != nil {
+		t.Errorf("purged %d, %v", purge.Versions, err)
 	}
 	if f.Has(unnamed.ID) || f.Has(shared.ID) || f.Has(large.ID) || f.Size() > 100*kilobyte {
 		t.Errorf("still there: %q", f.storedFiles(""))
@@ -150,8 +150,8 @@ func TestForgetSparesThePiecesOfAnotherFile(t *testing.T) {
 	f.save("dump", append(bytes.Clone(content), "KEY=1"...))
 	other := f.save("other", content)
 	before := len(f.storedFiles(piecesDir))
-	if count, err := f.Forget(t.Context(), f.project+"/dump"); count != 1 || err != nil || len(f.storedFiles(piecesDir)) != before-1 {
-		t.Errorf("purged %d, %v; %d of %d pieces are left", count, err, len(f.storedFiles(piecesDir)), before)
+	if purge, err := f.Forget(t.Context(), f.project+"/dump", false); purge.Versions != 1 || err != nil || len(f.storedFiles(piecesDir)) != before-1 {
+		t.Errorf("purged %d, %v; %d of %d pieces are left", purge.Versions, err, len(f.storedFiles(piecesDir)), before)
 	}
 	f.assertReads(other, content)
 }

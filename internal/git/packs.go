@@ -47,6 +47,49 @@ func (c Command) IndexPack(ctx context.Context, pack string) error {
 	return c.Run(ctx, io.Discard, "--git-dir=.", "index-pack", pack)
 }
 
+// IDsInPack lists the objects of NAME.pack, from NAME.idx. The command's folder is as for IndexPack.
+func (c Command) IDsInPack(ctx context.Context, name string) (ids []string, err error) {
+	index, err := os.Open(name + ".idx")
+	if err != nil {
+		return nil, err
+	}
+	defer index.Close()
+	c.Input = index
+	out, err := c.Output(ctx, "--git-dir=.", "show-index")
+	for line := range strings.Lines(out) {
+		// A line has the offset, the id and a checksum.
+		ids = append(ids, strings.Fields(line)[1])
+	}
+	return ids, err
+}
+
+// HasAll reports whether the repository has each of some objects.
+func (c Command) HasAll(ctx context.Context, ids []string) bool {
+	c.Input = strings.NewReader(strings.Join(ids, "\n") + "\n")
+	out, err := c.Output(ctx, "cat-file", "--batch-check")
+	return err == nil && !strings.Contains(out, " missing\n")
+}
+
+// VersionsAt returns the ids that a path has in the commits of a bare repository, which may have no refs and lack some objects.
+func (c Command) VersionsAt(ctx context.Context, name string) map[string]bool {
+	all, _ := c.Output(ctx, "--git-dir=.", "cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)")
+	var asked strings.Builder
+	for line := range strings.Lines(all) {
+		if commit, ok := strings.CutPrefix(strings.TrimSpace(line), "commit "); ok {
+			asked.WriteString(commit + ":" + name + "\n")
+		}
+	}
+	c.Input = strings.NewReader(asked.String())
+	out, _ := c.Output(ctx, "--git-dir=.", "cat-file", "--batch-check=%(objectname)")
+	ids := map[string]bool{}
+	for line := range strings.Lines(out) {
+		if !strings.HasSuffix(line, " missing\n") {
+			ids[strings.TrimSpace(line)] = true
+		}
+	}
+	return ids
+}
+
 // InitBare makes a folder the least that git takes for a bare repository, with the algorithm of the id like.
 func InitBare(dir, like string) error {
 	config := "[core]\n\tbare = true\n"

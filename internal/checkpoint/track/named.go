@@ -131,7 +131,7 @@ func (r *Recorder) planRepository(ctx context.Context, c *call, workTree string)
 		return names
 	}
 	c.saved.Missing = append(c.saved.Missing, Missing{gitDir, "too large, so only commits that were never pushed are kept, as a bundle"})
-	bundle := workTree + "/unpushed.bundle"
+	bundle := workTree + "/" + checkpoint.BundleName
 	version := r.store.SaveOutput(ctx, bundle, limit, func(out io.Writer) error {
 		unpushed := []string{"--branches", "--tags", "--glob=refs/stas[h]", "--not", "--remotes"}
 		return git.Command{Dir: workTree}.Run(ctx, out, append([]string{"bundle", "create", "-q", "-"}, unpushed...)...)

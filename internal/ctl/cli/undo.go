@@ -14,10 +14,8 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/undo"
-	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git/project"
 	"guardrails/internal/secrets"
-	"guardrails/internal/text/textutil"
 	"guardrails/store/migrate"
 )
 
@@ -55,7 +53,7 @@ func (a *app) undo() *cobra.Command {
 			undoer := a.undoer(cmd.Context())
 			defer undoer.Close()
 			if choice.forget {
-				return a.forget(cmd.Context(), args)
+				return a.forget(cmd.Context(), args, choice.force)
 			}
 			scope, err := a.undoScope(choice, namesLast(args))
 			if err != nil {
@@ -79,12 +77,12 @@ func (a *app) undo() *cobra.Command {
 	}
 	choice.addTo(command)
 	flags := command.Flags()
-	flags.BoolVar(&choice.force, "force", false, "overwrite newer files too, after saving them")
+	flags.BoolVar(&choice.force, "force", false, "overwrite newer files too, after saving them; with --forget, purge the history that holds them")
 	flags.BoolVar(&choice.dryRun, "dry-run", false, "show what would be done")
 	flags.BoolVar(&choice.all, "all", false, "list ordinary edits too")
 	flags.BoolVar(&choice.forget, "forget", false, "purge every copy of the given files or folders")
 	flags.BoolVar(&a.asJSON, "json", false, "print the list, or what was done, as JSON")
-	for _, other := range []string{"session", "force", "clean", "dry-run", "json", "project", "since"} {
+	for _, other := range []string{"session", "clean", "dry-run", "json", "project", "since"} {
 		command.MarkFlagsMutuallyExclusive("forget", other)
 	}
 	return command
@@ -219,29 +217,6 @@ func planUndo(ctx context.Context, undoer *undo.Undoer, choice undoChoice, scope
 func storedPath(name string) string {
 	name, _ = filepath.Abs(name)
 	return filepath.Join(project.Machine{}.Real(filepath.Dir(name)), filepath.Base(name))
-}
-
-func (a *app) forget(ctx context.Context, names []string) error {
-	if len(names) == 0 {
-		return errors.New("--forget needs the path of a file or a folder")
-	}
-	for _, name := range names {
-		name = storedPath(name)
-		purged := 0
-		// What is written through a symlink is saved under the name of its target.
-		for _, spelling := range slices.Compact([]string{name, project.Machine{}.Real(name)}) {
-			count, err := checkpoint.In(a.dirs.State).Forget(ctx, spelling)
-			if err != nil {
-				return err
-			}
-			purged += count
-		}
-		a.printf("Purged %s of %s.\n", textutil.Count(purged, "version"), a.short(name))
-		if pathutil.Exists(pathutil.OS{}, name) {
-			a.printf("It will be copied again, unless the policy has it in exclude under [checkpoints].\n")
-		}
-	}
-	return nil
 }
 
 func (a *app) completeLoss(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
