@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"guardrails/internal/fs/files"
@@ -33,6 +34,8 @@ type forgetting struct {
 	Purge
 	path  string
 	force bool
+	// historyPath is compiled here, as every hook's fallback would pay for a global.
+	historyPath *regexp.Regexp
 	// in is the project that holds the path.
 	in project.Project
 	// contents are the ids that the file has had, and doomed those of the holders that go.
@@ -47,7 +50,7 @@ type forgetting struct {
 // Forget deletes every copy of a file, or of the files below a folder. Where git's history holds it together with
 // other work, that is only listed, unless force is set.
 func (s *Store) Forget(ctx context.Context, path string, force bool) (Purge, error) {
-	f := &forgetting{Store: s, path: path, force: force, in: project.Find(path)}
+	f := &forgetting{Store: s, path: path, force: force, in: project.Find(path), historyPath: regexp.MustCompile(historyPath)}
 	f.contents, f.doomed, f.history, f.others = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]Name{}
 	if id, err := IDOf(ctx, path, ""); err == nil {
 		f.contents[id] = true

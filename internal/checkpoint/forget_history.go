@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -43,6 +42,7 @@ func (f *forgetting) list(holder Holder) bool {
 // asIn spells the path as in a work tree whose history may have it. It is "" for any other.
 func (f *forgetting) asIn(tree string) string {
 	switch found := project.Find(tree); {
+	case strings.Contains(f.path, "/.git/"):
 	case found.Root == tree && found.Name == f.in.Name:
 		return tree + strings.TrimPrefix(f.path, f.in.Root)
 	case pathutil.Inside(f.path, tree), pathutil.Inside(tree, f.path):
@@ -52,11 +52,11 @@ func (f *forgetting) asIn(tree string) string {
 }
 
 // historyPath matches the sources of the copies that hold git's objects. The pack of a ref goes by that ref's path.
-var historyPath = regexp.MustCompile(`(?s)^(.*?)/(\.git/((.*/)?objects|refs|rr-cache|rebase-\w+)/.*|` + regexp.QuoteMeta(BundleName) + `)$`)
+const historyPath = `(?s)^(.*?)/(\.git/((.*/)?objects|refs|rr-cache|rebase-\w+)/.*|\Q` + BundleName + `\E)$`
 
 // historyAt returns the work tree of a copy's source if that is history which may have the path, and otherwise "".
 func (f *forgetting) historyAt(source string) string {
-	if match := historyPath.FindStringSubmatch(source); match != nil && f.asIn(match[1]) != "" {
+	if match := f.historyPath.FindStringSubmatch(source); match != nil && f.asIn(match[1]) != "" {
 		return match[1]
 	}
 	return ""

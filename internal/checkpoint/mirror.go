@@ -304,11 +304,21 @@ func (s *Store) eachPack(visit func(pack string, info fs.FileInfo, of series)) {
 	}
 }
 
-// KeepsRef reports whether the mirror and the remotes together have all of a ref whose .git folder was wiped.
-func (s *Store) KeepsRef(ref RefChange) bool {
-	m := mirror{dir: s.mirrorDir(string(ref.Tree)+"/.git", ref.Commit)}
-	m.series = readSeries(m.dir)
-	return m.Complete && slices.Contains(m.Tips, ref.Commit) && m.hasAllPacks()
+// KeepsRef reports whether the mirror has all that the repository lacks of a ref. If that was wiped, its remotes stand in for it.
+func (s *Store) KeepsRef(ctx context.Context, ref RefChange) bool {
+	tree := string(ref.Tree)
+	m := mirror{dir: s.mirrorDir(tree+"/.git", ref.Commit)}
+	if m.series = readSeries(m.dir); m.Complete && slices.Contains(m.Tips, ref.Commit) && m.hasAllPacks() {
+		return true
+	}
+	dir := s.mirrorDir(project.Find(tree).Repository, ref.Commit)
+	isInMirror := git.Command{Dir: dir}.Run(ctx, io.Discard, "--git-dir=.", "cat-file", "-e", ref.Commit) == nil
+	return isInMirror && checkWhole(ctx, git.Command{Dir: tree, Alternate: dir + "/objects"}, ref.Commit) == nil
+}
+
+// checkWhole fails if a commit needs an object that git can't find. Objects passes over those.
+func checkWhole(ctx context.Context, in git.Command, commit string) error {
+	return in.Run(ctx, io.Discard, "rev-list", "--objects", "--quiet", commit, "--not", "--branches", "--tags", "--remotes")
 }
 
 // ReturnCommit puts a commit, and all that it needs, back into a work tree's repository from the mirror.
@@ -325,6 +335,5 @@ func (s *Store) ReturnCommit(ctx context.Context, tree, commit string) error {
 	} else if err := repository.Unpack(ctx, &pack); err != nil {
 		return err
 	}
-	// Objects passes over what is missing, and this does not.
-	return repository.Run(ctx, io.Discard, "rev-list", "--objects", "--quiet", commit, "--not", "--branches", "--tags", "--remotes")
+	return checkWhole(ctx, repository, commit)
 }

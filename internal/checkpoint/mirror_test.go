@@ -223,6 +223,25 @@ func TestForgetNamesARefsPackThatHasNoListing(t *testing.T) {
 	}
 }
 
+func TestAPrunedStashThatTheMirrorHasCanBeMadeAgain(t *testing.T) {
+	f := newRepoFixture(t)
+	f.commit("notes", "text")
+	f.repo.Write("notes", "more")
+	f.repo.Git("stash", "-q")
+	ref := RefChange{Tree: Name(f.project), Name: StashRef, Commit: f.repo.Git("rev-parse", StashRef)}
+	f.keep()
+	f.repo.Git("stash", "clear")
+	f.repo.Git("gc", "-q", "--prune=now")
+	f.keep()
+	if !f.KeepsRef(t.Context(), ref) {
+		t.Error("it counts as gone")
+	}
+	f.must(os.RemoveAll(f.dir + "/" + mirrorsDir))
+	if f.KeepsRef(t.Context(), ref) {
+		t.Error("it counts as kept with no mirror")
+	}
+}
+
 func TestAFailureOfGitIsReturned(t *testing.T) {
 	f := newRepoFixture(t)
 	f.commit("notes", "text")

@@ -68,7 +68,7 @@ func (r *Reader) Gap(version Version) Gap {
 
 // HasRef reports whether a dropped ref can be made again: from its pack, from the mirror, or as git has not pruned it yet.
 func (r *Reader) HasRef(ref RefChange) bool {
-	return r.Gap(ref.Pack) == "" || r.store.KeepsRef(ref) || git.At(string(ref.Tree)).Resolve(r.ctx, ref.Commit+"^{object}") != ""
+	return r.Gap(ref.Pack) == "" || r.store.KeepsRef(r.ctx, ref) || checkWhole(r.ctx, git.Command{Dir: string(ref.Tree)}, ref.Commit) == nil
 }
 
 // Copy writes a version's content, and checks it against its id. If it fails, what it wrote must be thrown away.

@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -10,10 +11,12 @@ import (
 	"guardrails/store/journal"
 )
 
+// readHistory is all that a report rests on.
 func readHistory(ctx context.Context, query Query) (*tally, error) {
 	all, err := readFacts(ctx, query)
 	if err == nil {
 		all.readCheckpoints(ctx)
+		all.checkLosses(ctx)
 	}
 	return all, err
 }
@@ -44,5 +47,21 @@ func (t *tally) addEntry(entry *checkpoint.Entry) {
 	session.Checkpoints = append(session.Checkpoints, entry.Position())
 	if session.Project == "" {
 		session.Project, session.Worktree = journal.AsStored(string(entry.Project)), journal.AsStored(string(entry.Root))
+	}
+	if entry.LostWork() && !t.lost[entry.ID] {
+		session.addUnrecordedLoss(entry)
+	}
+}
+
+// addUnrecordedLoss adds the lost files of an entry whose fact is missing, as after a crash or on a full disk.
+func (s *sessionTally) addUnrecordedLoss(entry *checkpoint.Entry) {
+	var paths []string
+	for _, change := range entry.Changes {
+		if change.LostWork() {
+			paths = append(paths, string(change.Path))
+		}
+	}
+	if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) > 0 {
+		s.addLoss(&journal.Fact{ID: entry.ID, Time: entry.Time, Text: entry.Command, Paths: journal.Paths(paths), Files: len(paths)})
 	}
 }

@@ -30,9 +30,11 @@ type tally struct {
 	// earlier are the sessions from before the span that have not been seen in it.
 	earlier   map[string]*sessionTally
 	dismissed map[needKey]bool
-	controls  List[Control]
-	gaps      journal.Gaps
-	damaged   int
+	// lost has the ids of the losses that the journal has in the span.
+	lost     map[string]bool
+	controls List[Control]
+	gaps     journal.Gaps
+	damaged  int
 	// credited has the commits, stashes and pushes that a session has been given, as worktrees share their refs.
 	credited map[[2]string]bool
 }
@@ -56,14 +58,14 @@ type sessionTally struct {
 	lapse *Need
 }
 
-// readFacts tallies the sessions from the journal, and finds what has become of their losses.
+// readFacts tallies the sessions from the journal.
 func readFacts(ctx context.Context, query Query) (all *tally, err error) {
 	if oldest := query.Now.Add(-journal.Age); query.Since.Before(oldest) {
 		query.Since = oldest
 	}
 	query.Project = journal.AsStored(query.Project)
 	all = &tally{Query: query, sessions: map[string]*sessionTally{}, credited: map[[2]string]bool{}}
-	all.earlier, all.dismissed = map[string]*sessionTally{}, map[needKey]bool{}
+	all.earlier, all.dismissed, all.lost = map[string]*sessionTally{}, map[needKey]bool{}, map[string]bool{}
 	if err = all.readEarlier(ctx); err == nil {
 		all.gaps, err = journal.In(query.State).Read(ctx, query.Since, all.add)
 	}
@@ -74,7 +76,6 @@ func readFacts(ctx context.Context, query Query) (all *tally, err error) {
 		session.course.CheckProcess(session.Last)
 	}
 	all.keepEarlier()
-	all.checkLosses(ctx)
 	return all, nil
 }
 
@@ -116,6 +117,8 @@ func (t *tally) add(fact *journal.Fact) {
 	case journal.Dismissed:
 		t.dismissed[needKey{fact.Session, fact.ID}] = true
 		return
+	case journal.Lost:
+		t.lost[fact.ID] = true
 	case journal.Committed, journal.Stashed, journal.Pushed:
 		key := [2]string{fact.ID, fact.Text}
 		if fact.ID != "" && t.credited[key] {

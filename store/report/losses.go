@@ -59,6 +59,9 @@ func (t *tally) checkLosses(ctx context.Context) {
 
 func (l *Loss) check(ctx context.Context, entry *checkpoint.Entry, restores checkpoint.Restores, contents *checkpoint.Reader) {
 	l.Undone = l.filesAreBack(entry, restores) && l.refsAreBack(ctx, entry)
+	if !l.Undone {
+		l.Entry = entry
+	}
 	l.Unsaved = max(l.Unsaved, l.countUnsaved(entry, contents))
 	l.UnsavedRefs = min(len(slices.DeleteFunc(l.refs(entry), contents.HasRef)), len(l.Refs))
 }

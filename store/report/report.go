@@ -91,6 +91,9 @@ type Loss struct {
 	// Undone says that the work is back, and Expired that its copies are no longer kept.
 	Undone  bool `json:"undone,omitzero"`
 	Expired bool `json:"expired,omitzero"`
+	// Obstacle says why an undo would not bring it all back now. Package changes finds it, from the Entry of a loss that is not undone.
+	Obstacle string            `json:"obstacle,omitzero"`
+	Entry    *checkpoint.Entry `json:"-"`
 }
 
 // Session is what one session did.

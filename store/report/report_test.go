@@ -161,7 +161,7 @@ func TestATurnThatBeganBeforeTheSpanIsFollowed(t *testing.T) {
 	}
 }
 
-// BenchmarkStanding is what a status line costs after a month of 100 turns a day.
+// BenchmarkStanding is what a status line costs after a month of 100 turns a day, with 1,000 recent checkpoints.
 func BenchmarkStanding(b *testing.B) {
 	query := report.Query{State: b.TempDir(), Since: morning.Add(-report.DefaultSpan), Now: morning, Project: "/shop"}
 	kinds := append([]journal.Kind{journal.Prompted, journal.Stopped}, slices.Repeat([]journal.Kind{journal.Changed}, 18)...)
@@ -169,6 +169,11 @@ func BenchmarkStanding(b *testing.B) {
 		fact := journal.Fact{Kind: kinds[i%len(kinds)], Session: "a", Project: "/shop", Text: strings.Repeat("word ", 30)}
 		fact.Time = morning.Add(-journal.Age / 60_000 * time.Duration(60_000-i))
 		must(b, journal.In(query.State).Record(&fact, journal.Log{}))
+	}
+	for i := range 1000 {
+		entry := checkpoint.Entry{ID: checkpoint.NewID(), Time: morning.Add(-time.Duration(i) * 40 * time.Second), Session: "a", Project: "/shop"}
+		entry.Changes = []checkpoint.Change{{Path: "/shop/main.go", After: &checkpoint.Version{Kind: checkpoint.File}}}
+		must(b, checkpoint.In(query.State).Write(&entry))
 	}
 	for b.Loop() {
 		_, err := report.Standing(b.Context(), query)

@@ -22,6 +22,7 @@ func unseenNeeds(ctx context.Context, query Query, mark time.Time) ([]*Need, jou
 	if err != nil {
 		return nil, journal.Gaps{}, err
 	}
+	all.checkLosses(ctx)
 	var needs []*Need
 	for _, session := range all.sessions {
 		needs = append(needs, session.needs(query.Now)...)

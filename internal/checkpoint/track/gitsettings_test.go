@@ -173,7 +173,7 @@ func TestTheNoticeOfAWipedRepositorySaysWhetherItsBranchComesBack(t *testing.T) 
 				if notice := r.told()[0]; notice.NeedsRepository != isKept || (len(notice.Missing) == 0) != isKept {
 					r.t.Errorf("%+v", notice)
 				}
-				for _, want := range []undo.Action{undo.Blocked, map[bool]undo.Action{true: undo.Restore, false: undo.Error}[isKept]} {
+				for _, want := range []undo.Action{undo.Blocked, map[bool]undo.Action{true: undo.Restore, false: undo.NoCopy}[isKept]} {
 					if plan, _ := r.undo(id); plan.Refs[0].Action != want {
 						r.t.Errorf("%+v", plan.Refs[0])
 					}

@@ -100,8 +100,8 @@ func (r *Recorder) noticeOf(ctx context.Context, c *call, o outcome) *Notice {
 			continue
 		}
 		c.Told[checkpoint.Name(ref.Commit)], notice.Refs = true, append(notice.Refs, titleOf(&ref))
-		if c.hasWiped(ref.Tree) && ref.Pack.Gap != "" && r.store.KeepsRef(ref) {
-			notice.NeedsRepository = true
+		if ref.Pack.Gap != "" && r.store.KeepsRef(ctx, ref) {
+			notice.NeedsRepository = notice.NeedsRepository || c.hasWiped(ref.Tree)
 		} else {
 			toCheck = append(toCheck, titleOf(&ref))
 		}

@@ -75,7 +75,7 @@ func (u *Undoer) SelectLast(scope Scope) (Selection, error) {
 	}
 	last := cmp.Or(inWorktree.picked, inProject.picked)
 	if last == nil {
-		none := errors.New("no call has lost anything in this project; guardrailsctl undo lists the losses in all")
+		none := errors.New("no checkpoint has a loss in this project; guardrailsctl undo lists the losses in all")
 		return Selection{}, errors.Join(append(damaged, none)...)
 	}
 	selection := u.selectEntry(last)

@@ -193,6 +193,31 @@ func (p *Plan) ChangesAnything() bool {
 	return changesRef || slices.ContainsFunc(p.Steps, (*Step).changes)
 }
 
+// Obstacle says why the undo of an entry would now leave some of its lost work as it is, or returns "".
+func (u *Undoer) Obstacle(ctx context.Context, entry *checkpoint.Entry) string {
+	plan, err := u.Plan(ctx, u.selectEntry(entry))
+	if err != nil {
+		return err.Error()
+	}
+	lost := map[string]bool{}
+	for _, change := range entry.Changes {
+		lost[string(change.Path)] = lost[string(change.Path)] || change.LostWork()
+	}
+	for _, step := range plan.Steps {
+		if lost[step.Path] && step.Action == Newer {
+			return cmp.Or(step.Reason, "it has changed since") + "; --force overwrites that"
+		} else if lost[step.Path] && step.Action.isHeld() {
+			return step.Reason
+		}
+	}
+	for _, ref := range plan.Refs {
+		if ref.Lost && ref.Action.isHeld() {
+			return ref.Reason
+		}
+	}
+	return ""
+}
+
 // Shortfall is an error that counts what is not back as it was, or nil.
 func (p *Plan) Shortfall() error {
 	counts, lacking := map[Action]int{}, 0

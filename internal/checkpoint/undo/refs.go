@@ -89,6 +89,8 @@ func (p *planner) refStep(ref checkpoint.RefChange) *RefStep {
 		step.Action = Unchanged
 	} else if isTaken() {
 		step.hold(Blocked, "a branch of that name exists; it was at "+ref.Commit)
+	} else if !p.contents.HasRef(ref) {
+		step.hold(NoCopy, p.contents.Gap(ref.Pack).Reason())
 	}
 	return step
 }
@@ -130,7 +132,8 @@ func (u *Undoer) restoreRefs(ctx context.Context, steps []*RefStep) {
 		}
 	}
 	for _, step := range steps {
-		if step.Action != Restore || step.moves() {
+		// One with no copy of its own may have come with the pack of another.
+		if step.Action != Restore && step.Action != NoCopy || step.moves() {
 			continue
 		}
 		_ = u.store.ReturnCommit(ctx, string(step.Tree), step.Commit)
@@ -139,9 +142,13 @@ func (u *Undoer) restoreRefs(ctx context.Context, steps []*RefStep) {
 		if step.IsStash() {
 			args = []string{"stash", "store", "--message=" + step.Message, step.Commit}
 		}
-		if _, err := git.Output(ctx, string(step.Tree), args...); err != nil {
+		_, err := git.Output(ctx, string(step.Tree), args...)
+		if err == nil && step.Action == NoCopy {
+			step.hold(Restore, "")
+		}
+		if err != nil && step.Action != NoCopy {
 			step.hold(Error, err.Error())
-		} else if tree := string(step.Tree); isFolder(tree+"/.git") && !files.Exists(tree+"/.git/index") {
+		} else if tree := string(step.Tree); err == nil && isFolder(tree+"/.git") && !files.Exists(tree+"/.git/index") {
 			// After git init, the next commit would delete every file. This fails while HEAD has no commit.
 			_, _ = git.Output(ctx, tree, "read-tree", "HEAD")
 		}

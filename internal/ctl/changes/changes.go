@@ -15,6 +15,7 @@ import (
 	"guardrails/detectors/claims/checks"
 	"guardrails/detectors/claims/worklog"
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
@@ -35,7 +36,8 @@ type edit struct {
 	isMeant bool
 }
 
-// Count adds to each session its changes, discards and edited tests. It reads one session's checkpoints at a time.
+// Count adds to each session its changes, discards and edited tests, and to each loss its obstacle.
+// It reads one session's checkpoints at a time.
 func Count(ctx context.Context, query report.Query, made *report.Report) error {
 	store := checkpoint.In(query.State)
 	contents := store.Reader(ctx)
@@ -56,8 +58,23 @@ func Count(ctx context.Context, query report.Query, made *report.Report) error {
 			countNamed(session)
 		}
 		session.Checkpoints, session.NamedFiles = nil, nil
+		for _, loss := range session.Losses.Items {
+			findObstacle(ctx, query.State, loss)
+		}
+	}
+	for _, need := range made.Needs {
+		findObstacle(ctx, query.State, need.Loss)
 	}
 	return ctx.Err()
+}
+
+// findObstacle plans the undo of a loss, which may be nil, so that the report promises only what that would do.
+func findObstacle(ctx context.Context, state string, loss *report.Loss) {
+	if loss != nil && loss.Entry != nil {
+		undoer := undo.In(state)
+		defer undoer.Close()
+		loss.Obstacle, loss.Entry = undoer.Obstacle(ctx, loss.Entry), nil
+	}
 }
 
 func readEdits(s *report.Session, store *checkpoint.Store, home string) map[string][]edit {

@@ -181,7 +181,7 @@ func (a *app) resume() *cobra.Command {
 	var session string
 	command := &cobra.Command{
 		Use: "resume", Short: "End a pause", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := a.dirs.MakeState(); err != nil {
 				return err
 			}
@@ -199,8 +199,10 @@ func (a *app) resume() *cobra.Command {
 			if err == nil && left > 0 {
 				a.printf("Ended %s. %s still in force; resume with no --session ends all.\n",
 					textutil.Count(ended, "pause"), textutil.Count(left, "other"))
-			} else if err == nil {
+			} else if err == nil && a.statusOf(cmd.Context(), nil).Protected {
 				a.printf("Guardrails is on for all sessions.\n")
+			} else if err == nil {
+				a.printf("No session is paused, but you are NOT protected: run guardrailsctl doctor.\n")
 			}
 			return err
 		},

@@ -15,6 +15,7 @@ import (
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/ctl/client"
 	"guardrails/internal/ctl/install"
+	"guardrails/internal/health"
 	"guardrails/internal/socket"
 )
 
@@ -172,8 +173,10 @@ func (i *installer) advise(plans []install.Plan, bin string) {
 		for _, obstacle := range obstacles {
 			i.printf("%s is not protected yet: %s. %s\n", plan.Title, clean(obstacle.Cause), clean(obstacle.Step))
 		}
-		if len(obstacles) == 0 {
+		if len(obstacles) == 0 && health.Protected(i.settings().Problems, false) {
 			i.printf("Guardrails is on for new %s sessions.\n", plan.Title)
+		} else if len(obstacles) == 0 {
+			i.printf("%s is not protected yet: your policy is not in force. Run guardrailsctl doctor.\n", plan.Title)
 		}
 		for _, sentence := range plan.Advice {
 			i.printf("%s\n", clean(sentence))

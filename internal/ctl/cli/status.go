@@ -16,7 +16,6 @@ import (
 	"guardrails/internal/ctl/view"
 	"guardrails/internal/health"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/grants"
 )
 
 const (
@@ -43,12 +42,13 @@ func (a *app) statusOf(ctx context.Context, status *pb.StatusResponse) *view.Rep
 	installation := a.installation()
 	installation.UseCache = true
 	settings := installation.Config
+	pausedUntil := installation.PausedUntil()
 	var problems []*pb.Problem
 	var standings []view.Agent
 	for _, standing := range installation.Standings(ctx) {
 		problems = append(problems, standing.Problems...)
 		if standing.Expected || standing.Found {
-			protected := standing.Expected && health.Protected(slices.Concat(standing.Problems, settings.Problems), false)
+			protected := standing.Expected && health.Protected(slices.Concat(standing.Problems, settings.Problems), !pausedUntil.IsZero())
 			standings = append(standings, view.Agent{Name: standing.Name, Title: standing.Title, Protected: protected})
 		}
 	}
@@ -57,8 +57,7 @@ func (a *app) statusOf(ctx context.Context, status *pb.StatusResponse) *view.Rep
 	report.Agents, report.ClaudeQuestions = standings, a.claudeQuestions(settings)
 	report.Off = view.Off{Rules: settings.Policy.SwitchedOff(), Detectors: settings.Disabled}
 	if status == nil {
-		granted, _ := grants.In(a.dirs.State).Read()
-		report.Daemon.PID, report.PausedUntil = a.dirs.DaemonPID(), granted.PausedUntil("", time.Now())
+		report.Daemon.PID, report.PausedUntil = a.dirs.DaemonPID(), pausedUntil
 		report.Protected = health.Protected(problems, !report.PausedUntil.IsZero())
 	}
 	return report

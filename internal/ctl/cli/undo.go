@@ -61,7 +61,7 @@ func (a *app) undo() *cobra.Command {
 			}
 			defer a.nameDatabaseRestores(a.databasesOfUndo(scope, choice.session, args))
 			if len(args) == 0 && !cmd.Flags().Changed("session") && !choice.turn && !choice.clean {
-				return a.listLosses(choice, scope)
+				return a.listLosses(cmd.Context(), choice, scope)
 			}
 			plan, err := planUndo(cmd.Context(), undoer, choice, scope, args)
 			if err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -120,11 +121,21 @@ func writtenDatabase(entry *checkpoint.Entry) checkpoint.Name {
 	return database
 }
 
-func (a *app) listLosses(choice undoChoice, scope undo.Scope) error {
-	entries, err := checkpoint.In(a.dirs.State).List(checkpoint.Query{Since: scope.Since, Losses: !choice.all})
+func (a *app) listLosses(ctx context.Context, choice undoChoice, scope undo.Scope) error {
+	store := checkpoint.In(a.dirs.State)
+	contents := store.Reader(ctx)
+	defer contents.Close()
+	entries, err := store.List(checkpoint.Query{Since: scope.Since, Losses: !choice.all})
 	var rows []*listedEntry
 	latestWrite := map[checkpoint.Name]*listedEntry{}
 	for _, entry := range entries {
+		for i := range entry.Changes {
+			// Reading every copy would take long, so only those that are shown as saved, or are gone, are checked.
+			before := &entry.Changes[i].Before
+			if before.InStore() && (entry.HasNotRun() || entry.Cause == checkpoint.Imported || !store.Has(before.ID)) {
+				before.Gap = contents.Gap(*before)
+			}
+		}
 		row, database := listed(entry, choice.all), writtenDatabase(entry)
 		switch {
 		case !scope.Covers(entry), len(row.Files)+len(row.Refs) == 0 && !entry.Promised:
@@ -181,8 +192,10 @@ func (a *app) printLoss(row *listedEntry) {
 	files := withoutLogs(row.Files)
 	for _, file := range files[:min(len(files), maxNamed)] {
 		change := file.Change
-		if row.NotRun || row.Cause == checkpoint.Imported {
+		if isKept := row.NotRun || row.Cause == checkpoint.Imported; isKept && file.Gap == "" {
 			change = "saved"
+		} else if isKept {
+			change = "unsaved"
 		}
 		name := clean(pathutil.Relative(file.Path, row.Project, a.dirs.Home))
 		a.printf("    %-8s  %s%s\n", change, name, remarks(file.Staged, gapRemark(file.Gap)))

@@ -132,6 +132,9 @@ func (a *app) printDiff(ctx context.Context, undoer *undo.Undoer, plan *undo.Pla
 		if ref.Action == undo.Restore {
 			shown = true
 			a.printf("%s comes back, at %.12s.\n", clean(ref.Title()), ref.Commit)
+		} else if ref.Action != undo.Unchanged {
+			shown = true
+			a.printf("%s is left alone: %s%s\n", clean(ref.Title()), ref.Action, remarks(false, ref.Reason))
 		}
 	}
 	if !shown {

@@ -19,6 +19,7 @@ import (
 	"guardrails/internal/secrets"
 	"guardrails/internal/socket"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/grants"
 )
 
 // The states of a check. An optional part that isn't set up is a Note.
@@ -56,8 +57,11 @@ func (in *Installation) Examine(ctx context.Context) (checks []Check, protected 
 	for _, standing := range standings {
 		in.wiring(ctx, &standing)
 	}
-	paused := in.daemon(ctx)
-	if !paused {
+	in.daemon(ctx)
+	pausedUntil := in.PausedUntil()
+	if !pausedUntil.IsZero() {
+		in.Fault("pause", "Guardrails is paused until "+pausedUntil.Local().Format(time.DateTime), "Run guardrailsctl resume.")
+	} else {
 		for _, standing := range standings {
 			in.chain(ctx, &standing)
 		}
@@ -67,7 +71,13 @@ func (in *Installation) Examine(ctx context.Context) (checks []Check, protected 
 	services.StateDir = in.Dirs.State
 	in.modelServer(ctx, services)
 	in.proseGuard(ctx, services)
-	return in.checks, health.Protected(in.problems, paused)
+	return in.checks, health.Protected(in.problems, !pausedUntil.IsZero())
+}
+
+// PausedUntil is the end of a pause of all sessions, or zero. It needs no daemon.
+func (in *Installation) PausedUntil() time.Time {
+	granted, _ := grants.In(in.Dirs.State).Read()
+	return granted.PausedUntil("", time.Now())
 }
 
 // OK is part of agent.Reporter.
@@ -100,16 +110,15 @@ func (in *Installation) report(name string, problems []*pb.Problem, otherwise st
 	}
 }
 
-// daemon reports whether all sessions are paused.
-func (in *Installation) daemon(ctx context.Context) (paused bool) {
+func (in *Installation) daemon(ctx context.Context) {
 	status, err := client.Start(ctx, in.Dirs)
 	if pid := in.Dirs.DaemonPID(); err != nil && pid != 0 {
 		in.Fault("daemon", fmt.Sprintf("guardrailsd (pid %d) does not answer", pid),
 			"Run guardrailsctl stop; the next hook starts another. Until then only the local rules hold.")
-		return false
+		return
 	} else if err != nil {
 		in.Fault("daemon", err.Error(), "Mend that, or run guardrailsctl install. Until then only the local rules hold.")
-		return false
+		return
 	}
 	if status.GetVersion() == version.Name {
 		in.OK("daemon", fmt.Sprintf("version %s, pid %d", status.GetVersion(), status.GetPid()))
@@ -133,10 +142,6 @@ func (in *Installation) daemon(ctx context.Context) (paused bool) {
 		in.OK("store", in.Dirs.State+"/guardrails.db")
 	}
 	in.access(ctx)
-	if until := status.GetPausedUntilUnixNano(); until != 0 {
-		in.Fault("pause", "Guardrails is paused until "+time.Unix(0, until).Format(time.DateTime), "Run guardrailsctl resume.")
-	}
-	return status.GetPausedUntilUnixNano() != 0
 }
 
 // access checks that the daemon can see the project, and run git there.

@@ -98,6 +98,8 @@ func recovery(loss *report.Loss) line {
 		return join(undo, words(" restores only a part of it"))
 	case loss.Unsaved > 0:
 		return join(undo, words(" restores all but %s", count(loss.Unsaved, "file")))
+	case loss.Obstacle != "":
+		return join(undo, words(" is held back: "), quote(loss.Obstacle))
 	}
 	return join(undo, words(" restores it"))
 }

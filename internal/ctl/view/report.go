@@ -54,7 +54,7 @@ func (q *Questions) String() string {
 	return fmt.Sprintf("%s today, %d in all", textutil.Count(int(q.Today), "question"), q.Total)
 }
 
-// Agent is a coding agent. Protected says that it would run our hooks.
+// Agent is a coding agent. Protected says that its calls would be checked.
 type Agent struct {
 	Name      string `json:"name"`
 	Title     string `json:"title"`
