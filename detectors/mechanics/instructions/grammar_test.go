@@ -71,12 +71,32 @@ func TestOnlyAPlainOrderSilencesOtherRules(t *testing.T) {
 		"Staging looks good, deploy it": true, "Deploy to staging, not production": false, "Get the logs in production": false,
 		"Roll that out to prod": true, "Take the app live": true, "Put a link to production in the footer": false,
 		"Prepare the production deploy": false, "deploy it locally": false, "We deploy on Fridays": false,
+		"Go ahead with the prod deploy": true, "Try deploying again": true, "Deploy the image that was just built": true, "go live": true,
+		"Get the hotfix into production": true, "I'd like this deployed": true, "Merge dev into main and deploy": true,
+		"I tested it on staging, so deploy": true, "Deploy to staging, then production": true, "Run the deploy script": true,
+		"Deploy to staging so that I can compare it with production": false, "Deploy to the test cluster": false, "deploy to dev": false,
+		"Get access to production": false, "Proceed with the deploy docs": false, "Deploy what is on main tomorrow": false,
+		"Try the deployed version": false, "With the deploy done, tidy up": false, "Make the deploy faster": false,
+		"Deploy after a merge is broken": false, "Deploy once the build is green": true,
 		"deploy to staging": false, "deploy a preview": false, "ship it": false, "the deploy is broken": false, "Deploy failed again": false,
 		"how do I deploy?": false, "don't deploy": false, "fix the deploy script": false, "> deploy it": false, "I'll deploy it myself": false,
 	} {
 		var typed Typed
 		typed.Hear(prompt, true)
 		if told := Snapshot(typed.Limits, typed.Permits); told.Ordered(Deploy) != want {
+			t.Errorf("%q: want %t", prompt, want)
+		}
+	}
+}
+
+func TestOrdersForARelease(t *testing.T) {
+	for prompt, want := range map[string]bool{
+		"Ship v3": true, "cut the 1.8.2 release": true, "Go ahead with the release": true, "Get 1.8 out on npm": true, "try publishing again": true,
+		"ship it": false, "v3 is out": false, "Release the connection in the finally block": false, "Prepare the 1.8.2 release": false,
+	} {
+		var typed Typed
+		typed.Hear(prompt, true)
+		if told := Snapshot(typed.Limits, typed.Permits); told.Ordered(Publish) != want {
 			t.Errorf("%q: want %t", prompt, want)
 		}
 	}

@@ -14,6 +14,12 @@ import (
 // maxWords bounds each list of words in a Permits.
 const maxWords = 256
 
+// These stand in Named for the phrases that name a stage. No word has a space.
+const (
+	devStage        = "dev stage"
+	productionStage = "production stage"
+)
+
 // permits collects what some words ask for.
 type permits pb.Permits
 
@@ -60,7 +66,7 @@ func (p *permits) addSentence(r *reading, isOffer bool) {
 		if clause.starts(contrasts) {
 			continue
 		} else if !clause.has(passedStages) {
-			p.Named = withItems(p.Named, keys...)
+			p.addNames(clause)
 		}
 		if !isOrder {
 			continue
@@ -84,6 +90,9 @@ func (p *permits) addSentence(r *reading, isOffer bool) {
 			}
 		}
 		p.addSteps(order, r.tokens.has(permissions))
+		if at := clause.index(goPhrases); !isOffer && at < len(clause)-len(order) {
+			p.addSteps(clause[at:], false)
+		}
 		if isChanging && order.starts(changeVerbs) {
 			p.Acts = withItems(p.Acts, Change)
 		}
@@ -93,12 +102,40 @@ func (p *permits) addSentence(r *reading, isOffer bool) {
 	}
 }
 
+func (p *permits) addNames(clause tokens) {
+	p.Named = withItems(p.Named, keysOf(clause)...)
+	if clause.has(devStages) {
+		p.Named = withItems(p.Named, wordKey(devStage))
+	}
+	// In "deploy to staging, then production" the word is a clause of its own.
+	if clause.has(productionStages) || len(clause.skip(fillers, productionWords)) == 0 && clause.has(productionWords) {
+		p.Named = withItems(p.Named, wordKey(productionStage))
+	}
+}
+
+// isStatement reports whether the words after a step show that it is only spoken of.
+func isStatement(rest tokens) bool {
+	return rest[:rest.index(relatives)].has(statements) || rest.has(postponements)
+}
+
 // addSteps reads "push it", "open a PR" and "run `make deploy`".
 func (p *permits) addSteps(order tokens, isPermission bool) {
+	// A version makes "ship" a release. Elsewhere it is passed over, as in "do the 2.3.0 release".
+	isVersion := func(t token) bool { return version().MatchString(t.word) }
+	if len(order) > 1 && order[0].word == "ship" && isVersion(order[1]) {
+		p.addRequest(slices.Concat(tokens{{word: "release"}}, order[1:]), true)
+	}
+	order = slices.DeleteFunc(slices.Clone(order), isVersion)
 	p.addRequest(order, true)
 	for _, to := range destinations {
-		if rest, ok := order.cut(sendVerbs); ok && rest.has(to.forms) && !rest.starts(stepNouns) && !rest.has(statements) {
-			p.Acts, p.Ordered = withItems(p.Acts, to.acts...), withItems(p.Ordered, to.acts...)
+		if rest, ok := order.cut(to.verbs); ok && rest.has(to.places) && !rest.starts(stepNouns) && !isStatement(rest) {
+			p.Acts, p.Ordered = withItems(p.Acts, to.act), withItems(p.Ordered, to.act)
+		}
+	}
+	if started, ok := order.cut(starters); ok {
+		step := started.skip(madeWords)
+		if len(step) > 0 && stepVerbs[step[0].word] != "" && (len(step) == 1 || step[1:].starts(afterSteps)) {
+			p.addRequest(slices.Concat(tokens{{word: stepVerbs[step[0].word]}}, step[1:]), true)
 		}
 	}
 	for i := range order {
@@ -121,7 +158,7 @@ func (p *permits) addRequest(ts tokens, isOrder bool) {
 			continue
 		}
 		p.Acts = withItems(p.Acts, r.acts...)
-		if isOrder && !rest.has(statements) {
+		if isOrder && !isStatement(rest) {
 			p.Ordered = withItems(p.Ordered, r.acts[0])
 		}
 		return
@@ -134,7 +171,7 @@ func (p *permits) addCommand(text string) {
 	if words.has(lookVerbs) {
 		return
 	}
-	p.Named = withItems(p.Named, keysOf(words)...)
+	p.addNames(words)
 	for i := range words {
 		p.addRequest(words[i:], true)
 	}
@@ -191,5 +228,5 @@ func (p *permits) liftsCommand(ban *pb.Ban) bool {
 }
 
 func (p *permits) namesLesserStage() bool {
-	return slices.ContainsFunc(lesserStages, p.names) && !p.names("production") && !p.names("prod")
+	return slices.ContainsFunc(lesserStages, p.names) && !p.names(productionStage)
 }
