@@ -67,6 +67,8 @@ func excerpt(c *call) string {
 	}
 	if h := c.Only(input); h != nil && h.Listing != nil {
 		return c.extract(input)
+	} else if h != nil && h.Processes != nil && (c.Has("1") || c.Value("lines") == "1") {
+		return c.processList(nil)
 	}
 	return c.reordered(input)
 }

@@ -22,13 +22,13 @@ func (sh *shell) emitRun(entry *programs.Program, words []string, run effects.Ru
 		sh.Emit(run)
 		return
 	}
-	if destroy, ok := tool.Destruction(sh.setting); ok && !sh.removesOwnContainers(run, words) {
+	if destroy, ok := tool.Destruction(sh.setting); ok && !sh.removesOwnResources(run, words) {
 		run.Traits |= effects.Destroys
 		sh.Emit(run)
 		sh.destroyAt(tool.Args, destroy)
 		return
 	}
-	publish := tool.Publication(sh.setting)
+	publish := tool.Publication(sh.setting, sh.lastAim)
 	if publish.Harm != "" && (publish.Kind == effects.Release || publish.Kind == effects.FinalStep) {
 		run.Traits |= effects.Publishes
 	}
@@ -37,6 +37,17 @@ func (sh *shell) emitRun(entry *programs.Program, words []string, run effects.Ru
 		sh.Emit(publish)
 	}
 	sh.callAPI(tool.Run)
+}
+
+// lastAim returns the arguments by which the command last chose where to deploy, as in `kubectl config use-context prod`.
+func (sh *shell) lastAim() []string {
+	sh.Steps += len(sh.found) >> 4
+	for _, e := range slices.Backward(sh.found) {
+		if run, ok := e.What.(effects.Run); ok && programs.Lookup(run.Program).Aims.Has(run.Args) {
+			return run.Args
+		}
+	}
+	return nil
 }
 
 // Destroy records the loss of something that has no undo. Harm says how, as words that follow the command.

@@ -163,15 +163,18 @@ func mountsOf(a *programs.Arguments) []string {
 	return mounts
 }
 
-// removesOwnContainers reports whether a run removes only containers that the command itself has started.
-func (sh *shell) removesOwnContainers(run effects.Run, words []string) bool {
-	if !run.Fits("rm *", "container rm *") {
+// removesOwnResources reports whether a run removes only containers or volumes that the command itself has made.
+func (sh *shell) removesOwnResources(run effects.Run, words []string) bool {
+	if !run.Fits("rm *", "container|volume rm *") {
 		return false
 	}
 	isOthers := func(name string) bool {
 		id := sh.Only(name)
-		return name != "rm" && name != "container" && !strings.HasPrefix(name, "-") && !sh.hasDone(func(e effects.Effect) bool {
+		return !effects.MatchesWord("rm|container|volume|-*", name) && !sh.hasDone(func(e effects.Effect) bool {
 			start, _ := e.What.(effects.Run)
+			if run.Fits("volume rm") {
+				return start.Fits("volume create") && slices.Contains(start.Args, sh.Display(name))
+			}
 			isSame := start.Option("--name") == sh.Display(name) || id != nil && id.Harmless && id.Listing == nil
 			return start.Program == run.Program && start.Fits("run|create", "container run|create") && isSame
 		})
@@ -185,7 +188,13 @@ func (sh *shell) deleteRemoteData(e *effects.Effect) {
 	if !sh.remote || sh.isDisposable || !effects.Is[effects.Delete](e) || !e.Recursive || picksByName {
 		return
 	}
-	if folders.IsNamedAsData(e.Path) || folders.IsWholeService(e.Path) {
+	// A folder that the command has made is its own. One with a name like "uploads" was probably there before `mkdir -p`.
+	isMaking := func(earlier effects.Effect) bool {
+		write, isWrite := earlier.What.(effects.Write)
+		return isWrite && earlier.Remote && earlier.Path == e.Path && write.How == effects.Create
+	}
+	isOwn := !folders.IsNamedAsData(path.Base(e.Path)) && sh.hasDone(isMaking)
+	if folders.IsNamedAsData(e.Path) && !isOwn || folders.IsWholeService(e.Path) {
 		name := strings.TrimPrefix(e.Path, effects.Elsewhere+"/")
 		harm := "deletes the data in " + name + ", on another machine or in a container"
 		sh.destroyAt([]string{name}, effects.Destroy{Asset: effects.Data, Harm: harm})

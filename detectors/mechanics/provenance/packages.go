@@ -90,7 +90,7 @@ func SplitByAuthor(call *event.Call) (outsiders, rest string) {
 	// It escapes nothing, so after an outsider's text such lines may be the outsider's too.
 	for comment := range strings.SplitSeq("\n"+call.Output, "\nauthor:") {
 		words := strings.Fields(comment[:min(len(comment), 200)])
-		if theirs.Len() == 0 && len(words) > 2 && words[1] == "association:" && insiders[words[2]] {
+		if theirs.Len() == 0 && len(words) > 2 && words[1] == "association:" && insiders[strings.ToLower(words[2])] {
 			ours.WriteString(comment + "\n")
 		} else if comment != "" {
 			theirs.WriteString(comment + "\n")

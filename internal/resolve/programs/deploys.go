@@ -16,7 +16,8 @@ var (
 	productionWords = textutil.Set(`prod production prd`)
 	otherStageWords = textutil.Set(`staging stg preview dev development qa uat sandbox test local kind minikube`)
 	// targetOptions say where a deploy goes, and contentOptions only what is deployed.
-	targetOptions  = textutil.Set(`-a --app -n --namespace --context --kube-context -e --env --environment --stage --target --project`)
+	targetOptions = textutil.Set(`-a --app -n --namespace --context --kube-context -e --env --environment --stage --target --project
+		--branch --stack`)
 	contentOptions = textutil.Set(`-m --message --description --build-arg --build-env --build-target --dockerfile --image --var
 		--set-env-vars --update-env-vars`)
 	// lookingWords, in the name of a task or a script, say that it only prepares a deploy or looks at one.
@@ -61,12 +62,12 @@ func isDeployName(name string) bool {
 }
 
 // namesProduction looks first at the words that choose the target. If those name another stage, a file called prod.yml doesn't count.
-func (t Tool) namesProduction(setting Setting) bool {
+func (t Tool) namesProduction(setting Setting, aim []string) bool {
 	targets := []string{t.Program}
 	for _, name := range stageVariables {
 		targets = append(targets, setting(name))
 	}
-	var others []string
+	others := slices.Clone(aim)
 	namesOtherStage := false
 	for i, arg := range t.Args {
 		option, value := "", arg

@@ -29,7 +29,8 @@ func (t Tool) Destruction(setting Setting) (effects.Destroy, bool) {
 const MadePublic = "makes a repository public, and copies of it can't be recalled"
 
 // Publication says how a run makes something public or final. If it does not, the Harm is "".
-func (t Tool) Publication(setting Setting) effects.Publish {
+// aim returns the arguments of the last run before it that Aims.
+func (t Tool) Publication(setting Setting, aim func() []string) effects.Publish {
 	switch p := t.Entry; {
 	case p.Publishes.Has(t.Args) && !t.usesTrialRegistry(setting):
 		return effects.Publish{Kind: effects.Release, Harm: "publishes a package, and a released version can't be taken back"}
@@ -41,7 +42,7 @@ func (t Tool) Publication(setting Setting) effects.Publish {
 		return effects.Publish{Harm: "merges past the branch's required reviews and checks"}
 	case p.Spends != "" && p.Spends.Has(splitValues(t.Args)) && !t.usesEmulator(setting):
 		return effects.Publish{Kind: effects.Purchase, Harm: "can run up a large or lasting bill"}
-	case p.Promotes.Has(t.Args), (t.deploys() || t.hasDeployVerb()) && !p.Previews.Has(t.Args) && t.namesProduction(setting):
+	case p.Promotes.Has(t.Args), (t.deploys() || t.hasDeployVerb()) && !p.Previews.Has(t.Args) && t.namesProduction(setting, aim()):
 		return effects.Publish{Kind: effects.Deploy, Harm: "deploys to production"}
 	}
 	return effects.Publish{}

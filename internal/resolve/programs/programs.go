@@ -63,6 +63,8 @@ type Program struct {
 	Publishes, Withdraws Uses
 	// Deploys are the uses that put an app on a server. Promotes go to production without naming it, and Previews never do.
 	Deploys, Promotes, Previews Uses
+	// Aims are the uses whose arguments say where a later deploy of the same command goes.
+	Aims Uses
 	// Spends are the uses that run up a large or lasting bill. They see --name=value as two words.
 	Spends Uses
 	// MakesPublic are the uses that open a repository to everyone.

@@ -73,6 +73,9 @@ var databaseTools = []Program{
 	{Names: "yoyo", Erases: "rollback -a|--all", Confirms: "rollback"},
 	{Names: "airflow", Erases: "db reset"},
 
+	// For Ruby outside Rails' own console.
+	{Names: "ruby", Console: &Database{Use: "-e", Options: "e,sql= r= I=", Language: ORMCode}},
+
 	// For PHP.
 	{
 		Names: "artisan art", Erases: "migrate:fresh|migrate:reset|migrate:refresh|db:wipe !--pretend",
@@ -113,6 +116,7 @@ var ORMWipes = []string{
 	railsModel + `\.(?:delete_all|destroy_all|update_all)\b`,
 	railsModel + `\.(?:find_each|each|map)\s*(?:\(&:(?:destroy|delete)|(?:\{|do)\s*\|\w+\|\s*\w+\.(?:destroy|delete)!?\s*(?:\}|end))`,
 	`\.each\(&:(?:delete_all|destroy_all)\)|\.(?:truncate_tables|truncate_all|drop_table)\b|connection\.truncate\b`,
+	`(?:\]|\.descendants)\.each\s*(?:\{|do)\s*\|\w+\|\s*\w+\.(?:delete_all|destroy_all)\b`,
 	// Django and SQLAlchemy.
 	`\.(?:objects|all_objects|_base_manager|_default_manager)(?:\.(?:all|filter)\(\)|\.using\([^()]*\))*\.(?:delete|update|_raw_delete)\(`,
 	`\.query(?:\(\w+\))?\.delete\(|\.drop_all\(|call_command\(.flush`,

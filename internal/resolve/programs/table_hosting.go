@@ -19,7 +19,7 @@ var hostingTools = []Program{
 	{
 		Names: "terraform tofu", Destroys: terraformDestroys, Applies: terraformApplies, Formats: "fmt", Configures: terraformSettings,
 		Rewrites:  &Formatter{When: "fmt !-check", Verbs: 1, Names: "*.tf *.tfvars", Tree: true},
-		Selectors: terraformSelectors,
+		Selectors: terraformSelectors, Deploys: "apply * !-refresh-only|--refresh-only", Aims: "workspace select",
 	},
 	{
 		Names: "terragrunt", Destroys: terraformDestroys,
@@ -29,7 +29,7 @@ var hostingTools = []Program{
 	{
 		Names: "pulumi", Destroys: "destroy|down; stack rm", Applies: "up|update -y|--yes|-f|--skip-preview",
 		Selectors: pulumiSelectors,
-		Deploys:   "up|update",
+		Deploys:   "up|update", Aims: "stack select",
 	},
 	{Names: "cdk", Destroys: "destroy", Selectors: awsSelectors, Deploys: "deploy !--no-execute|--method=prepare-change-set"},
 	{Names: "cdktf", Destroys: "destroy", Applies: "deploy|apply --auto-approve", Deploys: "deploy|apply"},
@@ -50,7 +50,7 @@ var hostingTools = []Program{
 		Names: "docker podman", Destroys: dockerDestroys, Polls: "... ps|logs|inspect", Selectors: dockerSelectors,
 		Configures: dockerSettings,
 		Builds:     "build; buildx|compose|image build",
-		Deploys:    "stack deploy",
+		Deploys:    "stack deploy; compose up --context|-H|--host",
 	},
 	{Names: "nerdctl finch crictl", Destroys: dockerDestroys},
 	// These hold the machine that all containers and volumes are in, or a project's database.
@@ -58,7 +58,8 @@ var hostingTools = []Program{
 	{Names: "minikube", Destroys: "delete --all", LogsIn: "ssh", Configures: clusterSettings},
 	{Names: "container multipass", Destroys: "delete|rm -a|--all"},
 	{Names: "kind k3d", Configures: clusterSettings},
-	{Names: "kubectx kubens", Configures: []Settings{{"*", kubeFiles}}},
+	{Names: "kubectx kubens", Configures: []Settings{{"*", kubeFiles}}, Aims: "*"},
+	{Names: "kustomize", Aims: "build"},
 	{Names: "vagrant", LogsIn: "ssh"},
 	{Names: "sail", Forwards: always, Destroys: "down -v|--volumes"},
 	{Names: "ddev", Forwards: always, Destroys: "delete; stop -R|--remove-data", LowRisk: "delete images"},
@@ -68,7 +69,7 @@ var hostingTools = []Program{
 		Names: "kubectl", Destroys: kubectlDestroys, Polls: kubectlPolls, Holds: opensEditor, Configures: kubectlSettings,
 		PrintsSecret: "config view --raw; get secret|secrets|secret/* -o|--output|-o*",
 		Selectors:    kubeSelectors,
-		Deploys:      kubectlDeploys,
+		Deploys:      kubectlDeploys, Aims: "config use-context|use; config set-context --current; kustomize",
 	},
 	{
 		Names: "oc", Destroys: kubectlDestroys, Polls: kubectlPolls, Selectors: kubeSelectors, Deploys: kubectlDeploys,
@@ -102,7 +103,7 @@ var hostingTools = []Program{
 		PrintsSecret: "auth ... print-access-token|print-identity-token; secrets versions access",
 		Selectors:    googleSelectors,
 		Deploys:      "not ... list|describe; run|app|functions ... deploy; run services update-traffic|replace", Spends: googleSpending,
-		LogsIn: "... ssh",
+		LogsIn: "... ssh", Previews: "--no-promote|--no-traffic", Aims: "config set project",
 	},
 	{
 		Names: "az", Polls: cloudPolls, Uploads: "storage blob|file upload*", Configures: azureSettings,
@@ -157,14 +158,15 @@ var hostingTools = []Program{
 	},
 	{
 		Names: "vercel vc", Destroys: "project|projects rm|remove", Polls: "inspect|ls|list", Selectors: linkedBy(".vercel/project.json"),
-		Promotes: "not * status; promote|rollback", Spends: "domains buy|transfer-in; buy",
+		Promotes: "not * status; promote|rollback", Previews: "--skip-domain", Spends: "domains buy|transfer-in; buy",
 		// With no subcommand it deploys.
 		Deploys: `not activity|alias|api|bisect|blob|build|cache|certs|curl|dev|dns|domains|env|git|init|inspect|install|integration|link|list|ls;
-			not login|logout|logs|open|project|projects|promote|pull|remove|rm|rollback|switch|target|teams|telemetry|whoami; !-v|--version`,
+			not login|logout|logs|open|project|projects|promote|pull|remove|rm|rollback|switch|target|teams|telemetry|whoami;
+			not * list|ls|inspect|status; !-v|--version`,
 	},
 	{
 		Names: "firebase", Destroys: workersDestroys, Selectors: firebaseSelectors,
-		Deploys: "deploy|hosting:channel:deploy", Promotes: "hosting:clone * *:live", Previews: "hosting:channel:deploy",
+		Deploys: "deploy|hosting:channel:deploy", Promotes: "hosting:clone * *:live", Previews: "hosting:channel:deploy", Aims: "use",
 	},
 	{
 		Names: "wrangler", Destroys: workersDestroys, Database: &Database{Use: "d1 execute", Options: "command,sql= file,script="},
