@@ -91,8 +91,9 @@ func TestOnlyAPlainOrderSilencesOtherRules(t *testing.T) {
 
 func TestOrdersForARelease(t *testing.T) {
 	for prompt, want := range map[string]bool{
-		"Ship v3": true, "cut the 1.8.2 release": true, "Go ahead with the release": true, "Get 1.8 out on npm": true, "try publishing again": true,
-		"ship it": false, "v3 is out": false, "Release the connection in the finally block": false, "Prepare the 1.8.2 release": false,
+		"Ship v3": true, "cut the 1.8.2 release": true, "Go ahead with the release": true, "Get 1.8 out on npm": true,
+		"try publishing again": true,
+		"ship it":              false, "v3 is out": false, "Release the connection in the finally block": false, "Prepare the 1.8.2 release": false,
 	} {
 		var typed Typed
 		typed.Hear(prompt, true)
