@@ -152,15 +152,32 @@ func TestDatabaseWithAnAdministratorsPartsComesBack(t *testing.T) {
 	})
 }
 
-func TestDatabaseBlobOverHalfTheServersLimitComesBack(t *testing.T) {
+func TestDatabaseRowOverTheServersLimitComesBack(t *testing.T) {
 	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
 		w.sql("", "SET GLOBAL max_allowed_packet = 3145728")
-		w.app("CREATE TABLE uploads (name TEXT, content LONGBLOB);" +
-			"INSERT INTO uploads VALUES ('it''s 0x41', CONCAT(x'00e25c27c3270d0a1a3b0a', REPEAT(x'ff', 2000000)))")
-		const content = "SELECT name, SHA2(content, 256) FROM uploads"
+		w.app(`CREATE TABLE uploads (name TEXT, content LONGBLOB, words LONGTEXT, old LONGTEXT CHARSET latin1);
+			INSERT INTO uploads VALUES ('it''s 0x41', CONCAT(x'00e25c27c3270d0a1a3b0a', REPEAT(x'ff', 2000000)),
+				REPEAT('"😀\\\\n\n\0\r\Z\'', 200000), REPEAT('é', 99999))`)
+		const content = "SELECT name, SHA2(content, 256), SHA2(words, 256), SHA2(old, 256) FROM uploads"
 		before := w.app(content)
 		w.begin()
 		w.ctl("db", "restore", w.restoreID(w.program("app", "DELETE FROM uploads").person), "--yes")
+		w.says(w.app(content), before)
+	})
+}
+
+func TestDatabaseOddValuesComeBack(t *testing.T) {
+	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
+		const odd, literal = "`a\n)b`", "CREATE DEFINER=`root`@`localhost`"
+		w.app(`SET sql_mode = 'ALLOW_INVALID_DATES'; CREATE TABLE computed (one INT AS (1) VIRTUAL); INSERT INTO computed VALUES (), ();
+			CREATE TABLE odd (day DATE, ` + odd + ` INT, path TEXT, name CHAR(3) CHARSET cp932, plain TEXT CHARSET utf8mb4) CHARSET sjis;
+			INSERT INTO odd VALUES ('2021-02-30', 7, x'5c815f', x'ed408790', 'é'), (NULL, NULL, '', NULL, '');
+			CREATE FUNCTION heading() RETURNS TEXT DETERMINISTIC RETURN '` + literal + `';
+			SET sql_mode = 'ANSI_QUOTES'; CREATE PROCEDURE quoted() DO 0`)
+		const content = "SELECT day, " + odd + ", HEX(path), HEX(name), plain FROM odd; SELECT * FROM computed; SELECT heading()"
+		before := w.app(content)
+		w.begin()
+		w.ctl("db", "restore", w.restoreID(w.program("app", "DELETE FROM odd").person), "--yes")
 		w.says(w.app(content), before)
 	})
 }
@@ -373,6 +390,41 @@ func TestDatabaseRestoreLosesNoWriteToALargeObject(t *testing.T) {
 				w.t.Errorf("%s is lost", write)
 			}
 			w.ctl("db", "restore", id, "--yes")
+		}
+	})
+}
+
+func TestDatabaseRestoreLosesNoLateFunctionOrView(t *testing.T) {
+	onServers(t, []string{"postgresql"}, func(w *databaseWorkspace) {
+		id, plan := w.addWritingAfterDumps("")
+		for _, create := range []string{
+			"CREATE VIEW recent AS SELECT 'belated'", "CREATE TABLE belated ()",
+			"CREATE OR REPLACE FUNCTION one(mood) RETURNS INT LANGUAGE sql AS 'SELECT 1 AS belated'",
+		} {
+			w.app("DELETE FROM orders")
+			plan(`sql "SET ROLE dev; ` + create + `"`)
+			w.ctl("db", "restore", w.restoreID(w.ctl("db", "restore", id, "--yes")), "--yes")
+			w.says(w.dump("app"), "belated")
+			w.ctl("db", "restore", id, "--yes")
+		}
+	})
+}
+
+// The server fails a statement that finds a deadlock, so a restore must not wait for a transaction that waits for it.
+func TestDatabaseRestoreNeverWaitsInADeadlock(t *testing.T) {
+	onServers(t, []string{"postgresql"}, func(w *databaseWorkspace) {
+		id, plan := w.addWritingAfterDumps("")
+		w.app("DELETE FROM orders")
+		// With this, the restore itself finds any deadlock at once, and the server counts it.
+		w.sql("", "ALTER USER dev SET deadlock_timeout = 1")
+		plan(`env -i PATH="$PATH" ` + strings.Join(w.client("app", "").Args, " ") + ` &>/dev/null \
+				<<<"SET deadlock_timeout = '1h'; BEGIN; SELECT FROM users; INSERT INTO users VALUES (777, 'late'); COMMIT" &
+			until [ "$(sql 'SELECT 1 FROM pg_locks WHERE NOT granted')" ]; do sleep 0.02; done`)
+		restored := w.ctl("db", "restore", id, "--yes")
+		w.ctl("db", "restore", w.restoreID(restored), "--yes")
+		w.says(w.app("SELECT name FROM users WHERE id = 777"), "late")
+		if count := w.app("SELECT sum(deadlocks) FROM pg_stat_database"); count != "0" {
+			w.t.Errorf("%s deadlocks", count)
 		}
 	})
 }

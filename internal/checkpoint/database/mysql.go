@@ -63,12 +63,13 @@ func reachMySQL(to login, isDumper bool) (args, variables []string) {
 // dumpMySQL asks for the history of versioned tables only where the server can take it back, which is from MariaDB 10.11.
 func dumpMySQL(ctx context.Context, c *conn, out io.Writer, options, tables []string) error {
 	answer, err := c.query(ctx, c.Name, `/*M!101100 SELECT 'history' UNION */
-		SELECT DISTINCT 'float' FROM information_schema.columns WHERE table_schema = DATABASE() AND data_type = 'float'`)
+		SELECT DISTINCT 'inexact' FROM information_schema.columns WHERE table_schema = DATABASE()
+			AND (data_type = 'float' OR character_set_name NOT RLIKE '`+exactCharsets+`')`)
 	if err != nil {
 		return err
 	}
 	withHistory := slices.Contains(answer, "history")
-	if slices.Contains(answer, "float") {
+	if slices.Contains(answer, "inexact") {
 		schema := func(ctx context.Context, to io.Writer) error {
 			return runDumper(ctx, c, to, append(options, "--no-data"), tables)
 		}
@@ -100,6 +101,12 @@ func (p mysqlPart) writeAs(table string, out io.Writer) error {
 	}
 	_, err := fmt.Fprintf(out, "%s%s", p.verb, p.text)
 	return err
+}
+
+// columnsAndOptions splits a CREATE TABLE.
+func (p mysqlPart) columnsAndOptions() (columns, options []byte) {
+	columns = mysqlColumns().Find(p.text)
+	return columns, bytes.TrimPrefix(p.text[len(columns):], []byte("\n)"))
 }
 
 func eachPartOf(ctx context.Context, dump dumpFunc, wanted []string, visit func(mysqlPart) error) error {
@@ -139,7 +146,7 @@ func readMySQL(dump io.Reader, into *tally) error {
 		switch {
 		case part.verb == createTable:
 			// What follows the columns has the next AUTO_INCREMENT.
-			columns, options, _ := bytes.Cut(part.text, []byte("\n)"))
+			columns, options := part.columnsAndOptions()
 			into.startTable(part.table, columns)
 			into.isLive = into.isLive || !starts(options, " ENGINE=InnoDB")
 		case part.verb == insertRows && len(into.tables) > 0:

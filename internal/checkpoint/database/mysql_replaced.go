@@ -67,8 +67,8 @@ func (d *Database) dumpReplaced(ctx context.Context, c *conn, record *swapRecord
 		if part.table == "" {
 			return nil
 		} else if part.verb == createTable {
-			columns, options, _ := bytes.Cut(constraint.ReplaceAll(part.text, nil), []byte("\n)"))
-			part.text = slices.Concat(columns, constraints[name], []byte("\n)"), options)
+			columns, options := part.columnsAndOptions()
+			part.text = slices.Concat(constraint.ReplaceAll(columns, nil), constraints[name], []byte("\n)"), options)
 		}
 		return part.writeAs(name, out)
 	})

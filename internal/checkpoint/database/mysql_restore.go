@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,8 +29,8 @@ type mysqlRestore struct {
 	brokenViews []string
 }
 
-const mysqlSettings = "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'NO_AUTO_VALUE_ON_ZERO', foreign_key_checks = 0, " +
-	"autocommit = 1, lock_wait_timeout = 10 /*M!101100 , system_versioning_insert_history = 1 */;\n"
+const mysqlSettings = "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', " +
+	"foreign_key_checks = 0, autocommit = 1, lock_wait_timeout = 10 /*M!101100 , system_versioning_insert_history = 1 */;\n"
 
 func quoteMySQL(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
@@ -171,7 +172,7 @@ func (m *mysqlRestore) fill(ctx context.Context) error {
 				}
 				part.text = fromSequence.ReplaceAll(constraint.ReplaceAll(part.text, nil), []byte("$1"))
 			} else if len(part.text) > 2<<20 {
-				part.text = withoutHex(part.text)
+				part.text = sendLongValues(part.text, out)
 			}
 			if at := slices.Index(m.tables, part.table); at >= 0 {
 				return cmp.Or(part.writeAs(staged(at), out), ctx.Err())
@@ -181,15 +182,26 @@ func (m *mysqlRestore) fill(ctx context.Context) error {
 	})
 }
 
-// withoutHex halves the size of an INSERT's blobs. In hex, one that the server took from the application may be over its limit.
-func withoutHex(insert []byte) []byte {
-	escape := strings.NewReplacer(`\`, `\\`, "'", `\'`, "\x00", `\0`, "\r", `\r`, "\n", `\n`)
+// sendLongValues moves an INSERT's long values to variables, piece by piece. The server limits the size of a statement,
+// and a row that it took from the application may be over that, above all in hex.
+func sendLongValues(insert []byte, out io.Writer) []byte {
+	unescape := strings.NewReplacer(`\\`, `\`, `\'`, "'", `\"`, `"`, `\0`, "\x00", `\r`, "\r", `\n`, "\n", `\Z`, "\x1a")
+	count := 0
 	return regexp.MustCompile("`[^`]*`|"+mysqlString().String()+"|0x[0-9A-F]+").ReplaceAllFunc(insert, func(value []byte) []byte {
-		if !starts(value, "0x") {
+		if len(value) < 64<<10 {
 			return value
 		}
-		blob, _ := hex.DecodeString(string(value[len("0x"):]))
-		return []byte("_binary'" + escape.Replace(string(blob)) + "'")
+		count++
+		use := "@long%d"
+		content, err := hex.DecodeString(string(value[len("0x"):]))
+		if err != nil {
+			use, content = "CONVERT(@long%d USING utf8mb4)", []byte(unescape.Replace(string(value[1:len(value)-1])))
+		}
+		_, _ = fmt.Fprintf(out, "SET @long%d = x'';\n", count)
+		for piece := range slices.Chunk(content, 1<<20) {
+			_, _ = fmt.Fprintf(out, "SET @long%d = CONCAT(@long%[1]d, x'%x');\n", count, piece)
+		}
+		return fmt.Appendf(nil, use, count)
 	})
 }
 
@@ -213,14 +225,19 @@ func (m *mysqlRestore) adaptRest() {
 // rehearse tries the privileges that the steps after the swap need, while a refusal still changes nothing.
 func (m *mysqlRestore) rehearse(ctx context.Context) error {
 	const probe = workPrefix + "probe"
-	definer := regexp.MustCompile("DEFINER=`[^`]*`(@`[^`]*`)?")
+	// Only in a heading is it a clause. In a routine's body it may be text.
+	const heading, name = `(;;\nCREATE |\n/\*!50013 |\n/\*!\d+ CREATE\*/ /\*!\d+ )`, "[`\"][^`\"]*[`\"]"
+	definer := regexp.MustCompile(heading + "(DEFINER=" + name + "(?:@" + name + ")?)")
 	var script string
-	for _, clause := range slices.Compact(slices.Sorted(slices.Values(definer.FindAllString(string(m.rest), -1)))) {
-		script += "CREATE " + clause + " VIEW " + probe + " AS SELECT 1; DROP VIEW " + probe + ";\n"
+	for _, match := range definer.FindAllSubmatch(m.rest, -1) {
+		try := fmt.Sprintf("CREATE %s VIEW %s AS SELECT 1; DROP VIEW %[2]s;\n", bytes.ReplaceAll(match[2], []byte(`"`), []byte("`")), probe)
+		if !strings.Contains(script, try) {
+			script += try
+		}
 	}
 	if _, err := m.query(ctx, m.workplace, script+"DO 0"); err != nil {
 		// Only an administrator may create objects in another's name. They come back as this user's.
-		m.rest = definer.ReplaceAll(m.rest, nil)
+		m.rest = definer.ReplaceAll(m.rest, []byte("$1"))
 	}
 	script = "CREATE TABLE " + probe + " (id INT PRIMARY KEY, parent INT);\n"
 	for _, try := range []struct{ sign, sql string }{

@@ -12,8 +12,12 @@ import (
 	"guardrails/internal/text/phrase"
 )
 
-// dumpWithExactRows is for a database with a FLOAT, of which mysqldump writes only six digits. The schema comes from mysqldump,
-// and the rows of all tables from one snapshot of the client's. They are written as mysqldump would, so that copies compare.
+// exactCharsets matches those whose every character is the same after a trip through UTF-8.
+const exactCharsets = "^(utf|ucs2|latin1|binary)"
+
+// dumpWithExactRows is for a database with a FLOAT, of which mysqldump writes only six digits, or with text that it would change.
+// The schema comes from mysqldump, and the rows of all tables from one snapshot of the client's.
+// They are written as mysqldump would, so that copies compare.
 func (c *conn) dumpWithExactRows(ctx context.Context, dumpSchema dumpFunc, withHistory bool, tables []string, out io.Writer) error {
 	client := c.clientOf(ctx, c.Name)
 	client.Args = append(client.Args, "--skip-raw", "--binary-as-hex", "--quick")
@@ -44,29 +48,37 @@ func (c *conn) dumpWithExactRows(ctx context.Context, dumpSchema dumpFunc, withH
 }
 
 var (
+	// Only a name can have a line feed in it.
+	mysqlColumns = phrase.Lazy("^(?:`[^`]*`|'(?:[^'\\\\\n]|\\\\.)*'|\n |.)*")
 	mysqlColumn  = phrase.Lazy("(?m)^  (`(?:[^`]|``)+`) (\\w+)(.*)")
+	mysqlCharset = phrase.Lazy(` (?:CHARACTER SET |COLLATE |DEFAULT CHARSET=)(\w+)`)
+	mysqlExact   = phrase.Lazy(exactCharsets)
 	mysqlString  = phrase.Lazy(`'(?:[^'\\]|\\.)*'`)
+	mysqlText    = phrase.Lazy(`(char|text)$`)
 	mysqlNumeric = phrase.Lazy(`^((tiny|small|medium|big)?int|decimal|float|double|year)$`)
 	// The rows of these engines are another table's.
 	mysqlBorrowing = phrase.Lazy(`(?i)^ ENGINE=(MRG_|FEDERATED|CONNECT|SPIDER|OQGRAPH)`)
 )
 
 // rowSource reads a table. Its query gives two fields for each column: whether the value is binary, or N for NULL, and the value.
+// One more ends the row, as all of its columns may be generated.
 type rowSource struct {
 	query, insert string
 	isNumber      []bool
 }
 
 func newRowSource(create mysqlPart, withHistory bool) (s rowSource) {
-	columns, options, _ := bytes.Cut(create.text, []byte("\n)"))
+	columns, options := create.columnsAndOptions()
 	if mysqlBorrowing().Match(options) {
 		return s
 	}
 	var names, fields []string
-	add := func(name, kind string) {
-		value := name
+	add := func(name, kind, rest string) {
+		value, charset := name, mysqlCharset().FindStringSubmatch(rest+string(options))
 		if kind == "float" {
 			value += " * 1e0"
+		} else if mysqlText().MatchString(kind) && charset != nil && !mysqlExact().MatchString(charset[1]) {
+			value = "CAST(" + name + " AS BINARY)"
 		}
 		names, s.isNumber = append(names, name), append(s.isNumber, mysqlNumeric().MatchString(kind))
 		fields = append(fields, fmt.Sprintf("IF(%s IS NULL, 'N', CHARSET(%[1]s) = 'binary'), %s", value, value))
@@ -78,20 +90,20 @@ func newRowSource(create mysqlPart, withHistory bool) (s rowSource) {
 		if strings.Contains(rest, " GENERATED ALWAYS AS ROW ") {
 			// No server takes back a history that goes by transactions.
 			if period, withHistory = nil, withHistory && kind == "timestamp"; withHistory {
-				add(name, kind)
+				add(name, kind, rest)
 			}
 		} else if !strings.Contains(rest, " GENERATED ALWAYS AS ") {
-			add(name, kind)
+			add(name, kind, rest)
 		}
 	}
 	from := quoteMySQL(create.table)
 	if withHistory {
 		from += " FOR SYSTEM_TIME ALL"
 		for _, name := range period {
-			add(name, "timestamp")
+			add(name, "timestamp", "")
 		}
 	}
-	s.query = "SELECT " + strings.Join(fields, ", ") + " FROM " + from + ";\n"
+	s.query = "SELECT " + strings.Join(append(fields, "'row'"), ", ") + " FROM " + from + ";\n"
 	s.insert = insertRows + quoteMySQL(create.table) + " (" + strings.Join(names, ", ") + ") VALUES "
 	return s
 }
@@ -111,15 +123,17 @@ func (s rowSource) copyRows(answers *bufio.Reader, out io.Writer) error {
 			}
 			rows.Reset()
 		}
-		fields := strings.Split(line[:len(line)-1], "\t")
+		fields := strings.Split(line, "\t")
 		if line == "end\n" {
 			return nil
-		} else if len(fields) != 2*len(s.isNumber) {
-			return fmt.Errorf("the client printed %d fields for a row of %d", len(fields), 2*len(s.isNumber))
+		} else if len(fields)-1 != 2*len(s.isNumber) {
+			return fmt.Errorf("the client printed %d fields for a row of %d", len(fields)-1, 2*len(s.isNumber))
 		}
-		separator := ",("
+		rows.WriteString(",(")
 		for i, isNumber := range s.isNumber {
-			rows.WriteString(separator)
+			if i > 0 {
+				rows.WriteByte(',')
+			}
 			switch form, value := fields[2*i], fields[2*i+1]; {
 			case form == "N":
 				rows.WriteString("NULL")
@@ -130,7 +144,6 @@ func (s rowSource) copyRows(answers *bufio.Reader, out io.Writer) error {
 			default:
 				rows.WriteString("'" + escape.Replace(value) + "'")
 			}
-			separator = ","
 		}
 		rows.WriteByte(')')
 	}

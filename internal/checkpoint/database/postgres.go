@@ -186,22 +186,31 @@ func restorePostgres(ctx context.Context, c *conn, r restoration) error {
 const (
 	postgresTables = `FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence <> 't'
 		AND has_table_privilege(oid, 'UPDATE, DELETE, TRUNCATE') AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')`
+	// postgresObjects changes when something is created in a schema, or a routine is replaced.
+	postgresObjects = `(SELECT concat(sum(d.xmin::text::bigint)) FROM pg_depend d JOIN pg_namespace n
+		ON refclassid = n.tableoid AND refobjid = n.oid WHERE nspname !~ '^pg_')`
 	// lockPostgres keeps writers out, and lets a dump in. It gives up long before the server would fail a statement to end a deadlock.
 	// Under another name, the wait for these locks does not make the dump yield. A large object has no lock, so it is deleted now.
 	lockPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED; SET lock_timeout = '100ms'; SET idle_in_transaction_session_timeout = 0;
 		SET application_name = 'guardrails restore'; SET client_min_messages = error; SET search_path = '';
+		SELECT format('SET guardrails.objects = %L', ` + postgresObjects + `) \gexec
 		SELECT format('LOCK ONLY %s IN EXCLUSIVE MODE', oid::regclass) ` + postgresTables + ` \gexec
 		SELECT format('SET guardrails.deleted = %L', ARRAY(SELECT oid FROM pg_largeobject_metadata WHERE lo_unlink(oid) = 1)) \gexec
 		`
-	// refuseLateWrites fails if a table was created since, or a page added to a large object, as the dump may lack it.
+	// refuseLateWrites fails if an object was created since, or a page added to a large object, as the dump may lack it.
+	// It also fails if a transaction has read a table and now waits to write. To wait for that would be a deadlock, which may end it.
 	refuseLateWrites = `DO $$ DECLARE large oid; BEGIN
-		IF EXISTS (SELECT ` + postgresTables + ` AND oid <> ALL (ARRAY(SELECT relation FROM pg_locks
-			WHERE pid = pg_backend_pid() AND relation IS NOT NULL))) THEN RAISE lock_not_available; END IF;
+		IF current_setting('guardrails.objects') <> ` + postgresObjects + ` THEN RAISE lock_not_available; END IF;
 		FOREACH large IN ARRAY current_setting('guardrails.deleted')::oid[] LOOP
 			PERFORM lo_create(large);
 			IF lo_get(large, 0, 1) <> '' THEN RAISE lock_not_available; END IF;
 			PERFORM lo_unlink(large);
-		END LOOP; END $$;`
+		END LOOP;
+		IF EXISTS (SELECT FROM pg_locks held JOIN pg_locks wanted USING (pid) WHERE held.granted AND held.relation >= 16384
+			AND NOT wanted.granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))) THEN RAISE lock_not_available; END IF;
+		END $$;
+		SELECT format('LOCK ONLY %s', oid::regclass) ` + postgresTables + ` \gexec
+		`
 )
 
 // loadPostgres is one transaction. It sends the COMMIT itself: psql --single-transaction would commit a script that was cut short.
