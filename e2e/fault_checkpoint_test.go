@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"guardrails/internal/agent"
 )
 
 // The kill comes while the daemon copies a second folder. The first was promised, and the second may have been.
@@ -22,7 +25,10 @@ func TestFaultKilledInMidSave(t *testing.T) {
 		response, err := c.Hook(t.Context(), w.Request(w.guard.bash("rm -r saving")))
 		<-killed
 		if err == nil {
-			ids = append(ids, heard{prompt: string(response.GetReply())}.id())
+			// The reply may also have the notice of the last round's loss, with that id.
+			var reply agent.Reply
+			must(t, json.Unmarshal(response.GetReply(), &reply))
+			ids = append(ids, heard{prompt: reply.Specific.Reason}.id())
 			w.person("rm -r saving")
 		}
 		w.start()
