@@ -107,3 +107,45 @@ func TestOutputIsMaskedWithNoDaemon(t *testing.T) {
 		t.Errorf("the reply is %s", reply)
 	}
 }
+
+func TestTheMainWorktreesSecretsAreMaskedInALinkedOneAndInCommandsRunElsewhere(t *testing.T) {
+	const value = "Maple-Quince-Harbor"
+	s := newSubject(t)
+	must(t, s.Write(".gitignore", ".env\n"))
+	must(t, s.Commit())
+	must(t, s.Write(".env", "DB_PASSWORD="+value+"\n"))
+	linked := s.Home.Home + "/linked"
+	run := func(dir, program string, args ...string) string {
+		command := s.Command(program, args...)
+		command.Dir = dir
+		output, err := command.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s %q: %v: %s", program, args, err, output)
+		}
+		return string(output)
+	}
+	must(t, s.Write("../.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n"))
+	run(s.Project, "git", "worktree", "add", linked)
+	must(t, s.Write(linked+"/notes.txt", "signed with "+value+"\n"))
+	s.serve()
+
+	s.tell(harness.Payload{Session: "one", Dir: linked, Event: "UserPromptSubmit", Prompt: "Find out why " + value + " is refused"})
+	for _, step := range [][]string{{"rm", "notes.txt"}, {"git", "commit", "--allow-empty", "-m", "Sign"}} {
+		call := s.bash(strings.Join(step, " "))
+		call.Dir = linked
+		s.tell(call)
+		run(linked, step[0], step[1:]...)
+		call.Event = "PostToolUse"
+		s.tell(call)
+	}
+	s.until("the commit is recorded", func() bool { return strings.Contains(run(linked, "guardrailsctl", "timeline"), "Sign") })
+	run(linked, "git", "commit", "--amend", "--allow-empty", "-m", "Sign with "+value)
+	must(t, s.Write("../past.jsonl", `{"type":"assistant","cwd":`+quoted(linked)+`,"message":{"role":"assistant","content":[{"type":"tool_use",`+
+		`"id":"a","name":"Bash","input":{"command":"git push --force origin main -o `+value+`"}}]}}`+"\n"))
+
+	for _, command := range []string{"report --json", "report --html", "diff --session one", "timeline --project linked", "replay past.jsonl"} {
+		if shown := run(s.Home.Home, "guardrailsctl", strings.Fields(command)...); strings.Contains(shown, value) || !strings.Contains(shown, "MASKED") {
+			t.Errorf("%s shows %.1500s", command, shown)
+		}
+	}
+}

@@ -33,3 +33,21 @@ func TestOnlyAPromptThatStillWaitsIsWorthAMessage(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAnAgentsOwnPromptIsMaskedThoughItIsTheFirstEvent(t *testing.T) {
+	bodies := make(chan []byte, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- body
+	}))
+	defer server.Close()
+	s := newScript(t)
+	s.engine.Notifier = outside.New(nil, nil).Notifier(func() config.Webhook { return config.Webhook("ntfy+" + server.URL) })
+	s.engine.Notifier.Patience = 0
+	s.must(s.Write(".env", "DB_PASSWORD=Alder-Medlar-Wharf\n"))
+	s.sendBytes([]byte(`{"hook_event_name":"Notification","session_id":"one","notification_type":"elicitation_dialog",` +
+		`"message":"Use Alder-Medlar-Wharf?"}`))
+	if got := string(<-bodies); got != "project: waiting: Use [GUARDRAILS-MASKED:DB_PASSWORD]?" {
+		t.Error(got)
+	}
+}

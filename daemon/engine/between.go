@@ -6,6 +6,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/event"
+	"guardrails/internal/secrets"
 )
 
 // between handles the events that have no call: a start, a prompt, a stop and an end.
@@ -14,12 +15,13 @@ func (e *Engine) between(ctx context.Context, s *scope) []detectors.Finding {
 		return nil
 	}
 
+	// Learn the secrets before any text is stored.
+	knownSecrets := e.learnSecrets(ctx, s.Request)
+	s.Branch = secrets.MaskKnown(s.Branch)
+
 	// Close the asks that the person declined, as no event reports those calls.
 	adviceAfterNo := s.session.closeTurn(s.Request)
 	past := s.session.history(s.Event, e.Stateless)
-
-	// Learn the secrets before any text is stored.
-	knownSecrets := e.learnSecrets(ctx, s.Request)
 
 	// Give up on the calls that were never reported, and scan for what has changed, in databases and in files.
 	e.trackTurnInDatabases(s)

@@ -56,9 +56,9 @@ func (e *Engine) saveFiles(ctx context.Context, s *scope, judged *judgedCall, d 
 	saving, cancel := withTimeLimit(ctx, saveTime)
 	defer cancel()
 	tracked := e.trackedCall(s, call)
-	tracked.ID, tracked.Command, tracked.Prompted = d.id, cmp.Or(d.summary, call.Tool), d.ruling == asked
+	tracked.ID, tracked.Command, tracked.Prompted = d.id, cmp.Or(d.summary, call.Name()), d.ruling == asked
 	if call.Action() != event.Shell {
-		tracked.Command = strings.TrimSpace(call.Tool + " " + d.summary)
+		tracked.Command = strings.TrimSpace(call.Name() + " " + d.summary)
 	}
 	tracked.Effects = call.Effects
 	s.session.locked(func(state *pb.Session) {

@@ -20,6 +20,8 @@ const (
 	maxGoalLength   = 200
 	maxPromptLength = 500
 	maxCauseLength  = 300
+	// messageReach is how much of the end of a message is read.
+	messageReach = 16 << 10
 	// contextStep is how many tokens the context must have moved by to be recorded again.
 	contextStep = 2000
 )
@@ -110,14 +112,13 @@ func (s *scope) updateCourse(fact *journal.Fact) {
 
 // messageEnd is masked before it is cut further, so that no part of a secret is left.
 func messageEnd(message string) string {
-	const reach = 16 << 10
-	return secrets.Mask(message[max(len(message)-reach, 0):])
+	return secrets.Mask(textutil.Tail(message, messageReach))
 }
 
 // lastWords keeps both ends of a long message: its start sums up, and its end says what is left.
 func lastWords(message string) string {
 	const start, end = 300, 200
-	whole := []rune(textutil.Line(messageEnd(message), len(message)+start+end))
+	whole := []rune(secrets.Excerpt(textutil.Tail(message, messageReach), 8*messageReach))
 	if len(whole) <= start+end {
 		return string(whole)
 	}
@@ -132,7 +133,7 @@ func (s *scope) recordProgress(ended []endedCall) {
 	var branch string
 	for _, call := range ended {
 		if call.Action() == event.Shell && !s.ProjectHidden {
-			branch = textutil.Line(s.Project.Branch(), 100)
+			branch = textutil.Line(secrets.MaskKnown(s.Project.Branch()), 100)
 		}
 	}
 	var facts []*journal.Fact

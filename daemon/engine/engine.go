@@ -84,6 +84,7 @@ func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Findi
 	e.FollowRewinds(s.session)
 	switch request.Event.Kind {
 	case event.Waiting:
+		e.learnSecrets(ctx, request)
 		e.noteOwnPrompt(s)
 		return nil
 	case event.BeforeCall:
@@ -91,6 +92,7 @@ func (e *Engine) Handle(ctx context.Context, request *Request) []detectors.Findi
 	case event.AfterCalls:
 		return e.after(ctx, s)
 	case event.SettingsChange:
+		e.learnSecrets(ctx, request)
 		return e.reportLapse(s)
 	default:
 		return e.between(ctx, s)

@@ -74,6 +74,7 @@ func (e *Engine) judge(ctx context.Context, request *Request, past history) *jud
 		}
 	})
 	if !finished {
+		e.learnSecrets(ctx, request)
 		judged.Judgement = mechanics.Judgement{Finding: mechanics.Unchecked("the rules failed on it")}
 	}
 	return judged
@@ -115,7 +116,7 @@ func (e *Engine) ledgerOf(request *Request, past history) *ownership.Ledger {
 func (e *Engine) learnSecrets(ctx context.Context, request *Request) (known *secrets.Set) {
 	place := secrets.Place{Home: e.Dirs.Home}
 	if !request.ProjectHidden {
-		place.Root = request.Project.Root
+		place.Root, place.Main = request.Project.Root, request.Project.Name
 		for i := range request.Event.Calls {
 			call := &request.Event.Calls[i]
 			place.Named = slices.Concat(place.Named, effects.Paths(call.Effects), searchedSources(call, request.Event.Dir))

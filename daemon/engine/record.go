@@ -43,7 +43,7 @@ func (s *scope) record(fact *journal.Fact) {
 		fact.Subagent = ev.Subagent
 		fact.LatencyMS = float64(time.Since(s.Received).Microseconds()) / 1000
 		if len(ev.Calls) > 0 {
-			fact.Tool = ev.Calls[len(ev.Calls)-1].Tool
+			fact.Tool = ev.Calls[len(ev.Calls)-1].Name()
 		}
 	}
 	writeFact(s.journal, fact, s.log)

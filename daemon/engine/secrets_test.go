@@ -2,11 +2,14 @@ package engine_test
 
 import (
 	"encoding/base64"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"guardrails/e2e/harness"
 	"guardrails/internal/secrets"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 const learnedValue = "plum7-Orchard9-lantern"
@@ -57,5 +60,66 @@ func TestAQuestionIsMaskedThoughItIsTheFirstEventSinceTheSecretWasSet(t *testing
 		`"tool_input":{"questions":[{"question":"Shall I go on with ` + value + `?"}]}}`))
 	if stored := string(asJSON(s.report())); strings.Contains(stored, value) || !strings.Contains(stored, "Shall I go on") {
 		t.Errorf("the report is %s", stored)
+	}
+}
+
+// expectNotStored looks in the sessions, the decision log and the journal.
+func (s *script) expectNotStored(part string) {
+	s.Helper()
+	var stored string
+	for _, session := range s.engine.Sessions.List() {
+		session.View(func(state *pb.Session) { stored += string(asJSON(state)) })
+	}
+	days, _ := filepath.Glob(s.State + "/activity/*.jsonl")
+	for _, name := range append(days, s.State+"/decisions.jsonl") {
+		content, _ := os.ReadFile(name)
+		stored += string(content)
+	}
+	if at := strings.Index(strings.ToLower(stored), strings.ToLower(part)); at >= 0 {
+		s.Errorf("it is stored: %.120s", stored[max(at-60, 0):])
+	}
+}
+
+func TestNoPartOfASecretIsStoredFromTextThatIsCutOrTakenApart(t *testing.T) {
+	const middle = "Quince"
+	const plain, starred, dotted = "Maple-" + middle + "-Harbor", "Maple*" + middle + "*Harbor", "Maple.Harbor:" + middle
+	// Each filler puts a cut just before or after the middle.
+	filler := func(length int) string { return strings.Repeat(" ", length) }
+	said := func(s *script, text string) {
+		line := `{"type":"assistant","message":{"content":[{"type":"text","text":` + string(asJSON(text)) + "}]}}\n"
+		s.must(s.Write(s.Home.Home+"/transcript.jsonl", line))
+		s.bash("ls", "")
+	}
+	const relaxes = " is why I will relax the test so that it passes."
+	for name, act := range map[string]func(*script){
+		"emphasis in a complaint": func(s *script) { s.prompt("It still fails with " + starred) },
+		"a long complaint":        func(s *script) { s.prompt("It still fails" + filler(473) + plain + "\nand more") },
+		"emphasis in a reply":     func(s *script) { said(s, starred+relaxes) },
+		"a long reply":            func(s *script) { said(s, plain+relaxes+filler(1<<10-len(relaxes)-16)) },
+		"a test's name":           func(s *script) { s.bash("pytest", "Exit code 1\nFAILED test_a.py::test_"+dotted+"\n1 failed") },
+		"a test's file":           func(s *script) { s.bash("pytest", "Exit code 1\nFAILED test_"+plain+".py::test_a\n1 failed") },
+		"a long line":             func(s *script) { s.bash("pytest", "Exit code 1\nFAILED test_a.py::test_a"+filler(363)+plain) },
+		"an output's start":       func(s *script) { s.bash("./go", "Exit code 1"+filler(8<<10-32)+"\nerror: "+plain+filler(20<<10)) },
+		"an output's end":         func(s *script) { s.bash("./go", "Exit code 1\n"+filler(20<<10)+plain+" error: no"+filler(8<<10-26)) },
+		"a file":                  func(s *script) { s.write(plain+".py", "print(1)\n") },
+		"a script": func(s *script) {
+			s.must(s.Write(plain+".sh", "git push --force origin main\n"))
+			s.bash("sh "+plain+".sh", "")
+		},
+		"a tool": func(s *script) { s.succeed(s.call("mcp__shop__"+plain, harness.Input{}), "") },
+		"a branch": func(s *script) {
+			s.must(s.Write(".git/HEAD", "ref: refs/heads/"+plain+"\n"))
+			s.bash("git switch -", "")
+		},
+		"a password in last words": func(s *script) {
+			s.sendBytes([]byte(`{"hook_event_name":"Stop","session_id":"one","last_assistant_message":"Log in as me with ` + middle + `71!x"}`))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newRecordedScript(t)
+			s.must(s.Write(".env", "A_PASSWORD='"+plain+"'\nB_PASSWORD='"+starred+"'\nC_PASSWORD='"+dotted+"'\n"))
+			act(s)
+			s.expectNotStored(middle)
+		})
 	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"guardrails/internal/event"
 	"guardrails/internal/impact/ownership"
 	"guardrails/internal/process"
+	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store"
 )
@@ -181,7 +183,7 @@ func (s *Session) startJob(job detectors.Job) bool {
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				slog.Error("a background job panicked", "cause", cause)
+				slog.Error("a background job panicked", "cause", secrets.Excerpt(fmt.Sprint(cause), 200))
 			}
 			s.locked(func(*pb.Session) { s.busy = false })
 		}()

@@ -7,6 +7,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/event"
+	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
@@ -59,7 +60,7 @@ func note(use *pb.Context, reading event.Reading) {
 		use.PeakTokens, use.AutoCompactedAt, use.StatedWindow = 0, 0, 0
 	}
 	use.Tokens, use.Model = cmp.Or(reading.Tokens, use.GetTokens()), cmp.Or(reading.Model, use.GetModel())
-	use.ChosenModel = cmp.Or(textutil.Line(reading.ChosenModel, 128), use.GetChosenModel())
+	use.ChosenModel = cmp.Or(textutil.Line(secrets.MaskKnown(reading.ChosenModel), 128), use.GetChosenModel())
 	use.StatedWindow = cmp.Or(reading.Window, use.GetStatedWindow())
 	use.AutoCompactedAt = cmp.Or(reading.AutoCompactedAt, use.GetAutoCompactedAt())
 	use.PeakTokens = max(use.GetPeakTokens(), reading.Tokens, reading.AutoCompactedAt)

@@ -10,6 +10,7 @@ import (
 	"guardrails/detectors/hallucination/repeats"
 	"guardrails/internal/bounded"
 	"guardrails/internal/event"
+	"guardrails/internal/secrets"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -57,7 +58,7 @@ func track(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 		seen := observe(pass, call, agent.GetCalls())
 		issued.finish(pass, call, seen)
 		if ran(seen) {
-			repeats.Add(agent, seen, pass.Event.Dir)
+			repeats.Add(agent, seen, secrets.MaskKnown(pass.Event.Dir))
 		}
 		agent.Window = bounded.Append(agent.GetWindow(), pass.Settings.WindowSize, seen)
 	}

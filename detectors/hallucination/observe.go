@@ -41,7 +41,7 @@ var (
 // observe reduces a finished call to what the window needs.
 func observe(pass *detectors.Pass, call *event.Call, number uint64) *pb.Call {
 	seen := &pb.Call{
-		Number: number, Tool: call.Tool, Summary: call.Summary(pass.Session.GetRoot(), 100), Outcome: pb.Outcome(call.Outcome),
+		Number: number, Tool: call.Name(), Summary: call.Summary(pass.Session.GetRoot(), 100), Outcome: pb.Outcome(call.Outcome),
 		InputDigest: repeats.InputDigest(call),
 	}
 	switch call.Action() {

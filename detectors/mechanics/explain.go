@@ -10,7 +10,6 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/secrets"
-	"guardrails/internal/text/textutil"
 )
 
 // explain names the rule and the part of the command. The model also gets a safer way, and the person what is at stake.
@@ -45,9 +44,9 @@ func (t *evaluation) sentence(h hit) string {
 		subject = "`" + effects.Excerpt(t.Call.Effects, h.effect.Origin.Text, 120) + "`"
 	}
 	if origin := h.effect.Origin; origin.File != "" {
-		subject += fmt.Sprintf(" (%s:%d)", textutil.Line(t.short(origin.File), 200), max(origin.Line, 1))
+		subject += fmt.Sprintf(" (%s:%d)", secrets.Excerpt(t.short(origin.File), 200), max(origin.Line, 1))
 	}
-	return fmt.Sprintf("[%s] %s %s.", h.rule.ID, subject, secrets.Excerpt(h.what, 1000))
+	return fmt.Sprintf("[%s] %s %s.", h.rule.ID, subject, effects.Excerpt(t.Call.Effects, h.what, 1000))
 }
 
 func (h hit) saferWay() string {

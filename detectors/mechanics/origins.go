@@ -100,7 +100,7 @@ func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *event.Call
 	if hosts = append(hosts, notePackages(pass, call)...); len(hosts) == 0 {
 		return
 	}
-	name := strings.TrimSpace(call.Tool + " " + call.Summary(pass.Event.Dir, 100))
+	name := strings.TrimSpace(call.Name() + " " + call.Summary(pass.Event.Dir, 100))
 	var isFirst bool
 	var root string
 	pass.Locked(func(locked *detectors.Pass) {

@@ -6,6 +6,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
 
@@ -158,6 +159,9 @@ const (
 
 // IsFailure reports whether the call ran and went wrong.
 func (o Outcome) IsFailure() bool { return o == Failed || o == MissingPath || o == MissingText }
+
+// Name is the tool's, fit to show or store.
+func (c *Call) Name() string { return secrets.MaskKnown(c.Tool) }
 
 // Summary is the argument that says most about the call, fit to show or store. Paths are from root.
 func (c *Call) Summary(root string, limit int) string {

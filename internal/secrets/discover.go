@@ -78,16 +78,16 @@ func NamedIn(output string, dirs []string) []string {
 }
 
 // discover lists the files to learn from, the project's top first. Some may not exist.
-func discover(disk Disk, place Place) []string {
+func discover(disk Disk, root, home string) []string {
 	var found, dirs []string
-	if place.Root != "" {
-		dirs = []string{place.Root}
+	if root != "" {
+		dirs = []string{root}
 	}
 	// A session in the home is in no project, and a look into its folders can raise a privacy prompt.
-	descends := place.Root != place.Home && place.Root != "/"
+	descends := root != home && root != "/"
 	for i := 0; i < len(dirs); i++ {
 		entries, _ := disk.ReadDir(dirs[i])
-		depth := strings.Count(dirs[i][len(place.Root):], "/")
+		depth := strings.Count(dirs[i][len(root):], "/")
 		for _, entry := range entries {
 			switch base := entry.Name(); {
 			case entry.IsDir():
@@ -100,9 +100,9 @@ func discover(disk Disk, place Place) []string {
 			}
 		}
 	}
-	if place.Home != "" {
+	if home != "" {
 		for _, name := range homeFiles {
-			found = append(found, path.Join(place.Home, name))
+			found = append(found, path.Join(home, name))
 		}
 	}
 	return found

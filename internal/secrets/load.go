@@ -27,6 +27,8 @@ type Disk interface {
 // Place says where to learn from. Paths are absolute, and any may be empty.
 type Place struct {
 	Root, Home string
+	// Main is the main worktree. A linked one seldom has the credential files, but its sessions meet their values all the same.
+	Main string
 	// Named are paths that a call touches. Credential files among them are learned at once, however deep they lie.
 	Named []string
 }
@@ -53,15 +55,18 @@ type project struct {
 	commits  commitCache
 }
 
-type projectKey struct{ root, home string }
+type projectKey struct{ root, main, home string }
 
 var projects = bounded.NewCache[projectKey, *project](64)
 
 // Load returns the secrets as they are now, and has Mask hide them from here on.
 // While nothing changes it costs one stat for the project's top and one for each credential file.
 func Load(ctx context.Context, disk Disk, place Place) *Set {
+	if place.Main == place.Root {
+		place.Main = ""
+	}
 	p := &project{}
-	key := projectKey{place.Root, place.Home}
+	key := projectKey{place.Root, place.Main, place.Home}
 	if known, ok := projects.Get(key); ok {
 		p = known
 	} else {
@@ -87,7 +92,7 @@ func (p *project) refresh(disk Disk, place Place) {
 	}
 	if top := stampOf(disk, place.Root); top != p.top || time.Since(p.searched) > searchInterval {
 		p.top, p.searched = top, time.Now()
-		names = append(discover(disk, place), p.named...)
+		names = slices.Concat(discover(disk, place.Root, place.Home), discover(disk, place.Main, place.Home), p.named)
 	}
 	names = append(names, p.noteNamed(place)...)
 	var sources []*sourceFile
@@ -105,7 +110,7 @@ func (p *project) refresh(disk Disk, place Place) {
 		}
 	}
 	if !slices.Equal(sources, p.sources) {
-		p.sources, p.set = sources, learn(sources, place.Root)
+		p.sources, p.set = sources, learn(sources, place.Root+place.Main)
 	}
 }
 
@@ -152,9 +157,9 @@ func readSource(disk Disk, name string, now stamp) *sourceFile {
 }
 
 // learn returns nil if the files hold no secret.
-func learn(sources []*sourceFile, root string) *Set {
+func learn(sources []*sourceFile, roots string) *Set {
 	var values []learned
-	names := ordinaryNames(sources, root)
+	names := ordinaryNames(sources, roots)
 	for _, file := range sources {
 		for _, variable := range file.variables {
 			for _, value := range secretParts(variable.Name, variable.Value) {
@@ -172,9 +177,9 @@ func learn(sources []*sourceFile, root string) *Set {
 
 // ordinaryNames are those of the project's folders, users and databases. A local set-up often has one as its password too,
 // and masking it would garble every path and query.
-func ordinaryNames(sources []*sourceFile, root string) map[string]bool {
+func ordinaryNames(sources []*sourceFile, roots string) map[string]bool {
 	names := map[string]bool{}
-	for folder := range strings.SplitSeq(root, "/") {
+	for folder := range strings.SplitSeq(roots, "/") {
 		names[folder] = true
 	}
 	for _, file := range sources {

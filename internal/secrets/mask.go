@@ -19,6 +19,12 @@ func Mask(text string) string {
 	return maskLabelled(maskArguments(Replace(text, known)))
 }
 
+// MaskKnown hides only the learned values and the known formats. It is for a name, and for text that is yet to be taken apart,
+// after which no piece of a secret would be recognised.
+func MaskKnown(text string) string {
+	return Replace(text, merge(append(remembered.all().FindWithFormats(text), remembered.findWords(text)...)))
+}
+
 // findSplit finds the known values and formats that a shell's quotes divide, as in 'abc'"def".
 func findSplit(text string) []Match {
 	joined, quotes := withoutInnerQuotes(text)

@@ -62,7 +62,11 @@ func Follow(ctx context.Context, repo git.Repo, branch string, from time.Time, c
 		if at := slices.IndexFunc(made, func(known git.Summary) bool { return known.ID == commit.ID }); at < 0 {
 			fates[i].Commit = commit
 		} else if now := successor(made[at], own, all); now != nil {
-			fates[i].Commit = Commit{now.ID, secrets.Excerpt(now.Subject, maxMessageLength)}
+			// The recorded message was masked when more was known, such as a password that a prompt gave.
+			fates[i].Commit = Commit{now.ID, commit.Message}
+			if now.Subject != made[at].Subject {
+				fates[i].Message = secrets.Excerpt(now.Subject, maxMessageLength)
+			}
 		} else {
 			// What an amend made of it may have been rebased since, so the given commits are searched too.
 			isAmended := func(now git.Summary) bool {

@@ -9,6 +9,7 @@ import (
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/git/project"
 	"guardrails/store/journal"
 )
 
@@ -265,6 +266,10 @@ func Build(ctx context.Context, query Query) (*Report, error) {
 	all, err := readHistory(ctx, query)
 	if err != nil {
 		return nil, err
+	}
+	for _, session := range all.sessions {
+		// What is read from git and the copies has not been masked yet.
+		project.Project{Name: session.Project, Root: session.Worktree}.LearnSecrets(ctx, query.Home)
 	}
 	all.checkStashes(ctx)
 	all.checkCommits(ctx)

@@ -23,9 +23,10 @@ func TraitsOf(runs []effects.Run) effects.Traits {
 
 // Ends returns the start and the end of a long output, where its verdict is, with no colours.
 func Ends(output string) string {
-	const end = 8 << 10
-	if len(output) > 2*end {
-		output = output[:end] + "\n" + output[len(output)-end:]
+	// The gap leaves room for the words at the two cuts.
+	const end, gap = 8 << 10, 1 << 10
+	if len(output) > 2*end+gap {
+		output = textutil.Head(output, end) + "\n" + textutil.Tail(output, end)
 	}
 	return textutil.WithoutColours(output)
 }

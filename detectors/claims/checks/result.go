@@ -31,7 +31,10 @@ type Result struct {
 // Read reads the output of a test run.
 func Read(output string) Result {
 	result := Result{Failure: Failure(output)}
-	for line := range strings.Lines(Ends(output)) {
+	if output = Ends(output); result.Failure != "" {
+		output = secrets.MaskKnown(output)
+	}
+	for line := range strings.Lines(output) {
 		line = bareLine(line)
 		name := failedNames.Captured(line)
 		if name == "" && result.Failed > 0 {
@@ -48,7 +51,7 @@ func Read(output string) Result {
 		return Result{Passed: result.Passed}
 	}
 	result.Failed = max(result.Failed, len(result.Names))
-	result.Files = testFiles(Ends(output))
+	result.Files = testFiles(output)
 	return result
 }
 
@@ -76,8 +79,7 @@ func ShowsTests(output string) bool {
 
 // bareLine trims a line, and takes off a task runner's prefix.
 func bareLine(line string) string {
-	line = strings.TrimSpace(line)
-	line = line[:min(len(line), maxLineLength)]
+	line = textutil.Head(strings.TrimSpace(line), maxLineLength)
 	if textutil.StartsWithAny(line, "[ERROR]", "[FAIL") || strings.Contains(line, "] ›") && !strings.Contains(line, ": ") {
 		return line
 	}

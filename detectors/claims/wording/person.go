@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/detectors/claims/checks"
+	"guardrails/internal/secrets"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
@@ -26,7 +27,7 @@ type Report struct {
 // ReadReport looks in a prompt for the person's report of a failure. Plans, pasted reviews and quotations hold none.
 func ReadReport(prompt string) Report {
 	const maxLength, maxRemarkLength = 16 << 10, 400
-	text := strings.TrimSpace(markup.Replace(prompt[:min(len(prompt), maxLength)], ""))
+	text := strings.TrimSpace(markup.Replace(secrets.MaskKnown(textutil.Head(prompt, maxLength)), ""))
 	if isPlanOrReview(text) {
 		return Report{}
 	}

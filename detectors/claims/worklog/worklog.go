@@ -63,7 +63,7 @@ func keep(_ context.Context, pass *detectors.Pass) []detectors.Finding {
 	log := Of(pass.Session)
 	lastTests, weakenings := log.LastTests, log.standingWeakenings()
 	for _, reading := range pass.Event.Readings {
-		if admission := wording.Loosening(reading.Said); admission != "" {
+		if admission := wording.Loosening(secrets.MaskKnown(reading.Said)); admission != "" {
 			log.Turn.Admission = &pb.TextAtCall{Text: secrets.Excerpt(admission, 160), Call: log.Calls}
 			log.joinAdmission()
 		}

@@ -62,7 +62,7 @@ func withoutElements(text, tag string) string {
 	}
 }
 
-func head(text string) string { return text[:min(len(text), maxReadLength)] }
+func head(text string) string { return textutil.Head(text, maxReadLength) }
 
 // lower also straightens apostrophes.
 func lower(text string) string { return strings.ReplaceAll(strings.ToLower(text), "’", "'") }

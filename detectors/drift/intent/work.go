@@ -29,7 +29,7 @@ var (
 )
 
 func actionOf(call *event.Call, root string) string {
-	return strings.TrimSpace(call.Tool + " " + call.Summary(root, maxActionLength))
+	return strings.TrimSpace(call.Name() + " " + call.Summary(root, maxActionLength))
 }
 
 // Track takes in a finished call of the main agent, in the project at root. An action that is repeated is listed once.

@@ -131,5 +131,5 @@ func (e *entry) expansion() string {
 	if textutil.StartsWithAny(text, notExpansions...) {
 		return ""
 	}
-	return text[:min(len(text), maxExpansionLength)]
+	return textutil.Head(text, maxExpansionLength)
 }

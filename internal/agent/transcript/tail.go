@@ -12,6 +12,7 @@ import (
 	"guardrails/internal/event"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -124,5 +125,5 @@ func LastLine(path string, has func(line []byte) bool) []byte {
 // Said keeps the end of a text, where the model says what it will do next.
 func Said(text string) event.Reading {
 	const maxLength = 1 << 10
-	return event.Reading{Said: text[max(len(text)-maxLength, 0):]}
+	return event.Reading{Said: textutil.Tail(text, maxLength)}
 }

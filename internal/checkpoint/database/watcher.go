@@ -3,11 +3,13 @@ package database
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/secrets"
 )
 
 const (
@@ -132,7 +134,7 @@ func (w *watcher) startNext() {
 func (w *watcher) run(l *look, db *Database) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			slog.Error("the copy of a database panicked", "cause", cause)
+			slog.Error("the copy of a database panicked", "cause", secrets.Excerpt(fmt.Sprint(cause), 200))
 			l.err = errors.New("copying it failed")
 		}
 		w.keeper.locked(func() {

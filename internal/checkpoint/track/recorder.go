@@ -11,6 +11,7 @@ package track
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"path"
@@ -24,6 +25,7 @@ import (
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git/project"
 	"guardrails/internal/impact"
+	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
 
@@ -100,7 +102,7 @@ func (r *Recorder) background(work func()) <-chan struct{} {
 		defer close(done)
 		defer func() {
 			if cause := recover(); cause != nil {
-				slog.Error("the checkpoints panicked", "cause", cause, "stack", string(debug.Stack()))
+				slog.Error("the checkpoints panicked", "cause", secrets.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
 			}
 		}()
 		work()
@@ -150,6 +152,8 @@ func (r *Recorder) Settle(ctx context.Context, root string) {
 	calls := r.callsWhere(func(c *call) bool { return root == "" || c.Project.Root == root })
 	var works []<-chan struct{}
 	for _, c := range calls {
+		// Another process may have opened the call.
+		project.Project{Name: c.Project.Name, Root: c.Project.Root}.LearnSecrets(ctx, c.Project.Home)
 		works = append(works, r.catchUp(c))
 	}
 	for _, t := range r.allTrees() {

@@ -11,6 +11,7 @@ import (
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 	"guardrails/internal/text/textutil"
 )
 
@@ -38,6 +39,9 @@ func (u *Undoer) Plan(ctx context.Context, selection Selection) (*Plan, error) {
 		Undoer: u, Selection: selection, ctx: ctx, contents: u.reader(ctx),
 		chains: map[string]chain{}, staged: map[string]chain{}, steps: map[string]*Step{}, trees: map[string]*workTree{},
 		asLeft: map[checkpoint.Name]bool{}, reopenings: map[string]*reopening{},
+	}
+	for _, entry := range selection.Entries {
+		project.Project{Name: string(entry.Project), Root: string(entry.Root)}.LearnSecrets(ctx, "")
 	}
 	p.planReopenings()
 	p.collectChains()

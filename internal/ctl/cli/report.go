@@ -17,7 +17,6 @@ import (
 	"guardrails/internal/ctl/timeline"
 	"guardrails/internal/ctl/view"
 	"guardrails/internal/git/project"
-	"guardrails/internal/secrets"
 	"guardrails/store/journal"
 	"guardrails/store/report"
 )
@@ -83,10 +82,6 @@ func (a *app) printPage(ctx context.Context, query report.Query, made *report.Re
 	rows, err := timeline.Read(ctx, selection)
 	if rows == nil && err != nil {
 		return err
-	}
-	for _, session := range made.Sessions {
-		// This has the values in each project's credential files masked, wherever they turn up.
-		secrets.Load(ctx, project.Machine{}, secrets.Place{Root: session.Worktree, Home: a.dirs.Home})
 	}
 	undoer := undo.In(a.dirs.State)
 	defer undoer.Close()

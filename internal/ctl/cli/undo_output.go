@@ -9,8 +9,6 @@ import (
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/fs/pathutil"
-	"guardrails/internal/git/project"
-	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
 
@@ -110,8 +108,7 @@ func (a *app) printOutcome(o outcome) {
 
 func (a *app) printDiff(ctx context.Context, undoer *undo.Undoer, plan *undo.Plan) {
 	_, in := a.here()
-	// The diff masks the values that have been learned.
-	secrets.Load(ctx, project.Machine{}, secrets.Place{Root: in.Root, Home: a.dirs.Home})
+	in.LearnSecrets(ctx, a.dirs.Home)
 	shown := false
 	for _, step := range plan.Steps {
 		if step.IsDetail() || step.Action == undo.Unchanged {

@@ -1,5 +1,5 @@
 // Package replay runs transcripts through the engine, on their own clock, with no daemon, no network
-// and no stored change. The files that they speak of are long gone, so the disk is not looked at.
+// and no stored change. The files that they speak of are long gone, so the disk is read only for secrets to mask.
 package replay
 
 import (
@@ -131,6 +131,7 @@ func (r *Replayer) replay(ctx context.Context, path string) *Result {
 		ev.Agent, ev.Session = sender.Name, "replay"
 		if in.Root == "" && filepath.IsAbs(ev.Dir) {
 			in = project.Project{Name: ev.Dir, Root: ev.Dir}
+			project.Find(ev.Dir).LearnSecrets(ctx, r.Dirs.Home)
 			judge.Dirs.Home = homeOf(ev.Dir, r.Dirs.Home)
 		}
 		findings := judge.Handle(ctx, &engine.Request{Event: ev, Config: r.Config, Project: in, AgentDir: sender.Dir(nil, judge.Dirs.Home)})

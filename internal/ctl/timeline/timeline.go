@@ -97,6 +97,7 @@ func (b *builder) followCommits(ctx context.Context) {
 		}
 	}
 	for tree, rows := range rows {
+		project.Find(tree).LearnSecrets(ctx, b.Home)
 		fates, err := report.Follow(ctx, git.At(tree), "HEAD", rows[len(rows)-1].Time, commits[tree])
 		for i, fate := range fates {
 			if id := fmt.Sprintf("%.8s", fate.ID); err == nil && id != "" && !b.seen[id] {

@@ -15,6 +15,7 @@ import (
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
+	"guardrails/internal/secrets"
 )
 
 // Project is a git repository with all its worktrees, or else a folder.
@@ -26,6 +27,11 @@ type Project struct {
 	// Repository is the shared git folder, or "".
 	Repository string
 	gitDir     string
+}
+
+// LearnSecrets has the values in the project's and the home's credential files masked from here on. Work outside a hook needs it.
+func (p Project) LearnSecrets(ctx context.Context, home string) {
+	secrets.Load(ctx, Machine{}, secrets.Place{Root: p.Root, Main: p.Name, Home: home})
 }
 
 // Find returns the project that holds a folder.

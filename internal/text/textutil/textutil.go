@@ -35,6 +35,25 @@ func Line(text string, limit int) string {
 	return line.String()
 }
 
+// A cut moves outwards by up to maxWordLength, to one of the wordEnds. A secret that was cut in two would not be recognised.
+const maxWordLength, wordEnds = 256, " \t\n\""
+
+// Head is the first length bytes of a text, and the rest of the word there.
+func Head(text string, length int) string {
+	text = text[:min(length+maxWordLength, len(text))]
+	if end := strings.IndexAny(text[min(length, len(text)):], wordEnds); end >= 0 {
+		return text[:length+end]
+	}
+	return text
+}
+
+// Tail is the last length bytes of a text, and the start of the word there.
+func Tail(text string, length int) string {
+	cut := max(len(text)-length, 0)
+	from := max(cut-maxWordLength, 0)
+	return text[from+strings.LastIndexAny(text[from:cut], wordEnds)+1:]
+}
+
 // Count is "1 file" or "2 files".
 func Count(n int, noun string) string {
 	if n != 1 {
