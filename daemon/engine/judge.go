@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"time"
 
@@ -117,6 +118,10 @@ func (e *Engine) learnSecrets(ctx context.Context, request *Request) (known *sec
 	place := secrets.Place{Home: e.Dirs.Home}
 	if !request.ProjectHidden {
 		place.Root, place.Main = request.Project.Root, request.Project.Name
+		if dir := request.Event.Dir; dir != place.Root {
+			// The search of a large project may not get this far.
+			place.Named = []string{path.Join(dir, ".env"), path.Join(dir, ".env.local")}
+		}
 		for i := range request.Event.Calls {
 			call := &request.Event.Calls[i]
 			place.Named = slices.Concat(place.Named, effects.Paths(call.Effects), searchedSources(call, request.Event.Dir))

@@ -123,3 +123,10 @@ func TestNoPartOfASecretIsStoredFromTextThatIsCutOrTakenApart(t *testing.T) {
 		})
 	}
 }
+
+func TestTheWorkingFoldersSecretsAreLearntHoweverDeepItLies(t *testing.T) {
+	s := newRecordedScript(t)
+	s.must(s.Write("a/b/c/d/.env", "DB_PASSWORD=Birch-Damson-Jetty\n"))
+	s.send(harness.Payload{Event: "UserPromptSubmit", Dir: s.Project + "/a/b/c/d", Prompt: "Find out why Birch-Damson-Jetty is refused"})
+	s.expectNotStored("Damson")
+}

@@ -78,6 +78,8 @@ func Load(ctx context.Context, disk Disk, place Place) *Set {
 	var set Set
 	if p.set != nil {
 		set = *p.set
+		// This is done each time, as other projects' values may have pushed these out.
+		remembered.add(set.values)
 	}
 	if git, ok := disk.(Git); ok && place.Root != "" {
 		set.committed = func(values []string) map[string]bool { return p.commits.holding(ctx, git, place.Root, values) }
@@ -171,7 +173,6 @@ func learn(sources []*sourceFile, roots string) *Set {
 			}
 		}
 	}
-	remembered.add(values)
 	return newSet(values)
 }
 

@@ -8,7 +8,7 @@ import (
 	"guardrails/internal/bounded"
 )
 
-// maxRemembered bounds the values that a process keeps. The oldest go first.
+// maxRemembered bounds the values that a process keeps. The oldest go first, and those from files last.
 const maxRemembered = 4096
 
 // remembered has the values of every project that this process has loaded, for Mask. It is global on purpose:
@@ -91,8 +91,9 @@ func (m *memory) add(values []learned) {
 			continue
 		}
 		if len(m.values) == maxRemembered {
-			delete(m.known, m.values[0].text)
-			m.values = m.values[1:]
+			oldest := max(slices.IndexFunc(m.values, func(old learned) bool { return old.source.File == "" }), 0)
+			delete(m.known, m.values[oldest].text)
+			m.values = slices.Delete(m.values, oldest, oldest+1)
 		}
 		m.values = append(m.values, value)
 		m.known[value.text] = true
@@ -104,7 +105,7 @@ func (m *memory) all() *Set {
 	m.Lock()
 	defer m.Unlock()
 	if m.set == nil {
-		m.set = newSet(m.values)
+		m.set = newSet(slices.Clone(m.values))
 	}
 	return m.set
 }

@@ -268,3 +268,28 @@ func BenchmarkMaskOneMegabyteAgainst200Values(b *testing.B) {
 		}
 	}
 }
+
+func TestAProjectsValuesStayMaskedInALongLivedProcess(t *testing.T) {
+	const value = "Cedar-Sloe-Quay"
+	m := newMachine(t)
+	m.must(m.home.Write(".env", "DB_PASSWORD="+value+"\n"))
+	m.load()
+	for i := range 5000 {
+		secrets.Remember([]string{fmt.Sprintf("k3Jd9!QzX%dmPa7", i)})
+	}
+	if got := secrets.Mask(value); got == value {
+		t.Error("passwords from calls pushed it out")
+	}
+	for i := range 3 {
+		var lines strings.Builder
+		for n := range 2000 {
+			fmt.Fprintf(&lines, "K%d_PASSWORD=w8Rt!%dLm%dZq\n", n, i, n)
+		}
+		other := newMachine(t)
+		other.must(other.home.Write(".env", lines.String()))
+		other.load()
+	}
+	if m.load(); secrets.Mask(value) == value {
+		t.Error("other projects' values pushed it out for good")
+	}
+}
