@@ -49,7 +49,8 @@ type forgetting struct {
 
 // Forget deletes every copy of a file, or of the files below a folder. Where git's history holds it together with
 // other work, that is only listed, unless force is set.
-func (s *Store) Forget(ctx context.Context, path string, force bool) (Purge, error) {
+// It is no method, as the linker would then keep it in the daemon.
+func Forget(ctx context.Context, s *Store, path string, force bool) (Purge, error) {
 	f := &forgetting{Store: s, path: path, force: force, in: project.Find(path), historyPath: regexp.MustCompile(historyPath)}
 	f.contents, f.doomed, f.history, f.others = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]Name{}
 	if id, err := IDOf(ctx, path, ""); err == nil {

@@ -185,7 +185,7 @@ func TestExcludedAndForgottenFilesAreInNoPack(t *testing.T) {
 	forgotten := f.commit(".env", "KEY=2")
 	f.must(f.KeepUnpushed(t.Context(), f.project, options))
 	f.wipe()
-	if purge, err := f.Forget(t.Context(), f.project+"/.env", true); len(purge.Holders) != 1 || err != nil {
+	if purge, err := Forget(t.Context(), f.Store, f.project+"/.env", true); len(purge.Holders) != 1 || err != nil {
 		t.Errorf("%+v, %v", purge, err)
 	}
 	f.assertGap(excluded, NotInGit)
@@ -201,7 +201,7 @@ func TestForgetFindsAFileThatAPackListsUnderAnotherName(t *testing.T) {
 		f.keep()
 		f.commit("notes", "more")
 		f.keep()
-		purge, err := f.Forget(f.t.Context(), f.project+"/keys/api", false)
+		purge, err := Forget(f.t.Context(), f.Store, f.project+"/keys/api", false)
 		if f.must(err); !purge.InGit || len(purge.Holders) > 0 || len(f.packs()) != 1 {
 			f.t.Errorf("%+v, with the packs %q left", purge, f.packs())
 		}
@@ -216,7 +216,7 @@ func TestForgetNamesARefsPackThatHasNoListing(t *testing.T) {
 	f.must(err)
 	f.must(f.Write(&Entry{ID: "ab12cd34", Refs: []RefChange{{Tree: Name(f.project), Name: StashRef, Pack: pack}}}))
 	for _, force := range []bool{false, true} {
-		purge, err := f.Forget(t.Context(), f.project+"/.env", force)
+		purge, err := Forget(t.Context(), f.Store, f.project+"/.env", force)
 		if f.must(err); len(purge.Holders) != 1 || !purge.Holders[0].Unsure || f.Has(pack.ID) == force || f.Has(orphan.ID) {
 			t.Errorf("with force %t: %+v", force, purge)
 		}

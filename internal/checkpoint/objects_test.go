@@ -131,7 +131,7 @@ func TestForgetPurgesEveryVersionOfAFile(t *testing.T) {
 	f.record("shop", f.deletion("secrets/.env", shared), f.deletion("notes", kept))
 	before := f.Generation()
 
-	if purge, err := f.Forget(t.Context(), f.project+"/secrets", false); purge.Versions != 3 || err != nil {
+	if purge, err := Forget(t.Context(), f.Store, f.project+"/secrets", false); purge.Versions != 3 || err != nil {
 		t.Errorf("purged %d, %v", purge.Versions, err)
 	}
 	if f.Has(unnamed.ID) || f.Has(shared.ID) || f.Has(large.ID) || f.Size() > 100*kilobyte {
@@ -150,7 +150,7 @@ func TestForgetSparesThePiecesOfAnotherFile(t *testing.T) {
 	f.save("dump", append(bytes.Clone(content), "KEY=1"...))
 	other := f.save("other", content)
 	before := len(f.storedFiles(piecesDir))
-	if purge, err := f.Forget(t.Context(), f.project+"/dump", false); purge.Versions != 1 || err != nil || len(f.storedFiles(piecesDir)) != before-1 {
+	if purge, err := Forget(t.Context(), f.Store, f.project+"/dump", false); purge.Versions != 1 || err != nil || len(f.storedFiles(piecesDir)) != before-1 {
 		t.Errorf("purged %d, %v; %d of %d pieces are left", purge.Versions, err, len(f.storedFiles(piecesDir)), before)
 	}
 	f.assertReads(other, content)

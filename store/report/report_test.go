@@ -203,7 +203,7 @@ func TestRowsThatWereLostInADatabasesLogAreNotBack(t *testing.T) {
 	if needs := build(t, query).Needs; len(needs) != 1 || needs[0].Loss.Unsaved != 0 {
 		t.Fatalf("with the rows deleted: %+v", needs)
 	}
-	_, err := store.Forget(t.Context(), main+"-wal", false)
+	_, err := checkpoint.Forget(t.Context(), store, main+"-wal", false)
 	must(t, err)
 	if loss := build(t, query).Needs[0].Loss; loss.Unsaved != 1 {
 		t.Errorf("with no copy of the log: %+v", loss)

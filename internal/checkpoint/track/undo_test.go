@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"guardrails/internal/checkpoint"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/git/project"
 )
@@ -222,7 +223,7 @@ func TestForgetPurgesADroppedStashThatHoldsTheFile(t *testing.T) {
 	r.start()
 	id := r.hidden("git stash clear")
 	r.sh("git gc -q --prune=now")
-	_, err := r.store.Forget(t.Context(), r.path("keys"), true)
+	_, err := checkpoint.Forget(t.Context(), r.store, r.path("keys"), true)
 	r.must(err)
 	plan, _ := r.undo(id)
 	if older, newer := plan.Refs[0].Action, plan.Refs[1].Action; older != undo.Restore || newer == undo.Restore {

@@ -10,7 +10,7 @@ import (
 func TestACommittedVersionComesFromGit(t *testing.T) {
 	w := newRepository(t, tree{"a": "committed"})
 	id := w.call("rm a", eachChange(func(change *checkpoint.Change) { change.Before.Repository = checkpoint.Name(w.path(".git")) }))
-	_, err := w.store.Forget(t.Context(), w.path("a"), false)
+	_, err := checkpoint.Forget(t.Context(), w.store, w.path("a"), false)
 	must(t, err)
 	w.undo(id).isWhole()
 	w.expect(tree{"a": "committed"})

@@ -18,7 +18,7 @@ func (a *app) forget(ctx context.Context, names []string, force bool) (held erro
 	for _, name := range names {
 		// What is written through a symlink is saved under the name of its target.
 		for _, path := range slices.Compact([]string{storedPath(name), project.Machine{}.Real(storedPath(name))}) {
-			purge, err := checkpoint.In(a.dirs.State).Forget(ctx, path, force)
+			purge, err := checkpoint.Forget(ctx, checkpoint.In(a.dirs.State), path, force)
 			if err != nil {
 				return err
 			}
