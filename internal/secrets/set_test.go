@@ -275,7 +275,7 @@ func TestAProjectsValuesStayMaskedInALongLivedProcess(t *testing.T) {
 	m.must(m.home.Write(".env", "DB_PASSWORD="+value+"\n"))
 	m.load()
 	for i := range 5000 {
-		secrets.Remember([]string{fmt.Sprintf("k3Jd9!QzX%dmPa7", i)})
+		secrets.Remember([]string{madeUp(fmt.Sprint(i))})
 	}
 	if got := secrets.Mask(value); got == value {
 		t.Error("passwords from calls pushed it out")
@@ -283,7 +283,7 @@ func TestAProjectsValuesStayMaskedInALongLivedProcess(t *testing.T) {
 	for i := range 3 {
 		var lines strings.Builder
 		for n := range 2000 {
-			fmt.Fprintf(&lines, "K%d_PASSWORD=w8Rt!%dLm%dZq\n", n, i, n)
+			fmt.Fprintf(&lines, "K%d_PASSWORD=%s\n", n, madeUp(fmt.Sprint(i, n)))
 		}
 		other := newMachine(t)
 		other.must(other.home.Write(".env", lines.String()))
