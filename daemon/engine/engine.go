@@ -125,7 +125,8 @@ func (e *Engine) scopeOf(request *Request) *scope {
 		s.journal, s.notifier = e.Journal, e.Notifier
 		s.log = journal.LogAt(string(request.Config.Log), e.Dirs.State, e.Dirs.Home, request.Project)
 	}
-	if s.grants != nil {
+	// The test call proves the hooks, so it is stopped during a pause too.
+	if s.grants != nil && !request.Probe {
 		state, _ := s.grants.Read()
 		s.paused = !state.PausedUntil(ev.Session, ev.Time).IsZero()
 	}

@@ -168,13 +168,16 @@ func (i *installer) describe(ctx context.Context, plans []install.Plan, bin stri
 
 func (i *installer) advise(plans []install.Plan, bin string) {
 	i.printf("\n")
+	isPaused := !i.installation().PausedUntil().IsZero()
 	for _, plan := range plans {
 		obstacles := plan.Inspect().Obstacles
 		for _, obstacle := range obstacles {
 			i.printf("%s is not protected yet: %s. %s\n", plan.Title, clean(obstacle.Cause), clean(obstacle.Step))
 		}
-		if len(obstacles) == 0 && health.Protected(i.settings().Problems, false) {
+		if len(obstacles) == 0 && health.Protected(i.settings().Problems, isPaused) {
 			i.printf("Guardrails is on for new %s sessions.\n", plan.Title)
+		} else if len(obstacles) == 0 && isPaused {
+			i.printf("%s is not protected yet: Guardrails is paused. Run guardrailsctl resume.\n", plan.Title)
 		} else if len(obstacles) == 0 {
 			i.printf("%s is not protected yet: your policy is not in force. Run guardrailsctl doctor.\n", plan.Title)
 		}

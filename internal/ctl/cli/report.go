@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,6 +56,7 @@ func (a *app) activityReport() *cobra.Command {
 			default:
 				a.printf("%s", a.reportScreen().Activity(made))
 			}
+			a.warnOfBrokenHooks()
 			if err == nil && check && !made.AllClear {
 				return errReported
 			}
@@ -74,6 +76,16 @@ func (a *app) activityReport() *cobra.Command {
 	flags.BoolVar(&check, "check", false, "exit with 1 unless nothing needs you")
 	command.MarkFlagsMutuallyExclusive("json", "markdown", "html")
 	return command
+}
+
+// warnOfBrokenHooks is for the report, which can't know of work that no hook saw.
+func (a *app) warnOfBrokenHooks() {
+	for _, target := range a.targets() {
+		wiring := target.Inspect()
+		if causes := slices.Concat(wiring.Faults, wiring.Obstacles); wiring.Expected && len(causes) > 0 {
+			warn(target.Title + " is NOT protected, so its work may be missing here: " + causes[0].Cause + ". Run guardrailsctl doctor.")
+		}
+	}
 }
 
 func (a *app) printPage(ctx context.Context, query report.Query, made *report.Report) error {

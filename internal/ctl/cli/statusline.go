@@ -6,14 +6,13 @@ import (
 	"os"
 	"time"
 
-	"guardrails/store/report"
-
 	"github.com/spf13/cobra"
 
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/ctl/client"
 	"guardrails/internal/health"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/report"
 )
 
 func (a *app) statusLine() *cobra.Command {
