@@ -152,6 +152,45 @@ func TestDatabaseWithAnAdministratorsPartsComesBack(t *testing.T) {
 	})
 }
 
+func TestDatabaseSaysWhenItsUserCannotRestore(t *testing.T) {
+	onBothServers(t, func(w *databaseWorkspace) {
+		const caveat = "an administrator in the URL"
+		if added := w.ctl("db", "add"); strings.Contains(added, caveat) {
+			w.t.Error(added)
+		}
+		for _, limit := range byKind(w.server, [][3]string{
+			{"ALTER USER dev NOCREATEDB", "ALTER USER dev CREATEDB", "CREATEDB"},
+			{"CREATE EXTENSION dblink", "DROP EXTENSION dblink", "extension dblink"},
+			{"CREATE SCHEMA moved; GRANT ALL ON SCHEMA moved TO dev", "DROP SCHEMA moved", "schema moved"},
+			{"ALTER DATABASE app OWNER TO admin; REASSIGN OWNED BY dev TO admin; GRANT pg_read_all_data, pg_write_all_data TO dev;" +
+				"SELECT lo_unlink(7000)", "SELECT 1", "ownership of"},
+		}, [][3]string{
+			{"REVOKE ALTER ON `app%`.* FROM dev; GRANT ALL ON other.* TO dev", "GRANT ALL ON `app%`.* TO dev", "lacks ALTER."},
+			{"REVOKE CREATE, DROP ON `app%`.* FROM dev", "DO 0", "CREATE, DROP"},
+		}) {
+			w.sql("app", limit[0])
+			w.says(w.ctl("db", "add"), caveat, limit[2])
+			w.sql("app", limit[1])
+		}
+		w.workspace.start()
+		call := harness.Call{Tool: "Bash", ID: "reset", Input: harness.Input{Command: "npx prisma migrate reset --force"}}
+		w.says(w.send(harness.Payload{Event: "PreToolUse", Call: call}).Specific.Reason, "db restore", caveat)
+		w.prompt()
+		said := w.program("app", "DELETE FROM orders")
+		w.says(said.person, caveat)
+		w.says(w.ctl("report"), caveat)
+		w.refuses(caveat, "db", "restore", w.restoreID(said.person), "--yes")
+
+		// A role's rights count too.
+		w.sql("", byKind(w.server, "ALTER USER dev SUPERUSER", "CREATE ROLE migrate; GRANT ALL ON app.* TO migrate; GRANT migrate TO dev;"+
+			"SET DEFAULT ROLE migrate "+cmp.Or(mariaOnly("FOR"), "TO")+" dev"))
+		w.ctl("db", "restore", w.restoreID(said.person), "--yes")
+		if added := w.ctl("db", "add"); strings.Contains(added, caveat) {
+			w.t.Error(added)
+		}
+	})
+}
+
 func TestDatabaseRowOverTheServersLimitComesBack(t *testing.T) {
 	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
 		w.sql("", "SET GLOBAL max_allowed_packet = 3145728")

@@ -119,7 +119,7 @@ func (e *Engine) describeDatabases(ctx context.Context, s *scope, current map[da
 		}
 		saved.hasCopy = true
 		saved.undo += " A copy of " + name + " from " + entry.Database.Taken.Local().Format(copyTime) + " is saved: " +
-			"guardrailsctl db restore " + entry.ID + " restores it" + age + "."
+			"guardrailsctl db restore " + entry.ID + " restores it" + age + "." + entry.Database.Caveat()
 		if slices.ContainsFunc(targets, func(t database.Target) bool { return !t.IsSure || !t.MayBe(covered.Address) }) {
 			saved.undo += " Data anywhere else has no copy."
 		}
@@ -197,7 +197,7 @@ func (e *Engine) RecordDatabaseLoss(loss database.Loss) {
 	entry := loss.Entry
 	notice := track.Notice{
 		ID: entry.ID, Command: entry.Command, Session: entry.Database.Session, Project: string(entry.Project), Root: string(entry.Project),
-		Database: loss.Name, CopiedAt: entry.Database.Taken, InBackground: loss.InBackground,
+		Database: loss.Name, CopiedAt: entry.Database.Taken, InBackground: loss.InBackground, Caveat: entry.Database.Caveat(),
 		Refs: []string{secrets.Excerpt(textutil.Some(loss.What, 3)+" of the database "+loss.Name, 300)},
 	}
 	if loss.Gap != "" {
@@ -212,7 +212,7 @@ func findingForDatabase(notice track.Notice, kind event.Kind) detectors.Finding 
 		text += "There is no copy."
 	} else {
 		copied := notice.CopiedAt.Local().Format(copyTime)
-		text += "guardrailsctl db restore " + notice.ID + " restores the database as it was at " + copied + "."
+		text += "guardrailsctl db restore " + notice.ID + " restores the database as it was at " + copied + "." + notice.Caveat
 	}
 	finding := detectors.Finding{Signal: journal.WorkLost, Verdict: detectors.Warn, Notice: text}
 	if notice.ForModel {

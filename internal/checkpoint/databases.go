@@ -17,6 +17,8 @@ type DatabaseCopy struct {
 	Taken time.Time `json:"taken"`
 	// Options are those of CREATE DATABASE.
 	Options string `json:"options,omitzero"`
+	// Lacks is a right that a restore may need, and that the URL's user did not have.
+	Lacks string `json:"lacks,omitzero"`
 	// Mark is the server's count of writes when the copy was last known to be current.
 	Mark string `json:"mark,omitzero"`
 	// Digest is the same for two dumps of the same data.
@@ -31,6 +33,14 @@ type DatabaseCopy struct {
 	// Pinned says that the person was given the entry's id. Restored says that a restore led to this state.
 	Pinned   bool `json:"pinned,omitzero"`
 	Restored bool `json:"restored,omitzero"`
+}
+
+// Caveat follows each promise of a restore. It is "" or a sentence with a space before it.
+func (c *DatabaseCopy) Caveat() string {
+	if c.Lacks == "" {
+		return ""
+	}
+	return " A restore may need an administrator in the URL, whose user lacks " + c.Lacks + "."
 }
 
 // Table describes one table of a copy.

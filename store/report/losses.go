@@ -34,7 +34,7 @@ func (t *tally) checkLosses(ctx context.Context) {
 	for _, entry := range databases {
 		if loss := unfound[entry.ID]; loss != nil {
 			loss.Database, loss.Undone = entry.Database.Address, database.IsUndone(entry, databases)
-			loss.Expired = contents.Gap(entry.Database.Dump) != ""
+			loss.Expired, loss.NeedsAdmin = contents.Gap(entry.Database.Dump) != "", entry.Database.Lacks != ""
 			delete(unfound, entry.ID)
 		}
 	}

@@ -89,6 +89,8 @@ type Loss struct {
 	UnsavedRefs int `json:"unsaved_refs,omitzero"`
 	// Database is the one on a server that lost data, if any. Refs then says what went, and `db restore` takes the id.
 	Database string `json:"database,omitzero"`
+	// NeedsAdmin says that the user in its URL may lack the rights to restore it.
+	NeedsAdmin bool `json:"needs_admin,omitzero"`
 	// Undone says that the work is back, and Expired that its copies are no longer kept.
 	Undone  bool `json:"undone,omitzero"`
 	Expired bool `json:"expired,omitzero"`

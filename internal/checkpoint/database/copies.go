@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"guardrails/internal/checkpoint"
@@ -118,6 +117,7 @@ func (d *Database) refresh(ctx context.Context, c *conn, mark string, whose func
 	now, err := d.dump(ctx, c, counted, func(digest string) bool { return isSound && digest == before.Digest })
 	if errors.Is(err, errUnchanged) {
 		latest.Database.Mark = mark
+		c.describe(ctx, latest.Database)
 		return latest, nil, store.Write(latest)
 	} else if err != nil {
 		return nil, nil, err
@@ -153,7 +153,9 @@ func (d *Database) refresh(ctx context.Context, c *conn, mark string, whose func
 	}
 	defer d.thin()
 	now.Mark, now.Session, now.Called, now.Tables = mark, by.session, by.began, counted.tables
-	now.Options = cmp.Or(now.Options, before.Options)
+	if now.Options == "" {
+		now.Options, now.Lacks = before.Options, before.Lacks
+	}
 	entry := d.newEntry(now, by.command)
 	return entry, loss, store.Write(entry)
 }
@@ -206,8 +208,7 @@ func (d *Database) dump(
 		return held, fmt.Errorf("the copy can't be written to %s; the disk may be full", d.store.Dir())
 	case held.Dump.Gap == "":
 		// If the database has just been dropped, the copy is worth all the more. The earlier options then serve.
-		options, _ := c.query(ctx, c.Name, c.optionsSQL)
-		held.Options = strings.Join(options, "\n")
+		c.describe(ctx, &held)
 		return held, nil
 	}
 	if exists, unknown := c.has(ctx, c.Name); unknown != nil || exists {
@@ -216,6 +217,13 @@ func (d *Database) dump(
 		return held, errUnchanged
 	}
 	return checkpoint.DatabaseCopy{Taken: held.Taken}, nil
+}
+
+// describe notes what it takes to make the database again.
+func (c *conn) describe(ctx context.Context, held *checkpoint.DatabaseCopy) {
+	if answer, _ := c.query(ctx, c.Name, c.optionsSQL); len(answer) > 0 {
+		held.Options, held.Lacks = answer[0], textutil.Line(c.lacks(c.Name, answer[1:]), 120)
+	}
 }
 
 // yield cancels a dump that keeps another statement waiting.
@@ -248,7 +256,7 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 		return nil, err
 	}
 	defer unlock()
-	entry, _, err := d.refresh(ctx, c, markOf(answer), byPerson)
+	entry, _, err := d.refresh(ctx, c, c.markOf(answer), byPerson)
 	if err != nil {
 		return nil, err
 	}
@@ -260,7 +268,10 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 	return entry, d.store.Sync(entry)
 }
 
-func markOf(answer []string) string { return fmt.Sprintf("%x", textutil.Digest(answer...)) }
+// markOf includes the user, as another may have other rights.
+func (c *conn) markOf(answer []string) string {
+	return fmt.Sprintf("%x", textutil.Digest(append(answer, c.user)...))
+}
 
 // dumpOf writes a copy's dump. It fails if the copy is damaged, which may show only at its end.
 func (d *Database) dumpOf(entry *checkpoint.Entry) dumpFunc {

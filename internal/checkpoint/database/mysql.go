@@ -16,7 +16,8 @@ func mysqlDialect() dialect {
 		clients: []string{"mariadb", "mysql"}, dumpers: []string{"mariadb-dump", "mysqldump"}, install: "mariadb-client or mysql-client",
 		markSQL:      mysqlMark(),
 		databasesSQL: "SHOW DATABASES",
-		optionsSQL:   "SELECT CONCAT('CHARACTER SET ', @@character_set_database, ' COLLATE ', @@collation_database)",
+		optionsSQL:   "SELECT CONCAT('CHARACTER SET ', @@character_set_database, ' COLLATE ', @@collation_database);" + mysqlRights,
+		lacks:        mysqlLacks,
 		blockedSQL:   "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting for%metadata lock'",
 		reach:        reachMySQL, count: readMySQL, restore: restoreMySQL, checkTools: func(context.Context, *conn) error { return nil },
 		dumpData: dumpMySQL,
@@ -27,7 +28,7 @@ func mysqlDialect() dialect {
 // and InnoDB's log when it commits.
 func mysqlMark() string {
 	counters := strings.Fields(`insert insert_select update update_multi delete delete_multi replace replace_select load truncate
-		rename_table commit`)
+		rename_table commit grant revoke`)
 	for object := range strings.FieldsSeq("db table index view trigger function procedure event sequence package package_body") {
 		counters = append(counters, "create_"+object, "alter_"+object, "drop_"+object)
 	}

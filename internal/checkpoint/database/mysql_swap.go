@@ -121,7 +121,7 @@ func (m *mysqlRestore) runSwap(ctx context.Context, record *swapRecord, swap str
 func (c *conn) countWrites(ctx context.Context) (string, error) {
 	const counters = "'^Com_(insert|update|delete|replace|load|truncate|alter_table)'"
 	counts, err := c.query(ctx, "", "SHOW GLOBAL STATUS WHERE Variable_name RLIKE "+counters)
-	return markOf(counts), err
+	return c.markOf(counts), err
 }
 
 // saveBeforeSwap waits for open transactions, one table at a time so that it can't deadlock. It returns the writes counted before.

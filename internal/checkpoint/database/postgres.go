@@ -22,7 +22,8 @@ func postgresDialect() dialect {
 				WHEN 'i' THEN ' LOCALE_PROVIDER icu ICU_LOCALE ' || locale WHEN 'b' THEN ' LOCALE_PROVIDER builtin BUILTIN_LOCALE ' || locale
 				WHEN 'c' THEN ' LOCALE_PROVIDER libc' ELSE '' END
 			FROM pg_database d, quote_literal(coalesce(to_jsonb(d) ->> 'datlocale', to_jsonb(d) ->> 'daticulocale')) locale
-			WHERE datname = current_database()`,
+			WHERE datname = current_database();` + postgresLacks,
+		lacks: func(_ string, answer []string) string { return strings.Join(answer, " ") },
 		blockedSQL: `SELECT 1 FROM pg_locks WHERE NOT granted
 			AND pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name = 'guardrails')`,
 		reach: reachPostgres, count: readPostgres, restore: restorePostgres, checkTools: checkPostgresTools, dumpData: runDumper,

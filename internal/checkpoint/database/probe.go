@@ -65,7 +65,7 @@ func (p *probe) mark(c *conn) string {
 			answer = append(answer, p.out.Text())
 		}
 		if len(answer) == p.lines {
-			return markOf(answer)
+			return c.markOf(answer)
 		}
 	}
 	return ""

@@ -213,7 +213,7 @@ func (d *Database) savePresent(ctx context.Context, c *conn) (*checkpoint.Entry,
 	// A mark spares the dump of what has not changed. A user who is kept out of the neutral database has none.
 	var mark string
 	if answer, err := c.query(ctx, c.neutral, c.markSQL); err == nil {
-		mark = markOf(answer)
+		mark = c.markOf(answer)
 	}
 	return d.save(ctx, c, mark)
 }

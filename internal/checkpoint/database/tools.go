@@ -30,6 +30,8 @@ type dialect struct {
 	neutral string
 	// markSQL's answer changes with each write. optionsSQL gives those of CREATE DATABASE, and blockedSQL a row if a dump is in the way.
 	markSQL, databasesSQL, optionsSQL, blockedSQL string
+	// lacks reads the further lines of optionsSQL's answer, and names a right that a restore may need and the user does not have.
+	lacks func(database string, answer []string) string
 	// reach returns the arguments and the variables that lead a tool to a database.
 	reach      func(to login, isDumper bool) (args, variables []string)
 	count      func(dump io.Reader, into *tally) error

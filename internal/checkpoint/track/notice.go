@@ -38,8 +38,8 @@ type Notice struct {
 	CopiedAt time.Time
 	// OtherVersions is the id of an entry with later versions of the files, which the undo of ID does not bring back.
 	OtherVersions string
-	// Database is the name of one on a server that lost data. Refs then says what went.
-	Database string
+	// Database is the name of one on a server that lost data. Refs then says what went, and Caveat what its restore needs.
+	Database, Caveat string
 	// ForModel says that the person has had the notice, at a moment when the model could not be told.
 	ForModel bool
 	Fault    error

@@ -79,8 +79,8 @@ func (a *app) addDatabase(ctx context.Context, variable string) error {
 		return fmt.Errorf("no database was added: %w", err)
 	}
 	a.printf("Covered: %s, from %s in %s.\n", clean(covered.String()), clean(covered.Variable), a.short(file))
-	a.printf("The first copy, %s, has %s. It took %.1f s, and reads back whole.\n",
-		entry.ID, describeCopy(entry.Database), time.Since(began).Seconds())
+	a.printf("The first copy, %s, has %s. It took %.1f s, and reads back whole.%s\n",
+		entry.ID, describeCopy(entry.Database), time.Since(began).Seconds(), entry.Database.Caveat())
 	return nil
 }
 

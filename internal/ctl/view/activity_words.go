@@ -94,6 +94,8 @@ func recovery(loss *report.Loss) line {
 		return words("there is no copy")
 	case loss.Expired:
 		return words("its copies are no longer kept")
+	case loss.NeedsAdmin:
+		return join(undo, words(" restores it, with an administrator in the URL"))
 	case loss.UnsavedRefs > 0:
 		return join(undo, words(" restores only a part of it"))
 	case loss.Unsaved > 0:
