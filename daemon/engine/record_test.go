@@ -209,6 +209,7 @@ func TestOnlyPushesThatWereMadeAreReported(t *testing.T) {
 	s.must(err)
 	s.reallyRun("grep -q missing notes.txt && git push origin HEAD:skipped; git status")
 	s.reallyRun("grep -q one notes.txt && git push -q origin HEAD:quiet; git status")
+	s.reallyRun("git tag v1 && git push -q origin v1 && echo done")
 
 	release := s.call("Bash", harness.Input{Command: "release-tool minor"})
 	s.before(release)
@@ -220,7 +221,7 @@ func TestOnlyPushesThatWereMadeAreReported(t *testing.T) {
 	for _, push := range s.report().Sessions[0].Pushes.Items {
 		pushed = append(pushed, push.Target)
 	}
-	if slices.Sort(pushed); !slices.Equal(pushed, []string{"origin quiet", "origin released"}) {
+	if slices.Sort(pushed); !slices.Equal(pushed, []string{"origin quiet", "origin released", "origin v1"}) {
 		t.Errorf("the pushes are %q", pushed)
 	}
 }

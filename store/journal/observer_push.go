@@ -56,6 +56,10 @@ func (o *Observer) pushes(ctx context.Context, call *event.Call) []Fact {
 
 // mayHaveSkippedPush is for a line such as `make test && git push; git status`, where neither git's words nor the exit code tell.
 func mayHaveSkippedPush(call *event.Call) bool {
+	if line := call.First().Command; !strings.ContainsAny(line, ";\n") && !strings.Contains(line, "||") {
+		// The exit code does tell, and the quiet push of a tag or to a URL leaves no other trace.
+		return false
+	}
 	runs := effects.Runs(call.Effects)
 	at := slices.IndexFunc(runs, func(run effects.Run) bool { return run.Program == "git" && run.Fits("push") })
 	return at > 0 && at < len(runs)-1 && !strings.Contains(call.Output, " -> ") && !pushFailed(call)
