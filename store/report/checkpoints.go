@@ -12,18 +12,18 @@ import (
 )
 
 // readHistory is all that a report rests on.
-func readHistory(ctx context.Context, query Query) (*tally, error) {
+func readHistory(ctx context.Context, query Query, entries checkpoint.Query) (*tally, error) {
 	all, err := readFacts(ctx, query)
 	if err == nil {
-		all.readCheckpoints(ctx)
+		all.readCheckpoints(ctx, entries)
 		all.checkLosses(ctx)
 	}
 	return all, err
 }
 
 // readCheckpoints finds each session's entries, and counts the damaged ones.
-func (t *tally) readCheckpoints(ctx context.Context) {
-	query := checkpoint.Query{Since: t.Since, OldestFirst: true}
+func (t *tally) readCheckpoints(ctx context.Context, query checkpoint.Query) {
+	query.Since, query.OldestFirst = t.Since, true
 	// A name that is not UTF-8 is spelled otherwise in the checkpoints.
 	if filepath.IsAbs(t.Project) && !strings.ContainsRune(t.Project, utf8.RuneError) {
 		query.Project = checkpoint.Name(t.Project)

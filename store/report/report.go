@@ -265,7 +265,7 @@ type Query struct {
 // Build makes the report, but for the changes to files, which package changes adds.
 // It holds one fact and one checkpoint at a time, and a bounded summary of each session.
 func Build(ctx context.Context, query Query) (*Report, error) {
-	all, err := readHistory(ctx, query)
+	all, err := readHistory(ctx, query, checkpoint.Query{})
 	if err != nil {
 		return nil, err
 	}
@@ -278,9 +278,9 @@ func Build(ctx context.Context, query Query) (*Report, error) {
 	return all.report(ctx)
 }
 
-// Standing is Build without asking git about commits and stashes, which no need rests on.
+// Standing is Build without what no need rests on: the checkpoints of ordinary edits, and what git says of commits and stashes.
 func Standing(ctx context.Context, query Query) (*Report, error) {
-	all, err := readHistory(ctx, query)
+	all, err := readHistory(ctx, query, checkpoint.Query{Losses: true})
 	if err != nil {
 		return nil, err
 	}

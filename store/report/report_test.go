@@ -118,6 +118,20 @@ func TestADamagedCheckpointIsCounted(t *testing.T) {
 	}
 }
 
+func TestTheStatusLineReadsNoOrdinaryEdit(t *testing.T) {
+	query := report.Query{State: t.TempDir(), Since: morning.Add(-time.Hour), Now: morning}
+	store := checkpoint.In(query.State)
+	must(t, store.Write(&checkpoint.Entry{ID: "ab12cd34", Time: morning, Session: "one"}))
+	edits, _ := filepath.Glob(store.Dir() + "/journal/*/*/*.json")
+	// The damage shows who has read it.
+	must(t, os.Truncate(edits[0], 30))
+	standing, err := report.Standing(t.Context(), query)
+	must(t, err)
+	if full := build(t, query); standing.DamagedCheckpoints != 0 || full.DamagedCheckpoints != 1 {
+		t.Errorf("the status line has %+v, and the report %+v", standing, full)
+	}
+}
+
 func TestAnUnreadNeedWhoseLineIsDamagedIsNotPassedInSilence(t *testing.T) {
 	query := report.Query{State: t.TempDir(), Since: morning.Add(-report.DefaultSpan), Now: morning}
 	refusal := journal.Fact{Kind: journal.Refused, Time: morning.Add(-60 * time.Hour), Session: "a", Project: "/shop"}
