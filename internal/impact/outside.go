@@ -74,7 +74,6 @@ func (p *planner) sampleTree(ctx context.Context, top string) bool {
 	}
 	suffixes, isWhole := p.below(ctx, top, maxEntries-p.sampled)
 	p.sampled += len(suffixes)
-	isWhole = isWhole && top != p.Home
 	for _, suffix := range suffixes {
 		if size, ok := p.mentionable(top + suffix); ok && p.sampledBytes+size <= maxBytes {
 			p.sampledBytes += size

@@ -235,8 +235,11 @@ func (p *planner) addLoss(loss *Loss, step Step) {
 // The list is not whole if the limit, the time or a folder that can't be read ended it.
 func (p *planner) below(ctx context.Context, top string, limit int) (suffixes []string, isWhole bool) {
 	suffixes = []string{""}
-	if info, err := p.world.Lstat(top); err != nil || !info.IsDir() || pathutil.Inside(p.Home, top) {
+	if info, err := p.world.Lstat(top); err != nil || !info.IsDir() {
 		return suffixes, true
+	} else if pathutil.Inside(p.Home, top) {
+		// The home is never copied wholesale.
+		return suffixes, false
 	}
 	err := pathutil.Walk(ctx, p.world, top, func(name string, entry fs.DirEntry) (bool, error) {
 		if len(suffixes) >= limit {

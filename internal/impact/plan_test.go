@@ -91,7 +91,8 @@ func TestAFolderOutsideTheProjectIsCoveredAsFarAsTheCallRewritesIt(t *testing.T)
 		if got != want {
 			t.Errorf("%s: %d files, want %d", command, got, want)
 		}
-		if uncovered := assessor.Plan(t.Context()).Uncovered; (len(uncovered) > 0) != strings.HasPrefix(command, "curl") {
+		isTooLarge := strings.HasPrefix(command, "curl") || strings.HasSuffix(command, " ~")
+		if uncovered := assessor.Plan(t.Context()).Uncovered; (len(uncovered) > 0) != isTooLarge {
 			t.Errorf("%s leaves %q uncovered", command, uncovered)
 		}
 	}
