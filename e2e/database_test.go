@@ -221,6 +221,15 @@ func TestDatabaseOddValuesComeBack(t *testing.T) {
 	})
 }
 
+func TestDatabaseWithAnEmojiInAnEnumGetsNoFalseCopy(t *testing.T) {
+	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
+		w.app("SET NAMES utf8mb4; CREATE TABLE votes (kind ENUM('é', 'what?', '👍') CHARSET utf8mb4); INSERT INTO votes VALUES (1), (2)")
+		w.ctl("db", "add")
+		w.app("INSERT INTO votes VALUES (3)")
+		w.refuses(`"votes.kind" holds an emoji`, "db", "add")
+	})
+}
+
 func TestDatabaseFloatsComeBackWithAllTheirDigits(t *testing.T) {
 	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
 		// Once the database has a FLOAT, the rows of all its tables are read in another way.

@@ -65,7 +65,11 @@ func reachMySQL(to login, isDumper bool) (args, variables []string) {
 func dumpMySQL(ctx context.Context, c *conn, out io.Writer, options, tables []string) error {
 	answer, err := c.query(ctx, c.Name, `/*M!101100 SELECT 'history' UNION */
 		SELECT DISTINCT 'inexact' FROM information_schema.columns WHERE table_schema = DATABASE()
-			AND (data_type = 'float' OR character_set_name NOT RLIKE '`+exactCharsets+`')`)
+			AND (data_type = 'float' OR character_set_name NOT RLIKE '`+exactCharsets+`')
+		UNION SELECT 'unprintable' `+unprintableMembers)
+	if err == nil && slices.Contains(answer, "unprintable") {
+		err = checkMembers(ctx, c)
+	}
 	if err != nil {
 		return err
 	}
@@ -79,6 +83,29 @@ func dumpMySQL(ctx context.Context, c *conn, out io.Writer, options, tables []st
 		options = append(options, "--loose-dump-history")
 	}
 	return runDumper(ctx, c, out, options, tables)
+}
+
+// unprintableMembers finds each ENUM and SET that may have an emoji, which the server prints as ? in a table's definition.
+const unprintableMembers = `FROM information_schema.columns WHERE table_schema = DATABASE()
+	AND data_type IN ('enum', 'set') AND column_type LIKE '%?%'`
+
+// checkMembers refuses a copy that would bring back such a value as an empty one.
+func checkMembers(ctx context.Context, c *conn) error {
+	columns, err := c.query(ctx, c.Name, "SELECT CONCAT(table_name, '\t', column_name) "+unprintableMembers)
+	if err != nil {
+		return err
+	}
+	for _, line := range columns {
+		table, column, _ := strings.Cut(line, "\t")
+		// In UTF-8, only a character of four bytes has a byte from F0 up.
+		const question = "SELECT 1 FROM %s WHERE HEX(CONVERT(%s USING utf8mb4)) RLIKE '^(..)*F' LIMIT 1"
+		if rows, err := c.query(ctx, c.Name, fmt.Sprintf(question, quoteMySQL(table), quoteMySQL(column))); err != nil {
+			return err
+		} else if len(rows) > 0 {
+			return fmt.Errorf("the ENUM or SET %q holds an emoji, which no dump can bring back; make it a VARCHAR", table+"."+column)
+		}
+	}
+	return nil
 }
 
 // isHarmless knows mysqldump's complaints of a view whose table has been dropped, and of a history that goes by transactions.
