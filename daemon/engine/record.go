@@ -129,7 +129,8 @@ func (e *Engine) recordResults(ctx context.Context, s *scope, call endedCall) {
 		observer.HeadMoved = s.Project.HeadMovedSince(call.started)
 	}
 	facts := observer.Facts(ctx, call.Call)
-	if ctx.Err() != nil {
+	// The fallback ends with its reply, so it records what it has.
+	if ctx.Err() != nil && !e.Stateless {
 		e.recordResultsLater(*s, *s.Request, observer, call.Call)
 		return
 	}
