@@ -12,8 +12,14 @@ PROTOC_GRPC    := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 NPM_PACKAGES   := @anthropic-ai/claude-code@2.1.358 cc-safety-net@2.4.5 \
                   @openai/codex@0.177.3 @google/gemini-cli@0.72.0 @github/copilot@1.0.102 opencode-ai@1.19.5
 
-# gRPC's tracing links html/template, which keeps the linker from dropping unused methods.
-BUILD     := CGO_ENABLED=0 go build -tags grpcnotrace -trimpath -ldflags '-s -w -X guardrails/daemon/version.Name=$(VERSION)'
+# Most of an idle daemon's memory is its program, so the build keeps that small.
+# gRPC's tracing links html/template, which keeps the linker from dropping unused methods. Webhooks and models need no HTTP/2.
+TAGS := grpcnotrace,nethttpomithttp2
+# Inlining adds 1.7 MB to these packages, and no hook is measurably faster for it.
+NO_INLINING := crypto vendor net google.golang.org go.yaml.in github.com/pelletier \
+               guardrails/internal/resolve guardrails/internal/checkpoint guardrails/detectors
+BUILD     := CGO_ENABLED=0 go build -tags $(TAGS) $(NO_INLINING:%=-gcflags=%/...=-l) -trimpath \
+             -ldflags '-s -w -funcalign=16 -X guardrails/daemon/version.Name=$(VERSION)'
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 WITH_NPM   := GUARDRAILS_TEST_NPM="$(TOOLS)/npm"
@@ -47,9 +53,9 @@ e2e: npm
 databases:
 	go test -count=1 -tags databases -run TestDatabase ./e2e
 
-# It measures memory, so it builds the programs as they are shipped.
-soak:
-	CGO_ENABLED=0 go test -count=1 -tags soak,grpcnotrace -timeout 30m -v -run Soak ./e2e
+# It measures memory, so it runs the programs as they are shipped.
+soak: build
+	GUARDRAILS_TEST_BIN="$(abspath bin)" go test -count=1 -tags soak -timeout 30m -v -run Soak ./e2e
 
 # FUZZTIME is for each target.
 FUZZTIME ?= 2m

@@ -54,7 +54,7 @@ func New(stored []*pb.Breaker, changed func(string, store.Encoder)) *Services {
 	s := &Services{
 		// No proxy and no redirect: text and keys go to the URL that the user set, and nowhere else.
 		client: &http.Client{
-			Transport:     &http.Transport{MaxIdleConnsPerHost: maxPieces, IdleConnTimeout: 5 * time.Minute, ForceAttemptHTTP2: true},
+			Transport:     &http.Transport{MaxIdleConnsPerHost: maxPieces, IdleConnTimeout: 5 * time.Minute},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 		changed: changed, questions: make(chan struct{}, maxQuestions), endpoints: map[string]*endpoint{},

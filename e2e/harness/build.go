@@ -15,8 +15,11 @@ import (
 const raceDaemon = "guardrailsd.race"
 
 // Build compiles the three programs into a folder, and a daemon with the race detector if the caller has it.
-// It sets the caller's tags and no compiler flags, so that it shares the build cache with the tests.
+// It sets no compiler flags, so that it shares the build cache with the tests. GUARDRAILS_TEST_BIN names programs to copy instead.
 func Build(bin string) error {
+	if built := os.Getenv("GUARDRAILS_TEST_BIN"); built != "" {
+		return os.CopyFS(bin, os.DirFS(built))
+	}
 	if err := goBuild("-o", bin+"/", "guardrails/cmd/..."); err != nil || ownSetting("-race") != "true" {
 		return err
 	}
@@ -35,7 +38,7 @@ func ownSetting(flag string) string {
 }
 
 func goBuild(args ...string) error {
-	args = append([]string{"build", "-ldflags=-s -w", "-tags=" + ownSetting("-tags")}, args...)
+	args = append([]string{"build", "-ldflags=-s -w"}, args...)
 	build := exec.CommandContext(context.Background(), "go", args...)
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
