@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -25,9 +26,11 @@ const (
 
 // claudeSetup is one way to wire Claude Code, with the time of each call under it.
 type claudeSetup struct {
-	name  string
-	home  *harness.Home
-	times []time.Duration
+	name string
+	home *harness.Home
+	// program is what each call runs, if not echo.
+	program string
+	times   []time.Duration
 }
 
 // claude times the real Claude Code from one request to the next, with a tool call between them.
@@ -75,10 +78,47 @@ func (b *bench) claudeSetups() ([]*claudeSetup, error) {
 	if err := errors.Join(setups[1].wire(nothing), setups[2].wire(b.emptyPath)); err != nil {
 		return nil, err
 	}
-	if out, err := setups[3].home.Run("guardrailsctl", "install", "--no-service", "--agent", "claude"); err != nil {
-		return nil, fmt.Errorf("install: %w: %s", err, out)
+	if err := setups[3].install(); err != nil {
+		return nil, err
+	}
+	withDatabases, err := b.databaseSetups(nothing)
+	return append(setups, withDatabases...), err
+}
+
+// databaseSetups run a program that Guardrails does not know: with no database, and with each in GUARDRAILS_TEST_DATABASES.
+func (b *bench) databaseSetups(nothing string) (setups []*claudeSetup, err error) {
+	urls := strings.Fields(os.Getenv("GUARDRAILS_TEST_DATABASES"))
+	if len(urls) == 0 {
+		return nil, nil
+	}
+	for _, url := range slices.Insert(urls, 0, "") {
+		scheme, _, _ := strings.Cut(url, ":")
+		setup := &claudeSetup{name: "Guardrails, an unknown program, " + cmp.Or(scheme, "no database")}
+		if setup.home, err = b.home(); err != nil {
+			return nil, err
+		}
+		setup.program = setup.home.Home + "/project-tool"
+		err = errors.Join(os.Symlink(nothing, setup.program), setup.home.Write(".env", "DATABASE_URL="+url), setup.install())
+		if url != "" && err == nil {
+			err = setup.control("db", "add")
+		}
+		if err != nil {
+			return nil, err
+		}
+		setups = append(setups, setup)
 	}
 	return setups, nil
+}
+
+func (s *claudeSetup) install() error {
+	return s.control("install", "--no-service", "--agent", "claude")
+}
+
+func (s *claudeSetup) control(args ...string) error {
+	if out, err := s.home.Run("guardrailsctl", args...); err != nil {
+		return fmt.Errorf("%s: %w: %s", args[0], err, out)
+	}
+	return nil
 }
 
 // wire runs a program at the three events of a call that succeeds.
@@ -94,7 +134,7 @@ func (s *claudeSetup) play(program string) error {
 	var asked []time.Time
 	api := &fakeapi.API{}
 	for n := range claudeWarmUp + claudeCalls + 1 {
-		step := fakeapi.Bash(fmt.Sprint("echo step ", n))
+		step := fakeapi.Bash(fmt.Sprint(cmp.Or(s.program, "echo"), " step ", n))
 		step.Before = func() {
 			mu.Lock()
 			defer mu.Unlock()
