@@ -581,6 +581,22 @@ func TestDatabasePromptsAndProblems(t *testing.T) {
 	})
 }
 
+func TestDatabaseReportSaysWhatHoldsARestoreBack(t *testing.T) {
+	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
+		w.ctl("db", "add")
+		w.workspace.start()
+		w.prompt()
+		id := w.restoreID(w.program("app", "DELETE FROM orders").person)
+		w.setURL(strings.Replace(w.url(databasePassword), "/app", "/app_other", 1))
+		w.says(w.ctl("report"), id+" is held back", "now names another")
+		w.setURL(w.url(databasePassword))
+		w.ctl("db", "remove")
+		w.says(w.ctl("report"), id+" is held back", "no longer covered")
+		w.ctl("db", "add")
+		w.says(w.ctl("report"), id+" restores it")
+	})
+}
+
 func TestDatabaseRestoreThatIsKilledChangesNothing(t *testing.T) {
 	onBothServers(t, func(w *databaseWorkspace) {
 		w.app("CREATE TABLE wide (id INT, note TEXT); INSERT INTO wide SELECT seq, REPEAT('x', 100) FROM " + w.series(30000))

@@ -35,6 +35,9 @@ func (t *tally) checkLosses(ctx context.Context) {
 		if loss := unfound[entry.ID]; loss != nil {
 			loss.Database, loss.Undone = entry.Database.Address, database.IsUndone(entry, databases)
 			loss.Expired, loss.NeedsAdmin = contents.Gap(entry.Database.Dump) != "", entry.Database.Lacks != ""
+			if !loss.Undone {
+				loss.Entry = entry
+			}
 			delete(unfound, entry.ID)
 		}
 	}

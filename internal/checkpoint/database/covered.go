@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,20 @@ func List(state string) (all []Covered, err error) {
 		return nil, fmt.Errorf("%s can't be read, so no database is copied: %w", listPath(state), err)
 	}
 	return all, nil
+}
+
+// Owner returns the database that a copy is of, if it is still covered and its variable still names it.
+// Several projects may have added the same one.
+func Owner(state string, entry *checkpoint.Entry) (Covered, error) {
+	all, err := List(state)
+	for _, c := range all {
+		if !c.Owns(entry) {
+			continue
+		} else if _, err = c.login(); err == nil {
+			return c, nil
+		}
+	}
+	return Covered{}, cmp.Or(err, fmt.Errorf("%s is no longer covered; run guardrailsctl db add first", entry.Database.Address))
 }
 
 // replace takes a project's variable off the list, and adds some others.

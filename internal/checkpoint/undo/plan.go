@@ -209,7 +209,7 @@ func (u *Undoer) Obstacle(ctx context.Context, entry *checkpoint.Entry) string {
 	}
 	for _, step := range plan.Steps {
 		if lost[step.Path] && step.Action == Newer {
-			return cmp.Or(step.Reason, "it has changed since") + "; --force overwrites that"
+			return cmp.Or(step.Reason, "it has changed since") + "; --force overrides that"
 		} else if lost[step.Path] && step.Action.isHeld() {
 			return step.Reason
 		}

@@ -15,6 +15,7 @@ import (
 	"guardrails/detectors/claims/checks"
 	"guardrails/detectors/claims/worklog"
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/checkpoint/database"
 	"guardrails/internal/checkpoint/undo"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
@@ -70,11 +71,16 @@ func Count(ctx context.Context, query report.Query, made *report.Report) error {
 
 // findObstacle plans the undo of a loss, which may be nil, so that the report promises only what that would do.
 func findObstacle(ctx context.Context, state string, loss *report.Loss) {
-	if loss != nil && loss.Entry != nil {
+	if loss == nil || loss.Entry == nil {
+		return
+	} else if loss.Database == "" {
 		undoer := undo.In(state)
 		defer undoer.Close()
-		loss.Obstacle, loss.Entry = undoer.Obstacle(ctx, loss.Entry), nil
+		loss.Obstacle = undoer.Obstacle(ctx, loss.Entry)
+	} else if _, err := database.Owner(state, loss.Entry); err != nil {
+		loss.Obstacle = err.Error()
 	}
+	loss.Entry = nil
 }
 
 func readEdits(s *report.Session, store *checkpoint.Store, home string) map[string][]edit {

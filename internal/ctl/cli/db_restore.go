@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"guardrails/internal/checkpoint/undo"
@@ -22,12 +21,11 @@ func (a *app) restoreDatabase(ctx context.Context, id, as string, yes bool) erro
 	if err != nil {
 		return err
 	}
-	all, err := database.List(a.dirs.State)
-	at := slices.IndexFunc(all, func(c database.Covered) bool { return c.Owns(entry) })
-	if at < 0 {
-		return cmp.Or(err, fmt.Errorf("that is a copy of %s, which is no longer covered; run guardrailsctl db add first", entry.Database.Address))
+	covered, err := database.Owner(a.dirs.State, entry)
+	if err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
 	}
-	db := all[at].In(a.dirs.State, a.settings().Policy.Checkpoints().Limits)
+	db := covered.In(a.dirs.State, a.settings().Policy.Checkpoints().Limits)
 	target := db.Address
 	target.Name = cmp.Or(as, db.Name)
 	saved, err := db.Restore(ctx, entry, as, func(differences []database.Difference) error {

@@ -94,7 +94,7 @@ func recovery(loss *report.Loss) line {
 		return words("there is no copy")
 	case loss.Expired:
 		return words("its copies are no longer kept")
-	case loss.NeedsAdmin:
+	case loss.NeedsAdmin && loss.Obstacle == "":
 		return join(undo, words(" restores it, with an administrator in the URL"))
 	case loss.UnsavedRefs > 0:
 		return join(undo, words(" restores only a part of it"))
