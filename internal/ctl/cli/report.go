@@ -37,6 +37,7 @@ func (a *app) activityReport() *cobra.Command {
 			a.lookFirst(cmd.Context())
 			made, err := report.Build(cmd.Context(), query)
 			if err == nil {
+				made.AllClear = !a.warnOfBrokenHooks() && made.AllClear
 				err = changes.Count(cmd.Context(), query, made)
 			}
 			switch {
@@ -56,7 +57,6 @@ func (a *app) activityReport() *cobra.Command {
 			default:
 				a.printf("%s", a.reportScreen().Activity(made))
 			}
-			a.warnOfBrokenHooks()
 			if err == nil && check && !made.AllClear {
 				return errReported
 			}
@@ -79,13 +79,15 @@ func (a *app) activityReport() *cobra.Command {
 }
 
 // warnOfBrokenHooks is for the report, which can't know of work that no hook saw.
-func (a *app) warnOfBrokenHooks() {
+func (a *app) warnOfBrokenHooks() (warned bool) {
 	for _, target := range a.targets() {
 		wiring := target.Inspect()
 		if causes := slices.Concat(wiring.Faults, wiring.Obstacles); wiring.Expected && len(causes) > 0 {
 			warn(target.Title + " is NOT protected, so its work may be missing here: " + causes[0].Cause + ". Run guardrailsctl doctor.")
+			warned = true
 		}
 	}
+	return warned
 }
 
 func (a *app) printPage(ctx context.Context, query report.Query, made *report.Report) error {

@@ -110,6 +110,13 @@ func TestOutsideTextStaysTextInTheActivityReport(t *testing.T) {
 	}
 }
 
+func TestTheLastPushDoesNotHideEarlierOnes(t *testing.T) {
+	session := &report.Session{Pushes: listWith(report.Push{Target: "origin main"}, report.Push{Target: "origin typo", Failed: true})}
+	if got := work(session)[1].String(); got != "failed to push origin typo (+1 earlier)" {
+		t.Error(got)
+	}
+}
+
 func TestALossPromisesOnlyWhatCanComeBack(t *testing.T) {
 	for want, loss := range map[string]report.Loss{
 		"guardrailsctl undo 1 restores it":                {ID: "1", Refs: []string{"stash 1d43df8"}},

@@ -215,7 +215,11 @@ func work(session *report.Session) []line {
 		parts = append(parts, say(plain, count(session.Commits.Count, "commit")))
 	}
 	if pushes := session.Pushes.Items; len(pushes) > 0 {
-		parts = append(parts, pushPhrase(pushes[len(pushes)-1]))
+		latest := pushPhrase(pushes[len(pushes)-1])
+		if earlier := session.Pushes.Count - 1; earlier > 0 {
+			latest = join(latest, words(" (+%d earlier)", earlier))
+		}
+		parts = append(parts, latest)
 	}
 	if session.Tests != nil || session.Changes.Files > 0 {
 		parts = append(parts, say(plain, testResult(session.Tests)))
