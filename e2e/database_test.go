@@ -548,7 +548,11 @@ func TestDatabasePromptsAndProblems(t *testing.T) {
 		w.says(ask("docker compose down -v"), "db restore", "anywhere else")
 		named := byKind(w.server, `source .env; psql "$DATABASE_URL" -c 'DROP TABLE orders'`, "mysqladmin -P"+w.port+" drop app")
 		w.says(ask(named), "db restore")
-		for _, other := range []string{wipe("db.example.com", "app"), wipe("localhost", "app_test"), "redis-cli FLUSHALL"} {
+		const cutFrom = `psql "$(grep ^DATABASE_URL= %s | cut -d= -f2-)" -c 'DROP TABLE orders'`
+		w.says(ask(fmt.Sprintf(cutFrom, ".env")), "db restore", "anywhere else")
+		for _, other := range []string{
+			wipe("db.example.com", "app"), wipe("localhost", "app_test"), "redis-cli FLUSHALL", fmt.Sprintf(cutFrom, ".env.production"),
+		} {
 			if prompt := ask(other); strings.Contains(prompt, "db restore") || !strings.Contains(prompt, "There is no undo") {
 				w.t.Error(prompt)
 			}

@@ -2,6 +2,7 @@ package database
 
 import (
 	"cmp"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -60,6 +61,10 @@ func Targets(all []effects.Effect, environment map[string]string, file, variable
 		runs := effects.Runs(slices.DeleteFunc(slices.Clone(all), func(other effects.Effect) bool { return other.Origin != e.Origin }))
 		if at := slices.IndexFunc(runs, func(run effects.Run) bool { return kindsByClient[run.Program] != "" }); at >= 0 {
 			target = targetOfClient(runs[at], destroy.Statements, lookUp)
+			if target == (Target{}) && cutsFromFile(runs[at], file, variable) {
+				found, _ := readLogin(file, variable)
+				target.Address = found.Address
+			}
 			if environment["PGHOST"]+environment["PGSERVICE"]+environment["MYSQL_HOST"] != "" || redirects(all) {
 				target.IsSure = false
 			}
@@ -76,6 +81,12 @@ func Targets(all []effects.Effect, environment map[string]string, file, variable
 		targets = append(targets, target)
 	}
 	return targets
+}
+
+// cutsFromFile is for an argument such as "$(grep DATABASE_URL .env | cut -d= -f2)".
+func cutsFromFile(run effects.Run, file, variable string) bool {
+	reads := `^\$\((?:grep|sed|awk) [^|]*\b` + regexp.QuoteMeta(variable) + `\b[^|]* ` + regexp.QuoteMeta(filepath.Base(file)) + `[ |)]`
+	return slices.ContainsFunc(run.Args, regexp.MustCompile(reads).MatchString)
 }
 
 func redirects(all []effects.Effect) bool {
