@@ -1,14 +1,13 @@
 package mcp
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -52,7 +51,7 @@ func singular(word string) string {
 }
 
 // head is the noun that the other words only describe, as "item" is in project_item.
-func (p phrase) head() string {
+func (p nameWords) head() string {
 	if end := slices.IndexFunc(p, func(word string) bool { return prepositions[word] }); end >= 0 {
 		p = p[:end]
 	}
@@ -65,7 +64,7 @@ func (p phrase) head() string {
 }
 
 // deletion returns the verb and the object of a name such as delete_bucket or r2_bucket_delete. The verb is "" if it deletes nothing.
-func (p phrase) deletion() (verb, object string) {
+func (p nameWords) deletion() (verb, object string) {
 	at := p.verbAt()
 	if at < 0 || !deletingVerbs[p[at]] {
 		return "", ""
@@ -81,7 +80,7 @@ func (t *call) deleteResources() {
 	if t.flag("dryrun") {
 		return
 	}
-	for _, name := range append([]phrase{t.name}, t.actions...) {
+	for _, name := range append([]nameWords{t.name}, t.actions...) {
 		verb, object := name.deletion()
 		if verb != "" && (t.deleteObject(verb, object) || t.deleteAll(name, verb, object) || t.deleteUnnamed(verb, object)) {
 			return
@@ -103,7 +102,7 @@ func (t *call) deleteUnnamed(verb, object string) bool {
 		return true
 	}
 	// A kind may also describe the tool's own object, as type=postgres does for manage_database.
-	isPart := slices.ContainsFunc(kinds, func(kind string) bool { return smallObjects[phraseOf(kind).head()] })
+	isPart := slices.ContainsFunc(kinds, func(kind string) bool { return smallObjects[wordsOfName(kind).head()] })
 	if object != "" || isPart || smallObjects[t.name.head()] {
 		return false
 	}
@@ -125,7 +124,7 @@ func (t *call) deleteKind(verb, kind string) bool {
 	if t.context.has(kubernetesWords) {
 		return t.deleteObject(verb, strings.ToLower(kind))
 	}
-	return t.deleteObject(verb, phraseOf(kind).head())
+	return t.deleteObject(verb, wordsOfName(kind).head())
 }
 
 // deleteObject reports whether the object is a large one.
@@ -153,7 +152,7 @@ func (t *call) isKubernetesKind(object string) bool {
 }
 
 // deleteAll covers the names that take everything, such as flushall, delete_all_rows and terraform_destroy.
-func (t *call) deleteAll(name phrase, verb, object string) bool {
+func (t *call) deleteAll(name nameWords, verb, object string) bool {
 	switch {
 	case verb == "flushall", verb == "flushdb", verb == "flush" && name.hasWord("all"), name.hasWord("all") && rowObjects[object]:
 		t.Destroy(effects.Data, "")
@@ -184,8 +183,8 @@ func (t *call) changeEveryDocument() {
 }
 
 var (
-	graphQLString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*`) })
-	graphQLField  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w+)\s*\(`) })
+	graphQLString = phrase.Lazy(`(?s)""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*`)
+	graphQLField  = phrase.Lazy(`(\w+)\s*\(`)
 )
 
 // requestAPI covers a tool that passes any HTTP request or GraphQL mutation on to a provider.
@@ -203,7 +202,7 @@ func (t *call) requestAPI() {
 		_, body, _ := strings.Cut(graphQLString().ReplaceAllString(holes.Checked(query), ""), "{")
 		for _, field := range graphQLField().FindAllStringSubmatch(body, -1) {
 			t.Step()
-			if verb, object := phraseOf(field[1]).deletion(); verb != "" && t.deleteObject(verb, object) {
+			if verb, object := wordsOfName(field[1]).deletion(); verb != "" && t.deleteObject(verb, object) {
 				return
 			}
 		}

@@ -49,9 +49,9 @@ type Shell interface {
 type call struct {
 	Shell
 	// name is the tool's own name, and context adds the server's name and the actions.
-	name, context phrase
+	name, context nameWords
 	// actions are what the arguments of a tool with several uses choose, as in action=delete.
-	actions []phrase
+	actions []nameWords
 	// verb is that of the first action that has one, or else that of the name.
 	verb      string
 	arguments []argument
@@ -63,13 +63,13 @@ type argument struct {
 	nested          bool
 }
 
-// phrase is the words of a name, in lower case.
-type phrase []string
+// nameWords are the words of a name, in lower case.
+type nameWords []string
 
-func phraseOf(name string) phrase { return programs.SplitName(name) }
+func wordsOfName(name string) nameWords { return programs.SplitName(name) }
 
 // first returns the first word that is in a set, or "".
-func (p phrase) first(set map[string]bool) string {
+func (p nameWords) first(set map[string]bool) string {
 	for _, word := range p {
 		if set[word] {
 			return word
@@ -78,9 +78,9 @@ func (p phrase) first(set map[string]bool) string {
 	return ""
 }
 
-func (p phrase) has(set map[string]bool) bool { return p.first(set) != "" }
+func (p nameWords) has(set map[string]bool) bool { return p.first(set) != "" }
 
-func (p phrase) hasWord(words ...string) bool {
+func (p nameWords) hasWord(words ...string) bool {
 	return slices.ContainsFunc(p, func(word string) bool { return slices.Contains(words, word) })
 }
 
@@ -96,7 +96,7 @@ var (
 )
 
 // verbAt is the position of the word that says what is done, or -1.
-func (p phrase) verbAt() int {
+func (p nameWords) verbAt() int {
 	at := slices.IndexFunc(p, isVerb)
 	// Many verbs are nouns too, so in a name such as log_bucket_delete the last word decides.
 	if last := len(p) - 1; at >= 0 && deletingVerbs[p[last]] && nounLikeVerbs[p[at]] {
@@ -111,7 +111,7 @@ func isVerb(word string) bool {
 	return slices.ContainsFunc(verbSets, func(set map[string]bool) bool { return set[word] })
 }
 
-func (p phrase) verb() string {
+func (p nameWords) verb() string {
 	if at := p.verbAt(); at >= 0 {
 		return p[at]
 	}
@@ -131,11 +131,11 @@ func Resolve(sh Shell, given *event.Call) {
 }
 
 func newCall(sh Shell, given *event.Call) *call {
-	t := &call{Shell: sh, context: phraseOf(given.Tool)}
+	t := &call{Shell: sh, context: wordsOfName(given.Tool)}
 	// Where an agent doesn't mark the end of the server's name, it counts as part of the tool's.
 	t.name = t.context
 	if _, name, found := strings.Cut(strings.TrimPrefix(given.Tool, "mcp__"), "__"); found {
-		t.name = phraseOf(name)
+		t.name = wordsOfName(name)
 	}
 	if given.Arguments != nil {
 		t.readArguments(given.Arguments())
@@ -177,7 +177,7 @@ func (t *call) readActions() {
 	values = slices.DeleteFunc(values, func(value string) bool { return strings.ContainsAny(value, "\n/") || strings.Count(value, " ") > 1 })
 	values = slices.Compact(slices.Sorted(slices.Values(values)))
 	for _, value := range values {
-		action := phraseOf(value)
+		action := wordsOfName(value)
 		if action.verb() == "" {
 			continue
 		}
