@@ -168,17 +168,21 @@ func (i *installer) describe(ctx context.Context, plans []install.Plan, bin stri
 
 func (i *installer) advise(plans []install.Plan, bin string) {
 	i.printf("\n")
-	isPaused := !i.installation().PausedUntil().IsZero()
+	installation := i.installation()
+	settings, isPaused := installation.Config, !installation.PausedUntil().IsZero()
+	isProtected := health.Protected(settings.Problems, isPaused)
 	for _, plan := range plans {
 		obstacles := plan.Inspect().Obstacles
 		for _, obstacle := range obstacles {
 			i.printf("%s is not protected yet: %s. %s\n", plan.Title, clean(obstacle.Cause), clean(obstacle.Step))
 		}
-		if len(obstacles) == 0 && health.Protected(i.settings().Problems, isPaused) {
+		switch {
+		case len(obstacles) > 0:
+		case isProtected:
 			i.printf("Guardrails is on for new %s sessions.\n", plan.Title)
-		} else if len(obstacles) == 0 && isPaused {
+		case isPaused:
 			i.printf("%s is not protected yet: Guardrails is paused. Run guardrailsctl resume.\n", plan.Title)
-		} else if len(obstacles) == 0 {
+		default:
 			i.printf("%s is not protected yet: your policy is not in force. Run guardrailsctl doctor.\n", plan.Title)
 		}
 		for _, sentence := range plan.Advice {
@@ -186,7 +190,7 @@ func (i *installer) advise(plans []install.Plan, bin string) {
 		}
 	}
 	i.printf("Try: guardrailsctl status, guardrailsctl replay\n")
-	if settings := i.settings(); settings.ModelFallback != "" || settings.ModelURL == "" {
+	if settings.ModelFallback != "" || settings.ModelURL == "" {
 		i.printf("To watch for intent drift: guardrailsctl model use claude, or choose your largest model with guardrailsctl model\n")
 	}
 	if !i.onPath(bin) {
