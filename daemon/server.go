@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"runtime/debug"
 	"time"
@@ -85,8 +84,7 @@ func (s *server) Hook(ctx context.Context, request *pb.HookRequest) (*pb.HookRes
 func recovered(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			excerpt := secrets.Excerpt(fmt.Sprint(cause), 200)
-			slog.Error("a request panicked", "method", info.FullMethod, "cause", excerpt, "stack", string(debug.Stack()))
+			slog.Error("a request panicked", "method", info.FullMethod, "cause", secrets.PanicExcerpt(cause), "stack", string(debug.Stack()))
 			err = status.Error(codes.Internal, "the request failed")
 		}
 	}()

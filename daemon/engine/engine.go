@@ -4,7 +4,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"runtime/debug"
 	"time"
@@ -143,7 +142,7 @@ func (e *Engine) runWithRecover(name string, step func()) (ok bool) {
 // recoverFrom, when deferred, keeps a step's panic from ending the others.
 func (e *Engine) recoverFrom(step string) {
 	if cause := recover(); cause != nil {
-		slog.Error("a check panicked", "check", step, "cause", secrets.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
+		slog.Error("a check panicked", "check", step, "cause", secrets.PanicExcerpt(cause), "stack", string(debug.Stack()))
 		if e.Panicked != nil {
 			e.Panicked(step)
 		}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -183,7 +182,7 @@ func (s *Session) startJob(job detectors.Job) bool {
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				slog.Error("a background job panicked", "cause", secrets.Excerpt(fmt.Sprint(cause), 200))
+				slog.Error("a background job panicked", "cause", secrets.PanicExcerpt(cause))
 			}
 			s.locked(func(*pb.Session) { s.busy = false })
 		}()

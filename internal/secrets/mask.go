@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -113,3 +114,6 @@ func CutKeepingValues(text string, limit int) string {
 	}
 	return text[:limit]
 }
+
+// PanicExcerpt makes what recover returned fit for a log.
+func PanicExcerpt(cause any) string { return Excerpt(fmt.Sprint(cause), 200) }

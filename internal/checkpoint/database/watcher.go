@@ -3,7 +3,6 @@ package database
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -134,7 +133,7 @@ func (w *watcher) startNext() {
 func (w *watcher) run(l *look, db *Database) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			slog.Error("the copy of a database panicked", "cause", secrets.Excerpt(fmt.Sprint(cause), 200))
+			slog.Error("the copy of a database panicked", "cause", secrets.PanicExcerpt(cause))
 			l.err = errors.New("copying it failed")
 		}
 		w.keeper.locked(func() {

@@ -11,7 +11,6 @@ package track
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"path"
@@ -102,7 +101,7 @@ func (r *Recorder) background(work func()) <-chan struct{} {
 		defer close(done)
 		defer func() {
 			if cause := recover(); cause != nil {
-				slog.Error("the checkpoints panicked", "cause", secrets.Excerpt(fmt.Sprint(cause), 200), "stack", string(debug.Stack()))
+				slog.Error("the checkpoints panicked", "cause", secrets.PanicExcerpt(cause), "stack", string(debug.Stack()))
 			}
 		}()
 		work()
