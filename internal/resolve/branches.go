@@ -7,6 +7,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 )
 
 // maxRounds is how many rounds of a for loop are followed one by one. A longer one is followed once, for all its values.
@@ -51,7 +52,7 @@ func isPipe(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == sy
 func (sh *shell) link(link *syntax.BinaryCmd, stdin string) string {
 	skippedAfter := statusOf(link.Op == syntax.OrStmt)
 	switch before := sh.outcome(); {
-	case before == skippedAfter || sh.stopped != running:
+	case before == skippedAfter || sh.stopped != scripts.Running:
 		return ""
 	case before != unknownStatus:
 		return sh.statement(link.Y, stdin)
@@ -65,7 +66,7 @@ func (sh *shell) link(link *syntax.BinaryCmd, stdin string) string {
 	} else {
 		// Commands are taken to succeed, so that `cd x && rm y` has one meaning.
 		out = sh.statement(link.Y, stdin)
-		sh.stopped = running
+		sh.stopped = scripts.Running
 	}
 	if sh.status != skippedAfter {
 		sh.status = unknownStatus
@@ -144,9 +145,9 @@ func (sh *shell) cases(clause *syntax.CaseClause, stdin string) string {
 func (sh *shell) round(body []*syntax.Stmt, stdin string, out *string) bool {
 	sh.Origin.InLoop = true
 	*out += sh.statements(body, stdin)
-	goesOn := sh.stopped <= continuing
-	if sh.stopped <= breaking {
-		sh.stopped = running
+	goesOn := sh.stopped <= scripts.Continuing
+	if sh.stopped <= scripts.Breaking {
+		sh.stopped = scripts.Running
 	}
 	sh.status = unknownStatus
 	return goesOn
@@ -217,15 +218,15 @@ func (sh *shell) loop(clause *syntax.ForClause, stdin string) string {
 
 // merge makes this shell's state that of any one of the branches that go on.
 func (sh *shell) merge(branches ...*shell) {
-	stopped := exiting
+	stopped := scripts.Exiting
 	for _, branch := range branches {
 		stopped = min(stopped, branch.stopped)
 		if branch != sh {
 			sh.traps = append(sh.traps, branch.traps...)
 		}
 	}
-	if stopped != exiting {
-		branches = slices.DeleteFunc(slices.Clone(branches), func(branch *shell) bool { return branch.stopped == exiting })
+	if stopped != scripts.Exiting {
+		branches = slices.DeleteFunc(slices.Clone(branches), func(branch *shell) bool { return branch.stopped == scripts.Exiting })
 	}
 	sh.stopped = stopped
 	if len(branches) == 1 && branches[0] == sh {

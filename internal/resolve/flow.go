@@ -10,6 +10,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/text/textutil"
 )
 
@@ -47,17 +48,6 @@ func (s status) and(other status) status {
 	return min(s, other)
 }
 
-// stop says why the statements that follow don't run.
-type stop int
-
-const (
-	running stop = iota
-	continuing
-	breaking
-	returning
-	exiting
-)
-
 func (sh *shell) inFile() bool { return sh.Origin.File != "" }
 
 // outcome is the status of the last command, as far as it is acted on.
@@ -68,7 +58,7 @@ func (sh *shell) outcome() status {
 	return sh.status
 }
 
-func stops(why stop) func(*call) string {
+func stops(why scripts.Stop) func(*call) string {
 	return silent(func(c *call) {
 		if c.inFile() {
 			c.stopped = why

@@ -7,6 +7,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/scripts"
 )
 
 // handler follows the arguments of a program whose work takes code to describe. The plain facts are in package programs.
@@ -60,10 +61,10 @@ func allHandlers() []handler {
 		{names: "getopts", does: silent(getopts), inOrder: true},
 		{names: ": true", does: ends(success)},
 		{names: "false", does: ends(failure)},
-		{names: "exit", does: stops(exiting)},
-		{names: "return", does: stops(returning)},
-		{names: "break", does: stops(breaking)},
-		{names: "continue", does: stops(continuing)},
+		{names: "exit", does: stops(scripts.Exiting)},
+		{names: "return", does: stops(scripts.Returning)},
+		{names: "break", does: stops(scripts.Breaking)},
+		{names: "continue", does: stops(scripts.Continuing)},
 		{names: "sleep wait", does: silent(func(*call) {})},
 
 		// Programs whose output can be told.

@@ -40,7 +40,7 @@ func (sh *shell) runTraps() string {
 	traps := sh.traps
 	sh.traps = nil
 	return outputOfEach(traps, func(trap string) string {
-		sh.stopped = running
+		sh.stopped = scripts.Running
 		return sh.eval(trap, "")
 	})
 }

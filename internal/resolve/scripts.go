@@ -118,7 +118,7 @@ func (sh *shell) runToEnd(e scripts.Entry, stdin string) string {
 	if e.File != "" {
 		out += sh.runTraps()
 	}
-	sh.stopped = running
+	sh.stopped = scripts.Running
 	return out
 }
 

@@ -66,7 +66,7 @@ type shell struct {
 	// nounset is `set -u`, errexit `set -e`, and guarded says that a failure here is acted on.
 	nounset, errexit, guarded bool
 	status                    status
-	stopped                   stop
+	stopped                   scripts.Stop
 }
 
 type function struct {

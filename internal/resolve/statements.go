@@ -8,6 +8,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 )
 
 // statements runs a list and returns its output. Each gets the whole input, as any may be the one that reads it.
@@ -16,7 +17,7 @@ func (sh *shell) statements(list []*syntax.Stmt, stdin string) string {
 }
 
 func (sh *shell) statement(stmt *syntax.Stmt, stdin string) string {
-	if sh.stopped != running {
+	if sh.stopped != scripts.Running {
 		return ""
 	}
 	sh.Descend()
@@ -160,8 +161,8 @@ func (sh *shell) callFunction(words []string, f *function, stdin string) string 
 	sh.args, sh.source, sh.forks, sh.calling = words, f.source, 0, append(sh.calling, words[0])
 	out := sh.statement(f.body, stdin)
 	sh.status = unknownStatus
-	if sh.stopped != exiting || origin.File == "" {
-		sh.stopped = running
+	if sh.stopped != scripts.Exiting || origin.File == "" {
+		sh.stopped = scripts.Running
 	}
 	sh.args, sh.source, sh.forks, sh.calling, sh.Origin = args, source, forks, sh.calling[:len(sh.calling)-1], origin
 	return out

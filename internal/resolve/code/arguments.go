@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/resolve/programs"
+	"guardrails/internal/resolve/scripts"
 )
 
 // argumentParser is what a program has told Python's argparse.
@@ -80,7 +81,7 @@ func (r *reading) parsedArguments() *object {
 	parsed := &object{text: r.unknown, fields: maps.Clone(r.parser.defaults)}
 	given := r.parser.options.Parse(r.Argv[1:], false)
 	if given.Has("h", "help") {
-		r.flow = exiting
+		r.flow = scripts.Exiting
 	}
 	// An unknown word may be any option.
 	isVague := slices.ContainsFunc(given.Operands, func(word string) bool { return r.Only(word) != nil })

@@ -72,7 +72,7 @@ type reading struct {
 	printed string
 
 	scope *scope
-	flow  stop
+	flow  scripts.Stop
 	// result is what the current function returns, so far.
 	result *object
 	// calls are the functions that are running.

@@ -8,6 +8,7 @@ import (
 
 	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 )
 
 // evaluate follows a statement or an expression.
@@ -18,7 +19,7 @@ func (r *reading) evaluate(node *lang.Node) *object {
 		panic(holes.Limit(lang.ErrTooDeep.Error()))
 	}
 	defer func() { r.nesting-- }()
-	if r.flow != running {
+	if r.flow != scripts.Running {
 		return r.opaqueObject()
 	}
 	switch node.Kind {
@@ -73,15 +74,15 @@ func (r *reading) evaluate(node *lang.Node) *object {
 		r.attempted(node)
 	case lang.Return:
 		value := r.evaluate(node.Parts[0])
-		if r.flow == running {
-			r.result, r.flow = r.oneOf(r.result, value), returning
+		if r.flow == scripts.Running {
+			r.result, r.flow = r.oneOf(r.result, value), scripts.Returning
 		}
 	case lang.Global:
 		r.scope.shared = append(r.scope.shared, node.Text)
 	case lang.Break:
-		r.flow = breaking
+		r.flow = scripts.Breaking
 	case lang.Continue:
-		r.flow = continuing
+		r.flow = scripts.Continuing
 	case lang.Other, lang.Pair, lang.Spread:
 		r.operandsOf(node.Parts)
 	}
@@ -244,7 +245,7 @@ func (r *reading) logical(operator string, left *object, rightNode *lang.Node) *
 	}
 	if isKnown && holds != (operator == "and") {
 		return left
-	} else if isKnown || r.flow != running {
+	} else if isKnown || r.flow != scripts.Running {
 		return r.evaluate(rightNode)
 	}
 	right, _ := r.perhaps(rightNode)
@@ -291,7 +292,7 @@ var callbackTakers = strings.Fields(`then finally setTimeout setImmediate nextTi
 
 func (r *reading) invoke(function *object, given operands) *object {
 	switch {
-	case r.flow != running:
+	case r.flow != scripts.Running:
 		return r.opaqueObject()
 	case function.kind == functionObject:
 		return r.apply(function, given)
@@ -324,7 +325,7 @@ func (r *reading) callBack(c libraryCall, result *object) *object {
 		case callback.kind == functionObject, c.method == "run_sync":
 			r.invoke(callback, operands{values: []*object{r.vague(c.owner)}})
 			// It runs later, so an exit in it doesn't keep the next lines from running.
-			r.flow = running
+			r.flow = scripts.Running
 		}
 	}
 	return result

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"guardrails/internal/resolve/code/lang"
+	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
@@ -99,7 +100,7 @@ func (r *reading) runtimeCall(c libraryCall) *object {
 		}
 	case "exit", "_exit", "quit":
 		if c.name == c.method || slices.Contains([]string{"sys", "os", "process", "Deno"}, c.owner.name) {
-			r.flow = exiting
+			r.flow = scripts.Exiting
 		}
 	case "require", "__import__", "import", "import_module":
 		if first.isExact() {

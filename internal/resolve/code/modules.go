@@ -60,7 +60,7 @@ func (r *reading) load(file *codeFile) *object {
 	importer, result := r.scope, r.result
 	r.scope = &scope{module: file, outer: builtIn, variables: exports.fields}
 	r.evaluate(tree)
-	r.scope, r.result, r.flow = importer, result, running
+	r.scope, r.result, r.flow = importer, result, scripts.Running
 	return file.object.fields["exports"]
 }
 

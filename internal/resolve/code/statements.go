@@ -7,6 +7,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/code/lang"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/scripts"
 	"guardrails/internal/text/textutil"
 )
 
@@ -16,17 +17,6 @@ const (
 	thoroughSteps = 50_000
 	// maxNodeDepth bounds the nesting of nodes, through all those calls.
 	maxNodeDepth = 4000
-)
-
-// stop says why the statements that follow are not run.
-type stop int
-
-const (
-	running stop = iota
-	continuing
-	breaking
-	returning
-	exiting
 )
 
 // scope holds the variables of a module or of one call of a function.
@@ -65,7 +55,7 @@ func (r *reading) store(table map[string]*object, name string, value *object) {
 }
 
 // perhaps follows code that may not run. What it sets keeps its earlier value as a choice.
-func (r *reading) perhaps(node *lang.Node) (*object, stop) {
+func (r *reading) perhaps(node *lang.Node) (*object, scripts.Stop) {
 	start := len(r.journal)
 	r.guesses++
 	value := r.evaluate(node)
@@ -75,7 +65,7 @@ func (r *reading) perhaps(node *lang.Node) (*object, stop) {
 	}
 	r.journal = r.journal[:start]
 	ended := r.flow
-	r.flow = running
+	r.flow = scripts.Running
 	return value, ended
 }
 
@@ -88,7 +78,7 @@ func (r *reading) block(node *lang.Node) *object {
 		}
 	}
 	for _, statement := range node.Parts {
-		if r.flow != running {
+		if r.flow != scripts.Running {
 			break
 		}
 		if result := r.evaluate(statement); r.language == lang.JavaScript && deletesEveryRow(statement, result) {
@@ -114,7 +104,7 @@ func (r *reading) condition(test *object) (holds, isKnown bool) {
 func (r *reading) branch(node *lang.Node) *object {
 	if holds, isKnown := r.condition(r.evaluate(node.Parts[0])); isKnown && holds {
 		return r.evaluate(node.Parts[1])
-	} else if isKnown || r.flow != running {
+	} else if isKnown || r.flow != scripts.Running {
 		return r.evaluate(node.Parts[2])
 	}
 	then, thenEnded := r.perhaps(node.Parts[1])
@@ -146,17 +136,17 @@ func (r *reading) forEach(body *lang.Node, collection *object, round func(member
 		if r.isListed(member) {
 			r.listings = append(slices.Clip(listings), r.Only(member.name))
 		}
-		if result := round(member); r.flow == running {
+		if result := round(member); r.flow == scripts.Running {
 			results = append(results, result)
-		} else if r.flow == continuing {
-			r.flow = running
+		} else if r.flow == scripts.Continuing {
+			r.flow = scripts.Running
 		}
-		if r.flow != running {
+		if r.flow != scripts.Running {
 			break
 		}
 	}
-	if r.flow == breaking {
-		r.flow = running
+	if r.flow == scripts.Breaking {
+		r.flow = scripts.Running
 	}
 	r.listings = listings
 	if collection.kind != listObject && len(results) > 0 {
@@ -180,14 +170,14 @@ func (r *reading) loop(node *lang.Node) *object {
 func (r *reading) attempted(node *lang.Node) {
 	r.evaluate(node.Parts[0])
 	ended, result := r.flow, r.result
-	r.flow = running
+	r.flow = scripts.Running
 	for _, handler := range node.Parts[1].Parts {
 		r.perhaps(handler)
 	}
 	if result != nil {
 		r.result = result
 	}
-	if r.evaluate(node.Parts[2]); r.flow == running {
+	if r.evaluate(node.Parts[2]); r.flow == scripts.Running {
 		r.flow = ended
 	}
 }
@@ -285,8 +275,8 @@ func (r *reading) apply(function *object, given operands) *object {
 	r.evaluate(code.Parts[0])
 	returned := r.result
 	r.scope, r.result, r.calls = caller, result, r.calls[:len(r.calls)-1]
-	if r.flow != exiting {
-		r.flow = running
+	if r.flow != scripts.Exiting {
+		r.flow = scripts.Running
 	}
 	if returned == nil {
 		return r.opaqueObject()

@@ -42,6 +42,18 @@ type Code struct {
 	Trusted    bool
 }
 
+// Stop says why the statements that follow don't run.
+type Stop int
+
+// The reasons, from the nearest jump to the farthest.
+const (
+	Running Stop = iota
+	Continuing
+	Breaking
+	Returning
+	Exiting
+)
+
 // InterpreterOf reads a first line, and gives "sh" for any shell. The shell itself runs a text file that names no interpreter.
 func InterpreterOf(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
