@@ -210,6 +210,7 @@ func TestOnlyPushesThatWereMadeAreReported(t *testing.T) {
 	s.reallyRun("grep -q missing notes.txt && git push origin HEAD:skipped; git status")
 	s.reallyRun("grep -q one notes.txt && git push -q origin HEAD:quiet; git status")
 	s.reallyRun("git tag v1 && git push -q origin v1 && echo done")
+	s.reallyRun("git push origin --delete v1")
 
 	release := s.call("Bash", harness.Input{Command: "release-tool minor"})
 	s.before(release)
@@ -221,8 +222,38 @@ func TestOnlyPushesThatWereMadeAreReported(t *testing.T) {
 	for _, push := range s.report().Sessions[0].Pushes.Items {
 		pushed = append(pushed, push.Target)
 	}
-	if slices.Sort(pushed); !slices.Equal(pushed, []string{"origin quiet", "origin released", "origin v1"}) {
+	if slices.Sort(pushed); !slices.Equal(pushed, []string{"origin --delete v1", "origin quiet", "origin released", "origin v1"}) {
 		t.Errorf("the pushes are %q", pushed)
+	}
+}
+
+func TestPushesInScriptsAreReportedAsFarAsTheyAreKnown(t *testing.T) {
+	for script, want := range map[string][]report.Push{
+		"git tag v1; git push -q origin v1":                                      {{Target: "origin v1", Unconfirmed: true}},
+		"git tag v1; git push -q origin v1; exit 1":                              {{Target: "origin v1", Unconfirmed: true}},
+		"git tag v1; git push origin --tags >/dev/null 2>&1":                     {{Target: "origin refs/tags/", Unconfirmed: true}},
+		`git tag v1; git push -q origin "$(git tag)"`:                            {{Target: "origin $(git tag)", Unconfirmed: true}},
+		"git push -q origin --delete old":                                        {{Target: "origin --delete old", Unconfirmed: true}},
+		"git push -q ../remote HEAD:new":                                         {{Target: "../remote HEAD:new", Unconfirmed: true}},
+		"git push origin --delete old":                                           {{Target: "../remote --delete old"}},
+		"git tag v1; git push origin v1":                                         {{Target: "../remote v1"}},
+		"git tag v1; git push -q origin v1 HEAD:new":                             {{Target: "origin new"}},
+		"git push -q origin HEAD:new; git tag v1; git push -q origin v1":         {{Target: "origin new"}, {Target: "origin v1", Unconfirmed: true}},
+		"grep -q missing notes.txt || exit 1; git tag v1; git push -q origin v1": nil,
+		"if grep -q missing notes.txt; then git push -q origin HEAD:new; fi":     nil,
+		"if grep -q missing notes.txt; then git push -q; fi":                     nil,
+		"if grep -q missing notes.txt; then git push origin --tags; fi":          nil,
+	} {
+		t.Run(script, func(t *testing.T) {
+			s := newRecordedScript(t)
+			_, err := s.Home.Run("sh", "-c", "git init -q --bare ../remote && git push -q ../remote HEAD:old && git remote add origin ../remote")
+			s.must(err)
+			s.must(s.Write("ship.sh", script+"\n"))
+			s.reallyRun("sh ship.sh")
+			if got := s.report().Sessions[0].Pushes.Items; !slices.Equal(got, want) {
+				t.Errorf("the pushes are %+v, want %+v", got, want)
+			}
+		})
 	}
 }
 

@@ -149,10 +149,8 @@ func (r Repo) Reflog(ctx context.Context, ref string, limit int) ([]ReflogEntry,
 	for _, record := range Records(out) {
 		id, rest, _ := strings.Cut(record, " ")
 		selector, message, _ := strings.Cut(rest, " ")
-		// A selector looks like HEAD@{1700000000}.
-		_, digits, _ := strings.Cut(strings.TrimSuffix(selector, "}"), "@{")
-		seconds, _ := strconv.ParseInt(digits, 10, 64)
-		entries = append(entries, ReflogEntry{id, time.Unix(seconds, 0), message})
+		_, when := parseSelector(selector)
+		entries = append(entries, ReflogEntry{id, when, message})
 	}
 	return entries, err
 }

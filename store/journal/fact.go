@@ -134,11 +134,12 @@ type Fact struct {
 	Unsaved int `json:"unsaved,omitzero"`
 	// Refs are the branches and stashes of a loss, in words.
 	Refs []string `json:"refs,omitzero"`
-	// Failed and Forced describe a push.
-	Failed     bool        `json:"failed,omitzero"`
-	Forced     bool        `json:"forced,omitzero"`
-	Tests      *Tests      `json:"tests,omitzero"`
-	Weakenings []Weakening `json:"weakenings,omitzero"`
+	// Failed, Forced and Unconfirmed describe a push.
+	Unconfirmed bool        `json:"unconfirmed,omitzero"`
+	Failed      bool        `json:"failed,omitzero"`
+	Forced      bool        `json:"forced,omitzero"`
+	Tests       *Tests      `json:"tests,omitzero"`
+	Weakenings  []Weakening `json:"weakenings,omitzero"`
 }
 
 // Command is the call of a decision in short: a shell command, or else the tool and its argument.

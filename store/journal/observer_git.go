@@ -123,7 +123,7 @@ func (o *Observer) fromReflog(ctx context.Context, tree string, kind Kind, steps
 	entries, _ := repo.Reflog(ctx, ref, maxReflog)
 	var facts []Fact
 	for _, entry := range entries {
-		if o.postdates(entry.Time.Unix()) {
+		if o.postdates(entry.Time) {
 			continue
 		}
 		message := entry.Message
@@ -134,7 +134,7 @@ func (o *Observer) fromReflog(ctx context.Context, tree string, kind Kind, steps
 			_, message, _ = strings.Cut(message, ": ")
 		}
 		object := path.Join("objects", entry.ID[:2], entry.ID[2:])
-		if len(facts) == limit || o.predates(ctx, repo, entry.Time.Unix(), object) {
+		if len(facts) == limit || o.predates(ctx, repo, entry.Time, object) {
 			break
 		}
 		facts = append(facts, Fact{Kind: kind, ID: entry.ID, Text: secrets.Excerpt(message, maxTextLength)})
@@ -144,16 +144,16 @@ func (o *Observer) fromReflog(ctx context.Context, tree string, kind Kind, steps
 }
 
 // postdates reports whether an entry of a reflog was made after the call had ended.
-func (o *Observer) postdates(seconds int64) bool { return seconds > o.Until.Unix() }
+func (o *Observer) postdates(entry time.Time) bool { return entry.After(o.Until) }
 
 // predates reports whether an entry of a reflog is older than the call. The entry has only whole seconds,
 // so within the call's first second the time of a file that git wrote with it decides.
-func (o *Observer) predates(ctx context.Context, repo git.Repo, seconds int64, gitFile string) bool {
-	if seconds != o.Since.Unix() {
-		return seconds < o.Since.Unix()
+func (o *Observer) predates(ctx context.Context, repo git.Repo, entry time.Time, gitFile string) bool {
+	if entry.Unix() != o.Since.Unix() {
+		return entry.Before(o.Since)
 	}
 	// The times of files lag the clock by up to one tick of the kernel.
 	const tick = 10 * time.Millisecond
-	info, err := o.World.Lstat(repo.Ask(ctx, "rev-parse", "--path-format=absolute", "--git-path", gitFile))
+	info, err := o.World.Lstat(repo.GitPath(ctx, gitFile))
 	return err == nil && info.ModTime().Nanosecond() != 0 && info.ModTime().Add(tick).Before(o.Since)
 }

@@ -3,10 +3,8 @@ package journal
 import (
 	"cmp"
 	"context"
-	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"guardrails/internal/effects"
@@ -18,82 +16,148 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-// pushes takes a typed push at its word. One that may not have run, or that only a program could have made, must have left a trace.
-func (o *Observer) pushes(ctx context.Context, call *event.Call) []Fact {
-	var planned []Fact
-	trees := map[string]bool{}
-	// A push's effects come in the order Run, ForcePush, Push.
-	forced, anyInScript := false, false
+// pushStep is a push that a call may have made.
+type pushStep struct {
+	effects.Push
+	effects.Origin
+	run effects.Run
+	// tree is "" outside a repository, and on another machine.
+	tree   string
+	forced bool
+}
+
+func (o *Observer) pushSteps(call *event.Call) (steps []pushStep) {
+	// A push's effects come in the order Run, ForcePush, DeleteBranch, Push.
+	var step pushStep
 	for _, e := range call.Effects {
 		switch what := e.What.(type) {
-		case effects.ForcePush:
-			forced = true
 		case effects.Run:
-			forced = what.Fits("push --force-with-lease")
+			step = pushStep{run: what, forced: what.Fits("push --force-with-lease")}
+			continue
+		case effects.ForcePush:
+			step.forced = true
+			continue
+		case effects.DeleteBranch:
+			step.Push = effects.Push{Remote: what.Remote, Refspecs: []string{deletion + what.Branch}}
 		case effects.Push:
-			target := effects.Excerpt(call.Effects, what.Remote+" "+strings.Join(what.Refspecs, " "), maxTextLength)
-			planned = append(planned, Fact{Kind: Pushed, Text: target, Forced: forced, Failed: pushFailed(call)})
-			anyInScript = anyInScript || inScript(e.Origin)
-			if !e.Remote {
-				trees[pathutil.WorkTree(o.World, cmp.Or(e.Path, o.Place.Root))] = true
-			}
+			step.Push = what
+		default:
+			continue
 		}
+		step.Origin = e.Origin
+		if !e.Remote {
+			step.tree = pathutil.WorkTree(o.World, cmp.Or(e.Path, o.Place.Root))
+		}
+		steps = append(steps, step)
 	}
-	if len(planned) == 0 && mayCommit(call) && (o.HeadMoved || printsPush(call)) {
+	return steps
+}
+
+// deletion comes before the name of a ref that a push removes.
+const deletion = "--delete "
+
+// isUnnamed spots a ref whose name is not known. The resolver takes that for HEAD, but it may be a tag.
+func (s *pushStep) isUnnamed() bool {
+	return slices.Equal(s.Refspecs, []string{"HEAD"}) && !slices.Contains(s.run.Args, "HEAD")
+}
+
+func (s *pushStep) fact(call *event.Call) Fact {
+	refs := strings.Join(s.Refspecs, " ")
+	if s.isUnnamed() {
+		refs = s.run.Args[len(s.run.Args)-1]
+	}
+	target := effects.Excerpt(call.Effects, s.Remote+" "+refs, maxTextLength)
+	return Fact{Kind: Pushed, Text: target, Forced: s.forced}
+}
+
+// pushes takes a typed push at its word. One that may not have run, or that only a program could have made, must have left a trace.
+func (o *Observer) pushes(ctx context.Context, call *event.Call) (facts []Fact) {
+	steps := o.pushSteps(call)
+	if len(steps) == 0 && mayCommit(call) && (o.HeadMoved || printsPush(call)) {
 		// Its output alone is no proof, as it may be a log of another machine's.
 		return o.trackedPushes(ctx, git.In(o.World, o.Place.Root))
 	}
-	if !anyInScript && (len(trees) == 0 || !mayHaveSkippedPush(call)) {
-		return planned
+	if !mayHaveSkipped(call, steps) {
+		for _, step := range steps {
+			fact := step.fact(call)
+			fact.Failed = pushFailed(call)
+			facts = append(facts, fact)
+		}
+		return facts
 	}
-	delete(trees, "")
-	var tracked []Fact
-	for _, tree := range slices.Sorted(maps.Keys(trees)) {
-		tracked = append(tracked, o.trackedPushes(ctx, git.In(o.World, tree))...)
+
+	asked := map[string]bool{"": true}
+	for _, step := range steps {
+		if !asked[step.tree] {
+			asked[step.tree] = true
+			facts = append(facts, o.trackedPushes(ctx, git.In(o.World, step.tree))...)
+		}
 	}
-	return append(tracked, printedPushes(call, tracked)...)
+	facts = append(facts, printedPushes(call, facts)...)
+	for _, step := range steps {
+		if len(facts) < len(steps) && o.mayBeUntraced(ctx, call, &step) {
+			fact := step.fact(call)
+			fact.Unconfirmed = true
+			facts = append(facts, fact)
+		}
+	}
+	return facts
 }
 
-// mayHaveSkippedPush is for a line such as `make test && git push; git status`, where neither git's words nor the exit code tell.
-func mayHaveSkippedPush(call *event.Call) bool {
-	if line := call.First().Command; !strings.ContainsAny(line, ";\n") && !strings.Contains(line, "||") {
-		// The exit code does tell, and the quiet push of a tag or to a URL leaves no other trace.
+// mayHaveSkipped is for a script, and for a line such as `make test && git push; git status`, where neither git's words nor the exit code tell.
+func mayHaveSkipped(call *event.Call, steps []pushStep) bool {
+	if slices.ContainsFunc(steps, func(step pushStep) bool { return inScript(step.Origin) }) {
+		return true
+	}
+	isLocal := slices.ContainsFunc(steps, func(step pushStep) bool { return step.tree != "" })
+	if line := call.First().Command; !isLocal || !strings.ContainsAny(line, ";\n") && !strings.Contains(line, "||") {
 		return false
 	}
 	runs := effects.Runs(call.Effects)
 	at := slices.IndexFunc(runs, func(run effects.Run) bool { return run.Program == "git" && run.Fits("push") })
-	return at > 0 && at < len(runs)-1 && !strings.Contains(call.Output, " -> ") && !pushFailed(call)
+	return at > 0 && at < len(runs)-1 && !printsPush(call) && !pushFailed(call)
+}
+
+// mayBeUntraced reports whether a step could have pushed with no sign of it. Git keeps none of a tag, a deletion or a push to a URL.
+func (o *Observer) mayBeUntraced(ctx context.Context, call *event.Call, step *pushStep) bool {
+	isSilenced := step.run.Fits("push -q|--quiet") || strings.Contains(step.Text+call.First().Command, "/dev/null")
+	if !isSilenced || step.tree == "" {
+		return false
+	}
+	repo := git.In(o.World, step.tree)
+	source := "HEAD"
+	if len(step.Refspecs) > 0 {
+		source, _, _ = strings.Cut(strings.TrimPrefix(step.Refspecs[0], "+"), ":")
+	}
+	if repo.Resolve(ctx, "refs/tags/"+strings.TrimPrefix(source, "refs/tags/")) != "" {
+		return true
+	}
+	isBranch := !step.isUnnamed() && repo.Resolve(ctx, source) != ""
+	isTracked := step.Remote == "" || repo.Config(ctx, "remote."+step.Remote+".fetch") != ""
+	// If the call failed, only a tag that it had made suggests that it got this far.
+	return !(isBranch && isTracked) && !pushFailed(call)
 }
 
 // trackedPushes are those that moved a remote-tracking branch during the call.
 func (o *Observer) trackedPushes(ctx context.Context, repo git.Repo) []Fact {
-	log := repo.Ask(ctx, "log", "--walk-reflogs", "--remotes", "--grep-reflog=^update by push",
-		"--max-count="+strconv.Itoa(MaxPaths), "--date=unix", "--format=%H %gd", "--")
 	var facts []Fact
 	seen := map[string]bool{}
-	for line := range strings.Lines(log) {
-		// A line looks like: 3fa9c1d2... origin/main@{1700000000}
-		id, selector, _ := strings.Cut(strings.TrimSpace(line), " ")
-		name, digits, _ := strings.Cut(strings.TrimSuffix(selector, "}"), "@{")
-		name = strings.TrimPrefix(strings.TrimPrefix(name, "refs/"), "remotes/")
-		seconds, _ := strconv.ParseInt(digits, 10, 64)
-		ref := "refs/remotes/" + name
-		if seen[ref] || path.Base(ref) == "HEAD" || o.postdates(seconds) || o.predates(ctx, repo, seconds, "logs/"+ref) {
+	for _, push := range repo.Pushes(ctx, MaxPaths) {
+		if seen[push.Ref] || path.Base(push.Ref) == "HEAD" || o.postdates(push.Time) || o.predates(ctx, repo, push.Time, "logs/"+push.Ref) {
 			continue
 		}
-		seen[ref] = true
-		dropped := repo.Ask(ctx, "rev-list", "--max-count=1", ref+"@{1}", "^"+id, "--")
-		target := secrets.Excerpt(strings.Replace(name, "/", " ", 1), maxTextLength)
-		facts = append(facts, Fact{Kind: Pushed, ID: id, Text: target, Forced: dropped != ""})
+		seen[push.Ref] = true
+		target := strings.Replace(strings.TrimPrefix(push.Ref, "refs/remotes/"), "/", " ", 1)
+		facts = append(facts, Fact{Kind: Pushed, ID: push.ID, Text: secrets.Excerpt(target, maxTextLength), Forced: repo.WasForced(ctx, push)})
 	}
 	slices.Reverse(facts)
 	return facts
 }
 
 // pushedRef matches git's line for one ref: its flag, and its name on the remote.
-var pushedRef = phrase.Lazy(`^ ([ *+!]) (?:\[[a-z ]+\]|[0-9a-f]+\.\.\.?[0-9a-f]+) +\S+ -> (\S+)`)
+var pushedRef = phrase.Lazy(`^ ([ *+!-]) (?:\[[a-z ]+\]|[0-9a-f]+\.\.\.?[0-9a-f]+) +(?:\S+ -> )?(\S+)`)
 
-// printedPushes are those that only git's output shows: a tag, a push to a URL, or a push that failed.
+// printedPushes are those that only git's output shows: a tag, a deletion, a push to a URL, or a push that failed.
 func printedPushes(call *event.Call, tracked []Fact) []Fact {
 	// A dry run prints the same lines.
 	isDryRun := func(run effects.Run) bool { return run.Program == "git" && run.Fits("push --dry-run", "push -n") }
@@ -114,6 +178,9 @@ func printedPushes(call *event.Call, tracked []Fact) []Fact {
 			continue
 		}
 		flag, name := match[1], match[2]
+		if flag == "-" {
+			name = deletion + name
+		}
 		if flag == "!" || !slices.ContainsFunc(tracked, func(push Fact) bool { return strings.HasSuffix(push.Text, " "+name) }) {
 			target := effects.Excerpt(call.Effects, remote+" "+name, maxTextLength)
 			facts = append(facts, Fact{Kind: Pushed, Text: target, Forced: flag == "+", Failed: flag == "!"})
@@ -141,5 +208,5 @@ func pushFailed(call *event.Call) bool {
 }
 
 func printsPush(call *event.Call) bool {
-	return strings.Contains(call.Output, " -> ") && strings.Contains("\n"+call.Output, "\nTo ")
+	return textutil.Mentions(call.Output, " -> ", " - [deleted]") && strings.Contains("\n"+call.Output, "\nTo ")
 }

@@ -180,7 +180,7 @@ func (s *sessionTally) add(fact *journal.Fact) {
 	case journal.Stashed:
 		s.Stashes = bounded.Append(s.Stashes, MaxListed, Commit{fact.ID, fact.Text})
 	case journal.Pushed:
-		s.Pushes.Add(Push{Target: fact.Text, Forced: fact.Forced, Failed: fact.Failed})
+		s.Pushes.Add(Push{Target: fact.Text, Forced: fact.Forced, Failed: fact.Failed, Unconfirmed: fact.Unconfirmed})
 	case journal.Disregarded:
 		s.Disregarded.Add(fact.Reason)
 	case journal.SkippedHooks:

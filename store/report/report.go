@@ -221,6 +221,8 @@ type Push struct {
 	Target string `json:"target"`
 	Forced bool   `json:"forced,omitzero"`
 	Failed bool   `json:"failed,omitzero"`
+	// Unconfirmed marks a script's silent push of a kind that leaves no trace, so that it may have been skipped.
+	Unconfirmed bool `json:"unconfirmed,omitzero"`
 }
 
 // Answer is what became of a prompt.

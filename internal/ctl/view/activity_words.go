@@ -199,6 +199,9 @@ func pushPhrase(push report.Push) line {
 	} else if push.Forced {
 		verb = "force-pushed"
 	}
+	if push.Unconfirmed {
+		verb = "may have " + verb
+	}
 	if push.Target == "" {
 		return say(plain, verb)
 	}
