@@ -54,5 +54,24 @@ func TestEveryCommandHasTheSameVerdict(t *testing.T) {
 	// The daemon can't start.
 	must(t, os.Remove(h.State+"/daemon.lock"))
 	must(t, os.Mkdir(h.State+"/daemon.lock", 0o700))
-	h.says(h.ctlFails("doctor"), "NOT protected", "paused until")
+	h.says(h.ctlFails("doctor"), "NOT protected", "paused until", "was stopped")
+}
+
+func TestStatusMarksASessionUntilItsLossIsBack(t *testing.T) {
+	w := newWorkspace(t, "echo draft >draft.md")
+	id := w.hidden("rm draft.md").id()
+	w.says(w.ctl("status"), "1 to look at", "lost work")
+	w.ctl("undo", id)
+	w.neverSays(w.ctl("status"), "lost work")
+}
+
+func TestStatusCountsTheCopiesInASmallStore(t *testing.T) {
+	w := newWorkspace(t, "echo draft >draft.md")
+	w.hidden("rm draft.md")
+	for _, command := range []string{"stop", "start"} {
+		w.ctl(command)
+		status := w.ctl("status")
+		w.says(status, "the store holds")
+		w.neverSays(status, "holds 0 KB")
+	}
 }

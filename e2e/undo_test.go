@@ -300,6 +300,7 @@ func TestDiffMasksSecretsAndForgetPurgesThem(t *testing.T) {
 	if strings.Contains(shown, password) || strings.Contains(shown, "\x1b") {
 		t.Errorf("the diff is %q", shown)
 	}
+	w.says(w.ctlFails("undo", "--forget", "--dry-run", ".env"), "--forget can't be used with --dry-run, so nothing was done")
 	w.says(w.ctl("undo", "--forget", ".env"), "Purged 1 version")
 	for name, content := range pictureOf(t, w.State) {
 		// So short a text is stored as it is.

@@ -9,21 +9,20 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
-
-	"golang.org/x/term"
-
-	"guardrails/internal/ctl/view"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"guardrails/daemon/version"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/config"
 	"guardrails/internal/ctl/install"
+	"guardrails/internal/ctl/view"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git/project"
 	"guardrails/internal/socket"
@@ -98,6 +97,17 @@ func addUsageToErrors(command *cobra.Command) {
 	for _, child := range command.Commands() {
 		addUsageToErrors(child)
 	}
+}
+
+// allowOneOf has a command refuse any two of some flags together.
+func allowOneOf(command *cobra.Command, flags ...string) {
+	command.Args = cobra.MatchAll(command.Args, func(*cobra.Command, []string) error {
+		given := slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return !command.Flags().Changed(flag) })
+		if len(given) > 1 {
+			return fmt.Errorf("--%s can't be used with --%s, so nothing was done", given[0], given[1])
+		}
+		return nil
+	})
 }
 
 // clean makes outside text safe for a terminal.

@@ -81,7 +81,7 @@ func (a *app) allow() *cobra.Command {
 	}
 	command.Flags().BoolVar(&always, "always", false, "allow it in that project from now on")
 	command.Flags().BoolVar(&revoke, "revoke", false, "take back what was allowed")
-	command.MarkFlagsMutuallyExclusive("always", "revoke")
+	allowOneOf(command, "always", "revoke")
 	return command
 }
 
@@ -199,7 +199,7 @@ func (a *app) resume() *cobra.Command {
 			if err == nil && left > 0 {
 				a.printf("Ended %s. %s still in force; resume with no --session ends all.\n",
 					textutil.Count(ended, "pause"), textutil.Count(left, "other"))
-			} else if err == nil && a.statusOf(cmd.Context(), nil).Protected {
+			} else if err == nil && a.statusOf(cmd.Context(), nil, nil).Protected {
 				a.printf("Guardrails is on for all sessions.\n")
 			} else if err == nil {
 				a.printf("No session is paused, but you are NOT protected: run guardrailsctl doctor.\n")

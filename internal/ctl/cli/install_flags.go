@@ -31,7 +31,7 @@ type targetFlags struct {
 func (f *targetFlags) addTo(command *cobra.Command, defaultAgent string) {
 	command.Flags().BoolVar(&f.project, "project", false, "use this project's shared .claude/settings.json")
 	command.Flags().BoolVar(&f.local, "local", false, "use this project's .claude/settings.local.json")
-	command.MarkFlagsMutuallyExclusive("project", "local")
+	allowOneOf(command, "project", "local")
 	command.Flags().StringSliceVar(&f.agents, "agent", []string{defaultAgent}, "the `agents`: "+strings.Join(agentChoices(), ", "))
 	_ = command.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(agentChoices(), cobra.ShellCompDirectiveNoFileComp))
 }

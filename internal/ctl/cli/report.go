@@ -74,7 +74,7 @@ func (a *app) activityReport() *cobra.Command {
 	flags.BoolVar(&asMarkdown, "markdown", false, "print Markdown, with nothing folded")
 	flags.BoolVar(&asHTML, "html", false, "print one HTML page, with each session's timeline and diffs")
 	flags.BoolVar(&check, "check", false, "exit with 1 unless nothing needs you")
-	command.MarkFlagsMutuallyExclusive("json", "markdown", "html")
+	allowOneOf(command, "json", "markdown", "html")
 	return command
 }
 

@@ -16,6 +16,7 @@ import (
 	"guardrails/internal/ctl/view"
 	"guardrails/internal/health"
 	pb "guardrails/proto/guardrails/v1"
+	"guardrails/store/report"
 )
 
 const (
@@ -37,12 +38,11 @@ func (a *app) wantsColour() bool {
 	return a.environment["NO_COLOR"] == "" && a.environment["TERM"] != "dumb"
 }
 
-// statusOf adds to the daemon's status, which is nil without one, what only this shell can see.
-func (a *app) statusOf(ctx context.Context, status *pb.StatusResponse) *view.Report {
+// statusOf adds to the daemon's status, which is nil without one, what only this shell can see. Needs may be nil.
+func (a *app) statusOf(ctx context.Context, status *pb.StatusResponse, needs *report.Report) *view.Report {
 	installation := a.installation()
 	installation.UseCache = true
-	settings := installation.Config
-	pausedUntil := installation.PausedUntil()
+	settings, pausedUntil := installation.Config, installation.PausedUntil()
 	var problems []*pb.Problem
 	var standings []view.Agent
 	for _, standing := range installation.Standings(ctx) {
@@ -53,14 +53,37 @@ func (a *app) statusOf(ctx context.Context, status *pb.StatusResponse) *view.Rep
 		}
 	}
 	problems = append(problems, settings.Problems...)
-	report := view.NewReport(status, problems, time.Now())
-	report.Agents, report.ClaudeQuestions = standings, a.claudeQuestions(settings)
-	report.Off = view.Off{Rules: settings.Policy.SwitchedOff(), Detectors: settings.Disabled}
+	made := view.NewReport(status, problems, needs, time.Now())
+	made.Agents, made.ClaudeQuestions = standings, a.claudeQuestions(settings)
+	made.Off = view.Off{Rules: settings.Policy.SwitchedOff(), Detectors: settings.Disabled}
 	if status == nil {
-		report.Daemon.PID, report.PausedUntil = a.dirs.DaemonPID(), pausedUntil
-		report.Protected = health.Protected(problems, !report.PausedUntil.IsZero())
+		made.Daemon.PID, made.PausedUntil = a.dirs.DaemonPID(), pausedUntil
+		made.Protected = health.Protected(problems, !pausedUntil.IsZero())
+		policy := settings.Policy.Checkpoints()
+		made.Checkpoints = view.Checkpoints{Off: policy.Off, Bytes: checkpoint.In(a.dirs.State).Usage(), LimitBytes: policy.Store}
 	}
-	return report
+	return made
+}
+
+// withStoreSize measures a small store, as the estimate of its size leaves out each process's last few writes.
+func (a *app) withStoreSize(status *view.Report) *view.Report {
+	const smallStore = 4 << 20
+	if status.Checkpoints.Bytes < smallStore {
+		status.Checkpoints.Bytes = checkpoint.In(a.dirs.State).Size()
+	}
+	return status
+}
+
+// needsIn is the report of what needs the person in a project, or in all for "". It is nil if it can't be made in time.
+func (a *app) needsIn(ctx context.Context, project string, timeout time.Duration) *report.Report {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	now := time.Now()
+	standing, err := report.Standing(ctx, report.Query{State: a.dirs.State, Since: now.Add(-report.DefaultSpan), Now: now, Project: project})
+	if err != nil {
+		return nil
+	}
+	return standing
 }
 
 func (a *app) status() *cobra.Command {
@@ -80,12 +103,8 @@ func (a *app) status() *cobra.Command {
 			}
 			// Without a daemon, the status is made from what is on the disk.
 			status, _ := client.Status(cmd.Context(), a.dirs, &request)
-			report := a.statusOf(cmd.Context(), status)
-			if status == nil {
-				settings := a.settings().Policy.Checkpoints()
-				report.Checkpoints = view.Checkpoints{Off: settings.Off, Bytes: checkpoint.In(a.dirs.State).Size(), LimitBytes: settings.Store}
-			}
-			return a.printStatus(report, request.GetSession())
+			needs := a.needsIn(cmd.Context(), "", client.Timeout)
+			return a.printStatus(a.withStoreSize(a.statusOf(cmd.Context(), status, needs)), request.GetSession())
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, start string) (ids []string, _ cobra.ShellCompDirective) {
 			status, _ := client.Status(cmd.Context(), a.dirs, &pb.StatusRequest{Session: start})
@@ -129,9 +148,14 @@ func (a *app) watch(ctx context.Context, request *pb.StatusRequest) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	reports := make(chan *view.Report)
+	var needs *report.Report
 	go c.Follow(ctx, request, func(status *pb.StatusResponse) {
+		// A busy daemon sends many statuses a second, and the journal may be long.
+		if needs == nil || time.Since(needs.Until) > 2*time.Second {
+			needs = a.needsIn(ctx, "", client.Timeout)
+		}
 		select {
-		case reports <- a.statusOf(ctx, status):
+		case reports <- a.withStoreSize(a.statusOf(ctx, status, needs)):
 		case <-ctx.Done():
 		}
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +11,6 @@ import (
 	"guardrails/internal/ctl/client"
 	"guardrails/internal/health"
 	pb "guardrails/proto/guardrails/v1"
-	"guardrails/store/report"
 )
 
 func (a *app) statusLine() *cobra.Command {
@@ -28,9 +26,9 @@ func (a *app) statusLine() *cobra.Command {
 			screen := a.screen()
 			// Claude Code reads the line through a pipe, and shows its colours.
 			screen.Colour = a.wantsColour() && a.environment[agents.Default().Environment.Marker] != ""
-			status := a.statusOf(cmd.Context(), a.reportWindow(cmd.Context(), input))
+			status := a.statusOf(cmd.Context(), a.reportWindow(cmd.Context(), input), nil)
 			if len(status.Sessions) > 0 {
-				status.Standing = a.projectNeeds(cmd.Context(), status.Sessions[0].Project)
+				status.Standing = a.needsIn(cmd.Context(), status.Sessions[0].Project, statusLineTimeout)
 			}
 			a.printf("%s", screen.StatusLine(status))
 		},
@@ -52,16 +50,4 @@ func (a *app) reportWindow(ctx context.Context, input []byte) *pb.StatusResponse
 		status.Problems = []*pb.Problem{health.Unreported.With("no hook reports this session's calls")}
 	}
 	return status
-}
-
-// projectNeeds is the report of one project for the status line, or nil if it can't be made in time.
-func (a *app) projectNeeds(ctx context.Context, name string) *report.Report {
-	ctx, cancel := context.WithTimeout(ctx, statusLineTimeout)
-	defer cancel()
-	now := time.Now()
-	standing, err := report.Standing(ctx, report.Query{State: a.dirs.State, Since: now.Add(-report.DefaultSpan), Now: now, Project: name})
-	if err != nil {
-		return nil
-	}
-	return standing
 }

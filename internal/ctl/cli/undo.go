@@ -83,7 +83,7 @@ func (a *app) undo() *cobra.Command {
 	flags.BoolVar(&choice.forget, "forget", false, "purge every copy of the given files or folders")
 	flags.BoolVar(&a.asJSON, "json", false, "print the list, or what was done, as JSON")
 	for _, other := range []string{"session", "clean", "dry-run", "json", "project", "since"} {
-		command.MarkFlagsMutuallyExclusive("forget", other)
+		allowOneOf(command, "forget", other)
 	}
 	return command
 }

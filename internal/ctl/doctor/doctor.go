@@ -61,10 +61,9 @@ func (in *Installation) Examine(ctx context.Context) (checks []Check, protected 
 	pausedUntil := in.PausedUntil()
 	if !pausedUntil.IsZero() {
 		in.Fault("pause", "Guardrails is paused until "+pausedUntil.Local().Format(time.DateTime), "Run guardrailsctl resume.")
-	} else {
-		for _, standing := range standings {
-			in.chain(ctx, &standing)
-		}
+	}
+	for _, standing := range standings {
+		in.chain(ctx, &standing)
 	}
 	in.report("settings", in.Config.Problems, "all are valid, and so is the policy")
 	services := outside.New(nil, nil)

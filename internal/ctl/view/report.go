@@ -161,7 +161,8 @@ func timeOf(unixNano int64) time.Time {
 }
 
 // NewReport joins the daemon's status, which is nil without one, to the problems that were found from outside it.
-func NewReport(status *pb.StatusResponse, local []*pb.Problem, now time.Time) *Report {
+// Needs, which may be nil, has the losses.
+func NewReport(status *pb.StatusResponse, local []*pb.Problem, needs *report.Report, now time.Time) *Report {
 	r := &Report{PausedUntil: timeOf(status.GetPausedUntilUnixNano()), DriftOff: status.GetDriftOff(), Daemon: Daemon{
 		Running: status != nil, PID: int(status.GetPid()), Version: status.GetVersion(),
 		Started: timeOf(status.GetStartedUnixNano()), Events: status.GetEvents(),
@@ -175,7 +176,7 @@ func NewReport(status *pb.StatusResponse, local []*pb.Problem, now time.Time) *R
 	}
 	r.Protected = health.Protected(problems, !r.PausedUntil.IsZero())
 	for _, status := range status.GetSessions() {
-		r.Sessions = append(r.Sessions, newSession(status, now))
+		r.Sessions = append(r.Sessions, newSession(status, hasLoss(needs, status.GetId()), now))
 	}
 	slices.SortStableFunc(r.Sessions, func(a, b Session) int { return b.urgency - a.urgency })
 	saved := status.GetCheckpoints()
@@ -206,7 +207,13 @@ func NewReport(status *pb.StatusResponse, local []*pb.Problem, now time.Time) *R
 	return r
 }
 
-func newSession(s *pb.SessionStatus, now time.Time) Session {
+func hasLoss(r *report.Report, session string) bool {
+	return r != nil && slices.ContainsFunc(r.Needs, func(need *report.Need) bool {
+		return need.Kind == report.WorkLost && need.Session == session
+	})
+}
+
+func newSession(s *pb.SessionStatus, lostWork bool, now time.Time) Session {
 	session := Session{
 		ID: s.GetId(), Agent: cmp.Or(s.GetAgent(), agents.Default().Name), Worktree: s.GetWorktree(), Project: s.GetProject(),
 		Branch: s.GetBranch(), Goal: s.GetGoal(), Calls: s.GetCalls(), FailureRate: s.GetFailureRate(),
@@ -229,20 +236,22 @@ func newSession(s *pb.SessionStatus, now time.Time) Session {
 			recent = *session.LastFinding
 		}
 	}
-	// The most urgent comes last.
+	// The most urgent comes last. Only a loss outlasts its session.
+	isLive := !s.GetEnded()
 	for urgency, need := range []struct {
 		holds bool
 		words string
 	}{
 		{true, ""},
-		{s.GetCriticalTokens() > 0 && s.GetTokens() >= s.GetCriticalTokens(), "needs /compact"},
-		{s.GetDrift() == "OFF_TRACK", "off track"},
-		{recent.Signal == "action-loop" || recent.Signal == "drift-zone", "may be stuck"},
-		{recent.Verdict == "deny", "refused a call"},
-		{s.GetAsking(), "waiting for you"},
-		{s.GetUnreported() > 0, "not guarded"},
+		{isLive && s.GetCriticalTokens() > 0 && s.GetTokens() >= s.GetCriticalTokens(), "needs /compact"},
+		{isLive && s.GetDrift() == "OFF_TRACK", "off track"},
+		{isLive && (recent.Signal == "action-loop" || recent.Signal == "drift-zone"), "may be stuck"},
+		{isLive && recent.Verdict == "deny", "refused a call"},
+		{lostWork, "lost work"},
+		{isLive && s.GetAsking(), "waiting for you"},
+		{isLive && s.GetUnreported() > 0, "not guarded"},
 	} {
-		if need.holds && !s.GetEnded() {
+		if need.holds {
 			session.urgency, session.Needs = urgency, need.words
 		}
 	}

@@ -23,7 +23,7 @@ func sample(sessions int, now time.Time) *Report {
 		})
 		status.Decisions = append(status.Decisions, &pb.Decision{Session: id, Verdict: "ask", Summary: hostile})
 	}
-	return NewReport(status, []*pb.Problem{{Code: "setting", Text: hostile}}, now)
+	return NewReport(status, []*pb.Problem{{Code: "setting", Text: hostile}}, nil, now)
 }
 
 func TestEveryViewFitsAndObeysNothing(t *testing.T) {
@@ -67,10 +67,10 @@ func TestTheSessionThatNeedsThePersonIsFirstAndTheChosenOneIsInView(t *testing.T
 func TestTheHeadline(t *testing.T) {
 	now := time.Now()
 	for want, report := range map[string]*Report{
-		"● Protected · 0 sessions": NewReport(&pb.StatusResponse{}, nil, now),
-		"● NOT protected":          NewReport(&pb.StatusResponse{}, []*pb.Problem{{Code: "wiring", Unprotected: true}}, now),
-		"● Paused until":           NewReport(&pb.StatusResponse{PausedUntilUnixNano: now.UnixNano()}, nil, now),
-		"is not running":           NewReport(nil, nil, now),
+		"● Protected · 0 sessions": NewReport(&pb.StatusResponse{}, nil, nil, now),
+		"● NOT protected":          NewReport(&pb.StatusResponse{}, []*pb.Problem{{Code: "wiring", Unprotected: true}}, nil, now),
+		"● Paused until":           NewReport(&pb.StatusResponse{PausedUntilUnixNano: now.UnixNano()}, nil, nil, now),
+		"is not running":           NewReport(nil, nil, nil, now),
 		"(pid 7) hangs":            {Daemon: Daemon{PID: 7}},
 	} {
 		if first, _, _ := strings.Cut(Screen{Width: 80}.Overview(report), "\n"); !strings.Contains(first, want) {
