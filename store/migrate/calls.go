@@ -41,9 +41,11 @@ func migrateCalls(session *pb.Session, old *pb.OldSession, oldAgents map[string]
 	for _, digest := range seen[max(len(seen)-maxSeen, 0):] {
 		recordOf(digest).Ended = true
 	}
+	var err error
 	for _, write := range old.GetWrites() {
-		record := recordOf(textutil.Digest(write.GetCall()))
-		write.Call = ""
+		oldWrite := &pb.OldWrite{}
+		err = errors.Join(err, takeOldFields(write, oldWrite))
+		record := recordOf(textutil.Digest(oldWrite.GetCall()))
 		record.Writes = append(record.Writes, write)
 	}
 	for _, subagent := range slices.Sorted(maps.Keys(oldAgents)) {
@@ -56,7 +58,7 @@ func migrateCalls(session *pb.Session, old *pb.OldSession, oldAgents map[string]
 
 	var question oldQuestion
 	var numbering oldNumbering
-	err := errors.Join(decode(old, "question", &question), decode(old, "call-ids", &numbering))
+	err = errors.Join(err, decode(old, "question", &question), decode(old, "call-ids", &numbering))
 	if question.Message != "" {
 		if objection := recordOf(textutil.Digest(question.CallID)).GetObjection(); objection != nil {
 			objection.Advice = question.Message

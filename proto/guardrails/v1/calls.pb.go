@@ -341,9 +341,7 @@ func (x *CallMatch) GetRun() uint64 {
 // PendingWrite is a path that a call which has not yet ended may write.
 type PendingWrite struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Used only by stored sessions of an earlier format.
-	Call string `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
-	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Path  string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	// Nothing of anyone else's was there before the call.
 	Created    bool `protobuf:"varint,3,opt,name=created,proto3" json:"created,omitempty"`
 	Downloaded bool `protobuf:"varint,4,opt,name=downloaded,proto3" json:"downloaded,omitempty"`
@@ -388,13 +386,6 @@ func (x *PendingWrite) ProtoReflect() protoreflect.Message {
 // Deprecated: Use PendingWrite.ProtoReflect.Descriptor instead.
 func (*PendingWrite) Descriptor() ([]byte, []int) {
 	return file_guardrails_v1_calls_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *PendingWrite) GetCall() string {
-	if x != nil {
-		return x.Call
-	}
-	return ""
 }
 
 func (x *PendingWrite) GetPath() string {
@@ -478,9 +469,8 @@ const file_guardrails_v1_calls_proto_rawDesc = "" +
 	"\vstart_event\x18\x02 \x01(\x06R\n" +
 	"startEvent\x12\x1b\n" +
 	"\tend_event\x18\x03 \x01(\x06R\bendEvent\x12\x10\n" +
-	"\x03run\x18\x04 \x01(\x04R\x03run\"\xf5\x01\n" +
+	"\x03run\x18\x04 \x01(\x04R\x03run\"\xe7\x01\n" +
 	"\fPendingWrite\x12\x12\n" +
-	"\x04call\x18\x01 \x01(\tR\x04call\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x18\n" +
 	"\acreated\x18\x03 \x01(\bR\acreated\x12\x1e\n" +
 	"\n" +
@@ -492,7 +482,7 @@ const file_guardrails_v1_calls_proto_rawDesc = "" +
 	"\n" +
 	"credential\x18\b \x01(\tR\n" +
 	"credential\x12\x16\n" +
-	"\x06packed\x18\t \x01(\bR\x06packed*\x82\x01\n" +
+	"\x06packed\x18\t \x01(\bR\x06packedJ\x04\b\x01\x10\x02*\x82\x01\n" +
 	"\x06Ruling\x12\x16\n" +
 	"\x12RULING_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fRULING_ASKED\x10\x01\x12\x11\n" +

@@ -146,6 +146,52 @@ func (x *OldAgent) GetFailedChecks() []*FailedCheck {
 	return nil
 }
 
+// OldWrite is the same for a PendingWrite.
+type OldWrite struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id of its call.
+	Call          string `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OldWrite) Reset() {
+	*x = OldWrite{}
+	mi := &file_guardrails_v1_old_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OldWrite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OldWrite) ProtoMessage() {}
+
+func (x *OldWrite) ProtoReflect() protoreflect.Message {
+	mi := &file_guardrails_v1_old_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OldWrite.ProtoReflect.Descriptor instead.
+func (*OldWrite) Descriptor() ([]byte, []int) {
+	return file_guardrails_v1_old_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *OldWrite) GetCall() string {
+	if x != nil {
+		return x.Call
+	}
+	return ""
+}
+
 // FailedCheck is a run of the tests or the build that failed in the present turn.
 type FailedCheck struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -159,7 +205,7 @@ type FailedCheck struct {
 
 func (x *FailedCheck) Reset() {
 	*x = FailedCheck{}
-	mi := &file_guardrails_v1_old_proto_msgTypes[2]
+	mi := &file_guardrails_v1_old_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -171,7 +217,7 @@ func (x *FailedCheck) String() string {
 func (*FailedCheck) ProtoMessage() {}
 
 func (x *FailedCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_old_proto_msgTypes[2]
+	mi := &file_guardrails_v1_old_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -184,7 +230,7 @@ func (x *FailedCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailedCheck.ProtoReflect.Descriptor instead.
 func (*FailedCheck) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_old_proto_rawDescGZIP(), []int{2}
+	return file_guardrails_v1_old_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *FailedCheck) GetKind() string {
@@ -223,7 +269,7 @@ type StoppedCall struct {
 
 func (x *StoppedCall) Reset() {
 	*x = StoppedCall{}
-	mi := &file_guardrails_v1_old_proto_msgTypes[3]
+	mi := &file_guardrails_v1_old_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -235,7 +281,7 @@ func (x *StoppedCall) String() string {
 func (*StoppedCall) ProtoMessage() {}
 
 func (x *StoppedCall) ProtoReflect() protoreflect.Message {
-	mi := &file_guardrails_v1_old_proto_msgTypes[3]
+	mi := &file_guardrails_v1_old_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -248,7 +294,7 @@ func (x *StoppedCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoppedCall.ProtoReflect.Descriptor instead.
 func (*StoppedCall) Descriptor() ([]byte, []int) {
-	return file_guardrails_v1_old_proto_rawDescGZIP(), []int{3}
+	return file_guardrails_v1_old_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *StoppedCall) GetId() string {
@@ -303,7 +349,9 @@ const file_guardrails_v1_old_proto_rawDesc = "" +
 	"\bOldAgent\x12=\n" +
 	"\rhallucination\x18\x03 \x01(\v2\x17.guardrails.v1.CooldownR\rhallucination\x124\n" +
 	"\astopped\x18\x05 \x03(\v2\x1a.guardrails.v1.StoppedCallR\astopped\x12?\n" +
-	"\rfailed_checks\x18\b \x03(\v2\x1a.guardrails.v1.FailedCheckR\ffailedChecks\"W\n" +
+	"\rfailed_checks\x18\b \x03(\v2\x1a.guardrails.v1.FailedCheckR\ffailedChecks\"\x1e\n" +
+	"\bOldWrite\x12\x12\n" +
+	"\x04call\x18\x01 \x01(\tR\x04call\"W\n" +
 	"\vFailedCheck\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x12\x1a\n" +
@@ -327,22 +375,23 @@ func file_guardrails_v1_old_proto_rawDescGZIP() []byte {
 	return file_guardrails_v1_old_proto_rawDescData
 }
 
-var file_guardrails_v1_old_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_guardrails_v1_old_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_guardrails_v1_old_proto_goTypes = []any{
 	(*OldSession)(nil),   // 0: guardrails.v1.OldSession
 	(*OldAgent)(nil),     // 1: guardrails.v1.OldAgent
-	(*FailedCheck)(nil),  // 2: guardrails.v1.FailedCheck
-	(*StoppedCall)(nil),  // 3: guardrails.v1.StoppedCall
-	nil,                  // 4: guardrails.v1.OldSession.MemoryEntry
-	(*PendingWrite)(nil), // 5: guardrails.v1.PendingWrite
-	(*Cooldown)(nil),     // 6: guardrails.v1.Cooldown
+	(*OldWrite)(nil),     // 2: guardrails.v1.OldWrite
+	(*FailedCheck)(nil),  // 3: guardrails.v1.FailedCheck
+	(*StoppedCall)(nil),  // 4: guardrails.v1.StoppedCall
+	nil,                  // 5: guardrails.v1.OldSession.MemoryEntry
+	(*PendingWrite)(nil), // 6: guardrails.v1.PendingWrite
+	(*Cooldown)(nil),     // 7: guardrails.v1.Cooldown
 }
 var file_guardrails_v1_old_proto_depIdxs = []int32{
-	5, // 0: guardrails.v1.OldSession.writes:type_name -> guardrails.v1.PendingWrite
-	4, // 1: guardrails.v1.OldSession.memory:type_name -> guardrails.v1.OldSession.MemoryEntry
-	6, // 2: guardrails.v1.OldAgent.hallucination:type_name -> guardrails.v1.Cooldown
-	3, // 3: guardrails.v1.OldAgent.stopped:type_name -> guardrails.v1.StoppedCall
-	2, // 4: guardrails.v1.OldAgent.failed_checks:type_name -> guardrails.v1.FailedCheck
+	6, // 0: guardrails.v1.OldSession.writes:type_name -> guardrails.v1.PendingWrite
+	5, // 1: guardrails.v1.OldSession.memory:type_name -> guardrails.v1.OldSession.MemoryEntry
+	7, // 2: guardrails.v1.OldAgent.hallucination:type_name -> guardrails.v1.Cooldown
+	4, // 3: guardrails.v1.OldAgent.stopped:type_name -> guardrails.v1.StoppedCall
+	3, // 4: guardrails.v1.OldAgent.failed_checks:type_name -> guardrails.v1.FailedCheck
 	5, // [5:5] is the sub-list for method output_type
 	5, // [5:5] is the sub-list for method input_type
 	5, // [5:5] is the sub-list for extension type_name
@@ -363,7 +412,7 @@ func file_guardrails_v1_old_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_guardrails_v1_old_proto_rawDesc), len(file_guardrails_v1_old_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
