@@ -82,6 +82,6 @@ func (l *Ledger) reportedWrites(call *event.Call) []*pb.PendingWrite {
 // isStorable reports whether a path is valid text with no secret in it, and no device.
 func isStorable(name string) bool {
 	// A folder may share its name with some project's password, and its files must still be marked.
-	isClean := len(secrets.Find(name)) == 0 && secrets.MaskKnown(path.Base(name)) == path.Base(name)
+	isClean := len(secrets.Find(name)) == 0 && strings.HasSuffix(secrets.MaskKnown(name), path.Base(name))
 	return isClean && utf8.ValidString(name) && !strings.HasPrefix(name, "/dev/")
 }
