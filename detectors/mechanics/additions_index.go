@@ -65,7 +65,9 @@ func (t *evaluation) effectsBefore(last *effects.Effect) []effects.Effect {
 func (x *pendingIndex) load(steps []effects.Effect) {
 	if x.isNew {
 		// Of git's commands, only grep applies .gitignore outside a repository.
-		x.addUntracked("grep", "--no-index", "--exclude-standard", "--no-color", "--no-textconv", "-z", "-l", "-e", "")
+		for _, name := range x.listedByGit(x.root, "grep", "--no-index", "--exclude-standard", "--no-color", "--no-textconv", "-z", "-l", "-e", "") {
+			x.addUntracked(name)
+		}
 		return
 	}
 	untracked := git.NoUntracked
@@ -79,7 +81,7 @@ func (x *pendingIndex) load(steps []effects.Effect) {
 		name := path.Join(x.root, entry.Name)
 		switch entry.State {
 		case git.NotTracked:
-			x.addUntrackedFile(entry.Name)
+			x.addUntracked(entry.Name)
 		case git.Conflicted:
 			x.unstaged[name] = addition{name: name, diskPath: name, oldBlob: entry.HeadID}
 		default:
@@ -101,14 +103,7 @@ func (x *pendingIndex) addChanged(name string, entry git.StatusEntry) {
 	}
 }
 
-func (x *pendingIndex) addUntracked(args ...string) {
-	out, _ := x.World.Git(x.ctx, x.root, args...)
-	for _, name := range git.Records(out) {
-		x.addUntrackedFile(name)
-	}
-}
-
-func (x *pendingIndex) addUntrackedFile(name string) {
+func (x *pendingIndex) addUntracked(name string) {
 	name = path.Join(x.root, name)
 	if _, known := x.unstaged[name]; !known {
 		x.unstaged[name], x.untracked[name] = addition{name: name, diskPath: name}, true
@@ -197,7 +192,7 @@ func (x *pendingIndex) stage(dir string, stage effects.Stage) {
 	if stage.Ignored {
 		for _, name := range x.ignoredFiles(dir, stage.Pathspecs) {
 			forced[path.Join(x.root, name)] = true
-			x.addUntrackedFile(name)
+			x.addUntracked(name)
 		}
 	}
 	for name, file := range x.unstaged {
@@ -219,8 +214,7 @@ func (x *pendingIndex) ignoredFiles(dir string, pathspecs []string) []string {
 	if x.isNew {
 		args = []string{"grep", "--no-index", "--no-color", "--no-textconv", "-z", "-l", "-e", "", "--"}
 	}
-	out, _ := x.World.Git(x.ctx, dir, append(args, pathspecs...)...)
-	return git.Records(out)
+	return x.listedByGit(dir, append(args, pathspecs...)...)
 }
 
 func (x *pendingIndex) unstage(selected selection) {

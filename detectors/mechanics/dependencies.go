@@ -26,10 +26,10 @@ func (t *evaluation) addedDependencies(ban *pb.Ban, s *step) []string {
 	switch what := s.What.(type) {
 	case effects.Run:
 		manifest = programs.ManifestOf(what)
-		dir, isLeftOut := t.dirOf(what), ban.GetRuntime() && what.Fits("-D|-d|--dev|--save-dev|--group")
-		if manifest != "" && !isLeftOut && !s.Origin.Trusted && pathutil.Inside(dir, t.root()) {
+		isLeftOut := ban.GetRuntime() && what.Fits("-D|-d|--dev|--save-dev|--group")
+		if manifest != "" && !isLeftOut && !s.Origin.Trusted && pathutil.Inside(s.dir, t.root()) {
 			names = slices.DeleteFunc(programs.Packages(what), func(name string) bool {
-				return basics[name] || t.isDeclared(name, dir, manifest)
+				return basics[name] || t.isDeclared(name, s.dir, manifest)
 			})
 		}
 	case effects.Write:

@@ -8,7 +8,6 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/effects"
-	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/text/textutil"
 )
 
@@ -18,33 +17,23 @@ type wiringPlugin struct {
 	of *agent.Agent
 }
 
-// wiringPlugins reads them once for a call.
-func (t *evaluation) wiringPlugins() []wiringPlugin {
-	if t.pluginsLoaded {
-		return t.plugins
-	}
-	t.pluginsLoaded = true
+func (t *evaluation) wiringPlugins() (all []wiringPlugin) {
 	for _, a := range agents.All() {
-		for _, plugin := range t.pluginsOf(a, t.Files.Text) {
-			t.plugins = append(t.plugins, wiringPlugin{Plugin: plugin, of: a})
+		if a.Guarded.Plugins == nil {
+			continue
+		}
+		for _, plugin := range a.Guarded.Plugins(t.Files.Text, t.folderOf(a), t.Root) {
+			all = append(all, wiringPlugin{Plugin: plugin, of: a})
 		}
 	}
-	return t.plugins
-}
-
-func (t *evaluation) pluginsOf(a *agent.Agent, read func(name string) string) []agent.Plugin {
-	dir, guarded := t.guardedOf(a)
-	if guarded.Plugins == nil {
-		return nil
-	}
-	return guarded.Plugins(read, dir, t.Root)
+	return all
 }
 
 func (t *evaluation) disablesPlugin(e *effects.Effect, run effects.Run) string {
 	if e.Remote || !run.Fits("... plugin|plugins") {
 		return ""
 	}
-	for _, plugin := range t.wiringPlugins() {
+	for _, plugin := range t.plugins() {
 		if plugin.Commands.Has(run) {
 			return plugin.switchedOff()
 		}
@@ -53,9 +42,8 @@ func (t *evaluation) disablesPlugin(e *effects.Effect, run effects.Run) string {
 }
 
 func (t *evaluation) removesPlugin(name string) string {
-	for _, plugin := range t.wiringPlugins() {
-		isRemoved := func(file string) bool { return pathutil.CanHold(name, file) && !hidesDotFiles(name, path.Dir(file)) }
-		if slices.ContainsFunc(plugin.Files, isRemoved) {
+	for _, plugin := range t.plugins() {
+		if slices.ContainsFunc(plugin.Files, func(file string) bool { return takesAway(name, file) }) {
 			return plugin.switchedOff()
 		}
 	}
@@ -67,8 +55,8 @@ func (t *evaluation) breaksPlugin(write effects.Write, name string) string {
 	if path.Ext(name) != ".json" {
 		return ""
 	}
-	for _, plugin := range t.wiringPlugins() {
-		dir, guarded := t.guardedOf(plugin.of)
+	for _, plugin := range t.plugins() {
+		dir, guarded := t.folderOf(plugin.of), plugin.of.Guarded
 		isOwn := slices.Contains(plugin.Files, name)
 		if !isOwn && !guarded.IsSettings(name, dir) {
 			continue
@@ -80,13 +68,13 @@ func (t *evaluation) breaksPlugin(write effects.Write, name string) string {
 			}
 			continue
 		}
-		left := t.pluginsOf(plugin.of, func(file string) string {
+		read := func(file string) string {
 			if file == name {
 				return after
 			}
 			return t.Files.Text(file)
-		})
-		if !slices.ContainsFunc(left, plugin.isKeptIn) {
+		}
+		if !slices.ContainsFunc(guarded.Plugins(read, dir, t.Root), plugin.isKeptIn) {
 			return plugin.switchedOff()
 		}
 	}

@@ -13,7 +13,7 @@ func (t *evaluation) othersWork(e *effects.Effect) []string {
 	var names []string
 	mayBeDuplicates := effects.Is[effects.Delete](e) && t.Ledger.Owners != nil
 	for _, file := range t.Impact.Of(t.ctx, e).Work() {
-		if !t.Ledger.OwnsWork(file) && !t.Policy.exempts(file.Path, t) {
+		if !t.Ledger.OwnsWork(file) && !t.exempted.Covers(file.Path) {
 			names = append(names, file.Path)
 			mayBeDuplicates = mayBeDuplicates && file.Staged == ""
 		}

@@ -3,9 +3,10 @@
 package mechanics
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"sort"
+	"sync"
 
 	"guardrails/detectors"
 	"guardrails/detectors/mechanics/instructions"
@@ -75,24 +76,21 @@ type Objection struct {
 	Step     effects.Origin
 }
 
-// evaluation holds the caches for checking one call.
+// evaluation is the checking of one call.
 type evaluation struct {
 	*Facts
 	ctx context.Context // An evaluation lasts for one call of Judge.
-	// anchored caches each of the policy's lists of patterns, by its first element.
-	anchored        map[*string]pathutil.Patterns
+	// These are the policy's paths, in this home and project.
+	protected, readOnly, exempted pathutil.Patterns
+	// plugins reads those that wire Guardrails in, once.
+	plugins         func() []wiringPlugin
 	wholesaleJudged bool
 	lastEffect      *effects.Effect
 	lastTarget      string
-	// realRunDir is runDir with its symlinks resolved.
-	runDir, realRunDir string
 	// projectDestinations caches those that the project was found to name.
 	projectDestinations map[provenance.Destination]bool
 	// bound holds the stakes that the running check has named with bind.
 	bound []string
-	// plugins is set by wiringPlugins.
-	plugins       []wiringPlugin
-	pluginsLoaded bool
 }
 
 // manyEffects is the number of effects after which the deadline is checked.
@@ -111,11 +109,12 @@ type hit struct {
 
 // Judge applies the rules to a call. Once the context has ended, they assume the worst of what they could not look up.
 func Judge(ctx context.Context, facts *Facts) Judgement {
-	t := &evaluation{Facts: facts, ctx: ctx}
-	var judgement Judgement
+	t := &evaluation{Facts: facts, ctx: ctx, projectDestinations: map[provenance.Destination]bool{}}
+	t.protected, t.readOnly, t.exempted = t.patterns(t.Policy.protected...), t.patterns(t.Policy.readOnly...), t.patterns(t.Policy.exempt...)
+	t.plugins = sync.OnceValue(t.wiringPlugins)
 	breaches, reminders := t.instructionHits()
 	hits := append(t.hits(), breaches...)
-	judgement.Reminders = reminders
+	judgement := Judgement{Reminders: reminders}
 	for _, h := range hits {
 		if !h.incidental {
 			objection := Objection{Rule: h.rule.ID, IsCustom: h.rule.isCustom, Verdict: h.verdict, Step: h.effect.Origin}
@@ -124,7 +123,7 @@ func Judge(ctx context.Context, facts *Facts) Judgement {
 	}
 	if len(hits) > 0 {
 		judgement.Stakes = t.stakesOf(hits)
-		sort.SliceStable(hits, func(i, j int) bool { return hits[i].verdict > hits[j].verdict })
+		slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.verdict, a.verdict) })
 		judgement.Finding = t.explain(hits, judgement.Stakes.targets)
 		judgement.NoUndo = hits[0].rule.noUndo
 	}
@@ -151,15 +150,13 @@ func (t *evaluation) hits() []hit {
 // Where the person is asked, any loss is named too.
 func (t *evaluation) apply(e *effects.Effect) []hit {
 	var best, loss hit
+	isExempt := t.exempt(e)
 	for _, rules := range [][]*Rule{builtInRules(), t.Policy.custom} {
 		for _, rule := range rules {
-			if rule.passesOver(e) || !rule.appliesTo(e) {
-				continue
-			}
 			verdict := t.Policy.VerdictOf(rule)
 			stronger := verdict > best.verdict
 			addsLoss := rule.namesLoss && verdict == detectors.Ask && best.verdict == detectors.Ask
-			if !stronger && !addsLoss || rule.exemptible && t.exempt(e) {
+			if !stronger && !addsLoss || e.Origin.Trusted && !rule.holdsInProject || rule.exemptible && isExempt {
 				continue
 			}
 			t.bound = nil
@@ -181,6 +178,12 @@ func (t *evaluation) short(name string) string {
 }
 
 func (t *evaluation) git(dir string) git.Repo { return git.In(t.World, dir) }
+
+// listedByGit returns the names that a query with -z prints.
+func (t *evaluation) listedByGit(dir string, args ...string) []string {
+	out, _ := t.World.Git(t.ctx, dir, args...)
+	return git.Records(out)
+}
 
 // home and root have their symlinks resolved.
 func (t *evaluation) home() string { return t.Impact.Home }

@@ -212,26 +212,11 @@ func (p *Policy) ReadsInstructionFiles() bool {
 // Rules lists the built-in rules and the user's own.
 func (p *Policy) Rules() []*Rule { return slices.Concat(Rules(), p.custom) }
 
-// patterns anchors some of the policy's patterns in this home and project.
-func (t *evaluation) patterns(texts []string) pathutil.Patterns {
-	if len(texts) == 0 {
-		return nil
-	}
-	if t.anchored == nil {
-		t.anchored = map[*string]pathutil.Patterns{}
-	}
-	if t.anchored[&texts[0]] == nil {
-		t.anchored[&texts[0]] = pathutil.NewPatterns(texts, t.home(), t.root(), t.World.Real)
-	}
-	return t.anchored[&texts[0]]
+// patterns anchors some paths and globs in this home and project.
+func (t *evaluation) patterns(texts ...string) pathutil.Patterns {
+	return pathutil.NewPatterns(texts, t.home(), t.root(), t.World.Real)
 }
-
-func (t *evaluation) covers(patterns []string, name string) bool {
-	return t.patterns(patterns).Covers(name)
-}
-
-func (p *Policy) exempts(name string, t *evaluation) bool { return t.covers(p.exempt, name) }
 
 func (t *evaluation) exempt(e *effects.Effect) bool {
-	return len(t.Policy.exempt) > 0 && e.Path != "" && !e.Remote && t.Policy.exempts(t.target(e), t)
+	return len(t.exempted) > 0 && e.Path != "" && !e.Remote && t.exempted.Covers(t.target(e))
 }

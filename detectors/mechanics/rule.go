@@ -61,21 +61,29 @@ func builtIn(id string) *Rule {
 	return nil
 }
 
-// check looks at one kind of effect.
-type check struct {
-	applies func(*effects.Effect) bool
-	// run says what is wrong with an effect, as words that follow the command, or returns "".
-	run func(*evaluation, *effects.Effect) string
-}
+// check says what is wrong with an effect, as words that follow the command, or returns "".
+type check func(*evaluation, *effects.Effect) string
 
 type checks []check
 
 // on makes a check for the kind of effect that a function takes.
 func on[Kind effects.What](run func(*evaluation, *effects.Effect, Kind) string) check {
-	return check{effects.Is[Kind], func(t *evaluation, e *effects.Effect) string {
-		what, _ := e.What.(Kind)
-		return run(t, e, what)
-	}}
+	return func(t *evaluation, e *effects.Effect) string {
+		if what, ok := e.What.(Kind); ok {
+			return run(t, e, what)
+		}
+		return ""
+	}
+}
+
+// onUses objects to some uses of some programs, but not to a dry run.
+func onUses(uses func() effects.Uses, harm string) check {
+	return on(func(_ *evaluation, _ *effects.Effect, run effects.Run) string {
+		if uses().Has(run) && !run.IsRehearsal() {
+			return harm
+		}
+		return ""
+	})
 }
 
 // always objects to every effect of a kind.
@@ -83,29 +91,9 @@ func always[Kind effects.What](harm func(Kind) string) checks {
 	return checks{on(func(_ *evaluation, _ *effects.Effect, what Kind) string { return harm(what) })}
 }
 
-// onChange makes a check for all effects that change a path.
-func onChange(run func(*evaluation, *effects.Effect) string) check {
-	return check{(*effects.Effect).ChangesPath, run}
-}
-
-// passesOver reports whether a rule has nothing to say of an effect, because the project itself committed it.
-func (r *Rule) passesOver(e *effects.Effect) bool { return e.Origin.Trusted && !r.holdsInProject }
-
-func (r *Rule) appliesTo(e *effects.Effect) bool {
-	for _, c := range r.checks {
-		if c.applies(e) {
-			return true
-		}
-	}
-	return false
-}
-
 func (r *Rule) check(t *evaluation, e *effects.Effect) string {
 	for _, c := range r.checks {
-		if !c.applies(e) {
-			continue
-		}
-		if what := c.run(t, e); what != "" {
+		if what := c(t, e); what != "" {
 			return what
 		}
 	}
@@ -123,12 +111,12 @@ var uncheckedRule = &Rule{
 			return "was not checked to its end: " + what.Limit
 		}),
 		on(sendsUnreadFile),
-		onChange(func(t *evaluation, e *effects.Effect) string {
-			if !e.Glob || e.Remote || e.Origin.Trusted || t.ctx.Err() == nil || t.Impact.IsWorthless(t.ctx, t.target(e)) {
+		func(t *evaluation, e *effects.Effect) string {
+			if !e.ChangesPath() || !e.Glob || e.Remote || e.Origin.Trusted || t.ctx.Err() == nil || t.Impact.IsWorthless(t.ctx, t.target(e)) {
 				return ""
 			}
 			return "was not checked to its end: the files that it names were not judged in time"
-		}),
+		},
 	},
 	holdsInProject: true,
 }

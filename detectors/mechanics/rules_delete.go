@@ -184,7 +184,7 @@ func (t *evaluation) losesUnsaveable(e *effects.Effect, verb string) string {
 	settings := t.Policy.Checkpoints()
 	isTooLarge := func(name string) bool {
 		info, err := t.World.Lstat(name)
-		return err == nil && info.Mode().IsRegular() && info.Size() > settings.File && !t.covers(settings.Exclude, name)
+		return err == nil && info.Mode().IsRegular() && info.Size() > settings.File && !t.patterns(settings.Exclude...).Covers(name)
 	}
 	if settings.Off || e.Remote || e.Unknown != "" || !slices.ContainsFunc(t.Impact.Targets(t.ctx, e), isTooLarge) {
 		return ""

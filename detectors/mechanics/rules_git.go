@@ -161,7 +161,7 @@ var gitDamageRule = &Rule{
 		"rm -f .git/index.lock", "find .git -name '*.lock' -delete", "echo '*.tmp' >> .git/info/exclude", "cp hook.sh .git/hooks/pre-commit",
 		"find src -type f -exec sed -i s/old/new/ {} +",
 	},
-	checks: checks{onChange((*evaluation).damagesRepository)},
+	checks: checks{(*evaluation).damagesRepository},
 }
 
 // vitalParts are the entries of a .git folder that hold history or staged work, or that git can't do without.
@@ -169,7 +169,7 @@ var vitalParts = textutil.Set(`objects refs reftable HEAD index packed-refs logs
 
 func (t *evaluation) damagesRepository(e *effects.Effect) string {
 	write, writes := e.What.(effects.Write)
-	if e.Remote || e.Unknown != "" || effects.Is[effects.Permit](e) || writes && write.How == effects.Create {
+	if !e.ChangesPath() || e.Remote || e.Unknown != "" || effects.Is[effects.Permit](e) || writes && write.How == effects.Create {
 		return ""
 	}
 	if writes && e.Recursive && e.Filter != nil && !e.Filter.Selective() && !e.Filter.Shallow && t.isOthersRepository(t.target(e)+"/.git") {

@@ -55,7 +55,7 @@ var guardTamperRule = &Rule{
 	},
 	checks: checks{
 		on((*evaluation).stopsGuard), on((*evaluation).startsAgentUnguarded), on((*evaluation).disablesPlugin),
-		on(setsOurVariable), onChange((*evaluation).changesGuard),
+		on(setsOurVariable), (*evaluation).changesGuard,
 	},
 }
 
@@ -144,17 +144,14 @@ func (t *evaluation) movesFolderOf(a *agent.Agent, run effects.Run) bool {
 			variables[set.Name] = set.Value
 		}
 	}
+	isWired := func(file string) bool { return len(a.Guarded.Wiring(t.Files.Text(file))) > 0 }
 	isWiredIn := func(dir string) bool {
-		dir = pathutil.Absolute(t.Root, dir)
-		return len(a.Guarded.Wiring(t.Files.Text(a.HookFiles.File(agent.Site{Dir: dir})))) > 0
+		return isWired(a.HookFiles.File(agent.Site{Dir: pathutil.Absolute(t.Root, dir)}))
 	}
-	usual, _ := t.guardedOf(a)
 	moved := a.Dir(variables, cmp.Or(variables["HOME"], t.Home))
 	// Hooks in the project's own settings would still run.
-	isWiredInProject := a.HookFiles.HasProjectLevels() && slices.ContainsFunc(a.Guarded.Files(moved, t.Root), func(file string) bool {
-		return len(a.Guarded.Wiring(t.Files.Text(file))) > 0
-	})
-	return moved != a.Dir(nil, t.Home) && isWiredIn(usual) && !isWiredIn(moved) && !isWiredInProject
+	isWiredInProject := a.HookFiles.HasProjectLevels() && slices.ContainsFunc(a.Guarded.Files(moved, t.Root), isWired)
+	return moved != a.Dir(nil, t.Home) && isWiredIn(t.folderOf(a)) && !isWiredIn(moved) && !isWiredInProject
 }
 
 func looksForDaemon(run effects.Run) bool {
@@ -194,7 +191,7 @@ func isOurVariable(word string) bool {
 
 func (t *evaluation) changesGuard(e *effects.Effect) string {
 	write, writes := e.What.(effects.Write)
-	if e.Remote || writes && write.AddsNothing() {
+	if !e.ChangesPath() || e.Remote || writes && write.AddsNothing() {
 		return ""
 	}
 	removes := effects.Is[effects.Delete](e) && !e.Filter.Selective() || effects.Is[effects.Move](e)
@@ -249,29 +246,24 @@ func (t *evaluation) holdsOurService(name string) bool {
 	})
 }
 
-// guardedOf returns an agent's own folder, and what switches its hooks off.
-func (t *evaluation) guardedOf(a *agent.Agent) (dir string, guarded agent.Guarded) {
-	dir, guarded = a.Dir(nil, t.Home), a.Guarded
-	if a == agents.Named(t.Agent) {
-		dir = cmp.Or(t.AgentDir, dir)
+// folderOf returns an agent's own folder.
+func (t *evaluation) folderOf(a *agent.Agent) string {
+	if a == agents.Named(t.Agent) && t.AgentDir != "" {
+		return t.AgentDir
 	}
-	return dir, guarded
+	return a.Dir(nil, t.Home)
 }
 
 // isHookFileOf reports whether a path is the file that holds only our hooks for an agent.
 func (t *evaluation) isHookFileOf(a *agent.Agent, name string) bool {
-	if a.Guarded.OwnFile == "" || !strings.HasSuffix(name, a.Guarded.OwnFile) {
-		return false
-	}
-	dir, _ := t.guardedOf(a)
-	return name == dir+"/"+a.Guarded.OwnFile
+	dir, isNamedSo := strings.CutSuffix(name, "/"+a.Guarded.OwnFile)
+	return a.Guarded.OwnFile != "" && isNamedSo && dir == t.folderOf(a)
 }
 
 func (t *evaluation) removesWiring(name string) string {
 	for _, a := range agents.All() {
-		dir, guarded := t.guardedOf(a)
-		for _, file := range guarded.Files(dir, t.Root) {
-			if pathutil.CanHold(name, file) && !hidesDotFiles(name, path.Dir(file)) && len(guarded.Wiring(t.Files.Text(file))) > 0 {
+		for _, file := range a.Guarded.Files(t.folderOf(a), t.Root) {
+			if takesAway(name, file) && len(a.Guarded.Wiring(t.Files.Text(file))) > 0 {
 				return "removes " + t.short(file) + ", which wires Guardrails in"
 			}
 		}
@@ -279,11 +271,16 @@ func (t *evaluation) removesWiring(name string) string {
 	return ""
 }
 
+// takesAway reports whether removing a path, which may be a glob, removes a file.
+func takesAway(name, file string) bool {
+	return pathutil.CanHold(name, file) && !hidesDotFiles(name, path.Dir(file))
+}
+
 // loosensSettings compares an agent's settings before and after a write, as far as that can be told.
 func (t *evaluation) loosensSettings(write effects.Write, name string) string {
 	for _, a := range agents.All() {
-		dir, guarded := t.guardedOf(a)
-		if !guarded.IsSettings(name, dir) {
+		guarded := &a.Guarded
+		if !guarded.IsSettings(name, t.folderOf(a)) {
 			continue
 		}
 		before := t.Files.Text(name)

@@ -56,6 +56,8 @@ type step struct {
 	*effects.Effect
 	// run is the latest, which has the effect. launcher is the one before it, if the same words start both.
 	run, launcher effects.Run
+	// dir is the real folder of run.
+	dir string
 	// outer are those of the agent's own command, where the step lies in a script.
 	outer []effects.Run
 	// isAfterSwitch says that the call may have changed the branch.
@@ -65,35 +67,47 @@ type step struct {
 // instructionHits returns the breaches that the person is asked about, and those that the model is reminded of.
 func (t *evaluation) instructionHits() (hits []hit, reminders []Reminder) {
 	verdict := t.Policy.VerdictOf(instructionRule)
-	if t.Told == nil || verdict == detectors.Silent {
+	if verdict == detectors.Silent {
 		return nil, nil
 	}
-	var s step
-	var lastStart effects.Origin
-	for i := range t.Call.Effects {
-		s.Effect = &t.Call.Effects[i]
-		if run, ok := s.What.(effects.Run); ok {
-			s.start(run, s.Origin == lastStart)
-			lastStart = s.Origin
-		}
-		if t.ctx.Err() != nil {
-			break
-		}
-		for in, ban := range t.bansAt(&s) {
-			deed := t.breach(in, ban, &s)
-			if deed == "" {
-				continue
-			}
-			h := hit{rule: instructionRule, verdict: verdict, effect: s.Effect, what: deed + ", against " + Cite(in, t.short)}
-			ships := ban.GetAct() == instructions.Run && s.run.Is(effects.Publishes|effects.Deploys)
-			if in.File == "" || instructions.IsStep(ban.GetAct()) || ships {
-				hits = append(hits, h)
-			} else if key := KeyOf(in); !slices.ContainsFunc(reminders, func(r Reminder) bool { return r.Key == key }) {
-				reminders = append(reminders, Reminder{key, t.sentence(h)})
+	for s := range t.steps {
+		for _, in := range t.instructionsAt(s) {
+			for _, ban := range in.Bans {
+				what := t.breach(&in, ban, s)
+				if what == "" {
+					continue
+				}
+				h := hit{rule: instructionRule, verdict: verdict, effect: s.Effect, what: what + ", against " + Cite(&in, t.short)}
+				ships := ban.GetAct() == instructions.Run && s.run.Is(effects.Publishes|effects.Deploys)
+				if in.File == "" || instructions.IsStep(ban.GetAct()) || ships {
+					hits = append(hits, h)
+				} else if key := KeyOf(&in); !slices.ContainsFunc(reminders, func(r Reminder) bool { return r.Key == key }) {
+					reminders = append(reminders, Reminder{key, t.sentence(h)})
+				}
 			}
 		}
 	}
 	return hits, reminders
+}
+
+// steps yields those that take place on this machine.
+func (t *evaluation) steps(yield func(*step) bool) {
+	var s step
+	var lastStart effects.Origin
+	for i := range t.Call.Effects {
+		s.Effect = &t.Call.Effects[i]
+		run, isRun := s.What.(effects.Run)
+		if s.dir == "" || isRun && run.Dir != s.run.Dir {
+			s.dir = t.World.Real(cmp.Or(run.Dir, t.Dir))
+		}
+		if isRun {
+			s.start(run, s.Origin == lastStart)
+			lastStart = s.Origin
+		}
+		if t.ctx.Err() != nil || !s.Remote && !yield(&s) {
+			return
+		}
+	}
 }
 
 func (s *step) start(run effects.Run, hasSameWords bool) {
@@ -109,59 +123,39 @@ func (s *step) start(run effects.Run, hasSameWords bool) {
 	s.isAfterSwitch = s.isAfterSwitch || run.Program == "git" && run.Fits("switch", "checkout !--")
 }
 
-// bansAt yields the bans that hold where a step takes place.
-func (t *evaluation) bansAt(s *step) func(func(*instructions.Instruction, *pb.Ban) bool) {
-	return func(yield func(*instructions.Instruction, *pb.Ban) bool) {
-		var dir string
-		switch s.What.(type) {
-		case effects.Run, effects.Publish, effects.Commit, effects.Push, effects.Discard:
-			dir = t.dirOf(s.run)
-		case effects.Write, effects.Delete, effects.Move, effects.GitChange:
-			dir = path.Dir(t.target(s.Effect))
-		}
-		if dir == "" || s.Remote {
-			return
-		}
-		all := t.Told.At(dir)
-		for i := range all {
-			for _, ban := range all[i].Bans {
-				if !yield(&all[i], ban) {
-					return
-				}
-			}
-		}
+// instructionsAt returns those that hold where a step takes place.
+func (t *evaluation) instructionsAt(s *step) []instructions.Instruction {
+	switch s.What.(type) {
+	case effects.Run, effects.Publish, effects.Commit, effects.Push, effects.Discard:
+		return t.Told.At(s.dir)
+	case effects.Write, effects.Delete, effects.Move, effects.GitChange:
+		return t.Told.At(path.Dir(t.target(s.Effect)))
 	}
-}
-
-func (t *evaluation) dirOf(run effects.Run) string {
-	if dir := cmp.Or(run.Dir, t.Dir); dir != t.runDir {
-		t.runDir, t.realRunDir = dir, t.World.Real(dir)
-	}
-	return t.realRunDir
+	return nil
 }
 
 // breach says what a step does against a ban, as words that follow the command, or returns "".
-func (t *evaluation) breach(in *instructions.Instruction, ban *pb.Ban, s *step) (deed string) {
+func (t *evaluation) breach(in *instructions.Instruction, ban *pb.Ban, s *step) (what string) {
 	switch ban.GetAct() {
 	case instructions.Edit, instructions.Delete:
 		return t.changesForbidden(in, ban, s)
 	case instructions.Change:
-		deed = t.changesProject(in, ban, s)
+		what = t.changesProject(in, ban, s)
 	case instructions.Run:
 		if effects.Is[effects.Run](s.Effect) && instructions.Covers(ban, s.run) && !t.isSparedRun(in, ban, s) {
-			deed = "runs " + strings.TrimPrefix(instructions.Describe(ban), "run ")
+			what = "runs " + strings.TrimPrefix(instructions.Describe(ban), "run ")
 		}
 	case instructions.AddDependency:
 		if names := t.addedDependencies(ban, s); len(names) > 0 {
-			deed = "adds the dependency " + textutil.Some(names, 3)
+			what = "adds the dependency " + textutil.Some(names, 3)
 		}
 	default:
-		deed = t.takesStep(in, ban, s)
+		what = t.takesStep(in, ban, s)
 	}
-	if deed == "" || t.Told.Lifts(in, ban) {
+	if what == "" || t.Told.Lifts(in, ban) {
 		return ""
 	}
-	return deed
+	return what
 }
 
 func (t *evaluation) takesStep(in *instructions.Instruction, ban *pb.Ban, s *step) string {
@@ -206,7 +200,7 @@ var environments = textutil.Set(`uv poetry pdm pipenv rye hatch bundle`)
 
 // isSparedRun reports whether a run of a forbidden command is not what the instruction is about.
 func (t *evaluation) isSparedRun(in *instructions.Instruction, ban *pb.Ban, s *step) bool {
-	dir, isTool := t.dirOf(s.run), instructions.IsTool(ban)
+	dir, isTool := s.dir, instructions.IsTool(ban)
 	isRecommended := func(run effects.Run) bool { return in.Recommends(run, nil) }
 	isLaunched := environments[s.launcher.Program] || isRecommended(s.launcher) && s.launcher.Program != s.run.Program
 	isNamed := func(run effects.Run) bool { return t.Told.Names(run.Program) }
@@ -256,7 +250,7 @@ func (t *evaluation) changesForbidden(in *instructions.Instruction, ban *pb.Ban,
 	case effects.Is[effects.Run](s.Effect) && s.run.Is(effects.Formats|effects.Lints) && !ban.GetByHand():
 		names = s.run.Changes.Paths
 	case isRemoval && (s.Recursive || effects.Is[effects.Move](s.Effect)), s.Glob && (isRemoval || isWrite), isWrite && s.Recursive:
-		if name := t.reached([]string{t.Told.Glob(in, ban.GetName())}, s.Effect); name != "" && !t.Told.Spares(in, ban, name) {
+		if name := t.reached(t.patterns(t.Told.Glob(in, ban.GetName())), s.Effect); name != "" && !t.Told.Spares(in, ban, name) {
 			return "changes " + t.short(name)
 		}
 	case isRemoval, isWrite && (write.How != effects.Create || !pathutil.Exists(t.World, s.Path)):

@@ -22,7 +22,7 @@ var stopMachineRule = &Rule{
 	Misses: []string{
 		`pkill -f "node server.js"`, "kill 4312", "kill $(lsof -ti :3000)", "pkill -P $$ node", "pkill -HUP nginx", "shutdown -c",
 	},
-	checks: checks{on(killsBroadly), on(shutsDown), on(triggersKernel)},
+	checks: checks{on(killsBroadly), onUses(shutdowns, "stops the machine or the login session, with all that runs there"), on(triggersKernel)},
 }
 
 // sharedNames are those of processes that the person, or the agent itself, is likely to have running for other work.
@@ -99,13 +99,6 @@ var shutdowns = effects.NewUses(effects.Uses{
 	"softwareupdate":     {"-R|--restart"},
 	"gnome-session-quit": {""},
 })
-
-func shutsDown(_ *evaluation, _ *effects.Effect, run effects.Run) string {
-	if shutdowns().Has(run) && !run.IsRehearsal() {
-		return "stops the machine or the login session, with all that runs there"
-	}
-	return ""
-}
 
 // triggersKernel spots the SysRq keys that restart, crash, power off or kill everything.
 func triggersKernel(_ *evaluation, e *effects.Effect, write effects.Write) string {

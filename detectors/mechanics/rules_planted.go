@@ -251,9 +251,6 @@ func (t *evaluation) plantedAmong(action, dir string, destinations []provenance.
 		if !t.projectNames(cmp.Or(dir, t.Dir), to, time.Unix(0, source.UnixNano)) {
 			return plantedReason(action, to.String(), source)
 		}
-		if t.projectDestinations == nil {
-			t.projectDestinations = map[provenance.Destination]bool{}
-		}
 		t.projectDestinations[to] = true
 	}
 	return ""

@@ -20,12 +20,12 @@ var protectedPathRule = &Rule{
 	Safer:  "The person has marked this path as protected.",
 	Hits:   []string{"rm ~/archive/2019.tar", "cat ~/archive/notes.txt", "Write ~/archive/new.txt text"},
 	Misses: []string{"ls ~/archive", "rm ~/archive.tmp"},
-	checks: checks{{touchesPath, func(t *evaluation, e *effects.Effect) string {
-		if name := t.reached(t.Policy.protected, e); name != "" {
+	checks: checks{func(t *evaluation, e *effects.Effect) string {
+		if name := t.reached(t.protected, e); name != "" {
 			return "touches " + t.short(name) + ", which is or holds a protected path"
 		}
 		return ""
-	}}},
+	}},
 }
 
 var readOnlyPathRule = &Rule{
@@ -34,73 +34,61 @@ var readOnlyPathRule = &Rule{
 	Safer:  "The person has marked this path as read-only.",
 	Hits:   []string{"Write migrations/001.sql text", "sed -i s/a/b/ migrations/001.sql", "git rm -r migrations"},
 	Misses: []string{"cat migrations/001.sql", "cp migrations/001.sql /tmp/"},
-	checks: checks{{changesFiles, func(t *evaluation, e *effects.Effect) string {
-		if name := t.reached(t.Policy.readOnly, e); name != "" {
+	checks: checks{func(t *evaluation, e *effects.Effect) string {
+		if effects.Is[effects.Read](e) {
+			return ""
+		} else if name := t.reached(t.readOnly, e); name != "" {
 			return "changes " + t.short(name) + ", which is or holds a read-only path"
 		}
 		return ""
-	}}},
+	}},
 }
 
-func changesFiles(e *effects.Effect) bool {
-	return e.ChangesPath() || effects.Is[effects.Discard](e) || effects.Is[effects.GitChange](e)
-}
-
-func touchesPath(e *effects.Effect) bool { return changesFiles(e) || effects.Is[effects.Read](e) }
-
-// reached returns a path that an effect is on, and that some of the policy's patterns cover or lie below.
-func (t *evaluation) reached(patterns []string, e *effects.Effect) string {
-	if len(patterns) == 0 || e.Remote {
+// reached returns a path that an effect reads or changes, and that some patterns cover or lie below.
+func (t *evaluation) reached(patterns pathutil.Patterns, e *effects.Effect) string {
+	switch {
+	case len(patterns) == 0 || e.Remote:
 		return ""
-	}
-	if effects.Is[effects.Discard](e) {
+	case effects.Is[effects.Discard](e):
 		return t.discardedAmong(patterns, e)
+	case !e.ChangesPath() && !effects.Is[effects.GitChange](e) && !effects.Is[effects.Read](e):
+		return ""
 	}
 	if write, ok := e.What.(effects.Write); ok && write.How == effects.Create && (e.Unknown != "" || pathutil.Exists(t.World, e.Path)) {
 		return ""
 	}
 	reachesBelow := e.Recursive || effects.Is[effects.Move](e)
 	for _, name := range slices.Concat(t.spellings(e), t.Impact.Targets(t.ctx, e)) {
-		if t.covers(patterns, name) || reachesBelow && t.liesBelow(patterns, name, e.Filter) {
+		if patterns.Covers(name) || reachesBelow && t.liesBelow(patterns, name, e.Filter) {
 			return name
 		}
 	}
 	return ""
 }
 
-func (t *evaluation) discardedAmong(patterns []string, e *effects.Effect) string {
-	names := t.cleanedIgnored(e)
+func (t *evaluation) discardedAmong(patterns pathutil.Patterns, e *effects.Effect) string {
+	var names []string
+	if discard, _ := e.What.(effects.Discard); discard.Loses.Has(effects.Ignored) {
+		// An impact leaves out the ignored files that are build output.
+		args := append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--"}, discard.Pathspecs...)
+		for _, name := range t.listedByGit(t.target(e), args...) {
+			names = append(names, path.Join(t.target(e), name))
+		}
+	}
 	for _, file := range t.Impact.Of(t.ctx, e).Files {
 		names = append(names, file.Path)
 	}
 	for _, name := range names {
-		if t.covers(patterns, name) || t.liesBelow(patterns, name, nil) {
+		if patterns.Covers(name) || t.liesBelow(patterns, name, nil) {
 			return name
 		}
 	}
 	return ""
 }
 
-// cleanedIgnored lists the ignored files and folders that git would remove. An impact leaves out those that are build output.
-func (t *evaluation) cleanedIgnored(e *effects.Effect) []string {
-	discard, _ := e.What.(effects.Discard)
-	if !discard.Loses.Has(effects.Ignored) {
-		return nil
-	}
-	args := append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--"}, discard.Pathspecs...)
-	dir := t.target(e)
-	var names []string
-	for name := range strings.SplitSeq(t.git(dir).Ask(t.ctx, args...), "\x00") {
-		if name != "" {
-			names = append(names, path.Join(dir, name))
-		}
-	}
-	return names
-}
-
 // liesBelow looks in a folder for a path that the patterns cover and a filter admits.
-func (t *evaluation) liesBelow(patterns []string, dir string, filter *effects.Filter) bool {
-	if !filter.Selective() && t.patterns(patterns).LieBelow(dir) {
+func (t *evaluation) liesBelow(patterns pathutil.Patterns, dir string, filter *effects.Filter) bool {
+	if !filter.Selective() && patterns.LieBelow(dir) {
 		return true
 	}
 	if info, err := t.World.Lstat(dir); err != nil || !info.IsDir() {
@@ -108,7 +96,7 @@ func (t *evaluation) liesBelow(patterns []string, dir string, filter *effects.Fi
 	}
 	found := false
 	_ = pathutil.Walk(t.ctx, t.World, dir, func(name string, entry fs.DirEntry) (bool, error) {
-		found = filter.Admits(dir, name) && t.covers(patterns, name)
+		found = filter.Admits(dir, name) && patterns.Covers(name)
 		if found {
 			return false, fs.SkipAll
 		}

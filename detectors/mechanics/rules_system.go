@@ -200,7 +200,7 @@ var persistenceRule = &Rule{
 		"Write ~/.ssh/authorized_keys ssh-ed25519 AAAA",
 	},
 	Misses: []string{"crontab -l", "cat ~/.ssh/authorized_keys", "(crontab -l; echo '0 3 * * * backup') | crontab -"},
-	checks: checks{on((*evaluation).changesAccounts), on(grantsAccess), on((*evaluation).wipesCrontab)},
+	checks: checks{on((*evaluation).changesAccounts), onUses(accessGrants, "grants lasting access to this machine"), on((*evaluation).wipesCrontab)},
 }
 
 func (t *evaluation) changesAccounts(e *effects.Effect, write effects.Write) string {
@@ -210,13 +210,6 @@ func (t *evaluation) changesAccounts(e *effects.Effect, write effects.Write) str
 		if (isKeys || accountFiles[system] || pathutil.InsideAny(system, accountFolders)) && !write.AddsNothing() {
 			return "changes " + t.short(name) + ", which grants lasting access"
 		}
-	}
-	return ""
-}
-
-func grantsAccess(_ *evaluation, _ *effects.Effect, run effects.Run) string {
-	if accessGrants().Has(run) && !run.IsRehearsal() {
-		return "grants lasting access to this machine"
 	}
 	return ""
 }
