@@ -23,8 +23,8 @@ type pendingIndex struct {
 	// touched are the files whose entry differs from HEAD's, also by being gone.
 	touched map[string]bool
 	removed map[string]bool
-	// ignoreRules are those that the command writes.
-	ignoreRules []ignoreRule
+	// ignoreRules are those that the command writes, by their folders.
+	ignoreRules map[string][]string
 }
 
 // indexBefore returns the index as an effect would find it, or nil if it is in no repository that can be read.
@@ -36,7 +36,7 @@ func (t *evaluation) indexBefore(last *effects.Effect) *pendingIndex {
 	dir := t.World.Real(last.Path)
 	x := &pendingIndex{
 		evaluation: t, root: pathutil.WorkTree(t.World, dir), staged: map[string]addition{}, unstaged: map[string]addition{},
-		untracked: map[string]bool{}, touched: map[string]bool{}, removed: map[string]bool{},
+		untracked: map[string]bool{}, touched: map[string]bool{}, removed: map[string]bool{}, ignoreRules: map[string][]string{},
 	}
 	for _, run := range effects.Runs(earlier) {
 		if run.Program == "git" && run.Fits("init") && dir != x.root && (x.root == "" || run.Dir == last.Path) {
@@ -149,9 +149,9 @@ func (x *pendingIndex) write(name string, write effects.Write) {
 		return
 	}
 	if path.Base(name) == ".gitignore" {
-		x.ignoreRules = append(x.ignoreRules, readIgnoreRules(path.Dir(name), write.Content)...)
+		x.addIgnoreRules(path.Dir(name), write.Content)
 	} else if name == x.root+"/.git/info/exclude" {
-		x.ignoreRules = append(x.ignoreRules, readIgnoreRules(x.root, write.Content)...)
+		x.addIgnoreRules(x.root, write.Content)
 	}
 	file, changed := x.unstaged[name]
 	if !changed {
@@ -196,7 +196,7 @@ func (x *pendingIndex) stage(dir string, stage effects.Stage) {
 		}
 	}
 	for name, file := range x.unstaged {
-		isLeftOut := x.untracked[name] && (!stage.Untracked || !stage.Ignored && isIgnored(x.ignoreRules, name))
+		isLeftOut := x.untracked[name] && (!stage.Untracked || !stage.Ignored && x.isIgnored(name))
 		if isLeftOut || !selected.has(name) {
 			continue
 		}

@@ -61,32 +61,19 @@ func (s selection) has(name string) bool {
 	return (len(s.included) == 0 || slices.ContainsFunc(s.included, matches)) && !slices.ContainsFunc(s.excluded, matches)
 }
 
-// ignoreRule is one line of a .gitignore file.
-type ignoreRule struct {
-	dir     string
-	pattern pathutil.Patterns
-	negated bool
-}
-
-func readIgnoreRules(dir, text string) []ignoreRule {
-	var rules []ignoreRule
+func (x *pendingIndex) addIgnoreRules(dir, text string) {
 	for line := range strings.Lines(text) {
-		pattern, negated := strings.CutPrefix(strings.TrimSpace(line), "!")
-		pattern = strings.TrimSuffix(pattern, "/")
-		if pattern == "" || pattern[0] == '#' {
-			continue
-		} else if pattern[0] == '/' {
-			pattern = "." + pattern
+		if rule := strings.TrimSpace(line); rule != "" && rule[0] != '#' {
+			x.ignoreRules[dir] = append(x.ignoreRules[dir], rule)
 		}
-		rules = append(rules, ignoreRule{dir, pathutil.NewPatterns([]string{pattern}, dir, dir, path.Clean), negated})
 	}
-	return rules
 }
 
-func isIgnored(rules []ignoreRule, name string) bool {
-	for _, rule := range slices.Backward(rules) {
-		if pathutil.Inside(name, rule.dir) && rule.pattern.Covers(name) {
-			return !rule.negated
+// isIgnored goes by the rules that the command writes. Those of the nearest folder count.
+func (x *pendingIndex) isIgnored(name string) bool {
+	for dir := path.Dir(name); len(dir) > 1; dir = path.Dir(dir) {
+		if ignored, matched := pathutil.Ignores(x.World, x.ignoreRules[dir], dir, name); matched {
+			return ignored
 		}
 	}
 	return false

@@ -39,6 +39,8 @@ func TestCommitOfWhatTheCommandStages(t *testing.T) {
 		"git add -A && git commit -m x", "git add . ; git commit", "git stage src && git commit --amend --no-edit", "git add '*.ts' && git commit -m x",
 		"cd src && git add new.ts && git commit -m x", "git -C src add . && git commit -m x", "cd docs && git add :/ && git commit -m x",
 		"git add "+f.root+"/src && git commit -m x", "git add src/* && git commit -m x src", "for f in src/new.ts README.md; do git add $f; done; git commit",
+		"echo new.ts/ >> .gitignore && git add -A && git commit -m x",
+		`printf 'src/**\n!src/new.ts\n' >> .gitignore && git add -A && git commit -m x`,
 	)
 	f.passes(
 		"git add -A", "git commit -am x", "git add -u && git commit -m x", "git add docs && git commit -m x", "cd docs && git add . && git commit -m x",

@@ -225,12 +225,7 @@ func argumentKey(argument event.Argument) string {
 }
 
 func (t *evaluation) isLocalFile(name string) bool {
-	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
-		name = path.Join(t.Home, rest)
-	} else {
-		name = pathutil.Absolute(t.Dir, name)
-	}
-	info, err := t.World.Lstat(name)
+	info, err := t.World.Lstat(pathutil.Absolute(t.Dir, pathutil.WithHome(t.Home, name)))
 	return err == nil && !info.IsDir()
 }
 

@@ -162,10 +162,7 @@ func (t *evaluation) selectorFiles(run effects.Run, selector programs.Selector) 
 	}
 	dir := pathutil.Absolute(cmp.Or(run.Dir, t.Dir), cmp.Or(run.Option(selector.DirOption), "."))
 	for _, pattern := range patterns {
-		if inHome, ok := strings.CutPrefix(pattern, "~/"); ok {
-			pattern = path.Join(t.Home, inHome)
-		}
-		files = append(files, t.Files.Glob(pathutil.Absolute(dir, pattern))...)
+		files = append(files, t.Files.Glob(pathutil.Absolute(dir, pathutil.WithHome(t.Home, pattern)))...)
 	}
 	return files
 }

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
@@ -123,41 +121,13 @@ func (a *Assessor) discardedArea(ctx context.Context, loss *Loss, s *status, tre
 			return false
 		}
 		// An ignore rule protects a file from git clean, but -X deletes just what is ignored.
-		if ignored, matched := a.applyIgnoreRules(discard.IgnoreRules, tree, below); matched {
+		if ignored, matched := pathutil.Ignores(a.world, discard.IgnoreRules, tree, below); matched {
 			return ignored != affected.Has(effects.Untracked)
 		}
 		return affected.Has(kind)
 	}
 	search := search{Assessor: a, loss: loss, admits: admits, keepsRepositories: !discard.Loses.Has(effects.Repositories)}
 	search.visit(ctx, name, fs.FileInfoToDirEntry(info), above)
-}
-
-// applyIgnoreRules says what some lines of a .gitignore make of a path. The last rule that matches counts,
-// and nothing in an ignored folder can be taken out again.
-func (a *Assessor) applyIgnoreRules(rules []string, tree, name string) (ignored, matched bool) {
-	if len(rules) == 0 {
-		return false, false
-	}
-	parts := strings.Split(name[len(tree)+1:], "/")
-	for depth := 1; depth <= len(parts) && !ignored; depth++ {
-		for _, rule := range rules {
-			pattern, negated := strings.CutPrefix(rule, "!")
-			pattern, onlyFolders := strings.CutSuffix(pattern, "/")
-			if !strings.Contains(pattern, "/") {
-				pattern = "**/" + pattern
-			}
-			fits, _ := doublestar.Match(strings.TrimPrefix(pattern, "/"), strings.Join(parts[:depth], "/"))
-			if fits && (!onlyFolders || depth < len(parts) || a.isFolder(name)) {
-				ignored, matched = !negated, true
-			}
-		}
-	}
-	return ignored, matched
-}
-
-func (a *Assessor) isFolder(name string) bool {
-	info, err := a.world.Lstat(name)
-	return err == nil && info.IsDir()
 }
 
 // overwrittenByCommit covers the files that the index lacks and the commit has: a forced checkout writes over them.

@@ -97,10 +97,7 @@ func (p *planner) coverSettings(ctx context.Context, run effects.Run) {
 }
 
 func (p *planner) expandSetting(ctx context.Context, dir, name string) []string {
-	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
-		name = path.Join(p.Home, rest)
-	}
-	switch name = pathutil.Absolute(dir, name); {
+	switch name = pathutil.Absolute(dir, pathutil.WithHome(p.Home, name)); {
 	case !path.IsAbs(name), strings.Contains(name, unset):
 		return nil
 	case pathutil.IsGlob(name):

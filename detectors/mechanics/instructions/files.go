@@ -164,17 +164,10 @@ func (l *loader) load(name string, depth int) bool {
 	for _, imported := range d.imports {
 		// Only prose is read, so that an import can't bring a line of a credential file into a message.
 		if depth < maxImportDepth && pathutil.IsProse(imported) {
-			l.load(absolute(path.Dir(name), l.home, imported), depth+1)
+			l.load(path.Clean(pathutil.Absolute(path.Dir(name), pathutil.WithHome(l.home, imported))), depth+1)
 		}
 	}
 	return true
-}
-
-func absolute(dir, home, name string) string {
-	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		return path.Join(home, rest)
-	}
-	return path.Clean(pathutil.Absolute(dir, name))
 }
 
 // CommandText returns the text of the slash command or the skill that a prompt starts with, from some of an agent's folders.

@@ -102,6 +102,14 @@ func Absolute(dir, name string) string {
 	return path.Join(dir, name)
 }
 
+// WithHome writes out the ~/ that a path starts with.
+func WithHome(home, name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		return path.Join(home, rest)
+	}
+	return name
+}
+
 // Relative writes a path as briefly as it can be understood from a folder.
 func Relative(name, dir, home string) string {
 	if rest, ok := strings.CutPrefix(name, dir+"/"); ok && dir != home && dir != "" {

@@ -76,3 +76,31 @@ func (all Patterns) LieBelow(glob string) bool {
 		return CanHold(glob, path.Join(p.base, strings.ReplaceAll(p.glob, `\`, "")))
 	})
 }
+
+// Ignores says what some rules of a folder's .gitignore make of a path below it. The last rule that matches counts,
+// and nothing in an ignored folder can be taken out again.
+func Ignores(disk FS, rules []string, dir, name string) (ignored, matched bool) {
+	if len(rules) == 0 {
+		return false, false
+	}
+	info, err := disk.Lstat(name)
+	isFolder := err == nil && info.IsDir()
+	parts := strings.Split(name[len(dir)+1:], "/")
+	for depth := 1; depth <= len(parts) && !ignored; depth++ {
+		for _, rule := range rules {
+			pattern, negated := strings.CutPrefix(rule, "!")
+			pattern, onlyFolders := strings.CutSuffix(pattern, "/")
+			if !strings.Contains(pattern, "/") {
+				pattern = "**/" + pattern
+			} else if strings.HasSuffix(pattern, "/**") {
+				// For git, that leaves out the folder itself.
+				pattern += "/*"
+			}
+			fits, _ := doublestar.Match(strings.TrimPrefix(pattern, "/"), strings.Join(parts[:depth], "/"))
+			if fits && (!onlyFolders || depth < len(parts) || isFolder) {
+				ignored, matched = !negated, true
+			}
+		}
+	}
+	return ignored, matched
+}
