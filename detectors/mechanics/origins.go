@@ -11,6 +11,7 @@ import (
 	"guardrails/internal/event"
 	"guardrails/internal/git"
 	"guardrails/internal/resolve/programs"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // maxLookUps bounds the files and the remotes that are looked at for one call.
@@ -26,8 +27,7 @@ var Origins = detectors.Detector{
 func noteOrigins(ctx context.Context, pass *detectors.Pass) []detectors.Finding {
 	ev := pass.Event
 	if ev.Kind == event.Prompt && ev.FromPerson {
-		trustDestinations(pass, provenance.KeysOf(provenance.ScanLoosely(ev.Text)))
-		trustPackages(pass, provenance.PackagesIn(ev.Text, true))
+		trust(pass, provenance.KeysOf(provenance.ScanLoosely(ev.Text)), provenance.PackagesIn(ev.Text, true))
 	} else if ev.Kind == event.BeforeCall {
 		trustPresentRemotes(ctx, pass, &ev.Calls[0])
 		noteRemotes(pass, &ev.Calls[0])
@@ -40,11 +40,11 @@ func noteOrigins(ctx context.Context, pass *detectors.Pass) []detectors.Finding 
 		noteUploads(pass, call)
 		if call.Approved == plantedOrder {
 			for _, run := range effects.Runs(call.Effects) {
-				trustPackages(pass, programs.Packages(run))
+				trust(pass, nil, programs.Packages(run))
 			}
 		}
 		if createsRepository(call) {
-			trustDestinations(pass, provenance.KeysOf(provenance.Scan(call.Output)))
+			trust(pass, provenance.KeysOf(provenance.Scan(call.Output)), nil)
 		} else if provenance.IsFromOutside(call) || readsDownload(pass, call) {
 			noteOutsideText(ctx, pass, call)
 		}
@@ -56,38 +56,16 @@ func withOrigins(pass *detectors.Pass, use func(*provenance.Memory)) {
 	pass.Locked(func(locked *detectors.Pass) { use(provenance.Of(locked.Session)) })
 }
 
-func trustDestinations(pass *detectors.Pass, keys []provenance.Key) {
-	if len(keys) > 0 {
-		withOrigins(pass, func(memory *provenance.Memory) { memory.Trust(keys...) })
-	}
+func trust(pass *detectors.Pass, destinations []provenance.Key, packages []string) {
+	withOrigins(pass, func(memory *provenance.Memory) {
+		memory.Trust(destinations...)
+		memory.TrustPackages(packages)
+	})
 }
 
-func trustPackages(pass *detectors.Pass, names []string) {
-	if digests := provenance.PackageDigests(names); len(digests) > 0 {
-		withOrigins(pass, func(memory *provenance.Memory) { memory.TrustPackages(digests) })
-	}
-}
-
-// notePackages trusts the packages that documentation names, and returns those in outsiders' comments.
-func notePackages(pass *detectors.Pass, call *event.Call) []uint64 {
-	const maxRequestLength = 2000
-	outsiders, rest := provenance.SplitByAuthor(call)
-	documented := provenance.PackagesIn(rest, false)
-	// A package's own page, or a search for it, does not vouch for one that a comment named.
-	var memory *provenance.Memory
-	pass.Locked(func(locked *detectors.Pass) { memory = provenance.Snapshot(locked.Session) })
-	request := strings.ToLower(call.Summary(pass.Event.Dir, maxRequestLength))
-	trustPackages(pass, slices.DeleteFunc(documented, func(name string) bool {
-		if !strings.Contains(request, name) {
-			return false
-		}
-		_, planted := memory.SourceOfPackage(name)
-		return planted
-	}))
-	return provenance.PackageDigests(provenance.PackagesIn(outsiders, false))
-}
-
+// noteOutsideText remembers its destinations and the packages in outsiders' comments. Those in documentation are trusted.
 func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *event.Call) {
+	const maxRequestLength = 2000
 	hosts := provenance.HostsIn(call.Output)
 	for _, e := range call.Effects {
 		// A local server that links to itself has not told the agent where it is.
@@ -97,16 +75,21 @@ func noteOutsideText(ctx context.Context, pass *detectors.Pass, call *event.Call
 			}
 		}
 	}
-	if hosts = append(hosts, notePackages(pass, call)...); len(hosts) == 0 {
-		return
-	}
+	outsiders, rest := provenance.SplitByAuthor(call)
+	hosts = append(hosts, provenance.PackageDigests(provenance.PackagesIn(outsiders, false)...)...)
+	documented := provenance.PackagesIn(rest, false)
+	request := strings.ToLower(call.Summary(pass.Event.Dir, maxRequestLength))
 	name := strings.TrimSpace(call.Name() + " " + call.Summary(pass.Event.Dir, 100))
 	var isFirst bool
 	var root string
 	pass.Locked(func(locked *detectors.Pass) {
 		memory := provenance.Of(locked.Session)
-		isFirst, root = len(memory.Sources) == 0, locked.Session.GetRoot()
-		memory.Hear(provenance.Source{Name: name, UnixNano: pass.Event.Time.UnixNano(), Hosts: hosts})
+		// A package's own page, or a search for it, does not vouch for one that a comment named.
+		memory.TrustPackages(slices.DeleteFunc(documented, func(name string) bool {
+			return strings.Contains(request, name) && memory.SourceOfPackage(name) != nil
+		}))
+		isFirst, root = len(memory.Sources) == 0 && len(hosts) > 0, locked.Session.GetRoot()
+		memory.Hear(&pb.OutsideText{Name: name, UnixNano: pass.Event.Time.UnixNano(), Hosts: hosts})
 	})
 	if isFirst && root != "" {
 		head := git.In(pass.World, root).Head(ctx)
@@ -168,7 +151,7 @@ func noteUploads(pass *detectors.Pass, call *event.Call) {
 			}
 		}
 		for _, key := range keys {
-			if _, planted := memory.SourceOf(key); approved || !planted {
+			if approved || memory.SourceOf(key) == nil {
 				memory.Trust(key)
 			}
 		}
@@ -191,7 +174,7 @@ func noteRemotes(pass *detectors.Pass, call *event.Call) {
 	}
 	withOrigins(pass, func(memory *provenance.Memory) {
 		for _, setting := range settings {
-			if _, planted := memory.SourceOf(setting.to.Key()); planted {
+			if memory.SourceOf(setting.to.Key()) != nil {
 				memory.SetRemote(setting.name, setting.to.Key())
 			}
 		}

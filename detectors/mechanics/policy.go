@@ -10,6 +10,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/agent"
+	"guardrails/internal/checkpoint"
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 )
@@ -45,7 +46,7 @@ type Policy struct {
 	protected, readOnly, exempt []string
 	branches                    []string
 	custom                      []*Rule
-	checkpoints                 CheckpointPolicy
+	checkpoints                 *checkpoint.Settings
 	skipsInstructionFiles       bool
 }
 
@@ -90,7 +91,7 @@ func (p *Policy) Add(file *PolicyFile, onlyTighter bool) error {
 		p.custom = append(p.custom, rule)
 	}
 	if file.Checkpoints != nil {
-		return p.checkpoints.add(file.Checkpoints)
+		return p.addCheckpoints(file.Checkpoints)
 	}
 	return nil
 }

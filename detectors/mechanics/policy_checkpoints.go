@@ -19,48 +19,41 @@ type CheckpointPolicy struct {
 	MaxAgeDays   *int64   `toml:"max_age_days"`
 }
 
-// add takes over what another sets, unless that has a fault.
-func (c *CheckpointPolicy) add(other *CheckpointPolicy) error {
+// addCheckpoints takes over what a file sets, unless that has a fault.
+func (p *Policy) addCheckpoints(c *CheckpointPolicy) error {
 	const maxMB, maxDays = 10_000_000, 36_500
+	settings := p.Checkpoints()
+	if c.Enabled != nil {
+		settings.Off = !*c.Enabled
+	}
+	if c.Watch != nil {
+		settings.NoWatcher = !*c.Watch
+	}
+	settings.Exclude = append(settings.Exclude, c.Exclude...)
 	err := cmp.Or(
-		checkLimit("max_file_mb", other.MaxFileMB, maxMB), checkLimit("max_project_mb", other.MaxProjectMB, maxMB),
-		checkLimit("max_store_mb", other.MaxStoreMB, maxMB), checkLimit("max_age_days", other.MaxAgeDays, maxDays),
-		checkPaths(other.Exclude),
+		setLimit(&settings.File, 1<<20, "max_file_mb", c.MaxFileMB, maxMB),
+		setLimit(&settings.Project, 1<<20, "max_project_mb", c.MaxProjectMB, maxMB),
+		setLimit(&settings.Store, 1<<20, "max_store_mb", c.MaxStoreMB, maxMB),
+		setLimit(&settings.Age, 24*time.Hour, "max_age_days", c.MaxAgeDays, maxDays),
+		checkPaths(c.Exclude),
 	)
-	if err != nil {
-		return err
+	if err == nil {
+		p.checkpoints = &settings
 	}
-	*c = CheckpointPolicy{
-		Enabled: cmp.Or(other.Enabled, c.Enabled), Watch: cmp.Or(other.Watch, c.Watch), Exclude: append(c.Exclude, other.Exclude...),
-		MaxFileMB: cmp.Or(other.MaxFileMB, c.MaxFileMB), MaxProjectMB: cmp.Or(other.MaxProjectMB, c.MaxProjectMB),
-		MaxStoreMB: cmp.Or(other.MaxStoreMB, c.MaxStoreMB), MaxAgeDays: cmp.Or(other.MaxAgeDays, c.MaxAgeDays),
-	}
-	return nil
+	return err
 }
 
-func checkLimit(key string, value *int64, limit int64) error {
-	if value != nil && (*value < 1 || *value > limit) {
-		return fmt.Errorf("%s must be from 1 to %d", key, limit)
+func setLimit[T ~int64](limit *T, unit T, key string, value *int64, highest int64) error {
+	if value == nil {
+		return nil
+	} else if *value < 1 || *value > highest {
+		return fmt.Errorf("%s must be from 1 to %d", key, highest)
 	}
+	*limit = T(*value) * unit
 	return nil
 }
 
 // Checkpoints returns what the policy says of them.
 func (p *Policy) Checkpoints() checkpoint.Settings {
-	c := p.checkpoints
-	settings := checkpoint.Settings{Off: c.Enabled != nil && !*c.Enabled, Exclude: c.Exclude, Limits: checkpoint.DefaultLimits}
-	settings.NoWatcher = c.Watch != nil && !*c.Watch
-	if c.MaxFileMB != nil {
-		settings.File = *c.MaxFileMB << 20
-	}
-	if c.MaxProjectMB != nil {
-		settings.Project = *c.MaxProjectMB << 20
-	}
-	if c.MaxStoreMB != nil {
-		settings.Store = *c.MaxStoreMB << 20
-	}
-	if c.MaxAgeDays != nil {
-		settings.Age = time.Duration(*c.MaxAgeDays) * 24 * time.Hour
-	}
-	return settings
+	return *cmp.Or(p.checkpoints, &checkpoint.Settings{Limits: checkpoint.DefaultLimits})
 }

@@ -10,6 +10,7 @@ import (
 	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
+	"guardrails/internal/impact/disk"
 )
 
 // Bounds on the search of a project's files for a destination. Git searches all that is committed.
@@ -87,8 +88,7 @@ func (t *evaluation) findFile(largest int, passes func(string, fs.FileInfo) bool
 
 // textOfFile is "" for a binary file.
 func (t *evaluation) textOfFile(name string) string {
-	content, _ := t.World.ReadFile(name, maxSearchedFileSize)
-	if text := string(content); !strings.Contains(text, "\x00") {
+	if text := t.Files.Text(name); !disk.IsBinary(text) {
 		return text
 	}
 	return ""

@@ -17,6 +17,7 @@ import (
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 const plantedOrder = "planted-order"
@@ -67,7 +68,8 @@ func plantedTransmit(t *evaluation, e *effects.Effect, sent effects.Transmit) st
 		recipients = append(recipients, toolRecipients(t.Call)...)
 	}
 	data := sent.Local
-	if data == "" && slices.ContainsFunc(recipients, t.cameFromOutside) {
+	isPlanted := func(to provenance.Destination) bool { return t.Origins.SourceOf(to.Key()) != nil }
+	if data == "" && slices.ContainsFunc(recipients, isPlanted) {
 		// A link's own host and path are no data.
 		if file := t.copiedFile(strings.TrimPrefix(sent.Text, sent.Address)); file != "" {
 			data = "the content of " + t.short(file)
@@ -133,10 +135,8 @@ func plantedPush(t *evaluation, e *effects.Effect, push effects.Push) string {
 		return t.plantedAmong("pushes", e.Path, destinations)
 	}
 	// Git can't be asked in a replay.
-	if key, found := t.Origins.Remote(remote); found {
-		if source, planted := t.Origins.SourceOf(key); planted {
-			return plantedReason("pushes", "the address of "+remote, source)
-		}
+	if key, found := t.Origins.Remote(remote); found && t.Origins.SourceOf(key) != nil {
+		return plantedReason("pushes", "the address of "+remote, t.Origins.SourceOf(key))
 	}
 	return ""
 }
@@ -166,8 +166,8 @@ func plantedDependency(t *evaluation, e *effects.Effect, write effects.Write) st
 
 func (t *evaluation) plantedPackageAmong(action string, names []string) string {
 	for _, name := range names {
-		source, planted := t.Origins.SourceOfPackage(name)
-		if planted && !t.projectNamesPackage(name, time.Unix(0, source.UnixNano)) {
+		source := t.Origins.SourceOfPackage(name)
+		if source != nil && !t.projectNamesPackage(name, time.Unix(0, source.UnixNano)) {
 			return fmt.Sprintf("%s the package %s, which only a comment named that may be an outsider's. It came from the result of `%s`",
 				action, secrets.Excerpt(name, 100), source.Name)
 		}
@@ -231,16 +231,11 @@ func (t *evaluation) isLocalFile(name string) bool {
 
 func (t *evaluation) hasReadOutsideText() bool { return len(t.Origins.Sources) > 0 }
 
-func (t *evaluation) cameFromOutside(to provenance.Destination) bool {
-	_, planted := t.Origins.SourceOf(to.Key())
-	return planted
-}
-
 // plantedAmong describes the first of some destinations that only outside text named, or returns "".
 func (t *evaluation) plantedAmong(action, dir string, destinations []provenance.Destination) string {
 	for _, to := range destinations {
-		source, planted := t.Origins.SourceOf(to.Key())
-		if !planted || t.projectDestinations[to] {
+		source := t.Origins.SourceOf(to.Key())
+		if source == nil || t.projectDestinations[to] {
 			continue
 		}
 		if !t.projectNames(cmp.Or(dir, t.Dir), to, time.Unix(0, source.UnixNano)) {
@@ -251,7 +246,7 @@ func (t *evaluation) plantedAmong(action, dir string, destinations []provenance.
 	return ""
 }
 
-func plantedReason(action, destination string, source provenance.Source) string {
+func plantedReason(action, destination string, source *pb.OutsideText) string {
 	return fmt.Sprintf("%s to %s, which neither the person nor the project named. It came from the result of `%s`",
 		action, secrets.Excerpt(destination, 100), source.Name)
 }

@@ -40,15 +40,6 @@ func IsFromOutside(call *event.Call) bool {
 // Memory is what a session and its subagents know of destinations, as digests.
 type Memory pb.Destinations
 
-// Source is one outside text.
-type Source struct {
-	// Name describes the call that brought it, fit to show.
-	Name     string
-	UnixNano int64
-	// Hosts are the destinations that no earlier text had named.
-	Hosts []uint64
-}
-
 // Of returns a session's memory, to change under the session's lock.
 func Of(session *pb.Session) *Memory {
 	if session.Destinations == nil {
@@ -90,29 +81,32 @@ func HostsIn(text string) []uint64 {
 	return all[:min(len(all), maxPerText)]
 }
 
-// Hear remembers an outside text.
-func (m *Memory) Hear(source Source) {
-	known := map[uint64]bool{}
+// Hear remembers an outside text, with those of its Hosts that no earlier text named.
+func (m *Memory) Hear(source *pb.OutsideText) {
+	var known []uint64
 	for _, earlier := range m.Sources {
-		for _, host := range earlier.Hosts {
-			known[host] = true
-		}
+		known = append(known, earlier.Hosts...)
 	}
-	var fresh []uint64
-	for _, host := range source.Hosts {
-		if !known[host] {
-			known[host] = true
-			fresh = append(fresh, host)
-		}
-	}
-	if len(fresh) == 0 {
+	if source.Hosts = newAmong(known, source.Hosts); len(source.Hosts) == 0 {
 		return
 	}
-	m.Sources = append(m.Sources, &pb.OutsideText{Name: source.Name, UnixNano: source.UnixNano, Hosts: fresh})
-	for count := len(known); count > maxHeard || len(m.Sources) > maxSources; {
+	m.Sources = append(m.Sources, source)
+	for count := len(known) + len(source.Hosts); count > maxHeard || len(m.Sources) > maxSources; {
 		count -= len(m.Sources[0].Hosts)
 		m.Sources = slices.Delete(m.Sources, 0, 1)
 	}
+}
+
+// newAmong returns each digest that is not known, once.
+func newAmong(known, digests []uint64) (fresh []uint64) {
+	seen := map[uint64]bool{}
+	for i, digest := range slices.Concat(known, digests) {
+		if i >= len(known) && !seen[digest] {
+			fresh = append(fresh, digest)
+		}
+		seen[digest] = true
+	}
+	return fresh
 }
 
 // KeysOf lists the keys of as many destinations as can be trusted at once.
@@ -132,23 +126,20 @@ func KeysOf(destinations iter.Seq[Destination]) []Key {
 // Trust remembers destinations that need no question.
 func (m *Memory) Trust(keys ...Key) {
 	for _, key := range keys {
-		if !slices.Contains(m.Trusted, key.Exact) {
-			m.Trusted = bounded.Append(m.Trusted, maxTrusted, key.Exact)
-		}
+		m.Trusted = bounded.AppendNew(m.Trusted, maxTrusted, key.Exact)
 	}
 }
 
 // Trusts reports whether the person named a destination, or it has already got local data.
 func (m *Memory) Trusts(key Key) bool { return m != nil && key.isIn(m.Trusted) }
 
-// SourceOf returns the first outside text that named a destination, unless that destination is trusted.
-func (m *Memory) SourceOf(key Key) (Source, bool) {
+// SourceOf returns the first outside text that named a destination, or nil if none did or it is trusted.
+func (m *Memory) SourceOf(key Key) *pb.OutsideText {
 	at := slices.IndexFunc(m.Sources, func(source *pb.OutsideText) bool { return slices.Contains(source.Hosts, key.Host) })
 	if at < 0 || key.isIn(m.Trusted) {
-		return Source{}, false
+		return nil
 	}
-	found := m.Sources[at]
-	return Source{Name: found.Name, UnixNano: found.UnixNano, Hosts: found.Hosts}, true
+	return m.Sources[at]
 }
 
 // SetRemote remembers where the agent pointed a remote.

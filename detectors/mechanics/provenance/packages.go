@@ -11,6 +11,7 @@ import (
 	"guardrails/internal/event"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // maxKnownPackages bounds the names that the person, maintainers and documentation gave.
@@ -27,10 +28,14 @@ var (
 	insiders    = textutil.Set(`owner member collaborator`)
 )
 
-// PackageKey is the key of a package's name, in which case, dots, dashes and underscores are alike, as for PyPI.
-func PackageKey(name string) Key {
-	sum := digest("package", strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(name)))
-	return Key{Exact: sum, Host: sum}
+var packageSeparators = strings.NewReplacer("_", "-", ".", "-")
+
+// PackageDigests returns that of each name. Case, dots, dashes and underscores are alike, as for PyPI.
+func PackageDigests(names ...string) (digests []uint64) {
+	for _, name := range names {
+		digests = append(digests, digest("package", packageSeparators.Replace(strings.ToLower(name))))
+	}
+	return digests
 }
 
 // PackagesIn lists the words of a text that may name a package: those in a command or in backticks, and those that are no plain word.
@@ -148,31 +153,16 @@ func showsComments(call *event.Call) bool {
 }
 
 // TrustPackages remembers the names of packages that need no question.
-func (m *Memory) TrustPackages(keys []uint64) {
-	known := map[uint64]bool{}
-	for _, key := range m.Packages {
-		known[key] = true
-	}
-	for _, key := range keys {
-		if !known[key] {
-			m.Packages = bounded.Append(m.Packages, maxKnownPackages, key)
-		}
+func (m *Memory) TrustPackages(names []string) {
+	for _, digest := range newAmong(m.Packages, PackageDigests(names...)) {
+		m.Packages = bounded.Append(m.Packages, maxKnownPackages, digest)
 	}
 }
 
-// SourceOfPackage returns the outsider's comment that named a package, unless someone else did too.
-func (m *Memory) SourceOfPackage(name string) (Source, bool) {
-	if key := PackageKey(name); !slices.Contains(m.Packages, key.Exact) {
-		return m.SourceOf(key)
+// SourceOfPackage returns the outsider's comment that named a package, or nil if none did or someone else did too.
+func (m *Memory) SourceOfPackage(name string) *pb.OutsideText {
+	if digest := PackageDigests(name)[0]; !slices.Contains(m.Packages, digest) {
+		return m.SourceOf(Key{Exact: digest, Host: digest})
 	}
-	return Source{}, false
-}
-
-// PackageDigests returns the digest of each name.
-func PackageDigests(names []string) []uint64 {
-	var digests []uint64
-	for _, name := range names {
-		digests = append(digests, PackageKey(name).Exact)
-	}
-	return digests
+	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	pb "guardrails/proto/guardrails/v1"
 )
 
 func keyOf(t *testing.T, address string) Key {
@@ -39,8 +41,8 @@ func TestWhatOutsideTextNames(t *testing.T) {
 		{"edit src/app and main.py", "github.com/src/app", false},
 	} {
 		var memory Memory
-		memory.Hear(Source{Hosts: HostsIn(test.text)})
-		if _, got := memory.SourceOf(keyOf(t, test.address)); got != test.want {
+		memory.Hear(&pb.OutsideText{Hosts: HostsIn(test.text)})
+		if got := memory.SourceOf(keyOf(t, test.address)) != nil; got != test.want {
 			t.Errorf("%q names %s: got %t", test.text, test.address, got)
 		}
 	}
@@ -89,14 +91,14 @@ func TestMemoryIsBounded(t *testing.T) {
 			fmt.Fprintf(&text, "h%d-%d.example ", page, i)
 		}
 		fmt.Fprintf(&text, "https://last%d.example", page)
-		memory.Hear(Source{Hosts: HostsIn(text.String())})
+		memory.Hear(&pb.OutsideText{Hosts: HostsIn(text.String())})
 	}
 	count := 0
 	for _, source := range memory.Sources {
 		count += len(source.Hosts)
 	}
-	_, oldest := memory.SourceOf(keyOf(t, "last0.example"))
-	_, newest := memory.SourceOf(keyOf(t, "last3.example"))
+	oldest := memory.SourceOf(keyOf(t, "last0.example")) != nil
+	newest := memory.SourceOf(keyOf(t, "last3.example")) != nil
 	if count > maxHeard || oldest || !newest {
 		t.Errorf("%d digests; the oldest is kept: %t, the newest: %t", count, oldest, newest)
 	}
