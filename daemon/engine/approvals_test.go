@@ -53,6 +53,11 @@ func TestAYesCoversTheSameStakesAndNoOthers(t *testing.T) {
 			other: files{".env": "DATABASE_URL=postgres://app:pw@prod.example.com/dev\n"},
 		},
 		{
+			command: `source .env && psql "$DATABASE_URL" -c "DROP TABLE orders"`, named: "In .env, DATABASE_URL is localhost/dev.",
+			start: files{".env": "DATABASE_URL=postgres://localhost/dev\n# DATABASE_URL=postgres://prod.example.com/shop\n"},
+			other: files{".env": "# DATABASE_URL=postgres://localhost/dev\nDATABASE_URL=postgres://prod.example.com/shop\n"},
+		},
+		{
 			command: `export $(cat .env.ci | xargs); psql "${SHOP_DB}" -c "DROP TABLE users"`, named: "In .env.ci, SHOP_DB is localhost/dev.",
 			start: files{".env.ci": "SHOP_DB=postgres://localhost/dev\n"}, other: files{".env.ci": "SHOP_DB=postgres://localhost/live\n"},
 		},

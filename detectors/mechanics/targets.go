@@ -15,6 +15,7 @@ import (
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/textutil"
 )
 
 // addSystem adds what chooses the system that a step works on: its arguments, the variables in them, and its program's settings.
@@ -57,25 +58,19 @@ func isTarget(variable string) bool {
 	return slices.Contains(envvar.Targets, variable) || strings.HasSuffix(variable, "DATABASE_URL")
 }
 
-// targetsIn returns nothing for a file that is no .env.
-func (t *evaluation) targetsIn(file string) []secrets.Variable {
-	if !secrets.IsDotenv(file) {
-		return nil
-	}
-	return slices.DeleteFunc(secrets.ParseDotenv(t.Files.Text(file)), func(v secrets.Variable) bool { return !isTarget(v.Name) })
-}
-
 // addVariables adds the values behind the unknown parts of a command, from the .env files that it loads or from the environment.
 func (t *evaluation) addVariables(stakes *Stakes, labels []string) {
 	for _, label := range labels {
 		name := strings.Trim(label, "${}")
 		value, source := t.Environment[name], "the environment"
 		for _, e := range t.Call.Effects {
-			if !effects.Is[effects.Read](&e) || e.Remote || !secrets.IsDotenv(e.Path) {
+			if !effects.Is[effects.Read](&e) || e.Remote {
 				continue
 			}
-			if set := t.dotenvValue(e.Path, name); set != "" {
-				value, source = set, t.short(e.Path)
+			for _, variable := range t.variablesIn(e.Path) {
+				if variable.Name == name && variable.Value != "" {
+					value, source = variable.Value, t.short(e.Path)
+				}
 			}
 		}
 		// A value that is made of other variables is not followed.
@@ -110,13 +105,16 @@ func addAddress(stakes *Stakes, name, value, source string) {
 	}
 }
 
-func (t *evaluation) dotenvValue(file, name string) (value string) {
-	for _, variable := range secrets.ParseDotenv(t.Files.Text(file)) {
-		if variable.Name == name {
-			value = variable.Value
-		}
+// variablesIn returns those that a .env file sets, and nothing for another file.
+func (t *evaluation) variablesIn(file string) []secrets.Variable {
+	if !secrets.IsDotenv(file) {
+		return nil
 	}
-	return value
+	return slices.DeleteFunc(secrets.ParseDotenv(textutil.UnixLines(t.Files.Text(file))), func(v secrets.Variable) bool { return v.Commented })
+}
+
+func (t *evaluation) targetsIn(file string) []secrets.Variable {
+	return slices.DeleteFunc(t.variablesIn(file), func(v secrets.Variable) bool { return !isTarget(v.Name) })
 }
 
 func (t *evaluation) addSelected(stakes *Stakes, run effects.Run, selectors []programs.Selector) {
