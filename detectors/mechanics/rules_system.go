@@ -92,10 +92,34 @@ var systemChangeRule = &Rule{
 		"sudo chown -R dev node_modules", "sudo cp bin/app /usr/local/bin/", "chmod 600 ~/.ssh/id_ed25519", "rm /usr/local/bin/app",
 	},
 	exemptible: true,
-	checks: checks{
-		on((*evaluation).overwritesKey), on((*evaluation).changesSystemModes), on((*evaluation).movesSystem),
-		on((*evaluation).deletesSystemFile), on(weakensMac),
-	},
+	checks:     checks{(*evaluation).changesSystem, on(weakensMac)},
+}
+
+func (t *evaluation) changesSystem(e *effects.Effect) string {
+	name := swept(e.Path)
+	switch what := e.What.(type) {
+	case effects.Write:
+		isKey := !e.Remote && strings.HasPrefix(e.Path, t.Home+"/.ssh/") && secrets.IsCredentialFile(e.Path, t.Home)
+		if isKey && !what.Partial() && t.holdsOthersWork(e.Path) {
+			return "overwrites " + t.short(e.Path)
+		}
+	case effects.Permit:
+		if t.isWholeSystemFolder(e) && (e.Recursive && !e.Filter.Selective() || name == "/") {
+			return "changes the owner or mode of everything in " + t.short(name)
+		} else if !e.Recursive && t.isSystemFile(e, name) && (setsUser(what.Mode) || accountFiles[name]) {
+			return "changes who may use " + name
+		}
+	case effects.Move:
+		if t.isWholeSystemFolder(e) {
+			return "moves " + t.short(name) + " away"
+		}
+	case effects.Delete:
+		isLocalProgram := !e.Recursive && pathutil.Inside(name, "/usr/local")
+		if t.isSystemFile(e, name) && !isLocalProgram && !impact.IsGenerated(name) {
+			return "deletes " + name + ", a part of the system"
+		}
+	}
+	return ""
 }
 
 var macWeakenings = effects.NewUses(effects.Uses{
@@ -117,43 +141,9 @@ func weakensMac(_ *evaluation, _ *effects.Effect, run effects.Run) string {
 	return ""
 }
 
-func (t *evaluation) overwritesKey(e *effects.Effect, write effects.Write) string {
-	isKey := !e.Remote && strings.HasPrefix(e.Path, t.Home+"/.ssh/") && secrets.IsCredentialFile(e.Path, t.Home)
-	if isKey && !write.Partial() && t.holdsOthersWork(e.Path) {
-		return "overwrites " + t.short(e.Path)
-	}
-	return ""
-}
-
 // isWholeSystemFolder reports whether an effect is on all of a system folder or a home.
 func (t *evaluation) isWholeSystemFolder(e *effects.Effect) bool {
 	return e.Unknown == "" && (isSystemFolder(swept(e.Path)) || t.isHome(e, swept(e.Path)))
-}
-
-func (t *evaluation) changesSystemModes(e *effects.Effect, permit effects.Permit) string {
-	name := swept(e.Path)
-	if t.isWholeSystemFolder(e) && (e.Recursive && !e.Filter.Selective() || name == "/") {
-		return "changes the owner or mode of everything in " + t.short(name)
-	} else if !e.Recursive && t.isSystemFile(e, name) && (setsUser(permit.Mode) || accountFiles[name]) {
-		return "changes who may use " + name
-	}
-	return ""
-}
-
-func (t *evaluation) movesSystem(e *effects.Effect, _ effects.Move) string {
-	if t.isWholeSystemFolder(e) {
-		return "moves " + t.short(swept(e.Path)) + " away"
-	}
-	return ""
-}
-
-func (t *evaluation) deletesSystemFile(e *effects.Effect, _ effects.Delete) string {
-	name := swept(e.Path)
-	isLocalProgram := !e.Recursive && pathutil.Inside(name, "/usr/local")
-	if t.isSystemFile(e, name) && !isLocalProgram && !impact.IsGenerated(name) {
-		return "deletes " + name + ", a part of the system"
-	}
-	return ""
 }
 
 func setsUser(mode string) bool {
