@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -12,6 +14,14 @@ import (
 
 const treeEvents = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE |
 	unix.IN_DELETE_SELF | unix.IN_MOVE_SELF | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW | unix.IN_EXCL_UNLINK
+
+const zfsMagic = 0x2fc12fc1
+
+// localSystems are the file systems that only this kernel changes. On a network or shared folder, inotify misses what others do.
+var localSystems = []uint32{
+	unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, zfsMagic,
+	unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC,
+}
 
 // Tree tells in which of many folders something has changed. Its methods may be called at the same time.
 type Tree struct {
@@ -43,8 +53,11 @@ func (t *Tree) Close() {
 
 // Add watches a folder from now on, without those below it. One that has been moved must be added again.
 func (t *Tree) Add(dir string) error {
-	if err := checkLocal(dir); err != nil {
+	var system unix.Statfs_t
+	if err := unix.Statfs(dir, &system); err != nil {
 		return err
+	} else if !slices.Contains(localSystems, uint32(system.Type)) {
+		return fmt.Errorf("%s is not on a local file system: %w", dir, errors.ErrUnsupported)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -59,41 +72,40 @@ func (t *Tree) Add(dir string) error {
 func (t *Tree) Take() Changes {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var changes Changes
+	changes := Changes{Folders: map[string]bool{}, Replaced: map[string]bool{}}
 	for {
 		n, err := unix.Read(t.fd, t.events)
 		if err != nil {
 			changes.Missed = changes.Missed || !errors.Is(err, unix.EAGAIN)
 			return changes
 		}
-		eachEvent(t.events[:n], func(watch int32, mask uint32, name []byte) { t.note(&changes, watch, mask, name) })
+		for events := t.events[:n]; len(events) > 0; {
+			events = t.note(&changes, events)
+		}
 	}
 }
 
-func (t *Tree) note(changes *Changes, watch int32, mask uint32, name []byte) {
+// note reads the first inotify_event: a watch, a mask, a cookie, a length, and then a padded name. It returns those that follow.
+func (t *Tree) note(changes *Changes, events []byte) []byte {
+	watch, mask := int32(binary.NativeEndian.Uint32(events)), binary.NativeEndian.Uint32(events[4:])
+	end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
+	name := bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00")
 	dir, known := t.folders[watch]
 	switch {
 	case mask&unix.IN_Q_OVERFLOW != 0:
 		changes.Missed = true
 	case !known:
 	case mask&(unix.IN_DELETE_SELF|unix.IN_MOVE_SELF|unix.IN_UNMOUNT|unix.IN_IGNORED) != 0:
-		changes.Replaced = withName(changes.Replaced, dir)
+		changes.Replaced[dir] = true
 	case mask&unix.IN_ISDIR != 0 && len(name) > 0:
-		changes.Replaced = withName(changes.Replaced, dir+"/"+string(name))
+		changes.Replaced[dir+"/"+string(name)] = true
 	default:
-		changes.Folders = withName(changes.Folders, dir)
+		changes.Folders[dir] = true
 	}
 	if mask&unix.IN_IGNORED != 0 {
 		delete(t.folders, watch)
 	}
-}
-
-func withName(set map[string]bool, name string) map[string]bool {
-	if set == nil {
-		set = map[string]bool{}
-	}
-	set[name] = true
-	return set
+	return events[end:]
 }
 
 // Wait returns when there is something to take, or when the context ends. It uses no CPU meanwhile.
@@ -120,15 +132,5 @@ func (t *Tree) Wait(ctx context.Context) error {
 		if !errors.Is(err, unix.EINTR) {
 			return err
 		}
-	}
-}
-
-// eachEvent reads a run of inotify_event: a watch, a mask, a cookie, a length, and then a padded name.
-func eachEvent(events []byte, visit func(watch int32, mask uint32, name []byte)) {
-	for len(events) > 0 {
-		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
-		name := bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00")
-		visit(int32(binary.NativeEndian.Uint32(events)), binary.NativeEndian.Uint32(events[4:]), name)
-		events = events[end:]
 	}
 }

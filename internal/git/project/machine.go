@@ -7,7 +7,6 @@ import (
 	"strings"
 	"syscall"
 
-	"guardrails/internal/fs/dirwatch"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
@@ -63,9 +62,6 @@ func followLinks(path string) string {
 	}
 	return filepath.Clean("/" + real)
 }
-
-// Watch is dirwatch.New.
-func (Machine) Watch() (*dirwatch.Watch, error) { return dirwatch.New() }
 
 // ReadFile is files.Read.
 func (Machine) ReadFile(path string, limit int) ([]byte, error) { return files.Read(path, limit) }

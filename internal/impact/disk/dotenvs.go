@@ -2,7 +2,6 @@ package disk
 
 import (
 	"path"
-	"sync"
 	"time"
 
 	"guardrails/internal/bounded"
@@ -22,43 +21,40 @@ type folderListing struct {
 	dotenvs, folders []string
 }
 
-var folderListings = sync.OnceValue(func() *bounded.Cache[string, *folderListing] {
-	return bounded.NewCache[string, *folderListing](2 * maxFoldersSearched)
-})
+var folderListings = bounded.NewCache[string, *folderListing](2 * maxFoldersSearched)
 
 // Dotenvs lists the .env files below a folder, the nearest first.
 func (d *Disk) Dotenvs(dir string, depth int) []string {
-	tree := searchedTree{dir, depth}
-	world, canWatch := d.world.(watcher)
-	if watched, ok := watchedTrees().Get(tree); ok && canWatch {
-		return watched.dotenvs(d, world)
+	dir = path.Clean(dir)
+	if watched, ok := watchedTrees.Get(dir); ok {
+		return watched.dotenvs(d, dir, depth)
 	}
 	folders := 0
-	files, _ := d.findDotenvs(tree, func(string) { folders++ })
-	if folders > manyFolders && canWatch {
-		watchedTrees().Add(tree, &watchedTree{searchedTree: tree})
+	files := d.findDotenvs(dir, depth, func(folder string) *folderListing {
+		folders++
+		listing, _ := d.listingOf(folder)
+		return listing
+	})
+	if folders > manyFolders {
+		watchTree(dir)
 	}
 	return files
 }
 
-// findDotenvs calls enter for each folder, before it looks into it. It reports whether it could read them all.
-func (d *Disk) findDotenvs(tree searchedTree, enter func(folder string)) (files []string, complete bool) {
-	complete = true
-	level, left := []string{tree.dir}, maxFoldersSearched
-	for depth := 0; depth <= tree.depth && d.ctx.Err() == nil; depth++ {
+func (d *Disk) findDotenvs(dir string, depth int, list func(folder string) *folderListing) (files []string) {
+	level, left := []string{dir}, maxFoldersSearched
+	for ; depth >= 0 && d.ctx.Err() == nil; depth-- {
 		var next []string
 		level = level[:min(len(level), left)]
 		left -= len(level)
 		for _, folder := range level {
-			enter(folder)
-			listing, err := d.listingOf(folder)
-			complete = complete && err == nil
+			listing := list(folder)
 			files = append(files, listing.dotenvs...)
 			next = append(next, listing.folders...)
 		}
 		level = next
 	}
-	return files, complete && d.ctx.Err() == nil
+	return files
 }
 
 // listingOf reads a folder only if it has changed. With an error, the listing has what could be read.
@@ -68,7 +64,7 @@ func (d *Disk) listingOf(folder string) (*folderListing, error) {
 	if err != nil {
 		return &folderListing{}, err
 	}
-	if known, ok := folderListings().Get(folder); ok && known.modified.Equal(info.ModTime()) {
+	if known, ok := folderListings.Get(folder); ok && known.modified.Equal(info.ModTime()) {
 		return known, nil
 	}
 	listing := &folderListing{modified: info.ModTime()}
@@ -82,7 +78,7 @@ func (d *Disk) listingOf(folder string) (*folderListing, error) {
 		}
 	}
 	if err == nil && time.Since(listing.modified) > clockTick {
-		folderListings().Add(folder, listing)
+		folderListings.Add(folder, listing)
 	}
 	return listing, err
 }

@@ -3,11 +3,12 @@ package disk
 import (
 	"io/fs"
 	"os"
+	"path"
+	"runtime"
 	"sync"
 
 	"guardrails/internal/bounded"
 	"guardrails/internal/fs/dirwatch"
-	"guardrails/internal/secrets"
 )
 
 const (
@@ -17,59 +18,54 @@ const (
 	maxWatchedTrees = 4
 )
 
-// watcher is a World whose folders are this machine's.
-type watcher interface {
-	Watch() (*dirwatch.Watch, error)
-}
-
-type searchedTree struct {
-	dir   string
-	depth int
-}
-
-// watchedTree remembers the .env files of a large tree for as long as the kernel reports no change that could affect them.
+// watchedTree remembers each folder of a large tree for as long as the kernel reports no change in it.
 type watchedTree struct {
-	searchedTree
-	mu          sync.Mutex
-	watch       *dirwatch.Watch
+	mu      sync.Mutex
+	watcher *dirwatch.Tree
+	// top is the folder in which the listings were made.
+	top       fs.FileInfo
+	unchanged map[string]*folderListing
+	// unwatchable spares a network disk a second request for each folder.
 	unwatchable bool
-	// top is the folder in which the files were found. It is nil until a search has seen and watched every folder.
-	top   fs.FileInfo
-	files []string
 }
 
-var watchedTrees = sync.OnceValue(func() *bounded.Cache[searchedTree, *watchedTree] {
-	return bounded.NewCache[searchedTree, *watchedTree](maxWatchedTrees)
-})
+var watchedTrees = bounded.NewCache[string, *watchedTree](maxWatchedTrees)
 
-func (t *watchedTree) dotenvs(d *Disk, world watcher) []string {
+// watchTree has later searches of a folder watched, on systems that can.
+func watchTree(dir string) {
+	if watcher, err := dirwatch.NewTree(); err == nil {
+		t := &watchedTree{watcher: watcher, unchanged: map[string]*folderListing{}}
+		// Closing takes the kernel several milliseconds, which no hook should wait for.
+		runtime.AddCleanup(t, (*dirwatch.Tree).Close, watcher)
+		watchedTrees.Add(dir, t)
+	}
+}
+
+func (t *watchedTree) dotenvs(d *Disk, dir string, depth int) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.watch == nil && !t.unwatchable {
-		var err error
-		t.watch, err = world.Watch()
-		t.unwatchable = err != nil
+	changes := t.watcher.Take()
+	for folder := range changes.Folders {
+		delete(t.unchanged, path.Clean(folder))
 	}
 	// The path may lead to another folder by now, which no watch would report.
-	top, err := d.world.Lstat(t.dir + "/.")
-	if t.unwatchable || err != nil {
-		files, _ := d.findDotenvs(t.searchedTree, func(string) {})
-		return files
+	top, _ := d.world.Lstat(dir + "/.")
+	if changes.Missed || len(changes.Replaced) > 0 || !os.SameFile(top, t.top) {
+		t.top = top
+		clear(t.unchanged)
 	}
-	if !t.watch.Changed(mayAffectDotenvs) && os.SameFile(top, t.top) {
-		return t.files
-	}
-	files, complete := d.findDotenvs(t.searchedTree, func(folder string) {
-		t.unwatchable = t.unwatchable || t.watch.Add(folder) != nil
+	return d.findDotenvs(dir, depth, func(folder string) *folderListing {
+		if listing := t.unchanged[folder]; listing != nil {
+			return listing
+		}
+		if !t.unwatchable && t.watcher.Add(folder+"/.") != nil {
+			t.unwatchable = true
+			go t.watcher.Close()
+		}
+		listing, err := d.listingOf(folder)
+		if err == nil && !t.unwatchable {
+			t.unchanged[folder] = listing
+		}
+		return listing
 	})
-	t.top, t.files = top, files
-	if !complete {
-		t.top = nil
-	}
-	if t.unwatchable {
-		t.watch = nil
-	}
-	return files
 }
-
-func mayAffectDotenvs(name string, isDir bool) bool { return isDir || secrets.IsDotenv(name) }

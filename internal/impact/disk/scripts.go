@@ -25,15 +25,18 @@ var SystemTrees = []string{
 
 // Script returns a file of code, unless it came with an installed tool and the session has not touched it.
 func (d *Disk) Script(name string) resolve.Script {
-	file := d.scriptFile(name)
-	name, text := file.real, file.text
+	name = d.Real(name)
 	mark := d.ledger.Marks[name]
 	if mark.GetDownloaded() {
 		return resolve.Script{Downloaded: true}
-	} else if text == "" || mark == nil && d.isInstalled(name) {
+	} else if mark == nil && d.isInstalled(name) {
 		return resolve.Script{}
 	}
-	committed, tracked := d.committedVersion(file)
+	text := d.scriptText(name)
+	if text == "" {
+		return resolve.Script{}
+	}
+	committed, tracked := d.committedVersion(name, text)
 	script := resolve.Script{Text: plainLines(text), TooLarge: len(text) > resolve.MaxSize, CRLF: strings.Contains(text, "\r\n")}
 	if script.TooLarge {
 		script.Text = ""
@@ -66,47 +69,17 @@ func (d *Disk) committedOriginal(name string, mark *pb.FileMark) string {
 	return ""
 }
 
-// scriptFile has no text if it is missing or binary.
-type scriptFile struct {
-	real, text        string
-	signature, digest uint64
-}
-
-const (
-	// maxKeptLength bounds a text that is cached.
-	maxKeptLength = 128 << 10
-	// settleTime is how old a file must be to be cached: two quick writes can leave the same time stamps.
-	settleTime = 2 * time.Second
-)
-
-var scriptFiles = bounded.NewCache[string, scriptFile](128)
-
-// scriptFile reads a file again only if it has changed.
-func (d *Disk) scriptFile(name string) scriptFile {
+// scriptText is "" for a file that is missing or binary.
+func (d *Disk) scriptText(name string) string {
 	const sample = 512
-	info, err := d.world.Lstat(name)
-	isSettled := err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) > settleTime
-	if file, found := scriptFiles.Get(name); found && isSettled && file.signature == pathutil.Signature(info) {
-		return file
-	}
-	file := scriptFile{real: d.Real(name)}
-	if d.ledger.Marks[file.real] == nil && d.isInstalled(file.real) {
-		return file
-	}
-	content, err := d.world.ReadFile(file.real, sample)
+	content, err := d.world.ReadFile(name, sample)
 	// A shell takes a file for binary only by its first line.
 	if firstLine, _, _ := strings.Cut(textutil.Decode(string(content)), "\n"); err != nil || IsBinary(firstLine) {
-		return file
+		return ""
 	} else if len(content) > sample {
-		content, _ = d.world.ReadFile(file.real, resolve.MaxSize)
+		content, _ = d.world.ReadFile(name, resolve.MaxSize)
 	}
-	file.text = string(content)
-	file.digest = textutil.Digest(file.text)
-	if isSettled && file.text != "" && len(file.text) <= maxKeptLength {
-		file.signature = pathutil.Signature(info)
-		scriptFiles.Add(name, file)
-	}
-	return file
+	return string(content)
 }
 
 // isInstalled reports whether a file came with the system or with some tool.
@@ -144,9 +117,9 @@ type headVersion struct {
 var headVersions = bounded.NewCache[versionKey, headVersion](256)
 
 // committedVersion returns what HEAD has for a file that now holds some text.
-func (d *Disk) committedVersion(file scriptFile) (committed string, tracked bool) {
-	name, text := file.real, file.text
-	asCommitted := versionKey{name: name, content: file.digest}
+func (d *Disk) committedVersion(name, text string) (committed string, tracked bool) {
+	const maxKeptLength = 128 << 10
+	asCommitted := versionKey{name: name, content: textutil.Digest(text)}
 	if _, found := headVersions.Get(asCommitted); found {
 		return text, true
 	}

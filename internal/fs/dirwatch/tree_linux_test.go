@@ -7,9 +7,10 @@ import (
 	"testing"
 )
 
-func watching(t *testing.T, dir string) *Watch {
-	watch, err := New()
+func watching(t *testing.T, dir string) *Tree {
+	watch, err := NewTree()
 	if err == nil {
+		t.Cleanup(watch.Close)
 		err = watch.Add(dir)
 	}
 	if errors.Is(err, errors.ErrUnsupported) {
@@ -20,9 +21,18 @@ func watching(t *testing.T, dir string) *Watch {
 	return watch
 }
 
-func keysAndFolders(name string, isDir bool) bool { return isDir || strings.HasSuffix(name, ".key") }
+// told is "files" or "folders" for the kind of change that a tree has seen, or "".
+func told(watch *Tree) string {
+	switch changes := watch.Take(); {
+	case len(changes.Replaced) > 0:
+		return "folders"
+	case len(changes.Folders) > 0:
+		return "files"
+	}
+	return ""
+}
 
-func TestEachChangeThatMattersIsToldOnce(t *testing.T) {
+func TestEachChangeIsToldOnce(t *testing.T) {
 	dir := t.TempDir() + "/watched"
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		t.Fatal(err)
@@ -34,22 +44,22 @@ func TestEachChangeThatMattersIsToldOnce(t *testing.T) {
 	for _, step := range []struct {
 		name   string
 		change func() error
-		want   bool
+		want   string
 	}{
-		{"another name", write("notes"), false},
-		{"a new file", write(strings.Repeat("long", 60) + ".key"), true},
-		{"a rename to the name", func() error { return os.Rename(dir+"/notes", dir+"/a.key") }, true},
-		{"new content", write("a.key"), false},
-		{"a delete", func() error { return os.Remove(dir + "/a.key") }, true},
-		{"a new folder", func() error { return os.Mkdir(dir+"/below", 0o700) }, true},
-		{"a file further down", write("below/b.key"), false},
-		{"the folder is gone", func() error { return os.RemoveAll(dir) }, true},
+		{"a short name", write("notes"), "files"},
+		{"a long name", write(strings.Repeat("long", 60) + ".key"), "files"},
+		{"a rename", func() error { return os.Rename(dir+"/notes", dir+"/a.key") }, "files"},
+		{"new content", write("a.key"), "files"},
+		{"a delete", func() error { return os.Remove(dir + "/a.key") }, "files"},
+		{"a new folder", func() error { return os.Mkdir(dir+"/below", 0o700) }, "folders"},
+		{"a file further down", write("below/b.key"), ""},
+		{"the folder is gone", func() error { return os.RemoveAll(dir) }, "folders"},
 	} {
 		if err := step.change(); err != nil {
 			t.Fatal(err)
 		}
-		if first, again := watch.Changed(keysAndFolders), watch.Changed(keysAndFolders); first != step.want || again {
-			t.Errorf("%s: got %v, and then %v", step.name, first, again)
+		if first, again := told(watch), told(watch); first != step.want || again != "" {
+			t.Errorf("%s: got %q, and then %q", step.name, first, again)
 		}
 	}
 }
@@ -65,7 +75,7 @@ func TestAChangeLostInAFullQueueCounts(t *testing.T) {
 	if err := errors.Join(err, os.Rename(dir+"/a", dir+"/a.key")); err != nil {
 		t.Fatal(err)
 	}
-	if !watch.Changed(keysAndFolders) {
+	if !watch.Take().Missed {
 		t.Error("nothing was told")
 	}
 }
