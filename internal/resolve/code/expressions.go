@@ -16,7 +16,7 @@ func (r *reading) evaluate(node *lang.Node) *object {
 	r.Step()
 	r.spent++
 	if r.nesting++; r.nesting > maxNodeDepth {
-		panic(holes.Limit(lang.ErrTooDeep.Error()))
+		panic(lang.TooDeep)
 	}
 	defer func() { r.nesting-- }()
 	if r.flow != scripts.Running {

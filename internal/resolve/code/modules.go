@@ -25,13 +25,7 @@ type codeFile struct {
 }
 
 func parserOf(language lang.Language) func(string) *lang.Node {
-	return func(text string) *lang.Node {
-		tree, err := lang.Parse(language, text)
-		if err != nil {
-			panic(holes.Limit(err.Error()))
-		}
-		return tree
-	}
+	return func(text string) *lang.Node { return lang.Parse(language, text) }
 }
 
 var cachedParsers = map[lang.Language]func(string) *lang.Node{

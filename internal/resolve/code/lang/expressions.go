@@ -16,10 +16,7 @@ var synonyms = map[string]string{"||": "or", "&&": "and", "===": "==", "!==": "!
 
 // expression takes at least one token, unless a Python line has ended.
 func (p *parser) expression() *Node {
-	defer p.leave()
-	if !p.enter() {
-		return p.node(Other)
-	}
+	defer p.enter().leave()
 	left := p.binary(1)
 	switch {
 	case p.language == Python && p.continues("if"):
@@ -66,10 +63,8 @@ func (p *parser) binary(lowest int) *Node {
 }
 
 func (p *parser) unary() *Node {
-	defer p.leave()
+	defer p.enter().leave()
 	switch {
-	case !p.enter():
-		return p.node(Other)
 	case p.accept("!"):
 		return p.node(Not, p.unary())
 	case p.language != JavaScript && p.accept("not"):
@@ -193,10 +188,7 @@ func (p *parser) index(owner *Node, inner *parser) *Node {
 
 func (p *parser) brackets(t token) *Node {
 	inner := p.inside(t)
-	defer p.leave()
-	if !p.enter() {
-		return p.node(Other)
-	} else if t.is("{") && p.language != Python && p.language != JavaScript {
+	if t.is("{") && p.language != Python && p.language != JavaScript {
 		return inner.statements()
 	}
 	items := inner.items()
@@ -247,10 +239,7 @@ func (p *parser) comprehension(element *Node) *Node {
 	if p.language != Python || !p.accept("for") {
 		return element
 	}
-	defer p.leave()
-	if !p.enter() {
-		return element
-	}
+	defer p.enter().leave()
 	target, collection := p.loopTarget(), p.binary(1)
 	condition := p.named(Name, "True")
 	for p.accept("if") {

@@ -2,10 +2,7 @@ package lang
 
 // statement reads one of JavaScript's, and takes at least one token.
 func (p *parser) statement() *Node {
-	defer p.leave()
-	if !p.enter() {
-		return p.node(Block)
-	}
+	defer p.enter().leave()
 	statement := p.bareStatement()
 	p.accept(";")
 	return statement

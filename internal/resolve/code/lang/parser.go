@@ -15,10 +15,10 @@ func (p *parser) inside(brackets token) *parser {
 	return &parser{nesting: p.nesting, language: p.language, tokens: brackets.inner, line: brackets.line}
 }
 
-func (p *parser) more() bool { return len(p.tokens) > 0 && !p.exceeded }
+func (p *parser) more() bool { return len(p.tokens) > 0 }
 
 func (p *parser) peek(ahead int) token {
-	if ahead < len(p.tokens) && !p.exceeded {
+	if ahead < len(p.tokens) {
 		return p.tokens[ahead]
 	}
 	return token{startsLine: true}

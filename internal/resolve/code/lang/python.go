@@ -5,10 +5,7 @@ import "strings"
 // indented reads the Python statements that are indented further than their parent.
 func (p *parser) indented(parent int) *Node {
 	block := p.node(Block)
-	defer p.leave()
-	if !p.enter() {
-		return block
-	}
+	defer p.enter().leave()
 	for p.more() && (!p.peek(0).startsLine || p.peek(0).indent > parent) {
 		block.Parts = append(block.Parts, p.pythonStatement())
 	}

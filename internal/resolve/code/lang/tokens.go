@@ -38,8 +38,9 @@ type tokenizer struct {
 
 var longSigns = strings.Fields(`=== !== ... == != <= >= => -> += -= *= /= := && || ?? ?. ** // ++ --`)
 
-// all reads to the end, past any closing bracket that has no partner.
-func (t *tokenizer) all() []token {
+// tokensOf reads to the end, past any closing bracket that has no partner.
+func tokensOf(language Language, text string) []token {
+	t := tokenizer{nesting: &nesting{}, language: language, rest: text, line: 1}
 	var list []token
 	for t.rest != "" {
 		list = append(list, t.tokens()...)
@@ -49,10 +50,7 @@ func (t *tokenizer) all() []token {
 
 // tokens reads up to a closing bracket or the end.
 func (t *tokenizer) tokens() []token {
-	defer t.leave()
-	if !t.enter() {
-		t.rest = ""
-	}
+	defer t.enter().leave()
 	var list []token
 	isTop := t.depth == 1
 	startsLine, indent := isTop, 0

@@ -3,7 +3,7 @@
 // It is no validator. What it doesn't know becomes an Other node, and reading goes on with the next token.
 package lang
 
-import "errors"
+import "guardrails/internal/resolve/holes"
 
 // Language picks a grammar.
 type Language int
@@ -62,40 +62,31 @@ type Node struct {
 // MaxDepth bounds the nesting of brackets, blocks and operators.
 const MaxDepth = 400
 
-// ErrTooDeep is the only error of Parse.
-var ErrTooDeep = errors.New("it is nested too deeply")
+// TooDeep is the panic of a program that is past MaxDepth.
+const TooDeep = holes.Limit("it is nested too deeply")
 
 // nesting counts the levels that the tokenizer or the parser is in.
-type nesting struct {
-	depth    int
-	exceeded bool
-}
+type nesting struct{ depth int }
 
-// enter reports whether there is room for another level. Either way, leave must follow.
-func (n *nesting) enter() bool {
-	n.depth++
-	n.exceeded = n.exceeded || n.depth > MaxDepth
-	return !n.exceeded
+// enter goes a level down, and returns n for `defer n.enter().leave()`.
+func (n *nesting) enter() *nesting {
+	if n.depth++; n.depth > MaxDepth {
+		panic(TooDeep)
+	}
+	return n
 }
 
 func (n *nesting) leave() { n.depth-- }
 
 // Parse returns a program as a Block.
-func Parse(language Language, text string) (*Node, error) {
-	levels := &nesting{}
-	t := tokenizer{nesting: levels, language: language, rest: text, line: 1}
-	p := parser{nesting: levels, language: language, tokens: t.all()}
-	program := p.statements()
-	if levels.exceeded {
-		return nil, ErrTooDeep
-	}
-	return program, nil
+func Parse(language Language, text string) *Node {
+	p := parser{nesting: &nesting{}, language: language, tokens: tokensOf(language, text)}
+	return p.statements()
 }
 
 // Words returns the names and keywords of a program, each between spaces.
 func Words(language Language, text string) string {
-	t := tokenizer{nesting: &nesting{}, language: language, rest: text}
-	return string(appendWords(nil, t.all()))
+	return string(appendWords(nil, tokensOf(language, text)))
 }
 
 func appendWords(words []byte, tokens []token) []byte {

@@ -1,7 +1,6 @@
 package lang
 
 import (
-	"errors"
 	"strings"
 	"testing"
 )
@@ -23,15 +22,18 @@ func TestReadingGoesOnPastAwkwardText(t *testing.T) {
 		JavaScript: {"x = `${`(`}\nno()`", "x = /[/'(]/g\n", "x = a / b /* no()\n*/", "type A<T> = {\n a: T }", "x = <p>{a}</p>\n"},
 	} {
 		for _, start := range starts {
-			tree, err := Parse(language, start+"\nlast()")
-			if err != nil {
-				t.Fatal(err)
-			}
+			tree := Parse(language, start+"\nlast()")
 			if lines := callLines(tree, map[string]int{}); lines["last"] != 3 || lines["no"] != 0 {
 				t.Errorf("%q: got the calls %v, want only last, on line 3", start, lines)
 			}
 		}
 	}
+}
+
+func panicOf(language Language, text string) (cause any) {
+	defer func() { cause = recover() }()
+	Parse(language, text)
+	return nil
 }
 
 func TestDeepNestingIsRefused(t *testing.T) {
@@ -40,7 +42,7 @@ func TestDeepNestingIsRefused(t *testing.T) {
 		JavaScript: {"[", "!", "a => ", "if (a) ", "`${", "a = "},
 	} {
 		for _, piece := range pieces {
-			if _, err := Parse(language, strings.Repeat(piece, 2*MaxDepth)); !errors.Is(err, ErrTooDeep) {
+			if err := panicOf(language, strings.Repeat(piece, 2*MaxDepth)); err != TooDeep {
 				t.Errorf("%q: got %v", piece, err)
 			}
 		}
