@@ -78,8 +78,6 @@ type Event struct {
 	Kind event.Kind
 	// Batch marks an event that reports the ends of several calls.
 	Batch bool
-	// Optional says that tool calls are still guarded without a hook for it.
-	Optional bool
 	// MaxTimeout, if set, is the longest timeout that the agent allows for it, in the agent's own unit.
 	MaxTimeout float64
 }

@@ -16,13 +16,7 @@ func consult(ctx context.Context, site agent.Site) agent.Obstacles {
 	if program.isBefore(oldestVersion) {
 		found.Add("version "+program.version+" is older than "+oldestVersion+", which the hooks need", "Run claude update.")
 	}
-	var unwired []string
-	for _, event := range program.events() {
-		if event.Optional && len(s.missing) == 0 && !hasHookFor(s.files, event.Name) {
-			unwired = append(unwired, event.Name)
-		}
-	}
-	if unwired != nil {
+	if unwired := hooksOf(s.files).Missing(program.events()); len(s.missing) == 0 && len(unwired) > 0 {
 		found.Add("no Guardrails hook runs for "+strings.Join(unwired, " or ")+", as after an earlier release's install", "")
 	}
 	for _, reason := range program.rejected(ctx, s) {

@@ -23,8 +23,8 @@ const (
 	ConfigEvent = "ConfigChange"
 )
 
-// The optional events are those that earlier releases did not wire.
-var events = agent.Events{
+// neededEvents are those that tool calls can't be guarded without.
+var neededEvents = agent.Events{
 	{Name: "SessionStart", Kind: event.SessionStart},
 	{Name: "UserPromptSubmit", Kind: event.Prompt},
 	{Name: preToolUse, Kind: event.BeforeCall},
@@ -34,11 +34,15 @@ var events = agent.Events{
 	{Name: "Stop", Kind: event.Stop},
 	{Name: "SubagentStop", Kind: event.SubagentStop},
 	{Name: "SessionEnd", Kind: event.SessionEnd},
-	{Name: SkillEvent, Kind: event.BeforeCall, Optional: true},
-	{Name: ConfigEvent, Kind: event.SettingsChange, Optional: true},
-	{Name: "StopFailure", Kind: event.Failure, Optional: true},
-	{Name: "Notification", Kind: event.Waiting, Optional: true},
 }
+
+// events adds those that earlier releases did not wire.
+var events = slices.Concat(neededEvents, agent.Events{
+	{Name: SkillEvent, Kind: event.BeforeCall},
+	{Name: ConfigEvent, Kind: event.SettingsChange},
+	{Name: "StopFailure", Kind: event.Failure},
+	{Name: "Notification", Kind: event.Waiting},
+})
 
 var machineSources = textutil.Set("system loop_wakeup schedule_wakeup poll_event")
 

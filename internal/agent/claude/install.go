@@ -76,7 +76,7 @@ func (f form) hookFor(event string, shim []string) hookfile.Command {
 
 func (form) Unwire(text []byte) ([]byte, error) {
 	settings, edit, err := beginEdit(text)
-	if err != nil || len(settings.Hooks.All()) == 0 && !settings.hasOurStatusLine() {
+	if err != nil || !settings.Hooks.HasOurs() && !settings.hasOurStatusLine() {
 		return text, err
 	}
 	if settings.hasOurStatusLine() {

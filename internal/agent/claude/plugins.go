@@ -96,7 +96,7 @@ func (m machine) hookFiles(folder string) []File {
 	var found []File
 	add := func(path string, hooks hookfile.Hooks) {
 		isKnown := slices.ContainsFunc(found, func(file File) bool { return file.Path == path })
-		if !isKnown && len(hooks.All()) > 0 {
+		if !isKnown && hooks.HasOurs() {
 			expandPluginRoot(hooks, folder)
 			found = append(found, File{Settings: &Settings{Hooks: hooks}, Level: pluginLevel, Path: path})
 		}

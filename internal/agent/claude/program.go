@@ -69,7 +69,7 @@ func (p *program) rejected(ctx context.Context, s state) []string {
 	}
 	// It reads the settings of the folder that it runs in, with no question of trust.
 	dir := p.site.Home
-	if slices.ContainsFunc(s.files, func(f File) bool { return f.Level != agent.User && f.hasHooks() }) {
+	if slices.ContainsFunc(s.files, func(f File) bool { return f.Level != agent.User && f.Hooks.HasOurs() }) {
 		dir = p.site.Root
 	}
 	return p.ask(ctx, "doctor", dir, s.wired, func(out string) (reasons []string) {

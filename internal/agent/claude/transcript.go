@@ -5,12 +5,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"guardrails/internal/agent/payload"
 	"guardrails/internal/agent/transcript"
 	"guardrails/internal/event"
+	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
 
@@ -32,8 +35,38 @@ func (u *usage) tokens() int64 {
 	return u.Input + u.CacheRead + u.CacheWrite
 }
 
-// record is the part of a transcript's line that tells of the context.
-type record[Content any] struct {
+type block struct {
+	Type      string         `json:"type"`
+	Text      string         `json:"text"`
+	ID        string         `json:"id"`
+	Name      string         `json:"name"`
+	Input     payload.Input  `json:"input"`
+	ToolUseID string         `json:"tool_use_id"`
+	Failed    bool           `json:"is_error"`
+	Content   jsontext.Value `json:"content"`
+}
+
+// blocks is a message's content, of which a plain string is the short form.
+type blocks []block
+
+func (b *blocks) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '"' {
+		return json.UnmarshalDecode(decoder, (*[]block)(b))
+	}
+	*b = blocks{{Type: "text"}}
+	return json.UnmarshalDecode(decoder, &(*b)[0].Text)
+}
+
+// entry is a line of a transcript.
+type entry struct {
+	Time    string `json:"timestamp"`
+	Dir     string `json:"cwd"`
+	Agent   string `json:"agentId"`
+	Meta    bool   `json:"isMeta"`
+	Summary bool   `json:"isCompactSummary"`
+	Origin  struct {
+		Kind string `json:"kind"`
+	} `json:"origin"`
 	Type      string `json:"type"`
 	Subtype   string `json:"subtype"`
 	Sidechain bool   `json:"isSidechain"`
@@ -43,7 +76,7 @@ type record[Content any] struct {
 		Model      string                `json:"model"`
 		StopReason string                `json:"stop_reason"`
 		Usage      usage                 `json:"usage"`
-		Content    Content               `json:"content"`
+		Content    blocks                `json:"content"`
 	} `json:"message"`
 	Compaction struct {
 		Trigger string `json:"trigger"`
@@ -56,23 +89,35 @@ type record[Content any] struct {
 	} `json:"attachment"`
 }
 
-func (r *record[Content]) reading() event.Reading {
-	switch {
-	case r.Subtype == "compact_boundary" && r.Compaction.Trigger == "auto":
-		return event.Reading{Compacted: true, AutoCompactedAt: r.Compaction.Tokens}
-	case r.Subtype == "compact_boundary":
+func (e *entry) reading() event.Reading {
+	switch model := e.Message.Model; {
+	case e.Subtype == "compact_boundary" && e.Compaction.Trigger == "auto":
+		return event.Reading{Compacted: true, AutoCompactedAt: e.Compaction.Tokens}
+	case e.Subtype == "compact_boundary":
 		return event.Reading{Compacted: true}
-	case r.Type == "assistant" && r.Message.Model != "<synthetic>" && r.Message.Usage.tokens() > 0:
-		model := r.Message.Model
-		return event.Reading{Tokens: r.Message.Usage.tokens(), Model: payload.Identifier(model), FixedWindow: windowsOf(model) == onlySmall}
+	case e.Type == "assistant" && model != "<synthetic>" && e.Message.Usage.tokens() > 0:
+		return event.Reading{Tokens: e.Message.Usage.tokens(), Model: payload.Identifier(model), FixedWindow: windowsOf(model) == onlySmall}
 	}
-	return event.Reading{ChosenModel: payload.Identifier(r.Attachment.Identity.Model)}
+	return event.Reading{ChosenModel: payload.Identifier(e.Attachment.Identity.Model), Expansion: e.expansion()}
 }
 
-// skipped is a JSON value that is passed over.
-type skipped struct{}
+// maxExpansionLength bounds what is passed on of a command's text.
+const maxExpansionLength = 16 << 10
 
-func (*skipped) UnmarshalJSON([]byte) error { return nil }
+// notExpansions start the other texts that Claude Code adds to a conversation.
+var notExpansions = []string{"<local-command-", "<system-reminder", "Caveat:", "Stop hook feedback", "[Image", "Continue from where"}
+
+// expansion is the text that a slash command or a skill stood for, if the entry holds one.
+func (e *entry) expansion() string {
+	if !e.Meta || e.Sidechain || e.Type != "user" || len(e.Message.Content) == 0 {
+		return ""
+	}
+	text := strings.TrimSpace(e.Message.Content[0].Text)
+	if textutil.StartsWithAny(text, notExpansions...) {
+		return ""
+	}
+	return textutil.Head(text, maxExpansionLength)
+}
 
 // isProgress spots, undecoded, the lines that repeat a subagent's work. They are most of a transcript's bytes.
 func isProgress(line []byte) bool {
@@ -96,48 +141,31 @@ func readingsIn(lines []byte, ofSubagent bool) []event.Reading {
 			}
 			continue
 		}
-		readings = append(readings, textsIn(line)...)
-		if !contains(line, `"usage"`, `"compact_boundary"`, `"modelId"`) {
+		var e entry
+		mayTell := contains(line, `"usage"`, `"compact_boundary"`, `"modelId"`, `"isMeta":true`, `"type":"text"`)
+		if !mayTell || json.Unmarshal(line, &e, payload.Lenient) != nil || e.Sidechain && !ofSubagent {
 			continue
 		}
-		var r record[skipped]
-		if json.Unmarshal(line, &r, payload.Lenient) != nil || r.Sidechain && !ofSubagent {
-			continue
-		}
-		if reading := r.reading(); reading != (event.Reading{}) {
+		if reading := e.reading(); reading != (event.Reading{}) {
 			readings = append(readings, reading)
 		}
-		if _, rest, found := bytes.Cut(line, []byte(`"type":"tool_use","id":"`)); found {
-			id, _, _ := bytes.Cut(rest, []byte(`"`))
-			readings = append(readings, r.issued(string(id))...)
+		for _, b := range e.Message.Content {
+			if b.Type == "tool_use" {
+				readings = append(readings, e.issued(b.ID)...)
+			} else if b.Type == "text" && e.Type == "assistant" && !e.Sidechain {
+				readings = append(readings, transcript.Said(b.Text))
+			}
 		}
 	}
 	return readings
 }
 
 // issued ties a call to the message that holds it, if that has an id.
-func (r *record[Content]) issued(callID string) []event.Reading {
-	if r.Message.ID.Value == "" {
+func (e *entry) issued(callID string) []event.Reading {
+	if e.Message.ID.Value == "" {
 		return nil
 	}
-	return []event.Reading{{Issued: payload.Identifier(callID), Reply: payload.Identifier(r.Message.ID.Value)}}
-}
-
-// textsIn returns what the model wrote in a line, or the text that a slash command or a skill stood for.
-func textsIn(line []byte) []event.Reading {
-	var e entry
-	if !contains(line, `"isMeta":true`, `"type":"text"`) || json.Unmarshal(line, &e, payload.Lenient) != nil {
-		return nil
-	} else if text := e.expansion(); text != "" {
-		return []event.Reading{{Expansion: text}}
-	}
-	var readings []event.Reading
-	for _, b := range e.Message.Content {
-		if b.Type == "text" && e.Type == "assistant" && !e.Sidechain {
-			readings = append(readings, transcript.Said(b.Text))
-		}
-	}
-	return readings
+	return []event.Reading{{Issued: payload.Identifier(callID), Reply: payload.Identifier(e.Message.ID.Value)}}
 }
 
 func contains(line []byte, anyOf ...string) bool {

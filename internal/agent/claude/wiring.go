@@ -34,7 +34,7 @@ func stateAt(site agent.Site) state {
 
 // stateOf reads the wiring from settings files, for a Claude Code that starts with an environment.
 func stateOf(all []File, environment map[string]string) state {
-	s := state{files: all, missing: missingEvents(all)}
+	s := state{files: all, missing: hooksOf(all).Missing(neededEvents)}
 	for _, file := range all {
 		if len(file.Hooks.Ours(preToolUse)) > 0 {
 			s.wired = append(s.wired, file.Path)
@@ -45,34 +45,28 @@ func stateOf(all []File, environment map[string]string) state {
 	}
 	running := slices.Clone(all)
 	for _, candidate := range switchesOf(all, environment) {
-		if slices.ContainsFunc(all, func(file File) bool { return file.hasHooks() && candidate.stops(file) }) {
+		if slices.ContainsFunc(all, func(file File) bool { return file.Hooks.HasOurs() && candidate.stops(file) }) {
 			s.off = append(s.off, candidate)
 			running = slices.DeleteFunc(running, candidate.stops)
 		}
 	}
 	// An administrator's hooks, or a plugin's, may still cover every event.
-	if len(missingEvents(running)) == 0 {
+	if len(hooksOf(running).Missing(neededEvents)) == 0 {
 		s.off = nil
 	}
 	return s
 }
 
-func missingEvents(all []File) []string {
-	var missing []string
-	for _, event := range events {
-		if !event.Optional && !hasHookFor(all, event.Name) {
-			missing = append(missing, event.Name)
+// hooksOf puts the hooks of several files together, as Claude Code runs them all.
+func hooksOf(all []File) hookfile.Hooks {
+	hooks := hookfile.Hooks{}
+	for _, file := range all {
+		for event, groups := range file.Hooks {
+			hooks[event] = append(hooks[event], groups...)
 		}
 	}
-	return missing
+	return hooks
 }
-
-func hasHookFor(all []File, event string) bool {
-	return slices.ContainsFunc(all, func(file File) bool { return len(file.Hooks.Ours(event)) > 0 })
-}
-
-// hasHooks counts even a hook of ours that is filtered or switched off.
-func (f File) hasHooks() bool { return len(f.Hooks.All()) > 0 }
 
 // faults says why Claude Code would not run our hooks.
 func (s state) faults() agent.Obstacles {
@@ -83,7 +77,7 @@ func (s state) faults() agent.Obstacles {
 			add(file.Fault.Error(), health.SettingsUnreadable)
 		}
 	}
-	if !slices.ContainsFunc(s.files, File.hasHooks) {
+	if !hooksOf(s.files).HasOurs() {
 		add("Claude Code's settings have no Guardrails hooks", health.NotWired)
 	} else if len(s.missing) > 0 {
 		add("no Guardrails hook runs for every "+strings.Join(s.missing, ", ")+s.filter(), health.NotWired)
@@ -117,11 +111,9 @@ func (s state) filter() string {
 func inspect(site agent.Site) agent.Wiring {
 	s := stateAt(site)
 	wiring := agent.Wiring{Found: len(s.files) > 0, Faults: s.faults(), HookVariables: map[string]string{}}
-	var hooks []hookfile.Hooks
 	for _, file := range s.files {
-		hooks = append(hooks, file.Hooks)
 		// A file that can't be read may have our hooks.
-		wiring.Expected = wiring.Expected || file.hasHooks() || file.Fault != nil
+		wiring.Expected = wiring.Expected || file.Hooks.HasOurs() || file.Fault != nil
 		ofProject := file.Level == agent.Project || file.Level == agent.Local
 		for name, value := range file.Variables() {
 			// A project's PATH or LD_PRELOAD would choose what doctor runs.
@@ -140,7 +132,7 @@ func inspect(site agent.Site) agent.Wiring {
 			wiring.Gates = append(wiring.Gates, gate)
 		}
 	}
-	wiring.Timeout = hookfile.ShortestTimeout(events, time.Second, hooks...)
+	wiring.Timeout = hooksOf(s.files).Timeout(events, time.Second)
 	return wiring
 }
 

@@ -7,13 +7,11 @@ import (
 	"testing"
 )
 
-// hooksFor is the value of "hooks" that an install with no optional events writes.
+// hooksFor is the value of "hooks" that an install with only the needed events writes.
 func hooksFor(program string) string {
 	var events []string
-	for _, event := range Agent.Events {
-		if !event.Optional {
-			events = append(events, `"`+event.Name+`": [{"hooks": [{"type": "command", "command": "`+program+`"}]}]`)
-		}
+	for _, event := range neededEvents {
+		events = append(events, `"`+event.Name+`": [{"hooks": [{"type": "command", "command": "`+program+`"}]}]`)
 	}
 	return "{" + strings.Join(events, ",") + "}"
 }

@@ -22,13 +22,11 @@ import (
 // shellTools are the model's names for what hooks call Bash, in this and earlier releases.
 var shellTools = textutil.Set("exec_command shell_command shell")
 
-type history struct{ ofSubagent bool }
-
 func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, error) {
-	return transcript.Play(text, emit, nil, new(history).read)
+	return transcript.Play(text, emit, nil, readRecord)
 }
 
-func (h *history) read(p *transcript.Player, r *record) {
+func readRecord(p *transcript.Player, r *record) {
 	body := &r.Payload
 	id := payload.Identifier(body.CallID.Value)
 	p.At(r.Time)
@@ -36,13 +34,13 @@ func (h *history) read(p *transcript.Player, r *record) {
 	switch cmp.Or(body.Type, r.Type) {
 	case "session_meta":
 		p.Dir = body.Dir.Value
-		h.ofSubagent = h.ofSubagent || strings.Contains(string(body.Source), "subagent")
+		p.OfSubagent = p.OfSubagent || strings.Contains(string(body.Source), "subagent")
 	case "turn_context":
 		p.Dir = cmp.Or(body.Dir.Value, p.Dir)
 	case "user_message":
-		h.prompt(p, body.Message.Value)
+		p.Prompt(body.Message.Value, !machinePrompts.Match(body.Message.Value))
 	case "item_completed":
-		h.readItem(p, &body.Item.Value)
+		readItem(p, &body.Item.Value)
 	case "function_call":
 		p.Begin(functionCall(id, body.Namespace.Value, body.Name.Value, body.Arguments.Value))
 	case "custom_tool_call":
@@ -56,16 +54,13 @@ func (h *history) read(p *transcript.Player, r *record) {
 	}
 }
 
-func (h *history) prompt(p *transcript.Player, text string) {
-	p.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: !h.ofSubagent && !machinePrompts.Match(text)})
-}
-
 // readItem takes prompts, and the calls that a model's JavaScript made, which have no other record.
-func (h *history) readItem(p *transcript.Player, done *item) {
+func readItem(p *transcript.Player, done *item) {
 	var call event.Call
 	switch {
 	case done.Type == "UserMessage":
-		h.prompt(p, payload.TextOf(done.Content))
+		text := payload.TextOf(done.Content)
+		p.Prompt(text, !machinePrompts.Match(text))
 		return
 	case !strings.HasPrefix(done.ID, "exec-"):
 		return

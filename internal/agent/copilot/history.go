@@ -26,7 +26,7 @@ func readRecord(p *transcript.Player, r *record) {
 		p.Dir = cmp.Or(data.Context.Value.Dir, data.Dir.Value, p.Dir)
 	case "user.message":
 		isTyped := r.Subagent == "" && !data.Autopilot.Value && cmp.Or(data.Source.Value, "user") == "user"
-		p.Emit(&event.Event{Kind: event.Prompt, Text: data.Content.Value, FromPerson: isTyped && !machinePrompts.Match(data.Content.Value)})
+		p.Prompt(data.Content.Value, isTyped && !machinePrompts.Match(data.Content.Value))
 	case "assistant.message":
 		if r.endsTurn() {
 			p.Emit(&event.Event{Kind: event.Stop, Text: data.Content.Value})

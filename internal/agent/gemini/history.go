@@ -49,8 +49,7 @@ const maxRemembered = 1024
 const rewriteTime = 200 * time.Millisecond
 
 type history struct {
-	ofSubagent bool
-	done       []string
+	done []string
 	// compactedAt is when the turns that a compaction keeps were written again, under new ids.
 	compactedAt time.Time
 }
@@ -60,7 +59,7 @@ func readHistory(text io.Reader, emit func(*event.Event, int)) (agent.Counts, er
 }
 
 func (h *history) read(p *transcript.Player, m *message) {
-	h.ofSubagent = h.ofSubagent || m.Kind == "subagent"
+	p.OfSubagent = p.OfSubagent || m.Kind == "subagent"
 	when, _ := time.Parse(time.RFC3339Nano, m.Time)
 	if m.Type == "gemini" && m.reading().Compacted {
 		h.compactedAt = when
@@ -96,7 +95,7 @@ func (h *history) readUser(p *transcript.Player, m *message) {
 	}
 	p.EndTurn()
 	p.At(m.Time)
-	p.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: fromPerson && !h.ofSubagent})
+	p.Prompt(text, fromPerson)
 }
 
 func (h *history) readCall(p *transcript.Player, use *toolCall) {

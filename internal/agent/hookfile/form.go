@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,7 +15,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"guardrails/internal/agent"
-	"guardrails/internal/event"
 	"guardrails/internal/fs/files"
 )
 
@@ -38,11 +36,6 @@ func ShellCommand(words []string) (string, error) {
 		}
 	}
 	return strings.Join(quoted, " "), nil
-}
-
-// ShellWords reads back what ShellCommand wrote.
-func ShellWords(command string) ([]string, error) {
-	return shell.Fields(command, func(string) string { return "" })
 }
 
 // Wire is part of agent.Form.
@@ -76,55 +69,18 @@ func (f Form) Unwire(text []byte) ([]byte, error) {
 
 // Read says how far a file's text has our hooks.
 func (f Form) Read(text []byte) (Wired, error) {
-	var wired Wired
 	hooks, err := Parse(text)
-	if err != nil {
-		return wired, err
-	}
-	for _, event := range f.Events {
-		if len(hooks.Ours(event.Name)) == 0 {
-			wired.Missing = append(wired.Missing, event.Name)
-		}
-	}
-	wired.Timeout = ShortestTimeout(f.Events, f.Unit, hooks)
+	wired := Wired{Missing: hooks.Missing(f.Events), Timeout: hooks.Timeout(f.Events, f.Unit)}
 	if gates := hooks.Ours(f.Events.Gate()); len(gates) > 0 {
-		wired.Shim, err = ShellWords(gates[0].Command)
+		wired.Shim, err = shell.Fields(gates[0].Command, func(string) string { return "" })
 	}
 	return wired, err
-}
-
-// ShortestTimeout returns an agent.Wiring's Timeout. Where an event has several hooks of ours, the longest counts.
-func ShortestTimeout(events agent.Events, unit time.Duration, all ...Hooks) (seconds float64) {
-	for _, known := range events {
-		var longest float64
-		for _, hooks := range all {
-			for _, hook := range hooks.Ours(known.Name) {
-				longest = max(longest, cmp.Or(hook.TimeoutSec, hook.Timeout*unit.Seconds(), math.Inf(1)))
-			}
-		}
-		isAroundCall := known.Kind == event.BeforeCall || known.Kind == event.AfterCalls
-		if isAroundCall && longest > 0 && !math.IsInf(longest, 1) {
-			seconds = min(longest, cmp.Or(seconds, longest))
-		}
-	}
-	return seconds
 }
 
 // Describe lists our hooks in a file's text, for agent.Guarded.
 func (f Form) Describe(text string) []string {
 	hooks, _ := Parse([]byte(text))
 	return hooks.Describe(f.Events)
-}
-
-// Describe lists our hooks for some events.
-func (h Hooks) Describe(events agent.Events) []string {
-	var described []string
-	for _, event := range events {
-		for _, hook := range h.Ours(event.Name) {
-			described = append(described, fmt.Sprint(event.Name, hook))
-		}
-	}
-	return described
 }
 
 // Wired is how far a file has our hooks.

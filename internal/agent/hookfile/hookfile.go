@@ -4,17 +4,23 @@ package hookfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
+	"guardrails/internal/agent"
+	"guardrails/internal/event"
 	"guardrails/internal/fs/files"
 	"guardrails/internal/text/textutil"
 )
@@ -72,19 +78,46 @@ func (h Hooks) Ours(event string) []Command {
 	return ours
 }
 
-// All returns our hooks for any event, whatever limits them.
-func (h Hooks) All() []Command {
-	var ours []Command
-	for _, groups := range h {
-		for _, group := range groups {
-			for _, hook := range group.Hooks {
-				if hook.IsOurs() {
-					ours = append(ours, hook)
-				}
-			}
+// HasOurs reports whether any event has a hook of ours, whatever limits it.
+func (h Hooks) HasOurs() bool {
+	groups := slices.Concat(slices.Collect(maps.Values(h))...)
+	return slices.ContainsFunc(groups, func(group Group) bool { return slices.ContainsFunc(group.Hooks, Command.IsOurs) })
+}
+
+// Missing names the events that have no hook of ours.
+func (h Hooks) Missing(events agent.Events) (names []string) {
+	for _, known := range events {
+		if len(h.Ours(known.Name)) == 0 {
+			names = append(names, known.Name)
 		}
 	}
-	return ours
+	return names
+}
+
+// Timeout is that of an agent.Wiring. Where an event has several hooks of ours, the longest counts.
+func (h Hooks) Timeout(events agent.Events, unit time.Duration) (seconds float64) {
+	for _, known := range events {
+		var longest float64
+		for _, hook := range h.Ours(known.Name) {
+			longest = max(longest, cmp.Or(hook.TimeoutSec, hook.Timeout*unit.Seconds(), math.Inf(1)))
+		}
+		isAroundCall := known.Kind == event.BeforeCall || known.Kind == event.AfterCalls
+		if isAroundCall && longest > 0 && !math.IsInf(longest, 1) {
+			seconds = min(longest, cmp.Or(seconds, longest))
+		}
+	}
+	return seconds
+}
+
+// Describe lists our hooks for some events.
+func (h Hooks) Describe(events agent.Events) []string {
+	var described []string
+	for _, event := range events {
+		for _, hook := range h.Ours(event.Name) {
+			described = append(described, fmt.Sprint(event.Name, hook))
+		}
+	}
+	return described
 }
 
 // WithoutMark drops the byte order mark of UTF-8. A file in UTF-16 stays as it is, and fails to parse: the agents expect UTF-8.

@@ -71,7 +71,7 @@ func parse(p agent.Payload) *agent.Hook {
 	if err := payload.Decode(p, &in); err != nil {
 		// The plugin puts these members before the arguments.
 		names := payload.Names{Event: "hook", Session: "root", Dir: "directory", Tool: "tool"}
-		return payload.Unreadable(p, err, events, names, replier{}.reply)
+		return payload.Unreadable(p, err, events, names, new(hookInput).reply)
 	}
 	session := payload.SessionID(cmp.Or(in.Input.Session.Value, in.Input.Event.Value.Properties.Session))
 	root := cmp.Or(payload.Identifier(in.Root.Value), session)
@@ -82,7 +82,6 @@ func parse(p agent.Payload) *agent.Hook {
 	if use := in.Usage.Value; use.Tokens > 0 || use.Window > 0 {
 		ev.Readings = []event.Reading{{Tokens: use.Tokens, Window: use.Window, Model: payload.Identifier(use.Model)}}
 	}
-	var answers replier
 	switch {
 	case ev.Kind == event.Prompt:
 		ev.Text = in.prompt()
@@ -97,15 +96,14 @@ func parse(p agent.Payload) *agent.Hook {
 		call := newCall(in.Input.toolUse, in.Input.Args, in.Servers.Value)
 		in.Output.finish(&call)
 		ev.Calls = []event.Call{call}
-		answers = replier{output: in.Output.Output, content: in.Output.Content}
 	case in.Hook == "event":
 		in.readBusEvent(&ev)
-		answers.output = payload.Quote(in.Input.Event.Value.Properties.Part.State.Error)
+		in.Output.Output = payload.Quote(in.Input.Event.Value.Properties.Part.State.Error)
 	}
 	if ev.Kind == 0 {
 		return nil
 	}
-	return payload.Checked(&agent.Hook{Event: ev, Reply: answers.reply}, p)
+	return payload.Checked(&agent.Hook{Event: ev, Reply: in.reply}, p)
 }
 
 // prompt leaves out the parts that OpenCode added, such as the text of a file.
@@ -167,19 +165,16 @@ type hookOutput struct {
 	Content jsontext.Value `json:"content,omitzero"`
 }
 
-// replier answers one event.
-type replier struct{ output, content jsontext.Value }
-
-func (r replier) reply(findings []detectors.Finding) []byte {
+func (in *hookInput) reply(findings []detectors.Finding) []byte {
 	answer := agent.NewAnswer(findings)
 	out := hookOutput{Context: answer.Context, Notice: answer.NoticeWithRefusal(), Halt: answer.Halt}
 	if answer.Verdict >= detectors.Ask {
 		out.Decision, out.Reason = "deny", answer.Reason
 	}
-	if answer.Rewrite != nil && len(r.content) > 0 {
-		out.Content = payload.Rewrite(r.content, answer.Rewrite)
-	} else if answer.Rewrite != nil && len(r.output) > 0 {
-		out.Output = payload.Rewrite(r.output, answer.Rewrite)
+	if answer.Rewrite != nil && len(in.Output.Content) > 0 {
+		out.Content = payload.Rewrite(in.Output.Content, answer.Rewrite)
+	} else if answer.Rewrite != nil && len(in.Output.Output) > 0 {
+		out.Output = payload.Rewrite(in.Output.Output, answer.Rewrite)
 	}
 	return agent.JSONLine(out)
 }

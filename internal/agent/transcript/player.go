@@ -28,6 +28,8 @@ type Player struct {
 	Dir string
 	// Subagent makes the next events and readings. It is empty for the main agent.
 	Subagent string
+	// OfSubagent says that the whole transcript is a subagent's, so no prompt in it is the person's.
+	OfSubagent bool
 	// Said is the main agent's last message, while nothing has followed it. SaidLine, if set, is where its Stop is reported.
 	Said     string
 	SaidLine int
@@ -83,6 +85,11 @@ func (p *Player) emitAt(line int, subagent string, ev *event.Event) {
 	ev.Time, ev.Dir, ev.Subagent, ev.Readings = p.now, p.Dir, subagent, p.readings[subagent]
 	delete(p.readings, subagent)
 	p.send(ev, line)
+}
+
+// Prompt reports a prompt.
+func (p *Player) Prompt(text string, fromPerson bool) {
+	p.Emit(&event.Event{Kind: event.Prompt, Text: text, FromPerson: fromPerson && !p.OfSubagent})
 }
 
 // EndTurn reports a Stop, if the main agent's last step was a message.
