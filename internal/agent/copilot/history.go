@@ -39,12 +39,12 @@ func readRecord(p *transcript.Player, r *record) {
 }
 
 func (r *record) finish(call *event.Call) {
-	if failure := r.Data.Error.Value; !r.Data.Success.Value {
+	if failure := r.Data.Error; !r.Data.Success.Value {
 		fail(call, failure.Text("message"), failure.Text("code"))
 		return
 	}
 	// What hooks had to say is recorded as part of the output.
 	guidance := "\n\nTool \"" + call.Tool + "\" succeeded. Additional guidance from postToolUse hooks:"
-	output, _, _ := strings.Cut(r.Data.Result.Value.Text("content"), guidance)
+	output, _, _ := strings.Cut(r.Data.Result.Text("content"), guidance)
 	succeed(call, output)
 }

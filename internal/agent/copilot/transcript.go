@@ -29,18 +29,18 @@ type record struct {
 		Context payload.Loose[struct {
 			Dir string `json:"cwd"`
 		}] `json:"context"`
-		Usage     payload.Loose[usage]         `json:"usage"`
-		Content   payload.Loose[string]        `json:"content"`
-		Message   payload.Loose[string]        `json:"message"`
-		Source    payload.Loose[string]        `json:"source"`
-		Autopilot payload.Loose[bool]          `json:"isAutopilotContinuation"`
-		Requests  payload.Loose[[]struct{}]    `json:"toolRequests"`
-		CallID    payload.Loose[string]        `json:"toolCallId"`
-		Tool      payload.Loose[string]        `json:"toolName"`
-		Arguments jsontext.Value               `json:"arguments"`
-		Success   payload.Loose[bool]          `json:"success"`
-		Result    payload.Loose[payload.Input] `json:"result"`
-		Error     payload.Loose[payload.Input] `json:"error"`
+		Usage     payload.Loose[usage]      `json:"usage"`
+		Content   payload.Loose[string]     `json:"content"`
+		Message   payload.Loose[string]     `json:"message"`
+		Source    payload.Loose[string]     `json:"source"`
+		Autopilot payload.Loose[bool]       `json:"isAutopilotContinuation"`
+		Requests  payload.Loose[[]struct{}] `json:"toolRequests"`
+		CallID    payload.Loose[string]     `json:"toolCallId"`
+		Tool      payload.Loose[string]     `json:"toolName"`
+		Arguments jsontext.Value            `json:"arguments"`
+		Success   payload.Loose[bool]       `json:"success"`
+		Result    payload.Input             `json:"result"`
+		Error     payload.Input             `json:"error"`
 	} `json:"data"`
 }
 
@@ -93,7 +93,7 @@ func isUseful(line []byte) bool {
 var readingsIn = transcript.ByLine(isUseful, func(r *record) event.Reading {
 	reading := r.reading()
 	// When a command in the background ends, Copilot reads its output with no hook. What a hook has seen is recorded as masked.
-	reading.Unhooked = r.Data.Result.Value.Text("content")
+	reading.Unhooked = r.Data.Result.Text("content")
 	return reading
 })
 

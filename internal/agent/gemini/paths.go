@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"guardrails/internal/event"
-	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/fs/files"
 )
 
 // correctPaths names the file that Gemini CLI will use, which may not be the one that the model wrote. A hook gets only the latter.
@@ -22,7 +22,7 @@ func correctPaths(call *event.Call, dir string) {
 }
 
 func meantPaths(op *event.Operation, dir string) []string {
-	exists := func(name string) bool { return pathutil.Exists(pathutil.OS{}, filepath.Join(dir, name)) }
+	exists := func(name string) bool { return files.Exists(filepath.Join(dir, name)) }
 	name := decodePath(op.Path)
 	if name == "" || filepath.IsAbs(name) || !filepath.IsAbs(dir) {
 		return []string{name}

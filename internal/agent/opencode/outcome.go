@@ -12,10 +12,10 @@ import (
 
 // result is what a tool returned: Output from OpenCode's own, or Content from an MCP server's.
 type result struct {
-	Output   jsontext.Value               `json:"output"`
-	Content  jsontext.Value               `json:"content"`
-	IsError  payload.Loose[bool]          `json:"isError"`
-	Metadata payload.Loose[payload.Input] `json:"metadata"`
+	Output   jsontext.Value      `json:"output"`
+	Content  jsontext.Value      `json:"content"`
+	IsError  payload.Loose[bool] `json:"isError"`
+	Metadata payload.Input       `json:"metadata"`
 }
 
 func (r *result) finish(call *event.Call) {
@@ -25,7 +25,7 @@ func (r *result) finish(call *event.Call) {
 		call.Output = payload.TextOf(r.Content)
 	}
 	// The exit code is null for a command that was killed.
-	exit := string(r.Metadata.Value["exit"])
+	exit := string(r.Metadata["exit"])
 	searches := call.Action() == event.Search || call.Action() == event.List
 	switch {
 	case r.IsError.Value, call.Action() == event.Shell && exit != "" && exit != "0":
@@ -33,7 +33,7 @@ func (r *result) finish(call *event.Call) {
 	case searches && strings.HasPrefix(call.Output, "No files found"):
 		call.Outcome = event.FoundNothing
 	}
-	call.Created = string(r.Metadata.Value["exists"]) == "false"
+	call.Created = string(r.Metadata["exists"]) == "false"
 	if call.Action() == event.Shell && call.Output == "(no output)" {
 		call.Output = ""
 	}

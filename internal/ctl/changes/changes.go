@@ -163,7 +163,7 @@ func countFile(s *report.Session, contents *checkpoint.Reader, name string, edit
 	file := report.File{Path: journal.Path(name), Uncounted: s.Changes.Files >= maxCompared}
 	short := pathutil.Relative(file.Path, s.Worktree, "")
 	isOldTest := checks.IsTest(short) && edits[0].before.Kind == checkpoint.File
-	skips, isEdited := 0, file.Uncounted && isMeant(edits)
+	skips, isEdited := 0, false
 	for _, e := range edits {
 		if file.Uncounted {
 			break
@@ -171,7 +171,6 @@ func countFile(s *report.Session, contents *checkpoint.Reader, name string, edit
 		before, hasBefore := contents.Text(e.before, maxFileSize)
 		after, hasAfter := contents.Text(e.after, maxFileSize)
 		if file.Uncounted = !hasBefore || !hasAfter; file.Uncounted {
-			isEdited = isMeant(edits)
 			break
 		}
 		added, removed := countLines(before, after)
@@ -181,6 +180,9 @@ func countFile(s *report.Session, contents *checkpoint.Reader, name string, edit
 			isEdited = isEdited || e.isMeant && withoutLayout(before) != withoutLayout(after)
 		}
 	}
+	if file.Uncounted {
+		isEdited = slices.ContainsFunc(edits, func(e edit) bool { return e.isMeant })
+	}
 	if isOldTest && isEdited {
 		s.EditedTests.Add(file.Path)
 	}
@@ -188,10 +190,6 @@ func countFile(s *report.Session, contents *checkpoint.Reader, name string, edit
 		s.AddWeakening(journal.Weakening{Way: string(worklog.Skipped), File: short})
 	}
 	addFile(&s.Changes, file)
-}
-
-func isMeant(edits []edit) bool {
-	return slices.ContainsFunc(edits, func(e edit) bool { return e.isMeant })
 }
 
 // withoutLayout drops what a formatter changes, for one that is not known as such.
@@ -227,6 +225,7 @@ func addFile(c *report.Changes, file report.File) {
 func countLines(before, after string) (added, removed int) {
 	// Past this many changed lines the diff library gives up, and calls all the rest changed.
 	const maxExact = 100
+	lineCount := func(text string) int { return len(slices.Collect(strings.Lines(text))) }
 	for _, change := range udiff.Lines(before, after) {
 		added += lineCount(change.New)
 		removed += lineCount(before[change.Start:change.End])
@@ -251,11 +250,4 @@ func countLinesInAnyOrder(before, after string) (added, removed int) {
 		removed += max(-count, 0)
 	}
 	return added, removed
-}
-
-func lineCount(text string) int {
-	if text == "" {
-		return 0
-	}
-	return strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 }

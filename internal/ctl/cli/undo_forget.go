@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"guardrails/internal/checkpoint"
-	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/git/project"
 	"guardrails/internal/text/textutil"
 )
@@ -49,7 +49,7 @@ func (a *app) printPurge(path string, purge checkpoint.Purge, force bool) {
 		}
 		a.printf("%s the copy of %s (%s).\n", state, clean(holder.Title), place)
 	}
-	if purge.InGit || pathutil.Exists(pathutil.OS{}, path) {
+	if purge.InGit || files.Exists(path) {
 		a.printf("The project or its commits still have it. It will be copied again, unless the policy has it in exclude under [checkpoints].\n")
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/ctl/install"
-	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/socket"
 )
 
@@ -115,7 +115,7 @@ func (r *uninstaller) removeService(ctx context.Context) error {
 			r.printf("Deleted %s.\n", r.short(dir))
 		}
 	}
-	if copies := checkpoint.In(r.dirs.State).Dir(); pathutil.Exists(pathutil.OS{}, copies) {
+	if copies := checkpoint.In(r.dirs.State).Dir(); files.Exists(copies) {
 		r.printf("The copies for undo in %s hold secrets, such as your .env files.\n", r.short(copies))
 		r.printf("To remove them, run guardrailsctl uninstall --purge, or delete that folder.\n")
 	}

@@ -43,12 +43,10 @@ type Finding struct {
 
 // Result is the replay of one transcript.
 type Result struct {
-	Agent           *agent.Agent
-	File            string
-	Bytes           int64
-	Calls, BadLines int
-	Findings        []Finding
-	Err             error
+	Bytes int64
+	agent.Counts
+	Findings []Finding
+	Err      error
 }
 
 // Transcripts lists the files that some paths name, and the .jsonl files below the folders.
@@ -111,12 +109,12 @@ func (r *Replayer) Run(ctx context.Context, transcripts []string, report func(*R
 }
 
 func (r *Replayer) replay(ctx context.Context, path string) *Result {
-	result := &Result{Agent: agents.Default(), File: path}
 	file, info, err := files.Open(path)
-	if result.Err = err; err != nil {
-		return result
+	if err != nil {
+		return &Result{Err: err}
 	}
 	defer file.Close()
+	result := &Result{Bytes: info.Size()}
 	// Closing the file ends a replay that is cancelled.
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 	judge := engine.Engine{
@@ -126,7 +124,6 @@ func (r *Replayer) replay(ctx context.Context, path string) *Result {
 	transcript := bufio.NewReaderSize(file, startSize)
 	start, _ := transcript.Peek(startSize)
 	sender := authorOf(start)
-	result.Agent = sender
 	emit := func(ev *event.Event, line int) {
 		ev.Agent, ev.Session = sender.Name, "replay"
 		if in.Root == "" && filepath.IsAbs(ev.Dir) {
@@ -147,11 +144,10 @@ func (r *Replayer) replay(ctx context.Context, path string) *Result {
 			}
 		}
 	}
-	counts, err := agents.SetupOf(sender).History.Read(transcript, emit)
+	result.Counts, err = agents.SetupOf(sender).History.Read(transcript, emit)
 	if err != nil {
 		result.Err = fmt.Errorf("%s: %w", path, cmp.Or(ctx.Err(), err))
 	}
-	result.Bytes, result.Calls, result.BadLines = info.Size(), counts.Calls, counts.BadLines
 	return result
 }
 

@@ -229,33 +229,40 @@ func newSession(s *pb.SessionStatus, lostWork bool, now time.Time) Session {
 		}
 		session.Recent = append(session.Recent, Call{call.GetTool(), call.GetSummary(), outcome})
 	}
-	var recent Decision
 	if last := s.GetLastFinding(); last != nil {
 		session.LastFinding = &Decision{"", timeOf(last.GetUnixNano()), s.GetId(), last.GetVerdict(), last.GetSignal(), last.GetText()}
-		if now.Sub(session.LastFinding.Time) < recentFor {
-			recent = *session.LastFinding
-		}
 	}
-	// The most urgent comes last. Only a loss outlasts its session.
-	isLive := !s.GetEnded()
-	for urgency, need := range []struct {
+	session.urgency, session.Needs = needOf(s, lostWork, now)
+	return session
+}
+
+// needOf says why the person should look at a session, if they should. Only a loss outlasts its session.
+func needOf(s *pb.SessionStatus, lostWork bool, now time.Time) (urgency int, why string) {
+	if s.GetEnded() {
+		s = nil
+	}
+	recent := s.GetLastFinding()
+	if now.Sub(timeOf(recent.GetUnixNano())) >= recentFor {
+		recent = nil
+	}
+	// The most urgent comes last.
+	for i, need := range []struct {
 		holds bool
 		words string
 	}{
-		{true, ""},
-		{isLive && s.GetCriticalTokens() > 0 && s.GetTokens() >= s.GetCriticalTokens(), "needs /compact"},
-		{isLive && s.GetDrift() == "OFF_TRACK", "off track"},
-		{isLive && (recent.Signal == "action-loop" || recent.Signal == "drift-zone"), "may be stuck"},
-		{isLive && recent.Verdict == "deny", "refused a call"},
+		{s.GetCriticalTokens() > 0 && s.GetTokens() >= s.GetCriticalTokens(), "needs /compact"},
+		{s.GetDrift() == "OFF_TRACK", "off track"},
+		{recent.GetSignal() == "action-loop" || recent.GetSignal() == "drift-zone", "may be stuck"},
+		{recent.GetVerdict() == "deny", "refused a call"},
 		{lostWork, "lost work"},
-		{isLive && s.GetAsking(), "waiting for you"},
-		{isLive && s.GetUnreported() > 0, "not guarded"},
+		{s.GetAsking(), "waiting for you"},
+		{s.GetUnreported() > 0, "not guarded"},
 	} {
 		if need.holds {
-			session.urgency, session.Needs = urgency, need.words
+			urgency, why = i+1, need.words
 		}
 	}
-	return session
+	return urgency, why
 }
 
 func (s *Session) folder() string { return cmp.Or(s.Worktree, s.Project) }
