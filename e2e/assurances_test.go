@@ -75,3 +75,12 @@ func TestStatusCountsTheCopiesInASmallStore(t *testing.T) {
 		w.neverSays(status, "holds 0 KB")
 	}
 }
+
+func TestAnAgentThatIsTooOldForTheHooksGetsNoAllClear(t *testing.T) {
+	h := newInstallHome(t)
+	h.standIn("claude", "echo '2.1.99 (Claude Code)'")
+	installed := h.ctl("install")
+	h.says(installed, "not protected yet: version 2.1.99 is older")
+	h.neverSays(installed, "Guardrails is on")
+	h.says(h.ctlFails("report", "--check"), "NOT protected", "2.1.99 is older")
+}

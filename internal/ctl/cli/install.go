@@ -91,7 +91,7 @@ func (i *installer) run(ctx context.Context) error {
 			return err
 		}
 	}
-	i.advise(plans, bin)
+	i.advise(ctx, plans, bin)
 	return nil
 }
 
@@ -166,13 +166,13 @@ func (i *installer) describe(ctx context.Context, plans []install.Plan, bin stri
 	}
 }
 
-func (i *installer) advise(plans []install.Plan, bin string) {
+func (i *installer) advise(ctx context.Context, plans []install.Plan, bin string) {
 	i.printf("\n")
 	installation := i.installation()
 	settings, isPaused := installation.Config, !installation.PausedUntil().IsZero()
 	isProtected := health.Protected(settings.Problems, isPaused)
 	for _, plan := range plans {
-		obstacles := plan.Inspect().Obstacles
+		obstacles := installation.StandingOf(ctx, plan.Target).Causes
 		for _, obstacle := range obstacles {
 			i.printf("%s is not protected yet: %s. %s\n", plan.Title, clean(obstacle.Cause), clean(obstacle.Step))
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,7 +36,7 @@ func (a *app) activityReport() *cobra.Command {
 			a.lookFirst(cmd.Context())
 			made, err := report.Build(cmd.Context(), query)
 			if err == nil {
-				made.AllClear = !a.warnOfBrokenHooks() && made.AllClear
+				made.AllClear = !a.warnOfBrokenHooks(cmd.Context()) && made.AllClear
 				err = changes.Count(cmd.Context(), query, made)
 			}
 			switch {
@@ -79,11 +78,11 @@ func (a *app) activityReport() *cobra.Command {
 }
 
 // warnOfBrokenHooks is for the report, which can't know of work that no hook saw.
-func (a *app) warnOfBrokenHooks() (warned bool) {
+func (a *app) warnOfBrokenHooks(ctx context.Context) (warned bool) {
+	installation := a.installation()
 	for _, target := range a.targets() {
-		wiring := target.Inspect()
-		if causes := slices.Concat(wiring.Faults, wiring.Obstacles); wiring.Expected && len(causes) > 0 {
-			warn(target.Title + " is NOT protected, so its work may be missing here: " + causes[0].Cause + ". Run guardrailsctl doctor.")
+		if s := installation.StandingOf(ctx, target); s.Expected && len(s.Causes) > 0 {
+			warn(s.Title + " is NOT protected, so its work may be missing here: " + s.Causes[0].Cause + ". Run guardrailsctl doctor.")
 			warned = true
 		}
 	}

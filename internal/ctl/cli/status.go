@@ -41,14 +41,14 @@ func (a *app) wantsColour() bool {
 // statusOf adds to the daemon's status, which is nil without one, what only this shell can see. Needs may be nil.
 func (a *app) statusOf(ctx context.Context, status *pb.StatusResponse, needs *report.Report) *view.Report {
 	installation := a.installation()
-	installation.UseCache = true
 	settings, pausedUntil := installation.Config, installation.PausedUntil()
 	var problems []*pb.Problem
 	var standings []view.Agent
 	for _, standing := range installation.Standings(ctx) {
-		problems = append(problems, standing.Problems...)
+		own := standing.Problems()
+		problems = append(problems, own...)
 		if standing.Expected || standing.Found {
-			protected := standing.Expected && health.Protected(slices.Concat(standing.Problems, settings.Problems), !pausedUntil.IsZero())
+			protected := standing.Expected && health.Protected(slices.Concat(own, settings.Problems), !pausedUntil.IsZero())
 			standings = append(standings, view.Agent{Name: standing.Name, Title: standing.Title, Protected: protected})
 		}
 	}

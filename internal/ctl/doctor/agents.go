@@ -17,12 +17,12 @@ import (
 	pb "guardrails/proto/guardrails/v1"
 )
 
-// Standing is whether one agent is guarded. status shows it too.
+// Standing is whether one agent is guarded. Every command that says so goes by it.
 type Standing struct {
 	install.Target
 	agent.Wiring
-	// Problems say why an expected agent would not run our hooks. The last ofProgram of them were reported by its own program.
-	Problems  []*pb.Problem
+	// Causes say why it would not run our hooks. The last ofProgram of them were reported by its own program.
+	Causes    agent.Obstacles
 	ofProgram int
 }
 
@@ -30,65 +30,66 @@ type Standing struct {
 func (in *Installation) Standings(ctx context.Context) []Standing {
 	var all []Standing
 	for _, target := range install.Targets(in.Environment, in.Dirs, in.Root) {
-		all = append(all, Standing{Target: target, Wiring: target.Inspect()})
+		all = append(all, in.StandingOf(ctx, target))
 	}
 	if !slices.ContainsFunc(all, func(s Standing) bool { return s.Expected }) {
 		all[0].Expected = true
 	}
-	for i := range all {
-		s := &all[i]
-		s.Found, s.Site.UseCache = s.Found || s.IsOnPath(), in.UseCache
-		if s.Expected {
-			s.findProblems(ctx, float64(in.Config.Budget))
-		}
-	}
 	return all
 }
 
-func (s *Standing) findProblems(ctx context.Context, budget float64) {
-	obstacles := slices.Concat(s.Faults, s.Obstacles)
-	if s.Timeout > 0 && s.Timeout <= budget {
+// StandingOf looks at one agent.
+func (in *Installation) StandingOf(ctx context.Context, target install.Target) Standing {
+	s := Standing{Target: target, Wiring: target.Inspect()}
+	s.Found, s.Site.UseCache = s.Found || s.IsOnPath(), !in.isExamining
+	s.Causes = slices.Concat(s.Faults, s.Obstacles)
+	if budget := float64(in.Config.Budget); s.Timeout > 0 && s.Timeout <= budget {
 		const format = "the hook's timeout of %g s is not above the budget of %g s, and a hook that times out lets the call through"
-		obstacles.Add(fmt.Sprintf(format, s.Timeout, budget), "")
+		s.Causes.Add(fmt.Sprintf(format, s.Timeout, budget), "")
 	}
 	for _, gate := range s.Gates {
 		if len(gate.Command) > 0 && filepath.IsAbs(gate.Command[0]) && filepath.Base(gate.Command[0]) == hookfile.ShimName {
 			if err := install.CheckBeside(project.Machine{}.Real(gate.Command[0]), "guardrailsd"); err != nil && len(s.Faults) == 0 {
-				obstacles.Add(err.Error(), "")
+				s.Causes.Add(err.Error(), "")
 			}
 		}
 	}
 	if s.Setup.Consult != nil && len(s.Gates) > 0 {
 		answers := s.Setup.Consult(ctx, s.Site)
-		obstacles, s.ofProgram = append(obstacles, answers...), len(answers)
+		s.Causes, s.ofProgram = append(s.Causes, answers...), len(answers)
 	}
-	for _, obstacle := range obstacles {
-		s.Problems = append(s.Problems, s.problem(obstacle))
-	}
+	return s
 }
 
-// problem names the agent, unless that is the default one.
-func (s *Standing) problem(o agent.Obstacle) *pb.Problem {
-	o.Step = cmp.Or(o.Step, "Run "+s.InstallCommand()+".")
-	if !s.IsDefault() {
-		o.Cause = s.Title + " is not protected: " + o.Cause
-		if !s.IsOnPath() {
-			o.Step += " If you don't use " + s.Title + ", run guardrailsctl uninstall --agent " + s.Name + "."
-		}
+// Problems are the causes of an expected agent. They name it, unless it is the default one.
+func (s *Standing) Problems() (problems []*pb.Problem) {
+	if !s.Expected {
+		return nil
 	}
-	return agent.Obstacle{Cause: textutil.Line(o.Cause, 540), Step: textutil.Line(o.Step, 800)}.Problem()
+	for _, o := range s.Causes {
+		o.Step = cmp.Or(o.Step, "Run "+s.InstallCommand()+".")
+		if !s.IsDefault() {
+			o.Cause = s.Title + " is not protected: " + o.Cause
+			if !s.IsOnPath() {
+				o.Step += " If you don't use " + s.Title + ", run guardrailsctl uninstall --agent " + s.Name + "."
+			}
+		}
+		problems = append(problems, agent.Obstacle{Cause: textutil.Line(o.Cause, 540), Step: textutil.Line(o.Step, 800)}.Problem())
+	}
+	return problems
 }
 
 func (in *Installation) wiring(ctx context.Context, s *Standing) {
-	name, ofFiles := strings.ToLower(s.Title), len(s.Problems)-s.ofProgram
-	for _, problem := range s.Problems[ofFiles:] {
+	name, problems := strings.ToLower(s.Title), s.Problems()
+	ofFiles := len(problems) - s.ofProgram
+	for _, problem := range problems[ofFiles:] {
 		in.problem(name, problem)
 	}
 	switch {
 	case s.Expected && s.IsDefault():
-		in.report("hooks", s.Problems[:ofFiles], "wired in "+strings.Join(s.Files(), " and "))
+		in.report("hooks", problems[:ofFiles], "wired in "+strings.Join(s.Files(), " and "))
 	case s.Expected:
-		in.report(name, s.Problems[:ofFiles], s.Title+" is wired, and nothing is seen to keep it from running its hooks")
+		in.report(name, problems[:ofFiles], s.Title+" is wired, and nothing is seen to keep it from running its hooks")
 	case s.Found:
 		in.Note(name, s.Title+" is here, and is not guarded", "Run "+s.InstallCommand()+".")
 	}

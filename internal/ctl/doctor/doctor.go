@@ -44,15 +44,15 @@ type Installation struct {
 	Dir, Root   string
 	Config      *config.Config
 
-	// UseCache lets a cached answer of an agent's program stand in for a new one.
-	UseCache bool
-
-	checks   []Check
-	problems []*pb.Problem
+	// isExamining has the agents' programs asked anew. Otherwise a cached answer will do.
+	isExamining bool
+	checks      []Check
+	problems    []*pb.Problem
 }
 
 // Examine runs every check, and gives the verdict.
 func (in *Installation) Examine(ctx context.Context) (checks []Check, protected bool) {
+	in.isExamining = true
 	standings := in.Standings(ctx)
 	for _, standing := range standings {
 		in.wiring(ctx, &standing)
