@@ -13,6 +13,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git"
 	"guardrails/internal/impact"
 	"guardrails/internal/impact/disk"
 	"guardrails/internal/impact/ownership"
@@ -118,6 +119,7 @@ func (e *Engine) learnSecrets(ctx context.Context, request *Request) (known *sec
 	place := secrets.Place{Home: e.Dirs.Home}
 	if !request.ProjectHidden {
 		place.Root, place.Main = request.Project.Root, request.Project.Name
+		place.Repo = git.In(e.World, place.Root)
 		if dir := request.Event.Dir; dir != place.Root {
 			// The search of a large project may not get this far.
 			place.Named = []string{path.Join(dir, ".env"), path.Join(dir, ".env.local")}

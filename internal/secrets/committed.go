@@ -2,7 +2,6 @@ package secrets
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -11,9 +10,10 @@ import (
 // gitTime bounds the search of a commit. A value that is not found in that time counts as a secret.
 const gitTime = 400 * time.Millisecond
 
-// Git is a Disk that can also search commits. The values go to git's standard input, as any user can read its arguments.
-type Git interface {
-	GitWithInput(ctx context.Context, dir, input string, args ...string) (string, error)
+// Repo is the part of git.Repo that tells which values are committed.
+type Repo interface {
+	Head(ctx context.Context) string
+	Search(ctx context.Context, commit string, texts []string) string
 }
 
 // commitCache remembers which values one commit holds.
@@ -23,35 +23,32 @@ type commitCache struct {
 	holds  map[string]bool
 }
 
-// holding returns those of the values that are in HEAD.
-func (c *commitCache) holding(ctx context.Context, git Git, root string, values []string) map[string]bool {
+// mark sets those of the values to true that are in HEAD.
+func (c *commitCache) mark(ctx context.Context, repo Repo, values map[string]bool) {
 	// Output is rewritten after the event's own context has ended.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gitTime)
 	defer cancel()
-	head, err := git.GitWithInput(ctx, root, "", "rev-parse", "--verify", "--quiet", "HEAD")
-	if err != nil {
-		return nil
+	head := repo.Head(ctx)
+	if head == "" {
+		return
 	}
 	c.Lock()
 	defer c.Unlock()
-	if head = strings.TrimSpace(head); head != c.commit {
+	if head != c.commit {
 		c.commit, c.holds = head, map[string]bool{}
 	}
-	// git grep takes one pattern a line, so it can't look for a value of several.
-	unknown := slices.DeleteFunc(slices.Clone(values), func(value string) bool {
-		_, known := c.holds[value]
-		return known || strings.ContainsAny(value, "\n\x00")
-	})
-	if len(unknown) > 0 {
-		input := strings.Join(unknown, "\n") + "\n"
-		found, _ := git.GitWithInput(ctx, root, input, "grep", "--no-color", "-h", "-o", "-I", "-F", "-f", "-", head, "--")
-		for _, value := range unknown {
-			c.holds[value] = strings.Contains(found, value)
+	var unknown []string
+	for value := range values {
+		// git grep takes one pattern a line, so it can't look for a value of several.
+		if holds, isKnown := c.holds[value]; isKnown || strings.ContainsAny(value, "\n\x00") {
+			values[value] = holds
+		} else {
+			unknown = append(unknown, value)
 		}
 	}
-	held := map[string]bool{}
-	for _, value := range values {
-		held[value] = c.holds[value]
+	found := repo.Search(ctx, head, unknown)
+	for _, value := range unknown {
+		c.holds[value] = strings.Contains(found, value)
+		values[value] = c.holds[value]
 	}
-	return held
 }

@@ -33,39 +33,28 @@ const (
 	dotenvOwner
 )
 
-var (
-	prefixFinder        = sync.OnceValue(newPrefixFinder)
-	prefixAndStemFinder = sync.OnceValue(func() *finder {
-		f := newPrefixFinder()
-		for _, stem := range nameStems {
-			for _, spelling := range []string{stem, strings.ToUpper(stem), strings.ToUpper(stem[:1]) + stem[1:]} {
-				f.add(needle{text: spelling, owner: stemOwner})
-			}
-		}
-		for _, program := range passwordPrograms {
-			f.add(needle{text: program, owner: programOwner})
-		}
-		f.add(needle{text: ".env", owner: dotenvOwner})
-		return f
-	})
-)
-
-func newPrefixFinder() *finder {
+// prefixFinder finds each place at which a scan looks closer.
+var prefixFinder = sync.OnceValue(func() *finder {
 	f := newFinder(minPrefixLength)
 	for i, p := range patterns {
 		for _, prefix := range p.prefixes {
 			f.add(needle{text: prefix, owner: i})
 		}
 	}
+	for _, stem := range nameStems {
+		for _, spelling := range []string{stem, strings.ToUpper(stem), strings.ToUpper(stem[:1]) + stem[1:]} {
+			f.add(needle{text: spelling, owner: stemOwner})
+		}
+	}
+	for _, program := range passwordPrograms {
+		f.add(needle{text: program, owner: programOwner})
+	}
+	f.add(needle{text: ".env", owner: dotenvOwner})
 	return f
-}
+})
 
 // scan reads a text once. It returns the secrets of a known format, and those that only a name or a common format gives away.
 func scan(text string, what search) (formats, named []Match) {
-	prefixes := prefixFinder
-	if what&byName != 0 {
-		prefixes = prefixAndStemFinder
-	}
 	var done, nameEnd, tableEnd, commandEnd, hitEnd int
 	// look reads no text twice in the same way, which keeps the time linear.
 	look := func(find func(string, int) ([]Match, int), start int, end *int) {
@@ -75,9 +64,9 @@ func scan(text string, what search) (formats, named []Match) {
 			named = append(named, found...)
 		}
 	}
-	for start, prefix := range prefixes().all(text) {
+	for start, prefix := range prefixFinder().all(text) {
 		switch {
-		case start < done:
+		case start < done, prefix.owner < 0 && what&byName == 0:
 		case prefix.owner == stemOwner:
 			look(namedAt, start, &nameEnd)
 			look(columnsAt, start, &tableEnd)

@@ -14,9 +14,9 @@ var passwordPrograms = []string{"mysql", "mariadb", "mongo", "curl", "sshpass", 
 // argumentsAt returns the random passwords in the command that starts at a position, and where the search goes on.
 func argumentsAt(text string, start int) (matches []Match, end int) {
 	line, _, _ := strings.Cut(text[start:min(start+maxLineLength, len(text))], "\n")
-	for _, span := range findPasswords(line) {
-		if value := line[span.Start:span.End]; isGenerated(value) && isOpaque(value) && !strings.ContainsAny(value, " ([{") {
-			matches = append(matches, Match{Kind: "password", Start: start + span.Start, End: start + span.End})
+	for _, found := range findPasswords(line) {
+		if value := line[found.Start:found.End]; isGenerated(value) && isOpaque(value) && !strings.ContainsAny(value, " ([{") {
+			matches = append(matches, Match{Kind: "password", Start: start + found.Start, End: start + found.End})
 		}
 	}
 	return matches, start + len(line)

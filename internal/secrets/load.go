@@ -31,6 +31,8 @@ type Place struct {
 	Main string
 	// Named are paths that a call touches. Credential files among them are learned at once, however deep they lie.
 	Named []string
+	// Repo is the one at Root. Without it, committed values count as secrets too.
+	Repo Repo
 }
 
 // stamp tells whether a file has changed. It is zero for one that is missing.
@@ -81,8 +83,8 @@ func Load(ctx context.Context, disk Disk, place Place) *Set {
 		// This is done each time, as other projects' values may have pushed these out.
 		remembered.add(set.values)
 	}
-	if git, ok := disk.(Git); ok && place.Root != "" {
-		set.committed = func(values []string) map[string]bool { return p.commits.holding(ctx, git, place.Root, values) }
+	if place.Repo != nil && place.Root != "" {
+		set.markCommitted = func(values map[string]bool) { p.commits.mark(ctx, place.Repo, values) }
 	}
 	return &set
 }

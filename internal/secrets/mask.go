@@ -26,55 +26,18 @@ func MaskKnown(text string) string {
 	return Replace(text, merge(append(remembered.all().FindWithFormats(text), remembered.findWords(text)...)))
 }
 
-// findSplit finds the known values and formats that a shell's quotes divide, as in 'abc'"def".
+// findSplit finds the known values and formats that a shell's quotes divide.
 func findSplit(text string) []Match {
-	joined, quotes := withoutInnerQuotes(text)
-	if quotes == nil {
+	joined, moved := withoutInnerQuotes(text)
+	if len(moved) == 0 {
 		return nil
 	}
-	matches := append(remembered.all().Find(joined), Find(joined)...)
-	for i := range matches {
-		match := &matches[i]
-		for _, quote := range quotes {
-			if length := quote[1] - quote[0]; quote[0] <= match.Start {
-				match.Start, match.End = match.Start+length, match.End+length
-			} else if quote[0] < match.End {
-				match.End += length
-			}
-		}
-	}
-	return matches
-}
-
-// withoutInnerQuotes takes out the runs of quotes that lie inside a word, and says where each began and ended.
-func withoutInnerQuotes(text string) (joined string, quotes [][2]int) {
-	inWord := func(i int) bool { return i >= 0 && i < len(text) && (isAlphanumeric(rune(text[i])) || text[i] == '_') }
-	var kept strings.Builder
-	done := 0
-	for i := 0; i < len(text); i++ {
-		if text[i] != '"' && text[i] != '\'' || !inWord(i-1) {
-			continue
-		}
-		if end := len(text) - len(strings.TrimLeft(text[i:], `"'`)); inWord(end) {
-			kept.WriteString(text[done:i])
-			quotes, done = append(quotes, [2]int{i, end}), end
-		}
-	}
-	if quotes == nil {
-		return text, nil
-	}
-	return kept.String() + text[done:], quotes
+	return moved.back(remembered.all().FindWithFormats(joined))
 }
 
 // maskArguments masks the passwords in any command that the text holds.
 func maskArguments(text string) string {
-	var matches []Match
-	for _, span := range findPasswords(text) {
-		if !isInMarker(text, span.Start, span.End) {
-			matches = append(matches, Match{Kind: kindUnknown, Start: span.Start, End: span.End})
-		}
-	}
-	return Replace(text, matches)
+	return Replace(text, slices.DeleteFunc(findPasswords(text), func(match Match) bool { return isInMarker(text, match.Start, match.End) }))
 }
 
 // Excerpt makes outside text fit to show or store: secrets masked, on one line, at most limit characters.

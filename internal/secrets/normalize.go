@@ -16,9 +16,13 @@ type offset struct {
 // offsets lead from normalized text back to the original.
 type offsets []offset
 
-// start skips what was dropped just before a position, and end does not.
-func (o offsets) start(position int) int {
-	return o.from(sort.Search(len(o), func(i int) bool { return o[i].plain > position }), position)
+// back moves matches to their places in the original. What was dropped just before or after one is left out of it.
+func (o offsets) back(matches []Match) []Match {
+	for i, match := range matches {
+		next := sort.Search(len(o), func(n int) bool { return o[n].plain > match.Start })
+		matches[i].Start, matches[i].End = o.from(next, match.Start), o.end(match.End)
+	}
+	return matches
 }
 
 func (o offsets) end(position int) int {
@@ -36,23 +40,42 @@ func (o offsets) from(next, position int) int {
 	return o[next-1].original + position - o[next-1].plain
 }
 
-var startsEscape = [256]bool{'\n': true, '\r': true, '\x1b': true, '%': true, '\\': true}
+var (
+	startsEscape = [256]bool{'\n': true, '\r': true, '\x1b': true, '%': true, '\\': true}
+	isQuote      = [256]bool{'"': true, '\'': true}
+)
 
 // normalize drops line breaks with their indentation, terminal codes and backslashes, and decodes %XX and \u00XX.
 func normalize(text string) (string, offsets) {
+	return unescape(text, &startsEscape, func(i int) (int, byte) { return escape(text[i:]) })
+}
+
+// withoutInnerQuotes drops the quotes that divide a word in a shell, as in 'abc'"def".
+func withoutInnerQuotes(text string) (string, offsets) {
+	inWord := func(i int) bool { return i >= 0 && i < len(text) && (isAlphanumeric(rune(text[i])) || text[i] == '_') }
+	return unescape(text, &isQuote, func(i int) (int, byte) {
+		if !inWord(i - 1) {
+			return 0, 0
+		} else if end := len(text) - len(strings.TrimLeft(text[i:], `"'`)); inWord(end) {
+			return end - i, 0
+		}
+		return 0, 0
+	})
+}
+
+// unescape has each place measured at which an escape may start. decoded is the byte that it stands for, or 0 if it is dropped.
+func unescape(text string, mayStart *[256]bool, measure func(i int) (length int, decoded byte)) (string, offsets) {
 	const usualGap = 24
-	i := nextEscape(text, 0)
-	if i == len(text) {
-		return text, nil
-	}
 	var plain strings.Builder
-	plain.Grow(len(text))
-	moved := make(offsets, 0, len(text)/usualGap)
+	var moved offsets
 	done := 0
-	for ; i < len(text); i = nextEscape(text, max(i+1, done)) {
-		length, decoded := escape(text[i:])
+	for i := nextOf(mayStart, text, 0); i < len(text); i = nextOf(mayStart, text, max(i+1, done)) {
+		length, decoded := measure(i)
 		if length == 0 {
 			continue
+		} else if moved == nil {
+			plain.Grow(len(text))
+			moved = make(offsets, 0, len(text)/usualGap)
 		}
 		plain.WriteString(text[done:i])
 		if decoded != 0 {
@@ -61,18 +84,21 @@ func normalize(text string) (string, offsets) {
 		done = i + length
 		moved = append(moved, offset{plain.Len(), done, decoded != 0})
 	}
+	if moved == nil {
+		return text, nil
+	}
 	plain.WriteString(text[done:])
 	return plain.String(), moved
 }
 
-func nextEscape(text string, i int) int {
-	for i < len(text) && !startsEscape[text[i]] {
+func nextOf(signs *[256]bool, text string, i int) int {
+	for i < len(text) && !signs[text[i]] {
 		i++
 	}
 	return i
 }
 
-// escape measures the escape that a text starts with. decoded is the byte that it stands for, or 0 if it is dropped.
+// escape measures the one that a text starts with.
 func escape(text string) (length int, decoded byte) {
 	switch text[0] {
 	case '%':

@@ -2,7 +2,6 @@ package secrets
 
 import (
 	"slices"
-	"sort"
 	"strings"
 )
 
@@ -15,32 +14,28 @@ const (
 	wrapping = "\"'`[],\\ \r\n"
 )
 
-// passwordSpan is a password at text[Start:End].
-type passwordSpan struct{ Start, End int }
+// span is a word at text[start:end].
+type span struct{ start, end int }
 
 // findPasswords returns the passwords in the commands that a text holds, in order. The text may be prose, code or a command that
 // was cut short, none of which a shell's parser takes, so it is only split into words.
-func findPasswords(text string) []passwordSpan {
-	spans := passwordsAt(text, 0, maxQuoteDepth)
-	sort.Slice(spans, func(i, j int) bool { return spans[i].Start < spans[j].Start })
-	return spans
-}
+func findPasswords(text string) []Match { return merge(passwordsFrom(text, 0, maxQuoteDepth)) }
 
-func passwordsAt(text string, base, depth int) []passwordSpan {
-	var spans, bounds []passwordSpan
+func passwordsFrom(text string, from, depth int) (matches []Match) {
+	var bounds []span
 	var words []string
-	for i := 0; i < len(text); i++ {
+	for i := from; i < len(text); i++ {
 		bounds, i = splitCommand(bounds[:0], text, i)
 		words = slices.Grow(words[:0], len(bounds))
 		for _, word := range bounds {
-			words = append(words, text[word.Start:word.End])
+			words = append(words, text[word.start:word.end])
 		}
 		for _, at := range locatePasswords(words) {
 			word := bounds[at.word]
-			start := word.End - len(strings.TrimLeft(text[word.Start+at.offset:word.End], `"'`))
+			start := word.end - len(strings.TrimLeft(text[word.start+at.offset:word.end], `"'`))
 			isVariable := strings.HasPrefix(text[start:], "$") && text[start-1] != '\''
-			if start < word.End && !isVariable {
-				spans = append(spans, passwordSpan{base + start, base + word.End})
+			if start < word.end && !isVariable {
+				matches = append(matches, Match{Kind: kindUnknown, Start: start, End: word.end})
 			}
 			words[at.word] = ""
 		}
@@ -51,15 +46,15 @@ func passwordsAt(text string, base, depth int) []passwordSpan {
 				if quote < 0 || strings.ContainsFunc(word[:quote], isBlank) {
 					quote = -1
 				}
-				spans = append(spans, passwordsAt(word[quote+1:], base+bounds[n].Start+quote+1, depth-1)...)
+				matches = append(matches, passwordsFrom(text[:bounds[n].end], bounds[n].start+quote+1, depth-1)...)
 			}
 		}
 	}
-	return spans
+	return matches
 }
 
 // splitCommand appends the words of one command without their quotes, and returns where it ends.
-func splitCommand(words []passwordSpan, text string, i int) (grown []passwordSpan, end int) {
+func splitCommand(words []span, text string, i int) (grown []span, end int) {
 	continued := false
 	for ; i < len(text); i++ {
 		if c := text[i]; c == ';' || c == '|' || c == '&' || c == '\n' && !continued {
@@ -72,7 +67,7 @@ func splitCommand(words []passwordSpan, text string, i int) (grown []passwordSpa
 		// A list in code goes on after a comma, and PowerShell after a backtick.
 		continued = strings.HasSuffix(raw, ",") || raw == "`"
 		if start := end - len(strings.TrimLeftFunc(raw, isWrapping)); start < end {
-			words = append(words, passwordSpan{start, i + len(strings.TrimRightFunc(raw, isWrapping))})
+			words = append(words, span{start, i + len(strings.TrimRightFunc(raw, isWrapping))})
 		}
 		i = end - 1
 	}

@@ -11,7 +11,7 @@
 package secrets
 
 import (
-	"sort"
+	"slices"
 	"strings"
 )
 
@@ -26,8 +26,9 @@ type Match struct {
 	// Kind names the format, or the variable that holds the value.
 	Kind       string
 	Start, End int
-	// Source is set for a learned value.
+	// Source and value are set for a learned value, which the text may spell in another way.
 	Source Source
+	value  string
 }
 
 // Replace puts a marker that names the kind in the place of each match. They must be in order, with no overlaps.
@@ -48,7 +49,7 @@ func Replace(text string, matches []Match) string {
 
 // merge sorts matches, and joins those that overlap into the first of them.
 func merge(matches []Match) []Match {
-	sort.SliceStable(matches, func(i, j int) bool { return matches[i].Start < matches[j].Start })
+	slices.SortStableFunc(matches, func(a, b Match) int { return a.Start - b.Start })
 	var merged []Match
 	for _, match := range matches {
 		if last := len(merged) - 1; last >= 0 && match.Start < merged[last].End {

@@ -1,7 +1,7 @@
 package secrets
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -24,8 +24,8 @@ type learned struct {
 type Set struct {
 	values []learned
 	finder *finder
-	// committed returns those of some values that are in the repository's last commit. It may be nil.
-	committed func(values []string) map[string]bool
+	// markCommitted sets those of some values to true that are in the repository's last commit. It may be nil.
+	markCommitted func(values map[string]bool)
 	// isForCommit has values found that an example file holds too.
 	isForCommit bool
 }
@@ -59,14 +59,13 @@ func (s *Set) Find(text string) []Match {
 	if s.IsEmpty() {
 		return nil
 	}
-	found := uncommitted(s, s.finder.findValues(text), func(o occurrence) string { return s.values[o.index].text })
-	var matches []Match
-	for _, o := range found {
-		if value := s.values[o.index]; !value.inExample || s.isForCommit {
-			matches = append(matches, Match{Kind: value.source.Name, Start: o.start, End: o.end, Source: value.source})
-		}
+	found := s.findSpellings(text)
+	if plain, moved := normalize(text); len(moved) > 0 {
+		found = append(found, moved.back(s.findSpellings(plain))...)
 	}
-	return merge(matches)
+	// Of those that start together, the longest gives the name.
+	slices.SortStableFunc(found, func(a, b Match) int { return b.End - a.End })
+	return merge(s.uncommitted(text, found))
 }
 
 // FindWithFormats adds the secrets of a known format. One that is found both ways is named by its variable.
@@ -75,21 +74,21 @@ func (s *Set) FindWithFormats(text string) []Match { return merge(append(s.Find(
 // FindAll also adds the random values under a telling name, other than those in the last commit. It is for a tool's output.
 func (s *Set) FindAll(text string) []Match {
 	formats, named := scan(text, byName)
-	named = uncommitted(s, named, func(match Match) string { return text[match.Start:match.End] })
-	return merge(slices.Concat(s.Find(text), formats, named))
+	return merge(slices.Concat(s.Find(text), formats, s.uncommitted(text, named)))
 }
 
 // uncommitted asks git only about values that were found, so that ordinary text costs no process.
-func uncommitted[Found any](s *Set, found []Found, valueOf func(Found) string) []Found {
-	if len(found) == 0 || s == nil || s.committed == nil {
+func (s *Set) uncommitted(text string, found []Match) []Match {
+	if len(found) == 0 || s == nil || s.markCommitted == nil {
 		return found
 	}
-	values := map[string]bool{}
-	for _, one := range found {
-		values[valueOf(one)] = true
+	valueOf := func(match Match) string { return cmp.Or(match.value, text[match.Start:match.End]) }
+	isCommitted := map[string]bool{}
+	for _, match := range found {
+		isCommitted[valueOf(match)] = false
 	}
-	committed := s.committed(slices.Collect(maps.Keys(values)))
-	return slices.DeleteFunc(found, func(one Found) bool { return committed[valueOf(one)] })
+	s.markCommitted(isCommitted)
+	return slices.DeleteFunc(found, func(match Match) bool { return isCommitted[valueOf(match)] })
 }
 
 // IncludingCommitted also finds values that are in the last commit or an example file, as a commit and a push must.

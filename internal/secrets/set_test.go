@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"guardrails/e2e/harness"
+	"guardrails/internal/git"
 	"guardrails/internal/git/project"
 	"guardrails/internal/secrets"
 )
@@ -134,7 +135,7 @@ func (m *machine) must(err error) {
 }
 
 func (m *machine) load(named ...string) *secrets.Set {
-	return secrets.Load(m.Context(), m, secrets.Place{Root: m.home.Project, Home: m.home.Home, Named: named})
+	return secrets.Load(m.Context(), m, secrets.Place{Root: m.home.Project, Home: m.home.Home, Named: named, Repo: git.At(m.home.Project)})
 }
 
 // expect checks the name that a value is known by; "" is none.

@@ -1,11 +1,8 @@
 package secrets
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/hex"
-	"slices"
-	"sort"
 	"strings"
 )
 
@@ -14,9 +11,6 @@ const (
 	minValueLength = 6
 	maxValueLength = 16 << 10
 )
-
-// occurrence is a value at text[start:end]. index is its place in the list that the finder was made from.
-type occurrence struct{ index, start, end int }
 
 // newValueFinder returns a finder for the ways in which programs print some values.
 func newValueFinder(values []learned) *finder {
@@ -54,29 +48,16 @@ func (f *finder) addSpelling(n needle) {
 	}
 }
 
-// findValues also looks behind escapes, colours and line breaks. Occurrences come by their start, the longest first, and may overlap.
-func (f *finder) findValues(text string) []occurrence {
-	found := f.findSpellings(text)
-	if plain, offsets := normalize(text); len(offsets) > 0 {
-		for _, o := range f.findSpellings(plain) {
-			found = append(found, occurrence{o.index, offsets.start(o.start), offsets.end(o.end)})
-		}
-	}
-	sort.Slice(found, func(i, j int) bool {
-		a, b := found[i], found[j]
-		return cmp.Or(a.start-b.start, b.end-a.end, a.index-b.index) < 0
-	})
-	return slices.Compact(found)
-}
-
-func (f *finder) findSpellings(text string) []occurrence {
-	var found []occurrence
-	for start, n := range f.all(text) {
+// findSpellings returns matches that may overlap.
+func (s *Set) findSpellings(text string) (found []Match) {
+	for start, n := range s.finder.all(text) {
 		end := start + len(n.text)
 		if n.partial && end < len(text) && isBase64Digit(rune(text[end])) {
 			end++
 		}
-		found = append(found, occurrence{n.owner, start, end})
+		if value := s.values[n.owner]; !value.inExample || s.isForCommit {
+			found = append(found, Match{Kind: value.source.Name, Start: start, End: end, Source: value.source, value: value.text})
+		}
 	}
 	return found
 }
