@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/fs/files"
 )
 
 // cacheTag makes restic, borg and tar leave a folder out when they are told to skip caches. See https://bford.info/cachedir/.
@@ -23,7 +23,7 @@ const (
 // excludeFromBackups keeps copies of secrets from outliving the store's limits in a backup.
 func (s *Store) excludeFromBackups() {
 	tag := s.dir + "/CACHEDIR.TAG"
-	if pathutil.Exists(pathutil.OS{}, tag) {
+	if files.Exists(tag) {
 		return
 	}
 	if runtime.GOOS == "darwin" {

@@ -75,19 +75,6 @@ func In(state string) *Store { return &Store{state: state, dir: state + "/checkp
 // Dir is the store's folder.
 func (s *Store) Dir() string { return s.dir }
 
-// inFolder runs an operation, and again after making a folder if that was missing.
-func inFolder(dir string, operation func() error) error {
-	// Tidy may remove the folder again while it is empty.
-	for range 2 {
-		if err := operation(); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		} else if err := socket.MakePrivate(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return operation()
-}
-
 func (s *Store) newTemp() (temp *os.File, err error) {
 	dir := filepath.Join(s.dir, tempDir)
 	if temp, err = os.CreateTemp(dir, ""); !errors.Is(err, fs.ErrNotExist) {
@@ -101,9 +88,9 @@ func (s *Store) newTemp() (temp *os.File, err error) {
 	return os.CreateTemp(dir, "")
 }
 
-// put writes a file of the store. The writer returns the file's path, which may depend on the content.
-// It does not wait for the disk: a killed process loses nothing, and Sync guards against a power cut.
-func (s *Store) put(write func(io.Writer) (path string, err error)) error {
+// put writes a file of the store. Without flush it does not wait for the disk: a killed process loses nothing,
+// and Sync guards against a power cut.
+func (s *Store) put(path string, content []byte, flush bool) error {
 	temp, err := s.newTemp()
 	if err != nil {
 		return err
@@ -112,34 +99,34 @@ func (s *Store) put(write func(io.Writer) (path string, err error)) error {
 	if s.disk != nil {
 		out = s.disk(temp)
 	}
-	path, err := write(out)
-	size, _ := temp.Seek(0, io.SeekCurrent)
-	err = cmp.Or(err, temp.Close())
-	if err == nil {
+	if _, err = out.Write(content); err == nil && flush {
+		err = temp.Sync()
+	}
+	if err = cmp.Or(err, temp.Close()); err == nil {
 		err = move(temp.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name())
 		return err
 	}
-	s.noteGrowth(onDisk(size))
+	s.noteGrowth(onDisk(int64(len(content))))
 	return nil
 }
 
-// WriteFile replaces a file, which is named relative to the store's folder, in one step.
-func (s *Store) WriteFile(name string, content []byte) error {
-	return s.putBytes(filepath.Join(s.dir, name), content)
-}
+// WriteFile replaces a file in the store's folder in one step.
+func (s *Store) WriteFile(path string, content []byte) error { return s.put(path, content, false) }
 
-func (s *Store) putBytes(path string, content []byte) error {
-	return s.put(func(out io.Writer) (string, error) {
-		_, err := out.Write(content)
-		return path, err
-	})
-}
-
+// move makes the new name's folder if that is missing.
 func move(from, to string) error {
-	return inFolder(filepath.Dir(to), func() error { return syscall.Rename(from, to) })
+	// Tidy may remove the folder again while it is empty.
+	for range 2 {
+		if err := syscall.Rename(from, to); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		} else if err := socket.MakePrivate(filepath.Dir(to)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return syscall.Rename(from, to)
 }
 
 // onDisk rounds a size up to whole blocks, as many small files take far more than their bytes.

@@ -60,31 +60,21 @@ func IDOf(ctx context.Context, path, like string) (string, error) {
 	return readFile(ctx, path, like, io.Discard)
 }
 
-// errChanging means that a file was written while it was read, so what was read may never have existed.
-var errChanging = errors.New("the file changed while it was read")
-
-// errPlaceholder means that reading a file would download it.
-var errPlaceholder = errors.New(Placeholder.Reason())
-
 // isPlaceholder is a variable so that it can be tested where there are no placeholders.
 var isPlaceholder = pathutil.IsPlaceholder
 
-// sourceError is a failure to read a file, as opposed to a failure to write its copy.
-type sourceError struct{ error }
-
-func (e sourceError) Unwrap() error { return e.error }
-
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// readFile copies a file to out, and returns its id.
+// readFile copies a file to out, and returns its id. Its error is a Gap if the file is at fault.
+// One that is written meanwhile is Changing, as what was read may never have existed.
 func readFile(ctx context.Context, path, like string, out io.Writer) (string, error) {
 	file, before, err := files.Open(path)
 	if err != nil {
-		return "", sourceError{err}
+		return "", Unreadable
 	}
 	defer file.Close()
 	if isPlaceholder(before) {
-		return "", errPlaceholder
+		return "", Placeholder
 	}
 	buffer, _ := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buffer)
@@ -95,9 +85,9 @@ func readFile(ctx context.Context, path, like string, out io.Writer) (string, er
 		}
 		n, err := file.Read(buffer[:min(left, int64(len(buffer)))])
 		if errors.Is(err, io.EOF) {
-			return "", errChanging
+			return "", Changing
 		} else if err != nil {
-			return "", sourceError{err}
+			return "", Unreadable
 		}
 		left -= int64(n)
 		digest.Write(buffer[:n])
@@ -106,7 +96,7 @@ func readFile(ctx context.Context, path, like string, out io.Writer) (string, er
 		}
 	}
 	if after, err := file.Stat(); err != nil || pathutil.Signature(after) != pathutil.Signature(before) {
-		return "", errChanging
+		return "", Changing
 	}
 	return hex.EncodeToString(digest.Sum(nil)), nil
 }

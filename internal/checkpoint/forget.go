@@ -145,7 +145,7 @@ func (f *forgetting) filesToForget() (objects []string) {
 func (s *Store) purgeMark() string { return filepath.Join(s.dir, "purged") }
 
 // MarkPurged tells the daemon that copies which it counts on may be gone.
-func (s *Store) MarkPurged() error { return s.putBytes(s.purgeMark(), nil) }
+func (s *Store) MarkPurged() error { return s.WriteFile(s.purgeMark(), nil) }
 
 // Generation changes when any process deletes copies, or the whole store.
 func (s *Store) Generation() files.Version {

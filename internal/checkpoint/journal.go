@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"guardrails/internal/fs/files"
 )
 
 // The journal has one JSON file for each entry. See Position for its name.
@@ -32,14 +33,8 @@ func (s *Store) writeEntry(path string, entry *Entry) error {
 	if err != nil {
 		return err
 	}
-	return s.put(func(out io.Writer) (string, error) {
-		_, err := out.Write(text)
-		if file, isFile := out.(*os.File); isFile && err == nil && entry.Promised && signatureOf(path) != 0 {
-			// What it replaces may have been flushed for a promise.
-			err = file.Sync()
-		}
-		return path, err
-	})
+	// What it replaces may have been flushed for a promise.
+	return s.put(path, text, entry.Promised && files.Exists(path))
 }
 
 // readEntry never returns nil. With an error, the entry has the fields that came before the damage.
@@ -62,7 +57,7 @@ func readEntry(path string) (*Entry, error) {
 func (s *Store) Write(entry *Entry) error {
 	fields := fieldsOf(entry)
 	if entry.Cause == ByUndo && entry.Time.After(s.LastUndo()) {
-		if err := errors.Join(s.putBytes(s.undoMark(), nil), os.Chtimes(s.undoMark(), entry.Time, entry.Time)); err != nil {
+		if err := errors.Join(s.WriteFile(s.undoMark(), nil), os.Chtimes(s.undoMark(), entry.Time, entry.Time)); err != nil {
 			return err
 		}
 	}

@@ -182,14 +182,14 @@ func (m *mirror) keepCommits(ctx context.Context, head string, tips []string, re
 		return err
 	}
 	name, err := m.addPack(ctx, objects)
-	if errors.Is(err, errTooLarge) {
+	if errors.Is(err, TooLarge) {
 		// The files matter more than their history. Later commits add to them.
 		m.Complete = false
 		if objects, err = m.source().Objects(ctx, []string{head + "^{tree}"}); err == nil {
 			name, err = m.addPack(ctx, objects)
 		}
 	}
-	if err != nil && !errors.Is(err, errTooLarge) {
+	if err != nil && !errors.Is(err, TooLarge) {
 		return err
 	} else if name != "" {
 		m.Packs = append(m.Packs, name)
@@ -197,7 +197,7 @@ func (m *mirror) keepCommits(ctx context.Context, head string, tips []string, re
 	// What was too large is not tried again with each commit.
 	m.Tips, m.Remotes = tips, remotes
 	text, marshalErr := json.Marshal(m.series)
-	return cmp.Or(marshalErr, m.store.putBytes(filepath.Join(m.dir, mirrorState), text), err)
+	return cmp.Or(marshalErr, m.store.WriteFile(filepath.Join(m.dir, mirrorState), text), err)
 }
 
 func (m *mirror) source() git.Command { return git.Command{Dir: m.in.Root} }

@@ -9,8 +9,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,123 +56,86 @@ func (s *Store) objectPath(id string) string { return s.pathIn(objectsDir, id) }
 // idAt is the inverse of pathIn.
 func idAt(path string) string { return filepath.Base(filepath.Dir(path)) + filepath.Base(path) }
 
+// putObject leaves a sound object or piece at a path. It replaces one that is damaged.
 func (s *Store) putObject(path, source string, holds int, content []byte) error {
-	err := s.put(func(file io.Writer) (string, error) {
-		out := bufio.NewWriter(file)
-		label := zstd.Header{Skippable: true, SkippableID: holds, SkippableSize: uint32(len(source))}
-		header, _ := label.AppendTo(nil)
-		_, _ = out.Write(append(header, source...))
-		encoder, _ := encoders.Get().(*zstd.Encoder)
-		defer encoders.Put(encoder)
-		encoder.Reset(out)
-		_, err := encoder.Write(content)
-		return path, cmp.Or(err, encoder.Close(), out.Flush())
-	})
+	if s.reuse(path) {
+		return nil
+	}
+	label := zstd.Header{Skippable: true, SkippableID: holds, SkippableSize: uint32(len(source))}
+	header, _ := label.AppendTo(nil)
+	encoder, _ := encoders.Get().(*zstd.Encoder)
+	defer encoders.Put(encoder)
+	err := s.WriteFile(path, encoder.EncodeAll(content, append(header, source...)))
 	if err == nil && holds == holdsContent {
 		s.verified.add(path, signatureOf(path))
 	}
 	return err
 }
 
-var errCorrupt = errors.New(Corrupt.Reason())
-
-// objectFile is an object or a piece, open for reading what follows its label.
-type objectFile struct {
-	file   *os.File
-	rest   *bufio.Reader
-	source string
-	holds  int
-}
-
-func openObject(path string) (*objectFile, error) {
+// readObject returns the path that an object or a piece was first copied from, and the paths of its pieces.
+// One that has none holds its content itself, which is written to out unless that is nil.
+func (s *Store) readObject(out io.Writer, path string) (source string, pieces []string, err error) {
 	file, _, err := files.Open(path)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	o := &objectFile{file: file, rest: bufio.NewReaderSize(file, maxLabelLength)}
-	start, _ := o.rest.Peek(maxLabelLength)
+	defer file.Close()
+	in := bufio.NewReaderSize(file, maxLabelLength)
+	start, _ := in.Peek(maxLabelLength)
 	var label zstd.Header
 	after, err := label.DecodeAndStrip(start)
 	if err != nil || !label.Skippable || int(label.SkippableSize) > len(after) {
-		_ = file.Close()
-		return nil, errCorrupt
+		return "", nil, Corrupt
 	}
-	o.source, o.holds = string(after[:label.SkippableSize]), label.SkippableID
-	_, _ = o.rest.Discard(label.HeaderSize + len(o.source))
-	return o, nil
+	source = string(after[:label.SkippableSize])
+	_, _ = in.Discard(label.HeaderSize + len(source))
+	switch {
+	case label.SkippableID == holdsPieces:
+		var list bytes.Buffer
+		if err = decode(&list, in, idAt(path)); err == nil {
+			pieces = s.piecePaths(list.Bytes())
+		}
+	case label.SkippableID != holdsContent:
+		err = Corrupt
+	case out != nil:
+		err = decode(out, in, idAt(path))
+	}
+	return source, pieces, err
 }
 
-// decode writes what follows the label, and checks it against zstd's checksum.
-func (o *objectFile) decode(out io.Writer) error {
+// decode writes what follows an object's label, and checks it against zstd's checksum.
+func decode(out io.Writer, in *bufio.Reader, id string) error {
 	// The decoder would take a file that was cut off here for an empty one.
-	if _, err := o.rest.Peek(1); err != nil && idAt(o.file.Name()) != git.BlobID(idAt(o.file.Name()), nil) {
-		return errCorrupt
+	if _, err := in.Peek(1); err != nil && id != git.BlobID(id, nil) {
+		return Corrupt
 	}
 	decoder, _ := decoders.Get().(*zstd.Decoder)
 	defer decoders.Put(decoder)
-	written := &watchedWriter{Writer: out}
-	err := decoder.Reset(o.rest)
+	written := &watchedWriter{Writer: out, room: math.MaxInt64}
+	err := decoder.Reset(in)
 	if err == nil {
 		_, err = decoder.WriteTo(written)
 	}
 	if err != nil {
-		return cmp.Or(written.err, errCorrupt)
+		return cmp.Or(written.err, error(Corrupt))
 	}
 	return nil
 }
 
-// watchedWriter remembers its error, to tell it from that of whatever is read.
-type watchedWriter struct {
-	io.Writer
-	err error
-}
-
-func (w *watchedWriter) Write(data []byte) (int, error) {
-	n, err := w.Writer.Write(data)
-	w.err = cmp.Or(w.err, err)
-	return n, err
-}
-
-// pieces returns the paths of an object's pieces. One that holds its content itself has none.
-func (s *Store) pieces(o *objectFile) ([]string, error) {
-	switch o.holds {
-	case holdsContent:
-		return nil, nil
-	case holdsPieces:
-		var list bytes.Buffer
-		if err := o.decode(&list); err != nil {
-			return nil, err
-		}
-		return s.piecePaths(list.Bytes()), nil
-	}
-	return nil, errCorrupt
-}
-
 // describe returns the path that an object was first copied from, and its pieces, as far as they can be read.
 func (s *Store) describe(path string) (source string, pieces []string) {
-	o, err := openObject(path)
-	if err != nil {
-		return "", nil
-	}
-	defer o.file.Close()
-	pieces, _ = s.pieces(o)
-	return o.source, pieces
+	source, pieces, _ = s.readObject(nil, path)
+	return source, pieces
 }
 
-func (s *Store) readObject(out io.Writer, path string) error {
-	o, err := openObject(path)
+// readWhole writes an object's content, from its pieces if it has any.
+func (s *Store) readWhole(out io.Writer, path string) error {
+	_, pieces, err := s.readObject(out, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errors.New("its copy was " + StoreFull.Reason())
-	} else if err != nil {
-		return err
 	}
-	defer o.file.Close()
-	if o.holds == holdsContent {
-		return o.decode(out)
-	}
-	pieces, err := s.pieces(o)
 	for i := 0; i < len(pieces) && err == nil; i++ {
-		err = s.readObject(out, pieces[i])
+		err = s.readWhole(out, pieces[i])
 	}
 	return err
 }
@@ -178,10 +143,10 @@ func (s *Store) readObject(out io.Writer, path string) error {
 // Copy writes a version's content from the store. If it fails, what it wrote must be thrown away.
 func (s *Store) Copy(out io.Writer, version Version) error {
 	digest := git.NewBlobHash(version.ID, version.Size)
-	if err := s.readObject(io.MultiWriter(out, digest), s.objectPath(version.ID)); err != nil {
+	if err := s.readWhole(io.MultiWriter(out, digest), s.objectPath(version.ID)); err != nil {
 		return err
 	} else if hex.EncodeToString(digest.Sum(nil)) != version.ID {
-		return errCorrupt
+		return Corrupt
 	}
 	return nil
 }
@@ -200,25 +165,11 @@ func (s *Store) isSound(path string) bool {
 	if signature == 0 || s.verified.has(path, signature) {
 		return signature != 0
 	}
-	o, err := openObject(path)
-	if err != nil {
-		return false
-	}
-	defer o.file.Close()
-	if o.holds == holdsContent {
-		if o.decode(io.Discard) != nil {
-			return false
-		}
+	_, pieces, err := s.readObject(io.Discard, path)
+	if err == nil && pieces == nil {
 		s.verified.add(path, signature)
-		return true
 	}
-	pieces, err := s.pieces(o)
-	for _, piece := range pieces {
-		if !s.isSound(piece) {
-			return false
-		}
-	}
-	return err == nil
+	return err == nil && !slices.ContainsFunc(pieces, func(piece string) bool { return !s.isSound(piece) })
 }
 
 // reuse reports whether an object or a piece is sound, and keeps it from being evicted before an entry names it.

@@ -178,7 +178,7 @@ func TestACloudPlaceholderIsNeverRead(t *testing.T) {
 	if f.must(err); version.Gap != Placeholder || version.ID != "" {
 		t.Errorf("%+v", version)
 	}
-	if _, err := IDOf(t.Context(), f.project+"/in-cloud", ""); !errors.Is(err, errPlaceholder) {
+	if _, err := IDOf(t.Context(), f.project+"/in-cloud", ""); !errors.Is(err, Placeholder) {
 		t.Errorf("it was read: %v", err)
 	}
 }

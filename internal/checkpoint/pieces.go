@@ -68,25 +68,18 @@ func (w *objectWriter) endPiece() error {
 	piece := w.pending
 	sum := sha256.Sum256(piece)
 	w.list, w.pending = append(w.list, sum[:]...), piece[:0]
-	if path := w.store.piecePaths(sum[:])[0]; !w.store.reuse(path) {
-		return w.store.putObject(path, w.source, holdsContent, piece)
-	}
-	return nil
+	return w.store.putObject(w.store.piecePaths(sum[:])[0], w.source, holdsContent, piece)
 }
 
-// finish leaves a sound object with some id in the store. It replaces one that is damaged.
+// finish leaves a sound object with some id in the store.
 func (w *objectWriter) finish(id string) error {
-	holds, content := holdsContent, w.pending
-	if w.cutter != nil {
-		if len(w.pending) > 0 {
-			if err := w.endPiece(); err != nil {
-				return err
-			}
+	if w.cutter == nil {
+		return w.store.putObject(w.store.objectPath(id), w.source, holdsContent, w.pending)
+	}
+	if len(w.pending) > 0 {
+		if err := w.endPiece(); err != nil {
+			return err
 		}
-		holds, content = holdsPieces, w.list
 	}
-	if path := w.store.objectPath(id); !w.store.reuse(path) {
-		return w.store.putObject(path, w.source, holds, content)
-	}
-	return nil
+	return w.store.putObject(w.store.objectPath(id), w.source, holdsPieces, w.list)
 }

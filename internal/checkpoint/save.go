@@ -56,48 +56,41 @@ func (s *Store) copyFile(ctx context.Context, path string, size int64, committed
 }
 
 func gapFor(err error) Gap {
-	_, ofSource := errors.AsType[sourceError](err)
+	gap, isGap := errors.AsType[Gap](err)
 	switch {
-	case err == nil:
-		return ""
-	case errors.Is(err, errChanging):
-		return Changing
-	case errors.Is(err, errTooLarge):
-		return TooLarge
-	case errors.Is(err, errPlaceholder):
-		return Placeholder
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return NoTime
-	case ofSource:
-		return Unreadable
+	case err == nil, isGap:
+		return gap
 	}
 	return Unwritable
 }
 
-var errTooLarge = errors.New("it is over the size limit")
-
-type limitedWriter struct {
+// watchedWriter takes only so many bytes. It remembers its error, to tell it from that of whatever is read.
+type watchedWriter struct {
 	io.Writer
-	left int64
+	room int64
+	err  error
 }
 
-func (w *limitedWriter) Write(data []byte) (int, error) {
-	w.left -= int64(len(data))
-	if w.left < 0 {
-		return 0, errTooLarge
+func (w *watchedWriter) Write(data []byte) (n int, err error) {
+	if w.room -= int64(len(data)); w.room < 0 {
+		err = TooLarge
+	} else {
+		n, err = w.Writer.Write(data)
 	}
-	return w.Writer.Write(data)
+	w.err = cmp.Or(w.err, err)
+	return n, err
 }
 
 // spool fills a file with what a function writes, up to a limit, and closes it.
 func spool(ctx context.Context, file *os.File, limit int64, write func(io.Writer) error) (size int64, err error) {
-	limited := &limitedWriter{file, limit}
-	out := &watchedWriter{Writer: limited}
+	out := &watchedWriter{Writer: file, room: limit}
 	if err = write(out); err != nil {
 		// A program whose output is refused fails too, but is not at fault.
-		err = cmp.Or(out.err, ctx.Err(), error(sourceError{err}))
+		err = cmp.Or(out.err, ctx.Err(), errors.Join(Unreadable, err))
 	}
-	return limit - limited.left, cmp.Or(err, out.err, file.Close())
+	return limit - out.room, cmp.Or(err, out.err, file.Close())
 }
 
 // SaveText stores a text as a version of the file at source. Its id is of the same algorithm as the id like.

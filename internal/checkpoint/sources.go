@@ -43,7 +43,7 @@ func (s *Store) SmallCopies(file string) []string {
 	var contents []string
 	eachFile(s.dir+"/"+objectsDir, func(path string, _ fs.FileInfo) {
 		var content strings.Builder
-		if source, pieces := s.describe(path); source == file && pieces == nil && s.readObject(&content, path) == nil {
+		if source, pieces := s.describe(path); source == file && pieces == nil && s.readWhole(&content, path) == nil {
 			contents = append(contents, content.String())
 		}
 	})

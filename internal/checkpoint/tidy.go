@@ -39,7 +39,7 @@ func (s *Store) Tidy(now time.Time, limits Limits, presentCopies iter.Seq[Presen
 	}
 	s.unfinishedTidy.Store(now.Unix())
 	// A state folder that was purged must not come back.
-	if errors.Is(err, context.Canceled) || !pathutil.Exists(pathutil.OS{}, s.state) {
+	if errors.Is(err, context.Canceled) || !files.Exists(s.state) {
 		return
 	}
 	s.excludeFromBackups()

@@ -146,7 +146,7 @@ func TestANewerReleasesEntryKeepsUnknownCopies(t *testing.T) {
 	f := newFixture(t)
 	unknown := f.save("file", []byte("text"))
 	f.now = f.now.Add(15 * day)
-	f.must(f.putBytes(f.dir+"/journal/newer.json", []byte(`{"format":2,"id":"x"}`)))
+	f.must(f.WriteFile(f.dir+"/journal/newer.json", []byte(`{"format":2,"id":"x"}`)))
 	f.must(os.Chtimes(f.dir+"/journal/newer.json", f.now, f.now))
 	f.tidy(0, 1<<30)
 	f.assertKept("its copy", unknown)

@@ -66,7 +66,7 @@ func (s *Store) readUsage() usage {
 func (s *Store) writeUsage(u usage) error {
 	s.unrecorded.Store(0)
 	text := fmt.Sprintf(usageHeader+"\n%d", u.tidied.Unix(), u.limits.Store, int64(u.limits.Age), u.size, u.growth)
-	return cmp.Or(s.putBytes(s.usagePath(), []byte(text)), os.Chtimes(s.usagePath(), u.tidied, u.tidied))
+	return cmp.Or(s.WriteFile(s.usagePath(), []byte(text)), os.Chtimes(s.usagePath(), u.tidied, u.tidied))
 }
 
 // Usage estimates Size without a walk.

@@ -39,7 +39,7 @@ const (
 	Folder Kind = "folder"
 )
 
-// Gap says why there is no copy of a file.
+// Gap says why there is no copy of a file. One that is not empty is also the error of a copy that fails for that reason.
 type Gap string
 
 // The gaps.
@@ -73,6 +73,8 @@ var gapReasons = map[Gap]string{
 
 // Reason is the gap in words.
 func (g Gap) Reason() string { return cmp.Or(gapReasons[g], string(g)) }
+
+func (g Gap) Error() string { return g.Reason() }
 
 // Version is what was at a path at one time.
 type Version struct {

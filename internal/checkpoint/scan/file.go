@@ -43,8 +43,8 @@ type header struct {
 	Repositories []*Repository   `json:"repositories"`
 }
 
-func (p *Picture) fileName() string {
-	return filepath.Join(picturesDir, strconv.FormatUint(textutil.Digest(p.Root), 36))
+func (p *Picture) file() string {
+	return filepath.Join(p.Store.Dir(), picturesDir, strconv.FormatUint(textutil.Digest(p.Root), 36))
 }
 
 // Save writes what has changed since the last time. It does not wait for the disk.
@@ -71,10 +71,10 @@ func (p *Picture) Save() error {
 	var err error
 	if isRewrite {
 		p.savedItems = nodes + 1
-		err = p.Store.WriteFile(p.fileName(), batch)
+		err = p.Store.WriteFile(p.file(), batch)
 	} else {
 		p.savedItems += items
-		err = appendTo(filepath.Join(p.Store.Dir(), p.fileName()), batch)
+		err = appendTo(p.file(), batch)
 	}
 	if err != nil {
 		p.savedItems = 0
@@ -130,10 +130,9 @@ func (p *Picture) encode(everything bool) []byte {
 
 // load is for a picture that nobody else has yet.
 func (p *Picture) load() {
-	file := filepath.Join(p.Store.Dir(), p.fileName())
 	// Its time says when it was last used.
-	_ = os.Chtimes(file, time.Time{}, time.Now())
-	saved, isWhole := p.decode(file)
+	_ = os.Chtimes(p.file(), time.Time{}, time.Now())
+	saved, isWhole := p.decode(p.file())
 	if string(saved.Root) != p.Root {
 		return
 	}
