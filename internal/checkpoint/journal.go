@@ -56,11 +56,6 @@ func readEntry(path string) (*Entry, error) {
 // nor whether it is an undo's.
 func (s *Store) Write(entry *Entry) error {
 	fields := fieldsOf(entry)
-	if entry.Cause == ByUndo && entry.Time.After(s.LastUndo()) {
-		if err := errors.Join(s.WriteFile(s.undoMark(), nil), os.Chtimes(s.undoMark(), entry.Time, entry.Time)); err != nil {
-			return err
-		}
-	}
 	// Renaming first means that a crash never leaves the entry under both its names.
 	_ = syscall.Rename(s.pathOf(fields.twin()), s.pathOf(fields))
 	return s.writeEntry(s.pathOf(fields), entry)

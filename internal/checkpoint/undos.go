@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 )
@@ -18,7 +17,7 @@ func (s *Store) WriteUndo(entry *Entry) error {
 	if err := s.Write(entry); err != nil {
 		return err
 	}
-	// Without the time, the model is only not told.
+	// The files are back, so a failure here is none of the undo.
 	_ = os.Chtimes(s.UndoLock(), entry.Ended, entry.Ended)
 	return nil
 }
@@ -41,18 +40,6 @@ func (s *Store) UndosAfter(since time.Time) (undos []*Entry, next time.Time) {
 		}
 	}
 	return undos, next
-}
-
-// undoMark is an empty file, whose time is that of the journal's latest undo.
-func (s *Store) undoMark() string { return filepath.Join(s.dir, "undone") }
-
-// LastUndo returns when the journal's latest undo began, or zero. It spares a search at each change.
-func (s *Store) LastUndo() time.Time {
-	info, err := os.Lstat(s.undoMark())
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
 }
 
 // Restore is one change of an undo.

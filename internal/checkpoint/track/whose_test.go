@@ -282,6 +282,8 @@ func TestAnUndoDuringACallIsNoLoss(t *testing.T) {
 		r.must(r.store.Open(checkpoint.UndoKey, undo))
 		r.sh("mkdir " + checkpoint.WorkPrefix + "1; mv .env " + checkpoint.WorkPrefix + "1/")
 		undo.Ended = time.Now()
+		r.must(r.store.WriteFile(r.store.UndoLock(), nil))
+		r.must(r.store.WriteUndo(undo))
 		r.must(r.store.Close(checkpoint.UndoKey, undo))
 		r.leaves(r.finish(call), ".env", checkpoint.WorkPrefix+"1")
 		r.told()
