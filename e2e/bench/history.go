@@ -108,7 +108,7 @@ func (b *bench) withHistory(entries int) ([]trial, error) {
 			Session: fmt.Sprint("session", n/100), Changes: []checkpoint.Change{{Path: project + "/link", After: &version}},
 		}))
 	}
-	store.Tidy(time.Now(), checkpoint.DefaultLimits, slices.Values([]checkpoint.PresentCopy{}))
+	store.Tidy(time.Now(), checkpoint.DefaultLimits, func(func(checkpoint.PresentCopy)) {})
 	ctl := func(args ...string) *exec.Cmd { return m.Command("guardrailsctl", args...) }
 	b.cleanups = slices.Insert(b.cleanups, 0, ctl("stop").Run)
 	err = cmp.Or(err, ctl("start").Run())

@@ -39,12 +39,15 @@ type search struct {
 	// loose has the entries from outside the journal's folders that are still to come, in the order of the search.
 	loose []looseEntry
 	yield func(*Entry, error) bool
+	// isOver says that the caller wants no more.
+	isOver bool
 }
+
+func (f *search) report(entry *Entry, err error) { f.isOver = f.isOver || !f.yield(entry, err) }
 
 // looseEntry is an open entry, or one that is not shelved yet. It has an entry or an error.
 type looseEntry struct {
 	nameFields
-	path  string
 	entry *Entry
 	err   error
 }
@@ -58,15 +61,19 @@ func (s *Store) Find(query Query) iter.Seq2[*Entry, error] {
 			project: projectField(query.Project),
 		}}
 		if query.Databases || query.ID != "" {
-			if more := f.visitAll(filepath.Join(s.dir, databasesDir)); !more || query.Databases {
-				return
-			}
+			f.walk(filepath.Join(s.dir, databasesDir), "")
+		}
+		if query.Databases {
+			return
 		}
 		// The open entries come first, so that one which is closed meanwhile is found in the journal.
-		more := query.Finished || f.eachLoose(openDir, f.hold)
-		if more && f.eachLoose(journalDir, f.shelve) && f.walk(filepath.Join(s.dir, journalDir), "") {
-			f.yieldLooseUntil("")
+		if !query.Finished {
+			f.readLoose(openDir)
 		}
+		f.readLoose(journalDir)
+		slices.SortFunc(f.loose, func(a, b looseEntry) int { return f.compare(a.key(), b.key()) })
+		f.walk(filepath.Join(s.dir, journalDir), "")
+		f.reportLooseUntil("")
 	}
 }
 
@@ -99,101 +106,85 @@ func (f *search) compare(a, b string) int {
 	return strings.Compare(b, a)
 }
 
-// list returns the names in a folder, in the order of the search. Like the steps below, it reports whether to go on.
-func (f *search) list(dir string) ([]string, bool) {
+// list returns the names in a folder, in the order of the search.
+func (f *search) list(dir string) (names []string) {
 	folder, err := os.Open(dir)
-	var names []string
 	if err == nil {
 		names, err = folder.Readdirnames(0)
 		_ = folder.Close()
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-		return nil, f.yield(nil, &Damaged{Path: dir, Err: err})
+		f.report(nil, &Damaged{Path: dir, Err: err})
+		return nil
 	}
 	slices.SortFunc(names, f.compare)
-	return names, true
+	return names
 }
 
-// eachLoose reads the JSON files that lie right in a folder, whose names say nothing that a query can use.
-func (f *search) eachLoose(folder string, visit func(looseEntry)) bool {
-	names, more := f.list(filepath.Join(f.dir, folder))
-	for _, name := range names {
+// readLoose reads the JSON files that lie right in a folder, whose names say nothing that a query can use.
+// It holds those that the query may select for their turn.
+func (f *search) readLoose(folder string) {
+	for _, name := range f.list(filepath.Join(f.dir, folder)) {
 		if !strings.HasSuffix(name, ".json") {
 			continue
 		}
 		path := filepath.Join(f.dir, folder, name)
-		if entry, err := readEntry(path); err == nil {
-			entry.IsOpen = folder == openDir
-			visit(looseEntry{fieldsOf(entry), path, entry, nil})
-		} else if info, statErr := os.Lstat(path); statErr == nil {
+		entry, err := readEntry(path)
+		entry.IsOpen = folder == openDir
+		found, isWanted := looseEntry{fieldsOf(entry), entry, nil}, f.matches(entry)
+		if err != nil {
+			info, statErr := os.Lstat(path)
+			if statErr != nil {
+				continue
+			}
 			fields := fieldsOfDamaged(entry, info.ModTime())
-			visit(looseEntry{fields, path, nil, fields.damaged(path, err)})
+			found, isWanted = looseEntry{fields, nil, fields.damaged(path, err)}, f.mayMatch(fields)
 		}
-	}
-	return more
-}
-
-// hold keeps a loose entry for its turn, if the query may select it.
-func (f *search) hold(found looseEntry) {
-	if found.err == nil && f.matches(found.entry) || found.err != nil && f.mayMatch(found.nameFields) {
-		at, _ := slices.BinarySearchFunc(f.loose, found.key(), func(held looseEntry, key string) int { return f.compare(held.key(), key) })
-		f.loose = slices.Insert(f.loose, at, found)
+		if (entry.IsOpen || !f.shelve(path, found.nameFields)) && isWanted {
+			f.loose = append(f.loose, found)
+		}
 	}
 }
 
 // shelve moves an entry that an earlier release wrote, all into one folder, to its place. Each search does this,
 // as that release's daemon may still be running. On a full or read-only disk the entry is read where it is.
-func (f *search) shelve(found looseEntry) {
-	if err := move(found.path, f.pathOf(found.nameFields)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		f.hold(found)
-	}
+func (f *search) shelve(path string, name nameFields) (isMoved bool) {
+	err := move(path, f.pathOf(name))
+	return err == nil || errors.Is(err, fs.ErrNotExist)
 }
 
 // walk searches a folder of the journal. digits is the start of the time of all that is in it.
-func (f *search) walk(dir, digits string) bool {
-	if len(digits) >= outerDigits+innerDigits {
-		return f.visitAll(dir)
-	}
-	names, more := f.list(dir)
-	for i := 0; i < len(names) && more; i++ {
-		if below := digits + names[i]; len(below) <= timeDigits && below >= f.want.time[:len(below)] {
-			more = f.walk(filepath.Join(dir, names[i]), below)
+func (f *search) walk(dir, digits string) {
+	for _, name := range f.list(dir) {
+		fields, isEntry := Position(name).fields()
+		switch below := digits + name; {
+		case f.isOver:
+			return
+		case isEntry:
+			f.visit(fields)
+		case len(below) <= outerDigits+innerDigits && below >= f.want.time[:len(below)]:
+			f.walk(filepath.Join(dir, name), below)
 		}
 	}
-	return more
 }
 
-func (f *search) visitAll(dir string) bool {
-	names, more := f.list(dir)
-	for i := 0; i < len(names) && more; i++ {
-		fields, ok := Position(names[i]).fields()
-		more = !ok || f.visit(fields)
+func (f *search) visit(name nameFields) {
+	f.reportLooseUntil(name.key())
+	if !f.mayMatch(name) {
+		return
 	}
-	return more
+	if entry, err := f.read(name); err == nil && f.matches(entry) {
+		f.report(entry, nil)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		f.report(nil, name.damaged(f.pathOf(name), err))
+	}
 }
 
-func (f *search) visit(name nameFields) bool {
-	if !f.yieldLooseUntil(name.key()) {
-		return false
-	} else if !f.mayMatch(name) {
-		return true
-	}
-	entry, err := f.read(name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return true
-	case err != nil:
-		return f.yield(nil, name.damaged(f.pathOf(name), err))
-	}
-	return !f.matches(entry) || f.yield(entry, nil)
-}
-
-// yieldLooseUntil yields the loose entries that come before a finished one, or all for "". It drops that one's open entry.
-func (f *search) yieldLooseUntil(key string) bool {
+// reportLooseUntil yields the loose entries that come before a finished one, or all for "". It drops that one's open entry.
+func (f *search) reportLooseUntil(key string) {
 	for ; len(f.loose) > 0 && (key == "" || f.compare(f.loose[0].key(), key) <= 0); f.loose = f.loose[1:] {
-		if next := f.loose[0]; next.key() != key && !f.yield(next.entry, next.err) {
-			return false
+		if next := f.loose[0]; next.key() != key {
+			f.report(next.entry, next.err)
 		}
 	}
-	return true
 }

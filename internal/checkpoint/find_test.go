@@ -173,7 +173,7 @@ func BenchmarkLongHistory(b *testing.B) {
 			"hour":    func(store *Store) { _, _ = store.List(Query{Since: end.Add(-time.Hour)}) },
 			"start": func(store *Store) {
 				store.OpenEntries()
-				store.Tidy(end, limitsOf(1<<30), slices.Values([]PresentCopy{}))
+				store.Tidy(end, limitsOf(1<<30), func(func(PresentCopy)) {})
 			},
 		} {
 			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {

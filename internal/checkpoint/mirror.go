@@ -44,6 +44,10 @@ type KeepOptions struct {
 	Limit int64
 	// Excluded, if set, reports whether a path is never to be copied.
 	Excluded func(path string) bool
+	// AtRisk is for a call that may rewrite history or delete the repository. HEAD's files and the blobs that the entries
+	// of ReliedOnBy, a project, need are then copied too, as after such a call a remote may not have them either.
+	AtRisk     bool
+	ReliedOnBy Name
 }
 
 // series is the packs that together hold a repository's unpushed commits. Each adds to those before it.
@@ -84,19 +88,6 @@ func readSeries(mirrorDir string) series {
 // KeepUnpushed copies the commits of a work tree's repository that no remote is known to have, unless it has them already.
 // If they are over the limit it keeps only HEAD's files. After an error the store may lack them.
 func (s *Store) KeepUnpushed(ctx context.Context, tree string, options KeepOptions) error {
-	return s.withMirror(ctx, tree, options, func(*mirror, string) error { return nil })
-}
-
-// KeepRelied is KeepUnpushed before a call that may rewrite history or delete the repository. It also copies HEAD's files
-// and the blobs that a project's entries rely on, as after such a call a remote may not have them either.
-func (s *Store) KeepRelied(ctx context.Context, tree string, projectName Name, options KeepOptions) error {
-	return s.withMirror(ctx, tree, options, func(m *mirror, head string) error {
-		return m.keepMissing(ctx, head, s.reliedBlobs(ctx, projectName, m.in.Repository))
-	})
-}
-
-// withMirror brings the unpushed commits up to date, and then runs a step under the mirror's lock.
-func (s *Store) withMirror(ctx context.Context, tree string, options KeepOptions, then func(m *mirror, head string) error) error {
 	head, err := git.At(tree).HeadOrError(ctx)
 	if err != nil {
 		return err
@@ -118,7 +109,10 @@ func (s *Store) withMirror(ctx context.Context, tree string, options KeepOptions
 	if err := git.InitBare(m.dir, tips[0]); err != nil {
 		return err
 	}
-	return errors.Join(m.keepCommits(ctx, head, tips, remotes), then(m, head))
+	if err = m.keepCommits(ctx, head, tips, remotes); !options.AtRisk {
+		return err
+	}
+	return errors.Join(err, m.keepMissing(ctx, head))
 }
 
 // listTips returns what the branches, tags, stashes and HEAD point to, and the names of the remote branches.
@@ -202,17 +196,17 @@ func (m *mirror) keepCommits(ctx context.Context, head string, tips []string, re
 
 func (m *mirror) source() git.Command { return git.Command{Dir: m.in.Root} }
 
-// reliedBlobs maps the ids of the blobs that entries need from a repository to their paths. It reads the newest entries first.
-func (s *Store) reliedBlobs(ctx context.Context, projectName Name, repository string) map[string]string {
+// reliedBlobs maps the ids of the blobs that entries need from the repository to their paths. It reads the newest entries first.
+func (m *mirror) reliedBlobs(ctx context.Context) map[string]string {
 	deadline, paths := time.Now().Add(maxPinTime), map[string]string{}
-	for entry, err := range s.Find(Query{Project: projectName}) {
+	for entry, err := range m.store.Find(Query{Project: m.ReliedOnBy}) {
 		if ctx.Err() != nil || time.Now().After(deadline) {
 			break
 		} else if err != nil {
 			continue
 		}
 		for version, change := range entry.versions() {
-			if change != nil && string(version.Repository) == repository {
+			if change != nil && string(version.Repository) == m.in.Repository {
 				paths[version.ID] = string(change.Path)
 			}
 		}
@@ -220,13 +214,13 @@ func (s *Store) reliedBlobs(ctx context.Context, projectName Name, repository st
 	return paths
 }
 
-// keepMissing packs some blobs and HEAD's files, less those that the mirror has.
-func (m *mirror) keepMissing(ctx context.Context, head string, blobs map[string]string) error {
+// keepMissing packs the blobs that are relied on and HEAD's files, less those that the mirror has.
+func (m *mirror) keepMissing(ctx context.Context, head string) error {
 	inRepository, inMirror := git.OpenBlobs(ctx, m.in.Repository), git.OpenBlobs(ctx, m.dir)
 	defer inRepository.Close()
 	defer inMirror.Close()
 	var relied, ofHead []git.Object
-	for id, path := range blobs {
+	for id, path := range m.reliedBlobs(ctx) {
 		if !inMirror.Has(id) && inRepository.Has(id) {
 			relied = append(relied, git.Object{ID: id, Name: path})
 		}

@@ -135,7 +135,7 @@ func TestWhatWasLeftToGitOutlastsARewriteOfPushedHistory(t *testing.T) {
 		other := f.commit(".env", "KEY=1")
 		f.push()
 		for range 2 {
-			f.must(f.KeepRelied(t.Context(), f.project, "shop", KeepOptions{Limit: megabyte}))
+			f.must(f.KeepUnpushed(t.Context(), f.project, KeepOptions{Limit: megabyte, AtRisk: true, ReliedOnBy: "shop"}))
 		}
 		f.wipe()
 		for _, version := range []Version{edited, inHead, other} {
@@ -181,7 +181,7 @@ func TestExcludedAndForgottenFilesAreInNoPack(t *testing.T) {
 	f := newRepoFixture(t)
 	excluded, notes := f.commit("secrets/key", "KEY=1"), f.commit("notes", "text")
 	options := KeepOptions{Limit: megabyte, Excluded: func(path string) bool { return strings.HasPrefix(path, f.project+"/secrets/") }}
-	f.must(f.KeepRelied(t.Context(), f.project, "shop", options))
+	f.must(f.KeepUnpushed(t.Context(), f.project, KeepOptions{Limit: megabyte, Excluded: options.Excluded, AtRisk: true, ReliedOnBy: "shop"}))
 	forgotten := f.commit(".env", "KEY=2")
 	f.must(f.KeepUnpushed(t.Context(), f.project, options))
 	f.wipe()

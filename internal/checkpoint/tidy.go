@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"iter"
 	"math/bits"
 	"os"
 	"path/filepath"
@@ -22,11 +21,11 @@ import (
 const writingTime = 10 * time.Minute
 
 // Tidy deletes what is past the limits, if NeedsTidying says so and no other process is at it.
-// presentCopies must yield those of every project, also of one that no session is in.
+// presentCopies must pass those of every project to keep, also of one that no session is in.
 //
 // A project's small copies and announced losses are evicted only when that project alone is over the limit,
 // and so are the present files and originals of the project that is being worked in. To keep those, the store may pass it.
-func (s *Store) Tidy(now time.Time, limits Limits, presentCopies iter.Seq[PresentCopy]) {
+func (s *Store) Tidy(now time.Time, limits Limits, presentCopies func(keep func(PresentCopy))) {
 	noWait, cancel := context.WithCancel(context.Background())
 	cancel()
 	unlock, err := files.Lock(noWait, filepath.Join(s.dir, tempDir), files.Exclusive)

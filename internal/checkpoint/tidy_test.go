@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"testing"
 	"time"
 )
@@ -17,7 +16,11 @@ func limitsOf(store int64) Limits {
 func (f *fixture) tidy(after time.Duration, limit int64, presentCopies ...PresentCopy) {
 	f.now = f.now.Add(after)
 	_ = os.Remove(f.usagePath())
-	In(f.state).Tidy(f.now, limitsOf(limit), slices.Values(presentCopies))
+	In(f.state).Tidy(f.now, limitsOf(limit), func(keep func(PresentCopy)) {
+		for _, present := range presentCopies {
+			keep(present)
+		}
+	})
 }
 
 func (f *fixture) lose(project string, size int) Version {
@@ -134,7 +137,7 @@ func TestACopyThatIsUsedWhileTheStoreIsTidiedStays(t *testing.T) {
 		content := f.noise(size)
 		saved, pinned := f.save("saved", content), f.save("pinned", f.noise(size))
 		f.must(os.Remove(f.project + "/pinned"))
-		f.Tidy(f.now.Add(15*day), DefaultLimits, func(func(PresentCopy) bool) {
+		f.Tidy(f.now.Add(15*day), DefaultLimits, func(func(PresentCopy)) {
 			f.save("saved", content)
 			f.Pin(t.Context(), f.entry("shop", f.deletion("pinned", pinned)), DefaultLimits)
 		})

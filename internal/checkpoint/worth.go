@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"errors"
 	"io/fs"
-	"iter"
 	"path/filepath"
 	"slices"
 	"time"
@@ -99,17 +98,17 @@ type inventory struct {
 
 // takeInventory reads the claims in the order in which a version moves: from a file to an open entry, and on to the journal.
 // So one that moves meanwhile is seen at least once.
-func (s *Store) takeInventory(now time.Time, presentCopies iter.Seq[PresentCopy]) *inventory {
+func (s *Store) takeInventory(now time.Time, presentCopies func(keep func(PresentCopy))) *inventory {
 	v := &inventory{now: now, byID: map[string]*stored{}, understood: true}
 	v.listObjects(s)
 	v.listPacks(s)
-	for held := range presentCopies {
+	presentCopies(func(held PresentCopy) {
 		by := claim{present, held.Project, now}
 		if held.Scratch {
 			by.worth = scratch
 		}
 		v.byID[held.Version.ID].raise(by, false)
-	}
+	})
 	v.readEntries(s)
 	return v
 }

@@ -114,7 +114,7 @@ func TestOlderCopiesAreThinnedAndTheStoreKeepsWhatMatters(t *testing.T) {
 		}
 	}
 	limits := checkpoint.Limits{Store: 1 << 20, Age: checkpoint.DefaultLimits.Age}
-	db.store.Tidy(time.Now().Add(time.Hour), limits, slices.Values([]checkpoint.PresentCopy{}))
+	db.store.Tidy(time.Now().Add(time.Hour), limits, func(func(checkpoint.PresentCopy)) {})
 	for n, want := range map[int]bool{5: true, 25: false, 39: true} {
 		if db.store.Has(all[n].Database.Dump.ID) != want {
 			t.Errorf("copy %d in a full store: want kept = %v", n, want)

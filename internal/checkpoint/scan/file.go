@@ -5,7 +5,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io/fs"
-	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -192,39 +191,29 @@ func (p *Picture) decode(file string) (saved header, isWhole bool) {
 	return saved, len(data) == 0
 }
 
-// Present yields the copies that the saved pictures of all projects count on. It deletes the pictures that were not used since some time.
-func Present(store *checkpoint.Store, usedSince time.Time) iter.Seq[checkpoint.PresentCopy] {
-	return func(yield func(checkpoint.PresentCopy) bool) {
-		dir := filepath.Join(store.Dir(), picturesDir)
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			file := filepath.Join(dir, entry.Name())
-			if info, err := entry.Info(); err == nil && info.ModTime().Before(usedSince) {
-				_ = os.Remove(file)
-				continue
+// Present passes on the copies that the saved pictures of all projects count on.
+// It deletes the pictures that were not used since some time.
+func Present(store *checkpoint.Store, usedSince time.Time, keep func(checkpoint.PresentCopy)) {
+	dir := filepath.Join(store.Dir(), picturesDir)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		file := filepath.Join(dir, entry.Name())
+		if info, err := entry.Info(); err == nil && info.ModTime().Before(usedSince) {
+			_ = os.Remove(file)
+			continue
+		}
+		p := newPicture(Config{})
+		saved, _ := p.decode(file)
+		for _, n := range p.all() {
+			if n.Version.InStore() {
+				isScratch := n.Owner.Created || n.Owner.Built || n.loose
+				keep(checkpoint.PresentCopy{Project: string(saved.Project), Version: n.Version, Scratch: isScratch})
 			}
-			for _, present := range copiesIn(file) {
-				if !yield(present) {
-					return
-				}
+		}
+		for _, r := range saved.Repositories {
+			for _, version := range r.IndexOnly {
+				keep(checkpoint.PresentCopy{Project: string(saved.Project), Version: version})
 			}
 		}
 	}
-}
-
-func copiesIn(file string) (copies []checkpoint.PresentCopy) {
-	p := newPicture(Config{})
-	saved, _ := p.decode(file)
-	for _, n := range p.all() {
-		if n.Version.InStore() {
-			isScratch := n.Owner.Created || n.Owner.Built || n.loose
-			copies = append(copies, checkpoint.PresentCopy{Project: string(saved.Project), Version: n.Version, Scratch: isScratch})
-		}
-	}
-	for _, r := range saved.Repositories {
-		for _, version := range r.IndexOnly {
-			copies = append(copies, checkpoint.PresentCopy{Project: string(saved.Project), Version: version})
-		}
-	}
-	return copies
 }

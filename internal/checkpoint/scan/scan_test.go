@@ -229,7 +229,8 @@ func TestTheCopiesOfAPictureThatIsNotLoadedArePresent(t *testing.T) {
 	look(t, p)
 	repo.Write("notes.md", "second\n")
 	look(t, p)
-	present := slices.Collect(Present(p.Store, time.Time{}))
+	var present []checkpoint.PresentCopy
+	Present(p.Store, time.Time{}, func(c checkpoint.PresentCopy) { present = append(present, c) })
 	has := func(text string) bool {
 		return slices.ContainsFunc(present, func(c checkpoint.PresentCopy) bool { return c.Version.ID == git.BlobID("", []byte(text)) })
 	}

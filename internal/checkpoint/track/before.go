@@ -143,8 +143,6 @@ func (r *Recorder) scanBefore(ctx context.Context, c *call, request *Call) {
 		}
 	}
 	for _, workTree := range slices.Compact(endangered) {
-		t := c.treeFor(workTree)
-		// Without it, the check behind each promise finds that there is no copy.
-		_ = r.store.KeepRelied(ctx, workTree, checkpoint.Name(t.project.Name), t.keepOptions())
+		c.treeFor(workTree).mirror(ctx, workTree, true)
 	}
 }

@@ -198,8 +198,12 @@ func (t *tree) lastScan() time.Time {
 	return t.scanned
 }
 
-func (t *tree) keepOptions() checkpoint.KeepOptions {
-	return checkpoint.KeepOptions{Limit: t.project.Settings.File, Excluded: t.picture.IsLeftOut}
+// mirror copies the commits that no remote has. atRisk is as in checkpoint.KeepOptions.
+func (t *tree) mirror(ctx context.Context, workTree string, atRisk bool) {
+	// Without it, the check behind each promise finds that there is no copy.
+	_ = t.recorder.store.KeepUnpushed(ctx, workTree, checkpoint.KeepOptions{
+		Limit: t.project.Settings.File, Excluded: t.picture.IsLeftOut, AtRisk: atRisk, ReliedOnBy: checkpoint.Name(t.project.Name),
+	})
 }
 
 // keepCommits copies what no remote has, as a program can wipe .git.
@@ -209,8 +213,7 @@ func (t *tree) keepCommits(workTree string) {
 	earlier := t.keeping
 	t.keeping = t.recorder.background(func() {
 		<-earlier
-		// Without it, the check behind each promise finds that there is no copy.
-		_ = t.recorder.store.KeepUnpushed(t.recorder.lifetime, workTree, t.keepOptions())
+		t.mirror(t.recorder.lifetime, workTree, false)
 	})
 }
 
