@@ -1,9 +1,10 @@
 package scan
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/binary"
 	"io/fs"
+	"unique"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,167 +12,129 @@ import (
 	"guardrails/internal/checkpoint"
 )
 
-// lastTexts are those of the batch's latest node. The next node's mostly start alike, so only their rest is written.
-type lastTexts struct{ name, repository string }
-
-type encoder struct {
-	data []byte
-	last lastTexts
+// codec writes the items of a batch, or reads those of one whose checksum is right. So each layout is given only once.
+// A method is given what to write, and returns what was written or read. Past the end it reads zeros.
+type codec struct {
+	data      []byte
+	isReading bool
+	// These are the latest node's. The next node's texts mostly start alike, so only their rest is written.
+	lastName, lastRepository string
+	// lastMetadata was read from lastMetadataText. The next node mostly has the same.
+	lastMetadata     *checkpoint.Metadata
+	lastMetadataText string
 }
 
-func (e *encoder) number(value uint64) { e.data = binary.AppendUvarint(e.data, value) }
-
-func (e *encoder) text(value string) {
-	e.number(uint64(len(value)))
-	e.data = append(e.data, value...)
+func (c *codec) number(value uint64) uint64 {
+	if !c.isReading {
+		c.data = binary.AppendUvarint(c.data, value)
+		return value
+	}
+	value, size := binary.Uvarint(c.data)
+	if size <= 0 {
+		size = len(c.data)
+	}
+	c.data = c.data[size:]
+	return value
 }
 
-func (e *encoder) textAfter(last *string, value string) {
+func (c *codec) text(value string) string {
+	size := c.number(uint64(len(value)))
+	if !c.isReading {
+		c.data = append(c.data, value...)
+		return value
+	}
+	value = string(c.data[:min(size, uint64(len(c.data)))])
+	c.data = c.data[len(value):]
+	return value
+}
+
+func (c *codec) textAfter(last *string, value string) string {
 	same := 0
 	for same < min(len(*last), len(value)) && (*last)[same] == value[same] {
 		same++
 	}
-	e.number(uint64(same))
-	e.text(value[same:])
-	*last = value
-}
-
-func (e *encoder) json(value any) {
-	text, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
-	e.text(string(text))
-}
-
-func (e *encoder) flags(values ...bool) {
-	var bits uint64
-	for i, value := range values {
-		if value {
-			bits |= 1 << i
-		}
-	}
-	e.number(bits)
-}
-
-func (e *encoder) owner(o Owner) {
-	e.number(o.Session)
-	e.flags(o.Created, o.Built, o.Generated)
-	e.number(uint64(o.Since))
-	e.number(uint64(o.Until))
-}
-
-func (e *encoder) node(name string, n *node) {
-	if n == nil {
-		e.number(removalItem)
-		e.text(name)
-		return
-	}
-	e.number(nodeItem)
-	v := &n.Version
-	isCommitted := n.Committed == v.ID
-	e.textAfter(&e.last.name, name)
-	e.textAfter(&e.last.repository, string(v.Repository))
-	for _, text := range []string{string(v.Kind), string(v.Gap), string(v.Target), v.ID} {
-		e.text(text)
-	}
-	for _, number := range []uint64{uint64(v.Mode), uint64(v.Size), v.Stamp, n.signature} {
-		e.number(number)
-	}
-	e.flags(n.InGit, n.Skipped, n.Outdated, n.unread, n.recheck, n.loose, isCommitted, n.Database != nil, v.Metadata != nil, n.OfGit)
-	e.owner(n.Owner)
-	if !isCommitted {
-		e.text(n.Committed)
-	}
-	if n.Database != nil {
-		e.json(n.Database)
-	}
-	if v.Metadata != nil {
-		e.json(v.Metadata)
-	}
-}
-
-// decoder reads a batch whose checksum is right. Past its end it gives zeros.
-type decoder struct {
-	data []byte
-	// shared has the texts that many nodes have, so that they are in memory once.
-	shared map[string]string
-	last   lastTexts
-	// metadata is the latest node's, and metadataText what it was read from. The next mostly has the same.
-	metadata     *checkpoint.Metadata
-	metadataText []byte
-}
-
-func (d *decoder) number() uint64 {
-	value, size := binary.Uvarint(d.data)
-	if size <= 0 {
-		size = len(d.data)
-	}
-	d.data = d.data[size:]
-	return value
-}
-
-func (d *decoder) bytes() []byte {
-	size := d.number()
-	value := d.data[:min(size, uint64(len(d.data)))]
-	d.data = d.data[len(value):]
-	return value
-}
-
-func (d *decoder) text() string { return string(d.bytes()) }
-
-func (d *decoder) textAfter(last *string) string {
-	same := min(d.number(), uint64(len(*last)))
-	*last = (*last)[:same] + string(d.bytes())
+	kept := min(c.number(uint64(same)), uint64(len(*last)))
+	*last = (*last)[:kept] + c.text(value[same:])
 	return *last
 }
 
-func (d *decoder) share(value string) string {
-	if _, isKnown := d.shared[value]; !isKnown {
-		d.shared[value] = value
+// json and flags are given pointers.
+func (c *codec) json(value any) {
+	if c.isReading {
+		_ = json.Unmarshal([]byte(c.text("")), value)
+		return
 	}
-	return d.shared[value]
+	text, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	c.text(string(text))
 }
 
-func (d *decoder) json(value any) { _ = json.Unmarshal(d.bytes(), value) }
-
-func (d *decoder) sharedMetadata() *checkpoint.Metadata {
-	if text := d.bytes(); !bytes.Equal(text, d.metadataText) {
-		d.metadata, d.metadataText = nil, text
-		_ = json.Unmarshal(text, &d.metadata)
+func (c *codec) flags(values ...*bool) {
+	var bits uint64
+	for i, value := range values {
+		if *value {
+			bits |= 1 << i
+		}
 	}
-	return d.metadata
-}
-
-func (d *decoder) flags(values ...*bool) {
-	bits := d.number()
+	bits = c.number(bits)
 	for i, value := range values {
 		*value = bits&(1<<i) != 0
 	}
 }
 
-func (d *decoder) owner() Owner {
-	o := Owner{Session: d.number()}
-	d.flags(&o.Created, &o.Built, &o.Generated)
-	o.Since, o.Until = int64(d.number()), int64(d.number())
+func (c *codec) metadata(value *checkpoint.Metadata) *checkpoint.Metadata {
+	if !c.isReading {
+		c.json(value)
+		return value
+	}
+	if text := c.text(""); text != c.lastMetadataText {
+		c.lastMetadata, c.lastMetadataText = nil, text
+		_ = json.Unmarshal([]byte(text), &c.lastMetadata)
+	}
+	return c.lastMetadata
+}
+
+func (c *codec) owner(o Owner) Owner {
+	o.Session = c.number(o.Session)
+	c.flags(&o.Created, &o.Built, &o.Generated)
+	o.Since = int64(c.number(uint64(o.Since)))
+	o.Until = int64(c.number(uint64(o.Until)))
 	return o
 }
 
-func (d *decoder) node() (string, *node) {
-	name, n := d.textAfter(&d.last.name), &node{}
+func (c *codec) node(name string, n node) (string, node) {
 	v := &n.Version
-	v.Repository = checkpoint.Name(d.share(d.textAfter(&d.last.repository)))
-	v.Kind, v.Gap = checkpoint.Kind(d.share(d.text())), checkpoint.Gap(d.share(d.text()))
-	v.Target, v.ID = checkpoint.Name(d.text()), d.text()
-	v.Mode, v.Size, v.Stamp, n.signature = fs.FileMode(d.number()), int64(d.number()), d.number(), d.number()
-	var isCommitted, isDatabase, hasMetadata bool
-	d.flags(&n.InGit, &n.Skipped, &n.Outdated, &n.unread, &n.recheck, &n.loose, &isCommitted, &isDatabase, &hasMetadata, &n.OfGit)
-	n.Owner, n.Committed = d.owner(), v.ID
-	if !isCommitted {
-		n.Committed = d.text()
+	isCommitted, isDatabase, hasMetadata := n.Committed == v.ID, n.Database != nil, v.Metadata != nil
+	name = c.textAfter(&c.lastName, name)
+	v.Repository = checkpoint.Name(c.shared(c.textAfter(&c.lastRepository, string(v.Repository))))
+	v.Kind = checkpoint.Kind(c.shared(c.text(string(v.Kind))))
+	v.Gap = checkpoint.Gap(c.shared(c.text(string(v.Gap))))
+	v.Target = checkpoint.Name(c.text(string(v.Target)))
+	v.ID = c.text(v.ID)
+	v.Mode = fs.FileMode(c.number(uint64(v.Mode)))
+	v.Size = int64(c.number(uint64(v.Size)))
+	v.Stamp = c.number(v.Stamp)
+	n.signature = c.number(n.signature)
+	c.flags(&n.InGit, &n.Skipped, &n.Outdated, &n.unread, &n.recheck, &n.loose, &isCommitted, &isDatabase, &hasMetadata, &n.OfGit)
+	n.Owner = c.owner(n.Owner)
+	if isCommitted {
+		n.Committed = v.ID
+	} else {
+		n.Committed = c.text(n.Committed)
 	}
 	if isDatabase {
-		d.json(&n.Database)
+		n.Database = cmp.Or(n.Database, &Database{})
+		c.json(n.Database)
 	}
 	if hasMetadata {
-		v.Metadata = d.sharedMetadata()
+		v.Metadata = c.metadata(v.Metadata)
 	}
 	return name, n
+}
+
+// shared keeps a text that many nodes have in memory once.
+func (c *codec) shared(text string) string {
+	if c.isReading {
+		return unique.Make(text).Value()
+	}
+	return text
 }

@@ -96,7 +96,7 @@ func appendTo(name string, batch []byte) error {
 
 // encode returns a batch of all, or of what is unsaved. It needs the lock.
 func (p *Picture) encode(everything bool) []byte {
-	e := encoder{data: make([]byte, batchHeader, 512)}
+	e := codec{data: make([]byte, batchHeader, 512)}
 	if everything || p.unsavedHeader {
 		e.number(headerItem)
 		e.json(header{
@@ -107,11 +107,11 @@ func (p *Picture) encode(everything bool) []byte {
 	if everything {
 		p.unsavedOwners = p.formerOwners.Keys()
 		for name, n := range p.all() {
-			e.node(name, n)
+			e.writeNode(name, n)
 		}
 	} else {
 		for name := range p.unsaved {
-			e.node(name, p.node(name))
+			e.writeNode(name, p.node(name))
 		}
 	}
 	for _, id := range p.unsavedOwners {
@@ -125,6 +125,16 @@ func (p *Picture) encode(everything bool) []byte {
 	binary.LittleEndian.PutUint32(e.data, uint32(len(e.data)-batchHeader))
 	binary.LittleEndian.PutUint32(e.data[4:], crc32.ChecksumIEEE(e.data[batchHeader:]))
 	return e.data
+}
+
+func (c *codec) writeNode(name string, n *node) {
+	if n == nil {
+		c.number(removalItem)
+		c.text(name)
+		return
+	}
+	c.number(nodeItem)
+	c.node(name, *n)
 }
 
 // load is for a picture that nobody else has yet.
@@ -163,24 +173,24 @@ func (p *Picture) dropLeftOut() {
 // decode reads a file's nodes into the picture, and reports whether all of it was sound.
 func (p *Picture) decode(file string) (saved header, isWhole bool) {
 	data, _ := os.ReadFile(file)
-	d := decoder{shared: map[string]string{}}
 	for len(data) >= batchHeader {
 		end := batchHeader + int(binary.LittleEndian.Uint32(data))
 		if end > len(data) || crc32.ChecksumIEEE(data[batchHeader:end]) != binary.LittleEndian.Uint32(data[4:]) {
 			break
 		}
-		d.last = lastTexts{}
-		for d.data = data[batchHeader:end]; len(d.data) > 0; p.savedItems++ {
-			switch d.number() {
+		d := codec{data: data[batchHeader:end], isReading: true}
+		for ; len(d.data) > 0; p.savedItems++ {
+			switch d.number(0) {
 			case headerItem:
 				saved = header{}
 				d.json(&saved)
 			case nodeItem:
-				p.set(d.node())
+				name, n := d.node("", node{})
+				p.set(name, &n)
 			case removalItem:
-				p.set(d.text(), nil)
+				p.set(d.text(""), nil)
 			case ownerItem:
-				p.formerOwners.Add(d.text(), d.owner())
+				p.formerOwners.Add(d.text(""), d.owner(Owner{}))
 			}
 			if saved.Format != pictureFormat {
 				return header{}, false

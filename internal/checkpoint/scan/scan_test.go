@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -302,5 +303,30 @@ func TestMetadataSurvivesARestart(t *testing.T) {
 		if version.Mode&fs.ModeSetuid == 0 || version.Metadata == nil || version.Metadata.Links != 2 {
 			t.Errorf("%s: %+v", name, version)
 		}
+	}
+}
+
+func TestTheStoredFormOfNodesDoesNotChange(t *testing.T) {
+	const stored = "\x00\x04/p/a\x00\a/p/.git\x04file\x00\x00\x02aa\xa4\x03\xac\x02\x00\x05U\x00\x00\x00\x00" +
+		"\x03\x01b\x00\x00\x04link\ano-time\x01t\x00\x00\x00\a\x00\x8a\x06\t\x05\x01\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01" +
+		"\x02bb\x14{\"user\":1,\"group\":0}" +
+		"\x03\x01c\x00\x00\x04link\ano-time\x01t\x00\x00\x00\a\x00\xe0\x03\x00\x00\x00\x00\x12{\"transactions\":2}\x14{\"user\":1,\"group\":0}"
+	committed := checkpoint.Version{Kind: checkpoint.File, Mode: 0o644, Size: 300, ID: "aa", Repository: "/p/.git"}
+	linked := checkpoint.Version{Kind: checkpoint.Link, Target: "t", Stamp: 7, Gap: checkpoint.NoTime, Metadata: &checkpoint.Metadata{User: 1}}
+	owner := Owner{Session: 9, Created: true, Generated: true, Since: 1, Until: -1}
+	nodes := map[string]node{
+		"/p/a": {State: State{Version: committed, Committed: "aa", InGit: true, Outdated: true}, signature: 5, recheck: true},
+		"/p/b": {State: State{Version: linked, Committed: "bb", Skipped: true, OfGit: true, Owner: owner}, unread: true},
+		"/p/c": {State: State{Version: linked, Database: &Database{Transactions: 2}}, loose: true},
+	}
+	writer, reader := codec{}, codec{data: []byte(stored), isReading: true}
+	for _, name := range slices.Sorted(maps.Keys(nodes)) {
+		writer.node(name, nodes[name])
+		if gotName, got := reader.node("", node{}); gotName != name || !reflect.DeepEqual(got, nodes[name]) {
+			t.Errorf("%s is read as %s: %+v", name, gotName, got)
+		}
+	}
+	if string(writer.data) != stored {
+		t.Errorf("they are written as %q", writer.data)
 	}
 }

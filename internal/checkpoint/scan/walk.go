@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"guardrails/internal/checkpoint"
 	"guardrails/internal/fs/folders"
@@ -59,10 +58,8 @@ type walk struct {
 	inGitFolder bool
 	// reread are the files that a move of HEAD has made work, or no longer work. It is under the picture's lock.
 	reread []string
-	// newNodes counts the candidates so far.
-	newNodes atomic.Int64
 
-	// found guards the rest.
+	// found guards the rest. It is taken after the picture's lock.
 	found sync.Mutex
 	// next are the folders to list, and undecided those that are output if git ignores them.
 	next, undecided []visit
@@ -157,35 +154,45 @@ func (w *walk) noteFolderGap(dir, reason string) {
 	maps.DeleteFunc(w.folderGaps, func(_, reason string) bool { return reason == "" })
 }
 
-// listing is what the comparison of one folder adds to the walk.
-type listing struct {
-	next, undecided []visit
-	candidates      []candidate
-	skipped         []string
-	newLink         bool
-}
-
+// compare adds to the walk what differs between a folder's entries and its nodes.
 func (w *walk) compare(v visit, entries []entry) {
 	w.mu.RLock()
-	var found listing
-	reason, isSkipped := w.skipsByContent(v.dir, entries)
-	if !isSkipped {
-		found = w.compareEntries(v, entries)
+	defer w.mu.RUnlock()
+	if reason, isSkipped := w.skipsByContent(v.dir, entries); isSkipped {
+		w.skip(v.dir, reason)
+		return
 	}
-	w.mu.RUnlock()
+	var nodes map[string]*node
+	if f := w.folders[v.dir]; f != nil {
+		nodes = f.nodes
+	}
+	isVenv := slices.ContainsFunc(entries, func(e entry) bool { return e.base == impact.VenvMarker })
+	listed := 0
+	for _, e := range entries {
+		n := nodes[e.base]
+		if n != nil {
+			listed++
+		}
+		if e.isDir || !n.matches(e) || e.hasOtherNames {
+			w.compareEntry(v, e, n, isVenv)
+		}
+	}
+	if listed < len(nodes) {
+		w.addMissing(v.dir, nodes, entries)
+	}
+}
+
+func (w *walk) skip(dir, reason string) {
 	w.found.Lock()
 	defer w.found.Unlock()
-	if isSkipped {
-		w.skipped[v.dir] = reason
-	}
-	for _, dir := range found.skipped {
-		w.skipped[dir] = ""
-	}
-	w.next = append(w.next, found.next...)
-	w.undecided = append(w.undecided, found.undecided...)
-	w.candidates = append(w.candidates, found.candidates...)
-	w.newLink = w.newLink || found.newLink
-	w.newNodes.Add(int64(len(found.candidates)))
+	w.skipped[dir] = reason
+}
+
+// isFull needs the picture's lock.
+func (w *walk) isFull() bool {
+	w.found.Lock()
+	defer w.found.Unlock()
+	return max(w.nodes, int64(len(w.candidates))) > maxNodes
 }
 
 // skipsByContent reports whether a folder is one to stay out of, and gives a reason if that is a gap. It needs the lock.
@@ -193,7 +200,7 @@ func (w *walk) skipsByContent(dir string, entries []entry) (reason string, skips
 	if dir == w.Root {
 		return "", false
 	}
-	if n := w.node(dir); (n == nil || n.Skipped) && max(w.nodes, w.newNodes.Load()) > maxNodes {
+	if n := w.node(dir); (n == nil || n.Skipped) && w.isFull() {
 		return "past the limit of " + textutil.Thousands(maxNodes) + " files for a project", true
 	} else if w.isTracked(dir) {
 		return "", false
@@ -208,30 +215,6 @@ func (w *walk) skipsByContent(dir string, entries []entry) (reason string, skips
 	return "", impact.IsToolFolder(names)
 }
 
-// compareEntries needs the lock.
-func (w *walk) compareEntries(v visit, entries []entry) listing {
-	var found listing
-	var nodes map[string]*node
-	if f := w.folders[v.dir]; f != nil {
-		nodes = f.nodes
-	}
-	isVenv := slices.ContainsFunc(entries, func(e entry) bool { return e.base == impact.VenvMarker })
-	listed := 0
-	for _, e := range entries {
-		n := nodes[e.base]
-		if n != nil {
-			listed++
-		}
-		if e.isDir || !n.matches(e) || e.hasOtherNames {
-			w.compareEntry(&found, v, e, n, isVenv)
-		}
-	}
-	if listed < len(nodes) {
-		found.candidates = append(found.candidates, missing(v.dir, nodes, entries)...)
-	}
-	return found
-}
-
 // matches reports whether the node, which may be nil, is up to date.
 func (n *node) matches(e entry) bool {
 	if n == nil {
@@ -240,7 +223,7 @@ func (n *node) matches(e entry) bool {
 	return n.signature == e.signature && !n.unread && !n.recheck && !n.loose
 }
 
-func (w *walk) compareEntry(found *listing, v visit, e entry, n *node, inVenv bool) {
+func (w *walk) compareEntry(v visit, e entry, n *node, inVenv bool) {
 	name := v.dir + "/" + e.base
 	isInDoubt := e.isDir && (impact.IsBuildName(e.base) || everydayNames[e.base])
 	isGenerated := impact.IsGenerated(e.base) && !isInDoubt || inVenv && e.isDir && impact.IsVenvLibrary(e.base)
@@ -249,12 +232,14 @@ func (w *walk) compareEntry(found *listing, v visit, e entry, n *node, inVenv bo
 		return
 	case w.IsLeftOut(name), isGenerated && !w.isTracked(name):
 		if e.isDir {
-			found.skipped = append(found.skipped, name)
+			w.skip(name, "")
 		}
 		return
 	}
+	w.found.Lock()
+	defer w.found.Unlock()
 	isNewLink := e.hasOtherNames && !w.unwatched[name]
-	found.newLink = found.newLink || isNewLink
+	w.newLink = w.newLink || isNewLink
 	wasSkipped := n != nil && n.Skipped
 	isKnown := n != nil && n.Version.Kind == checkpoint.Folder && !n.loose
 	inside := visit{dir: name, deep: true, uncovered: v.uncovered || wasSkipped}
@@ -263,28 +248,28 @@ func (w *walk) compareEntry(found *listing, v visit, e entry, n *node, inVenv bo
 	case isKnown && !v.deep && !w.replaced[name]:
 		return
 	case isInDoubt && !w.isTracked(name):
-		found.undecided = append(found.undecided, inside)
+		w.undecided = append(w.undecided, inside)
 	default:
-		found.next = append(found.next, inside)
+		w.next = append(w.next, inside)
 	}
 	if !n.matches(e) || wasSkipped || isNewLink {
-		found.candidates = append(found.candidates, candidate{name: name, size: e.size, uncovered: inside.uncovered})
+		w.candidates = append(w.candidates, candidate{name: name, size: e.size, uncovered: inside.uncovered})
 	}
 }
 
-// missing returns the nodes of a folder that its listing lacks.
-func missing(dir string, nodes map[string]*node, entries []entry) []candidate {
+// addMissing adds the nodes of a folder that its listing lacks.
+func (w *walk) addMissing(dir string, nodes map[string]*node, entries []entry) {
 	listed := make(map[string]bool, len(entries))
 	for _, e := range entries {
 		listed[e.base] = true
 	}
-	var candidates []candidate
+	w.found.Lock()
+	defer w.found.Unlock()
 	for base, n := range nodes {
 		if !listed[base] && (n.unread || !n.IsAbsent()) {
-			candidates = append(candidates, candidate{name: dir + "/" + base})
+			w.candidates = append(w.candidates, candidate{name: dir + "/" + base})
 		}
 	}
-	return candidates
 }
 
 // decide skips the folders with a build's name that lie where builds write and, in a repository, are ignored.
