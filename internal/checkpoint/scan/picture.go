@@ -226,6 +226,9 @@ func (p *Picture) Gaps() map[string][]string {
 
 // Holders returns a file that now holds each of some contents and passes a test, if there is one.
 func (p *Picture) Holders(ids map[string]bool, passes func(name string) bool) map[string]string {
+	if len(ids) == 0 {
+		return nil
+	}
 	found := map[string][]string{}
 	p.mu.RLock()
 	for dir, f := range p.folders {

@@ -76,11 +76,10 @@ func (r *Recorder) openDetached(c *call) {
 	c.mu.Lock()
 	entry := c.entry.Sequel(r.Now())
 	c.mu.Unlock()
-	job := &call{
-		Project: c.Project, Entered: c.Entered, Session: c.Session, Subagent: c.Subagent, Intent: c.Intent,
-		Started: c.Started, Opened: r.Now(), Background: true,
-		key: checkpoint.CallKey(textutil.Digest(entry.ID)), trees: c.trees, done: make(chan struct{}), entry: entry,
-	}
+	job := callOf(checkpoint.CallKey(textutil.Digest(entry.ID)), entry)
+	job.Project, job.Entered, job.trees = c.Project, c.Entered, c.trees
+	job.Session, job.Subagent, job.Intent = c.Session, c.Subagent, c.Intent
+	job.Started, job.Opened, job.Background = c.Started, r.Now(), true
 	job.advance(inBackground, announced)
 	r.open(job)
 	if r.isDaemon {
@@ -132,7 +131,7 @@ func (r *Recorder) HandOver(from, to string) {
 	r.eachTask(from, func(c *call) {
 		if !r.isClosedElsewhere(c) {
 			c.Heir = to
-			// The Recorder's health has the error.
+			// The Recorder's Status has the error.
 			_ = r.writeOpen(c)
 		}
 	})
@@ -220,31 +219,31 @@ func (r *Recorder) look(c *call) {
 	ctx, cancel := context.WithTimeout(r.lifetime, namedTime)
 	defer cancel()
 	c.assumeTargets()
-	var scans []<-chan struct{}
-	for _, t := range slices.Concat(c.trees, r.busyNeighbours(c)) {
-		if c.Intent.Opaque || !slices.Contains(c.trees, t) {
-			scans = append(scans, t.scan(narrowed))
-		}
-	}
+	scans := r.startScans(c)
 	for _, t := range c.trees {
 		t.read(ctx, c.namedIn(t, c.Intent.Opaque && !c.isResumed))
 	}
 	await(context.Background(), scans...)
 }
 
-// busyNeighbours are the trees of other open calls that hold one of a call's, as a repository holds a worktree.
-// They must see the call's changes while it is open, or they would take them for their own call's.
-func (r *Recorder) busyNeighbours(c *call) []*tree {
-	var trees []*tree
+// startScans scans the trees of an opaque call, and those of other opaque calls that hold one of a call's, as a repository
+// holds a worktree. They must see the call's changes while it is open, or they would take them for their own call's.
+func (r *Recorder) startScans(c *call) (scans []<-chan struct{}) {
+	wanted := map[*tree]bool{}
 	for _, other := range r.callsWhere(func(other *call) bool { return other.Intent.Opaque }) {
 		for _, t := range other.trees {
-			holdsOne := slices.ContainsFunc(c.trees, func(own *tree) bool { return own.root != t.root && pathutil.Inside(own.root, t.root) })
-			if holdsOne && !slices.Contains(trees, t) && !slices.Contains(c.trees, t) {
-				trees = append(trees, t)
-			}
+			wanted[t] = slices.ContainsFunc(c.trees, func(own *tree) bool { return own.root != t.root && pathutil.Inside(own.root, t.root) })
 		}
 	}
-	return trees
+	for _, t := range c.trees {
+		wanted[t] = c.Intent.Opaque
+	}
+	for t, isWanted := range wanted {
+		if isWanted {
+			scans = append(scans, t.scan(narrowed))
+		}
+	}
+	return scans
 }
 
 func (r *Recorder) remove(c *call) {
@@ -262,7 +261,7 @@ func (r *Recorder) remove(c *call) {
 		return
 	}
 	for _, t := range c.trees {
-		t.recheckFollower()
+		t.follow(false)
 		t.trim()
 		t.applying.Lock()
 		t.save()

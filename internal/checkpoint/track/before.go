@@ -64,18 +64,15 @@ func (r *Recorder) Before(ctx context.Context, request *Call) Saved {
 }
 
 func (r *Recorder) newCall(request *Call) *call {
-	c := &call{
-		Project: request.Project, Session: request.Session, Subagent: request.Subagent, Intent: intentOf(request),
-		key: request.Key, trees: []*tree{r.treeOf(request.Project)}, done: make(chan struct{}),
-		entry: &checkpoint.Entry{
-			ID: request.ID, Time: r.Now(), Cause: checkpoint.ByCall, Project: checkpoint.Name(request.Name), Root: checkpoint.Name(request.Root),
-			Session: request.Session, Turn: request.Turn, Command: request.Command, Promised: request.Promised,
-		},
-	}
+	c := callOf(request.Key, &checkpoint.Entry{
+		ID: request.ID, Time: r.Now(), Cause: checkpoint.ByCall, Project: checkpoint.Name(request.Name), Root: checkpoint.Name(request.Root),
+		Session: request.Session, Turn: request.Turn, Command: request.Command, Promised: request.Promised,
+	})
+	c.Project, c.Session, c.Subagent, c.Intent = request.Project, request.Session, request.Subagent, intentOf(request)
 	if c.Intent.Opaque {
 		c.Entered = entered(request)
 	}
-	for _, in := range c.Entered {
+	for _, in := range c.projects() {
 		c.trees = append(c.trees, r.treeOf(in))
 	}
 	return c
@@ -118,11 +115,7 @@ func (r *Recorder) awaitEnding(ctx context.Context, root string) {
 
 // scanBefore waits for a scan of each project that an opaque call may change, and for the copies of what it may take from git.
 func (r *Recorder) scanBefore(ctx context.Context, c *call, request *Call) {
-	var scans []<-chan struct{}
-	for _, t := range slices.Concat(c.trees, r.busyNeighbours(c)) {
-		scans = append(scans, t.scan(narrowed))
-	}
-	if c.Stale = !await(ctx, scans...); c.Stale {
+	if c.Stale = !await(ctx, r.startScans(c)...); c.Stale {
 		c.Scanned = c.trees[len(c.trees)-1].lastScan()
 	}
 	if request.Settings.Off {

@@ -2,7 +2,6 @@ package track
 
 import (
 	"path"
-	"slices"
 	"time"
 
 	"guardrails/internal/checkpoint"
@@ -78,8 +77,6 @@ func suspicion(in *intent, is state, age time.Duration, depth int, s *step) susp
 	return suspect{likelihood, 0, depth, closeness}
 }
 
-func (s suspect) compare(other suspect) int { return slices.Compare(s[:], other[:]) }
-
 // grade says whose a change is.
 type grade int
 
@@ -90,22 +87,12 @@ const (
 	certain
 )
 
-// evidence is what is known of a call when its changes are divided.
+// evidence is what is known of a call when its changes are divided. It needs the call's lock.
 type evidence struct {
+	*call
 	*intent
-	// hasRun is set if an event reported its end, and inBackground if it was reported as started there.
-	hasRun, inBackground bool
-	// hasTask says that an event will report the end of its command in the background.
-	hasTask bool
-	// isRefused says that an event reported that it never started.
-	isRefused bool
-	opened    time.Time
-	// cutOff, if set, is when the agent died while it ran.
-	cutOff time.Time
-	// ended is when its end was reported, by the real clock.
-	ended time.Time
-	// earliest, if set, is the earliest time of a file that can be the call's doing.
-	earliest time.Time
+	// hasRun is set if an event reported its end.
+	hasRun bool
 }
 
 // grade is the table of whose a change is.
@@ -114,9 +101,10 @@ func (t *evidence) grade(s *step) grade {
 	isWritten := named != nil && named.Step != impact.Mentions
 	isNew := s.Before.IsAbsent()
 	switch {
-	case !s.Time.IsZero() && s.Time.Before(t.earliest):
+	case t.Stale && !s.Time.IsZero() && s.Time.Before(t.Started.Add(-pathutil.ClockSlack)):
+		// No scan had seen it yet, but it is older than the call.
 		return persons
-	case t.fits(s), t.inBackground && isWritten && isNew:
+	case t.fits(s), t.Background && isWritten && isNew:
 		return certain
 	case !t.hasRun:
 		return t.gradeUnseen(s)
@@ -139,10 +127,11 @@ func (t *evidence) grade(s *step) grade {
 // It is blamed only for harm, and for what was seen before its agent died.
 // Claude Code sends no event either for a call that the person rejects, or for one that they interrupt.
 func (t *evidence) gradeUnseen(s *step) grade {
-	isRecent := s.Seen.Sub(t.opened) < maxCallLength
+	isRecent := s.Seen.Sub(t.Opened) < maxCallLength
 	mayBeRunning := isRecent && !t.Prompted && !t.isRefused && !t.Quiet
-	if t.inBackground {
-		mayBeRunning = isRecent || t.hasTask
+	if t.Background {
+		// An event will report the end of a task.
+		mayBeRunning = isRecent || t.Task != ""
 	}
 	named := t.Named[s.Path]
 	writesUnknown := named != nil && named.Step == impact.Overwrites && named.Expected == ""
@@ -226,15 +215,4 @@ func (t *evidence) wasSavedAtPrompt(of *trail) bool {
 	name := string(early.Path)
 	isTyped := handWritten[path.Ext(name)] || isPrecious(name) || t.fits(late)
 	return late.Seen.Sub(early.Seen) >= readingTime && !early.isOutput && !early.isIgnored && isTyped
-}
-
-// mostLikely returns the position of the greatest suspicion, or -1 if all are zero. Of equals it takes the last.
-func mostLikely(suspects []suspect) int {
-	best := -1
-	for i, s := range suspects {
-		if s != (suspect{}) && (best < 0 || s.compare(suspects[best]) >= 0) {
-			best = i
-		}
-	}
-	return best
 }

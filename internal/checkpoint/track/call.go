@@ -91,16 +91,16 @@ type call struct {
 	Heir string `json:"heir,omitzero"`
 	// Trails and Staged have what has become of each file and each entry of an index, and Moves of each repository.
 	// They have not yet been divided between the call and the person.
-	Trails map[checkpoint.Name]*trail `json:"trails,omitzero"`
-	Staged map[checkpoint.Name]*step  `json:"staged,omitzero"`
-	Moves  map[checkpoint.Name]*move  `json:"moves,omitzero"`
+	Trails map[checkpoint.Name]*trail `json:"trails,omitempty"`
+	Staged map[checkpoint.Name]*step  `json:"staged,omitempty"`
+	Moves  map[checkpoint.Name]*move  `json:"moves,omitempty"`
 	// ExpectedRefs and ExpectedStaged are the refs and the versions in an index that it was going to drop.
 	ExpectedRefs   refSet              `json:"expected_refs,omitzero"`
 	ExpectedStaged []checkpoint.Change `json:"expected_staged,omitzero"`
 	// Fixed are the changes that are in its entry for good.
 	Fixed []checkpoint.Change `json:"fixed,omitzero"`
 	// Told has the paths and commits that a notice has named.
-	Told  map[checkpoint.Name]bool `json:"told,omitzero"`
+	Told  map[checkpoint.Name]bool `json:"told,omitempty"`
 	entry *checkpoint.Entry
 	// isOnDisk says that its open entry has been written.
 	isOnDisk bool
@@ -112,12 +112,21 @@ type call struct {
 	cutOff time.Time
 }
 
+func callOf(key checkpoint.CallKey, entry *checkpoint.Entry) *call {
+	return &call{
+		key: key, entry: entry, done: make(chan struct{}), Told: map[checkpoint.Name]bool{},
+		Trails: map[checkpoint.Name]*trail{}, Staged: map[checkpoint.Name]*step{}, Moves: map[checkpoint.Name]*move{},
+	}
+}
+
 func (c *call) is() state { return state(c.state.Load()) }
 
 // advance reports whether the call was in one of some states, and so is now in the next.
 func (c *call) advance(next state, from ...state) bool {
 	return slices.ContainsFunc(from, func(s state) bool { return c.state.CompareAndSwap(int32(s), int32(next)) })
 }
+
+func (c *call) projects() []Project { return append([]Project{c.Project}, c.Entered...) }
 
 // treeFor returns the tree that keeps a path for the call: the innermost that holds it, or else the project's own.
 func (c *call) treeFor(name string) *tree {
@@ -165,7 +174,8 @@ func (r *Recorder) find(key checkpoint.CallKey) *call {
 	if entry == nil {
 		return nil
 	}
-	c := &call{key: key, entry: entry, isOnDisk: true, isResumed: true, done: make(chan struct{})}
+	c := callOf(key, entry)
+	c.isOnDisk, c.isResumed = true, true
 	if err := json.Unmarshal(entry.Resume, c, resumeFormat); err != nil || c.Intent == nil {
 		// An earlier release opened it. It can be undone as it is.
 		return nil
@@ -174,7 +184,7 @@ func (r *Recorder) find(key checkpoint.CallKey) *call {
 	if c.Background {
 		c.advance(inBackground, announced)
 	}
-	for _, in := range append([]Project{c.Project}, c.Entered...) {
+	for _, in := range c.projects() {
 		// The settings may have changed since, and the tree's are the later ones.
 		t := r.trees[in.Root]
 		if t == nil {

@@ -20,65 +20,32 @@ const (
 	slowPoll, slowPollTime   = 2 * time.Second, time.Hour
 )
 
-// follow starts the tree's follower, or has it take in that a call has opened or ended.
-func (t *tree) follow() {
+// follow replaces the tree's follower by one for the calls that are open now. Without mayStart it only replaces one that is running.
+func (t *tree) follow(mayStart bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.wake != nil {
-		t.wake()
-	} else if t.recorder.lifetime.Err() == nil {
-		t.wake = func() {}
-		t.recorder.background(t.followCalls)
+	earlier := t.follower
+	if t.recorder.lifetime.Err() != nil || !mayStart && isClosed(earlier) {
+		return
 	}
+	t.endFollower()
+	ctx, end := context.WithCancel(t.recorder.lifetime)
+	t.endFollower = end
+	t.follower = t.recorder.background(func() {
+		defer end()
+		<-earlier
+		t.followCalls(ctx)
+	})
 }
 
-// recheckFollower lets the follower end, if the tree has one and no open call.
-func (t *tree) recheckFollower() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.wake != nil {
-		t.wake()
-	}
-}
-
-func (t *tree) followCalls() {
-	<-t.loaded
-	for {
-		woken, calls := t.nextRound()
-		if len(calls) == 0 {
-			return
-		}
+func (t *tree) followCalls(ctx context.Context) {
+	for calls := t.openCalls(); len(calls) > 0 && ctx.Err() == nil; calls = t.openCalls() {
 		started := time.Now()
 		unwatched := t.followOnce(calls)
 		// A new call ends the rest, as the person may save at its prompt at once.
-		sleep(woken, min(restFactor*time.Since(started), slowPoll*restFactor)-stillTime)
-		t.awaitChange(woken, calls, unwatched)
+		sleep(ctx, min(restFactor*time.Since(started), slowPoll*restFactor)-stillTime)
+		t.awaitChange(ctx, calls, unwatched)
 		sleep(t.recorder.lifetime, stillTime)
-	}
-}
-
-// nextRound returns the calls to follow, and a context that ends when they change. With none, the follower has ended.
-func (t *tree) nextRound() (context.Context, []*call) {
-	for {
-		woken, wake := context.WithCancel(t.recorder.lifetime)
-		t.mu.Lock()
-		t.wake()
-		t.wake = wake
-		t.mu.Unlock()
-		calls := t.openCalls()
-		isOver := t.recorder.lifetime.Err() != nil
-		if len(calls) > 0 && !isOver {
-			return woken, calls
-		}
-		t.mu.Lock()
-		if isOver = isOver || woken.Err() == nil; isOver {
-			t.wake = nil
-		}
-		t.mu.Unlock()
-		if isOver {
-			wake()
-			return woken, nil
-		}
 	}
 }
 
@@ -108,7 +75,7 @@ func (t *tree) followed() <-chan struct{} {
 	return t.following
 }
 
-func (t *tree) awaitChange(woken context.Context, calls []*call, unwatched bool) {
+func (t *tree) awaitChange(ctx context.Context, calls []*call, unwatched bool) {
 	age := t.recorder.Now().Sub(calls[len(calls)-1].Opened)
 	if unwatched && age < slowPollTime {
 		pause := quickPoll
@@ -116,13 +83,13 @@ func (t *tree) awaitChange(woken context.Context, calls []*call, unwatched bool)
 			pause = slowPoll
 		}
 		var cancel context.CancelFunc
-		woken, cancel = context.WithTimeout(woken, pause)
+		ctx, cancel = context.WithTimeout(ctx, pause)
 		defer cancel()
 	}
 	if t.picture.IsWatched() {
-		t.picture.Wait(woken)
+		t.picture.Wait(ctx)
 	} else {
-		<-woken.Done()
+		<-ctx.Done()
 	}
 }
 
@@ -144,7 +111,7 @@ func (r *Recorder) startFollowing(c *call) {
 	}
 	c.follower = time.AfterFunc(followDelay, func() {
 		for _, t := range c.trees {
-			t.follow()
+			t.follow(true)
 		}
 	})
 }

@@ -11,12 +11,6 @@ import (
 	"guardrails/internal/git"
 )
 
-// share is what a look gives to one call.
-type share struct {
-	steps []*step
-	moves []scan.Move
-}
-
 // giveOut passes each change to the open call that most likely made it. The rest are an undo's or the person's.
 // It needs the tree's applying lock.
 func (r *Recorder) giveOut(ctx context.Context, t *tree, changes []scan.Change, moves []scan.Move) {
@@ -26,13 +20,8 @@ func (r *Recorder) giveOut(ctx context.Context, t *tree, changes []scan.Change, 
 	now := r.Now()
 	calls := r.callsWhere(func(c *call) bool { return c.is() != closed })
 	undos := recentUndos{store: r.store, now: now}
-	shares := map[*call]*share{nil: {}}
-	shareOf := func(c *call) *share {
-		if shares[c] == nil {
-			shares[c] = &share{}
-		}
-		return shares[c]
-	}
+	// The steps of nil are the person's.
+	stepsOf, movesOf := map[*call][]*step{}, map[*call][]scan.Move{}
 	lastScan := t.lastScan()
 	for _, change := range changes {
 		s := t.stepOf(change, moves, now)
@@ -47,22 +36,22 @@ func (r *Recorder) giveOut(ctx context.Context, t *tree, changes []scan.Change, 
 		case c != nil && c.treeFor(name) != t:
 			// The call's own tree sees it too.
 		case c != nil || t.picture.Walk && pathutil.Inside(name, t.root):
-			shareOf(c).steps = append(shareOf(c).steps, s)
+			stepsOf[c] = append(stepsOf[c], s)
 		}
 	}
 	for _, move := range moves {
 		// A move is given out like the deletion of a file in its work tree.
 		name := move.Tree() + "/.git"
 		if c := t.holderOf(calls, &step{Change: scan.Change{Path: checkpoint.Name(name)}}, now); c != nil && c.treeFor(name) == t {
-			shareOf(c).moves = append(shareOf(c).moves, move)
+			movesOf[c] = append(movesOf[c], move)
 		}
 	}
-	for c, share := range shares {
-		if c != nil && !r.hold(ctx, c, share) {
-			shares[nil].steps = append(shares[nil].steps, share.steps...)
+	for _, c := range calls {
+		if len(stepsOf[c])+len(movesOf[c]) > 0 && !r.hold(ctx, c, stepsOf[c], movesOf[c]) {
+			stepsOf[nil] = append(stepsOf[nil], stepsOf[c]...)
 		}
 	}
-	r.writePersons(t.project, shares[nil].steps, "")
+	r.writePersons(t.project, stepsOf[nil], "")
 }
 
 func (t *tree) stepOf(change scan.Change, moves []scan.Move, now time.Time) *step {
@@ -81,10 +70,11 @@ func (t *tree) stepOf(change scan.Change, moves []scan.Move, now time.Time) *ste
 	return s
 }
 
-// holderOf returns the call that most likely made a step, or nil. It marks the step if one of another session is as likely.
-func (t *tree) holderOf(calls []*call, s *step, now time.Time) *call {
-	suspects := make([]suspect, len(calls))
-	for i, c := range calls {
+// holderOf returns the call that most likely made a step, or nil. Of equals it takes the last.
+// It marks the step if one of another session is as likely.
+func (t *tree) holderOf(calls []*call, s *step, now time.Time) (holder *call) {
+	var greatest suspect
+	for _, c := range slices.Backward(calls) {
 		depth := 0
 		if own := c.treeFor(string(s.Path)); s.After.OfGit && own.project.Name == t.project.Name {
 			// Worktrees share their repository's settings.
@@ -92,20 +82,17 @@ func (t *tree) holderOf(calls []*call, s *step, now time.Time) *call {
 		} else if pathutil.Inside(string(s.Path), own.root) && Scannable(own.root, own.project.Home) {
 			depth = len(own.root)
 		}
-		suspects[i] = suspicion(c.Intent, c.is(), now.Sub(c.Opened), depth, s)
+		if its := suspicion(c.Intent, c.is(), now.Sub(c.Opened), depth, s); slices.Compare(its[:], greatest[:]) > 0 {
+			holder, greatest, s.Shared = c, its, false
+		} else if its == greatest && its[0] == running && c.Session != holder.Session {
+			s.Shared = true
+		}
 	}
-	best := mostLikely(suspects)
-	if best < 0 {
-		return nil
-	}
-	for i, other := range calls {
-		s.Shared = s.Shared || suspects[i] == suspects[best] && suspects[i][0] == running && other.Session != calls[best].Session
-	}
-	return calls[best]
+	return holder
 }
 
-// hold adds a share to a call, and reports whether it was still open.
-func (r *Recorder) hold(ctx context.Context, c *call, share *share) bool {
+// hold adds what a look found to a call, and reports whether that was still open.
+func (r *Recorder) hold(ctx context.Context, c *call, steps []*step, moves []scan.Move) bool {
 	for _, t := range c.trees {
 		<-t.loaded
 	}
@@ -114,13 +101,7 @@ func (r *Recorder) hold(ctx context.Context, c *call, share *share) bool {
 	if c.is() == closed {
 		return false
 	}
-	if c.Trails == nil {
-		c.Trails = map[checkpoint.Name]*trail{}
-	}
-	if c.Staged == nil {
-		c.Staged = map[checkpoint.Name]*step{}
-	}
-	for _, s := range share.steps {
+	for _, s := range steps {
 		switch {
 		case s.Staged && c.Staged[s.Path] != nil:
 			c.Staged[s.Path] = c.Staged[s.Path].then(s)
@@ -132,7 +113,7 @@ func (r *Recorder) hold(ctx context.Context, c *call, share *share) bool {
 			c.Trails[s.Path].add(s)
 		}
 	}
-	for _, found := range share.moves {
+	for _, found := range moves {
 		c.addMove(found)
 	}
 	if !c.is().isEnding() {

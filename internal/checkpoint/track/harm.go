@@ -59,20 +59,44 @@ func (a assessor) assess(ctx context.Context, steps []*step) {
 	}
 }
 
+// assessGitSetting compares the two versions of a setting. To add lines does no harm,
+// nor to change those of branches, as git does all day.
+func (a assessor) assessGitSetting(s *step) {
+	setting := checkpoint.GitSetting(s.Path)
+	old, now, isText := a.textsOf(s)
+	s.divertsHooks = s.After.OfGit && setting.DivertsHooks(old, now)
+	switch {
+	case plainHarm(&s.Change) != "" || !isText:
+		s.harmToSetting = s.harm
+	case len(setting.LinesOnlyIn(old, now)) > 0:
+		s.harmToSetting = checkpoint.Replaced
+	}
+}
+
+func (a assessor) textsOf(s *step) (before, after string, areTexts bool) {
+	before, hasBefore := a.reader.Text(s.Before.Version, maxComparedSize)
+	after, hasAfter := a.reader.Text(s.After.Version, maxComparedSize)
+	return before, after, hasBefore && hasAfter
+}
+
+// holders is scan.Picture.Holders for all the call's trees.
+func (a assessor) holders(ids map[string]bool, passes func(t *tree, name string) bool) map[string]string {
+	holders := map[string]string{}
+	for _, t := range a.trees {
+		maps.Copy(holders, t.picture.Holders(ids, func(name string) bool { return passes(t, name) }))
+	}
+	return holders
+}
+
 func (a assessor) templatesOf(steps []*step) map[string]string {
-	written, templates := map[string]bool{}, map[string]string{}
+	written := map[string]bool{}
 	for _, s := range steps {
 		named := a.Intent.Named[s.Path]
 		if !s.isAssessed && s.Before.IsWork() && s.After.Version.Size > 0 && (named == nil || named.Step != impact.Edits) {
 			written[s.After.Version.ID] = true
 		}
 	}
-	for _, t := range a.trees {
-		if len(written) > 0 {
-			maps.Copy(templates, t.picture.Holders(written, func(name string) bool { return t.picture.StateOf(name).InGit }))
-		}
-	}
-	return templates
+	return a.holders(written, func(t *tree, name string) bool { return t.picture.StateOf(name).InGit })
 }
 
 func (a assessor) markIgnored(ctx context.Context, workTree string, steps []*step) {
@@ -131,10 +155,6 @@ func (a assessor) isSetting(s *step) bool {
 	}
 	text, _ := a.reader.Text(s.Before.Version, maxComparedSize)
 	return !isPrivateKey(text)
-}
-
-func isExcluded(s *step) bool {
-	return s.Before.Version.Gap == scan.Excluded || s.After.Version.Gap == scan.Excluded
 }
 
 func followsHead(s *scan.State) bool { return s.InGit || s.IsAbsent() && s.Committed == "" }
@@ -199,9 +219,8 @@ func (a assessor) gutsWork(s *step) bool {
 func (a assessor) isReplaced(s *step, named *target) bool {
 	isOverwrite := named != nil && named.Step >= impact.Overwrites
 	isUnnamed := named == nil || named.Unnamed && named.Step == impact.Mentions
-	old, hasOld := a.reader.Text(s.Before.Version, maxComparedSize)
-	now, hasNow := a.reader.Text(s.After.Version, maxComparedSize)
-	if !hasOld || !hasNow {
+	old, now, isText := a.textsOf(s)
+	if !isText {
 		before, after := s.Before.Version, s.After.Version
 		return isOverwrite || after.Size < before.Size/4 || before.Gap == checkpoint.TooLarge && after.Size < before.Size
 	}

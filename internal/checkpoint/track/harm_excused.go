@@ -2,7 +2,6 @@ package track
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,19 +22,14 @@ func (a assessor) excuse(ctx context.Context, steps []*step) (holders []string) 
 			wanted[s.Before.Version.ID] = true
 		}
 	}
-	elsewhere := map[string]string{}
 	kept := keptWork{ids: map[string]bool{}, paths: map[string]bool{}}
 	if slices.ContainsFunc(steps, func(s *step) bool { return s.harm != "" }) {
 		for workTree, move := range a.Moves {
 			move.newlyKept(ctx, string(workTree), kept)
 		}
 	}
-	for _, t := range a.trees {
-		if len(wanted) > 0 {
-			// Output goes without a notice, so a copy there is not safe.
-			maps.Copy(elsewhere, t.picture.Holders(wanted, func(name string) bool { return !hasOutputName(a.relative(name)) }))
-		}
-	}
+	// Output goes without a notice, so a copy there is not safe.
+	elsewhere := a.holders(wanted, func(_ *tree, name string) bool { return !hasOutputName(a.relative(name)) })
 	arrived, written := a.arrivals()
 	for _, s := range steps {
 		name, id := string(s.Path), s.Before.Version.ID

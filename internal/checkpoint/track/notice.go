@@ -79,9 +79,6 @@ func (r *Recorder) noticeOf(ctx context.Context, c *call, o outcome) *Notice {
 		Project: string(entry.Project), Root: string(entry.Root), Skipped: o.skipped, Outdated: c.Stale, CopiedAt: c.Scanned,
 		InBackground: c.Background, Unreported: c.is() != ran && c.Intent.Hidden,
 	}
-	if c.Told == nil {
-		c.Told = map[checkpoint.Name]bool{}
-	}
 	for _, change := range entry.Changes {
 		if !change.LostWork() || c.Told[change.Path] {
 			continue

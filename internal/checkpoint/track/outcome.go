@@ -37,17 +37,6 @@ type ownership struct {
 
 func (c *call) owns(owner scan.Owner) bool { return owner.Session == textutil.Digest(c.Session) }
 
-func (c *call) evidence() *evidence {
-	t := &evidence{
-		intent: c.Intent, hasRun: c.is() == ran, inBackground: c.Background, hasTask: c.Task != "", isRefused: c.isRefused,
-		opened: c.Opened, cutOff: c.cutOff, ended: c.ended,
-	}
-	if c.Stale {
-		t.earliest = c.Started.Add(-pathutil.ClockSlack)
-	}
-	return t
-}
-
 // outcomeOf divides what a call holds, by what is known of it now.
 func (r *Recorder) outcomeOf(ctx context.Context, c *call) outcome {
 	a := assessor{call: c, reader: r.store.Reader(ctx), committed: map[string]bool{}}
@@ -63,7 +52,7 @@ func (r *Recorder) outcomeOf(ctx context.Context, c *call) outcome {
 	a.assess(ctx, steps)
 	a.outputFolders = a.outputFoldersOf(steps)
 	o := outcome{soleHolders: a.excuse(ctx, steps)}
-	evidence := c.evidence()
+	evidence := &evidence{call: c, intent: c.Intent, hasRun: c.is() == ran}
 	for _, t := range trails {
 		d := evidence.divide(t)
 		if d.persons != nil {
@@ -121,7 +110,7 @@ func (a assessor) add(o *outcome, s *step, grade grade) {
 	if s.Before.Outdated {
 		o.outdated = append(o.outdated, name)
 	}
-	if !isExcluded(s) && !s.Before.Skipped && !s.After.Skipped {
+	if !s.isLeftOut() {
 		o.changes = append(o.changes, withLogs(change, s)...)
 	}
 }

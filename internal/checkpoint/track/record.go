@@ -23,7 +23,8 @@ func (r *Recorder) finalize(c *call, o outcome) (interim string) {
 		picture := c.treeFor(name).picture
 		picture.SetOwner(name, picture.StateOf(name).Version, scan.Owner{})
 	}
-	c.Trails, c.Staged = nil, nil
+	clear(c.Trails)
+	clear(c.Staged)
 	r.writePersons(c.Project, o.persons, "")
 	return r.writePersons(c.Project, o.interim, c.entry.ID)
 }
@@ -61,7 +62,8 @@ func (r *Recorder) finalizeInBackground(ctx context.Context, c *call, o outcome)
 		if last := time.Unix(0, c.Fixed[len(c.Fixed)-1].Seen); r.Now().Sub(last) > pause || slices.ContainsFunc(o.changes, isAgain) {
 			c.entry.Changes, c.entry.Ended = c.Fixed, r.Now()
 			r.noteWrite(r.store.Write(c.entry))
-			c.entry, c.Fixed, c.Told = c.entry.Sequel(r.Now()), nil, nil
+			c.entry, c.Fixed = c.entry.Sequel(r.Now()), nil
+			clear(c.Told)
 		}
 	}
 	c.Fixed = append(c.Fixed, o.changes...)
@@ -72,7 +74,7 @@ func (r *Recorder) finalizeInBackground(ctx context.Context, c *call, o outcome)
 			c.entry.Refs = append(c.entry.Refs, ref)
 		}
 	}
-	c.Moves = nil
+	clear(c.Moves)
 	c.entry.Heads = c.headsOf(ctx, c.entry.Changes, false)
 }
 
@@ -166,8 +168,8 @@ func (r *Recorder) writePersons(in Project, steps []*step, during string) string
 	}
 	for _, s := range steps {
 		// Git keeps both sides of a checkout.
-		isCheckout := (s.Before.InGit || s.Before.IsAbsent() && s.Before.Committed == "") && followsHead(&s.After)
-		if isCheckout || s.IsNone() || s.Before.Skipped || s.After.Skipped || isExcluded(s) {
+		isCheckout := followsHead(&s.Before) && followsHead(&s.After)
+		if isCheckout || s.IsNone() || s.isLeftOut() {
 			continue
 		}
 		change := checkpoint.Change{Before: s.Before.Version, Work: s.Before.IsWork()}

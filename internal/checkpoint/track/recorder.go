@@ -67,10 +67,12 @@ type Recorder struct {
 	isTidying atomic.Bool
 
 	// mu guards the rest. It is taken after a tree's lock and after a call's.
-	mu     sync.Mutex
-	trees  map[string]*tree
-	calls  map[checkpoint.CallKey]*call
-	health health
+	mu    sync.Mutex
+	trees map[string]*tree
+	calls map[checkpoint.CallKey]*call
+	// fault is why the latest write to the store failed, and failed when one last did.
+	fault  error
+	failed time.Time
 }
 
 // New returns a Recorder for a daemon, which works in the background until the context ends.
@@ -114,16 +116,22 @@ func await(ctx context.Context, works ...<-chan struct{}) bool {
 	for _, done := range works {
 		select {
 		case <-done:
-			continue
-		default:
-		}
-		select {
-		case <-done:
 		case <-ctx.Done():
+		}
+		if !isClosed(done) {
 			return false
 		}
 	}
 	return true
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }
 
 // awaitBriefly is for work that a daemon goes on with after its reply.

@@ -94,8 +94,6 @@ func (c *call) addMove(found scan.Move) {
 	if c.Moves[workTree] == nil {
 		if found.Before == nil || found.Before.Fault != "" {
 			return
-		} else if c.Moves == nil {
-			c.Moves = map[checkpoint.Name]*move{}
 		}
 		c.Moves[workTree] = &move{HeadBefore: found.Before.Head, RefsBefore: found.Before.Refs}
 	}

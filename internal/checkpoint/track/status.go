@@ -7,23 +7,16 @@ import (
 	"time"
 )
 
-// health is what the Recorder knows of the store. It is under the Recorder's lock.
-type health struct {
-	// fault is why the latest write failed, and failed when one last did.
-	fault  error
-	failed time.Time
-}
-
 // noteWrite takes the outcome of a write to the store.
 func (r *Recorder) noteWrite(err error) {
 	// A disk that is nearly full takes some writes and not others. One warning covers them all.
 	const quietTime = 10 * time.Minute
 	r.mu.Lock()
-	isNews := err != nil && r.health.fault == nil && r.Now().Sub(r.health.failed) > quietTime
+	isNews := err != nil && r.fault == nil && r.Now().Sub(r.failed) > quietTime
 	if err != nil {
-		r.health.failed = r.Now()
+		r.failed = r.Now()
 	}
-	r.health.fault = err
+	r.fault = err
 	r.mu.Unlock()
 	// A process that handles one event could not keep from warning at each.
 	if isNews && r.isDaemon {
@@ -56,10 +49,10 @@ func (r *Recorder) Status() Status {
 	const examples = 3
 	status := Status{Size: r.store.Usage()}
 	r.mu.Lock()
-	status.Fault = r.health.fault
+	status.Fault = r.fault
 	r.mu.Unlock()
 	for _, t := range r.allTrees() {
-		if !t.isLoaded() {
+		if !isClosed(t.loaded) {
 			continue
 		}
 		for reason, names := range t.picture.Gaps() {

@@ -43,6 +43,13 @@ func (s *step) then(next *step) *step {
 	return joined
 }
 
+func (s *step) isOfGit() bool { return s.Before.OfGit || s.After.OfGit }
+
+// isLeftOut reports whether the path is never copied, and so is in no entry.
+func (s *step) isLeftOut() bool {
+	return s.Before.Skipped || s.After.Skipped || s.Before.Version.Gap == scan.Excluded || s.After.Version.Gap == scan.Excluded
+}
+
 // wipes reports whether a step leaves what a delete or a discard does.
 func (s *step) wipes(named *target) bool {
 	after := &s.After
@@ -77,8 +84,6 @@ type trail struct {
 func (t *trail) add(s *step) {
 	t.joined = nil
 	switch {
-	case t.Late == nil:
-		t.Late = s
 	case s.Before.Version.Kind != checkpoint.File || s.Before.Version.Size == 0:
 		// A program that writes a file often empties or removes it first.
 		t.Late = t.Late.then(s)

@@ -48,8 +48,9 @@ type tree struct {
 	keeping <-chan struct{}
 	// following is closed when the follower's latest look is in the picture.
 	following <-chan struct{}
-	// wake makes the follower look at the open calls again. It is nil if there is no follower.
-	wake context.CancelFunc
+	// follower is closed when the latest one has ended, which endFollower tells it to.
+	follower    <-chan struct{}
+	endFollower context.CancelFunc
 }
 
 func newTree(r *Recorder, in Project) *tree {
@@ -72,7 +73,7 @@ func newTree(r *Recorder, in Project) *tree {
 		t.picture = scan.Open(config)
 		context.AfterFunc(held, t.picture.Close)
 	})
-	t.keeping, t.following = t.loaded, t.loaded
+	t.keeping, t.following, t.follower, t.endFollower = t.loaded, t.loaded, t.loaded, func() {}
 	return t
 }
 
@@ -81,15 +82,6 @@ func (t *tree) fits(settings checkpoint.Settings) bool {
 	own := t.project.Settings
 	isSame := own.Off == settings.Off && own.NoWatcher == settings.NoWatcher && own.Limits == settings.Limits
 	return isSame && slices.Equal(own.Exclude, settings.Exclude)
-}
-
-func (t *tree) isLoaded() bool {
-	select {
-	case <-t.loaded:
-		return true
-	default:
-		return false
-	}
 }
 
 // reach says how much of a project a scan lists.

@@ -2,7 +2,6 @@ package track
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"guardrails/internal/checkpoint"
@@ -82,9 +81,6 @@ func (v *View) Duplicates(names []string, doomed map[string]bool) map[string]boo
 			ids[name], wanted[file.Version.ID] = file.Version.ID, true
 		}
 	}
-	if len(wanted) == 0 {
-		return nil
-	}
 	holders := t.picture.Holders(wanted, func(name string) bool { return !doomed[name] && !hasOutputName(name[len(t.root):]) })
 	duplicates := map[string]bool{}
 	for name, id := range ids {
@@ -97,8 +93,8 @@ func (v *View) Duplicates(names []string, doomed map[string]bool) map[string]boo
 // It is false where git is quicker, or knows better.
 func (v *View) Tracked(ctx context.Context, workTree string) (impact.TrackedStatus, bool) {
 	t := v.recorder.treeOf(v.project)
-	isUsable := workTree == t.root && len(t.project.Settings.Exclude) == 0 && t.isLoaded() && t.picture.IsWatched() && t.picture.IsComplete()
-	if !isUsable || !await(ctx, t.scan(narrowed)) {
+	isUsable := workTree == t.root && len(t.project.Settings.Exclude) == 0 && isClosed(t.loaded)
+	if !isUsable || !t.picture.IsWatched() || !t.picture.IsComplete() || !await(ctx, t.scan(narrowed)) {
 		return impact.TrackedStatus{}, false
 	}
 	repository := t.picture.RepositoryOf(workTree + "/.git")
@@ -110,7 +106,7 @@ func (v *View) Tracked(ctx context.Context, workTree string) (impact.TrackedStat
 		status.Submodules = append(status.Submodules, string(name))
 	}
 	states := t.picture.Modified(workTree)
-	for name := range maps.Keys(repository.Staged) {
+	for name := range repository.Staged {
 		states[string(name)] = t.picture.StateOf(string(name))
 	}
 	for name, file := range states {
