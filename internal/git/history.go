@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,6 +80,21 @@ func (r Repo) Log(ctx context.Context, selection ...string) ([]Commit, error) {
 	return commits, err
 }
 
+// Commits lists the ids of the commits that some revisions and options of git rev-list select.
+func (r Repo) Commits(ctx context.Context, selection ...string) []string {
+	return strings.Fields(r.Ask(ctx, append([]string{"rev-list"}, selection...)...))
+}
+
+// MergeBase returns the latest commit that is in the history of both.
+func (r Repo) MergeBase(ctx context.Context, one, other string) string {
+	return r.Ask(ctx, "merge-base", "--end-of-options", one, other)
+}
+
+// BranchesWith lists the full names of the branches whose history has a commit.
+func (r Repo) BranchesWith(ctx context.Context, commit string) []string {
+	return strings.Fields(r.Ask(ctx, "for-each-ref", "--format=%(refname)", "--contains="+commit, "refs/heads"))
+}
+
 // Differences reads the output of a diff command that was given --raw, -z and --no-renames.
 func Differences(out string) []Difference {
 	var all []Difference
@@ -108,4 +124,9 @@ var unpushed = []string{"--branches", "--tags", "--glob=refs/stas[h]", "--not", 
 func (r Repo) HasUnpushed(ctx context.Context) (bool, error) {
 	out, err := r.run(ctx, append([]string{"rev-list", "--max-count=1"}, unpushed...)...)
 	return out != "", err
+}
+
+// BundleUnpushed writes those commits as a bundle. It fails if there are none.
+func (c Command) BundleUnpushed(ctx context.Context, out io.Writer) error {
+	return c.Run(ctx, out, append([]string{"bundle", "create", "-q", "-"}, unpushed...)...)
 }

@@ -99,6 +99,17 @@ type IndexEntry struct {
 	Conflicted bool
 }
 
+// SetIndex puts entries into the index, in order. The mode 0 removes a path, with all sides of a conflict.
+// Git then reads the id only for its length.
+func (r Repo) SetIndex(ctx context.Context, entries []IndexEntry) error {
+	var input strings.Builder
+	for _, entry := range entries {
+		input.WriteString(entry.Mode + " " + entry.ID + "\t" + entry.Name + "\x00")
+	}
+	_, err := r.feed(ctx, input.String(), "update-index", "-z", "--add", "--replace", "--index-info")
+	return err
+}
+
 // Index lists the tracked files that match some pathspecs, or else all of them.
 func (r Repo) Index(ctx context.Context, pathspecs ...string) ([]IndexEntry, error) {
 	if len(pathspecs) == 0 {

@@ -7,23 +7,20 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
 )
 
-var (
-	// everydayNames are those of output that people also give to folders of their own.
-	everydayNames = textutil.Set("build dist target cache .cache")
-	// documentExtensions are those of files that people write, and that builds seldom make.
-	documentExtensions = textutil.Set(".md .org .rst .tex .ipynb .docx .xlsx .pptx .odt .ods")
-)
+// documentExtensions are those of files that people write, and that builds seldom make.
+var documentExtensions = textutil.Set(".md .org .rst .tex .ipynb .docx .xlsx .pptx .odt .ods")
 
 // IsDocument reports whether a file is probably a person's, even in a folder with the name of output.
 // The name is relative to the project.
 func IsDocument(name string) bool {
 	isToolsOwn := func(part string) bool {
-		return !everydayNames[part] && (impact.IsGenerated(part) || impact.IsBuildName(part))
+		return !folders.Is(part, folders.Everyday) && (impact.IsGenerated(part) || impact.IsBuildName(part))
 	}
 	return documentExtensions[strings.ToLower(path.Ext(name))] && !slices.ContainsFunc(strings.Split(name, "/"), isToolsOwn)
 }
@@ -31,7 +28,7 @@ func IsDocument(name string) bool {
 // mayHoldWork reports whether a folder with the name of output is small, and has a document.
 func mayHoldWork(ctx context.Context, dir string) bool {
 	const maxEntries = 200
-	if !everydayNames[path.Base(dir)] {
+	if !folders.Is(path.Base(dir), folders.Everyday) {
 		return false
 	}
 	entries, hasDocument := 0, false

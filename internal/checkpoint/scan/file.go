@@ -153,21 +153,13 @@ func (p *Picture) load() {
 		}
 	} else {
 		p.savedItems = 0
-		p.dropLeftOut()
-	}
-	p.unsaved = map[string]bool{}
-}
-
-func (p *Picture) dropLeftOut() {
-	var names []string
-	for name, n := range p.all() {
-		if n.unread || p.IsLeftOut(name) || !p.Walk && !n.loose {
-			names = append(names, name)
+		for name, n := range p.all() {
+			if n.unread || p.IsLeftOut(name) || !p.Walk && !n.loose {
+				p.set(name, nil)
+			}
 		}
 	}
-	for _, name := range names {
-		p.set(name, nil)
-	}
+	p.unsaved = map[string]bool{}
 }
 
 // decode reads a file's nodes into the picture, and reports whether all of it was sound.

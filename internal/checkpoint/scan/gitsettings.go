@@ -15,22 +15,20 @@ import (
 // They are the only files in there that a scan covers.
 
 // compareGitSettings adds the settings that have changed to the candidates.
-func (w *walk) compareGitSettings(repositories []*Repository) {
+func (w *walk) compareGitSettings() {
+	w.mu.RLock()
+	known := maps.Clone(w.gitSettings)
+	w.mu.RUnlock()
 	found, uncovered := map[string]entry{}, map[string]bool{}
-	for _, r := range repositories {
+	for _, r := range w.Repositories() {
 		// An earlier release's picture has the repository, but not its settings.
 		isNew := slices.ContainsFunc(w.moves, func(move Move) bool { return move.Tree() == r.Tree && move.Before == nil })
-		w.mu.RLock()
-		isCovered := w.gitSettings[realPath(r.Objects)+"/config"] || isNew && r.Tree != w.Root && strings.HasPrefix(r.Objects, r.Tree+"/")
-		w.mu.RUnlock()
+		isCovered := known[realPath(r.Objects)+"/config"] || isNew && r.Tree != w.Root && strings.HasPrefix(r.Objects, r.Tree+"/")
 		for name, e := range w.listGitSettings(r) {
 			found[name], uncovered[name] = e, !isCovered
 		}
 	}
-	w.mu.RLock()
-	known := slices.Collect(maps.Keys(w.gitSettings))
-	w.mu.RUnlock()
-	for _, name := range known {
+	for name := range known {
 		// A symlink may have taken the place of a folder above it.
 		if _, isListed := found[name]; !isListed {
 			w.candidates = append(w.candidates, candidate{name: name, ofGit: true, gone: realPath(path.Dir(name)) != path.Dir(name)})

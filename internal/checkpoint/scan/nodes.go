@@ -117,7 +117,7 @@ func (n *node) cost() int64 {
 	return max(n.Version.Size, block)
 }
 
-// all yields each node. The loop may replace nodes, but not add or remove any.
+// all yields each node. The loop may replace or remove the one that it is given, but not add any.
 func (p *Picture) all() iter.Seq2[string, *node] {
 	return func(yield func(string, *node) bool) {
 		for dir, f := range p.folders {

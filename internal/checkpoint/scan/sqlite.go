@@ -39,14 +39,8 @@ func readDatabase(name string) *Database {
 		return nil
 	}
 	defer file.Close()
-	header := make([]byte, fileHeaderSize)
-	const transactionsAt = 24
-	if n, _ := file.ReadAt(header, 0); n < transactionsAt+4 || !bytes.HasPrefix(header, []byte(sqliteMagic)) {
-		return nil
-	}
-	database := &Database{Transactions: binary.BigEndian.Uint32(header[transactionsAt:])}
-	p := newPager(file, header)
-	if p.size < minPageSize {
+	p, database := openPager(file)
+	if p == nil {
 		return database
 	}
 	if log, _, err := files.Open(name + "-wal"); err == nil {
@@ -77,12 +71,21 @@ type pager struct {
 	failed bool
 }
 
-func newPager(file io.ReaderAt, header []byte) *pager {
-	p := &pager{file: file, size: int64(binary.BigEndian.Uint16(header[16:]))}
-	if p.size == 1 {
-		p.size = 1 << 16
+// openPager reads a file's header. The pager is nil if the pages can't be read, and the database too if the file is none.
+func openPager(file io.ReaderAt) (*pager, *Database) {
+	const pageSizeAt, transactionsAt = 16, 24
+	header := make([]byte, transactionsAt+4)
+	if n, _ := file.ReadAt(header, 0); n < len(header) || !bytes.HasPrefix(header, []byte(sqliteMagic)) {
+		return nil, nil
 	}
-	return p
+	database := &Database{Transactions: binary.BigEndian.Uint32(header[transactionsAt:])}
+	size := int64(binary.BigEndian.Uint16(header[pageSizeAt:]))
+	if size == 1 {
+		size = 1 << 16
+	} else if size < minPageSize {
+		return nil, database
+	}
+	return &pager{file: file, size: size}, database
 }
 
 func (p *pager) readPage(number uint32, page []byte) error {
@@ -203,12 +206,8 @@ func varint(data []byte) (value uint64, rest []byte) {
 // the last connection closes. It is empty for another kind of file.
 func PagesDigest(file, log io.ReaderAt) string {
 	const pageCountAt = 28
-	header := make([]byte, fileHeaderSize)
-	if _, err := file.ReadAt(header, 0); err != nil || string(header[:len(sqliteMagic)]) != sqliteMagic {
-		return ""
-	}
-	p := newPager(file, header)
-	if p.size < minPageSize {
+	p, _ := openPager(file)
+	if p == nil {
 		return ""
 	}
 	p.readLog(log)

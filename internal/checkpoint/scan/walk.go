@@ -79,7 +79,7 @@ func (w *walk) run(ctx context.Context) {
 		w.listAll(ctx)
 	}
 	if w.isWhole || w.inGitFolder || len(w.moves)+len(w.replaced) > 0 {
-		w.compareGitSettings(w.Repositories())
+		w.compareGitSettings()
 	}
 	w.candidates = slices.DeleteFunc(w.candidates, func(c candidate) bool {
 		_, isSkipped := w.skipped[c.name]
@@ -225,7 +225,7 @@ func (n *node) matches(e entry) bool {
 
 func (w *walk) compareEntry(v visit, e entry, n *node, inVenv bool) {
 	name := v.dir + "/" + e.base
-	isInDoubt := e.isDir && (impact.IsBuildName(e.base) || everydayNames[e.base])
+	isInDoubt := e.isDir && (impact.IsBuildName(e.base) || folders.Is(e.base, folders.Everyday))
 	isGenerated := impact.IsGenerated(e.base) && !isInDoubt || inVenv && e.isDir && impact.IsVenvLibrary(e.base)
 	switch {
 	case isNeverScanned(e.base) && (e.isDir || e.base != ".git"):

@@ -108,9 +108,7 @@ func (r *Recorder) awaitEnding(ctx context.Context, root string) {
 	for _, c := range r.callsWhere(func(c *call) bool { return c.is() == ran && c.Project.Root == root }) {
 		works = append(works, c.done)
 	}
-	if len(works) > 0 {
-		r.awaitBriefly(ctx, endingWait, works...)
-	}
+	r.awaitBriefly(ctx, endingWait, works...)
 }
 
 // scanBefore waits for a scan of each project that an opaque call may change, and for the copies of what it may take from git.

@@ -98,20 +98,14 @@ type keptWork struct{ ids, paths map[string]bool }
 // newlyKept adds the files in the commits and stashes that a move made.
 func (m *move) newlyKept(ctx context.Context, workTree string, kept keptWork) {
 	const maxCommits = "50"
-	var revisions strings.Builder
-	for _, ref := range slices.DeleteFunc(slices.Clone(m.Refs), checkpoint.RefChange.IsTag) {
-		revisions.WriteString(ref.Commit + "\n")
-	}
+	tips := m.Refs.tips("")
 	if m.Head != "" {
-		revisions.WriteString(m.Head + "\n")
-	}
-	if revisions.Len() == 0 {
+		tips = append(tips, m.Head)
+	} else if len(tips) == 0 {
 		return
 	}
-	for _, ref := range slices.DeleteFunc(slices.Clone(m.RefsBefore), checkpoint.RefChange.IsTag) {
-		revisions.WriteString("^" + ref.Commit + "\n")
-	}
-	command := git.Command{Dir: workTree, Input: strings.NewReader(revisions.String())}
+	revisions := strings.Join(append(tips, m.RefsBefore.tips("^")...), "\n")
+	command := git.Command{Dir: workTree, Input: strings.NewReader(revisions + "\n")}
 	out, _ := command.Output(ctx, "log", "--ignore-missing", "--stdin", "--max-count="+maxCommits, "--format=",
 		"--raw", "--no-abbrev", "--no-renames", "--root", "-m", "-z")
 	for _, difference := range git.Differences(out) {

@@ -57,9 +57,6 @@ func (r *Recorder) readNamed(ctx context.Context, c *call, request *Call) {
 	for t, names := range needed {
 		t.read(ctx, names)
 	}
-	if len(extra) == 0 {
-		return
-	}
 	ctx, cancel := context.WithTimeout(ctx, extraTime)
 	defer cancel()
 	for t, names := range extra {
@@ -133,8 +130,7 @@ func (r *Recorder) planRepository(ctx context.Context, c *call, workTree string)
 	c.saved.Missing = append(c.saved.Missing, Missing{gitDir, "too large, so only commits that were never pushed are kept, as a bundle"})
 	bundle := workTree + "/" + checkpoint.BundleName
 	version := r.store.SaveOutput(ctx, bundle, limit, func(out io.Writer) error {
-		unpushed := []string{"--branches", "--tags", "--glob=refs/stas[h]", "--not", "--remotes"}
-		return git.Command{Dir: workTree}.Run(ctx, out, append([]string{"bundle", "create", "-q", "-"}, unpushed...)...)
+		return git.Command{Dir: workTree}.BundleUnpushed(ctx, out)
 	})
 	// Git refuses to make an empty bundle.
 	if version.Gap != checkpoint.Unreadable {

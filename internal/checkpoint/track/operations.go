@@ -60,10 +60,10 @@ func (r *Recorder) abortedBy(ctx context.Context, c *call) refSet {
 			if start != "" {
 				return head != start
 			} else if merged, _, _ := strings.Cut(operation.Text("MERGE_HEAD"), "\n"); merged != "" {
-				return repo.Ask(ctx, "merge-base", "--end-of-options", head, merged) == merged
+				return repo.MergeBase(ctx, head, merged) == merged
 			}
 		}
 		// To conclude it makes a commit, and to abort a series of picks goes back.
-		return head != ref.Commit && repo.Ask(ctx, "merge-base", "--end-of-options", head, ref.Commit) != head
+		return head != ref.Commit && repo.MergeBase(ctx, head, ref.Commit) != head
 	})
 }

@@ -42,6 +42,16 @@ func (refs refSet) commits() map[[2]string]string {
 	return commits
 }
 
+// tips lists the commits of the branches and stashes as revisions. The prefix ^ leaves out what they lead to.
+func (refs refSet) tips(prefix string) (revisions []string) {
+	for _, ref := range refs {
+		if !ref.IsTag() {
+			revisions = append(revisions, prefix+ref.Commit)
+		}
+	}
+	return revisions
+}
+
 // without returns the refs that another set lacks.
 func (refs refSet) without(others refSet) refSet {
 	commits := others.commits()
@@ -81,11 +91,8 @@ func (m *move) rewrote(ctx context.Context, ref checkpoint.RefChange, since time
 		return false
 	}
 	made := "--max-age=" + strconv.FormatInt(since.Add(-pathutil.ClockSlack).Unix(), 10)
-	args := []string{"rev-list", "-1", made, m.Refs.commits()[keyOf(ref)], "--not"}
-	for _, old := range slices.DeleteFunc(slices.Clone(m.RefsBefore), checkpoint.RefChange.IsTag) {
-		args = append(args, old.Commit)
-	}
-	return git.At(string(ref.Tree)).Ask(ctx, args...) != ""
+	selection := append(m.RefsBefore.tips("^"), "-1", made, m.Refs.commits()[keyOf(ref)])
+	return len(git.At(string(ref.Tree)).Commits(ctx, selection...)) > 0
 }
 
 // addMove needs the call's lock.

@@ -93,7 +93,7 @@ func (t *workTree) otherBranchWith(commit string) string {
 	if !isCommitID(commit) {
 		return ""
 	}
-	for _, name := range strings.Fields(t.repo.Ask(t.ctx, "for-each-ref", "--format=%(refname)", "--contains="+commit, "refs/heads")) {
+	for _, name := range t.repo.BranchesWith(t.ctx, commit) {
 		if !strings.HasPrefix(name, keptPrefix) {
 			return "it is on the branch " + strings.TrimPrefix(name, "refs/heads/")
 		}
@@ -135,7 +135,7 @@ func (p *planner) ownMoves(tree *workTree) (moves []headMove) {
 
 // dropsPushed reports whether to move from one commit to another would leave behind one that a remote has.
 func (t *workTree) dropsPushed(from, to string) bool {
-	return t.repo.Ask(t.ctx, "rev-list", from, "--not", to) != t.repo.Ask(t.ctx, "rev-list", from, "--not", to, "--remotes")
+	return !slices.Equal(t.repo.Commits(t.ctx, from, "--not", to), t.repo.Commits(t.ctx, from, "--not", to, "--remotes"))
 }
 
 // moveStep takes a branch from a head's Commit to its Before.
@@ -149,7 +149,7 @@ func (t *workTree) moveStep(head checkpoint.Head) *RefStep {
 		step.hold(Blocked, "it has moved, or is not checked out; its tip was "+head.Before)
 	case t.operation.Name != "":
 		step.hold(Blocked, "a git "+t.operation.Name+" is under way")
-	case t.repo.Ask(t.ctx, "rev-list", "--max-count=1", head.Commit, "--not", head.Before) != "":
+	case len(t.repo.Commits(t.ctx, "--max-count=1", head.Commit, "--not", head.Before)) > 0:
 		step.keptAs = keptName(head.Commit)
 		step.Reason += "; its old tip is the branch " + strings.TrimPrefix(step.keptAs, "refs/heads/")
 	}
@@ -212,14 +212,12 @@ func moveIndex(ctx context.Context, repo git.Repo, from, to string) error {
 	if err != nil {
 		return err
 	}
-	var entries bytes.Buffer
+	var entries []git.IndexEntry
 	index := readIndex(ctx, repo.Dir)
 	for _, file := range differences {
 		if index[repo.Dir+"/"+file.Name].ID == file.OldID {
-			// The mode 0 removes the path.
-			fmt.Fprintf(&entries, "%s %s\t%s\x00", file.NewMode, cmp.Or(file.NewID, file.OldID), file.Name)
+			entries = append(entries, git.IndexEntry{Name: file.Name, Mode: file.NewMode, ID: cmp.Or(file.NewID, file.OldID)})
 		}
 	}
-	_, err = git.Command{Dir: repo.Dir, Input: &entries}.Output(ctx, "update-index", "-z", "--add", "--replace", "--index-info")
-	return err
+	return repo.SetIndex(ctx, entries)
 }

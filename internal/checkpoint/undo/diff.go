@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 
@@ -78,7 +77,7 @@ func (u *Undoer) read(ctx context.Context, out *bytes.Buffer, name string, versi
 		out.WriteString("a link to " + string(version.Target) + "\n")
 	case version.Kind != checkpoint.File:
 	case version.Gap != "":
-		return errors.New(version.Gap.Reason())
+		return version.Gap
 	case version.ID != "":
 		return u.reader(ctx).Copy(out, version)
 	default:

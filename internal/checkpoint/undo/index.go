@@ -96,12 +96,12 @@ func (u *Undoer) restoreIndexes(ctx context.Context, steps []*Step) {
 }
 
 func (u *Undoer) restoreIndex(ctx context.Context, tree string, steps []*Step) error {
-	var blobs, entries bytes.Buffer
+	var blobs bytes.Buffer
+	var entries []git.IndexEntry
 	head := git.At(tree).Head(ctx)
 	for _, step := range steps {
 		name := step.Path[len(tree)+1:]
-		// The mode 0 removes the path, with all sides of a conflict. Git reads the id only for its length.
-		fmt.Fprintf(&entries, "0 %s\t%s\x00", cmp.Or(step.Target.ID, step.found.ID, head), name)
+		entries = append(entries, git.IndexEntry{Name: name, Mode: "0", ID: cmp.Or(step.Target.ID, step.found.ID, head)})
 		if !step.writes() {
 			continue
 		}
@@ -110,13 +110,12 @@ func (u *Undoer) restoreIndex(ctx context.Context, tree string, steps []*Step) e
 			return err
 		}
 		fmt.Fprintf(&blobs, "blob\ndata %d\n%s\n", content.Len(), &content)
-		fmt.Fprintf(&entries, "100%o %s\t%s\x00", uint32(step.Target.Mode.Perm()), step.Target.ID, name)
+		entries = append(entries, git.IndexEntry{Name: name, Mode: fmt.Sprintf("100%o", step.Target.Mode.Perm()), ID: step.Target.ID})
 	}
 	if _, err := (git.Command{Dir: tree, Input: &blobs}).Output(ctx, "fast-import", "--quiet"); err != nil {
 		return err
 	}
-	_, err := git.Command{Dir: tree, Input: &entries}.Output(ctx, "update-index", "-z", "--add", "--index-info")
-	return err
+	return git.At(tree).SetIndex(ctx, entries)
 }
 
 // unstageSteps take out of the index what the sessions wrote and the rewind takes back, or the next commit would hold it.

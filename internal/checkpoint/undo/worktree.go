@@ -136,7 +136,8 @@ func (t *workTree) measure(ids ...string) {
 }
 
 func (t *workTree) commitsIn(revisions ...string) map[string]bool {
-	return textutil.Set(t.repo.Ask(t.ctx, append([]string{"rev-list", "--max-count=10000"}, revisions...)...))
+	commits := t.repo.Commits(t.ctx, append([]string{"--max-count=10000"}, revisions...)...)
+	return textutil.Set(strings.Join(commits, " "))
 }
 
 func (t *workTree) checkedOut() string { return cmp.Or(t.repo.SymbolicRef(t.ctx, "HEAD"), "HEAD") }

@@ -25,6 +25,8 @@ const (
 	GeneratedIfIgnored
 	// Bulky folders are often large, so a search for the project's own files passes over them.
 	Bulky
+	// Everyday says that people also give this name to folders of their own documents.
+	Everyday
 
 	// Dependency is either kind of other people's code.
 	Dependency = Installed | Vendored
@@ -44,14 +46,17 @@ var table = []struct {
 	{Vendored | GeneratedIfIgnored | Bulky, "Pods"},
 	{Vendored, "third_party pods"},
 
-	{Cache | Generated | Bulky, "__pycache__ .cache"},
+	{Cache | Generated | Bulky, "__pycache__"},
+	{Cache | Generated | Bulky | Everyday, ".cache"},
 	{Cache | Generated, `.pytest_cache .mypy_cache .ruff_cache .hypothesis .nox .eggs .ipynb_checkpoints .turbo .parcel-cache .vite .angular
 		.expo .gradle .terraform .dart_tool .elixir_ls .zig-cache .eslintcache .sass-cache .DS_Store Thumbs.db .stylelintcache .phpunit.cache
 		.phpunit.result.cache .php-cs-fixer.cache .rollup.cache .rpt2_cache .jekyll-cache .pnpm-store`},
-	{Cache | GeneratedIfIgnored, "cache deps"},
+	{Cache | GeneratedIfIgnored, "deps"},
+	{Cache | GeneratedIfIgnored | Everyday, "cache"},
 
 	{Output | Generated, ".next .nuxt .svelte-kit .astro .docusaurus .nyc_output DerivedData CMakeFiles .coverage .stack-work .serverless"},
-	{Output | GeneratedIfIgnored | Bulky, "dist build target coverage"},
+	{Output | GeneratedIfIgnored | Bulky | Everyday, "dist build target"},
+	{Output | GeneratedIfIgnored | Bulky, "coverage"},
 	{Output | GeneratedIfIgnored, `_build .build .output obj htmlcov _site storybook-static playwright-report test-results dist-newstyle
 		dist-ssr dist-electron dist-types zig-out generated __generated__`},
 	{Output | Bulky, "out"},
