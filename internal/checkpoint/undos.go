@@ -22,14 +22,21 @@ func (s *Store) WriteUndo(entry *Entry) error {
 	return nil
 }
 
+// LastUndo returns when the latest undo ended, or zero. It spares a search at each change.
+func (s *Store) LastUndo() time.Time {
+	info, err := os.Stat(s.UndoLock())
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
 // UndosAfter returns those that ended after a time, oldest first, and the time to give next. If there are none it costs one stat.
 func (s *Store) UndosAfter(since time.Time) (undos []*Entry, next time.Time) {
 	const longestUndo = time.Hour
-	info, err := os.Stat(s.UndoLock())
-	if err != nil || !info.ModTime().After(since) {
+	if next = s.LastUndo(); !next.After(since) {
 		return nil, since
 	}
-	next = info.ModTime()
 	for entry, err := range s.Find(Query{Since: since.Add(-longestUndo), Undos: true, Finished: true, OldestFirst: true}) {
 		if err == nil && entry.Ended.After(since) {
 			undos = append(undos, entry)

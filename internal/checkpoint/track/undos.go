@@ -51,9 +51,8 @@ func (u *recentUndos) load(since time.Time) {
 	}
 	// The open one is read first, so that it is found in the journal if it ends meanwhile.
 	open := u.store.Opened(checkpoint.UndoKey)
-	ended, _ := u.store.UndosAfter(since.Add(-maxUndoTime))
-	for _, undo := range ended {
-		u.byPath.Add(undo)
+	if since = since.Add(-maxUndoTime); u.store.LastUndo().After(since) {
+		u.byPath = u.store.RestoresSince(since)
 	}
 	if open != nil {
 		u.byPath.Add(open)
