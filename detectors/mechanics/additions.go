@@ -14,11 +14,8 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-const (
-	// maxAddedBytes bounds the text that is read of one commit, push or post. Past it, the call asks.
-	maxAddedBytes = 64 << 20
-	maxNamed      = 3
-)
+// maxAddedBytes bounds the text that is read of one commit, push or post. Past it, the call asks.
+const maxAddedBytes = 64 << 20
 
 // addition is a version of a file that is about to be committed, pushed or posted.
 type addition struct {

@@ -93,8 +93,8 @@ type evaluation struct {
 	bound []string
 }
 
-// manyEffects is the number of effects after which the deadline is checked.
-const manyEffects = 1000
+// givesUpAt reports whether time has run out before an effect, given its index. The first thousand are always checked.
+func (t *evaluation) givesUpAt(index int) bool { return index > 1000 && t.ctx.Err() != nil }
 
 type hit struct {
 	rule    *Rule
@@ -138,7 +138,7 @@ func (t *evaluation) hits() []hit {
 	hits := append(t.customHits(), t.runawayHits()...)
 	for i := range t.Call.Effects {
 		e := &t.Call.Effects[i]
-		if i > manyEffects && t.ctx.Err() != nil {
+		if t.givesUpAt(i) {
 			return append(hits, hit{rule: uncheckedRule, verdict: detectors.Ask, effect: e, what: "was not checked in time"})
 		}
 		hits = append(hits, t.apply(e)...)

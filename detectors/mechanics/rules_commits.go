@@ -33,7 +33,7 @@ func (t *evaluation) checkCommit(e *effects.Effect, commit effects.Commit) strin
 	if index == nil {
 		return ""
 	}
-	return cmp.Or(objection("would commit ", t.secretsAdded(index.root, index.additions(t.World.Real(e.Path), commit))), t.outOfTime())
+	return t.objection("would commit ", t.secretsAdded(index.root, index.additions(t.World.Real(e.Path), commit)))
 }
 
 // checkPush asks even if the commit was approved: a commit can be taken back, and a push can't.
@@ -42,7 +42,7 @@ func (t *evaluation) checkPush(e *effects.Effect, push effects.Push) string {
 	if e.Remote || root == "" || e.Unknown != "" {
 		return ""
 	}
-	return cmp.Or(objection("would push ", t.secretsAdded(root, t.withoutAmended(e, root, t.unpushed(root, push)))), t.outOfTime())
+	return t.objection("would push ", t.secretsAdded(root, t.withoutAmended(e, root, t.unpushed(root, push))))
 }
 
 func (t *evaluation) checkPost(_ *effects.Effect, post effects.Post) string {
@@ -58,20 +58,16 @@ func (t *evaluation) checkPost(_ *effects.Effect, post effects.Post) string {
 		}
 	}
 	found = append(found, t.secretsAdded(cmp.Or(t.Root, t.Dir), files)...)
-	return objection("would put into "+post.Place+" ", found)
+	return t.objection("would put into "+post.Place+" ", found)
 }
 
-// outOfTime keeps a check that was cut short from passing for a clean one.
-func (t *evaluation) outOfTime() string {
-	if t.ctx.Err() == nil {
-		return ""
+// objection names the first few secrets that were found. A check that was cut short does not pass for a clean one.
+func (t *evaluation) objection(start string, found []string) string {
+	const maxNamed = 3
+	if len(found) > 0 {
+		return start + textutil.Some(slices.Compact(found), maxNamed)
+	} else if t.ctx.Err() != nil {
+		return "could not be checked for secrets in time"
 	}
-	return "could not be checked for secrets in time"
-}
-
-func objection(start string, found []string) string {
-	if len(found) == 0 {
-		return ""
-	}
-	return start + textutil.Some(slices.Compact(found), maxNamed)
+	return ""
 }

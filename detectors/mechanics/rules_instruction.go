@@ -104,7 +104,7 @@ func (t *evaluation) steps(yield func(*step) bool) {
 			s.start(run, s.Origin == lastStart)
 			lastStart = s.Origin
 		}
-		if t.ctx.Err() != nil || !s.Remote && !yield(&s) {
+		if t.givesUpAt(i) || !s.Remote && !yield(&s) {
 			return
 		}
 	}

@@ -1,13 +1,27 @@
 package mechanics_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
 
 	"guardrails/internal/event"
 	"guardrails/internal/fs/pathutil"
+	"guardrails/internal/git/project"
 )
+
+func TestBansAndPostsAreStillCheckedOnceTimeHasRunOut(t *testing.T) {
+	f := newFixture(t, false)
+	f.write("AGENTS.md", "Never run `cargo test`.\n")
+	expired, cancel := context.WithCancel(t.Context())
+	cancel()
+	for command, rule := range map[string]string{"cargo test": "instruction", "gh gist create deploy.yml": "secret-committed"} {
+		if got := f.checker(project.Machine{}).check(expired, shellCall(command)).Finding; got.Signal != rule {
+			t.Errorf("%q: want %s, got %q", command, rule, got.Signal)
+		}
+	}
+}
 
 // BenchmarkInstructions judges the same calls with the rule off and on, under files with some thirty bans.
 func BenchmarkInstructions(b *testing.B) {
