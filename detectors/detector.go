@@ -36,19 +36,13 @@ func (d *Detector) Wants(pass *Pass) bool {
 }
 
 // InOrder lists some detectors with all that they need, each once, and each after its needs.
-func InOrder(all ...*Detector) []*Detector {
-	var ordered []*Detector
-	var add func(*Detector)
-	add = func(d *Detector) {
-		if !slices.ContainsFunc(ordered, func(other *Detector) bool { return other == d || d.Name != "" && other.Name == d.Name }) {
-			for _, need := range d.Needs {
-				add(need)
+func InOrder(all ...*Detector) (ordered []*Detector) {
+	for _, detector := range all {
+		for _, next := range append(InOrder(detector.Needs...), detector) {
+			if !slices.Contains(ordered, next) {
+				ordered = append(ordered, next)
 			}
-			ordered = append(ordered, d)
 		}
-	}
-	for _, d := range all {
-		add(d)
 	}
 	return ordered
 }

@@ -53,44 +53,30 @@ func hiddenPassages(page string) []string {
 			passages = append(passages, match[1])
 		}
 	}
-	var hidden hiddenElement
+	// These are of the outermost hidden element that is open.
+	var tag string
+	var depth int
+	var text strings.Builder
 	tokens := html.NewTokenizer(strings.NewReader(page))
 	for tokens.Next() != html.ErrorToken && len(passages) < maxTries {
-		token := tokens.Token()
-		if token.Type == html.CommentToken {
+		switch token := tokens.Token(); {
+		case token.Type == html.CommentToken:
 			passages = append(passages, token.Data)
-		} else if text := hidden.follow(token); text != "" {
-			passages = append(passages, text)
+		case depth == 0 && token.Type == html.StartTagToken && !voidElements[token.Data] && isHidden(token):
+			tag, depth = token.Data, 1
+			text.Reset()
+		case depth == 0:
+		case token.Type == html.TextToken:
+			text.WriteString(token.Data + " ")
+		case token.Type == html.StartTagToken && token.Data == tag:
+			depth++
+		case token.Type == html.EndTagToken && token.Data == tag:
+			if depth--; depth == 0 && text.Len() > 0 {
+				passages = append(passages, text.String())
+			}
 		}
 	}
 	return passages
-}
-
-// hiddenElement gathers the text of the outermost hidden element that is open.
-type hiddenElement struct {
-	tag   string
-	depth int
-	text  strings.Builder
-}
-
-// follow returns the element's text when a token closes it.
-func (h *hiddenElement) follow(token html.Token) string {
-	switch {
-	case h.depth == 0 && token.Type == html.StartTagToken && !voidElements[token.Data] && isHidden(token):
-		h.tag, h.depth = token.Data, 1
-		h.text.Reset()
-	case h.depth == 0:
-	case token.Type == html.TextToken:
-		h.text.WriteString(token.Data + " ")
-	case token.Type == html.StartTagToken && token.Data == h.tag:
-		h.depth++
-	case token.Type == html.EndTagToken && token.Data == h.tag:
-		h.depth--
-		if h.depth == 0 {
-			return h.text.String()
-		}
-	}
-	return ""
 }
 
 func isHidden(element html.Token) bool {

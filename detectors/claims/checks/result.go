@@ -10,6 +10,7 @@ import (
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
+	pb "guardrails/proto/guardrails/v1"
 )
 
 // maxNames bounds the tests and the files that one result names.
@@ -18,19 +19,9 @@ const maxNames = 16
 // maxLineLength is how much of a line is read.
 const maxLineLength = 400
 
-// Result is what the output of a test run says.
-type Result struct {
-	// Failure is the first line that reports a failure, or "".
-	Failure string
-	// Failed and Passed are the counts, or zero where none is given.
-	Failed, Passed int
-	// Names are the tests that failed, and Files the base names of the test files that a failed run mentions.
-	Names, Files []string
-}
-
-// Read reads the output of a test run.
-func Read(output string) Result {
-	result := Result{Failure: Failure(output)}
+// Read reads the output of a test run. It leaves the Command empty, and the Failure unmasked.
+func Read(output string) *pb.CheckRun {
+	result := &pb.CheckRun{Failure: Failure(output)}
 	if output = Ends(output); result.Failure != "" {
 		output = secrets.MaskKnown(output)
 	}
@@ -48,9 +39,9 @@ func Read(output string) Result {
 		}
 	}
 	if result.Failure == "" {
-		return Result{Passed: result.Passed}
+		return &pb.CheckRun{Passed: result.Passed}
 	}
-	result.Failed = max(result.Failed, len(result.Names))
+	result.Failed = max(result.Failed, int64(len(result.Names)))
 	result.Files = testFiles(output)
 	return result
 }
@@ -103,11 +94,11 @@ func testName(name string) string {
 // countsFailures spots a line that is only a tally with failures in it, such as "Results: 10 passed, 2 failed".
 func countsFailures(line string) bool { return count(failedCount, line) > 0 && plainCount.In(line) }
 
-func count(counter phrase.Phrase, line string) int {
+func count(counter phrase.Phrase, line string) int64 {
 	if !strings.ContainsAny(line, "0123456789") {
 		return 0
 	}
-	number, _ := strconv.Atoi(counter.Captured(line))
+	number, _ := strconv.ParseInt(counter.Captured(line), 10, 64)
 	return number
 }
 

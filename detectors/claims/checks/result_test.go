@@ -23,7 +23,7 @@ func TestReadNamesTheFailedTest(t *testing.T) {
 }
 
 func TestReadTakesAPlainCount(t *testing.T) {
-	for output, failed := range map[string]int{
+	for output, failed := range map[string]int64{
 		"Results: 10 passed, 2 failed": 2, "Passed: 10 Failed: 2": 2, "2 tests failed": 2, "PASS=3 FAIL=1": 1, "failures: 4": 4, "2 of 12 tests failed": 2,
 		"Passed: 10 Failed: 0": 0, "12 passed, 0 failed": 0, "Task 2 failed: timeout": 0, "[worker] retrying 3 failed jobs": 0,
 	} {

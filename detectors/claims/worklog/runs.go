@@ -91,10 +91,8 @@ func readRun(call *event.Call, runs []effects.Run) *pb.CheckRun {
 	if last, _ := checks.LastCommand(runs); result.Failure == "" && call.Outcome.IsFailure() && last.Is(effects.Tests|effects.Builds) {
 		result.Failure = exitLine(call)
 	}
-	return &pb.CheckRun{
-		Command: call.Summary("", 160), Failure: secrets.Excerpt(result.Failure, 200),
-		Failed: int64(result.Failed), Passed: int64(result.Passed), Names: result.Names, Files: result.Files,
-	}
+	result.Command, result.Failure = call.Summary("", 160), secrets.Excerpt(result.Failure, 200)
+	return result
 }
 
 // isTestRunner recognises a runner of any name: by what it prints, or as the one that just failed, whose output may now be cut.

@@ -46,15 +46,10 @@ type folderKey struct {
 // folder is what the files in one folder say, with their imports.
 type folder struct {
 	instructions []Instruction
-	// stamps has the signature of each file that was read, and of each folder in which another could appear.
-	stamps []stamp
+	// signatures has that of each file that was read, and of each folder in which another could appear.
+	signatures map[string]uint64
 	// isRacy says that something had changed so lately that a second change may leave the same signature.
 	isRacy bool
-}
-
-type stamp struct {
-	name      string
-	signature uint64
 }
 
 func signatureOf(disk Disk, name string) (uint64, time.Time) {
@@ -68,10 +63,12 @@ func signatureOf(disk Disk, name string) (uint64, time.Time) {
 }
 
 func (f *folder) isCurrent(disk Disk) bool {
-	return !f.isRacy && !slices.ContainsFunc(f.stamps, func(s stamp) bool {
-		signature, _ := signatureOf(disk, s.name)
-		return signature != s.signature
-	})
+	for name, earlier := range f.signatures {
+		if signature, _ := signatureOf(disk, name); signature != earlier {
+			return false
+		}
+	}
+	return !f.isRacy
 }
 
 func (c *Cache) in(disk Disk, dir, home string, names Names) []Instruction {
@@ -82,7 +79,7 @@ func (c *Cache) in(disk Disk, dir, home string, names Names) []Instruction {
 	if known, ok := c.folders.Get(key); ok && known.isCurrent(disk) {
 		return known.instructions
 	}
-	l := loader{cache: c, disk: disk, home: home, dir: dir, folder: &folder{}}
+	l := loader{cache: c, disk: disk, home: home, dir: dir, folder: &folder{signatures: map[string]uint64{}}}
 	l.watch(dir)
 	for choice := range strings.FieldsSeq(string(names)) {
 		for name := range strings.SplitSeq(choice, "|") {
@@ -108,9 +105,7 @@ type loader struct {
 func (l *loader) watch(name string) bool {
 	signature, changed := signatureOf(l.disk, name)
 	l.isRacy = l.isRacy || time.Since(changed).Abs() < pathutil.ClockSlack
-	if !slices.Contains(l.stamps, stamp{name, signature}) {
-		l.stamps = append(l.stamps, stamp{name, signature})
-	}
+	l.signatures[name] = signature
 	return signature != 0
 }
 
