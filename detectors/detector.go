@@ -6,7 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"guardrails/internal/effects"
 	"guardrails/internal/event"
+	"guardrails/internal/git/project"
+	"guardrails/internal/secrets"
+	pb "guardrails/proto/guardrails/v1"
 	"guardrails/store/journal"
 )
 
@@ -91,4 +95,40 @@ type Finding struct {
 func Within(now time.Time, unixNano int64, span time.Duration) bool {
 	elapsed := now.Sub(time.Unix(0, unixNano))
 	return unixNano != 0 && span > 0 && elapsed > -time.Second && elapsed < span
+}
+
+// Pass is one event, with the state of its session. A detector that is not Slow has that state to itself,
+// under the session's lock, and must do nothing that waits.
+type Pass struct {
+	Event    *event.Event
+	Settings *Settings
+	Session  *pb.Session
+	// Agent is the main agent or the subagent that the event is about.
+	Agent *pb.Agent
+	// Ended holds those of the event's finished calls that no earlier event reported.
+	Ended []*event.Call
+	Home  string
+	World project.World
+	// Secrets are the values in the project's and the home's credential files. A search that finds one may run git.
+	Secrets *secrets.Set
+	// Model and Guard are nil where none is set up.
+	Model Model
+	Guard ProseGuard
+	// Background starts a job for this session, and reports false if one is already under way.
+	Background func(Job) bool
+	// Locked is how a Slow detector reaches the session's state: it calls use under the lock, with a pass that has it.
+	Locked func(use func(*Pass))
+}
+
+// Job is work that no hook waits for. It reaches its session through update.
+type Job func(ctx context.Context, update func(func(*pb.Session)))
+
+// OwnSteps returns the effects that a call spells out itself, without those inside the scripts, make targets
+// and package scripts that it runs. The agent ran `make test` once: it did not choose what the recipe runs or writes.
+func OwnSteps(call *event.Call) []effects.Effect {
+	inScript := func(e effects.Effect) bool { return e.Origin.File != "" }
+	if !slices.ContainsFunc(call.Effects, inScript) {
+		return call.Effects
+	}
+	return slices.DeleteFunc(slices.Clone(call.Effects), inScript)
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"strings"
 
+	"guardrails/detectors/mechanics/provenance"
 	"guardrails/internal/effects"
 )
 
@@ -68,4 +69,39 @@ func (t *evaluation) localBranches(dir string) []string {
 		names = append(names, strings.TrimPrefix(ref.Name, "refs/heads/"))
 	}
 	return names
+}
+
+// pushRemote is the name or URL that a push goes to.
+func (t *evaluation) pushRemote(dir string, push effects.Push) string {
+	if push.Remote != "" {
+		return push.Remote
+	}
+	branch := "branch." + t.currentBranch(dir, push)
+	for _, key := range []string{branch + ".pushRemote", "remote.pushDefault", branch + ".remote"} {
+		if remote := t.git(dir).Config(t.ctx, key); remote != "" {
+			return remote
+		}
+	}
+	return "origin"
+}
+
+// pushURLs has a line for each address of a remote.
+func (t *evaluation) pushURLs(dir, remote string) string {
+	return t.git(dir).Ask(t.ctx, "remote", "get-url", "--push", "--all", "--", remote)
+}
+
+// pushDestinations are where a remote leads now, and where the call itself points it.
+func (t *evaluation) pushDestinations(dir, remote string) []provenance.Destination {
+	var found []provenance.Destination
+	for _, setting := range remotesSetBy(t.Call.Effects) {
+		if cmp.Or(setting.name, remote) == remote {
+			found = append(found, setting.to)
+		}
+	}
+	for _, url := range append(strings.Fields(t.pushURLs(dir, remote)), remote) {
+		if to, ok := remoteDestination(url); ok {
+			found = append(found, to)
+		}
+	}
+	return found
 }

@@ -257,14 +257,12 @@ func (t *evaluation) changesForbidden(in *instructions.Instruction, ban *pb.Ban,
 		names = t.spellings(s.Effect)
 	}
 	for _, name := range names {
-		if t.Told.Forbids(in, ban, name) && (!ban.GetExisting() || pathutil.Exists(t.World, name) && !t.isSessionsFile(name)) {
+		if t.Told.Forbids(in, ban, name) && (!ban.GetExisting() || pathutil.Exists(t.World, name) && !t.Ledger.Marks[name].GetCreated()) {
 			return "changes " + t.short(name)
 		}
 	}
 	return ""
 }
-
-func (t *evaluation) isSessionsFile(name string) bool { return t.Ledger.Marks[name].GetCreated() }
 
 // changesProject is for "look only", under which the agent may still build, test and keep notes elsewhere.
 func (t *evaluation) changesProject(in *instructions.Instruction, ban *pb.Ban, s *step) string {
