@@ -85,8 +85,6 @@ type evaluation struct {
 	// plugins reads those that wire Guardrails in, once.
 	plugins         func() []wiringPlugin
 	wholesaleJudged bool
-	lastEffect      *effects.Effect
-	lastTarget      string
 	// projectDestinations caches those that the project was found to name.
 	projectDestinations map[provenance.Destination]bool
 	// bound holds the stakes that the running check has named with bind.

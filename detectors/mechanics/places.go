@@ -53,16 +53,15 @@ func (t *evaluation) isHome(e *effects.Effect, name string) bool {
 	return !e.Remote && (pathutil.CanHold(name, t.Home) || pathutil.CanHold(name, t.home()))
 }
 
-// target is the path that an effect is on, with its symlinks followed as far as the effect follows them.
-// The last answer is kept, as the rules ask about one effect in turn.
+// target is the path that an effect is on, with its symlinks followed as far as the effect follows them. A glob stays one.
 func (t *evaluation) target(e *effects.Effect) string {
-	if e.Remote || e.Path == "/" || e.Path == "" {
+	switch {
+	case e.Remote || e.Path == "/" || e.Path == "":
 		return e.Path
+	case e.Glob:
+		return impact.Target(t.World, e)
 	}
-	if t.lastEffect != e {
-		t.lastEffect, t.lastTarget = e, impact.Target(t.World, e)
-	}
-	return t.lastTarget
+	return t.Impact.Targets(t.ctx, e)[0]
 }
 
 // spellings are an effect's path as given, and its target.

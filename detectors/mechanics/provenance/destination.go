@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardrails/internal/effects"
 	"guardrails/internal/text/textutil"
 )
 
@@ -49,15 +50,9 @@ var (
 
 // Parse reads a URL, an scp-style remote or host[:port][/path]. It reports false if that names no one destination.
 func Parse(address string) (Destination, bool) {
-	address = strings.ToLower(address)
-	if scheme, rest, found := strings.Cut(address, "://"); found && !strings.ContainsAny(scheme, "/?") {
-		address = rest
-	}
-	if end := strings.IndexAny(address, "?#"); end >= 0 {
-		address = address[:end]
-	}
-	authority, path, _ := strings.Cut(address, "/")
-	host, port := splitPort(authority[strings.LastIndexByte(authority, '@')+1:])
+	_, authority, rest := effects.SplitAddress(strings.ToLower(address))
+	path := rest[:strings.IndexAny(rest+"?", "?#")]
+	host, port := splitPort(authority)
 	if port != "" && port != AnyPort && !textutil.IsNumber(port) {
 		port, path = "", port+"/"+path
 	}
