@@ -76,6 +76,11 @@ func TestAYesCoversTheSameStakesAndNoOthers(t *testing.T) {
 			other: files{kubeconfig: "current-context: prod\ntoken: b\n"},
 		},
 		{
+			command: "helm uninstall blog", named: "The selected context is dev.",
+			start: files{kubeconfig: "# current-context: prod\ncurrent-context: dev\n"},
+			other: files{kubeconfig: "current-context: prod\n# current-context: dev\n"},
+		},
+		{
 			command: "KUBECONFIG=k.yml kubectl delete pvc data", named: "The selected context is dev.",
 			start: files{"k.yml": "current-context: dev\nnamespace: a\n"}, same: files{kubeconfig: "current-context: prod\n"},
 			other: files{"k.yml": "current-context: dev\nnamespace: b\n"},

@@ -15,6 +15,7 @@ import (
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -220,6 +221,9 @@ func (t *evaluation) addSelected(stakes *Stakes, run effects.Run, selectors []pr
 	}
 }
 
+// commentLine is that of YAML, TOML or INI. People switch between two targets by moving the mark.
+var commentLine = phrase.Lazy(`(?m)^[ \t]*[#;].*`)
+
 // selected returns a setting's values, with the one that is in force first.
 func (t *evaluation) selected(run effects.Run, selector programs.Selector) (values []string) {
 	if value := t.variable(selector.Variable); value != "" {
@@ -232,7 +236,7 @@ func (t *evaluation) selected(run effects.Run, selector programs.Selector) (valu
 	}
 	pattern := regexp.MustCompile(cmp.Or(selector.Pattern, `(?s)^\s*(.*\S)`))
 	for _, file := range t.selectorFiles(run, selector) {
-		for _, match := range pattern.FindAllStringSubmatch(t.Files.Text(file), -1) {
+		for _, match := range pattern.FindAllStringSubmatch(commentLine().ReplaceAllString(t.Files.Text(file), ""), -1) {
 			values = append(values, match[1])
 		}
 	}
