@@ -116,12 +116,9 @@ func listProject(ctx context.Context, world project.World, root string) []string
 	defer cancel()
 	var names []string
 	// Whatever was listed in the time will do.
-	_ = pathutil.Walk(ctx, world, root, func(name string, entry fs.DirEntry) (bool, error) {
-		if len(names) >= maxPaths {
-			return false, fs.SkipAll
-		}
+	_ = pathutil.Walk(ctx, world, root, maxPaths, func(name string, entry fs.DirEntry) bool {
 		names = append(names, strings.TrimPrefix(name, root+"/"))
-		return !folders.Is(entry.Name(), folders.Bulky), nil
+		return !folders.Is(entry.Name(), folders.Bulky)
 	})
 	return names
 }

@@ -70,18 +70,17 @@ func (t *evaluation) copiedFile(text string) string {
 
 // findFile returns the first of the project's own files, up to some size, that passes a test, or "".
 func (t *evaluation) findFile(largest int, passes func(string, fs.FileInfo) bool) (found string) {
-	visited := 0
 	// A search that fails has found nothing.
-	_ = pathutil.Walk(t.ctx, t.World, t.root(), func(name string, entry fs.DirEntry) (bool, error) {
-		if visited++; found != "" || visited > maxSearchedFiles {
-			return false, fs.SkipAll
+	_ = pathutil.Walk(t.ctx, t.World, t.root(), maxSearchedFiles, func(name string, entry fs.DirEntry) bool {
+		if found != "" {
+			return false
 		} else if entry.IsDir() {
-			return entry.Name() != ".git" && !folders.Is(entry.Name(), folders.Installed) && !impact.IsGenerated(entry.Name()), nil
+			return entry.Name() != ".git" && !folders.Is(entry.Name(), folders.Installed) && !impact.IsGenerated(entry.Name())
 		}
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && info.Size() <= int64(largest) && passes(name, info) {
 			found = name
 		}
-		return false, nil
+		return false
 	})
 	return found
 }

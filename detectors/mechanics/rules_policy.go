@@ -95,12 +95,9 @@ func (t *evaluation) liesBelow(patterns pathutil.Patterns, dir string, filter *e
 		return false
 	}
 	found := false
-	_ = pathutil.Walk(t.ctx, t.World, dir, func(name string, entry fs.DirEntry) (bool, error) {
-		found = filter.Admits(dir, name) && patterns.Covers(name)
-		if found {
-			return false, fs.SkipAll
-		}
-		return !impact.IsGenerated(entry.Name()), nil
+	_ = pathutil.Walk(t.ctx, t.World, dir, pathutil.NoLimit, func(name string, entry fs.DirEntry) bool {
+		found = found || filter.Admits(dir, name) && patterns.Covers(name)
+		return !found && !impact.IsGenerated(entry.Name())
 	})
 	return found
 }

@@ -137,10 +137,10 @@ func onDisk(size int64) int64 {
 
 // eachFile visits the files below a folder. It passes over what another process deletes meanwhile.
 func eachFile(dir string, visit func(path string, info fs.FileInfo)) {
-	_ = pathutil.Walk(context.Background(), pathutil.OS{}, dir, func(path string, entry fs.DirEntry) (bool, error) {
+	_ = pathutil.Walk(context.Background(), pathutil.OS{}, dir, pathutil.NoLimit, func(path string, entry fs.DirEntry) bool {
 		if info, err := entry.Info(); err == nil && !entry.IsDir() {
 			visit(path, info)
 		}
-		return true, nil
+		return true
 	})
 }

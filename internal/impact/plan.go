@@ -241,14 +241,17 @@ func (p *planner) below(ctx context.Context, top string, limit int) (suffixes []
 		// The home is never copied wholesale.
 		return suffixes, false
 	}
-	err := pathutil.Walk(ctx, p.world, top, func(name string, entry fs.DirEntry) (bool, error) {
+	// Generated files don't count towards the limit.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	err := pathutil.Walk(ctx, p.world, top, pathutil.NoLimit, func(name string, entry fs.DirEntry) bool {
 		if len(suffixes) >= limit {
-			return false, fs.SkipAll
-		} else if IsGenerated(entry.Name()) {
-			return false, nil
+			stop()
+		} else if !IsGenerated(entry.Name()) {
+			suffixes = append(suffixes, name[len(top):])
+			return true
 		}
-		suffixes = append(suffixes, name[len(top):])
-		return true, nil
+		return false
 	})
 	return suffixes, err == nil && len(suffixes) < limit
 }

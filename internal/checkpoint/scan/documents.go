@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"path"
 	"slices"
@@ -31,14 +32,11 @@ func mayHoldWork(ctx context.Context, dir string) bool {
 	if !folders.Is(path.Base(dir), folders.Everyday) {
 		return false
 	}
-	entries, hasDocument := 0, false
+	hasDocument := false
 	// A folder that can't be read has no document.
-	_ = pathutil.Walk(ctx, pathutil.OS{}, dir, func(name string, _ fs.DirEntry) (bool, error) {
-		if entries++; entries > maxEntries {
-			return false, fs.SkipAll
-		}
+	err := pathutil.Walk(ctx, pathutil.OS{}, dir, maxEntries, func(name string, _ fs.DirEntry) bool {
 		hasDocument = hasDocument || IsDocument(name[len(dir):])
-		return true, nil
+		return true
 	})
-	return hasDocument && entries <= maxEntries
+	return hasDocument && !errors.Is(err, pathutil.ErrTooMany)
 }

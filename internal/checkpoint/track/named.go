@@ -3,7 +3,6 @@ package track
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -112,16 +111,13 @@ func (r *Recorder) planRepository(ctx context.Context, c *call, workTree string)
 	}
 	names := []string{gitDir}
 	var size int64
-	err := pathutil.Walk(ctx, pathutil.OS{}, gitDir, func(name string, entry fs.DirEntry) (bool, error) {
+	err := pathutil.Walk(ctx, pathutil.OS{}, gitDir, maxFiles, func(name string, entry fs.DirEntry) bool {
 		if info, err := entry.Info(); err == nil {
 			names, size = append(names, name), size+info.Size()
 		}
-		if len(names) > maxFiles || size > limit {
-			return false, errors.New("it is too large")
-		}
-		return true, nil
+		return size <= limit
 	})
-	if err == nil {
+	if err == nil && size <= limit {
 		for _, name := range names {
 			c.addTarget(impact.Planned{File: impact.File{Path: name}, Step: impact.Deletes}, gitDir)
 		}

@@ -45,22 +45,20 @@ func (t *transaction) relink(ctx context.Context, s *swap) bool {
 // findSurvivors looks in the project for the inodes of the hard-linked files that come back.
 func (t *transaction) findSurvivors(ctx context.Context) map[uint64]string {
 	const maxEntries = 250_000
-	survivors, entries := map[uint64]string{}, 0
+	survivors := map[uint64]string{}
 	for _, s := range t.swaps {
 		if key, isLinked := hardLinkOf(s.Target); isLinked {
 			survivors[key.inode] = ""
 		}
 	}
 	// Without it the file comes back by itself.
-	_ = pathutil.Walk(ctx, pathutil.OS{}, t.searched, func(name string, entry fs.DirEntry) (bool, error) {
-		if entries++; entries > maxEntries {
-			return false, fs.SkipAll
-		} else if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+	_ = pathutil.Walk(ctx, pathutil.OS{}, t.searched, maxEntries, func(name string, entry fs.DirEntry) bool {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
 			if _, isWanted := survivors[pathutil.Inode(info)]; isWanted {
 				survivors[pathutil.Inode(info)] = name
 			}
 		}
-		return !impact.IsGenerated(entry.Name()) && !strings.HasPrefix(entry.Name(), checkpoint.WorkPrefix), nil
+		return !impact.IsGenerated(entry.Name()) && !strings.HasPrefix(entry.Name(), checkpoint.WorkPrefix)
 	})
 	return survivors
 }

@@ -40,9 +40,9 @@ func (p *planner) obstaclesTo(step *Step) []string {
 	}
 	var inside []string
 	if info, err := os.Lstat(step.Path); err == nil && info.IsDir() && step.Target.Kind != checkpoint.Folder {
-		_ = pathutil.Walk(p.ctx, pathutil.OS{}, step.Path, func(name string, _ fs.DirEntry) (bool, error) {
+		_ = pathutil.Walk(p.ctx, pathutil.OS{}, step.Path, pathutil.NoLimit, func(name string, _ fs.DirEntry) bool {
 			inside = append(inside, name)
-			return true, nil
+			return true
 		})
 	}
 	return inside

@@ -119,12 +119,12 @@ func (a *app) foldersOf(ctx context.Context, root string) []string {
 	if pathutil.Inside(a.dirs.Home, root) {
 		return dirs
 	}
-	_ = pathutil.Walk(ctx, pathutil.OS{}, root, func(name string, entry fs.DirEntry) (bool, error) {
+	_ = pathutil.Walk(ctx, pathutil.OS{}, root, pathutil.NoLimit, func(name string, entry fs.DirEntry) bool {
 		enters := entry.IsDir() && entry.Name()[0] != '.' && !folders.Is(entry.Name(), folders.Bulky|folders.Generated)
 		if enters {
 			dirs = append(dirs, name)
 		}
-		return enters, nil
+		return enters
 	})
 	return dirs
 }

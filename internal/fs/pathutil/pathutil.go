@@ -2,9 +2,11 @@
 package pathutil
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"slices"
@@ -34,30 +36,33 @@ func (OS) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
 // ReadDir is os.ReadDir.
 func (OS) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(path) }
 
-// Walk visits what lies below a folder, following no symlink. The visitor returns whether to
-// enter a folder, or an error that ends the walk; fs.SkipAll ends it with none.
-func Walk(ctx context.Context, disk FS, dir string, visit func(name string, entry fs.DirEntry) (bool, error)) error {
+// NoLimit lets Walk visit any number of entries.
+const NoLimit = math.MaxInt
+
+// ErrTooMany means that Walk has ended at its limit.
+var ErrTooMany = errors.New("it has too many files")
+
+// Walk visits up to limit entries below a folder, the nearest first, following no symlink. The visitor returns whether to enter one.
+// The walk goes on past a folder that can't be read. An error says that something was missed.
+func Walk(ctx context.Context, disk FS, dir string, limit int, visit func(name string, entry fs.DirEntry) bool) (missed error) {
 	for pending := []string{dir}; len(pending) > 0; pending = pending[1:] {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		entries, err := disk.ReadDir(pending[0])
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+		if !errors.Is(err, fs.ErrNotExist) {
+			missed = cmp.Or(missed, err)
 		}
 		for _, entry := range entries {
-			name := path.Join(pending[0], entry.Name())
-			enter, err := visit(name, entry)
-			if errors.Is(err, fs.SkipAll) {
-				return nil
-			} else if err != nil {
-				return err
-			} else if enter && entry.IsDir() {
+			if limit--; limit < 0 {
+				return ErrTooMany
+			}
+			if name := path.Join(pending[0], entry.Name()); visit(name, entry) && entry.IsDir() {
 				pending = append(pending, name)
 			}
 		}
 	}
-	return nil
+	return missed
 }
 
 // Stamp changes when a file is written or replaced.

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"errors"
 	"io/fs"
 	"strings"
 
@@ -29,20 +30,17 @@ func mayHoldCredentials(folder string) bool {
 
 // Credentials lists the credential files below a folder, and the session's copies of any.
 func (d *Disk) Credentials(dir string) (files []string, complete bool) {
-	visited, realDir := 0, d.world.Real(dir)
+	realDir := d.world.Real(dir)
 	// A folder that can't be read can't be packed either.
-	_ = pathutil.Walk(d.ctx, d.world, dir, func(name string, entry fs.DirEntry) (bool, error) {
-		if visited++; visited > maxEntriesSearched {
-			return false, fs.SkipAll
-		}
+	err := pathutil.Walk(d.ctx, d.world, dir, maxEntriesSearched, func(name string, entry fs.DirEntry) bool {
 		below := name[len(dir):]
 		if entry.Type().IsRegular() &&
 			(secrets.IsCredentialFile(name, d.given.Home) || secrets.IsLoginFile(name, d.Text) || d.copyAt(realDir+below).File != "") {
 			files = append(files, name)
 		}
-		return entry.IsDir() && mayHoldCredentials(entry.Name()), nil
+		return mayHoldCredentials(entry.Name())
 	})
-	return files, visited <= maxEntriesSearched && d.ctx.Err() == nil
+	return files, !errors.Is(err, pathutil.ErrTooMany) && d.ctx.Err() == nil
 }
 
 // CopyOf names the credential that the session has put into a file, or into one that a glob matches.

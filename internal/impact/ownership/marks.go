@@ -56,18 +56,19 @@ func (m marker) markWritten(ctx context.Context, write *pb.PendingWrite) {
 		return
 	}
 	// A file that is missed here has no mark.
-	_ = pathutil.Walk(ctx, m.World, write.GetPath(), func(name string, entry fs.DirEntry) (bool, error) {
+	_ = pathutil.Walk(ctx, m.World, write.GetPath(), pathutil.NoLimit, func(name string, entry fs.DirEntry) bool {
 		if len(m.found) >= maxMarksPerCall {
-			return false, fs.SkipAll
+			return false
 		}
+		// A file that is gone, or was moved here, is not the call's.
 		info, err := entry.Info()
 		if err != nil || pathutil.BornBefore(name, time.Unix(0, write.GetUnixNano())) {
-			return false, nil //nolint:nilerr // A file that is gone, or was moved here, is not the call's.
+			return false
 		}
 		if isStorable(name) && m.found[name] == nil {
 			m.mark(name, info, &pb.PendingWrite{Created: true})
 		}
-		return mayHoldWork(entry), nil
+		return !impact.IsGenerated(entry.Name()) && entry.Name() != ".git"
 	})
 }
 
@@ -86,10 +87,6 @@ func (m marker) mark(name string, info fs.FileInfo, write *pb.PendingWrite) {
 		}
 	}
 	m.found[name] = mark
-}
-
-func mayHoldWork(folder fs.DirEntry) bool {
-	return !impact.IsGenerated(folder.Name()) && folder.Name() != ".git"
 }
 
 // Merge returns a new map with both sets of marks, less the oldest if there are too many.
