@@ -100,13 +100,11 @@ func sevenZip(c *call) string {
 	}
 	if len(operands) < 2 || operands[0] != "a" {
 		return c.opaque()
-	} else if len(operands) == 2 {
-		operands = append(operands, ".")
 	}
 	if slices.Contains(c.words, "-so") {
 		operands[1] = "-"
 	}
-	return c.pack(c.shell, operands[1], operands[2:], excluded)
+	return c.pack(c.shell, operands[1], orDefault(operands[2:], "."), excluded)
 }
 
 func (c *call) pack(packer *shell, archive string, names, excluded []string) string {
@@ -145,7 +143,7 @@ func compress(c *call) string {
 		if (mayOverwrite || copiesSecret) && !c.Has("list", "test") {
 			c.Write(cmp.Or(c.Value("output"), result), c.output(content), effects.Overwrite)
 		} else if expands && !c.Has("list", "test") && !c.remote {
-			put(&c.files, c.Absolute(cmp.Or(c.Value("output"), result)), c.output(content))
+			c.files[c.Absolute(cmp.Or(c.Value("output"), result))] = c.output(content)
 		}
 	}
 	if len(c.Operands) == 0 {
@@ -222,7 +220,7 @@ func (sh *shell) copyCredentials(source, target string, excluded []string) {
 	files, _ := sh.credentialsBelow(source, excluded)
 	for _, file := range files {
 		if relative, ok := strings.CutPrefix(file, from+"/"); ok && holes.Known(to) {
-			put(&sh.copiedCredentials, to+"/"+relative, true)
+			sh.copiedCredentials[to+"/"+relative] = true
 		}
 	}
 }

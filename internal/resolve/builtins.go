@@ -234,7 +234,7 @@ func mktemp(c *call) string { return c.TempFile() + "\n" }
 // TempFile is taken to be in /tmp: wherever it lies, nobody's work is in it.
 func (sh *shell) TempFile() string {
 	name := "/tmp/tmp." + sh.NewHole(holes.Hole{Label: "XXXX", Harmless: true})
-	put(&sh.files, name, "")
+	sh.files[name] = ""
 	return name
 }
 

@@ -140,9 +140,7 @@ func runShell(c *call) string {
 	case c.Has("n", "version", "help"):
 		return ""
 	case c.Has("command"):
-		if child.args = c.From(1); len(child.args) == 0 {
-			child.args = []string{c.name}
-		}
+		child.args = orDefault(c.From(1), c.name)
 		return child.Script(first, c.stdin)
 	case !c.Has("s") && !isStdin(first):
 		return child.runFile(first, c.Operands, c.stdin, true)

@@ -59,7 +59,7 @@ func (sh *shell) made(name string) {
 	sh.EmitAt(name, effects.Write{How: effects.Create})
 	for _, full := range sh.paths(name) {
 		if _, written := sh.files[full]; !written && !sh.remote && !sh.place.Files.Exists(full) {
-			put(&sh.files, full, "")
+			sh.files[full] = ""
 		}
 	}
 }
@@ -140,8 +140,8 @@ func (sh *shell) move(source, target string) {
 	}
 	sh.Write(target, content, effects.Overwrite)
 	if h := sh.Only(content); h != nil && h.Moved {
-		put(&sh.files, to, moved)
-		put(&sh.aliases, to, sh.unalias(from, true))
+		sh.files[to] = moved
+		sh.aliases[to] = sh.unalias(from, true)
 	}
 }
 
@@ -177,7 +177,7 @@ func link(c *call) {
 		if c.Has("symbolic") && !path.IsAbs(source) {
 			source = path.Dir(to) + "/" + source
 		}
-		put(&c.aliases, to, c.unalias(c.Absolute(source), true))
+		c.aliases[to] = c.unalias(c.Absolute(source), true)
 	}
 }
 

@@ -310,7 +310,7 @@ func (sh *shell) Write(name, content string, how effects.WriteMode) {
 			kept = sh.NewHole(holes.Hole{Label: "the contents of " + full, File: full}) + "\n"
 		}
 		if !sh.remote {
-			put(&sh.files, full, sh.Appended(full, kept, content))
+			sh.files[full] = sh.Appended(full, kept, content)
 		}
 	}
 }

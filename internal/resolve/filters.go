@@ -176,10 +176,7 @@ func grep(c *call) string {
 	pattern, names := c.program("regexp")
 	var input string
 	if recursive := c.Has("recursive") || c.name == "rg" || c.name == "ag"; recursive && (len(names) > 0 || c.stdin == "") {
-		if len(names) == 0 {
-			names = []string{"."}
-		}
-		for _, name := range names {
+		for _, name := range orDefault(names, ".") {
 			// A search of the whole home is for something else, unless it says so.
 			if c.Absolute(name) != c.home || seeksSecrets(pattern) && !c.Has("include", "type") {
 				input += c.ReadTree(name)

@@ -23,7 +23,7 @@ func (sh *shell) emitListed(l *holes.Listing, full string, e effects.Effect) {
 		full = path.Base(full)
 	}
 	if _, size := utf8.DecodeRuneInString(full); len(full) > size {
-		filter = effects.Filter{Names: []string{path.Base(sh.Fill(full, func(*holes.Hole) string { return "*" }))}}
+		filter = effects.Filter{Names: []string{path.Base(sh.AsGlob(full))}}
 	}
 	e.Recursive, e.Filter = true, &filter
 	for _, root := range l.Roots {
@@ -61,10 +61,8 @@ func (c *call) listed(roots []string, found holes.Listing) string {
 }
 
 func list(c *call) string {
-	roots := c.Operands
-	if len(roots) == 0 {
-		roots = []string{"*"}
-	} else if !c.Has("directory") && !pathutil.IsGlob(roots[0]) {
+	roots := orDefault(c.Operands, "*")
+	if !c.Has("directory") && !pathutil.IsGlob(roots[0]) {
 		names := holes.Hole{Label: "…", Harmless: true, AboutMachine: true}
 		if root := c.Absolute(roots[0]); holes.Known(root) {
 			names.Listing = &holes.Listing{Roots: []string{root}, Bare: true}
@@ -90,10 +88,7 @@ func find(c *call) string {
 	if count < 0 {
 		count = len(words)
 	}
-	roots, words := words[:count], words[count:]
-	if count == 0 {
-		roots = []string{"."}
-	}
+	roots, words := orDefault(words[:count], "."), words[count:]
 	var found holes.Listing
 	var out string
 	acted, negated := false, false
@@ -121,7 +116,7 @@ func find(c *call) string {
 		case findValues[word]:
 			i++
 		default:
-			applyFindTest(&found, word, c.Fill(value, func(*holes.Hole) string { return "*" }), negated)
+			applyFindTest(&found, word, c.AsGlob(value), negated)
 		}
 		negated = false
 	}
@@ -161,10 +156,7 @@ func fd(c *call) string {
 	} else if pattern != "" && pattern != "." {
 		found.Filter.Names = []string{"*" + strings.NewReplacer(`\`, "", ".*", "*").Replace(c.Display(pattern)) + "*"}
 	}
-	roots := a.From(1)
-	if len(roots) == 0 {
-		roots = []string{"."}
-	}
+	roots := orDefault(a.From(1), ".")
 	if len(command) == 0 {
 		return c.listed(roots, found)
 	} else if !slices.Contains(command, "{}") {

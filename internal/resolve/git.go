@@ -35,6 +35,29 @@ var gitOptions = map[string]string{
 	"gc":        "prune?",
 	"rebase":    "x,exec= abort skip",
 	"merge":     "abort m,message=",
+	"diff":      "cached,staged",
+}
+
+// gitState is what the command has so far done to one work tree.
+type gitState struct {
+	// kept is the work that a commit or a stash has put out of harm's way.
+	kept effects.Loss
+	// addedAll and added say what has been staged since, and so is no longer safe as untracked.
+	addedAll bool
+	added    []string
+	// stashed says that the latest stash is the command's own, and applied that a stash has been applied.
+	stashed, applied bool
+	// checkedOut is the branch that it has last switched to.
+	checkedOut string
+	// diff holds the arguments of the last subcommand other than apply, if that was diff.
+	diff *programs.Arguments
+}
+
+// gitCall is one run of a subcommand.
+type gitCall struct {
+	call
+	gitState
+	verb string
 }
 
 func git(c *call) string {
@@ -58,65 +81,74 @@ func git(c *call) string {
 	if verb == "stage" {
 		verb = "add"
 	}
-	g := &call{shell: sh, name: "git " + verb, words: c.From(1), stdin: c.stdin}
-	g.Arguments = programs.ReadOptions(gitOptions[verb]).Parse(g.words, false)
+	g := gitCall{verb: verb, gitState: sh.repositories[sh.dir]}
+	g.call = call{shell: sh, name: "git " + verb, words: c.From(1), stdin: c.stdin}
+	g.Arguments = programs.Parse(gitOptions[verb], g.words, false)
 	if g.Has("help", "h") {
 		return ""
 	}
-	g.changeIndex(verb)
-	switch verb {
+	g.changeIndex()
+	g.revert()
+	g.changeRepository()
+	if verb == "diff" {
+		g.diff = &g.Arguments
+	} else if verb != "apply" {
+		g.diff = nil
+	}
+	sh.repositories[sh.dir] = g.gitState
+	return g.printed()
+}
+
+// changeRepository covers what a subcommand does to branches, history, stashes and work trees.
+func (g *gitCall) changeRepository() {
+	switch action := g.Operand(0); g.verb {
 	case "push", "send-pack":
 		g.push()
-	case "reset", "read-tree", "checkout-index", "switch", "checkout", "restore", "merge", "cherry-pick", "revert", "am", "apply":
-		g.revert(verb)
-	case "rm":
-		g.revert(verb)
-		g.changeTracked()
-	case "mv":
+	case "checkout", "switch":
+		g.switchBranch()
+	case "rm", "mv":
 		g.changeTracked()
 	case "clean":
 		g.clean()
-	case "add":
-		g.add()
-	case "commit":
-		g.commit()
 	case "stash":
 		g.stash()
-	case "branch":
-		g.branch()
-	case "tag":
-		if g.Has("delete") {
-			g.dropRefs(true)
-		}
+	case "branch", "tag":
+		g.changeRefs()
 	case "filter-branch", "filter-repo", "reflog", "gc", "prune":
-		g.rewrite(verb)
-	case "worktree", "clone", "init":
-		g.workTree(verb)
-	case "submodule":
-		g.submodule()
-		return g.delegate(verb)
-	case "rebase":
-		g.revert(verb)
-		return g.delegate(verb)
-	case "bisect":
-		return g.delegate(verb)
-	case "rev-parse":
-		if g.Has("show-toplevel") && !sh.remote && sh.dir == sh.place.Dir {
-			return cmp.Or(sh.place.Root, sh.dir) + "\n"
-		}
+		g.rewrite(g.verb)
+	case "clone":
+		g.made(cmp.Or(g.Operand(1), strings.TrimSuffix(path.Base(action), ".git")))
+	case "init":
+		g.made(cmp.Or(action, "."))
+		g.made(cmp.Or(action, ".") + "/.git")
+	case "worktree":
+		g.workTree()
 	case "update-ref":
-		if g.Has("d") && g.Operand(0) == "refs/stash" {
+		if g.Has("d") && action == "refs/stash" {
 			g.EmitAt(".", effects.DropStash{All: true})
-		} else if name, ok := strings.CutPrefix(g.Operand(0), "refs/heads/"); ok && g.Has("d") {
+		} else if name, ok := strings.CutPrefix(action, "refs/heads/"); ok && g.Has("d") {
 			g.EmitAt(".", effects.DropBranch{Name: g.Display(name)})
 		}
-	case "diff":
-		if g.Has("no-index") && !g.Has("quiet", "stat") {
-			return g.output(g.inputs(g.Operands))
-		}
-	case "ls-files":
+	}
+}
+
+// printed is a subcommand's output. Some run a command of the caller's for it.
+func (g *gitCall) printed() string {
+	switch verb := g.verb; {
+	case verb == "rebase":
+		return g.fork().Script(strings.Join(g.Values("exec"), "\n"), "")
+	case verb == "bisect" && g.Operand(0) == "run":
+		return g.fork().Exec(g.words[1:], "")
+	case verb == "submodule" && g.Operand(0) == "foreach":
+		words := programs.Parse("", g.words[slices.Index(g.words, "foreach")+1:], true).Operands
+		return g.inSubmodules(strings.Join(words, " "))
+	case verb == "rev-parse" && g.Has("show-toplevel") && !g.remote && g.dir == g.place.Dir:
+		return cmp.Or(g.place.Root, g.dir) + "\n"
+	case verb == "diff" && g.Has("no-index") && !g.Has("quiet", "stat"):
+		return g.output(g.inputs(g.Operands))
+	case verb == "ls-files":
 		return g.listed([]string{"."}, holes.Listing{Filter: effects.Filter{Names: g.Operands, Narrowed: true}})
-	case "show", "cat-file":
+	case verb == "show", verb == "cat-file":
 		if _, name, found := strings.Cut(strings.Join(g.Operands, " "), ":"); found && secrets.IsCredentialFile(g.Absolute(name), g.home) {
 			return g.Read(name)
 		}
@@ -124,30 +156,28 @@ func git(c *call) string {
 	return g.opaque()
 }
 
-func (g *call) push() {
+func (g *gitCall) push() {
 	if g.Has("dry-run") {
 		return
 	}
 	if g.Has("force", "mirror") {
 		g.Emit(effects.ForcePush{})
 	}
-	push := effects.Push{Remote: g.Display(cmp.Or(g.Operand(0), g.Value("repo"))), All: g.Has("all", "branches", "mirror"), CheckedOut: g.checkedOut()}
-	for _, word := range g.From(1) {
-		for _, refspec := range g.Variants(word) {
-			branch, deletes := strings.CutPrefix(strings.TrimPrefix(refspec, "+"), ":")
-			if deletes && branch != "" || g.Has("delete") {
-				g.EmitAt(".", effects.DeleteBranch{Remote: g.Display(g.Operand(0)), Branch: g.Display(strings.TrimPrefix(branch, "refs/heads/"))})
-				continue
-			}
-			if strings.HasPrefix(refspec, "+") {
-				g.Emit(effects.ForcePush{})
-			}
-			// What a program prints here is nearly always the current branch.
-			if g.Only(refspec) != nil {
-				refspec = "HEAD"
-			}
-			push.Refspecs = append(push.Refspecs, g.Display(refspec))
+	push := effects.Push{Remote: g.Display(cmp.Or(g.Operand(0), g.Value("repo"))), All: g.Has("all", "branches", "mirror"), CheckedOut: g.checkedOut}
+	for _, refspec := range g.variantsOfAll(g.From(1)) {
+		branch, deletes := strings.CutPrefix(strings.TrimPrefix(refspec, "+"), ":")
+		if deletes && branch != "" || g.Has("delete") {
+			g.EmitAt(".", effects.DeleteBranch{Remote: g.Display(g.Operand(0)), Branch: g.Display(strings.TrimPrefix(branch, "refs/heads/"))})
+			continue
 		}
+		if strings.HasPrefix(refspec, "+") {
+			g.Emit(effects.ForcePush{})
+		}
+		// What a program prints here is nearly always the current branch.
+		if g.Only(refspec) != nil {
+			refspec = "HEAD"
+		}
+		push.Refspecs = append(push.Refspecs, g.Display(refspec))
 	}
 	if len(g.Operands) <= 1 && g.Has("tags") {
 		push.Refspecs = []string{"refs/tags/"}
@@ -157,26 +187,17 @@ func (g *call) push() {
 	}
 }
 
-// checkedOut is the branch that the command has last switched to in this folder.
-func (g *call) checkedOut() string {
-	g.Steps += len(g.found) / 16
-	for _, run := range slices.Backward(effects.Runs(g.found)) {
-		if run.Program != "git" || run.Dir != g.dir || len(run.Args) < 2 || run.Args[0] != "checkout" && run.Args[0] != "switch" {
-			continue
-		}
-		a := programs.ReadOptions(gitOptions[run.Args[0]]).Parse(run.Args[1:], false)
-		if created := a.Value("orphan", "force-create"); created != "" {
-			return created
-		}
-		if name := a.Operand(0); len(a.Operands) == 1 && a.Dashes < 0 && name != "-" && !g.place.Files.Exists(g.Absolute(name)) {
-			return name
-		}
+// switchBranch notes the branch that a later push would send.
+func (g *gitCall) switchBranch() {
+	name := g.Value("orphan", "B", "create", "force-create")
+	if first := g.Operand(0); name == "" && len(g.Operands) == 1 && g.Dashes < 0 && first != "-" && !g.place.Files.Exists(g.Absolute(first)) {
+		name = first
 	}
-	return ""
+	g.checkedOut = cmp.Or(g.Display(name), g.checkedOut)
 }
 
 // changeTracked is git rm or git mv. Git reads a glob in a name itself, and lets it match in any folder.
-func (g *call) changeTracked() {
+func (g *gitCall) changeTracked() {
 	if g.Has("cached", "dry-run", "n") {
 		return
 	}
@@ -190,60 +211,39 @@ func (g *call) changeTracked() {
 	}
 }
 
-func (g *call) rewrite(verb string) {
+func (g *gitCall) workTree() {
 	switch action := g.Operand(0); {
-	case g.Has("dry-run", "analyze", "version", "n"):
-	case verb == "reflog" && (action == "expire" || action == "drop"):
-		g.Emit(effects.Rewrite{Harm: "erases the record that lost commits are found by"})
-	case verb == "gc" && (g.Value("prune") == "now" || g.Value("prune") == "all"), verb == "prune":
-		g.Emit(effects.Rewrite{Harm: "deletes every commit and stash that no branch leads to"})
-	case strings.HasPrefix(verb, "filter-"):
-		g.Emit(effects.Rewrite{Harm: "replaces the repository's commits"})
-	}
-}
-
-func (g *call) workTree(verb string) {
-	switch action := g.Operand(0); {
-	case verb == "clone":
-		g.made(cmp.Or(g.Operand(1), strings.TrimSuffix(path.Base(action), ".git")))
-	case verb == "init":
-		g.made(cmp.Or(action, "."))
-		g.made(cmp.Or(action, ".") + "/.git")
 	case action == "add":
 		g.made(g.Operand(1))
 	case action == "remove" && g.Has("force"):
-		g.EmitOn(g.Operand(1), wholeTree, effects.Discard{Loses: trackedWork | untrackedWork | effects.Ignored})
+		g.EmitOn(g.Operand(1), wholeTree, effects.Discard{Loses: allWork})
 	case action == "remove":
 		g.EmitOn(g.Operand(1), wholeTree, effects.Discard{Loses: effects.Ignored})
 	}
 }
 
-// delegate covers the subcommands that run a command of the caller's.
-func (g *call) delegate(verb string) string {
-	switch {
-	case verb == "rebase":
-		return g.fork().Script(strings.Join(g.Values("exec"), "\n"), "")
-	case g.Operand(0) == "run":
-		return g.fork().Exec(g.words[1:], "")
-	case g.Operand(0) == "foreach":
-		words := programs.OptionTable{}.Parse(g.words[slices.Index(g.words, "foreach")+1:], true).Operands
-		return g.inSubmodules(strings.Join(words, " "))
-	}
-	return g.opaque()
-}
-
 // inSubmodules runs a command in each submodule. If none is found, the command is still looked at.
-func (g *call) inSubmodules(command string) string {
-	var out string
-	found := false
+func (g *gitCall) inSubmodules(command string) string {
+	var shells []*shell
 	for line := range strings.Lines(g.TextOfFile(g.place.Root + "/.gitmodules")) {
 		if key, dir, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "path" {
-			out += g.in(g.place.Root+"/"+strings.TrimSpace(dir)).Script(command, "")
-			found = true
+			shells = append(shells, g.in(g.place.Root+"/"+strings.TrimSpace(dir)))
 		}
 	}
-	if !found {
-		return g.elsewhere(effects.Elsewhere).Script(command, "")
+	if len(shells) == 0 {
+		shells = append(shells, g.elsewhere(effects.Elsewhere))
 	}
-	return out
+	return outputOfEach(shells, func(sh *shell) string { return sh.Script(command, "") })
+}
+
+func (c *call) rewrite(verb string) {
+	switch action := c.Operand(0); {
+	case c.Has("dry-run", "analyze", "version", "n"):
+	case verb == "reflog" && (action == "expire" || action == "drop"):
+		c.Emit(effects.Rewrite{Harm: "erases the record that lost commits are found by"})
+	case verb == "gc" && (c.Value("prune") == "now" || c.Value("prune") == "all"), verb == "prune":
+		c.Emit(effects.Rewrite{Harm: "deletes every commit and stash that no branch leads to"})
+	case strings.HasPrefix(verb, "filter-"):
+		c.Emit(effects.Rewrite{Harm: "replaces the repository's commits"})
+	}
 }

@@ -9,15 +9,13 @@ import (
 )
 
 // changeIndex records what a git command stages, unstages or commits.
-func (g *call) changeIndex(verb string) {
-	if g.Has("dry-run") {
-		return
-	}
-	switch {
+func (g *gitCall) changeIndex() {
+	switch verb := g.verb; {
+	case g.Has("dry-run"):
 	case verb == "add":
 		g.stage()
 	case verb == "commit":
-		g.commitIndex()
+		g.commit()
 	case g.Has("continue") && slices.Contains([]string{"merge", "rebase", "cherry-pick", "revert", "am"}, verb):
 		g.EmitAt(".", effects.Commit{Continues: true})
 	case verb == "tag" && g.Has("message", "file"):
@@ -30,19 +28,22 @@ func (g *call) changeIndex(verb string) {
 	}
 }
 
-func (g *call) stage() {
+func (g *gitCall) stage() {
 	if len(g.Operands) == 0 && !g.Has("all", "update", "patch", "pathspec-from-file") {
 		return
 	}
 	untracked := !g.Has("update", "patch")
 	// A name that is not known would otherwise stand for every ignored file.
-	named := !g.Has("pathspec-from-file") && !slices.ContainsFunc(g.Operands, func(word string) bool {
-		return !holes.Known(strings.Join(g.Variants(word), ""))
-	})
+	named := !g.Has("pathspec-from-file") && holes.Known(strings.Join(g.variantsOfAll(g.Operands), ""))
 	g.EmitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.Operands), Untracked: untracked, Ignored: untracked && named && g.Has("force")})
+	if untracked && (len(g.Operands) == 0 && g.Has("all") || g.Operand(0) == "." && g.dir == g.place.Root) {
+		g.addedAll = true
+	} else if untracked {
+		g.added = slices.Concat(g.added, g.Operands)
+	}
 }
 
-func (g *call) commitIndex() {
+func (g *gitCall) commit() {
 	commit := effects.Commit{Amend: g.Has("amend")}
 	if g.Has("all") || len(g.Operands) > 0 {
 		g.EmitAt(".", effects.Stage{Pathspecs: g.pathspecs(g.Operands)})
@@ -52,14 +53,24 @@ func (g *call) commitIndex() {
 	}
 	g.EmitAt(".", commit)
 	g.post("a commit message", g.message())
+	if len(g.Operands) > 0 || g.Has("patch") {
+		return
+	}
+	// What it has committed is safe for the rest of the command.
+	if g.addedAll {
+		g.kept |= trackedWork | untrackedWork
+	} else if g.Has("all") {
+		g.kept |= trackedWork
+	}
+	g.added = nil
 }
 
-func (g *call) message() string {
+func (g *gitCall) message() string {
 	return strings.Join(g.Values("message", "trailer"), "\n") + g.postedFiles(g.Values("file"))
 }
 
 // resetPaths leaves out the commit that git reset may be given first.
-func (g *call) resetPaths() []string {
+func (g *gitCall) resetPaths() []string {
 	if g.Dashes >= 0 {
 		return g.From(g.Dashes)
 	}
@@ -69,12 +80,10 @@ func (g *call) resetPaths() []string {
 	return g.From(1)
 }
 
-func (g *call) pathspecs(words []string) []string {
-	var all []string
-	for _, word := range words {
-		for _, variant := range g.Variants(word) {
-			all = append(all, g.Fill(variant, func(*holes.Hole) string { return "*" }))
-		}
+func (g *gitCall) pathspecs(words []string) []string {
+	all := g.variantsOfAll(words)
+	for i, variant := range all {
+		all[i] = g.AsGlob(variant)
 	}
 	return all
 }

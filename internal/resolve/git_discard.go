@@ -9,49 +9,38 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/holes"
-	"guardrails/internal/resolve/programs"
 )
 
 const (
 	trackedWork   = effects.Unstaged | effects.Staged
 	untrackedWork = effects.Untracked | effects.UntrackedFolders
+	allWork       = trackedWork | untrackedWork | effects.Ignored
 )
 
-// gitState is what the command has so far done to one work tree.
-type gitState struct {
-	// kept is the work that a commit or a stash has put out of harm's way.
-	kept effects.Loss
-	// addedAll and added say what has been staged since, and so is no longer safe as untracked.
-	addedAll bool
-	added    []string
-	// stashed says that the latest stash is the command's own, and applied that a stash has been applied.
-	stashed, applied bool
-}
-
 // discard records a loss within some pathspecs, or with none in the whole work tree.
-func (g *call) discard(discard effects.Discard, pathspecs ...string) {
+func (g *gitCall) discard(discard effects.Discard, pathspecs ...string) {
 	// A repository that this command made holds nobody's work.
 	if g.isNew(g.dir) {
 		return
 	}
-	state := g.repositories[g.dir]
-	if discard.Loses.Has(effects.Staged) && state.addedAll {
+	if discard.Loses.Has(effects.Staged) && g.addedAll {
 		discard.Loses |= untrackedWork
-	} else if discard.Loses.Has(effects.Staged) && len(state.added) > 0 && len(pathspecs) == 0 {
-		g.discard(effects.Discard{Loses: untrackedWork}, state.added...)
+	} else if discard.Loses.Has(effects.Staged) && len(g.added) > 0 && len(pathspecs) == 0 {
+		g.discard(effects.Discard{Loses: untrackedWork}, g.added...)
 	}
 	if g.Has("recurse-submodules") {
 		discard.InSubmodules = discard.Loses
 	}
-	discard.Spared = discard.Loses & state.kept
-	discard.Loses &^= state.kept
+	discard.Spared = discard.Loses & g.kept
+	discard.Loses &^= g.kept
 	discard.Commit = g.Display(discard.Commit)
 	discard.Pathspecs = g.pathspecs(pathspecs)
 	g.EmitAt(".", discard)
 }
 
 // revert covers the commands that put committed or staged content over the files.
-func (g *call) revert(verb string) {
+func (g *gitCall) revert() {
+	verb := g.verb
 	toCommit := effects.Discard{Loses: trackedWork, Commit: cmp.Or(g.Operand(0), "HEAD")}
 	if verb == "checkout" || verb == "switch" {
 		g.resetBranch(g.Value("B", "force-create"))
@@ -61,7 +50,7 @@ func (g *call) revert(verb string) {
 		// With no answers piped in, --patch changes nothing.
 	case g.Has("abort", "skip") && (verb == "rebase" || verb == "am"):
 		g.discard(effects.Discard{Loses: trackedWork, InOperation: true})
-	case g.Has("abort", "skip"):
+	case g.Has("abort", "skip") && (verb == "merge" || verb == "cherry-pick" || verb == "revert"):
 		// These run git reset --merge, which keeps what is not staged.
 		g.discard(effects.Discard{Loses: effects.Staged, InOperation: true})
 	case verb == "reset" && g.Has("merge"):
@@ -73,18 +62,22 @@ func (g *call) revert(verb string) {
 	case verb == "checkout-index" && g.Has("f", "force"):
 		g.discard(effects.Discard{Loses: effects.Unstaged}, g.Operands...)
 	case verb == "rm" && g.Has("force"):
-		g.discard(effects.Discard{Loses: trackedWork, InSubmodules: trackedWork | untrackedWork | effects.Ignored}, g.Operands...)
+		g.discard(effects.Discard{Loses: trackedWork, InSubmodules: allWork}, g.Operands...)
 	case verb == "restore" && g.Has("staged") && g.Has("worktree"):
 		g.discard(effects.Discard{Loses: trackedWork, Commit: g.Value("source")}, g.Operands...)
 	case verb == "restore" && !g.Has("staged"):
 		g.discardUnstaged(g.Operands)
 	case verb == "checkout":
 		g.checkout(toCommit)
+	case verb == "submodule" && g.Operand(0) == "update" && g.Has("force"):
+		g.discard(effects.Discard{InSubmodules: trackedWork}, g.From(1)...)
+	case verb == "submodule" && g.Operand(0) == "deinit" && g.Has("force"):
+		g.discard(effects.Discard{InSubmodules: allWork}, g.From(1)...)
 	}
 }
 
 // discardUnstaged covers a checkout or a restore from the index. With --merge it also makes resolved conflicts again.
-func (g *call) discardUnstaged(pathspecs []string) {
+func (g *gitCall) discardUnstaged(pathspecs []string) {
 	g.discard(effects.Discard{Loses: effects.Unstaged, Commit: g.Value("source")}, pathspecs...)
 	if g.Has("merge", "conflict") {
 		g.discard(effects.Discard{Loses: effects.Staged, InOperation: true}, pathspecs...)
@@ -92,29 +85,22 @@ func (g *call) discardUnstaged(pathspecs []string) {
 }
 
 // reverseDiff covers git diff | git apply -R, which discards what the diff shows.
-func (g *call) reverseDiff() {
-	if !g.Has("reverse") || g.Has("check", "stat") || g.stdin == "" {
+func (g *gitCall) reverseDiff() {
+	if g.diff == nil || !g.Has("reverse") || g.Has("check", "stat") || g.stdin == "" {
 		return
 	}
-	for _, run := range slices.Backward(effects.Runs(g.found)) {
-		if run.Program != "git" || run.Dir != g.dir || len(run.Args) == 0 || run.Args[0] == "apply" {
-			continue
-		}
-		diff := programs.ReadOptions("cached,staged").Parse(run.Args[1:], false)
-		paths := slices.DeleteFunc(slices.Clone(diff.Operands), func(word string) bool { return word == "HEAD" })
-		switch {
-		case run.Args[0] != "diff", diff.Dashes != 0 && len(paths) > 0 && !g.isPathspec(paths[0]):
-			// It takes back a commit.
-		case diff.Has("cached") || len(paths) < len(diff.Operands):
-			g.discard(effects.Discard{Loses: trackedWork}, paths...)
-		default:
-			g.discard(effects.Discard{Loses: effects.Unstaged}, paths...)
-		}
-		return
+	paths := slices.DeleteFunc(slices.Clone(g.diff.Operands), func(word string) bool { return word == "HEAD" })
+	switch {
+	case g.diff.Dashes != 0 && len(paths) > 0 && !g.isPathspec(paths[0]):
+		// It takes back a commit.
+	case g.diff.Has("staged") || len(paths) < len(g.diff.Operands):
+		g.discard(effects.Discard{Loses: trackedWork}, paths...)
+	default:
+		g.discard(effects.Discard{Loses: effects.Unstaged}, paths...)
 	}
 }
 
-func (g *call) checkout(toCommit effects.Discard) {
+func (g *gitCall) checkout(toCommit effects.Discard) {
 	// With no "--", the first operand is a branch or commit unless a file has that name.
 	commits := g.Dashes
 	if commits < 0 && (g.isPathspec(g.Operand(0)) || g.Has("ours", "theirs")) {
@@ -134,14 +120,14 @@ func (g *call) checkout(toCommit effects.Discard) {
 	}
 }
 
-func (g *call) isPathspec(word string) bool {
+func (g *gitCall) isPathspec(word string) bool {
 	if word == "." || pathutil.IsGlob(word) || strings.HasPrefix(word, ":") {
 		return true
 	}
 	return word != "" && holes.Known(word) && !g.remote && g.place.Files.Exists(g.Absolute(word))
 }
 
-func (g *call) clean() {
+func (g *gitCall) clean() {
 	if g.Has("dry-run") || g.Has("interactive") && g.stdin == "" {
 		return
 	}
@@ -157,10 +143,6 @@ func (g *call) clean() {
 	if len(g.Values("force")) > 1 {
 		loses |= effects.Repositories
 	}
-	pathspecs := slices.Clone(g.Operands)
-	if len(pathspecs) == 0 {
-		pathspecs = []string{"."}
-	}
 	discard := effects.Discard{Loses: loses}
 	for _, rule := range g.Values("exclude") {
 		if holes.Known(rule) {
@@ -170,106 +152,62 @@ func (g *call) clean() {
 			discard.IgnoreRules = append(discard.IgnoreRules, "*")
 		}
 	}
-	g.discard(discard, pathspecs...)
+	g.discard(discard, orDefault(g.Operands, ".")...)
 }
 
-func (g *call) add() {
-	state := g.repositories[g.dir]
-	switch {
-	case g.Has("patch", "dry-run", "update"):
-	case len(g.Operands) == 0 && g.Has("all"), g.Operand(0) == "." && g.dir == g.place.Root:
-		state.addedAll = true
-	default:
-		state.added = slices.Concat(state.added, g.Operands)
-	}
-	put(&g.repositories, g.dir, state)
-}
-
-// commit notes the work that is safe for the rest of the command.
-func (g *call) commit() {
-	if len(g.Operands) > 0 || g.Has("patch", "dry-run") {
-		return
-	}
-	state := g.repositories[g.dir]
-	if state.addedAll {
-		state.kept |= trackedWork | untrackedWork
-	} else if g.Has("all") {
-		state.kept |= trackedWork
-	}
-	state.added = nil
-	put(&g.repositories, g.dir, state)
-}
-
-func (g *call) stash() {
-	state := g.repositories[g.dir]
+func (g *gitCall) stash() {
 	number, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(g.Operand(1), "stash@{"), "}"))
 	switch action := g.Operand(0); action {
 	case "clear":
 		g.EmitAt(".", effects.DropStash{All: true})
-		g.dropOwnStash(state)
+		g.dropOwnStash()
 	case "drop":
-		if state.stashed && number == 0 {
-			g.dropOwnStash(state)
+		if g.stashed && number == 0 {
+			g.dropOwnStash()
 		} else {
-			g.EmitAt(".", effects.DropStash{Number: max(number, 0), Applied: state.applied})
+			g.EmitAt(".", effects.DropStash{Number: max(number, 0), Applied: g.applied})
 		}
 	case "pop", "apply":
-		if action == "pop" && !state.stashed {
+		if action == "pop" && !g.stashed {
 			g.EmitAt(".", effects.DropStash{Number: max(number, 0), Applied: true})
 		}
-		state = gitState{applied: true}
+		g.gitState = gitState{applied: true, checkedOut: g.checkedOut}
 	case "", "save", "push":
 		if action == "push" && len(g.Operands) > 1 || g.Has("patch", "staged") {
 			return
 		}
-		state.stashed = state.stashed || !state.kept.Has(trackedWork)
-		state.kept |= trackedWork
-		if g.Has("include-untracked", "all") || state.addedAll {
-			state.kept |= untrackedWork
+		g.stashed = g.stashed || !g.kept.Has(trackedWork)
+		g.kept |= trackedWork
+		if g.Has("include-untracked", "all") || g.addedAll {
+			g.kept |= untrackedWork
 		}
 	}
-	put(&g.repositories, g.dir, state)
 }
 
 // dropOwnStash discards the work that the command has just stashed.
-func (g *call) dropOwnStash(state gitState) {
-	if state.stashed {
-		g.EmitAt(".", effects.Discard{Loses: state.kept})
+func (g *gitCall) dropOwnStash() {
+	if g.stashed {
+		g.EmitAt(".", effects.Discard{Loses: g.kept})
 	}
 }
 
-// submodule covers the subcommands that reset or remove a submodule's files.
-func (g *call) submodule() {
-	switch action := g.Operand(0); {
-	case action == "update" && g.Has("force"):
-		g.discard(effects.Discard{InSubmodules: trackedWork}, g.From(1)...)
-	case action == "deinit" && g.Has("force"):
-		g.discard(effects.Discard{InSubmodules: trackedWork | untrackedWork | effects.Ignored}, g.From(1)...)
-	}
-}
-
-func (g *call) branch() {
-	switch {
-	case g.Has("remotes"), len(g.Operands) == 0:
+// changeRefs is git branch or git tag.
+func (g *gitCall) changeRefs() {
+	switch isTag := g.verb == "tag"; {
+	case g.Has("remotes"), isTag && !g.Has("delete"):
 	case g.Has("delete"):
-		g.dropRefs(false)
+		for _, name := range g.variantsOfAll(g.Operands) {
+			g.EmitAt(".", effects.DropBranch{Name: g.Display(name), Tag: isTag})
+		}
 	case g.Has("M", "C"), g.Has("force") && g.Has("move", "copy"):
-		g.resetBranch(g.Operands[len(g.Operands)-1])
+		g.resetBranch(g.LastOperand())
 	case g.Has("force"):
 		g.resetBranch(g.Operand(0))
 	}
 }
 
-func (g *call) dropRefs(areTags bool) {
-	for _, word := range g.Operands {
-		for _, name := range g.Variants(word) {
-			g.EmitAt(".", effects.DropBranch{Name: g.Display(name), Tag: areTags})
-		}
-	}
-}
-
 // resetBranch covers the commands that create a branch even if one has its name.
-func (g *call) resetBranch(name string) {
+func (g *gitCall) resetBranch(name string) {
 	if name != "" {
 		g.EmitAt(".", effects.DropBranch{Name: g.Display(name), Reset: true})
 	}

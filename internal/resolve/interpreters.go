@@ -118,10 +118,7 @@ func (c *call) inline(program string, argv ...string) string {
 		c.ExecuteForeign(h.Source)
 		program = h.Text
 	}
-	if len(argv) == 0 {
-		argv = []string{"-"}
-	}
-	return c.follow(scripts.Entry{Script: Script{Text: program}}, argv) + c.opaque()
+	return c.follow(scripts.Entry{Script: Script{Text: program}}, orDefault(argv, "-")) + c.opaque()
 }
 
 // follow reads a program, and returns what it prints.

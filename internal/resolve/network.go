@@ -201,10 +201,7 @@ func sendEverything(c *call) string {
 		data += c.Read(name)
 	}
 	recipients := slices.DeleteFunc(slices.Clone(c.Operands), func(word string) bool { return !strings.Contains(word, ".") })
-	if len(recipients) == 0 {
-		recipients = []string{""}
-	}
-	for _, recipient := range recipients {
+	for _, recipient := range orDefault(recipients, "") {
 		c.transmit(sshAddress(recipient), data+c.Value("subject"), effects.Transmit{OverSSH: c.name == "sftp", Client: c.name})
 	}
 	c.leak("", data)

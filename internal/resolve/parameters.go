@@ -24,10 +24,8 @@ func (sh *shell) positional() []string {
 
 // Variable returns at least one value.
 func (sh *shell) Variable(name string) []string {
-	if values := sh.ValuesOf(name); len(values) > 0 {
-		return values
-	} else if sh.IsSet(name) {
-		return []string{""}
+	if sh.IsSet(name) {
+		return orDefault(sh.ValuesOf(name), "")
 	}
 	if n, err := strconv.Atoi(name); err == nil && sh.args != nil && n >= 0 {
 		if n < len(sh.args) {

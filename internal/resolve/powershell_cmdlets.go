@@ -129,11 +129,7 @@ func (sh *shell) removeItem(p parameters, stdin string) {
 }
 
 func (sh *shell) childItems(p parameters) string {
-	paths := sh.psPaths(p)
-	if len(paths) == 0 {
-		paths = []string{"."}
-	}
-	words := slices.Concat([]string{"find"}, paths, []string{"-mindepth", "1"})
+	words := slices.Concat([]string{"find"}, orDefault(sh.psPaths(p), "."), []string{"-mindepth", "1"})
 	if !p.has("-recurse") {
 		words = append(words, "-maxdepth", "1")
 	}

@@ -12,7 +12,8 @@ const terminal = "/dev/tty"
 
 // redirected runs a statement with its input and output moved.
 func (sh *shell) redirected(stmt *syntax.Stmt, stdin string) string {
-	opened := maps.Clone(sh.descriptors)
+	opened := map[string]string{}
+	maps.Copy(opened, sh.descriptors)
 	delete(opened, "0")
 	appends := false
 	for _, r := range stmt.Redirs {
@@ -26,19 +27,19 @@ func (sh *shell) redirected(stmt *syntax.Stmt, stdin string) string {
 		case syntax.WordHdoc:
 			stdin = sh.word(r.Word) + "\n"
 		case syntax.RdrIn, syntax.RdrInOut:
-			put(&opened, cmp.Or(fd, "0"), sh.word(r.Word))
+			opened[cmp.Or(fd, "0")] = sh.word(r.Word)
 		case syntax.DplIn:
-			put(&opened, cmp.Or(fd, "0"), opened[sh.word(r.Word)])
+			opened[cmp.Or(fd, "0")] = opened[sh.word(r.Word)]
 		default:
 			target := sh.word(r.Word)
 			if r.Op == syntax.DplOut && strings.Trim(target, "0123456789-") == "" {
 				if target == "2" && opened["2"] == "" {
-					put(&opened, "2", terminal)
+					opened["2"] = terminal
 				}
-				put(&opened, cmp.Or(fd, "1"), opened[target])
+				opened[cmp.Or(fd, "1")] = opened[target]
 				continue
 			}
-			put(&opened, cmp.Or(fd, "1"), target)
+			opened[cmp.Or(fd, "1")] = target
 			adds := r.Op == syntax.AppOut || r.Op == syntax.AppAll
 			if cmp.Or(fd, "1") == "1" {
 				appends = adds

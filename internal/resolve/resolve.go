@@ -115,7 +115,7 @@ func (sh *shell) operation(call *event.Call, op *event.Operation) {
 	case event.RemoveWorktree:
 		sh.removeWorktree(effects.Ignored)
 	case event.DiscardWorktree:
-		sh.removeWorktree(trackedWork | untrackedWork | effects.Ignored)
+		sh.removeWorktree(allWork)
 	default:
 	}
 }

@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -51,7 +50,7 @@ type shell struct {
 	dir  string
 	// pushed is the stack of pushd.
 	pushed []string
-	// descriptors are the files that exec has opened.
+	// descriptors are the files that exec has opened. The map is replaced, never changed, so subshells share it.
 	descriptors map[string]string
 	traps       []string
 	// input is what a substitution in the current command would read.
@@ -81,7 +80,11 @@ func newShell(place Place) *shell {
 	if !path.IsAbs(place.Home) {
 		place.Home = remoteHome
 	}
-	return &shell{resolver: &resolver{place: place, found: make([]effects.Effect, 0, 4)}, home: place.Home, dir: place.Dir}
+	shared := &resolver{
+		place: place, files: map[string]string{}, aliases: map[string]string{}, copiedCredentials: map[string]bool{},
+		sinks: map[string][]*syntax.Stmt{}, repositories: map[string]gitState{},
+	}
+	return &shell{resolver: shared, home: place.Home, dir: place.Dir}
 }
 
 // remoteHome stands for the home of a user whose name is not known.
@@ -89,7 +92,6 @@ const remoteHome = "/home/user"
 
 func (sh *shell) fork() *shell {
 	child := *sh
-	child.descriptors = maps.Clone(sh.descriptors)
 	child.pushed, child.traps = slices.Clone(sh.pushed), nil
 	return &child
 }
@@ -146,18 +148,24 @@ func (sh *shell) Show(stream string) {
 	}
 }
 
-func put[V any](table *map[string]V, key string, value V) {
-	if *table == nil {
-		*table = map[string]V{}
+// variantsOfAll spells out the choices in each of some words.
+func (sh *shell) variantsOfAll(words []string) (all []string) {
+	for _, word := range words {
+		all = append(all, sh.Variants(word)...)
 	}
-	(*table)[key] = value
+	return all
+}
+
+// orDefault is some words or, if there are none, the one that a program takes in their place.
+func orDefault(words []string, word string) []string {
+	if len(words) == 0 {
+		return []string{word}
+	}
+	return words
 }
 
 // outputOfEach runs something for each item, and joins the outputs.
 func outputOfEach[T any](items []T, run func(T) string) string {
-	if len(items) == 1 {
-		return run(items[0])
-	}
 	var out strings.Builder
 	for _, item := range items {
 		out.WriteString(run(item))

@@ -38,9 +38,7 @@ func runMake(c *call) string {
 			goals = append(goals, c.Variants(word)...)
 		}
 	}
-	if len(goals) == 0 {
-		goals = []string{""}
-	}
+	goals = orDefault(goals, "")
 	var dir string
 	for _, next := range c.Values("directory") {
 		if next = c.Tilde(next); path.IsAbs(next) {
@@ -154,10 +152,7 @@ func runTask(c *call) string {
 	if len(passed) > 0 {
 		args = append(args, "CLI_ARGS="+strings.Join(passed, " "))
 	}
-	names := slices.DeleteFunc(slices.Clone(words), isSetting)
-	if len(names) == 0 {
-		names = []string{"default"}
-	}
+	names := orDefault(slices.DeleteFunc(slices.Clone(words), isSetting), "default")
 	dir := c.Value("dir")
 	if c.Has("global") {
 		dir = c.home

@@ -19,7 +19,7 @@ func (r *resolver) addressOf(address string) string {
 	if end := strings.IndexAny(rest, "?#"); end >= 0 {
 		rest = rest[:end]
 	}
-	return r.Fill(host+strings.TrimSuffix(rest, "/"), func(*holes.Hole) string { return "*" })
+	return r.AsGlob(host + strings.TrimSuffix(rest, "/"))
 }
 
 // transmit records that data goes to each address that a value may stand for. The kind gives the flags.

@@ -188,10 +188,10 @@ func (sh *shell) substitute(part syntax.WordPart) string {
 	case *syntax.ProcSubst:
 		name := "/dev/fd/" + strconv.Itoa(100+len(sh.files)+len(sh.sinks))
 		if p.Op == syntax.CmdOut {
-			put(&sh.sinks, name, p.Stmts)
+			sh.sinks[name] = p.Stmts
 			sh.Show(sh.subshell(p.Stmts, ""))
 		} else {
-			put(&sh.files, name, sh.subshell(p.Stmts, ""))
+			sh.files[name] = sh.subshell(p.Stmts, "")
 		}
 		return name
 	case *syntax.ArithmExp:

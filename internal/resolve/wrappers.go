@@ -109,10 +109,7 @@ func xargs(c *call) string {
 	if c.Has("arg-file") {
 		input = c.Read(c.Value("arg-file"))
 	}
-	words := c.Operands
-	if len(words) == 0 {
-		words = []string{"echo"}
-	}
+	words := orDefault(c.Operands, "echo")
 	if c.Has("J", "replace") {
 		return c.forEach(words, cmp.Or(c.Value("J", "replace"), "{}"), strings.FieldsFunc(input, isLineEnd))
 	}

@@ -197,6 +197,9 @@ func (t *Table) Fill(value string, with func(*Hole) string) string {
 	return filled.String()
 }
 
+// AsGlob puts a * in the place of each hole.
+func (t *Table) AsGlob(value string) string { return t.Fill(value, func(*Hole) string { return "*" }) }
+
 // Display writes a value for a person to read.
 func (t *Table) Display(value string) string {
 	const maxLabelLength = 200
