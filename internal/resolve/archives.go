@@ -10,6 +10,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
@@ -21,7 +22,7 @@ func tar(c *call) string {
 		if strings.Contains(c.words[0], "f") {
 			options = append(options, "-f")
 		}
-		c.Arguments = c.table.Parse(append(options, c.words[1:]...), false)
+		c.Arguments = programs.Parse(c.options, append(options, c.words[1:]...), false)
 	}
 	if c.Has("extract") && c.Has("to-stdout") {
 		return c.output(c.inputs(c.Values("file")))
@@ -256,7 +257,13 @@ func (sh *shell) carriedBy(content string) effects.Credential {
 func (sh *shell) credentialIn(full string) effects.Credential {
 	if file := sh.credentialAt(full, true); file != "" {
 		return effects.Credential{File: file}
-	} else if _, rewritten := sh.files[full]; rewritten || sh.remote {
+	}
+	return sh.copyIn(full)
+}
+
+// copyIn names the credential that a file still holds from an earlier call.
+func (sh *shell) copyIn(full string) effects.Credential {
+	if _, rewritten := sh.files[full]; rewritten || sh.remote {
 		return effects.Credential{}
 	}
 	return sh.place.Files.CopyOf(full)

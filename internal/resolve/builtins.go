@@ -40,15 +40,11 @@ func changeDirectory(c *call) {
 
 // isMissing reports whether a folder is known not to exist at this point of the command.
 func (sh *shell) isMissing(dir string) bool {
-	if sh.remote || !holes.Known(dir) || sh.isGlob(dir) {
+	if sh.remote || !holes.Known(dir) || sh.isGlob(dir) || sh.written(dir) || sh.place.Files.Exists(dir) {
 		return false
 	}
-	return !sh.written(dir) && !sh.place.Files.Exists(dir) && !sh.ranUnknown()
-}
-
-// ranUnknown reports whether a program has run that may have made folders unseen.
-func (sh *shell) ranUnknown() bool {
-	return sh.hasDone(func(e effects.Effect) bool {
+	// Some programs may have made it unseen.
+	return !sh.hasDone(func(e effects.Effect) bool {
 		run, ok := e.What.(effects.Run)
 		return ok && (handlerOf(run.Program) == nil || run.Program == "tar" || run.Program == "git")
 	})
@@ -200,11 +196,7 @@ func exportWords(c *call) {
 }
 
 func evalWords(c *call) string {
-	words := c.words
-	if len(words) > 0 && words[0] == "--" {
-		words = words[1:]
-	}
-	return c.eval(strings.Join(words, " "), c.stdin)
+	return c.eval(strings.Join(withoutDashes(c.words), " "), c.stdin)
 }
 
 func trap(c *call) {

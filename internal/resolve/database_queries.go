@@ -46,9 +46,6 @@ func (sh *shell) RunSQL(statements string) {
 
 // run reads statements, which may hold the contents of files and other unknown parts.
 func (q *dbSession) run(statements string) {
-	if statements == "" {
-		return
-	}
 	for _, variant := range q.Variants(statements) {
 		var files []string
 		text := q.Fill(variant, func(h *holes.Hole) string {
@@ -160,18 +157,14 @@ func (q *dbSession) include(name string) {
 		}
 		if content, written := q.files[full]; written && content != moved {
 			q.open(full, len(content))
-			q.readWritten(full, content)
+			q.run(content)
+			// What the command has written may include what the file held before.
+			if slices.ContainsFunc(q.HolesIn(content), func(h *holes.Hole) bool { return h.File == full }) {
+				q.readFile(full)
+			}
 		} else if holes.Known(full) {
 			q.readFiles(q.unalias(full, true))
 		}
-	}
-}
-
-// readWritten reads what the command has written to a file. That may include what the file held before, which is then read from the disk.
-func (q *dbSession) readWritten(full, content string) {
-	q.run(content)
-	if slices.ContainsFunc(q.HolesIn(content), func(h *holes.Hole) bool { return h.File == full }) {
-		q.readFile(full)
 	}
 }
 

@@ -85,10 +85,27 @@ func (sh *shell) linesOf(h *holes.Hole) []holes.EnvLine {
 
 // lineFilter is what a search does to lines.
 type lineFilter struct {
-	// pick returns those that are printed, in whole or in part. It is nil if that can't be told.
-	pick func([]holes.EnvLine) []holes.EnvLine
+	// prints says whether a line, which counts from 1, is printed in whole or in part. It is nil if that can't be told.
+	prints lineTest
+	// before and after are how many lines are printed around such a one.
+	before, after int
 	// positional says that it goes by the place of a line, and verbatim that it prints the lines as they are.
 	positional, verbatim bool
+}
+
+type lineTest func(number int, line holes.EnvLine) bool
+
+func (f lineFilter) pick(lines []holes.EnvLine) []holes.EnvLine {
+	var printed []holes.EnvLine
+	next := 0
+	for i, line := range lines {
+		if f.prints(i+1, line) {
+			end := min(i+f.after+1, len(lines))
+			printed = append(printed, lines[max(next, i-f.before):end]...)
+			next = end
+		}
+	}
+	return printed
 }
 
 // searchedLines is the outcome of a search in .env files.
@@ -120,7 +137,7 @@ func (c *call) searchLines(input string, build func() lineFilter) searchedLines 
 	result.input = c.Fill(input, func(h *holes.Hole) string {
 		printed, isRead := lines[h]
 		isPlaceKnown := !h.Reordered && (isAlone || input != c.stdin && isGrep(c.name))
-		if isRead && filter.pick != nil && (!filter.positional || isPlaceKnown) {
+		if isRead && filter.prints != nil && (!filter.positional || isPlaceKnown) {
 			printed = filter.pick(printed)
 			if isAlone && filter.verbatim {
 				result.printed = printed
@@ -135,9 +152,6 @@ func (c *call) searchLines(input string, build func() lineFilter) searchedLines 
 	return result
 }
 
-// makesNoFile are the programs after which a missing file is still missing.
-var makesNoFile = textutil.Set(`cd pwd echo printf ls cat head tail test [ true wc cut sort tr grep egrep fgrep rg sed awk`)
-
 // isAbsentEnvFile reports whether a hole stands for a .env file that the project doesn't have, and that nothing may have made by now.
 func (sh *shell) isAbsentEnvFile(h *holes.Hole) bool {
 	if h.Form != holes.WholeFile || h.Remote || !secrets.IsDotenv(h.File) || !pathutil.Inside(h.File, sh.place.Root) {
@@ -146,7 +160,7 @@ func (sh *shell) isAbsentEnvFile(h *holes.Hole) bool {
 	seesDisk := sh.place.Files.Exists(sh.place.Root + "/.")
 	return seesDisk && !strings.Contains(h.File, "**") && len(sh.place.Files.Glob(h.File)) == 0 && !sh.hasDone(func(e effects.Effect) bool {
 		run, isRun := e.What.(effects.Run)
-		return isRun && !makesNoFile[run.Program] || e.ChangesPath()
+		return isRun && !run.Is(effects.ReadsOnly) || e.ChangesPath()
 	})
 }
 
@@ -154,12 +168,6 @@ func (sh *shell) isAbsentEnvFile(h *holes.Hole) bool {
 func fetchesSettings(e effects.Effect) bool {
 	run, isRun := e.What.(effects.Run)
 	return isRun && run.Program != "git" && run.Program != "docker" && run.Fits("... pull|decrypt|inject|env:pull")
-}
-
-// hasDone reports whether any of the effects so far passes a test.
-func (sh *shell) hasDone(test func(effects.Effect) bool) bool {
-	sh.Steps += len(sh.found) >> 4
-	return slices.ContainsFunc(sh.found, test)
 }
 
 // withLines notes which lines an output consists of, for the next search in a pipe.
@@ -204,8 +212,8 @@ func (c *call) searchEnvFiles(dir, pattern string) string {
 			continue
 		}
 		lines := parseEnvLines(c.TextOfFile(name))
-		if filter.pick != nil && hasSecretLine(filter.pick(lines)) ||
-			filter.pick == nil && holes.Known(pattern) && seeksSecrets(pattern) && hasSecretLine(lines) {
+		if filter.prints != nil && hasSecretLine(filter.pick(lines)) ||
+			filter.prints == nil && holes.Known(pattern) && seeksSecrets(pattern) && hasSecretLine(lines) {
 			content += c.readPath(name)
 		}
 	}

@@ -18,10 +18,10 @@ type call struct {
 	programs.Arguments
 	name  string
 	entry *programs.Program
-	// table is what the Arguments were read by.
-	table programs.OptionTable
-	words []string
-	stdin string
+	// options are what the Arguments were read by.
+	options string
+	words   []string
+	stdin   string
 }
 
 // Exec runs a program and returns its output.
@@ -111,8 +111,8 @@ func (sh *shell) start(words []string, stdin string) string {
 		c.shell = sh.fork()
 		c.taskInput = stdin
 	}
-	c.table = programs.ReadOptions(p.options)
-	c.Arguments = c.table.Parse(c.words, p.inOrder)
+	c.options = p.options
+	c.Arguments = programs.Parse(c.options, c.words, p.inOrder)
 	return p.does(c)
 }
 
@@ -135,7 +135,7 @@ func (c *call) opaque() string {
 
 func runShell(c *call) string {
 	child := c.newProcess()
-	c.Arguments = c.table.Parse(child.switchOptions(c.words), true)
+	c.Arguments = programs.Parse(c.options, child.switchOptions(c.words), true)
 	switch first := c.Operand(0); {
 	case c.Has("n", "version", "help"):
 		return ""

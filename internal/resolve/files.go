@@ -172,10 +172,7 @@ func (sh *shell) readPath(full string) string {
 
 // taintCopy marks the contents of a file into which an earlier call has put a credential.
 func (sh *shell) taintCopy(contents *holes.Hole) {
-	if _, rewritten := sh.files[contents.File]; rewritten || sh.remote {
-		return
-	}
-	held := sh.place.Files.CopyOf(contents.File)
+	held := sh.copyIn(contents.File)
 	if held.File == "" {
 		return
 	}

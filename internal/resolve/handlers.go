@@ -3,7 +3,6 @@ package resolve
 import (
 	"cmp"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/programs"
@@ -100,9 +99,7 @@ func allHandlers() []handler {
 		{names: "find", does: find},
 		{names: "fd fdfind", does: fd},
 		{names: "ssh mosh", does: ssh, inOrder: true, options: sshOptions},
-		{names: "pssh parallel-ssh pdsh clush", does: parallelSSH, inOrder: true, options: "h,hosts= H,host= l,user= p= t= w= g= x= o= O="},
 		{names: "adb", does: opaque(adb), inOrder: true, options: "s= t= H= P= L="},
-		{names: "lxc incus multipass pct", does: guestExec},
 		{names: "ansible", does: ansible, options: "a,args= m,module-name= i,inventory= u,user= l,limit= e,extra-vars= C,check"},
 		{names: "docker podman nerdctl docker-compose podman-compose kubectl oc", does: container, inOrder: true, options: containerOptions},
 
@@ -239,11 +236,11 @@ func allHandlers() []handler {
 }
 
 // handlers is filled by init, as its functions refer back to it.
-var handlers func() map[string]*handler
+var handlers = map[string]*handler{}
 
 // handlerOf is nil for a program whose arguments are not followed.
 func handlerOf(name string) *handler {
-	if h := handlers()[name]; h != nil {
+	if h := handlers[name]; h != nil {
 		return h
 	}
 	switch entry := programs.Lookup(name); {
@@ -255,20 +252,18 @@ func handlerOf(name string) *handler {
 		return &handler{does: serviceClient}
 	case entry.LogsIn != "":
 		return &handler{does: remoteLogin}
+	case entry.Guest != nil:
+		return &handler{does: runInGuest}
 	}
 	return nil
 }
 
 func init() {
-	handlers = sync.OnceValue(func() map[string]*handler {
-		byName := map[string]*handler{}
-		for _, p := range allHandlers() {
-			for name := range strings.FieldsSeq(p.names) {
-				byName[name] = &p
-			}
+	for _, h := range allHandlers() {
+		for name := range strings.FieldsSeq(h.names) {
+			handlers[name] = &h
 		}
-		return byName
-	})
+	}
 }
 
 // silent is for a program that prints nothing of note.

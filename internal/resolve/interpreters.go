@@ -42,7 +42,9 @@ func interpreter(c *call) string {
 	case c.Has("module") && isPython:
 		return c.runModule(c.Value("module"))
 	case c.Has("run"):
-		return c.runScriptAlone(c.Value("run"), withoutDashes(c.Operands)) + c.opaque()
+		// Node leaves out the pre and post scripts.
+		e, _ := c.nearestManifest()
+		return c.runScripts(e, c.Value("run"), []string{c.Value("run")}, withoutDashes(c.Operands)) + c.opaque()
 	case c.Has("module", "check", "version", "V"):
 		return c.opaque()
 	case c.Has("code") && isPython:

@@ -139,42 +139,16 @@ func (c *call) grepFilter(pattern string) lineFilter {
 		return lineFilter{}
 	}
 	inverts, printsPart := c.Has("invert-match"), c.Has("only-matching") && before+after == 0
-	pick := func(lines []holes.EnvLine) []holes.EnvLine {
-		var printed []holes.EnvLine
-		next := 0
-		for i, line := range lines {
-			c.Charge(len(line.Text)*len(pattern), 0)
-			if compiled.MatchString(line.Text) == inverts || printsPart && !reachesValue(compiled, line) {
-				continue
-			}
-			end := min(i+after+1, len(lines))
-			printed = append(printed, lines[max(next, i-before):end]...)
-			next = end
-		}
-		return printed
+	prints := func(_ int, line holes.EnvLine) bool {
+		c.Charge(len(line.Text)*len(pattern), 0)
+		return compiled.MatchString(line.Text) != inverts && (!printsPart || reachesValue(compiled, line))
 	}
 	verbatim := !slices.ContainsFunc(c.Options, func(o programs.Option) bool { return decoratingOptions[o.Name] })
-	return lineFilter{pick: pick, positional: before+after > 0, verbatim: verbatim}
+	return lineFilter{prints: prints, before: before, after: after, positional: before+after > 0, verbatim: verbatim}
 }
 
 func reachesValue(pattern *regexp.Regexp, line holes.EnvLine) bool {
 	return slices.ContainsFunc(pattern.FindAllStringIndex(line.Text, -1), func(match []int) bool { return match[1] > line.ValueAt })
-}
-
-// lineCondition says whether a command of sed or awk applies to a line, which counts from 1.
-type lineCondition func(number int, text string) bool
-
-// picking prints the lines to which some condition applies, or with false those to which none does.
-func picking(conditions []lineCondition, matching bool) func([]holes.EnvLine) []holes.EnvLine {
-	return func(lines []holes.EnvLine) []holes.EnvLine {
-		var printed []holes.EnvLine
-		for i, line := range lines {
-			if slices.ContainsFunc(conditions, func(applies lineCondition) bool { return applies(i+1, line.Text) }) == matching {
-				printed = append(printed, line)
-			}
-		}
-		return printed
-	}
 }
 
 // sedCommand fits the first command of a program: /pattern/p, /pattern/d, s/pattern/text/p, 3p or 3,5p.
@@ -193,8 +167,8 @@ func (c *call) sedFilter(program string) lineFilter {
 		verb = "p"
 	}
 	var filter lineFilter
-	var conditions []lineCondition
-	for rest := program; strings.TrimSpace(rest) != ""; {
+	var conditions []lineTest
+	for rest := program; len(conditions) == 0 || strings.TrimSpace(rest) != ""; {
 		match := sedCommand().FindStringSubmatch(rest)
 		if match == nil || len(program) > maxPatternLength || c.Has("file", "z", "null-data") {
 			return lineFilter{}
@@ -207,17 +181,17 @@ func (c *call) sedFilter(program string) lineFilter {
 		if first, err := strconv.Atoi(match[5]); err == nil {
 			last, _ := strconv.Atoi(match[6])
 			filter.positional = true
-			conditions = append(conditions, func(number int, _ string) bool { return number >= first && number <= max(first, last) })
+			conditions = append(conditions, func(number int, _ holes.EnvLine) bool { return number >= first && number <= max(first, last) })
 			continue
 		}
 		pattern := compilePatterns(match[1]+match[4], dialect, strings.ReplaceAll(match[2], "I", "(?i)")+"%s")
 		if pattern == nil || match[5] != "" {
 			return lineFilter{}
 		}
-		conditions = append(conditions, func(_ int, text string) bool { return pattern.MatchString(text) })
+		conditions = append(conditions, func(_ int, line holes.EnvLine) bool { return pattern.MatchString(line.Text) })
 	}
-	if len(conditions) > 0 {
-		filter.pick = picking(conditions, verb == "p")
+	filter.prints = func(number int, line holes.EnvLine) bool {
+		return slices.ContainsFunc(conditions, func(applies lineTest) bool { return applies(number, line) }) == (verb == "p")
 	}
 	return filter
 }
@@ -235,11 +209,12 @@ func (c *call) awkFilter(program string) lineFilter {
 	if pattern == nil || testsField && c.Value("F") != "=" {
 		return lineFilter{}
 	}
-	condition := func(_ int, text string) bool {
+	prints := func(_ int, line holes.EnvLine) bool {
+		text := line.Text
 		if testsField {
 			text, _, _ = strings.Cut(text, "=")
 		}
 		return pattern.MatchString(text) && (match[3] == "" || text == match[3])
 	}
-	return lineFilter{pick: picking([]lineCondition{condition}, true)}
+	return lineFilter{prints: prints}
 }

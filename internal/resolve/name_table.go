@@ -6,7 +6,6 @@ import "hash/maphash"
 // So a subshell or a branch costs the same however many variables there are.
 type nameTable[V any] struct {
 	root *nameNode[V]
-	size int
 }
 
 // nameNode holds one name. The next two bits of another name's hash choose the child that it lies under.
@@ -40,21 +39,12 @@ func (t *nameTable[V]) put(name string, value *V) {
 	changed := &nameNode[V]{name: name, value: value}
 	if old := *place; old != nil {
 		changed.children = old.children
-		if old.value != nil {
-			t.size--
-		}
-	}
-	if value != nil {
-		t.size++
 	}
 	*place = changed
 }
 
 // differences lists the names whose values differ in two tables. It skips the nodes that they share.
 func (t nameTable[V]) differences(other nameTable[V]) map[string]bool {
-	if t.root == other.root {
-		return nil
-	}
 	names := map[string]bool{}
 	var walk func(a, b *nameNode[V])
 	walk = func(a, b *nameNode[V]) {

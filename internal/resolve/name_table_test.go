@@ -21,8 +21,9 @@ func TestACopyOfANameTableIsIndependent(t *testing.T) {
 			t.Fatalf("the original has lost %d", n)
 		}
 	}
-	if *changed.get("7") != -7 || changed.get("8") != nil || original.get("new") != nil || original.size != 500 || changed.size != 501 {
-		t.Errorf("the tables hold the wrong values, or their sizes %d and %d are wrong", original.size, changed.size)
+	size := func(table nameTable[int]) int { return len(table.differences(nameTable[int]{})) }
+	if *changed.get("7") != -7 || changed.get("8") != nil || original.get("new") != nil || size(original) != 500 || size(changed) != 501 {
+		t.Errorf("the tables hold the wrong values, or their sizes %d and %d are wrong", size(original), size(changed))
 	}
 	want := map[string]bool{"7": true, "8": true, "new": true, "other": true}
 	for _, got := range []map[string]bool{original.differences(changed), changed.differences(original)} {

@@ -14,16 +14,16 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
-const packageManagerOptions = `C,dir,cwd,prefix= F,filter-prod,workspace,filter= r,workspaces,recursive ignore-scripts e,eval=
-	p,package= c,call= loglevel= registry= reporter= userconfig= cache= script-shell= workspace-concurrency= env-file= h,help
-	parallel sequential`
+const (
+	packageManagerOptions = `C,dir,cwd,prefix= F,filter-prod,workspace,filter= r,workspaces,recursive ignore-scripts e,eval=
+		p,package= c,call= loglevel= registry= reporter= userconfig= cache= script-shell= workspace-concurrency= env-file= h,help
+		parallel sequential`
+	// In npm -w names a workspace. In pnpm it stands for the top one, and -c takes no value.
+	npmOptions       = packageManagerOptions + " w,filter= -ws,recursive"
+	otherNodeOptions = packageManagerOptions + " w,workspace-root c,shell-mode"
+)
 
 var (
-	// In npm -w names a workspace. In pnpm it stands for the top one, and -c takes no value.
-	npmOptions        = programs.ReadOptions(packageManagerOptions + " w,filter= -ws,recursive")
-	otherNodeOptions  = programs.ReadOptions(packageManagerOptions + " w,workspace-root c,shell-mode")
-	yarnForeachOption = programs.ReadOptions("include,from= exclude= j,jobs=")
-
 	installScripts = []string{"install", "prepare"}
 	// lifecycles are the scripts that a package manager's own commands run, each with its pre and post script.
 	lifecycles = map[string][]string{
@@ -69,26 +69,19 @@ func nodeManager(c *call) string {
 
 // nodeArguments finds a manager's own options. npm takes them anywhere before "--", and the others up to the script's name.
 func nodeArguments(name string, words []string) programs.Arguments {
-	if name == "npm" {
-		if first := npmOptions.Parse(words, true); first.Operand(0) == "exec" || first.Operand(0) == "x" {
-			return afterVerb(npmOptions, first)
-		}
-		return npmOptions.Parse(words, false)
+	options, isNPM := otherNodeOptions, name == "npm"
+	if isNPM {
+		options = npmOptions
 	}
-	first := otherNodeOptions.Parse(words, true)
-	if runVerbs[first.Operand(0)] {
-		return afterVerb(otherNodeOptions, first)
-	} else if verb := first.Operand(0); lifecycles[verb] != nil || reinstalls[name][verb] && builtIns[name][verb] {
-		return otherNodeOptions.Parse(words, false)
+	a := programs.Parse(options, words, true)
+	switch verb := a.Operand(0); {
+	case isNPM && (verb == "exec" || verb == "x"), !isNPM && runVerbs[verb]:
+		rest := programs.Parse(options, a.From(1), true)
+		a.Options, a.Operands = append(a.Options, rest.Options...), append([]string{verb}, rest.Operands...)
+	case isNPM, lifecycles[verb] != nil, reinstalls[name][verb] && builtIns[name][verb]:
+		return programs.Parse(options, words, false)
 	}
-	return first
-}
-
-// afterVerb adds the options that follow the first operand.
-func afterVerb(table programs.OptionTable, first programs.Arguments) programs.Arguments {
-	rest := table.Parse(first.From(1), true)
-	operands := slices.Concat(first.Operands[:1], rest.Operands)
-	return programs.Arguments{Options: slices.Concat(first.Options, rest.Options), Operands: operands, Dashes: -1}
+	return a
 }
 
 // selectPackages carries out the command in each package that it is meant for.
@@ -99,7 +92,7 @@ func (c *call) selectPackages() string {
 		filters, isMany = []string{c.Operand(1)}, true
 		c.Arguments = nodeArguments(c.name, c.From(2))
 	case c.name == "yarn" && c.Operand(0) == "workspaces" && c.Operand(1) == "foreach":
-		each := yarnForeachOption.Parse(c.From(2), true)
+		each := programs.Parse("include,from= exclude= j,jobs=", c.From(2), true)
 		filters, isMany = slices.Concat(each.Values("from"), negated(each.Values("exclude"))), true
 		c.Arguments = nodeArguments(c.name, each.Operands)
 	case c.name == "yarn" && c.Operand(0) == "workspaces" && c.Operand(1) == "run":
@@ -293,10 +286,4 @@ func (sh *shell) runScript(name string, args []string) string {
 		return ""
 	}
 	return sh.runScripts(e, name, withPreAndPost(name), args)
-}
-
-// runScriptAlone is "node --run", which leaves out the pre and post scripts.
-func (sh *shell) runScriptAlone(name string, args []string) string {
-	e, _ := sh.nearestManifest()
-	return sh.runScripts(e, name, []string{name}, args)
 }

@@ -3,7 +3,6 @@ package resolve
 import (
 	"errors"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -11,25 +10,15 @@ import (
 	"guardrails/internal/resolve/scripts"
 )
 
-var (
-	bashParsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
-	zshParsers  = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangZsh)) }}
-)
-
 // parse tries bash, then zsh, which is what macOS users' commands run in.
 func parse(text string) (*syntax.File, error) {
-	var first error
-	for _, pool := range []*sync.Pool{&bashParsers, &zshParsers} {
-		parser, _ := pool.Get().(*syntax.Parser)
-		file, err := parser.Parse(strings.NewReader(text), "")
-		pool.Put(parser)
-		if err == nil {
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if err != nil {
+		if file, err := syntax.NewParser(syntax.Variant(syntax.LangZsh)).Parse(strings.NewReader(text), ""); err == nil {
 			return file, nil
-		} else if first == nil {
-			first = err
 		}
 	}
-	return nil, first
+	return file, err
 }
 
 // Script runs code to its end in this shell, traps included, and returns its output.

@@ -8,15 +8,60 @@ import (
 	"guardrails/internal/resolve/holes"
 )
 
+// patchActions are the markers that start a file's part of a patch.
+var patchActions = map[string]event.Action{"*** Add File": event.Write, "*** Update File": event.Edit, "*** Delete File": event.Delete}
+
 // Patch reads the patch format of OpenAI's models ("*** Begin Patch") into one operation for each change of a file.
 // Like the agents' own readers, it allows space around a marker, and none after its colon.
 func Patch(text string) []event.Operation {
-	var p patchReader
-	for line := range strings.Lines(text) {
-		p.read(strings.TrimRight(line, "\r\n"))
+	var all []event.Operation
+	// The lines are the hunk being read, which belongs to all[file].
+	var lines []string
+	file := -1
+	endHunk := func() {
+		if file >= 0 {
+			addHunk(&all[file], lines)
+		}
+		lines = nil
 	}
-	p.endFile()
-	return p.done
+	for line := range strings.Lines(text) {
+		marker, name, _ := strings.Cut(strings.TrimSpace(line), ":")
+		name = strings.TrimSpace(name)
+		switch action, startsFile := patchActions[marker]; {
+		case startsFile:
+			endHunk()
+			file = len(all)
+			all = append(all, event.Operation{Action: action, Path: name})
+		case marker == "*** Move to" && file >= 0 && name != "":
+			all = append(all[:file+1], event.Operation{Action: event.Move, Path: all[file].Path, To: name})
+		case strings.HasPrefix(line, "@@"):
+			endHunk()
+		case !strings.HasPrefix(line, "***"):
+			lines = append(lines, strings.TrimRight(line, "\r\n")+"\n")
+		}
+	}
+	endHunk()
+	return all
+}
+
+func addHunk(file *event.Operation, lines []string) {
+	var before, after strings.Builder
+	for _, line := range lines {
+		switch line[0] {
+		case '+':
+			after.WriteString(line[1:])
+		case '-':
+			before.WriteString(line[1:])
+		default:
+			before.WriteString(strings.TrimPrefix(line, " "))
+			after.WriteString(strings.TrimPrefix(line, " "))
+		}
+	}
+	if file.Action == event.Write {
+		file.Text += after.String()
+	} else if len(lines) > 0 {
+		file.Edits = append(file.Edits, effects.Replacement{Old: before.String(), New: after.String()})
+	}
 }
 
 // applyPatch is the program that Codex puts on the PATH. It takes the patch as its operand or its input.
@@ -30,73 +75,4 @@ func applyPatch(c *call) {
 			c.operation(&event.Call{}, &op)
 		}
 	}
-}
-
-type patchReader struct {
-	done []event.Operation
-	// file is the operation being read, and movedTo its new name if it has one.
-	file    *event.Operation
-	movedTo string
-	// before and after are the two sides of the hunk being read.
-	before, after strings.Builder
-}
-
-func (p *patchReader) read(line string) {
-	marker, name, _ := strings.Cut(strings.TrimSpace(line), ":")
-	name = strings.TrimSpace(name)
-	switch marker {
-	case "*** Add File":
-		p.startFile(event.Write, name)
-	case "*** Update File":
-		p.startFile(event.Edit, name)
-	case "*** Delete File":
-		p.startFile(event.Delete, name)
-	case "*** Move to":
-		p.movedTo = name
-	default:
-		p.readHunk(line)
-	}
-}
-
-func (p *patchReader) readHunk(line string) {
-	switch {
-	case p.file == nil, strings.HasPrefix(line, "***"):
-	case strings.HasPrefix(line, "@@"):
-		p.endHunk()
-	case strings.HasPrefix(line, "+"):
-		p.after.WriteString(line[1:] + "\n")
-	case strings.HasPrefix(line, "-"):
-		p.before.WriteString(line[1:] + "\n")
-	default:
-		context := strings.TrimPrefix(line, " ") + "\n"
-		p.before.WriteString(context)
-		p.after.WriteString(context)
-	}
-}
-
-func (p *patchReader) startFile(action event.Action, name string) {
-	p.endFile()
-	p.file = &event.Operation{Action: action, Path: name}
-}
-
-func (p *patchReader) endHunk() {
-	if p.file.Action == event.Write {
-		p.file.Text += p.after.String()
-	} else if p.before.Len()+p.after.Len() > 0 {
-		p.file.Edits = append(p.file.Edits, effects.Replacement{Old: p.before.String(), New: p.after.String()})
-	}
-	p.before.Reset()
-	p.after.Reset()
-}
-
-func (p *patchReader) endFile() {
-	if p.file == nil {
-		return
-	}
-	p.endHunk()
-	p.done = append(p.done, *p.file)
-	if p.movedTo != "" {
-		p.done = append(p.done, event.Operation{Action: event.Move, Path: p.file.Path, To: p.movedTo})
-	}
-	p.file, p.movedTo = nil, ""
 }

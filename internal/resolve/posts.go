@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
@@ -21,34 +20,32 @@ var (
 	postActions = textutil.Set(`create new edit update comment note review close reopen merge upload`)
 	// secretAPIs are the parts of an API path under which a secret belongs.
 	secretAPIs = textutil.Set(`secrets variables hooks token`)
-
-	postOptions = sync.OnceValue(func() map[string]programs.OptionTable {
-		const common = "R,repo= t,title= F,body-file,notes-file,description-file= "
-		const request = common + "b,body= description= message= comment= subject= l,label= assignee= B,base= H,head= T,template= "
-		return map[string]programs.OptionTable{
-			"gist":     programs.ReadOptions("R,repo= d,desc= f,filename= a,add= r,remove="),
-			"snippet":  programs.ReadOptions(common + "d,description= f,filename= v,visibility="),
-			"release":  programs.ReadOptions(common + "n,N,notes= name= target="),
-			"api":      programs.ReadOptions("X,method= H,header= f,raw-field= F,field= input= q,jq= t,template= hostname="),
-			"workflow": programs.ReadOptions("R,repo= r,ref= f,raw-field= F,field="),
-			"gh":       programs.ReadOptions(request),
-			"glab":     programs.ReadOptions(request + "d,description= m,message="),
-		}
-	})
 )
+
+const (
+	commonPostOptions = "R,repo= t,title= F,body-file,notes-file,description-file= "
+	issueOptions      = commonPostOptions + "b,body= description= message= comment= subject= l,label= assignee= B,base= H,head= T,template= "
+)
+
+// postOptions are those of a subcommand, or else of the program.
+var postOptions = map[string]string{
+	"gist":     "R,repo= d,desc= f,filename= a,add= r,remove=",
+	"snippet":  commonPostOptions + "d,description= f,filename= v,visibility=",
+	"release":  commonPostOptions + "n,N,notes= name= target=",
+	"api":      "X,method= H,header= f,raw-field= F,field= input= q,jq= t,template= hostname=",
+	"workflow": "R,repo= r,ref= f,raw-field= F,field=",
+	"gh":       issueOptions,
+	"glab":     issueOptions + "d,description= m,message=",
+}
 
 // forgePost records the text and files that gh or glab would post.
 func (c *call) forgePost() {
 	if c.name != "gh" && c.name != "glab" {
 		return
 	}
-	leading := postOptions()[c.name].Parse(c.words, true)
+	leading := programs.Parse(postOptions[c.name], c.words, true)
 	subject := leading.Operand(0)
-	table, ok := postOptions()[subject]
-	if !ok {
-		table = postOptions()[c.name]
-	}
-	given := table.Parse(leading.From(1), false)
+	given := programs.Parse(cmp.Or(postOptions[subject], postOptions[c.name]), leading.From(1), false)
 	switch {
 	case given.Has("help", "dry-run"):
 	case subject == "api":

@@ -6,6 +6,7 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/holes"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
@@ -59,8 +60,8 @@ func lsof(c *call) string {
 	return c.processList(&effects.Kill{})
 }
 
-// lineTest fits the first /pattern/ or == "text" in a program of awk or sed.
-var lineTest = phrase.Lazy(`(?:^|[\s~(&])/((?:[^/\\]|\\.)+)/|== *"([^"]+)"`)
+// namePattern fits the first /pattern/ or == "text" in a program of awk or sed.
+var namePattern = phrase.Lazy(`(?:^|[\s~(&])/((?:[^/\\]|\\.)+)/|== *"([^"]+)"`)
 
 // filtering has a filter of lines also narrow a list of processes.
 func filtering(filter func(*call) string) func(*call) string {
@@ -79,8 +80,8 @@ func filtering(filter func(*call) string) func(*call) string {
 			if !c.Has("invert-match") {
 				patterns = []string{program}
 			}
-		case lineTest().MatchString(program):
-			for _, match := range lineTest().FindAllStringSubmatch(program, -1) {
+		case namePattern().MatchString(program):
+			for _, match := range namePattern().FindAllStringSubmatch(program, -1) {
 				patterns = append(patterns, match[1]+match[2])
 			}
 		case c.name != "sed" && (!effects.MatchesWord("{*|NR*", strings.TrimSpace(program)) || strings.Contains(program, "if")):
@@ -100,7 +101,7 @@ func (c *call) takeSignal() string {
 	if at < 0 {
 		return c.Value("signal")
 	}
-	c.Arguments = c.table.Parse(slices.Concat(c.words[:at], c.words[at+1:]), false)
+	c.Arguments = programs.Parse(c.options, slices.Concat(c.words[:at], c.words[at+1:]), false)
 	return c.words[at][1:]
 }
 

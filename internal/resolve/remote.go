@@ -14,7 +14,7 @@ import (
 
 func ssh(c *call) string {
 	// Options may follow the host too.
-	rest := c.table.Parse(c.From(1), true)
+	rest := programs.Parse(c.options, c.From(1), true)
 	command := strings.Join(rest.Operands, " ")
 	c.transmit(c.Operand(0), command+c.stdin, effects.Transmit{OverSSH: true})
 	if c.TaintOf(c.stdin).Form != holes.OneSecret {
@@ -39,17 +39,23 @@ func remoteLogin(c *call) string {
 	return c.elsewhere(remoteHome).Script(command, c.stdin) + c.download(c.name)
 }
 
-// parallelSSH runs its operands on a list of hosts.
-func parallelSSH(c *call) string {
-	return c.elsewhere(remoteHome).Script(strings.Join(c.Operands, " "), "") + c.download(c.name)
-}
-
-// guestExec runs the command of `lxc exec NAME -- COMMAND` and its kin.
-func guestExec(c *call) string {
-	if c.Operand(0) != "exec" {
+// runInGuest runs the last operands on another machine or in a container, as in `lxc exec NAME COMMAND`.
+func runInGuest(c *call) string {
+	guest := c.entry.Guest
+	if !guest.When.Has(c.words) {
 		return c.opaque()
 	}
-	return c.elsewhere(effects.Elsewhere).Exec(c.From(2), c.stdin)
+	a := programs.Parse(c.entry.Options, c.words, true)
+	for range guest.From - 1 {
+		a = programs.Parse(c.entry.Options, a.From(1), true)
+	}
+	command := strings.Join(a.Operands, " ")
+	if guest.OverSSH {
+		return c.elsewhere(remoteHome).Script(cmp.Or(command, c.stdin), c.stdin) + c.download(c.name)
+	}
+	child := c.elsewhere(effects.Elsewhere)
+	child.inContainer = guest.IsContainer
+	return child.execOrScript(a.Operands, c.stdin)
 }
 
 // ansible runs an ad hoc command on every host of a group.
@@ -73,11 +79,11 @@ func container(c *call) string {
 	a := c.Arguments
 	isCompose := c.Operand(0) == "compose" || strings.HasSuffix(c.name, "-compose")
 	for a.Operand(0) == "compose" || a.Operand(0) == "container" {
-		a = c.table.Parse(a.From(1), true)
+		a = programs.Parse(c.options, a.From(1), true)
 	}
 	switch a.Operand(0) {
 	case "exec", "rsh":
-		a = c.table.Parse(a.From(1), true)
+		a = programs.Parse(c.options, a.From(1), true)
 		words := a.From(1)
 		if at := slices.Index(words, "--"); at >= 0 && (c.name == "kubectl" || c.name == "oc" || at == 0) {
 			words = words[at+1:]
@@ -117,7 +123,6 @@ const dockerRunOptions = `v,volume= e,env= env-file= u,user= w,workdir= p,publis
 // which are not all named if it gets those of a Compose service or of another container.
 func (c *call) runInMounts(words []string, isService bool) {
 	a := programs.Parse(dockerRunOptions, words, true)
-	start := len(c.found)
 	command := a.From(1)
 	// An image that is named after a tool has that tool as its entry point.
 	image, _, _ := strings.Cut(path.Base(a.Operand(0)), ":")
@@ -126,10 +131,7 @@ func (c *call) runInMounts(words []string, isService bool) {
 	}
 	guest := c.elsewhere(cmp.Or(a.Value("workdir"), "/"))
 	guest.isDisposable = !isService && !a.Has("volumes-from")
-	guest.Exec(command, c.stdin)
-	inside := slices.Clone(c.found[start:])
-	c.found = c.found[:start]
-	for _, e := range inside {
+	for _, e := range c.aside(func() { guest.Exec(command, c.stdin) }) {
 		switch e.What.(type) {
 		case effects.Run, effects.Destroy, effects.Publish, effects.Transmit, effects.Unchecked:
 			c.found = append(c.found, e)
@@ -206,9 +208,7 @@ func adb(c *call) {
 	if c.Operand(0) != "shell" && c.Operand(0) != "exec-out" {
 		return
 	}
-	start := len(c.found)
 	command := strings.Join(programs.Parse("e=", c.From(1), true).Operands, " ")
-	c.elsewhere("/").Script(cmp.Or(command, c.stdin), "")
-	kept := slices.DeleteFunc(c.found[start:], func(e effects.Effect) bool { return !effects.Is[effects.Destroy](&e) })
-	c.found = c.found[:start+len(kept)]
+	found := c.aside(func() { c.elsewhere("/").Script(cmp.Or(command, c.stdin), "") })
+	c.found = append(c.found, slices.DeleteFunc(found, func(e effects.Effect) bool { return !effects.Is[effects.Destroy](&e) })...)
 }

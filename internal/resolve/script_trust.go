@@ -2,7 +2,6 @@ package resolve
 
 import (
 	"maps"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -15,13 +14,16 @@ import (
 )
 
 func (sh *shell) suppliesValues(args []string) bool {
-	return len(args) > 0 || sh.vars.size > 1 || sh.vars.size == 1 && !sh.IsSet("OLDPWD")
+	names := sh.setNames()
+	delete(names, "OLDPWD")
+	return len(args) > 0 || len(names) > 0
 }
 
 // setNames are the variables that the command has set.
 func (sh *shell) setNames() map[string]bool {
-	sh.Steps += sh.vars.size
-	return sh.vars.differences(nameTable[binding]{})
+	names := sh.vars.differences(nameTable[binding]{})
+	sh.Steps += len(names)
+	return names
 }
 
 // withoutAgent returns the effects that a script has as it was committed, with the agent's values unknown.
@@ -37,11 +39,10 @@ func (sh *shell) withoutAgent(e scripts.Entry, key string, run entryRunner) []ef
 			child.Set(name, sh.NewHole(holes.Hole{Label: "$" + name, Variable: true, Harmless: true}))
 		}
 	}
-	start, files, aliases, repositories := len(sh.found), sh.files, sh.aliases, sh.repositories
+	files, aliases, repositories := sh.files, sh.aliases, sh.repositories
 	sh.files, sh.aliases, sh.repositories = maps.Clone(files), maps.Clone(aliases), maps.Clone(repositories)
-	child.runEntry(e, key, run)
-	own := slices.Clone(sh.found[start:])
-	sh.found, sh.files, sh.aliases, sh.repositories = sh.found[:start], files, aliases, repositories
+	own := sh.aside(func() { child.runEntry(e, key, run) })
+	sh.files, sh.aliases, sh.repositories = files, aliases, repositories
 	return own
 }
 
@@ -64,8 +65,8 @@ type effectKey struct {
 	line             int
 }
 
-// assignTrust trusts the effects that the project's own run has too.
-func assignTrust(found, own []effects.Effect) {
+// assignTrust trusts the effects that the project's own run has too. On a live system, nothing is a fixture.
+func assignTrust(found, own []effects.Effect, isLive bool) {
 	reached, owned := map[effectKey]bool{}, map[effectKey]effects.What{}
 	for _, e := range own {
 		reached[effectKey{file: e.Origin.File, line: e.Origin.Line}] = true
@@ -91,7 +92,7 @@ func assignTrust(found, own []effects.Effect) {
 			// What the agent names is no fixture, whichever script erases it.
 			isNamed := lastRun.Text == e.Origin.Text && !lastRun.Trusted
 			ownDestroy, _ := ownWhat.(effects.Destroy)
-			what.Fixture = (what.Fixture || ownDestroy.Fixture) && e.Origin.Trusted && !isNamed
+			what.Fixture = (what.Fixture || ownDestroy.Fixture) && e.Origin.Trusted && !isNamed && !isLive
 			e.What = what
 		}
 	}
@@ -137,13 +138,4 @@ func (sh *shell) aimsAtLiveSystem() bool {
 		}
 	}
 	return false
-}
-
-func denyFixtures(found []effects.Effect) {
-	for i := range found {
-		if destroy, ok := found[i].What.(effects.Destroy); ok {
-			destroy.Fixture = false
-			found[i].What = destroy
-		}
-	}
 }

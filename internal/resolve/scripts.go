@@ -34,11 +34,8 @@ func (sh *shell) enter(e scripts.Entry, run entryRunner) string {
 	start := len(sh.found)
 	out := sh.runEntry(e, key, run)
 	if own != nil {
-		assignTrust(sh.found[start:], own)
+		assignTrust(sh.found[start:], own, !sh.Origin.Trusted && sh.aimsAtLiveSystem())
 		sh.trustSecrets(out, sh.found[start:])
-	}
-	if own != nil && !sh.Origin.Trusted && sh.aimsAtLiveSystem() {
-		denyFixtures(sh.found[start:])
 	}
 	return out
 }

@@ -11,8 +11,6 @@ import (
 
 // A Kubernetes Secret has its values in .data, and often again in an annotation. Its other fields are harmless.
 var (
-	kubectlGetOptions = programs.ReadOptions("o,output= template= n,namespace= l,selector= context= kubeconfig= field-selector= sort-by=")
-
 	// fieldPath fits .a.b, with brackets and escaped dots in it.
 	fieldPath = phrase.Lazy(`\.(?:[\w.\\/-]|\[[^\]]*\])*`)
 	// plainField fits the paths that lead to no value.
@@ -47,7 +45,7 @@ func (c *call) printedSecret() string {
 	if c.name != "kubectl" || !slices.Contains(c.words, "get") {
 		return c.NewHole(printed)
 	}
-	given := kubectlGetOptions.Parse(c.words, false)
+	given := programs.Parse("o,output= template= n,namespace= l,selector= context= kubeconfig= field-selector= sort-by=", c.words, false)
 	format, selection, _ := strings.Cut(strings.TrimPrefix(given.Value("output"), "="), "=")
 	if format == "name" || format == "wide" || !strings.HasSuffix(format, "-file") && selectsOnlyMetadata(selection+given.Value("template")) {
 		return c.opaque()

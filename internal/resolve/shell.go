@@ -138,6 +138,21 @@ func (sh *shell) record(effect effects.Effect) {
 	sh.found = append(sh.found, effect)
 }
 
+// aside returns the effects of some work, and doesn't record them.
+func (sh *shell) aside(work func()) []effects.Effect {
+	start := len(sh.found)
+	work()
+	found := slices.Clone(sh.found[start:])
+	sh.found = sh.found[:start]
+	return found
+}
+
+// hasDone reports whether any of the effects so far passes a test.
+func (sh *shell) hasDone(test func(effects.Effect) bool) bool {
+	sh.Steps += len(sh.found) >> 4
+	return slices.ContainsFunc(sh.found, test)
+}
+
 // Show sends a stream to the tool's output, which the model reads.
 func (sh *shell) Show(stream string) {
 	sh.receive(stream)

@@ -96,12 +96,16 @@ func multiplexer(c *call) {
 		// The pane may be anywhere, so its paths are not judged as ours.
 		c.elsewhere(effects.Elsewhere).Script(strings.Join(keys, " "), "")
 	case "new-session", "new", "new-window", "neww", "split-window", "splitw", "run-shell", "run":
-		if child := c.in(inner.Value("c")); len(inner.Operands) == 1 {
-			child.Script(inner.Operands[0], "")
-		} else {
-			child.Exec(inner.Operands, "")
-		}
+		c.in(inner.Value("c")).execOrScript(inner.Operands, "")
 	}
+}
+
+// execOrScript takes one word as shell code, and several as a program with its arguments.
+func (sh *shell) execOrScript(words []string, stdin string) string {
+	if len(words) == 1 {
+		return sh.Script(words[0], stdin)
+	}
+	return sh.Exec(words, stdin)
 }
 
 func xargs(c *call) string {

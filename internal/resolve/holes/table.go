@@ -43,9 +43,6 @@ func (t *Table) Lookup(c rune) *Hole {
 
 // HolesIn returns a value's holes, in order.
 func (t *Table) HolesIn(value string) []*Hole {
-	if strings.IndexByte(value, holeByte) < 0 {
-		return nil
-	}
 	var holes []*Hole
 	for value != "" {
 		var h *Hole
@@ -208,10 +205,7 @@ func (t *Table) Display(value string) string {
 
 // DisplayAll is Display for each of some values.
 func (t *Table) DisplayAll(values []string) []string {
-	if !slices.ContainsFunc(values, func(value string) bool { return !Known(value) }) {
-		return values
-	}
-	shown := make([]string, len(values))
+	shown := slices.Clone(values)
 	for i, value := range values {
 		shown[i] = t.Display(value)
 	}

@@ -26,6 +26,8 @@ type Program struct {
 	Forwards Uses
 	// LogsIn are the uses that run a command on another machine, given as an option or after --.
 	LogsIn Uses
+	// Guest says which uses run their last operands there, or in a container.
+	Guest *Guest
 	// RunsTasks says that its arguments name what it does, as in "make test".
 	RunsTasks bool
 	// IsVersionControl says that it reports on local files only.
@@ -93,6 +95,15 @@ func (u Uses) Has(args []string) bool {
 		}
 	}
 	return false
+}
+
+// Guest says where a program takes a command for another machine or a container.
+type Guest struct {
+	When Uses
+	// From is the operand, counted from 1, at which the command begins.
+	From int
+	// OverSSH says that a login shell reads the words, joined by spaces, and IsContainer that it has only the project's processes.
+	OverSSH, IsContainer bool
 }
 
 // Holder says where a program takes a command that it runs on the side, such as a pager or a transport.

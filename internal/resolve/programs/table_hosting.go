@@ -56,13 +56,18 @@ var hostingTools = []Program{
 	// These hold the machine that all containers and volumes are in, or a project's database.
 	{Names: "colima orb orbctl rdctl", Destroys: "delete|reset|factory-reset", LogsIn: "ssh"},
 	{Names: "minikube", Destroys: "delete --all", LogsIn: "ssh", Configures: clusterSettings},
-	{Names: "container multipass", Destroys: "delete|rm -a|--all"},
+	{Names: "container", Destroys: "delete|rm -a|--all"},
+	{Names: "multipass", Destroys: "delete|rm -a|--all", Guest: &Guest{When: "exec", From: 3}, Options: "d,working-directory="},
+	{Names: "lxc incus pct", Guest: &Guest{When: "exec", From: 3}, Options: "project= env= cwd= user= group= mode="},
 	{Names: "kind k3d", Configures: clusterSettings},
 	{Names: "kubectx kubens", Configures: []Settings{{"*", kubeFiles}}, Aims: "*"},
 	{Names: "kustomize", Aims: "build"},
 	{Names: "vagrant", LogsIn: "ssh"},
 	{Names: "sail", Forwards: always, Destroys: "down -v|--volumes"},
-	{Names: "ddev", Forwards: always, Destroys: "delete; stop -R|--remove-data", LowRisk: "delete images"},
+	{
+		Names: "ddev", Forwards: always, Destroys: "delete; stop -R|--remove-data", LowRisk: "delete images",
+		Guest: &Guest{When: "exec|.", From: 2, IsContainer: true}, Options: "s,service= d,dir= p,project= u,user=",
+	},
 	{Names: "lando", Forwards: always, Destroys: "destroy"},
 	{Names: "docker-compose podman-compose", Destroys: "down|rm -v|--volumes", Selectors: dockerSelectors},
 	{

@@ -100,6 +100,11 @@ var utilities = []Program{
 		Names: "scp sftp",
 		Holds: []Holder{{Commands: "S= D=", Settings: "o=", Keys: sshCommandKeys, Others: "i= F= J=", Variables: "SSH_ASKPASS"}},
 	},
+	{
+		Names: "pssh parallel-ssh pdsh clush", Guest: &Guest{When: always, From: 1, OverSSH: true},
+		Options: "h,hosts= H,host= l,user= p= t= w= g= x= o= O=",
+	},
+	{Names: "tailscale", Guest: &Guest{When: "ssh", From: 3, OverSSH: true}, Options: "socket= i= l= o= p= L= R="},
 	{Names: "ssh-keygen", Configures: sshSettings},
 	{Names: "mosh", Holds: []Holder{{Commands: "ssh="}}},
 	{Names: "rsync", Holds: []Holder{{Commands: "e,rsh= rsync-path=", Others: "f= M= T=", Variables: "RSYNC_RSH RSYNC_CONNECT_PROG"}}},
