@@ -15,10 +15,14 @@ func TestProtectedBranches(t *testing.T) {
 	for _, command := range []string{
 		"git push", "git push origin", "git push -u origin HEAD", `git push origin "$(git branch --show-current)"`, "git push origin topic:refs/heads/main",
 		"git push --force-with-lease origin main", "git push origin --delete release/1/hotfix",
+		"git switch -c topic && git checkout -B main && git push",
 	} {
 		f.expect("protected-branch", command)
 	}
-	for _, command := range []string{"git checkout -b topic && git push -u origin HEAD", "git push origin main:topic", "git push --tags", "git push origin v1.0"} {
+	for _, command := range []string{
+		"git checkout -b topic && git push -u origin HEAD", "git switch -c topic && git push -u origin HEAD",
+		"git push origin main:topic", "git push --tags", "git push origin v1.0",
+	} {
 		f.expect("", command)
 	}
 	f.git("switch -c topic --track origin/main")
