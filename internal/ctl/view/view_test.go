@@ -87,3 +87,12 @@ func TestALongPauseNamesItsDay(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyALossMarksASessionThatHasEnded(t *testing.T) {
+	ended := &pb.SessionStatus{Ended: true, Drift: "OFF_TRACK", Unreported: 3}
+	for lostWork, want := range map[bool]string{true: "lost work", false: ""} {
+		if got := newSession(ended, lostWork, time.Now()).Needs; got != want {
+			t.Errorf("with a loss %v it needs %q", lostWork, got)
+		}
+	}
+}
