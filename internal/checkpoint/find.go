@@ -80,7 +80,8 @@ func (s *Store) Find(query Query) iter.Seq2[*Entry, error] {
 // List collects what Find yields. The error has all that is damaged.
 func (s *Store) List(query Query) (entries []*Entry, faults error) {
 	for entry, err := range s.Find(query) {
-		if faults = errors.Join(faults, err); err == nil {
+		faults = errors.Join(faults, err)
+		if err == nil {
 			entries = append(entries, entry)
 		}
 	}

@@ -109,7 +109,8 @@ func (s *Store) KeepUnpushed(ctx context.Context, tree string, options KeepOptio
 	if err := git.InitBare(m.dir, tips[0]); err != nil {
 		return err
 	}
-	if err = m.keepCommits(ctx, head, tips, remotes); !options.AtRisk {
+	err = m.keepCommits(ctx, head, tips, remotes)
+	if !options.AtRisk {
 		return err
 	}
 	return errors.Join(err, m.keepMissing(ctx, head))
@@ -162,7 +163,8 @@ func sizesOf(pack string) string {
 }
 
 func (m *mirror) keepCommits(ctx context.Context, head string, tips []string, remotes []Name) error {
-	if m.series = readSeries(m.dir); !m.canGrow(remotes) {
+	m.series = readSeries(m.dir)
+	if !m.canGrow(remotes) {
 		m.series = series{Project: Name(m.in.Name), Begun: time.Now(), Complete: true}
 	} else if slices.Equal(m.Tips, tips) && slices.Equal(m.Remotes, remotes) {
 		return nil
@@ -302,7 +304,8 @@ func (s *Store) eachPack(visit func(pack string, info fs.FileInfo, of series)) {
 func (s *Store) KeepsRef(ctx context.Context, ref RefChange) bool {
 	tree := string(ref.Tree)
 	m := mirror{dir: s.mirrorDir(tree+"/.git", ref.Commit)}
-	if m.series = readSeries(m.dir); m.Complete && slices.Contains(m.Tips, ref.Commit) && m.hasAllPacks() {
+	m.series = readSeries(m.dir)
+	if m.Complete && slices.Contains(m.Tips, ref.Commit) && m.hasAllPacks() {
 		return true
 	}
 	dir := s.mirrorDir(project.Find(tree).Repository, ref.Commit)

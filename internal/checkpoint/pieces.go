@@ -45,7 +45,8 @@ func (s *Store) newObject(source string, expectedSize int64) *objectWriter {
 func (w *objectWriter) Write(data []byte) (int, error) {
 	length := len(data)
 	if w.cutter == nil {
-		if w.pending = append(w.pending, data...); len(w.pending) <= smallFile {
+		w.pending = append(w.pending, data...)
+		if len(w.pending) <= smallFile {
 			return length, nil
 		}
 		w.cutter = chunker.NewBase(polynomial, chunker.WithBaseBoundaries(minPiece, smallFile), chunker.WithBaseAverageBits(pieceBits))

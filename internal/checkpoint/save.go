@@ -74,7 +74,8 @@ type watchedWriter struct {
 }
 
 func (w *watchedWriter) Write(data []byte) (n int, err error) {
-	if w.room -= int64(len(data)); w.room < 0 {
+	w.room -= int64(len(data))
+	if w.room < 0 {
 		err = TooLarge
 	} else {
 		n, err = w.Writer.Write(data)

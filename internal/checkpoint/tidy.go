@@ -186,7 +186,8 @@ func (e *eviction) evict(chooses func(*stored) bool) {
 		for _, piece := range c.pieces {
 			// A piece that was used after its last holder may belong to a file that is being saved.
 			isWanted := piece.modified.After(c.modified.Add(pathutil.ClockSlack)) && e.now.Sub(piece.modified).Abs() < writingTime
-			if piece.holders--; piece.holders == 0 && !isWanted && e.remove(piece) {
+			piece.holders--
+			if piece.holders == 0 && !isWanted && e.remove(piece) {
 				e.taken[piece.project] -= piece.size
 			}
 		}

@@ -17,7 +17,7 @@ func (s *Store) WriteUndo(entry *Entry) error {
 	if err := s.Write(entry); err != nil {
 		return err
 	}
-	// The files are back, so a failure here is none of the undo.
+	// Without the time the daemon does not learn of the undo, but the files are back all the same.
 	_ = os.Chtimes(s.UndoLock(), entry.Ended, entry.Ended)
 	return nil
 }

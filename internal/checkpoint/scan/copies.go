@@ -10,21 +10,21 @@ import (
 // The reading of copies is bounded: when a picture has been loaded, and later. Of the rest only the presence is checked.
 const firstVerifyTime, laterVerifyTime = time.Second, 50 * time.Millisecond
 
-// DoubtCopies has the next scan check that each present file still has its copy. No Scan may be under way.
-func (p *Picture) DoubtCopies() { p.scanner.doubted = true }
+// DoubtCopies has the next scan check that each present file still has its copy. The first scan of a process always does.
+func (p *Picture) DoubtCopies() { p.isDoubted.Store(true) }
 
 // checkCopies has those files copied whose copy is gone or damaged, or that now fit the limits. It reports whether there was cause to look.
 func (p *Picture) checkCopies() bool {
 	generation := p.Store.Generation()
 	hasCause := !p.scanner.checked || generation != p.scanner.generation
-	if !p.scanner.doubted && !hasCause {
+	if !p.isDoubted.Swap(false) && !hasCause {
 		return false
 	}
 	verifyUntil := time.Now().Add(laterVerifyTime)
 	if !p.scanner.checked {
 		verifyUntil = time.Now().Add(firstVerifyTime)
 	}
-	p.scanner.checked, p.scanner.doubted, p.scanner.generation = true, false, generation
+	p.scanner.checked, p.scanner.generation = true, generation
 	type copied struct {
 		name    string
 		version checkpoint.Version

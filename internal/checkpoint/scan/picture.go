@@ -85,8 +85,9 @@ const maxFormerOwners = 4096
 // but only one Scan may be under way.
 type Picture struct {
 	Config
-	turns   atomic.Uint64
-	watcher atomic.Pointer[dirwatch.Tree]
+	turns     atomic.Uint64
+	watcher   atomic.Pointer[dirwatch.Tree]
+	isDoubted atomic.Bool
 
 	// These belong to the Scan that is under way.
 	scanner scanner

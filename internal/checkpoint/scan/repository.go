@@ -205,7 +205,8 @@ func (w *walk) refreshRepository(ctx context.Context, tree string, hasGit bool) 
 	defer w.mu.Unlock()
 	if err != nil {
 		next.Fault, next.Head, next.Refs, next.Staged = secrets.Excerpt(err.Error(), 200), "", nil, nil
-		if move.isReloaded = old == nil || old.Fault == ""; move.isReloaded {
+		move.isReloaded = old == nil || old.Fault == ""
+		if move.isReloaded {
 			w.uncommit(tree)
 		}
 		move.Wiped = old != nil && old.Fault == "" && signatureAt(old.Objects+"/objects") == 0

@@ -17,8 +17,8 @@ type scanner struct {
 	watched bool
 	root    uint64
 	// generation is the store's, as it was when the copies were last checked.
-	generation       files.Version
-	checked, doubted bool
+	generation files.Version
+	checked    bool
 	// ignored has git's answers for the folders that a build may fill.
 	ignored map[string]bool
 }

@@ -114,7 +114,7 @@ func (r *Recorder) awaitEnding(ctx context.Context, root string) {
 // scanBefore waits for a scan of each project that an opaque call may change, and for the copies of what it may take from git.
 func (r *Recorder) scanBefore(ctx context.Context, c *call, request *Call) {
 	if c.Stale = !await(ctx, r.startScans(c)...); c.Stale {
-		c.Scanned = c.trees[len(c.trees)-1].lastScan()
+		c.Scanned = *c.trees[len(c.trees)-1].scanned.Load()
 	}
 	if request.Settings.Off {
 		return

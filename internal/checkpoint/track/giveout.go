@@ -22,7 +22,7 @@ func (r *Recorder) giveOut(ctx context.Context, t *tree, changes []scan.Change, 
 	undos := recentUndos{store: r.store, now: now}
 	// The steps of nil are the person's.
 	stepsOf, movesOf := map[*call][]*step{}, map[*call][]scan.Move{}
-	lastScan := t.lastScan()
+	lastScan := *t.scanned.Load()
 	for _, change := range changes {
 		s := t.stepOf(change, moves, now)
 		c, since := t.holderOf(calls, s, now), lastScan

@@ -54,7 +54,8 @@ func (r *Recorder) abortedBy(ctx context.Context, c *call) refSet {
 			}
 			// The call may have gone on to another branch.
 			start, branch := operation.Rebased()
-			if branch = cmp.Or(branch, strings.TrimPrefix(operation.Text("HEAD"), "ref: ")); strings.HasPrefix(branch, "refs/") {
+			branch = cmp.Or(branch, strings.TrimPrefix(operation.Text("HEAD"), "ref: "))
+			if strings.HasPrefix(branch, "refs/") {
 				head = cmp.Or(repo.Resolve(ctx, branch), head)
 			}
 			if start != "" {

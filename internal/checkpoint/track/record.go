@@ -126,7 +126,8 @@ func (r *Recorder) completeEntry(ctx context.Context, c *call, o outcome) {
 	changes := o.changes
 	for _, change := range c.ExpectedStaged {
 		isSeen := slices.ContainsFunc(changes, func(seen checkpoint.Change) bool { return seen.Staged && seen.Path == change.Path })
-		if change.After = stagedNow(ctx, string(change.Path)); !isSeen && change.After.ID != change.Before.ID {
+		change.After = stagedNow(ctx, string(change.Path))
+		if !isSeen && change.After.ID != change.Before.ID {
 			change.Seen = r.Now().UnixNano()
 			changes = append(changes, change)
 		}

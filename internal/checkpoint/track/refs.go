@@ -131,7 +131,8 @@ func (r *Recorder) pack(ctx context.Context, dropped refSet, limit int64) {
 	for group := range slices.Chunk(dropped, size) {
 		tree, args, tags := string(group[0].Tree), []string{"rev-list", "--objects"}, 0
 		for _, ref := range group {
-			if args = append(args, ref.Commit); ref.IsTag() {
+			args = append(args, ref.Commit)
+			if ref.IsTag() {
 				tags++
 			}
 		}

@@ -26,8 +26,8 @@ type tree struct {
 	size    atomic.Int64
 	// starting counts the calls that read their paths, and are not open yet.
 	starting atomic.Int32
-	// doubtsCopies is for the next scan, whoever starts that.
-	doubtsCopies atomic.Bool
+	// scanned is when the last finished scan began, by the Recorder's clock. It is never nil.
+	scanned atomic.Pointer[time.Time]
 	// used and expiry are under the Recorder's lock.
 	used   time.Time
 	expiry *time.Timer
@@ -42,8 +42,6 @@ type tree struct {
 
 	// mu guards the rest, and is taken last of all locks.
 	mu sync.Mutex
-	// scanned is when the last finished scan began, by the Recorder's clock.
-	scanned time.Time
 	// keeping is closed when the commits that no remote has are in the store.
 	keeping <-chan struct{}
 	// following is closed when the follower's latest look is in the picture.
@@ -55,6 +53,7 @@ type tree struct {
 
 func newTree(r *Recorder, in Project) *tree {
 	t := &tree{recorder: r, project: in, root: in.Root}
+	t.scanned.Store(&time.Time{})
 	config := scan.Config{
 		Store: r.store, Project: in.Name, Root: in.Root, Limits: in.Settings.Limits, Private: r.private,
 		Walk:     Scannable(in.Root, in.Home) && !in.Settings.Off,
@@ -99,8 +98,8 @@ const (
 func (t *tree) scan(how reach) <-chan struct{} {
 	const recheckEvery = time.Minute
 	asked, ctx := time.Now(), t.recorder.lifetime
-	if how == recheckAll {
-		t.doubtsCopies.Store(true)
+	if how == recheckAll && isClosed(t.loaded) {
+		t.picture.DoubtCopies()
 	}
 	return t.recorder.background(func() {
 		<-t.loaded
@@ -119,9 +118,6 @@ func (t *tree) scan(how reach) <-chan struct{} {
 func (t *tree) scanOnce(ctx context.Context, whole bool) {
 	began, now := time.Now(), t.recorder.Now()
 	isFirst := t.began.IsZero()
-	if t.doubtsCopies.Swap(false) {
-		t.picture.DoubtCopies()
-	}
 	findings := t.picture.Scan(ctx, whole)
 	if ctx.Err() != nil {
 		return
@@ -131,9 +127,7 @@ func (t *tree) scanOnce(ctx context.Context, whole bool) {
 	if whole || isFirst {
 		t.lastWhole = began
 	}
-	t.mu.Lock()
-	t.scanned = now
-	t.mu.Unlock()
+	t.scanned.Store(&now)
 	for _, repository := range t.picture.Repositories() {
 		hasMoved := slices.ContainsFunc(findings.Moves, func(move scan.Move) bool { return move.Tree() == repository.Tree })
 		if repository.Fault == "" && (hasMoved || findings.MayLackCopies && t.recorder.isDaemon) {
@@ -182,12 +176,6 @@ func (t *tree) save() {
 
 func (t *tree) openCalls() []*call {
 	return t.recorder.callsWhere(func(c *call) bool { return slices.Contains(c.trees, t) })
-}
-
-func (t *tree) lastScan() time.Time {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.scanned
 }
 
 // mirror copies the commits that no remote has. atRisk is as in checkpoint.KeepOptions.

@@ -51,7 +51,8 @@ func (u *recentUndos) load(since time.Time) {
 	}
 	// The open one is read first, so that it is found in the journal if it ends meanwhile.
 	open := u.store.Opened(checkpoint.UndoKey)
-	if since = since.Add(-maxUndoTime); u.store.LastUndo().After(since) {
+	since = since.Add(-maxUndoTime)
+	if u.store.LastUndo().After(since) {
 		u.byPath = u.store.RestoresSince(since)
 	}
 	if open != nil {

@@ -22,7 +22,8 @@ func (p *planner) dropGitWork() {
 	}
 	for name, changes := range kept {
 		all := p.chains[name]
-		if p.chains[name] = changes; len(changes) > 0 {
+		if len(changes) > 0 {
+			p.chains[name] = changes
 			continue
 		}
 		delete(p.chains, name)

@@ -86,7 +86,8 @@ func (m *merger) revert(version, before, after checkpoint.Version) (checkpoint.V
 		return version, errors.New("someone else has put something else in its place")
 	}
 	merged, err := m.mergeContent(version, before, after)
-	if merged.Mode = version.Mode; version.Mode == after.Mode {
+	merged.Mode = version.Mode
+	if version.Mode == after.Mode {
 		merged.Mode = before.Mode
 	}
 	m.hasMerged = true
@@ -172,7 +173,8 @@ func mergeConfigs(ours, base, theirs string) (string, error) {
 	for side, text := range []string{ours, base, theirs} {
 		header := ""
 		for line := range strings.Lines(text) {
-			if line = strings.TrimSuffix(line, "\n") + "\n"; strings.HasPrefix(line, "[") {
+			line = strings.TrimSuffix(line, "\n") + "\n"
+			if strings.HasPrefix(line, "[") {
 				header = line
 			}
 			if sections[header] == nil {

@@ -38,10 +38,12 @@ func (p *planner) refSteps() []*RefStep {
 func (p *planner) leftAt(tag checkpoint.RefChange) (id string) {
 	for _, entry := range p.Entries {
 		for _, ref := range entry.Refs {
-			if ref.Tree != tag.Tree || ref.Name != tag.Name || !ref.IsTag() {
-				continue
-			} else if id = ref.To; ref.Created {
+			switch {
+			case ref.Tree != tag.Tree || ref.Name != tag.Name || !ref.IsTag():
+			case ref.Created:
 				id = ref.Commit
+			default:
+				id = ref.To
 			}
 		}
 	}

@@ -60,13 +60,9 @@ func (p *planner) rewound() *checkpoint.Moment {
 	} else if p.Moment == nil {
 		return nil
 	}
-	sessions := map[string]bool{}
-	for _, entry := range p.Entries {
-		sessions[entry.Whose()] = true
-	}
-	rewound := *p.Moment
-	if len(sessions) == 1 {
-		rewound.Session = cmp.Or(rewound.Session, p.Entries[0].Whose())
+	rewound, first := *p.Moment, p.Entries[0].Whose()
+	if !slices.ContainsFunc(p.Entries, func(entry *checkpoint.Entry) bool { return entry.Whose() != first }) {
+		rewound.Session = cmp.Or(rewound.Session, first)
 	}
 	return &rewound
 }
@@ -80,16 +76,17 @@ func (p *planner) dropRewound(chains map[string]chain) {
 			isGone := slices.ContainsFunc(later, func(m *checkpoint.Moment) bool {
 				return !l.entry.TimeOf(l.Change).Before(m.Time) && (m.Session == "" || m.Session == l.entry.Whose())
 			})
-			if rewound := l.entry.Rewound; isGone {
-				continue
-			} else if rewound != nil && !rewound.Time.Before(p.Moment.Time) {
+			switch rewound := l.entry.Rewound; {
+			case isGone:
+			case rewound != nil && !rewound.Time.Before(p.Moment.Time):
 				later = append(later, rewound)
-			} else {
+			default:
 				kept = append(kept, l)
 			}
 		}
 		slices.Reverse(kept)
-		if chains[name] = kept; len(kept) == 0 {
+		chains[name] = kept
+		if len(kept) == 0 {
 			delete(chains, name)
 		}
 	}

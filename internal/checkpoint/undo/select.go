@@ -110,11 +110,11 @@ func (u *Undoer) SelectSession(start string, lastTurn bool, scope Scope) (Select
 	case len(sessions) == 0 && len(damaged) > 0:
 		return Selection{}, errors.Join(damaged...)
 	case len(sessions) == 0 || start == "":
-		return Selection{}, fmt.Errorf("no session whose id starts with %q has changed a file; guardrailsctl undo --all lists those that have", start)
+		const hint = "guardrailsctl undo --all lists those that have"
+		return Selection{}, fmt.Errorf("no session whose id starts with %q has changed a file; %s", start, hint)
 	case len(sessions) > 1:
 		return Selection{}, fmt.Errorf("%d sessions have an id that starts with %q; give more of it", len(sessions), start)
 	}
-	slices.SortStableFunc(entries, func(a, b *checkpoint.Entry) int { return a.Time.Compare(b.Time) })
 	if !lastTurn {
 		return Selection{Entries: entries, Damaged: damaged}, nil
 	}

@@ -97,7 +97,8 @@ func (t *transaction) begin(ctx context.Context, steps []*Step) error {
 		return nil
 	}
 	err := t.store.Open(checkpoint.UndoKey, t.entry)
-	if t.journaled = err == nil; t.journaled {
+	t.journaled = err == nil
+	if t.journaled {
 		_ = t.store.SyncOpen(ctx, checkpoint.UndoKey, t.entry)
 	} else if slices.ContainsFunc(t.swaps, func(s *swap) bool { return s.change.Before.Kind != checkpoint.Absent }) {
 		return err

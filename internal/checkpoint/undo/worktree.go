@@ -126,7 +126,8 @@ func (t *workTree) measure(ids ...string) {
 	var unknown []string
 	for _, id := range ids {
 		if _, known := t.sizes[id]; !known {
-			if t.sizes[id] = -1; id != "" {
+			t.sizes[id] = -1
+			if id != "" {
 				unknown = append(unknown, id)
 			}
 		}
