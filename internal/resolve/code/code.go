@@ -73,6 +73,8 @@ type reading struct {
 
 	scope *scope
 	flow  scripts.Stop
+	// raised says that the function is being left by an exception, not by a return.
+	raised bool
 	// result is what the current function returns, so far.
 	result *object
 	// calls are the functions that are running.

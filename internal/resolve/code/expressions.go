@@ -72,10 +72,11 @@ func (r *reading) evaluate(node *lang.Node) *object {
 		return r.loop(node)
 	case lang.Try:
 		r.attempted(node)
-	case lang.Return:
+	case lang.Return, lang.Raise:
 		value := r.evaluate(node.Parts[0])
 		if r.flow == scripts.Running {
 			r.result, r.flow = r.oneOf(r.result, value), scripts.Returning
+			r.raised = node.Kind == lang.Raise
 		}
 	case lang.Global:
 		r.scope.shared = append(r.scope.shared, node.Text)
@@ -229,9 +230,9 @@ func (r *reading) binary(node *lang.Node) *object {
 	case node.Text == "/" && isText:
 		return r.joinPaths([]*object{left, right})
 	case node.Text == "%" && left.kind == textObject && right.kind == listObject:
-		return r.format(left.text, operands{values: right.items})
+		return r.format(percentFields(), left.text, operands{values: right.items})
 	case node.Text == "%" && left.kind == textObject:
-		return r.format(left.text, operands{values: []*object{right}})
+		return r.format(percentFields(), left.text, operands{values: []*object{right}})
 	case node.Text == "in":
 		return r.contains(right, left)
 	}

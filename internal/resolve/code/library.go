@@ -1,10 +1,11 @@
 package code
 
 import (
-	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"guardrails/internal/resolve/code/lang"
@@ -171,8 +172,10 @@ func (r *reading) collectionCall(c libraryCall) *object {
 		owner.items = listOf(slices.Concat(owner.items, c.values)...).items
 	case c.method == "extend":
 		owner.items = listOf(slices.Concat(owner.items, first.items)...).items
+	case c.method == "join" && first.kind == noneObject:
+		return textual(r.joinAll(r.textsOf(owner.items), ","))
 	case c.method == "join":
-		return textual(r.joinAll(r.textsOf(owner.items), cmp.Or(first.text, ",")))
+		return textual(r.joinAll(r.textsOf(owner.items), first.text))
 	case slices.Contains([]string{"pop", "shift", "unshift", "remove", "discard", "splice", "insert", "clear"}, c.method):
 		*owner = *r.opaqueObject()
 	}
@@ -230,7 +233,7 @@ func (r *reading) textCall(c libraryCall) *object {
 		}
 	case "format":
 		if owner.kind == textObject {
-			return r.format(owner.text, c.operands)
+			return r.format(braceFields(), owner.text, c.operands)
 		}
 	case "lower", "toLowerCase":
 		if owner.kind == textObject {
@@ -246,14 +249,25 @@ func (r *reading) textCall(c libraryCall) *object {
 	return nil
 }
 
-var placeholders = phrase.Lazy(`%[-.\d]*[sdrf]|\{\w*(?:[:!][^{}]*)?\}`)
+// The fields of Python's % and str.format. A doubled sign stands for itself.
+var (
+	percentFields = phrase.Lazy(`%%|%[-.\d]*[sdrf]`)
+	braceFields   = phrase.Lazy(`\{\{|\}\}|\{\w*(?:[:!][^{}]*)?\}`)
+)
 
-// format fills in a text, as Python's % and str.format do.
-func (r *reading) format(text string, given operands) *object {
+// format fills in the fields of a text.
+func (r *reading) format(fields *regexp.Regexp, text string, given operands) *object {
 	position := -1
-	return textual(placeholders().ReplaceAllStringFunc(text, func(placeholder string) string {
+	return textual(fields.ReplaceAllStringFunc(text, func(placeholder string) string {
+		if placeholder[0] == placeholder[1] {
+			return placeholder[:1]
+		}
 		position++
-		value := given.keywords[strings.Trim(placeholder, "{}")]
+		key := strings.Trim(placeholder, "{}")
+		if numbered, err := strconv.Atoi(key); err == nil {
+			position = numbered
+		}
+		value := given.keywords[key]
 		if value == nil && position < len(given.values) {
 			value = given.values[position]
 		} else if value == nil || strings.Contains(placeholder, ".") {

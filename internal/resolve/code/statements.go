@@ -170,9 +170,13 @@ func (r *reading) loop(node *lang.Node) *object {
 func (r *reading) attempted(node *lang.Node) {
 	r.evaluate(node.Parts[0])
 	ended, result := r.flow, r.result
+	isRaising := ended == scripts.Returning && r.raised
 	r.flow = scripts.Running
 	for _, handler := range node.Parts[1].Parts {
-		r.perhaps(handler)
+		// A handler that does not leave the function lets it go on.
+		if _, handled := r.perhaps(handler); isRaising {
+			ended = min(ended, handled)
+		}
 	}
 	if result != nil {
 		r.result = result

@@ -41,11 +41,8 @@ func (p *parser) bareStatement() *Node {
 		return p.cases(p.brackets(p.next()), p.inside(p.next()))
 	case p.accept("try"):
 		return p.try()
-	case p.accept("return", "throw"):
-		if p.atStatementEnd() {
-			return p.returned()
-		}
-		return p.node(Return, p.expression())
+	case p.at("return", "throw"):
+		return p.leaving(p.expression)
 	case p.accept("break"):
 		return p.node(Break)
 	case p.accept("continue"):

@@ -161,6 +161,18 @@ func (p *parser) function(parameters []*Node, body *Node) *Node {
 	return p.node(Function, append([]*Node{body}, parameters...)...)
 }
 
+// leaving reads a return, a raise or a throw, and its value if it has one.
+func (p *parser) leaving(value func() *Node) *Node {
+	kind := Raise
+	if p.next().is("return") {
+		kind = Return
+	}
+	if p.atStatementEnd() {
+		return p.node(kind, p.named(Name, "None"))
+	}
+	return p.node(kind, value())
+}
+
 // branch is one case of a switch or a match, or one arm of an if.
 type branch struct{ condition, body *Node }
 

@@ -58,8 +58,8 @@ func (p *parser) pythonStatement() *Node {
 		return p.pythonImports()
 	case p.accept("from"):
 		return p.importsFrom()
-	case p.accept("return", "raise"):
-		return p.returned()
+	case p.at("return", "raise"):
+		return p.leaving(p.tuple)
 	case p.accept("global", "nonlocal"):
 		names := p.node(Block)
 		for more := true; more; more = p.continues(",") {
@@ -81,13 +81,6 @@ func (p *parser) opensBlock() bool {
 		length++
 	}
 	return p.peek(length - 1).is(":")
-}
-
-func (p *parser) returned() *Node {
-	if p.atStatementEnd() {
-		return p.node(Return, p.named(Name, "None"))
-	}
-	return p.node(Return, p.tuple())
 }
 
 func (p *parser) assignment() *Node {

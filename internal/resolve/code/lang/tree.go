@@ -45,7 +45,8 @@ const (
 	If                    // condition, then, else
 	For                   // target, collection, body
 	Try                   // body, handlers, finally
-	Return                // value; also a raise or a throw
+	Return                // value
+	Raise                 // value; also a throw
 	Global                // Text is a name that belongs to an outer scope
 	Break
 	Continue
