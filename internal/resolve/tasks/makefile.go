@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -86,10 +87,10 @@ func (m *makefile) read(source scripts.Code) {
 			r.addRecipe(line[1:])
 			continue
 		}
-		if name, isDefine := definedName(line); isDefine {
+		if heading, isDefine := cutDefine(line); isDefine {
 			var body string
 			body, lines = definition(lines)
-			r.define(name, body)
+			r.define(heading, body)
 		} else {
 			r.statement(line)
 		}
@@ -105,12 +106,13 @@ func firstWord(text string) (word, rest string) {
 	return text, ""
 }
 
-func definedName(line string) (string, bool) {
+// cutDefine returns what follows the word define: a name, and perhaps an operator.
+func cutDefine(line string) (heading string, isDefine bool) {
 	word, rest := firstWord(line)
 	if word == "export" || word == "override" {
 		word, rest = firstWord(rest)
 	}
-	return strings.TrimRight(rest, " :=?+"), word == "define" && !strings.HasPrefix(rest, "=")
+	return rest, word == "define" && !strings.HasPrefix(rest, "=")
 }
 
 // definition returns the body of a define, and the lines from its endef on.
@@ -131,9 +133,9 @@ func definition(lines []makeLine) (string, []makeLine) {
 	return strings.Join(body, "\n"), lines
 }
 
-func (r *makeReader) define(name, body string) {
-	if !r.skipping() {
-		r.assign(name, "=", body)
+func (r *makeReader) define(heading, body string) {
+	if name, operator, _, _ := cutAssignment(heading); !r.skipping() {
+		r.assign(name, cmp.Or(operator, "="), body)
 	}
 }
 
@@ -173,6 +175,8 @@ func (r *makeReader) statement(line string) {
 	switch word {
 	case "include", "-include", "sinclude":
 		r.include(rest)
+		return
+	case "vpath":
 		return
 	case "export":
 		names, _, _, _ := cutAssignment(rest)
