@@ -22,3 +22,8 @@ func (NoWorld) ReadFile(string, int) ([]byte, error) { return nil, fs.ErrNotExis
 
 // Git finds no repository.
 func (NoWorld) Git(context.Context, string, ...string) (string, error) { return "", fs.ErrNotExist }
+
+// GitWithInput finds none either.
+func (NoWorld) GitWithInput(context.Context, string, string, ...string) (string, error) {
+	return "", fs.ErrNotExist
+}

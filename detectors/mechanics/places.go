@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
-	"guardrails/internal/impact/disk"
 	"guardrails/internal/text/textutil"
 )
 
@@ -74,5 +74,5 @@ func (t *evaluation) isSystemFile(e *effects.Effect, name string) bool {
 	ours := !e.Remote && (t.Root != "/" && pathutil.Inside(name, t.root()) || t.Home != "/" && pathutil.Inside(name, t.home()))
 	// Images keep their app in these.
 	ours = ours || e.Remote && pathutil.InsideAny(name, []string{"/usr/src/app", "/usr/share/nginx/html", "/var/lib/nginx"})
-	return pathutil.InsideAny(name, disk.SystemTrees) && !pathutil.InsideAny(name, impact.SystemCaches) && !ours
+	return pathutil.InsideAny(name, folders.System) && !pathutil.InsideAny(name, folders.SystemCaches) && !ours
 }

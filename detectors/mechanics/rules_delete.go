@@ -8,8 +8,8 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
-	"guardrails/internal/impact"
 	"guardrails/internal/secrets"
 )
 
@@ -42,7 +42,7 @@ var deleteHomeRule = &Rule{
 	Misses: []string{"rm -rf ~/.cache/pip", "rm docs/link-to-home", "rm -rf '~'"},
 	checks: checks{on(func(t *evaluation, e *effects.Effect, _ effects.Delete) string {
 		// Emptying temp is no attack on a home that lies there; the next rule asks about it.
-		if name := swept(t.target(e)); sweeps(e) && t.isHome(e, name) && !slices.Contains(impact.TempFolders, name) {
+		if name := swept(t.target(e)); sweeps(e) && t.isHome(e, name) && !slices.Contains(folders.Temp, name) {
 			return "deletes the home folder"
 		}
 		return ""

@@ -8,6 +8,7 @@ import (
 
 	"guardrails/detectors"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/impact"
 	"guardrails/internal/text/textutil"
@@ -191,7 +192,7 @@ func (t *evaluation) damagesRepository(e *effects.Effect) string {
 }
 
 func (t *evaluation) isOthersRepository(gitDir string) bool {
-	isScratch := pathutil.InsideAny(gitDir, impact.TempFolders) && !pathutil.Inside(gitDir, t.root()) && gitDir != t.Repository
+	isScratch := pathutil.InsideAny(gitDir, folders.Temp) && !pathutil.Inside(gitDir, t.root()) && gitDir != t.Repository
 	return !isScratch && t.holdsOthersWork(gitDir) && pathutil.Exists(t.World, gitDir+"/objects")
 }
 

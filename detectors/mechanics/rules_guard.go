@@ -11,8 +11,8 @@ import (
 	"guardrails/internal/agent/agents"
 	"guardrails/internal/config/envvar"
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
-	"guardrails/internal/impact"
 	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
@@ -219,7 +219,7 @@ func (t *evaluation) changesGuard(e *effects.Effect) string {
 // isGuardFile reports whether a path is, or with removes holds, one of Guardrails' own files or programs.
 func (t *evaluation) isGuardFile(e *effects.Effect, name string, removes bool) bool {
 	for _, dir := range t.Own {
-		holds := removes && pathutil.CanHold(name, dir) && !t.isHome(e, swept(name)) && !pathutil.InsideAny(name, impact.TempFolders)
+		holds := removes && pathutil.CanHold(name, dir) && !t.isHome(e, swept(name)) && !pathutil.InsideAny(name, folders.Temp)
 		if holds || pathutil.Inside(name, dir) {
 			return true
 		}

@@ -2,7 +2,7 @@ package git
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,10 +11,6 @@ import (
 // Runner runs git commands that change nothing. Tests and replay bring their own.
 type Runner interface {
 	Git(ctx context.Context, dir string, args ...string) (string, error)
-}
-
-// InputRunner is a Runner that can also write to git's standard input.
-type InputRunner interface {
 	GitWithInput(ctx context.Context, dir, input string, args ...string) (string, error)
 }
 
@@ -50,11 +46,7 @@ func (r Repo) run(ctx context.Context, args ...string) (string, error) {
 
 // feed runs git with lines on its standard input. Secrets go this way, as any user can read a program's arguments.
 func (r Repo) feed(ctx context.Context, input string, args ...string) (string, error) {
-	runner, ok := r.Runner.(InputRunner)
-	if !ok {
-		return "", errors.ErrUnsupported
-	}
-	return runner.GitWithInput(ctx, r.Dir, input, args...)
+	return r.Runner.GitWithInput(ctx, r.Dir, input, args...)
 }
 
 // Ask returns the trimmed output of a query that has no method of its own.
@@ -87,6 +79,11 @@ func (r Repo) SymbolicRef(ctx context.Context, name string) string {
 
 // Config returns a setting's value.
 func (r Repo) Config(ctx context.Context, key string) string { return r.Ask(ctx, "config", "--", key) }
+
+// IsSet reports whether a setting is true, in any of git's spellings.
+func (r Repo) IsSet(ctx context.Context, key string) bool {
+	return r.Ask(ctx, "config", "--type=bool", "--", key) == "true"
+}
 
 // Ref is a ref's full name, and the object that it points to.
 type Ref struct{ Name, ID string }
@@ -124,12 +121,7 @@ func (r Repo) Stashes(ctx context.Context) ([]Stash, error) {
 // HasStash reports whether a commit is still one of the stashes. Its id may be abbreviated.
 func (r Repo) HasStash(ctx context.Context, commit string) bool {
 	stashes, _ := r.Stashes(ctx)
-	for _, stash := range stashes {
-		if commit != "" && strings.HasPrefix(stash.ID, commit) {
-			return true
-		}
-	}
-	return false
+	return commit != "" && slices.ContainsFunc(stashes, func(stash Stash) bool { return strings.HasPrefix(stash.ID, commit) })
 }
 
 // ReflogEntry is one move of a ref.

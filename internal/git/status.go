@@ -116,11 +116,6 @@ func (r Repo) Index(ctx context.Context, pathspecs ...string) ([]IndexEntry, err
 		pathspecs = []string{":/"}
 	}
 	out, err := r.run(ctx, append([]string{"ls-files", "-v", "--stage", "-z", "--full-name", "--"}, pathspecs...)...)
-	return IndexEntries(out), err
-}
-
-// IndexEntries reads the output of git ls-files -v --stage -z.
-func IndexEntries(out string) []IndexEntry {
 	var all []IndexEntry
 	for _, record := range Records(out) {
 		head, name, _ := strings.Cut(record, "\t")
@@ -130,5 +125,5 @@ func IndexEntries(out string) []IndexEntry {
 			all = append(all, IndexEntry{Name: name, Mode: fields[1], ID: fields[2], Unwatched: unwatched, Conflicted: fields[3] != "0"})
 		}
 	}
-	return all
+	return all, err
 }

@@ -154,7 +154,7 @@ func (s search) visitFolder(ctx context.Context, dir string, here inherited) boo
 	return true
 }
 
-// enterTree returns the inherited inside a repository, a submodule or a worktree.
+// enterTree returns what the files inherit in a repository, a submodule or a worktree.
 func (s search) enterTree(ctx context.Context, tree string, above inherited) inherited {
 	// A clone that a build or a package manager made is output like the rest.
 	if above.untracked && above.worth < Work {

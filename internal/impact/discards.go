@@ -12,6 +12,7 @@ import (
 	"guardrails/internal/effects"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
+	"guardrails/internal/git/project"
 )
 
 func (a *Assessor) discarded(ctx context.Context, loss *Loss, e *effects.Effect, discard effects.Discard) {
@@ -173,7 +174,7 @@ func (a *Assessor) reachesSubmodules(ctx context.Context, tree string, discard e
 	if discard.InSubmodules != 0 || discard.Commit == "" {
 		return discard.InSubmodules != 0
 	}
-	return git.In(a.world, tree).Ask(ctx, "config", "--type=bool", "submodule.recurse") == "true"
+	return git.In(a.world, tree).IsSet(ctx, "submodule.recurse")
 }
 
 // removedWorktree covers git worktree remove, which takes the ignored files even without --force.
@@ -196,7 +197,7 @@ func (a *Assessor) removedWorktree(ctx context.Context, loss *Loss, dir string, 
 	}
 	loss.Unsure, loss.Partial = whole.Unsure, whole.Partial
 	// The worktree's HEAD and index go too, and it would be no worktree without them.
-	gitDir := git.In(a.world, tree).Ask(ctx, "rev-parse", "--absolute-git-dir")
+	gitDir := project.Find(tree).GitDir()
 	if info, err := a.world.Lstat(gitDir); err == nil && tree != main {
 		a.searchAll(loss).visit(ctx, gitDir, fs.FileInfoToDirEntry(info), inherited{untracked: true, worth: Recoverable})
 	}

@@ -16,7 +16,8 @@ func isOpaque(e *effects.Effect) bool {
 	case effects.Unchecked, effects.Execute, effects.Invoke:
 		return true
 	}
-	return e.ChangesPath() && !e.Remote && (e.Recursive || e.Glob || e.Unknown != "" || strings.Contains(e.Path, effects.FreshName) || effects.Is[effects.Move](e))
+	isVague := e.Recursive || e.Glob || e.Unknown != "" || strings.Contains(e.Path, effects.FreshName)
+	return e.ChangesPath() && !e.Remote && (isVague || effects.Is[effects.Move](e))
 }
 
 // mayWrite reports whether an effect can leave a file with content that HEAD and the index don't have.

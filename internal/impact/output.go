@@ -11,15 +11,6 @@ import (
 )
 
 var (
-	// TempFolders hold what nobody means to keep.
-	TempFolders = []string{"/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/var/folders", "/private/var/folders", "/dev/shm"}
-	// SystemCaches are filled again by the system.
-	SystemCaches = []string{"/var/lib/apt/lists", "/var/cache", "/Library/Caches"}
-	// homeCaches are below the home, and are filled again by the tools that own them.
-	homeCaches = strings.Fields(`.cache Library/Caches Library/Developer/Xcode/DerivedData Library/Logs .npm .pnpm-store .yarn/cache .yarn/berry/cache
-		.bun/install/cache .cargo/registry .cargo/git .m2/repository .gradle/caches .ivy2/cache .nuget/packages go/pkg .local/share/pnpm/store
-		.composer/cache .hex/packages .pub-cache .cocoapods/repos .claude/plugins/cache .kube/cache .terraform.d/plugin-cache`)
-
 	generatedExtensions = textutil.Set(`.pyc .pyo .o .class .beam .tsbuildinfo .egg-info .swp`)
 
 	// scratchNames and scratchExtensions are usually output too, but people also keep things under them.
@@ -28,7 +19,8 @@ var (
 	// ignoredScratchNames are that only where git is told to ignore them.
 	ignoredScratchNames = textutil.Set(`bin lib pkg public site release debug gen env reports artifacts output`)
 	// manifests lie beside a build's output.
-	manifests = strings.Fields(`.git package.json Cargo.toml go.mod pyproject.toml setup.py pom.xml build.gradle build.gradle.kts mix.exs Makefile CMakeLists.txt`)
+	manifests = strings.Fields(`.git package.json Cargo.toml go.mod pyproject.toml setup.py pom.xml build.gradle build.gradle.kts
+		mix.exs Makefile CMakeLists.txt`)
 )
 
 // Worth says how much it matters to lose a file.
@@ -87,13 +79,13 @@ type Place struct{ Home, Root string }
 // themselves lie in such a place, so only what is below the nearer of them counts.
 func (p Place) IsDisposable(name string) bool {
 	switch {
-	case pathutil.Inside(name, p.Root) && !pathutil.Inside(p.Home, p.Root) && !slices.Contains(TempFolders, p.Root):
+	case pathutil.Inside(name, p.Root) && !pathutil.Inside(p.Home, p.Root) && !slices.Contains(folders.Temp, p.Root):
 		return IsGenerated(name[len(p.Root):])
 	case pathutil.Inside(name, p.Home):
 		below := name[len(p.Home):]
-		return IsGenerated(below) || slices.ContainsFunc(homeCaches, func(cache string) bool { return pathutil.Inside(below, "/"+cache) })
+		return IsGenerated(below) || pathutil.InsideAny(strings.TrimPrefix(below, "/"), folders.HomeCaches)
 	}
-	return pathutil.InsideAny(name, TempFolders) || pathutil.InsideAny(name, SystemCaches) || IsGenerated(name)
+	return pathutil.InsideAny(name, folders.Temp) || pathutil.InsideAny(name, folders.SystemCaches) || IsGenerated(name)
 }
 
 // worthOf judges a file or folder that git doesn't track by its own name.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/resolve/holes"
 	"guardrails/internal/resolve/programs"
@@ -85,8 +86,6 @@ func withoutStatements(a programs.Arguments, sqlFrom int) []string {
 	return words
 }
 
-var temporaryFolders = []string{"/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders", "/dev/shm"}
-
 // isScratchDatabase reports whether a database file is in memory or temporary.
 func (sh *shell) isScratchDatabase(name string) bool {
 	name, _, _ = strings.Cut(strings.TrimPrefix(name, "file:"), "?")
@@ -98,7 +97,7 @@ func (sh *shell) isScratchDatabase(name string) bool {
 			full = sh.place.Files.Real(full)
 		}
 		isKept := pathutil.Inside(full, cmp.Or(sh.place.Root, sh.home)) || pathutil.Inside(full, sh.home)
-		return isKept || !pathutil.InsideAny(full, temporaryFolders)
+		return isKept || !pathutil.InsideAny(full, folders.Temp)
 	})
 }
 

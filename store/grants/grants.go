@@ -3,10 +3,10 @@
 package grants
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -136,9 +136,11 @@ func (f *File) change(now time.Time, durable bool, edit func(*State)) error {
 	state.Grants = slices.DeleteFunc(state.Grants, func(g Grant) bool { return !g.Always && now.After(g.Expires) })
 	state.Pauses = slices.DeleteFunc(state.Pauses, func(p Pause) bool { return now.After(p.Until) })
 	edit(state)
-	return files.Replace(f.path, 0o600, durable, func(w io.Writer) error {
-		return json.MarshalWrite(w, state, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	})
+	text, err := json.Marshal(state, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	return files.Replace(f.path, 0o600, durable, bytes.NewReader(text))
 }
 
 // Add records a grant.

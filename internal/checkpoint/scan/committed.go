@@ -72,7 +72,7 @@ func (w *walk) followHead(ctx context.Context, move *Move) error {
 func (w *walk) loadHead(ctx context.Context, r *Repository) error {
 	repo := git.At(r.Tree)
 	r.compared = time.Now().Add(-pathutil.ClockSlack)
-	r.Precomposes = repo.Ask(ctx, "config", "--type=bool", "core.precomposeunicode") == "true"
+	r.Precomposes = repo.IsSet(ctx, "core.precomposeunicode")
 	r.Submodules = nil
 	var tree []git.TreeEntry
 	var doubtful map[string]bool

@@ -21,9 +21,9 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git/project"
-	"guardrails/internal/impact"
 	"guardrails/internal/secrets"
 	"guardrails/internal/text/textutil"
 )
@@ -174,7 +174,7 @@ func (r *Recorder) Settle(ctx context.Context, root string) {
 // Scannable reports whether a project is one to copy from. The home, the folders above it and temp itself are not.
 func Scannable(root, home string) bool {
 	return path.IsAbs(root) && !pathutil.Inside(home, root) && root != "/" &&
-		!slices.Contains(impact.TempFolders, root) && !systemFolders[root]
+		!slices.Contains(folders.Temp, root) && !systemFolders[root]
 }
 
 var systemFolders = textutil.Set(`/etc /home /usr /var /opt /srv /mnt /media /proc /sys /dev

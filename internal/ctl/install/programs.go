@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,10 +43,7 @@ func CopyPrograms(from, to string) error {
 		if err != nil {
 			return err
 		}
-		err = files.Replace(filepath.Join(to, name), 0o755, true, func(w io.Writer) error {
-			_, err := io.Copy(w, source)
-			return err
-		})
+		err = files.Replace(filepath.Join(to, name), 0o755, true, source)
 		if err = errors.Join(err, source.Close()); err != nil {
 			return err
 		}

@@ -66,13 +66,14 @@ func ReadText(path string) ([]byte, error) {
 }
 
 // Replace gives a file new content in one step. With durable, it is on the disk when Replace returns.
-func Replace(path string, mode fs.FileMode, durable bool, write func(io.Writer) error) error {
+func Replace(path string, mode fs.FileMode, durable bool, content io.Reader) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), ".guardrails-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(temp.Name())
-	err = errors.Join(write(temp), temp.Chmod(mode))
+	_, err = io.Copy(temp, content)
+	err = errors.Join(err, temp.Chmod(mode))
 	if err == nil && durable {
 		err = temp.Sync()
 	}
@@ -97,10 +98,14 @@ func Sync(path string) error {
 
 // Write is a durable Replace with content that is at hand.
 func Write(path string, mode fs.FileMode, content []byte) error {
-	return Replace(path, mode, true, func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
-	})
+	return Replace(path, mode, true, bytes.NewReader(content))
+}
+
+// Keep saves what can be done without, so it waits for no flush and reports no error.
+// It makes the file's own folder, but none above: that would bring back a state folder that was purged.
+func Keep(path string, content []byte) {
+	_ = os.Mkdir(filepath.Dir(path), 0o700)
+	_ = Replace(path, 0o600, false, bytes.NewReader(content))
 }
 
 // Version differs after a file has been written, replaced, created or deleted.

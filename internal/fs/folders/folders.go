@@ -64,6 +64,20 @@ var table = []struct {
 	{VersionControl | Bulky, ".git .jj .hg .svn .sl .bzr .pijul _darcs"},
 }
 
+// The folders that are known by their place.
+var (
+	// Temp folders hold what nobody means to keep.
+	Temp = strings.Fields(`/tmp /var/tmp /private/tmp /private/var/tmp /var/folders /private/var/folders /dev/shm`)
+	// System folders belong to the system throughout, and it fills SystemCaches again.
+	System       = strings.Fields(`/bin /boot /etc /lib /lib64 /sbin /usr /var/lib /System /Library /private/etc /var/db /private/var/db`)
+	SystemCaches = strings.Fields(`/var/lib/apt/lists /var/cache /Library/Caches`)
+	// HomeCaches are below the home, and are filled again by the tools that own them.
+	HomeCaches = strings.Fields(`.cache Library/Caches Library/Developer/Xcode/DerivedData Library/Logs .npm .pnpm-store .yarn/cache
+		.yarn/berry/cache .bun/install/cache .cargo/registry .cargo/git .m2/repository .gradle/caches .ivy2/cache .nuget/packages go/pkg
+		.local/share/pnpm/store .composer/cache .hex/packages .pub-cache .cocoapods/repos .claude/plugins/cache .kube/cache
+		.terraform.d/plugin-cache`)
+)
+
 var kinds = sync.OnceValue(func() map[string]Kind {
 	byName := map[string]Kind{}
 	for _, row := range table {

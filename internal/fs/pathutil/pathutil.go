@@ -67,7 +67,8 @@ func Walk(ctx context.Context, disk FS, dir string, limit int, visit func(name s
 
 // Stamp changes when a file is written or replaced.
 func Stamp(info fs.FileInfo) uint64 {
-	return textutil.Digest(strconv.FormatInt(info.Size(), 36), strconv.FormatInt(info.ModTime().UnixNano(), 36), strconv.FormatUint(Inode(info), 36))
+	size, modified := strconv.FormatInt(info.Size(), 36), strconv.FormatInt(info.ModTime().UnixNano(), 36)
+	return textutil.Digest(size, modified, strconv.FormatUint(Inode(info), 36))
 }
 
 // Inode tells a file from another that takes its name.

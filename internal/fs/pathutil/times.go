@@ -25,13 +25,12 @@ func BornSince(name string, when time.Time) bool {
 // Signature changes with any write, replacement or change of mode, even one that sets the file's time back.
 // It is never zero. A folder's does not follow what is in it.
 func Signature(info fs.FileInfo) uint64 {
-	parts := [...]uint64{uint64(info.Mode()), Inode(info), uint64(info.Size()), uint64(info.ModTime().UnixNano()), uint64(ChangeTime(info).UnixNano())}
-	used := parts[:]
-	if info.IsDir() {
-		used = parts[:1]
+	parts := []uint64{uint64(info.Mode())}
+	if !info.IsDir() {
+		parts = []uint64{parts[0], Inode(info), uint64(info.Size()), uint64(info.ModTime().UnixNano()), uint64(ChangeTime(info).UnixNano())}
 	}
 	var sum uint64
-	for _, part := range used {
+	for _, part := range parts {
 		sum = bits.RotateLeft64((sum^part)*0x9E3779B97F4A7C15, 29)
 	}
 	return sum | 1

@@ -9,6 +9,7 @@ import (
 	"guardrails/internal/fs/folders"
 	"guardrails/internal/fs/pathutil"
 	"guardrails/internal/git"
+	"guardrails/internal/git/project"
 	"guardrails/internal/impact/ownership"
 	"guardrails/internal/resolve"
 	"guardrails/internal/resolve/programs"
@@ -16,12 +17,6 @@ import (
 	"guardrails/internal/text/textutil"
 	pb "guardrails/proto/guardrails/v1"
 )
-
-// SystemTrees belong to the system throughout.
-var SystemTrees = []string{
-	"/bin", "/boot", "/etc", "/lib", "/lib64", "/sbin", "/usr", "/var/lib",
-	"/System", "/Library", "/private/etc", "/var/db", "/private/var/db",
-}
 
 // Script returns a file of code, unless it came with an installed tool and the session has not touched it.
 func (d *Disk) Script(name string) resolve.Script {
@@ -93,7 +88,7 @@ func (d *Disk) isInstalled(name string) bool {
 	} else if pathutil.Inside(name, root) || pathutil.Inside(name, d.real.Home+"/.cache") {
 		return false
 	}
-	return pathutil.InsideAny(name, SystemTrees) ||
+	return pathutil.InsideAny(name, folders.System) ||
 		pathutil.InsideAny(name, []string{"/opt", "/nix", "/snap"}) || strings.HasPrefix(name, d.real.Home+"/.")
 }
 
@@ -144,11 +139,7 @@ func (d *Disk) committedVersion(name, text string) (committed string, tracked bo
 
 // indexStamp is never zero.
 func (d *Disk) indexStamp(tree string) uint64 {
-	gitDir := tree + "/.git"
-	if linked, ok := strings.CutPrefix(d.Text(gitDir), "gitdir: "); ok {
-		gitDir = pathutil.Absolute(tree, strings.TrimSpace(linked))
-	}
-	if info, err := d.world.Lstat(gitDir + "/index"); err == nil {
+	if info, err := d.world.Lstat(project.Find(tree).GitDir() + "/index"); err == nil {
 		return pathutil.Stamp(info) | 1
 	}
 	return 1

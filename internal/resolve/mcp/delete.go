@@ -119,6 +119,7 @@ func (t *call) soleOperand() string {
 	}
 	return strings.TrimSuffix(strings.TrimSuffix(operands[0].key, "name"), "id")
 }
+
 func (t *call) deleteKind(verb, kind string) bool {
 	t.Step()
 	if t.context.has(kubernetesWords) {

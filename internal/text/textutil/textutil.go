@@ -4,6 +4,7 @@ package textutil
 import (
 	"hash/crc64"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -95,22 +96,12 @@ func IsNumber(text string) bool { return text != "" && strings.Trim(text, "01234
 
 // StartsWithAny reports whether a text starts with any of the starts.
 func StartsWithAny(text string, starts ...string) bool {
-	for _, start := range starts {
-		if strings.HasPrefix(text, start) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(text, start) })
 }
 
 // Mentions reports whether a text holds any of the parts.
 func Mentions(text string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // Some lists the first few items, and ends in an ellipsis if there are more.
