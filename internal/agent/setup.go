@@ -104,8 +104,8 @@ type Wiring struct {
 	Gates    []Gate
 	// Timeout is the shortest that one of the hooks around a call has, in seconds. It is zero if none is set.
 	Timeout float64
-	// Faults are in the hooks and their files. Obstacles, such as missing trust, are for the person to lift.
-	Faults, Obstacles Obstacles
+	// Obstacles say why the agent would not run our hooks.
+	Obstacles Obstacles
 	// HookVariables are those that the settings add to each hook's environment.
 	HookVariables map[string]string
 }
@@ -122,7 +122,7 @@ func (w Wiring) Files() []string {
 // Gate is our hook before a call.
 type Gate struct {
 	File string
-	// Command starts it, unless Err says why there is none.
+	// Command starts it. It is empty if the file has none, or Err says why the file can't be read.
 	Command []string
 	Err     error
 	// Foreign marks a command that a project chose, which must not be run to try it.

@@ -110,7 +110,7 @@ func (s state) filter() string {
 
 func inspect(site agent.Site) agent.Wiring {
 	s := stateAt(site)
-	wiring := agent.Wiring{Found: len(s.files) > 0, Faults: s.faults(), HookVariables: map[string]string{}}
+	wiring := agent.Wiring{Found: len(s.files) > 0, Obstacles: s.faults(), HookVariables: map[string]string{}}
 	for _, file := range s.files {
 		// A file that can't be read may have our hooks.
 		wiring.Expected = wiring.Expected || file.Hooks.HasOurs() || file.Fault != nil
@@ -126,7 +126,7 @@ func inspect(site agent.Site) agent.Wiring {
 			if hook.Args == nil {
 				command = []string{"/bin/sh", "-c", hook.Command}
 			} else if _, err := exec.LookPath(hook.Command); err != nil {
-				wiring.Faults.Add(textutil.Line(hook.Command, 400)+", which the hooks name, is missing or not executable", "")
+				wiring.Obstacles.Add(textutil.Line(hook.Command, 400)+", which the hooks name, is missing or not executable", "")
 			}
 			gate := agent.Gate{File: file.Path, Command: command, Foreign: ofProject && isForeign(hook, site.Root)}
 			wiring.Gates = append(wiring.Gates, gate)

@@ -48,7 +48,7 @@ var Agent = &agent.Agent{
 // Setup is that of Codex.
 func Setup() agent.Setup {
 	return agent.Setup{
-		Form: form, Inspect: hookfile.Inspector(hooksFile, form, obstacles),
+		Form: form, Inspect: hookfile.Inspector(hooksFile, form.Read, obstacles),
 		History: &agent.History{Folder: "sessions", Recognises: isTranscript, Read: readHistory},
 	}
 }

@@ -56,7 +56,7 @@ var Agent = &agent.Agent{
 // Setup is that of Copilot CLI.
 func Setup() agent.Setup {
 	return agent.Setup{
-		Form: form, Inspect: hookfile.Inspector(hooksFile, form, obstacles),
+		Form: form, Inspect: hookfile.Inspector(hooksFile, form.Read, obstacles),
 		History: &agent.History{Folder: sessionsFolder, Recognises: isTranscript, Read: readHistory},
 	}
 }

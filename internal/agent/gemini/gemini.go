@@ -50,7 +50,7 @@ var Agent = &agent.Agent{
 // Setup is that of Gemini CLI.
 func Setup() agent.Setup {
 	return agent.Setup{
-		Form: form, Inspect: hookfile.Inspector(settingsFile, form, obstacles),
+		Form: form, Inspect: hookfile.Inspector(settingsFile, form.Read, obstacles),
 		History: &agent.History{Folder: "tmp", Recognises: isTranscript, Read: readHistory},
 	}
 }

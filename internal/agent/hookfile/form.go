@@ -3,7 +3,6 @@ package hookfile
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -96,14 +95,9 @@ type Wired struct {
 // NamesShim reports whether a file's text may have a hook of ours.
 func NamesShim(text []byte) bool { return bytes.Contains(text, []byte(ShimName)) }
 
-// Readable is a form that can also say how far a file's text has our hooks.
-type Readable interface {
-	agent.Form
-	Read(text []byte) (Wired, error)
-}
-
 // Inspector returns the Setup's Inspect for an agent whose hooks are in one file, below its own folder.
-func Inspector(file string, form Readable, obstacles func(agent.Site) agent.Obstacles) func(agent.Site) agent.Wiring {
+// Read says how far that file's text has our hooks.
+func Inspector(file string, read func([]byte) (Wired, error), obstacles func(agent.Site) agent.Obstacles) func(agent.Site) agent.Wiring {
 	return func(site agent.Site) agent.Wiring {
 		entries, _ := os.ReadDir(site.Dir)
 		path := filepath.Join(site.Dir, file)
@@ -112,26 +106,20 @@ func Inspector(file string, form Readable, obstacles func(agent.Site) agent.Obst
 		if !wiring.Expected {
 			return wiring
 		}
-		wired, err := form.Read(text)
+		wired, err := read(text)
+		gate := agent.Gate{File: path, Command: wired.Shim}
 		if err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
-			wiring.Faults.Add(err.Error(), "Mend the file.")
-		} else {
-			wiring.Faults, wiring.Obstacles = wired.faults(), obstacles(site)
+			gate.Err = fmt.Errorf("%s: %w", path, err)
+			wiring.Obstacles.Add(gate.Err.Error(), "Mend the file.")
+		} else if len(wired.Missing) > 0 || len(wired.Shim) == 0 {
+			wiring.Obstacles.Add("no Guardrails hook runs for every "+strings.Join(wired.Missing, ", "), "")
+		} else if _, err := exec.LookPath(wired.Shim[0]); err != nil {
+			wiring.Obstacles.Add(wired.Shim[0]+", which its hooks name, is missing or not executable", "")
 		}
-		if err == nil && len(wired.Shim) == 0 {
-			err = errors.New(path + " has no hook of ours")
+		if err == nil {
+			wiring.Obstacles = append(wiring.Obstacles, obstacles(site)...)
 		}
-		wiring.Timeout, wiring.Gates = wired.Timeout, []agent.Gate{{File: path, Command: wired.Shim, Err: err}}
+		wiring.Timeout, wiring.Gates = wired.Timeout, []agent.Gate{gate}
 		return wiring
 	}
-}
-
-func (w Wired) faults() agent.Obstacles {
-	if len(w.Missing) > 0 || len(w.Shim) == 0 {
-		return agent.Obstacles{{Cause: "no Guardrails hook runs for every " + strings.Join(w.Missing, ", ")}}
-	} else if _, err := exec.LookPath(w.Shim[0]); err != nil {
-		return agent.Obstacles{{Cause: w.Shim[0] + ", which its hooks name, is missing or not executable"}}
-	}
-	return nil
 }

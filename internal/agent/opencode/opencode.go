@@ -51,7 +51,7 @@ var Agent = &agent.Agent{
 
 // Setup is that of OpenCode.
 func Setup() agent.Setup {
-	return agent.Setup{Form: plugin{}, Inspect: hookfile.Inspector(pluginFile, plugin{}, obstacles)}
+	return agent.Setup{Form: plugin{}, Inspect: hookfile.Inspector(pluginFile, plugin{}.Read, obstacles)}
 }
 
 func obstacles(site agent.Site) agent.Obstacles {

@@ -172,7 +172,7 @@ func (i *installer) advise(ctx context.Context, plans []install.Plan, bin string
 	settings, isPaused := installation.Config, !installation.PausedUntil().IsZero()
 	isProtected := health.Protected(settings.Problems, isPaused)
 	for _, plan := range plans {
-		obstacles := installation.StandingOf(ctx, plan.Target).Causes
+		obstacles := installation.StandingOf(ctx, plan.Target).Obstacles
 		for _, obstacle := range obstacles {
 			i.printf("%s is not protected yet: %s. %s\n", plan.Title, clean(obstacle.Cause), clean(obstacle.Step))
 		}

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardrails/detectors"
-	"guardrails/internal/agent/agents"
 	"guardrails/internal/config"
 	"guardrails/internal/ctl/replay"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/text/textutil"
 )
 
@@ -32,12 +32,13 @@ func (a *app) replay() *cobra.Command {
 		Long:    "Runs transcripts, by default your own history, through the rules and detectors. It changes nothing and uses no network.",
 		Example: "  guardrailsctl replay\n  guardrailsctl replay --json ~/.claude/projects/-home-me-shop",
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			histories := replay.Histories(a.environment, a.dirs.Home)
 			if len(paths) == 0 {
-				paths = replay.Histories(a.environment, a.dirs.Home)
+				// The slash leads through a symlink.
+				paths = slices.DeleteFunc(slices.Clone(histories), func(folder string) bool { return !files.Exists(folder + "/") })
 			}
 			if len(paths) == 0 {
-				history := replay.HistoryOf(agents.Default(), a.environment, a.dirs.Home)
-				fmt.Fprintf(os.Stderr, "There is no history in %s yet. You can name transcripts or folders of them.\n", a.short(history))
+				fmt.Fprintf(os.Stderr, "There is no history in %s yet. You can name transcripts or folders of them.\n", a.short(histories[0]))
 			}
 			transcripts, err := replay.Transcripts(paths)
 			if err != nil {

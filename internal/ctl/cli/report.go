@@ -81,8 +81,8 @@ func (a *app) activityReport() *cobra.Command {
 func (a *app) warnOfBrokenHooks(ctx context.Context) (warned bool) {
 	installation := a.installation()
 	for _, target := range a.targets() {
-		if s := installation.StandingOf(ctx, target); s.Expected && len(s.Causes) > 0 {
-			warn(s.Title + " is NOT protected, so its work may be missing here: " + s.Causes[0].Cause + ". Run guardrailsctl doctor.")
+		if s := installation.StandingOf(ctx, target); s.Expected && len(s.Obstacles) > 0 {
+			warn(s.Title + " is NOT protected, so its work may be missing here: " + s.Obstacles[0].Cause + ". Run guardrailsctl doctor.")
 			warned = true
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"guardrails/internal/agent"
 	"guardrails/internal/agent/hookfile"
 	"guardrails/internal/ctl/install"
+	"guardrails/internal/fs/files"
 	"guardrails/internal/git/project"
 	"guardrails/internal/health"
 	"guardrails/internal/text/textutil"
@@ -21,8 +22,7 @@ import (
 type Standing struct {
 	install.Target
 	agent.Wiring
-	// Causes say why it would not run our hooks. The last ofProgram of them were reported by its own program.
-	Causes    agent.Obstacles
+	// ofProgram counts the last Obstacles, which the agent's own program reported.
 	ofProgram int
 }
 
@@ -42,31 +42,30 @@ func (in *Installation) Standings(ctx context.Context) []Standing {
 func (in *Installation) StandingOf(ctx context.Context, target install.Target) Standing {
 	s := Standing{Target: target, Wiring: target.Inspect()}
 	s.Found, s.Site.UseCache = s.Found || s.IsOnPath(), !in.isExamining
-	s.Causes = slices.Concat(s.Faults, s.Obstacles)
 	if budget := float64(in.Config.Budget); s.Timeout > 0 && s.Timeout <= budget {
 		const format = "the hook's timeout of %g s is not above the budget of %g s, and a hook that times out lets the call through"
-		s.Causes.Add(fmt.Sprintf(format, s.Timeout, budget), "")
+		s.Obstacles.Add(fmt.Sprintf(format, s.Timeout, budget), "")
 	}
 	for _, gate := range s.Gates {
 		if len(gate.Command) > 0 && filepath.IsAbs(gate.Command[0]) && filepath.Base(gate.Command[0]) == hookfile.ShimName {
-			if err := install.CheckBeside(project.Machine{}.Real(gate.Command[0]), "guardrailsd"); err != nil && len(s.Faults) == 0 {
-				s.Causes.Add(err.Error(), "")
+			if err := install.CheckBeside(project.Machine{}.Real(gate.Command[0]), "guardrailsd"); err != nil && files.Exists(gate.Command[0]) {
+				s.Obstacles.Add(err.Error(), "")
 			}
 		}
 	}
 	if s.Setup.Consult != nil && len(s.Gates) > 0 {
 		answers := s.Setup.Consult(ctx, s.Site)
-		s.Causes, s.ofProgram = append(s.Causes, answers...), len(answers)
+		s.Obstacles, s.ofProgram = append(s.Obstacles, answers...), len(answers)
 	}
 	return s
 }
 
-// Problems are the causes of an expected agent. They name it, unless it is the default one.
+// Problems are the obstacles of an expected agent. They name it, unless it is the default one.
 func (s *Standing) Problems() (problems []*pb.Problem) {
 	if !s.Expected {
 		return nil
 	}
-	for _, o := range s.Causes {
+	for _, o := range s.Obstacles {
 		o.Step = cmp.Or(o.Step, "Run "+s.InstallCommand()+".")
 		if !s.IsDefault() {
 			o.Cause = s.Title + " is not protected: " + o.Cause

@@ -31,6 +31,8 @@ func (t Target) Probe(ctx context.Context, gate agent.Gate, environment map[stri
 func (t Target) probe(ctx context.Context, gate agent.Gate, environment map[string]string, dir string) error {
 	if gate.Err != nil {
 		return gate.Err
+	} else if len(gate.Command) == 0 {
+		return errors.New(gate.File + " has no hook of ours")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -63,5 +65,5 @@ func (t Target) Gate() agent.Gate {
 			return gate
 		}
 	}
-	return agent.Gate{Err: errors.New(t.Path() + " has no hook of ours")}
+	return agent.Gate{File: t.Path()}
 }

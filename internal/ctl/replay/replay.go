@@ -177,21 +177,12 @@ func authorOf(start []byte) *agent.Agent {
 	return agents.Default()
 }
 
-// HistoryOf is the folder in which an agent keeps its transcripts.
-func HistoryOf(known *agent.Agent, environment map[string]string, home string) string {
-	return filepath.Join(known.Dir(environment, home), agents.SetupOf(known).History.Folder)
-}
-
-// Histories lists the folders in which the agents keep their transcripts, if they exist.
+// Histories lists the folders in which the agents would keep their transcripts, the default agent's first.
 func Histories(environment map[string]string, home string) []string {
 	var folders []string
 	for _, known := range agents.All() {
-		if agents.SetupOf(known).History == nil {
-			continue
-		}
-		folder := HistoryOf(known, environment, home)
-		if _, err := os.Stat(folder); err == nil {
-			folders = append(folders, folder)
+		if history := agents.SetupOf(known).History; history != nil {
+			folders = append(folders, filepath.Join(known.Dir(environment, home), history.Folder))
 		}
 	}
 	return folders
