@@ -121,7 +121,7 @@ func TestCommitsAndPushesOfAMakeTargetAreReported(t *testing.T) {
 	if got := ship("not yet\n"); got != "" {
 		t.Errorf("the first step failed, but the report has: %s", got)
 	}
-	const want = "Ship it, {Target:origin main Forced:false Failed:false}"
+	const want = "Ship it, {Target:origin main Forced:false Failed:false Unconfirmed:false}"
 	if got := ship("ready\n"); got != want {
 		t.Errorf("the report has %q, want %q", got, want)
 	}
