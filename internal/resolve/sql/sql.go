@@ -7,6 +7,7 @@ import (
 
 	"github.com/DataDog/go-sqllexer"
 
+	"guardrails/internal/text/phrase"
 	"guardrails/internal/text/textutil"
 )
 
@@ -56,9 +57,16 @@ type Step struct {
 // It leaves out what is rolled back, and what erases only tables that the text itself has created.
 func Read(text string, dialect Dialect) []Step {
 	r := reader{dialect: dialect, created: map[string]bool{}}
-	r.read(strings.ReplaceAll(textutil.WithoutColours(textutil.Decode(text)), "\x00", " "), 1)
+	text = strings.ReplaceAll(textutil.WithoutColours(textutil.Decode(text)), "\x00", " ")
+	if dialect == MySQL {
+		text = versionedDrop().ReplaceAllString(text, "$1")
+	}
+	r.read(text, 1)
 	return r.steps
 }
+
+// versionedDrop fits a comment that MySQL runs. mysqldump writes its DROP DATABASE in one.
+var versionedDrop = phrase.Lazy(`/\*!\d*( DROP [^*]*)\*/`)
 
 type reader struct {
 	dialect Dialect
