@@ -228,5 +228,5 @@ func (a *Assessor) findWorktree(ctx context.Context, dir string) (main, named st
 
 func (a *Assessor) isCopy(name, original string) bool {
 	content, err := a.world.ReadFile(original, maxComparedLength)
-	return err == nil && name != original && !a.differs(name, git.BlobID("", content))
+	return err == nil && len(content) <= maxComparedLength && name != original && !a.differs(name, git.BlobID("", content))
 }

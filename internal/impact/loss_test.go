@@ -45,6 +45,7 @@ func TestWorkThatGitDiscards(t *testing.T) {
 		{"git switch -qc next; echo 1 >c; git add c; git commit -qm C; git switch -q main; echo mine >c", "git reset --hard next", "c"},
 		{"git worktree add -q side; echo A=1 >side/.env", "git worktree remove side", "side/.env"},
 		{"git worktree add -q side; echo A=1 | tee .env >side/.env", "git worktree remove side", ""},
+		{"git worktree add -q side; head -c 17000000 /dev/zero | tee data >side/data; echo 1 >>side/data", "git worktree remove side", "side/data"},
 	})
 }
 
