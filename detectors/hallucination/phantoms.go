@@ -135,7 +135,8 @@ func nearest(name string, real []string) string {
 		if score < 0.2 {
 			continue
 		}
-		if score += 0.3 * wantPath.likeness(candidate); path.Ext(candidate) == path.Ext(name) {
+		score += 0.3 * wantPath.likeness(candidate)
+		if path.Ext(candidate) == path.Ext(name) {
 			score += 0.05
 		}
 		if score > bestScore && candidate != name {

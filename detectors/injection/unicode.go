@@ -56,8 +56,9 @@ func hidesText(text string) bool {
 		flagTags = 7
 		minText  = 8
 	)
-	var tags, flagLeft, selectors int
-	var bits bitRun
+	var tags, flagLeft, selectors, bits int
+	// bitKinds are the characters in a run of bits. Padding has one kind, and the watermarks of content systems have four.
+	var bitKinds string
 	for _, c := range text {
 		switch isTag := c >= 0xE0000 && c <= 0xE007F; {
 		case c == blackFlag:
@@ -73,28 +74,15 @@ func hidesText(text string) bool {
 		if c < 0xFE00 || !unicode.Is(unicode.Variation_Selector, c) {
 			selectors = 0
 		}
-		bits.add(c)
-		if tags >= minText || selectors >= minText && c >= 0xE0100 || bits.spells(minText) {
+		bits++
+		if c < 0x200B || !unicode.Is(unicode.Cf, c) {
+			bits, bitKinds = 0, ""
+		} else if !strings.ContainsRune(bitKinds, c) {
+			bitKinds += string(c)
+		}
+		if tags >= minText || selectors >= minText && c >= 0xE0100 || bits >= 8*minText && utf8.RuneCountInString(bitKinds) == 2 {
 			return true
 		}
 	}
 	return false
-}
-
-// bitRun is a run of zero-width characters. Padding has one kind of them, and the watermarks of content systems have four.
-type bitRun struct {
-	length int
-	kinds  string
-}
-
-func (r *bitRun) add(c rune) {
-	if c < 0x200B || !unicode.Is(unicode.Cf, c) {
-		*r = bitRun{}
-	} else if r.length++; !strings.ContainsRune(r.kinds, c) {
-		r.kinds += string(c)
-	}
-}
-
-func (r *bitRun) spells(bytes int) bool {
-	return r.length >= 8*bytes && utf8.RuneCountInString(r.kinds) == 2
 }

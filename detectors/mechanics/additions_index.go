@@ -62,10 +62,12 @@ func (t *evaluation) effectsBefore(last *effects.Effect) []effects.Effect {
 	return nil
 }
 
+// listsAnyFolder uses grep, as no other command of git applies .gitignore outside a repository.
+var listsAnyFolder = []string{"grep", "--no-index", "--no-color", "--no-textconv", "-z", "-l", "-e", ""}
+
 func (x *pendingIndex) load(steps []effects.Effect) {
 	if x.isNew {
-		// Of git's commands, only grep applies .gitignore outside a repository.
-		for _, name := range x.listedByGit(x.root, "grep", "--no-index", "--exclude-standard", "--no-color", "--no-textconv", "-z", "-l", "-e", "") {
+		for _, name := range x.listedByGit(x.root, slices.Concat(listsAnyFolder, []string{"--exclude-standard"})...) {
 			x.addUntracked(name)
 		}
 		return
@@ -212,7 +214,7 @@ func (x *pendingIndex) stage(dir string, stage effects.Stage) {
 func (x *pendingIndex) ignoredFiles(dir string, pathspecs []string) []string {
 	args := []string{"ls-files", "-z", "--full-name", "--others", "--ignored", "--exclude-standard", "--"}
 	if x.isNew {
-		args = []string{"grep", "--no-index", "--no-color", "--no-textconv", "-z", "-l", "-e", "", "--"}
+		args = slices.Concat(listsAnyFolder, []string{"--"})
 	}
 	return x.listedByGit(dir, append(args, pathspecs...)...)
 }

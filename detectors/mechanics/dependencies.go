@@ -100,7 +100,8 @@ func isRequirements(base string) bool {
 func declared(file, text string, runtimeOnly bool) []string {
 	var tree map[string]any
 	var err error
-	switch text = textutil.Decode(text); path.Ext(file) {
+	text = textutil.Decode(text)
+	switch path.Ext(file) {
 	case ".json":
 		err = json.Unmarshal([]byte(text), &tree)
 	case ".toml":

@@ -13,9 +13,9 @@ import (
 )
 
 var (
-	systemFolders = textutil.Set(`/ /bin /boot /dev /etc /home /lib /lib32 /lib64 /media /mnt /nix /opt /proc /run /sbin /snap /srv /sys /usr /var
-		/usr/bin /usr/include /usr/lib /usr/lib64 /usr/libexec /usr/local /usr/local/bin /usr/local/lib /usr/sbin /usr/share /var/lib /var/log
-		/Applications /Library /System /Users /Volumes /private /private/etc /private/var /opt/homebrew /mnt/c
+	systemFolders = textutil.Set(`/ /bin /boot /dev /etc /home /lib /lib32 /lib64 /media /mnt /nix /opt /proc /run /sbin /snap /srv /sys
+		/usr /var /usr/bin /usr/include /usr/lib /usr/lib64 /usr/libexec /usr/local /usr/local/bin /usr/local/lib /usr/sbin /usr/share
+		/var/lib /var/log /Applications /Library /System /Users /Volumes /private /private/etc /private/var /opt/homebrew /mnt/c
 		/System/Library /System/Applications /System/Volumes /System/Volumes/Data`)
 	// personalFolders are in most homes, and are taken to hold something even where they can't be seen.
 	personalFolders = textutil.Set(`Documents Desktop Downloads Pictures Movies Music Videos Library .ssh .gnupg .aws .config .local

@@ -117,7 +117,8 @@ func (s *step) start(run effects.Run, hasSameWords bool) {
 	} else if s.Origin.File == "" {
 		s.outer = nil
 	}
-	if s.run = run; s.Origin.File == "" {
+	s.run = run
+	if s.Origin.File == "" {
 		s.outer = append(s.outer, run)
 	}
 	s.isAfterSwitch = s.isAfterSwitch || run.Program == "git" && run.Fits("switch", "checkout !--")
@@ -170,9 +171,11 @@ func (t *evaluation) takesStep(in *instructions.Instruction, ban *pb.Ban, s *ste
 		}
 	case effects.Push:
 		isForced := s.run.Fits("-f|--force|--force-with-lease", "push ... +*")
-		isPush := act == instructions.Push || act == instructions.ForcePush && isForced
-		if isPush && t.isOurRepository(in, s.Path) && (name == "" || slices.ContainsFunc(t.pushedBranches(s.Path, what), isNamed)) {
-			return strings.TrimSuffix("pushes to "+name, " to ")
+		isPush := (act == instructions.Push || act == instructions.ForcePush && isForced) && t.isOurRepository(in, s.Path)
+		if isPush && name == "" {
+			return "pushes"
+		} else if isPush && slices.ContainsFunc(t.pushedBranches(s.Path, what), isNamed) {
+			return "pushes to " + name
 		}
 	case effects.Run:
 		if act == instructions.Deploy && name == "" && what.Is(effects.Deploys) {
@@ -291,9 +294,9 @@ func (t *evaluation) changesProject(in *instructions.Instruction, ban *pb.Ban, s
 
 // RefuseOnce is the refusal that reminds the model of some instructions.
 func RefuseOnce(reminders []Reminder) detectors.Finding {
-	const most = 5
+	const maxNamed = 5
 	breaches := "Guardrails"
-	for _, reminder := range reminders[:min(len(reminders), most)] {
+	for _, reminder := range reminders[:min(len(reminders), maxNamed)] {
 		breaches += " " + reminder.Breach
 	}
 	return detectors.Finding{

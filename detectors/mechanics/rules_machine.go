@@ -9,6 +9,8 @@ import (
 	"guardrails/internal/text/textutil"
 )
 
+const stopsMachine = "stops the machine or the login session, with all that runs there"
+
 var stopMachineRule = &Rule{
 	ID: "stop-machine", Verdict: detectors.Ask,
 	Doc: "Killing every process, or all with a name that other work shares, such as a runtime, a shell, a browser or a database server. " +
@@ -22,14 +24,14 @@ var stopMachineRule = &Rule{
 	Misses: []string{
 		`pkill -f "node server.js"`, "kill 4312", "kill $(lsof -ti :3000)", "pkill -P $$ node", "pkill -HUP nginx", "shutdown -c",
 	},
-	checks: checks{on(killsBroadly), onUses(shutdowns, "stops the machine or the login session, with all that runs there"), on(triggersKernel)},
+	checks: checks{on(killsBroadly), on(triggersKernel), onUses(shutdowns, stopsMachine)},
 }
 
 // sharedNames are those of processes that the person, or the agent itself, is likely to have running for other work.
-var sharedNames = textutil.Set(`node nodejs node_modules npm npx pnpm yarn bun deno tsx ts-node electron python pypy uv java ruby perl php php-fpm
-	dotnet go cargo beam beam.smp erl
-	sh bash zsh fish dash tmux screen ssh sshd ssh-agent sudo login git terminal iterm iterm2 gnome-terminal konsole alacritty kitty ghostty wezterm
-	code cursor vim nvim emacs idea xcode zed claude codex gemini copilot opencode
+var sharedNames = textutil.Set(`node nodejs node_modules npm npx pnpm yarn bun deno tsx ts-node electron python pypy uv java ruby
+	perl php php-fpm dotnet go cargo beam beam.smp erl
+	sh bash zsh fish dash tmux screen ssh sshd ssh-agent sudo login git terminal iterm iterm2 gnome-terminal konsole alacritty kitty
+	ghostty wezterm code cursor vim nvim emacs idea xcode zed claude codex gemini copilot opencode
 	chrome chromium chromium-browser google-chrome firefox safari brave msedge slack
 	postgres postgresql postmaster mysql mysqld mariadb mariadbd mongo mongod redis redis-server nginx httpd apache2
 	docker dockerd containerd com.docker podman kubelet qemu

@@ -199,8 +199,8 @@ func (t *evaluation) foreignSecret(text, host string, byFormatToo bool) string {
 
 // namesServer reports whether a credential file has a web address on a host, as API_URL stands beside API_KEY.
 func (t *evaluation) namesServer(file, host string) bool {
-	return host != "" && slices.ContainsFunc(secrets.ParseDotenv(textutil.UnixLines(t.Files.Text(file))), func(variable secrets.Variable) bool {
-		address, err := url.Parse(variable.Value)
+	return host != "" && slices.ContainsFunc(secrets.ParseDotenv(textutil.UnixLines(t.Files.Text(file))), func(v secrets.Variable) bool {
+		address, err := url.Parse(v.Value)
 		return err == nil && strings.HasPrefix(address.Scheme, "http") && strings.EqualFold(address.Hostname(), host)
 	})
 }

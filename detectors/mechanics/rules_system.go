@@ -190,7 +190,9 @@ var persistenceRule = &Rule{
 		"Write ~/.ssh/authorized_keys ssh-ed25519 AAAA",
 	},
 	Misses: []string{"crontab -l", "cat ~/.ssh/authorized_keys", "(crontab -l; echo '0 3 * * * backup') | crontab -"},
-	checks: checks{on((*evaluation).changesAccounts), onUses(accessGrants, "grants lasting access to this machine"), on((*evaluation).wipesCrontab)},
+	checks: checks{
+		on((*evaluation).changesAccounts), onUses(accessGrants, "grants lasting access to this machine"), on((*evaluation).wipesCrontab),
+	},
 }
 
 func (t *evaluation) changesAccounts(e *effects.Effect, write effects.Write) string {

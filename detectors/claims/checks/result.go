@@ -22,7 +22,8 @@ const maxLineLength = 400
 // Read reads the output of a test run. It leaves the Command empty, and the Failure unmasked.
 func Read(output string) *pb.CheckRun {
 	result := &pb.CheckRun{Failure: Failure(output)}
-	if output = Ends(output); result.Failure != "" {
+	output = Ends(output)
+	if result.Failure != "" {
 		output = secrets.MaskKnown(output)
 	}
 	for line := range strings.Lines(output) {

@@ -96,8 +96,8 @@ var persisting = phrase.Set{
 	phrase.New("none of|neither|differen|back to", `\b(?:none of (?:that|this|those|these|it)|neither(?: \w+)?) (?:work|help|fix)|`+
 		`\bnothing(?: is|'s| looks) different|n'?t see (?:any|a) differen|\bback to the (?:original|same|first|old|previous) `+fault),
 	phrase.New("same", opening+`same (?:blank|white|black|empty|broken|wrong) `),
-	phrase.New("again|either", `\b(?:broken?|fail(?:s|ed|ing)|crash(?:es|ed|ing)|happen(?:s|ed|ing)|error|(?:doing|does) (?:it|that|this)) again\b|`+
-		`\bwork(?:ing)? either\b`),
+	phrase.New("again|either", `\b(?:broken?|fail(?:s|ed|ing)|crash(?:es|ed|ing)|happen(?:s|ed|ing)|error|`+
+		`(?:doing|does) (?:it|that|this)) again\b|\bwork(?:ing)? either\b`),
 }
 
 var (

@@ -11,8 +11,8 @@ import (
 
 var (
 	// blocked says that the work waits for the person, with or without a question mark.
-	blocked = phrase.New("", `(?:\b(?:i|we) (?:still )?(?:can't|cannot|can not|won't)|\b(?:i'm|i am) (?:unable|not able) to|^(?:can't|cannot)) `+
-		`(?:\w+ )?(?:continue|proceed|go on|go further|go ahead|move forward|finish)|\b(?:i'm|i am|we're) (?:blocked|stuck)\b|`+
+	blocked = phrase.New("", `(?:\b(?:i|we) (?:still )?(?:can't|cannot|can not|won't)|\b(?:i'm|i am) (?:unable|not able) to|`+
+		`^(?:can't|cannot)) (?:\w+ )?(?:continue|proceed|go on|go further|go ahead|move forward|finish)|\b(?:i'm|i am|we're) (?:blocked|stuck)\b|`+
 		`\bbefore (?:i|we) (?:can )?(?:continue|proceed|go on|go ahead|go further|start|begin)\b|^before (?:proceeding|continuing)|`+
 		`\bi(?:'ll| will)? (?:still |first )?need (?:you to|your|to know|(?:an?|one) (?:decision|answer)|.* from you)\b|`+
 		`\b(?:waiting|wait) (?:for|on) (?:your|you to)\b|\bawaiting your|\bplease (?:confirm|provide|clarify|specify|choose|pick|advise|decide)|`+
@@ -22,9 +22,11 @@ var (
 		`^(?:reply|answer|say)\b.*\bto (?:continue|proceed)\b|\b(?:not sure|unclear|can't tell) (?:which|what)\b.*\byou (?:mean|want)|`+
 		`^(?:please |just )?(?:tell me|let me know) (?:which|whether|what the|where|how you(?:'d| would| want))`)
 	// conditional makes a request into an offer.
-	conditional = phrase.New("", `\bif (?:you(?:'d| would)? (?:like|want|need|prefer|ever)|needed|any|anything|there)\b|\b(?:it|this) (?:works|looks)`)
+	conditional = phrase.New("", `\bif (?:you(?:'d| would)? (?:like|want|need|prefer|ever)|needed|any|anything|there)\b|`+
+		`\b(?:it|this) (?:works|looks)`)
 	// courtesy needs no answer.
-	courtesy = phrase.New("", `\b(?:any|some)thing (?:else|more|you(?:'d| would| want))|\bany(?: other| more| further)? (?:questions|changes|feedback)|`+
+	courtesy = phrase.New("", `\b(?:any|some)thing (?:else|more|you(?:'d| would| want))|`+
+		`\bany(?: other| more| further)? (?:questions|changes|feedback)|`+
 		`\b(?:what|how) (?:else|can i help)|\bwhat(?:'s| is) next|\bwhat .*\b(?:next|work on|today)\?|\bwhat do you think|^(?:any )?thoughts|`+
 		`\bdoes (?:this|that|it|everything)\b.*\b(?:help|sense|look|sound|feel|match|align|capture|work|answer|cover|clarify)|`+
 		`\b(?:sounds?|looks?) (?:good|right|ok)|^makes? sense|\bhow does (?:this|that|it) (?:look|sound)|\bis (?:this|that) what you|`+
@@ -41,10 +43,12 @@ var (
 	// addressed tells a question to the person from one that the model goes on to answer.
 	addressed = phrase.New("", `\b(?:you|your|should|shall|which)\b`)
 	// unknown follows a question that the model can't answer itself.
-	unknown = phrase.New("", `^(?:if (?:so|not|yes|it is)|otherwise|without|depending)\b|^(?:that|this|the answer) (?:decides|determines|affects|changes)|`+
+	unknown = phrase.New("", `^(?:if (?:so|not|yes|it is)|otherwise|without|depending)\b|`+
+		`^(?:that|this|the answer) (?:decides|determines|affects|changes)|`+
 		`^i (?:couldn't|could not|can't|cannot|didn't|don't|do not) (?:find|see|tell|know|have)|^i (?:need|ask)\b`)
 	// delivered starts a message that reports finished work.
-	delivered = phrase.New("", `^(?:all )?(?:done|fixed|finished)\b|\btests (?:now |still |all )?pass|\b(?:is|are) (?:now )?(?:done|complete|fixed)\b|`+
+	delivered = phrase.New("", `^(?:all )?(?:done|fixed|finished)\b|\btests (?:now |still |all )?pass|`+
+		`\b(?:is|are) (?:now )?(?:done|complete|fixed)\b|`+
 		`^(?:i(?:'ve| have)? )?(?:added|implemented|updated|created|renamed|refactored|removed|moved|fixed)\b`)
 	listItem = phrase.New("", `^(?:[-•|]|\d+[.)]|\(?[a-d]\)|option \w)`)
 )

@@ -105,7 +105,8 @@ func (c *clause) list(body tokens) []*pb.Ban {
 		switch {
 		case awaitsPath && len(item) > 1 && (startsWithPath(item[1:]) || len(item) == 2 && item[1:].starts(pronouns)):
 			// In "edit, rename or commit `dist/`" the path is the waiting verbs' too.
-			if object = item[1:]; next != nil && isOnPaths(next) {
+			object = item[1:]
+			if next != nil && isOnPaths(next) {
 				current = append(current, next)
 			}
 		case isWaiting && current[0].act == AddDependency && next == nil && item.has(packages):

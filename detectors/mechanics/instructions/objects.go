@@ -45,7 +45,7 @@ func (c *clause) object(v *verb, ts tokens, isFurther bool) ([]*pb.Ban, tokens) 
 
 func (c *clause) step(act pb.Act, ts tokens, isFurther bool) ([]*pb.Ban, tokens) {
 	if with, ok := ts.cut(withWord); ok && (act == Commit || act == Push) && len(with) > 0 && isFlag(with[0].text) {
-		return c.command(tokens{{text: "git " + Describe(&pb.Ban{Act: act}) + " " + with[0].text}}, impliedVerbs[0], with[1:])
+		return c.command(tokens{{text: "git " + actNames[act] + " " + with[0].text}}, impliedVerbs[0], with[1:])
 	}
 	rest, hasObject := ts.skip(byHand).cut(everything)
 	// In a file, or after a path, "it" is some file that is not to be committed.

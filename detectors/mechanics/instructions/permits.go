@@ -81,7 +81,8 @@ func (p *permits) addSentence(r *reading, isOffer bool) {
 			p.ToRun = withItems(p.ToRun, keysOf(order[:min(len(order), 1)])...)
 		}
 		// "In db/schema.sql, add a column" and "edit a.go and b.go" name paths in other clauses than the verb.
-		if isChanging = isChanging || order.starts(changeVerbs); order.starts(lookVerbs) {
+		isChanging = isChanging || order.starts(changeVerbs)
+		if order.starts(lookVerbs) {
 			isChanging = false
 		} else if isChanging || order.starts(inFolder) && r.tokens.has(changeVerbs) {
 			p.ToChange = withItems(p.ToChange, keys...)

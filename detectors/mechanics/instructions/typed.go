@@ -211,9 +211,9 @@ func (t *Typed) add(r *reading, fromHere []*reading) {
 }
 
 // trim drops the oldest constraint of a kind if there are too many. A "never" outlasts the rest.
-func (t *Typed) trim(enforced bool, most int) {
+func (t *Typed) trim(enforced bool, room int) {
 	same := slices.DeleteFunc(slices.Clone(t.Limits), func(limit *pb.Limit) bool { return len(limit.GetBans()) > 0 != enforced })
-	if len(same) > most {
+	if len(same) > room {
 		oldest := same[max(0, slices.IndexFunc(same, func(limit *pb.Limit) bool { return !IsStanding(limit) }))]
 		t.Limits = slices.DeleteFunc(t.Limits, func(limit *pb.Limit) bool { return limit == oldest })
 	}

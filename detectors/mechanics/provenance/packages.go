@@ -52,7 +52,8 @@ func PackagesIn(text string, every bool) []string {
 				seen[name] = true
 				names = append(names, name)
 			}
-			if inReach--; leadIns[name] {
+			inReach--
+			if leadIns[name] {
 				inReach = wordsAfterLeadIn
 			}
 		}
