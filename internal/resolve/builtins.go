@@ -191,10 +191,6 @@ func (sh *shell) assignments(words []string) []string {
 	return words
 }
 
-func exportWords(c *call) {
-	c.assignments(c.Operands)
-}
-
 func evalWords(c *call) string {
 	return c.eval(strings.Join(withoutDashes(c.words), " "), c.stdin)
 }

@@ -74,13 +74,13 @@ func (sh *shell) EmitOn(name string, extent effects.Target, what effects.What) {
 	// A trailing slash reaches through a symlink.
 	through := strings.HasSuffix(name, "/") || strings.HasSuffix(name, "/.")
 	for _, full := range sh.paths(name) {
-		e := effects.Effect{What: what, Target: extent}
 		full = sh.unalias(full, through || !deletes || sh.files[full] == moved)
 		if found := sh.HolesIn(full); len(found) > 0 && found[0].Listing != nil && found[0].Listing.IsAt(full) {
-			sh.emitListed(found[0].Listing, full, e)
+			sh.emitListed(found[0].Listing, full, what)
 			continue
 		}
-		sh.describe(&e.Target, full)
+		e := effects.Effect{What: what, Target: sh.targetAt(full)}
+		e.Recursive, e.Filter = extent.Recursive, extent.Filter
 		if through && deletes && !sh.remote && !e.Glob {
 			e.Path = sh.place.Files.Real(e.Path)
 		}
@@ -109,13 +109,11 @@ func (sh *shell) hasLiteralBrackets(full string) bool {
 	return sh.place.Files.Exists(full[:bracket] + rest)
 }
 
-// describe sets a target's path from one that may have holes.
-func (sh *shell) describe(e *effects.Target, full string) {
+// targetAt is the target at a path that may have holes.
+func (sh *shell) targetAt(full string) effects.Target {
 	unknowns := sh.HolesIn(full)
 	if len(unknowns) == 0 {
-		e.Path = full
-		e.Glob = sh.isGlob(full)
-		return
+		return effects.Target{Path: full, Glob: sh.isGlob(full)}
 	}
 	// A fresh name matches no file that is there now.
 	filled := func(unknown string) string {
@@ -126,7 +124,7 @@ func (sh *shell) describe(e *effects.Target, full string) {
 			return unknown
 		})
 	}
-	e.Path = filled("*")
+	e := effects.Target{Path: filled("*")}
 	if !path.IsAbs(full) {
 		_, rest, _ := strings.Cut(e.Path, "/")
 		e.Path = path.Join(effects.Elsewhere, rest)
@@ -139,6 +137,7 @@ func (sh *shell) describe(e *effects.Target, full string) {
 	if first := unknowns[0]; !first.Unset && !path.IsAbs(full) && strings.Trim(e.AtWorst, "/*.") != "" {
 		e.AtWorst = ""
 	}
+	return e
 }
 
 // moved is the content of a path that something was moved to. Its alias says what.
@@ -157,8 +156,7 @@ func (sh *shell) readPath(full string) string {
 	if h := sh.Only(full); h != nil && h.Listing != nil && !h.Listing.Bare {
 		return sh.readListed(h.Listing)
 	}
-	e := effects.Effect{What: effects.Read{}}
-	sh.describe(&e.Target, sh.unalias(full, true))
+	e := effects.Effect{What: effects.Read{}, Target: sh.targetAt(sh.unalias(full, true))}
 	sh.record(e)
 	contents := holes.Hole{Label: "the contents of " + e.Path, File: e.Path, Remote: sh.remote, Taint: sh.TaintOf(sh.files[full])}
 	if secret := sh.credentialAt(e.Path, e.Unknown == ""); secret != "" {
@@ -213,9 +211,7 @@ func (sh *shell) ReadTree(name string) string {
 		}
 		// A search of the whole home, or of more, is for something else.
 		if !pathutil.Inside(sh.home, full) {
-			var target effects.Target
-			sh.describe(&target, full)
-			content += sh.readCopies(target.Path, true)
+			content += sh.readCopies(sh.targetAt(full).Path, true)
 		}
 		if secrets.IsCredentialFolder(full, sh.home) && !sh.isPlainGlob(full+"/*") {
 			content += sh.NewHole(holes.Hole{Label: full, Taint: holes.Taint{Secret: sh.short(full), Form: holes.WholeFile}})

@@ -14,8 +14,8 @@ import (
 )
 
 // emitListed records an effect on a path that holds one of the listed names.
-func (sh *shell) emitListed(l *holes.Listing, full string, e effects.Effect) {
-	if l.Empty && effects.Is[effects.Delete](&e) {
+func (sh *shell) emitListed(l *holes.Listing, full string, what effects.What) {
+	if _, deletes := what.(effects.Delete); deletes && l.Empty {
 		return
 	}
 	filter := l.Filter
@@ -25,9 +25,9 @@ func (sh *shell) emitListed(l *holes.Listing, full string, e effects.Effect) {
 	if _, size := utf8.DecodeRuneInString(full); len(full) > size {
 		filter = effects.Filter{Names: []string{path.Base(sh.AsGlob(full))}}
 	}
-	e.Recursive, e.Filter = true, &filter
 	for _, root := range l.Roots {
-		sh.describe(&e.Target, root)
+		e := effects.Effect{What: what, Target: sh.targetAt(root)}
+		e.Recursive, e.Filter = true, &filter
 		sh.record(e)
 		sh.deleteRemoteData(&e)
 	}

@@ -18,7 +18,7 @@ func (c *call) runHeldCommands() {
 			continue
 		}
 		for name := range strings.FieldsSeq(h.Variables) {
-			c.runHeld(h, name, strings.Join(c.vars.get(name).all(), " "))
+			c.runHeld(h, name, strings.Join(c.ValuesOf(name), " "))
 		}
 		given := programs.Parse(h.Commands+" "+h.Settings+" "+h.Others, c.words, false)
 		// What git config stores is run by the next call of git, where it can't be seen.

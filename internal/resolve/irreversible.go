@@ -99,7 +99,7 @@ func isRemoteDatabase(address string) bool {
 // setting returns a variable that the command has set, or "".
 func (sh *shell) setting(names ...string) string {
 	for _, name := range names {
-		if values := sh.vars.get(name).all(); len(values) > 0 {
+		if values := sh.ValuesOf(name); len(values) > 0 {
 			return sh.Display(values[0])
 		}
 	}

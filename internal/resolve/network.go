@@ -287,15 +287,6 @@ func (c *call) gitHub() {
 	}
 }
 
-// openInBrowser is a program that hands a URL to the person's browser.
-func openInBrowser(c *call) {
-	for _, word := range c.Operands {
-		if effects.IsWebAddress(word) {
-			c.Request(word)
-		}
-	}
-}
-
 func browse(c *call) string {
 	c.Request(c.LastOperand())
 	return c.download(c.LastOperand())

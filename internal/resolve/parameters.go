@@ -3,6 +3,7 @@ package resolve
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -106,7 +107,7 @@ func (sh *shell) elements(p *syntax.ParamExp) []string {
 	} else if n, err := strconv.Atoi(index); err == nil && n >= 0 && n < len(values) {
 		return values[n : n+1]
 	}
-	return []string{sh.Either(append([]string(nil), values...)...)}
+	return []string{sh.Either(slices.Clone(values)...)}
 }
 
 func (sh *shell) number(expression syntax.ArithmExpr) (int, bool) {

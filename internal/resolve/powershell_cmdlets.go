@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"guardrails/internal/effects"
+	"guardrails/internal/resolve/programs"
 	"guardrails/internal/text/textutil"
 )
 
@@ -45,8 +46,8 @@ func (sh *shell) cmdlet(words []string, stdin string) string {
 
 // parameters are the arguments of a cmdlet.
 type parameters struct {
-	// named has a pair of name and value for each parameter. A switch has no value.
-	named    [][2]string
+	// named are the parameters. A switch has no value.
+	named    []programs.Option
 	operands []string
 }
 
@@ -73,19 +74,19 @@ func parseParameters(words []string) parameters {
 			i++
 			value = words[i]
 		}
-		p.named = append(p.named, [2]string{name, value})
+		p.named = append(p.named, programs.Option{Name: name, Value: value})
 	}
 	return p
 }
 
 func (p parameters) has(name string) bool {
-	return slices.ContainsFunc(p.named, func(pair [2]string) bool { return abbreviates(pair[0], name) && pair[1] != "$false" })
+	return slices.ContainsFunc(p.named, func(o programs.Option) bool { return abbreviates(o.Name, name) && o.Value != "$false" })
 }
 
 func (p parameters) value(names ...string) string {
-	for _, pair := range p.named {
-		if slices.ContainsFunc(names, func(name string) bool { return abbreviates(pair[0], name) }) && pair[1] != "" {
-			return pair[1]
+	for _, o := range p.named {
+		if slices.ContainsFunc(names, func(name string) bool { return abbreviates(o.Name, name) }) && o.Value != "" {
+			return o.Value
 		}
 	}
 	return ""
@@ -113,7 +114,7 @@ func (sh *shell) removeItem(p parameters, stdin string) {
 		paths = strings.Split(strings.TrimSpace(stdin), "\n")
 	}
 	// Outside Windows, rm is the native program.
-	recursive := p.has("-recurse") || slices.ContainsFunc(p.named, func(pair [2]string) bool { return nativeRecursive[pair[0]] })
+	recursive := p.has("-recurse") || slices.ContainsFunc(p.named, func(o programs.Option) bool { return nativeRecursive[o.Name] })
 	glob := p.value("-filter", "-include")
 	switch {
 	case recursive && glob != "":

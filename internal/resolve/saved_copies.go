@@ -56,9 +56,7 @@ func ownCommand(c *call) string {
 	switch c.Operand(0) {
 	case "show":
 		for _, full := range c.paths(c.Operand(2)) {
-			var target effects.Target
-			c.describe(&target, full)
-			out += c.readVersion(c.place.Files.Real(target.Path))
+			out += c.readVersion(c.place.Files.Real(c.targetAt(full).Path))
 		}
 	case "diff":
 		out += outputOfEach(c.filesInDiff(), c.readVersion)

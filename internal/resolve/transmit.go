@@ -108,6 +108,15 @@ func (sh *shell) Request(url string) {
 	sh.transmit(url, host+rest, effects.Transmit{})
 }
 
+// requestAll sends each of some words that is a URL.
+func (sh *shell) requestAll(words []string) {
+	for _, word := range words {
+		if effects.IsWebAddress(word) {
+			sh.Request(word)
+		}
+	}
+}
+
 // leak records the secrets in data that goes out. One secret is being used, not leaked, when it goes to this
 // machine, to a host that a variable names, or to the service that it is named after.
 func (sh *shell) leak(address, data string) {
@@ -171,11 +180,7 @@ func (sh *shell) receive(stream string) {
 // fetchTool is an agent's own tool for the web. Its target is a URL, a query, or a prompt with URLs in it.
 func (sh *shell) fetchTool(target string) {
 	words := strings.Fields(target)
-	for _, word := range words {
-		if effects.IsWebAddress(word) {
-			sh.Request(word)
-		}
-	}
+	sh.requestAll(words)
 	if len(words) != 1 || !effects.IsWebAddress(words[0]) {
 		sh.Send("", target)
 	}

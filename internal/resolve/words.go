@@ -32,22 +32,27 @@ func (s *splitter) end() {
 	s.current, s.open = s.current[:0], false
 }
 
-// split adds the value of an unquoted expansion.
-func (s *splitter) split(value string) {
+// addAll adds the values of an expansion, which are split at blanks unless it is quoted.
+func (s *splitter) addAll(values []string, quoted bool) {
 	if s.whole {
-		s.add(value)
+		s.add(strings.Join(values, " "))
 		return
 	}
-	for value != "" {
-		at := strings.IndexAny(value, " \t\n")
-		if at < 0 {
-			s.add(value)
-			return
-		} else if at > 0 {
-			s.add(value[:at])
+	for i, value := range values {
+		if i > 0 {
+			s.end()
 		}
-		s.end()
-		value = value[at+1:]
+		if quoted {
+			s.add(value)
+			continue
+		}
+		for at := range len(value) {
+			if strings.IndexByte(" \t\n", value[at]) >= 0 {
+				s.end()
+			} else {
+				s.add(value[at : at+1])
+			}
+		}
 	}
 }
 
@@ -164,21 +169,6 @@ func (sh *shell) spreadLists(value string) string {
 func isBraceRest(part syntax.WordPart) bool {
 	_, ok := part.(*syntax.Lit)
 	return ok
-}
-
-func (s *splitter) addAll(values []string, quoted bool) {
-	for i, value := range values {
-		if i > 0 && s.whole {
-			s.add(" ")
-		} else if i > 0 {
-			s.end()
-		}
-		if quoted {
-			s.add(value)
-		} else {
-			s.split(value)
-		}
-	}
 }
 
 func (sh *shell) substitute(part syntax.WordPart) string {

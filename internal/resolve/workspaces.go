@@ -74,20 +74,15 @@ func (sh *shell) matchingBelow(glob string) []string {
 // workspaces returns the packages that some filters select. With no filter that is all of them.
 func (sh *shell) workspaces(filters []string) []workspace {
 	root, patterns := sh.workspaceRoot()
+	isExclusion := func(filter string) bool { return strings.HasPrefix(filter, "!") }
+	inclusions := orDefault(slices.DeleteFunc(slices.Clone(filters), isExclusion), "")
 	var selected []workspace
 	for _, dir := range sh.workspaceFolders(root, patterns) {
 		sh.Steps += holes.StepsPerFile
 		w := workspace{dir, tasks.ManifestOf(sh.ContentsOf(dir + "/package.json"))}
-		isIncluded := !slices.ContainsFunc(filters, func(filter string) bool { return !strings.HasPrefix(filter, "!") })
-		isExcluded := false
-		for _, filter := range filters {
-			if negated, ok := strings.CutPrefix(filter, "!"); ok {
-				isExcluded = isExcluded || w.matches(negated, sh.dir)
-			} else {
-				isIncluded = isIncluded || w.matches(filter, sh.dir)
-			}
-		}
-		if isIncluded && !isExcluded {
+		includes := func(filter string) bool { return w.matches(filter, sh.dir) }
+		excludes := func(filter string) bool { return isExclusion(filter) && includes(filter[1:]) }
+		if slices.ContainsFunc(inclusions, includes) && !slices.ContainsFunc(filters, excludes) {
 			selected = append(selected, w)
 		}
 	}
