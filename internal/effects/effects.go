@@ -1,7 +1,11 @@
 // Package effects describes what a tool call does. Resolvers produce effects; impact, rules and detectors read them.
 package effects
 
-import "strings"
+import (
+	"strings"
+
+	"guardrails/internal/secrets"
+)
 
 // Effect is one thing that a call would do.
 type Effect struct {
@@ -85,4 +89,33 @@ func Paths(all []Effect) []string {
 		}
 	}
 	return paths
+}
+
+// Excerpt is secrets.Excerpt for a part of a call with these effects. It also masks the call's Secrets,
+// wherever they stand in the text, as in P=word; mysql -p"$P".
+func Excerpt(all []Effect, text string, limit int) string {
+	return secrets.ExcerptWithout(Secrets(all), text, limit)
+}
+
+// Secrets are the values that a call treats as secret: it hands them to a program as a password, writes them
+// to a credential file, keeps them in a secret's variable, or logs in with them.
+func Secrets(all []Effect) []string {
+	var values []string
+	for i := range all {
+		switch what := all[i].What.(type) {
+		case Run:
+			values = append(values, secrets.Given(what.Program, what.Args, what.Input)...)
+		case Write:
+			values = append(values, secrets.Written(all[i].Path, what.Content+what.Program)...)
+		case SetVariable:
+			if secrets.IsSecret(what.Name, what.Value) {
+				values = append(values, secrets.Among(what.Value)...)
+			}
+		case Transmit:
+			if what.Login {
+				values = append(values, secrets.Among(what.Text)...)
+			}
+		}
+	}
+	return values
 }

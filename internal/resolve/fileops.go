@@ -106,20 +106,6 @@ func copyFiles(c *call) {
 	}
 }
 
-// copiedOut reveals a credential of the home that is put where no rule would know it for one.
-func (sh *shell) copiedOut(source, target, content string) {
-	from, to := sh.Absolute(source), sh.Absolute(target)
-	isPrivate := func(name string) bool {
-		return strings.HasPrefix(name, sh.home+"/.") || strings.HasPrefix(name, sh.home+"/Library/")
-	}
-	if !isPrivate(from) || path.Dir(from) == path.Dir(to) || strings.HasPrefix(from, sh.place.Root+"/") {
-		return
-	}
-	if t := sh.TaintOf(content); t.Form == holes.WholeFile && !isPrivate(to) {
-		sh.Emit(effects.Reveal{Secret: sh.Display(t.Secret + " by copying it to " + sh.short(to))})
-	}
-}
-
 func move(c *call) {
 	sources, targets := c.placements()
 	for i, source := range sources {

@@ -168,39 +168,6 @@ func (sh *shell) readPath(full string) string {
 	return sh.NewHole(contents) + sh.readCopies(e.Path, e.Unknown != "" && strings.Contains(e.Path, "/guardrails/"))
 }
 
-// taintCopy marks the contents of a file into which an earlier call has put a credential.
-func (sh *shell) taintCopy(contents *holes.Hole) {
-	held := sh.copyIn(contents.File)
-	if held.File == "" {
-		return
-	}
-	contents.Secret, contents.Form, contents.Path = sh.short(held.File)+" (in "+sh.short(contents.File)+")", holes.WholeFile, held.File
-	if held.Packed {
-		contents.Form = holes.PackedFile
-	}
-}
-
-// credentialAt names the credential that a path is, leads to or matches.
-func (sh *shell) credentialAt(name string, lookOnDisk bool) string {
-	if secrets.IsCredentialFile(name, sh.home) && !sh.isPlainGlob(name) {
-		return name
-	} else if sh.remote || !lookOnDisk {
-		return ""
-	}
-	matches := []string{name}
-	if pathutil.IsGlob(name) && !strings.Contains(name, "**") {
-		matches = sh.place.Files.Glob(name)
-	}
-	for _, match := range matches {
-		real := sh.place.Files.Real(match)
-		isCredential := secrets.IsCredentialFile(real, sh.home) || secrets.IsCredentialFile(match, sh.home)
-		if (real != name || match != name) && isCredential || secrets.IsLoginFile(real, sh.place.Files.Text) {
-			return real
-		}
-	}
-	return ""
-}
-
 // ReadTree returns what a file, or a folder with all in it, holds.
 func (sh *shell) ReadTree(name string) string {
 	content := sh.Read(name)

@@ -164,3 +164,27 @@ func fd(c *call) string {
 	}
 	return c.forEach(command, "{}", []string{c.listed(roots, found)})
 }
+
+// namesHere is what `for name in *` gives. Away from the user's files it is a glob only in the working folder,
+// so that "$target/$name", as in an installer, is not taken for every file of the target.
+func (sh *shell) namesHere() string {
+	dirs := sh.Variants(sh.dir)
+	isOurs := func(dir string) bool { return pathutil.Inside(dir, sh.home) || pathutil.Inside(dir, sh.place.Root) }
+	if sh.remote || slices.ContainsFunc(dirs, isOurs) {
+		return "*"
+	}
+	return sh.NewHole(holes.Hole{Label: "*", Harmless: true, GlobIn: append(dirs, sh.dir)})
+}
+
+// restoreGlob puts the * back where a name from namesHere stands in its own folder.
+func (sh *shell) restoreGlob(full string) string {
+	for rest := full; rest != ""; {
+		before, h, after := sh.CutAtHole(rest)
+		start := full[:len(full)-len(rest)+len(before)]
+		if h != nil && h.GlobIn != nil && slices.Contains(h.GlobIn, path.Dir(start+"*")) {
+			return start + "*" + after
+		}
+		rest = after
+	}
+	return full
+}
