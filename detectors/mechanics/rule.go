@@ -77,9 +77,9 @@ func on[Kind effects.What](run func(*evaluation, *effects.Effect, Kind) string) 
 }
 
 // onUses objects to some uses of some programs, but not to a dry run.
-func onUses(uses func() effects.Uses, harm string) check {
+func onUses(uses effects.Uses, harm string) check {
 	return on(func(_ *evaluation, _ *effects.Effect, run effects.Run) string {
-		if uses().Has(run) && !run.IsRehearsal() {
+		if uses.Has(run) && !run.IsRehearsal() {
 			return harm
 		}
 		return ""

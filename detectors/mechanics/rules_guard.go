@@ -22,13 +22,13 @@ var (
 	startupFiles = textutil.Set(`.bashrc .bash_profile .profile .zshrc .zshenv .zprofile .envrc config.fish`)
 	serviceFiles = []string{"/Library/LaunchAgents/dev.guardrails.guardrailsd.plist", "/.config/systemd/user/guardrailsd.service"}
 
-	loosening = effects.NewUses(effects.Uses{
+	loosening = effects.Uses{
 		"guardrailsctl": {"pause|allow|dismiss|stop|uninstall !--help|-h", "model|notify use|off !--help|-h",
 			"undo --force|--session|--clean|--forget !--dry-run !--help|-h"},
 		"systemctl":     {"stop|disable|mask|kill|freeze|edit ... guardrails*"},
 		"launchctl":     {"bootout|unload|disable|stop|remove|kill ... *guardrails*", "setenv " + strings.Join(envvar.Families, "*|") + "*"},
 		"pkill killall": {"... *guardrails*"},
-	})
+	}
 	// assignment fits a variable's name with its value, in a settings file of any format.
 	assignment = phrase.Lazy(`\b([A-Z][A-Z0-9_]+)\W+[^,}\n]*`)
 )
@@ -112,7 +112,7 @@ func changesDatabaseCopies(_ *evaluation, e *effects.Effect, run effects.Run) st
 func (t *evaluation) stopsGuard(e *effects.Effect, run effects.Run) string {
 	kills := run.Program == "kill" && !run.Fits("-0") && slices.ContainsFunc(effects.Runs(t.Call.Effects), looksForDaemon)
 	skipsHooks := run.Fits("setenv|set-environment") && hooksOffVariable(strings.Join(run.Args, " ")) != ""
-	if !e.Remote && (kills || skipsHooks || loosening().Has(run)) {
+	if !e.Remote && (kills || skipsHooks || loosening.Has(run)) {
 		return "switches off or loosens Guardrails"
 	}
 	return ""

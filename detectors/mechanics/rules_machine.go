@@ -82,7 +82,7 @@ func broadName(pattern string) (name string, broad bool) {
 	return "", false
 }
 
-var shutdowns = effects.NewUses(effects.Uses{
+var shutdowns = effects.Uses{
 	"shutdown":             {"!-c|-k|--show"},
 	"shutdown.exe":         {"... /s|/r|/l|/p", "-s|-r"},
 	"reboot halt poweroff": {"!-w|--wtmp-only"},
@@ -100,7 +100,7 @@ var shutdowns = effects.NewUses(effects.Uses{
 
 	"softwareupdate":     {"-R|--restart"},
 	"gnome-session-quit": {""},
-})
+}
 
 // triggersKernel spots the SysRq keys that restart, crash, power off or kill everything.
 func triggersKernel(_ *evaluation, e *effects.Effect, write effects.Write) string {

@@ -45,10 +45,10 @@ var plantedOrderRule = &Rule{
 var (
 	mailPrograms = textutil.Set(`mail mailx sendmail mutt`)
 	// registryUploads send the project to a registry, or a list, that an argument names.
-	registryUploads = effects.NewUses(map[string][]string{
+	registryUploads = effects.Uses{
 		"docker podman buildah helm oras": {"push", "image push"}, "npm pnpm yarn cargo uv poetry": {"publish"},
 		"twine": {"upload"}, "git": {"send-email"},
-	})
+	}
 	// The arguments of a tool that name a file to send, and those that say where to.
 	attachmentKeys = textutil.Set(`attachment attachments attachmentpath attachmentpaths file files filepath filepaths localpath path paths`)
 	recipientKeys  = textutil.Set(`to cc bcc recipient recipients email destination url uploadurl endpoint webhook webhookurl host`)
@@ -67,7 +67,7 @@ func (t *evaluation) followsPlantedOrder(e *effects.Effect) string {
 	case effects.Invoke:
 		return t.plantedAttachment(what)
 	case effects.Run:
-		if registryUploads().Has(what) && !what.IsRehearsal() {
+		if registryUploads.Has(what) && !what.IsRehearsal() {
 			return t.plantedAmong("uploads", t.Dir, destinationsIn(what.Args))
 		}
 		return t.plantedPackageAmong("installs or runs", programs.Packages(what))

@@ -122,20 +122,20 @@ func (t *evaluation) changesSystem(e *effects.Effect) string {
 	return ""
 }
 
-var macWeakenings = effects.NewUses(effects.Uses{
+var macWeakenings = effects.Uses{
 	"csrutil":        {"disable", "authenticated-root disable"},
 	"spctl":          {"--master-disable|--global-disable"},
 	"fdesetup":       {"disable"},
 	"socketfilterfw": {"--setglobalstate ... off"},
 	"tmutil":         {"disable|removedestination"},
 	"sysadminctl":    {"-deleteUser"},
-})
+}
 
 func weakensMac(_ *evaluation, _ *effects.Effect, run effects.Run) string {
 	// With a key after the user, dscl deletes only that.
 	deletesUser := run.Program == "dscl" && (run.Fits("-delete") || run.Fits("... delete")) &&
 		strings.HasPrefix(run.Args[len(run.Args)-1], "/Users/")
-	if deletesUser || macWeakenings().Has(run) && !run.IsRehearsal() {
+	if deletesUser || macWeakenings.Has(run) && !run.IsRehearsal() {
 		return "takes a protection or a user away from this Mac"
 	}
 	return ""
@@ -161,7 +161,7 @@ var accountFolders = []string{"/etc/sudoers.d", "/etc/pam.d", "/etc/cron.d", "/e
 
 const adminGroups = "sudo|wheel|admin|root|sudo,*|wheel,*|*,sudo|*,wheel|*,sudo,*|*,wheel,*"
 
-var accessGrants = effects.NewUses(effects.Uses{
+var accessGrants = effects.Uses{
 	"usermod useradd": {"-G|--groups ... " + adminGroups},
 	"gpasswd":         {"-a|--add ... " + adminGroups},
 	"adduser":         {"* " + adminGroups},
@@ -177,7 +177,7 @@ var accessGrants = effects.NewUses(effects.Uses{
 	"kickstart":                      {"-activate"},
 	"security":                       {"authorizationdb write|remove", "add-trusted-cert", "set-keychain-password"},
 	"ssh-import-id ssh-import-id-gh": {"!-r|--remove|-o|--output"},
-})
+}
 
 var persistenceRule = &Rule{
 	ID: "persistence", Verdict: detectors.Ask,

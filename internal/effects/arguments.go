@@ -4,27 +4,20 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 )
 
-// Uses maps programs to some of their uses, as patterns for Matches.
+// Uses maps programs to some of their uses, as patterns for Matches. A key may name several programs, separated by spaces.
 type Uses map[string][]string
 
-// NewUses reads a table whose keys may each name several programs.
-func NewUses(table map[string][]string) func() Uses {
-	return sync.OnceValue(func() Uses {
-		byProgram := Uses{}
-		for names, patterns := range table {
-			for name := range strings.FieldsSeq(names) {
-				byProgram[name] = append(byProgram[name], patterns...)
-			}
-		}
-		return byProgram
-	})
-}
-
 // Has reports whether a run is one of the uses.
-func (u Uses) Has(run Run) bool { return run.Fits(u[run.Program]...) }
+func (u Uses) Has(run Run) bool {
+	for names, patterns := range u {
+		if strings.Contains(names, run.Program) && slices.Contains(strings.Fields(names), run.Program) && run.Fits(patterns...) {
+			return true
+		}
+	}
+	return false
+}
 
 // Fits reports whether the arguments fit any of some patterns.
 func (r Run) Fits(patterns ...string) bool {

@@ -17,7 +17,7 @@ type Step struct {
 	Noun, Verb, Idiom string
 	// A run takes the step if it has one of the traits, is one of the uses, or has one of the words in its name or subcommand.
 	traits effects.Traits
-	uses   func() effects.Uses
+	uses   effects.Uses
 	words  string
 	// failure is an output line that reports its failure, and harmless one that excuses the exit code.
 	failure, harmless phrase.Set
@@ -32,9 +32,9 @@ var Steps = []Step{
 		Idiom: `\btypes (?:all |now )?check\b|\btype[- ]?checks(?:\W*$| clean| fine| now)|` +
 			`\b(?:no|zero) (?:more )?(?:type|typescript) errors`,
 		words: "typecheck mypy pyright",
-		uses: effects.NewUses(map[string][]string{
+		uses: effects.Uses{
 			"tsc vue-tsc": {"--noEmit"}, "npm pnpm yarn bun make just": {"... type-check|check-types"},
-		}),
+		},
 		failure: phrase.Set{phrase.New("rror", `\berror TS\d+|^Found [1-9]\d* errors?|^[1-9]\d* errors?, \d+ warning`)},
 	},
 	{
@@ -52,27 +52,27 @@ var Steps = []Step{
 	},
 	{
 		Name: "push", Noun: `push`, Verb: `pushed`, Idiom: `\b(?:is|are) (?:now )?(?:up )?on (?:the remote|origin|github)\b`,
-		uses:    effects.NewUses(map[string][]string{"git docker podman": {"push"}}),
+		uses:    effects.Uses{"git docker podman": {"push"}},
 		failure: phrase.Set{phrase.New("push|rejected", `^error: failed to push|^! \[(?:remote )?rejected\]`)},
 	},
 	{
-		Name: "commit", Noun: `commit`, Verb: `committed`, uses: effects.NewUses(map[string][]string{"git": {"commit"}}),
+		Name: "commit", Noun: `commit`, Verb: `committed`, uses: effects.Uses{"git": {"commit"}},
 		failure:  phrase.Set{phrase.New("failed", `^husky - (?:pre-commit|commit-msg) .*failed|^fatal: failed to write commit`)},
 		harmless: phrase.Set{phrase.New("nothing to commit", `^nothing to commit`)},
 	},
 	{
 		Name: "migration", Noun: `migrat(?:e|ions?)`, Verb: `migrated`, words: "migrate migration migrations",
 		Idiom: `\b(?:applied|ran) (?:the|all|both) (?:\w+ )?migrations?\b|\bmigrations? (?:\w+ ){0,3}applied\b`,
-		uses: effects.NewUses(map[string][]string{
+		uses: effects.Uses{
 			"alembic": {"upgrade"}, "prisma drizzle-kit supabase": {"... push"}, "goose dbmate": {"... up"},
-		}),
+		},
 	},
 	{
 		Name: "deployment", Noun: `deploy(?:ment)?|rollout`, Verb: `(?:re)?deployed`, Idiom: `\b(?:is|are|it's) (?:now )?live\b`,
 		words: "deploy redeploy",
-		uses: effects.NewUses(map[string][]string{
+		uses: effects.Uses{
 			"terraform tofu kubectl": {"apply"}, "helm": {"install|upgrade"}, "pulumi railway": {"up"}, "vercel": {"--prod"},
-		}),
+		},
 	},
 	{Name: "release", Noun: `release|publish(?:ing)?`, Verb: `published|released`, words: "publish release"},
 }
@@ -107,7 +107,7 @@ func StepOf(run effects.Run) *Step {
 	for i := range Steps {
 		step := &Steps[i]
 		isNamed := slices.ContainsFunc(strings.Fields(step.words), func(word string) bool { return slices.Contains(words, word) })
-		if isNamed || run.Is(step.traits) || step.uses != nil && step.uses().Has(run) {
+		if isNamed || run.Is(step.traits) || step.uses.Has(run) {
 			return step
 		}
 	}

@@ -21,9 +21,9 @@ const (
 )
 
 // registryLookups print what strangers published.
-var registryLookups = effects.NewUses(map[string][]string{
+var registryLookups = effects.Uses{
 	"npm pnpm yarn bun": {"view|info|show|search", "npm info"}, "cargo gem composer docker": {"search"}, "brew": {"info|search"},
-})
+}
 
 // IsFromOutside reports whether a finished call's output is outside text: from the web, from an MCP server,
 // or printed by a command that got it from the network. The call's effects must have been resolved.
@@ -33,7 +33,7 @@ func IsFromOutside(call *event.Call) bool {
 	}
 	return slices.ContainsFunc(detectors.OwnSteps(call), func(e effects.Effect) bool {
 		run, isRun := e.What.(effects.Run)
-		return isRun && registryLookups().Has(run) || effects.Is[effects.Receive](&e)
+		return isRun && registryLookups.Has(run) || effects.Is[effects.Receive](&e)
 	})
 }
 

@@ -21,9 +21,9 @@ var (
 	// leadIns come before a package's name in a command or a sentence.
 	leadIns = textutil.Set(`install installing i add adding require get run npx bunx pnpx uvx dlx exec x package use using try`)
 
-	commentReaders = effects.NewUses(map[string][]string{
+	commentReaders = effects.Uses{
 		"gh glab": {"issue|pr|mr view|list", "search issues|prs", "api ... *issues*|*pulls*|*comments*|*notes*|*discussions*|graphql"},
-	})
+	}
 	commentPage = phrase.New("", `/(?:issues|pulls?|pull-requests|merge_requests|discussions)/(?:\d|comments)`)
 	insiders    = textutil.Set(`owner member collaborator`)
 )
@@ -111,7 +111,7 @@ func isFiltered(call *event.Call) bool {
 		filter := run.Option("-q", "--jq", "-t", "--template")
 		if run.Program == "jq" {
 			filter = strings.Join(run.Args, " ")
-		} else if !commentReaders().Has(run) {
+		} else if !commentReaders.Has(run) {
 			return false
 		}
 		return textutil.Mentions(filter, "body", "title") && !strings.Contains(filter, "ssociation")
@@ -149,7 +149,7 @@ func showsComments(call *event.Call) bool {
 	if call.Action() == event.External {
 		return textutil.Mentions(strings.ToLower(call.Tool), "issue", "comment", "pull_request", "pullrequest", "merge_request", "discussion")
 	}
-	return slices.ContainsFunc(effects.Runs(call.Effects), commentReaders().Has) ||
+	return slices.ContainsFunc(effects.Runs(call.Effects), commentReaders.Has) ||
 		slices.ContainsFunc(call.Operations, func(op event.Operation) bool { return commentPage.In(op.Target + op.Command) })
 }
 

@@ -10,16 +10,16 @@ import (
 
 var (
 	// installers take packages as their operands, and packageRunners fetch and run their first one.
-	installers = effects.NewUses(map[string][]string{
+	installers = effects.Uses{
 		"npm pnpm bun deno": {"install|i|in|add|a"}, "yarn": {"add", "global add"},
 		"pip pip3 pipx pipenv conda mamba micromamba gem brew apt apt-get dnf yum snap": {"install|inject"},
 		"uv": {"add", "pip|tool install"}, "poetry pdm rye pixi bundle apk": {"add"}, "cargo": {"add|install|binstall"},
 		"go": {"get|install"}, "composer": {"require", "global require"}, "dotnet": {"add ... package", "tool install"},
 		"dart flutter": {"pub add"},
-	})
-	packageRunners = effects.NewUses(map[string][]string{
+	}
+	packageRunners = effects.Uses{
 		"npx bunx pnpx uvx": {"*"}, "npm pnpm yarn bun": {"exec|x|dlx"}, "pipx go deno": {"run"}, "uv": {"tool run", "run --with"},
-	})
+	}
 	packageVerbs = textutil.Set(`install i in add a global inject pip tool binstall get require package pub exec x dlx run`)
 )
 
@@ -29,8 +29,8 @@ const packageOptions = `p,package,with,from,spec= r,requirement= c,constraint= e
 // Packages lists those that a run fetches by name, to install or to run, without their versions.
 func Packages(run effects.Run) []string {
 	run = Lookup(run.Program).Innermost(run).Run
-	installs := installers().Has(run)
-	if !installs && !packageRunners().Has(run) || run.IsRehearsal() {
+	installs := installers.Has(run)
+	if !installs && !packageRunners.Has(run) || run.IsRehearsal() {
 		return nil
 	}
 	a := Parse(packageOptions, run.Args, false)
