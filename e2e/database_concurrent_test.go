@@ -104,7 +104,7 @@ func (w *databaseWorkspace) addWritingAfterDumps(client string) (id string, plan
 	name, dumper, file := byKind(w.server, "psql", "mariadb"), byKind(w.server, "pg_dump", "mariadb-dump"), w.Home.Home+"/plan"
 	// With no transaction since the dump before it, PostgreSQL's last one would be skipped.
 	isLast := byKind(w.server, `sql "SELECT txid_current(); SELECT application_name FROM pg_stat_activity" |
-		grep -q 'guardrails restore'`, `[[ "$*" = *--ignore-table* ]]`)
+		grep -q 'guardrails restore'`, `sql "SHOW TABLES" | grep -q _guardrails_new`)
 	w.succeeds("env", w.tools(map[string]string{
 		name: client + "\nexec " + name + ` "$@"`,
 		dumper: fmt.Sprintf(`sql() { env -i PATH="$PATH" %s <<<"$1"; }

@@ -92,18 +92,37 @@ func TestDatabaseOddValuesComeBack(t *testing.T) {
 	})
 }
 
-func TestDatabaseWithAnEmojiInAnEnumGetsNoFalseCopy(t *testing.T) {
+func TestDatabaseMembersDefaultsAndSignsComeBack(t *testing.T) {
 	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
-		w.app("SET NAMES utf8mb4; CREATE TABLE votes (kind ENUM('é', 'what?', '👍') CHARSET utf8mb4); INSERT INTO votes VALUES (1), (2)")
-		w.ctl("db", "add")
-		w.app("INSERT INTO votes VALUES (3)")
-		w.refuses(`"votes.kind" holds an emoji`, "db", "add")
+		// In this collation all emoji are equal. Row 0 has the ENUM's error value, which prints as its first member does.
+		w.app(`SET NAMES utf8mb4, sql_mode = ''; CREATE TABLE votes (id INT, size DOUBLE, weight FLOAT,
+				kind ENUM('', 'what?', '👍', 'it''s 😀\\', '🎉') COMMENT 'why?', marks SET('', '?', '👍', '🎉'),
+				mood VARCHAR(5) NOT NULL DEFAULT '?😀', plain VARCHAR(5) DEFAULT 'é?') COLLATE utf8mb4_general_ci;
+			INSERT INTO votes (id, size, weight, kind, marks) VALUES (0, -0e0, -0e0, 0, 1), (1, 0, 0, 1, 0), (2, 1, 1, 2, 2), (3, 1, 1, 4, 6)`)
+		const content = `SET sql_mode = ''; BEGIN; INSERT INTO votes (id, kind, marks) VALUES (4, 3, 4), (5, 5, 8);
+			SELECT *, kind + 0, marks + 0 FROM votes; ROLLBACK; SHOW CREATE TABLE votes`
+		before := w.app(content)
+		w.begin()
+		w.ctl("db", "restore", w.restoreID(w.program("app", "DROP TABLE votes").person), "--yes")
+		w.says(w.app(content), before)
+	})
+}
+
+func TestDatabaseAnyBytesComeBack(t *testing.T) {
+	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
+		// Each pair of bytes stands alone, and after the start of a character.
+		w.app(`CREATE TABLE pairs (alone VARBINARY(4), started BLOB, bits BIT(16), old TEXT CHARSET latin1);
+			INSERT INTO pairs SELECT CHAR(seq), CONCAT(x'f09f', CHAR(seq)), seq, CHAR(seq) FROM ` + w.series(65535))
+		const content = "SELECT COUNT(*), SUM(CRC32(CONCAT_WS(',', HEX(alone), HEX(started), bits + 0, HEX(old)))) FROM pairs"
+		before := w.app(content)
+		w.begin()
+		w.ctl("db", "restore", w.restoreID(w.program("app", "DROP TABLE pairs").person), "--yes")
+		w.says(w.app(content), before)
 	})
 }
 
 func TestDatabaseFloatsComeBackWithAllTheirDigits(t *testing.T) {
 	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
-		// Once the database has a FLOAT, the rows of all its tables are read in another way.
 		w.app(`CREATE TABLE kinds (code BINARY(2), name VARCHAR(20) CHARSET latin1 COMMENT ' GENERATED ALWAYS AS ', bits BIT(9), place POINT,
 				doc JSON, price DECIMAL(30, 10), size DOUBLE, born YEAR, seen TIMESTAMP(3) NULL, mood ENUM('0x1', 'it''s'), b BLOB, t TEXT);
 			INSERT INTO kinds VALUES (x'ff00', x'e927090a0d001a225c74', 257, POINT(1, 2), '{"é": "\\\\"}', 1.5, 1e300, 2020,

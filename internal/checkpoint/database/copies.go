@@ -188,7 +188,7 @@ func (d *Database) dump(
 	limit := min(d.limits.Project, d.limits.Store)
 	// With no source named, the rules guard the copy as they do a credential's.
 	held.Dump = d.store.SaveOutput(ctx, "", limit, func(out io.Writer) error {
-		err = pipe(ctx, c.dumpTo, func(in io.Reader) error { return c.count(io.TeeReader(in, out), counted) })
+		err = pipe(ctx, c.dumpOf(), func(in io.Reader) error { return c.count(io.TeeReader(in, out), counted) })
 		held.Digest = hex.EncodeToString(counted.digest.Sum(nil))
 		if err == nil && !counted.isWhole {
 			err = errors.New("the dump was cut short")
@@ -247,7 +247,7 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer, err := c.query(ctx, c.Name, c.markSQL)
+	mark, err := c.mark(ctx, c.Name)
 	if err = cmp.Or(err, c.checkTools(ctx, c)); err != nil {
 		return nil, err
 	}
@@ -256,7 +256,7 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 		return nil, err
 	}
 	defer unlock()
-	entry, _, err := d.refresh(ctx, c, c.markOf(answer), byPerson)
+	entry, _, err := d.refresh(ctx, c, mark, byPerson)
 	if err != nil {
 		return nil, err
 	}
@@ -266,6 +266,15 @@ func (d *Database) firstCopy(ctx context.Context) (*checkpoint.Entry, error) {
 		return nil, fmt.Errorf("the copy does not read back: %w", cmp.Or(err, errors.New("it differs from the dump")))
 	}
 	return entry, d.store.Sync(entry)
+}
+
+// mark changes with each write to the server. It is asked for through a database.
+func (c *conn) mark(ctx context.Context, through string) (string, error) {
+	answer, err := c.query(ctx, through, c.markSQL)
+	if err != nil {
+		return "", err
+	}
+	return c.markOf(answer), nil
 }
 
 // markOf includes the user, as another may have other rights.

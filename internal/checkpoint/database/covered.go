@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -120,13 +121,11 @@ func Add(ctx context.Context, state string, c Covered, limits checkpoint.Limits)
 }
 
 // searchPath leaves out the project's own folders, as the daemon runs what it finds with nobody watching.
-func searchPath(project string) (path string) {
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if filepath.IsAbs(dir) && (!pathutil.Inside(dir, project) || project == os.Getenv("HOME")) {
-			path += string(filepath.ListSeparator) + dir
-		}
-	}
-	return path[min(1, len(path)):]
+func searchPath(project string) string {
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
+		return !filepath.IsAbs(dir) || pathutil.Inside(dir, project) && project != os.Getenv("HOME")
+	})
+	return strings.Join(dirs, string(filepath.ListSeparator))
 }
 
 // login reads the password, and refuses if the variable no longer names the database that was added.

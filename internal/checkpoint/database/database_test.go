@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"guardrails/internal/checkpoint"
+	"guardrails/internal/effects"
 )
 
 func TestReadLogin(t *testing.T) {
@@ -74,10 +75,9 @@ func TestTheFileThatNamesTheDevelopmentDatabaseIsChosen(t *testing.T) {
 	}
 }
 
-// MySQL's own dump has all rows of an INSERT on one line, unlike MariaDB's.
 func TestRowsOfAMySQLDump(t *testing.T) {
 	const dump = "CREATE TABLE `a``b` (\n  `id` int\n) ENGINE=InnoDB;\n" +
-		"INSERT INTO `a``b` (`id`, `x`) VALUES (1,'),(\\''),(2,'\\\\'),(3,NULL);\n" +
+		"INSERT INTO `a``b` (`id`, `x`) VALUES\n(1,'),(\\''),\n(2,'\\\\'),\n(3,NULL);\n" +
 		"DELIMITER ;;\nINSERT INTO `a``b` VALUES (4);\nDELIMITER ;\n" +
 		"CREATE TABLE `_guardrails_new_0` (\n  `id` int\n);\n-- Dump completed\n"
 	counted := newTally(nil)
@@ -118,6 +118,24 @@ func TestOlderCopiesAreThinnedAndTheStoreKeepsWhatMatters(t *testing.T) {
 	for n, want := range map[int]bool{5: true, 25: false, 39: true} {
 		if db.store.Has(all[n].Database.Dump.ID) != want {
 			t.Errorf("copy %d in a full store: want kept = %v", n, want)
+		}
+	}
+}
+
+func TestTheDatabaseThatAClientIsAimedAt(t *testing.T) {
+	for command, want := range map[string]string{
+		"psql -h db -p6000 -U dev app -c SQL":       "app on db:6000",
+		"psql -Atc SQL --dbname=app":                "app on localhost:5432",
+		"psql -qc SQL app":                          "app on localhost:5432",
+		"psql -f reset.sql postgres://db:6000/app":  "app on db:6000",
+		"dropdb -e -f --if-exists app":              "app on localhost:5432",
+		"pg_restore -c -d app --data-only old.dump": "app on localhost:5432",
+		"mysql -v -u dev -p -P 3307 app -e SQL":     "app on localhost:3307",
+		"mysqladmin -f -psecret --host db drop app": "app on db:3306",
+	} {
+		words := strings.Fields(command)
+		if got := targetOfClient(effects.Run{Program: words[0], Args: words[1:]}, nil, nil); got.String() != want || !got.IsSure {
+			t.Errorf("%s: got %+v, want %s", command, got, want)
 		}
 	}
 }

@@ -20,7 +20,7 @@ func mysqlDialect() dialect {
 		lacks:        mysqlLacks,
 		blockedSQL:   "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting for%metadata lock'",
 		reach:        reachMySQL, count: readMySQL, restore: restoreMySQL, checkTools: func(context.Context, *conn) error { return nil },
-		dumpData: dumpMySQL,
+		dump: dumpMySQL,
 	}
 }
 
@@ -51,9 +51,8 @@ func reachMySQL(to login, isDumper bool) (args, variables []string) {
 	}
 	if isDumper {
 		// With loose-, a tool that lacks the option passes over it. With --force, it goes on after a broken view.
-		return append(args, "--single-transaction", "--routines", "--events", "--hex-blob", "--no-tablespaces", "--skip-dump-date",
-			"--skip-add-locks", "--skip-disable-keys", "--skip-add-drop-table", "--force",
-			"--loose-set-gtid-purged=OFF", "--loose-column-statistics=0", "--", to.Name), variables
+		return append(args, "--single-transaction", "--no-data", "--routines", "--events", "--no-tablespaces", "--skip-dump-date",
+			"--skip-add-drop-table", "--force", "--loose-set-gtid-purged=OFF", "--loose-column-statistics=0", "--", to.Name), variables
 	} else if to.Name != "" {
 		args = append(args, "--database="+to.Name)
 	}
@@ -61,58 +60,9 @@ func reachMySQL(to login, isDumper bool) (args, variables []string) {
 		"--connect-timeout=5"), variables
 }
 
-// dumpMySQL asks for the history of versioned tables only where the server can take it back, which is from MariaDB 10.11.
-func dumpMySQL(ctx context.Context, c *conn, out io.Writer, options, tables []string) error {
-	answer, err := c.query(ctx, c.Name, `/*M!101100 SELECT 'history' UNION */
-		SELECT DISTINCT 'inexact' FROM information_schema.columns WHERE table_schema = DATABASE()
-			AND (data_type = 'float' OR character_set_name NOT RLIKE '`+exactCharsets+`')
-		UNION SELECT 'unprintable' `+unprintableMembers)
-	if err == nil && slices.Contains(answer, "unprintable") {
-		err = checkMembers(ctx, c)
-	}
-	if err != nil {
-		return err
-	}
-	withHistory := slices.Contains(answer, "history")
-	if slices.Contains(answer, "inexact") {
-		schema := func(ctx context.Context, to io.Writer) error {
-			return runDumper(ctx, c, to, append(options, "--no-data"), tables)
-		}
-		return c.dumpWithExactRows(ctx, schema, withHistory, tables, out)
-	} else if withHistory {
-		options = append(options, "--loose-dump-history")
-	}
-	return runDumper(ctx, c, out, options, tables)
-}
-
-// unprintableMembers finds each ENUM and SET that may have an emoji, which the server prints as ? in a table's definition.
-const unprintableMembers = `FROM information_schema.columns WHERE table_schema = DATABASE()
-	AND data_type IN ('enum', 'set') AND column_type LIKE '%?%'`
-
-// checkMembers refuses a copy that would bring back such a value as an empty one.
-func checkMembers(ctx context.Context, c *conn) error {
-	columns, err := c.query(ctx, c.Name, "SELECT CONCAT(table_name, '\t', column_name) "+unprintableMembers)
-	if err != nil {
-		return err
-	}
-	for _, line := range columns {
-		table, column, _ := strings.Cut(line, "\t")
-		// In UTF-8, only a character of four bytes has a byte from F0 up.
-		const question = "SELECT 1 FROM %s WHERE HEX(CONVERT(%s USING utf8mb4)) RLIKE '^(..)*F' LIMIT 1"
-		if rows, err := c.query(ctx, c.Name, fmt.Sprintf(question, quoteMySQL(table), quoteMySQL(column))); err != nil {
-			return err
-		} else if len(rows) > 0 {
-			return fmt.Errorf("the ENUM or SET %q holds an emoji, which no dump can bring back; make it a VARCHAR", table+"."+column)
-		}
-	}
-	return nil
-}
-
-// isHarmless knows mysqldump's complaints of a view whose table has been dropped, and of a history that goes by transactions.
-// The rest of that dump is whole.
+// isHarmless knows mysqldump's complaint of a view whose table has been dropped. The rest of that dump is whole.
 func isHarmless(complaint string) bool {
-	return strings.Contains(complaint, "'SHOW FIELDS FROM `") && strings.HasSuffix(complaint, " (1356)") ||
-		strings.HasSuffix(complaint, " with transaction-precise history")
+	return strings.Contains(complaint, "'SHOW FIELDS FROM `") && strings.HasSuffix(complaint, " (1356)")
 }
 
 // mysqlPart is a CREATE TABLE or an INSERT, without its start up to the table's name. With no table it is any other line.
@@ -178,7 +128,10 @@ func readMySQL(dump io.Reader, into *tally) error {
 			into.startTable(part.table, columns)
 			into.isLive = into.isLive || !starts(options, " ENGINE=InnoDB")
 		case part.verb == insertRows && len(into.tables) > 0:
-			eachMySQLRow(part.text, func(row []byte) { into.addRow(row, ',') })
+			_, rows, _ := bytes.Cut(part.text, []byte(") VALUES\n"))
+			for row := range bytes.Lines(rows) {
+				into.addRow(bytes.Trim(row, "(),;\n"), ',')
+			}
 		case starts(part.text, "-- Dump completed"):
 			into.isWhole = true
 		}
@@ -186,23 +139,4 @@ func readMySQL(dump io.Reader, into *tally) error {
 		into.digest.Write(part.text)
 		return nil
 	})
-}
-
-func eachMySQLRow(insert []byte, visit func(row []byte)) {
-	if !starts(insert, "VALUES") {
-		_, insert, _ = bytes.Cut(insert, []byte("`) VALUES"))
-	}
-	first, inText := 0, false
-	for i := 0; i < len(insert); i++ {
-		switch sign := insert[i]; {
-		case sign == '\\':
-			i++
-		case sign == '\'':
-			inText = !inText
-		case sign == '(' && !inText:
-			first = i + 1
-		case sign == ')' && !inText:
-			visit(insert[first:i])
-		}
-	}
 }

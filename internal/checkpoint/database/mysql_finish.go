@@ -40,16 +40,18 @@ type swapRecord struct {
 	Drop     string            `json:"drop"`
 }
 
-func (r *swapRecord) write(dir string) error {
-	text, err := json.Marshal(r)
+func (d *Database) recordPath() string { return filepath.Join(d.dir(), recordFile) }
+
+func (d *Database) writeSwapRecord(record *swapRecord) error {
+	text, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
-	return files.Write(filepath.Join(dir, recordFile), 0o600, text)
+	return files.Write(d.recordPath(), 0o600, text)
 }
 
-func readSwapRecord(dir string) (record *swapRecord, err error) {
-	text, err := os.ReadFile(filepath.Join(dir, recordFile))
+func (d *Database) readSwapRecord() (record *swapRecord, err error) {
+	text, err := os.ReadFile(d.recordPath())
 	if err != nil {
 		return nil, err
 	}
@@ -57,13 +59,13 @@ func readSwapRecord(dir string) (record *swapRecord, err error) {
 	return record, json.Unmarshal(text, record)
 }
 
-func dropSwapRecord(dir string) { _ = os.Remove(filepath.Join(dir, recordFile)) }
+func (d *Database) dropSwapRecord() { _ = os.Remove(d.recordPath()) }
 
 // finish runs the script from its start, unless it has ended or the tables were never swapped.
-func (r *swapRecord) finish(ctx context.Context, c *conn, dir, staging string) (isSwapped bool, err error) {
-	marker, err := c.query(ctx, "", turn(staging)+"SELECT 1 FROM information_schema.tables WHERE table_name = '"+r.Marker+"'")
+func (r *swapRecord) finish(ctx context.Context, c *conn, d *Database) (isSwapped bool, err error) {
+	marker, err := c.query(ctx, "", d.turn()+"SELECT 1 FROM information_schema.tables WHERE table_name = '"+r.Marker+"'")
 	if err != nil || len(marker) == 0 {
-		output, _ := os.ReadFile(filepath.Join(dir, outputFile))
+		output, _ := os.ReadFile(filepath.Join(d.dir(), outputFile))
 		return bytes.Contains(output, []byte(r.Marker)), err
 	}
 	present, err := c.objects(ctx, r.Target, mysqlTableParts+mysqlObjects)
@@ -71,7 +73,7 @@ func (r *swapRecord) finish(ctx context.Context, c *conn, dir, staging string) (
 		return true, err
 	}
 	// What an earlier run has created goes first.
-	script := turn(staging) + mysqlSettings + "USE " + quoteMySQL(r.Target) + ";\n"
+	script := d.turn() + mysqlSettings + "USE " + quoteMySQL(r.Target) + ";\n"
 	triggers := triggersIn(r.Script)
 	for _, object := range present {
 		heading := strings.NewReplacer("FOREIGN KEY", "CONSTRAINT", "CHECK", "CONSTRAINT").Replace(object.kind) + " " + quoteMySQL(object.name)
@@ -79,7 +81,7 @@ func (r *swapRecord) finish(ctx context.Context, c *conn, dir, staging string) (
 			script += object.drop()
 		}
 	}
-	return true, c.runToEnd(context.WithoutCancel(ctx), dir, script+string(r.Script))
+	return true, c.runToEnd(context.WithoutCancel(ctx), d.dir(), script+string(r.Script))
 }
 
 // triggerHeading matches one as it was typed, up to its table. Its groups leave out the database, and the second is the trigger's name.
@@ -119,9 +121,7 @@ func (c *conn) runToEnd(ctx context.Context, dir, script string) error {
 	return c.run(cmd)
 }
 
-func (d *Database) wasCutShort() bool {
-	return files.Exists(filepath.Join(d.dir(), recordFile))
-}
+func (d *Database) wasCutShort() bool { return files.Exists(d.recordPath()) }
 
 // FinishRestore ends a restore that was cut short. If there is none, it connects to nothing.
 func (d *Database) FinishRestore(ctx context.Context) error {
@@ -143,11 +143,11 @@ func (d *Database) FinishRestore(ctx context.Context) error {
 // finishRestore needs the lock.
 func (d *Database) finishRestore(ctx context.Context, c *conn) error {
 	var isSwapped bool
-	record, err := readSwapRecord(d.dir())
+	record, err := d.readSwapRecord()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err == nil {
-		isSwapped, err = record.finish(ctx, c, d.dir(), d.staging())
+		isSwapped, err = record.finish(ctx, c, d)
 	}
 	if _, err := d.dropReplaced(ctx, c); err != nil {
 		return err
@@ -159,6 +159,6 @@ func (d *Database) finishRestore(ctx context.Context, c *conn) error {
 	if entry, err := Find(d.state, record.Copy); err == nil && isSwapped && record.Target == d.Name {
 		return d.noteRestored(entry)
 	}
-	dropSwapRecord(d.dir())
+	d.dropSwapRecord()
 	return nil
 }

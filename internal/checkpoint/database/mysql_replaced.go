@@ -19,19 +19,21 @@ var errUnsaved = errors.New("the tables that a restore replaced are kept as " + 
 // dropReplaced first saves the old tables, which have the writes that came between the last save and the swap.
 // MariaDB renames no table under a lock, so none could keep those out. The result is nil if nothing was left to save.
 func (d *Database) dropReplaced(ctx context.Context, c *conn) (late *checkpoint.Entry, err error) {
-	record, _ := readSwapRecord(d.dir())
+	record, _ := d.readSwapRecord()
 	if record == nil || len(record.Replaced) == 0 {
 		return nil, nil
 	}
 	old := slices.Sorted(maps.Keys(record.Replaced))
-	left, err := c.query(ctx, "", turn(d.staging())+fmt.Sprintf(`SELECT 1 FROM information_schema.tables
+	left, err := c.query(ctx, "", d.turn()+fmt.Sprintf(`SELECT 1 FROM information_schema.tables
 		WHERE table_schema = _utf8mb4 x'%x' AND table_name IN ('%s')`, record.Target, strings.Join(old, "', '")))
 	// If some have gone, the save was done or not needed.
 	if err == nil && len(left) == len(old) {
 		other := *c
 		// The database has the restored copy's options by now. Without any, a copy keeps those of the one before.
 		other.optionsSQL = "DO 0"
-		other.dumpTo = func(ctx context.Context, out io.Writer) error { return d.dumpReplaced(ctx, c, record, out) }
+		other.dump = func(ctx context.Context, _ *conn, out io.Writer, _ ...string) error {
+			return d.dumpReplaced(ctx, c, record, out)
+		}
 		late, err = d.save(ctx, &other, "")
 	}
 	if err != nil {
@@ -62,7 +64,7 @@ func (d *Database) dumpReplaced(ctx context.Context, c *conn, record *swapRecord
 		rest = []byte("-- Dump completed\n")
 	}
 	old := slices.Sorted(maps.Keys(record.Replaced))
-	err = eachPartOf(ctx, c.dumpWith(nil, old...), old, func(part mysqlPart) error {
+	err = eachPartOf(ctx, c.dumpOf(old...), old, func(part mysqlPart) error {
 		name := record.Replaced[part.table]
 		if part.table == "" {
 			return nil

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -15,8 +16,7 @@ import (
 // MySQL can't roll a change of schema back. So the tables are filled under other names, and one RENAME TABLE swaps them all.
 // Foreign keys, triggers, views and routines follow at once, from a script that is recorded first. See swapRecord.
 type mysqlRestore struct {
-	*conn
-	restoration
+	*restoration
 	// workplace is the database in which the tables are filled. It is the target itself if the user may create no other.
 	workplace string
 	tables    []string
@@ -34,26 +34,62 @@ const mysqlSettings = "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'NO_A
 
 func quoteMySQL(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
-func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
-	m := &mysqlRestore{conn: c, restoration: r, workplace: r.staging}
-	if definers, _ := c.query(ctx, r.target, mysqlProtected); len(definers) > 0 {
+func restoreMySQL(ctx context.Context, r *restoration) error {
+	err := loadMySQL(ctx, r)
+	if half, ok := errors.AsType[halfError](err); ok {
+		return rollBack(context.WithoutCancel(ctx), *r, half.error)
+	}
+	return err
+}
+
+// rollBack takes back a restore of which only the tables were accepted. With nothing saved, the restore had made the database.
+func rollBack(ctx context.Context, r restoration, cause error) (err error) {
+	if r.source = r.saved; !r.exists() {
+		_, err = r.query(ctx, "", "DROP DATABASE "+quoteMySQL(r.target))
+	} else if err = loadMySQL(ctx, &r); err == nil {
+		// The half-restored state was saved on the way. Later calls must not be compared with that.
+		_ = r.save(ctx)
+	}
+	if err != nil {
+		return unsureError{fmt.Errorf("%w: %w. It could not be taken back either: %w", errCutShort, cause, err)}
+	}
+	r.db.dropSwapRecord()
+	return fmt.Errorf("the server refused a part of the copy, so the restore was taken back: %w", cause)
+}
+
+// loadMySQL puts the source in the target's place, and then saves and drops the tables that it replaced.
+func loadMySQL(ctx context.Context, r *restoration) error {
+	err := (&mysqlRestore{restoration: r, workplace: r.db.staging()}).run(ctx)
+	if _, isHalf := errors.AsType[halfError](err); err != nil && !isHalf {
+		return err
+	}
+	late, lateErr := r.db.dropReplaced(context.WithoutCancel(ctx), r.conn)
+	if lateErr != nil {
+		return unsureError{fmt.Errorf("the tables are restored. The next prompt or guardrailsctl db tries the rest again: %w", lateErr)}
+	}
+	r.saved = cmp.Or(late, r.saved)
+	return err
+}
+
+func (m *mysqlRestore) run(ctx context.Context) error {
+	if definers, _ := m.query(ctx, m.target, mysqlProtected); len(definers) > 0 {
 		return fmt.Errorf("only an administrator may replace the views and routines of %s; put one in the URL, or use --as", definers[0])
 	}
 	lasting := context.WithoutCancel(ctx)
-	drop := "DROP DATABASE IF EXISTS " + r.staging
-	if _, err := c.query(ctx, "", turn(m.staging)+drop+"; CREATE DATABASE "+r.staging+" "+r.options); err != nil {
-		m.workplace = r.target
+	drop := "DROP DATABASE IF EXISTS " + m.workplace
+	if _, err := m.query(ctx, "", m.db.turn()+drop+"; CREATE DATABASE "+m.workplace+" "+m.source.Database.Options); err != nil {
+		m.workplace = m.target
 		drop = "DROP TABLE IF EXISTS " + m.inWorkplace(staged(0))
-		for i := 1; i <= r.tableCount; i++ {
+		for i := 1; i <= len(m.source.Database.Tables); i++ {
 			drop += ", " + m.inWorkplace(staged(i))
 		}
 	}
-	if m.workplace == r.target && !r.exists {
-		if _, err := c.query(ctx, "", m.createTarget()); err != nil {
+	if m.workplace == m.target && !m.exists() {
+		if _, err := m.query(ctx, "", m.createTarget()); err != nil {
 			return fmt.Errorf("the database can't be created: %w", err)
 		}
 	}
-	defer c.atExit(ctx, "DELIMITER //\n"+turn(m.staging)+drop)()
+	defer m.atExit(ctx, "DELIMITER //\n"+m.db.turn()+drop)()
 	err := m.fill(ctx)
 	if err == nil {
 		m.adaptRest()
@@ -63,20 +99,20 @@ func restoreMySQL(ctx context.Context, c *conn, r restoration) error {
 		err = m.swap(ctx)
 	}
 	if err != nil && !isUnsure(err) {
-		c.dropLeftovers(lasting, r.target)
+		m.dropLeftovers(lasting, m.target)
 		// Only an empty database is dropped, in case somebody else has just made it.
-		if present, listErr := c.objects(lasting, r.target, mysqlObjects); !r.exists && listErr == nil && len(present) == 0 {
-			_, _ = c.query(lasting, "", "DROP DATABASE "+quoteMySQL(r.target))
+		if present, listErr := m.objects(lasting, m.target, mysqlObjects); !m.exists() && listErr == nil && len(present) == 0 {
+			_, _ = m.query(lasting, "", "DROP DATABASE "+quoteMySQL(m.target))
 		}
 	}
 	return err
 }
 
 // turn makes a client wait for the others of this restore, and for those that a killed one left running.
-func turn(staging string) string { return "DO GET_LOCK('" + staging + "', 600); " }
+func (d *Database) turn() string { return "DO GET_LOCK('" + d.staging() + "', 600); " }
 
 func (m *mysqlRestore) createTarget() string {
-	return "CREATE DATABASE " + quoteMySQL(m.target) + " " + m.options
+	return "CREATE DATABASE " + quoteMySQL(m.target) + " " + m.source.Database.Options
 }
 
 func staged(number int) string { return fmt.Sprintf("%snew_%d", workPrefix, number) }
@@ -151,9 +187,9 @@ func (m *mysqlRestore) fill(ctx context.Context) error {
 	}
 	constraint := regexp.MustCompile(",\n  (CONSTRAINT `(?:[^`]|``)+` (?:" + kinds + ") .*[^,\n])")
 	fromSequence := regexp.MustCompile("(\n  (`(?:[^`]|``)+`) [^'\n]*) DEFAULT nextval\\((?:`(?:[^`]|``)+`\\.)?(`(?:[^`]|``)+`)\\)")
-	return m.feed(ctx, m.workplace, func(out session) error {
-		_, _ = out.WriteString(turn(m.staging) + mysqlSettings)
-		return eachPartOf(ctx, m.source, nil, func(part mysqlPart) error {
+	return m.feed(m.clientOf(context.WithoutCancel(ctx), m.workplace), func(out session) error {
+		_, _ = out.WriteString(m.db.turn() + mysqlSettings)
+		return eachPartOf(ctx, m.db.dumpOf(m.source), nil, func(part mysqlPart) error {
 			if part.table == "" {
 				m.rest = append(m.rest, part.text...)
 				return nil
@@ -183,20 +219,21 @@ func (m *mysqlRestore) fill(ctx context.Context) error {
 }
 
 // sendLongValues moves an INSERT's long values to variables, piece by piece. The server limits the size of a statement,
-// and a row that it took from the application may be over that, above all in hex.
+// and a row that it took from the application may be over that.
 func sendLongValues(insert []byte, out io.Writer) []byte {
-	unescape := strings.NewReplacer(`\\`, `\`, `\'`, "'", `\"`, `"`, `\0`, "\x00", `\r`, "\r", `\n`, "\n", `\Z`, "\x1a")
+	unescape := strings.NewReplacer(`\\`, `\`, `\'`, "'", `\"`, `"`, `\0`, "\x00", `\r`, "\r", `\n`, "\n", `\t`, "\t", `\Z`, "\x1a")
 	count := 0
-	return regexp.MustCompile("`[^`]*`|"+mysqlString().String()+"|0x[0-9A-F]+").ReplaceAllFunc(insert, func(value []byte) []byte {
+	return regexp.MustCompile("`[^`]*`|(?:_binary)?"+mysqlString).ReplaceAllFunc(insert, func(value []byte) []byte {
 		if len(value) < 64<<10 {
 			return value
 		}
 		count++
-		use := "@long%d"
-		content, err := hex.DecodeString(string(value[len("0x"):]))
-		if err != nil {
-			use, content = "CONVERT(@long%d USING utf8mb4)", []byte(unescape.Replace(string(value[1:len(value)-1])))
+		use := "CONVERT(@long%d USING utf8mb4)"
+		quoted, isBinary := strings.CutPrefix(string(value), "_binary")
+		if isBinary {
+			use = "@long%d"
 		}
+		content := []byte(unescape.Replace(quoted[1 : len(quoted)-1]))
 		_, _ = fmt.Fprintf(out, "SET @long%d = x'';\n", count)
 		for piece := range slices.Chunk(content, 1<<20) {
 			_, _ = fmt.Fprintf(out, "SET @long%d = CONCAT(@long%[1]d, x'%x');\n", count, piece)

@@ -1,150 +1,194 @@
 package database
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"guardrails/internal/text/phrase"
 )
 
-// exactCharsets matches those whose every character is the same after a trip through UTF-8.
-const exactCharsets = "^(utf|ucs2|latin1|binary)"
+// startSnapshot prints 1 if the server can take back the history of a versioned table, which MariaDB can from 10.11.
+const startSnapshot = `SET sql_select_limit = ~0 /*M!100100 , max_statement_time = 0 */;
+	SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT; SAVEPOINT begun;
+	SELECT 0 /*M!101100 + 1 */;`
 
-// dumpWithExactRows is for a database with a FLOAT, of which mysqldump writes only six digits, or with text that it would change.
-// The schema comes from mysqldump, and the rows of all tables from one snapshot of the client's.
-// They are written as mysqldump would, so that copies compare.
-func (c *conn) dumpWithExactRows(ctx context.Context, dumpSchema dumpFunc, withHistory bool, tables []string, out io.Writer) error {
+// dumpMySQL takes only the schema from mysqldump, which would change some rows: it writes six digits of a FLOAT, for one.
+// The rows come from one snapshot of the client's. With no tables named, it dumps them all.
+func dumpMySQL(ctx context.Context, c *conn, out io.Writer, tables ...string) error {
 	client := c.clientOf(ctx, c.Name)
-	client.Args = append(client.Args, "--skip-raw", "--binary-as-hex", "--quick")
-	questions, err := client.StdinPipe()
-	if err != nil {
-		return err
-	}
-	_, _ = io.WriteString(questions, mysqlSettings+
-		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT; SAVEPOINT begun;\n")
-	run := func(_ context.Context, to io.Writer) error { return c.stream(client, to) }
-	return pipe(ctx, run, func(from io.Reader) error {
-		defer questions.Close()
-		answers := bufio.NewReaderSize(from, 64<<10)
-		return eachPartOf(ctx, dumpSchema, tables, func(part mysqlPart) error {
+	client.Args = append(client.Args, "--skip-raw", "--quick")
+	schema := func(ctx context.Context, to io.Writer) error { return runDumper(ctx, c, to, tables...) }
+	return c.feed(client, func(s session) error {
+		takesHistory, err := s.value(mysqlSettings + startSnapshot)
+		if err != nil {
+			return err
+		}
+		return eachPartOf(ctx, schema, tables, func(part mysqlPart) error {
 			if part.verb != createTable {
 				return part.writeAs(part.table, out)
 			}
-			table := newRowSource(part, withHistory)
-			// The rollback lets go of the table's lock.
-			_, _ = io.WriteString(questions, table.query+"ROLLBACK TO begun; SELECT 'end';\n")
-			// The first CREATE TABLE tells the reader that the snapshot is taken.
-			if _, err := answers.Peek(1); err != nil {
+			part, err := part.withEmoji(s)
+			if err != nil {
 				return err
 			}
-			return cmp.Or(part.writeAs(part.table, out), table.copyRows(answers, out))
+			return cmp.Or(part.writeAs(part.table, out), part.copyRows(s, takesHistory == "1", out))
 		})
 	})
 }
 
+const mysqlString = `(?:'(?:[^'\\]|\\.)*')+`
+
 var (
 	// Only a name can have a line feed in it.
 	mysqlColumns = phrase.Lazy("^(?:`[^`]*`|'(?:[^'\\\\\n]|\\\\.)*'|\n |.)*")
+	// mysqlColumn has the name, the type, and the rest of the line.
 	mysqlColumn  = phrase.Lazy("(?m)^  (`(?:[^`]|``)+`) (\\w+)(.*)")
+	mysqlLiteral = phrase.Lazy(`( DEFAULT )?` + mysqlString)
+	mysqlMembers = phrase.Lazy(`^\((?:` + mysqlString + `,?)+\)`)
 	mysqlCharset = phrase.Lazy(` (?:CHARACTER SET |COLLATE |DEFAULT CHARSET=)(\w+)`)
-	mysqlExact   = phrase.Lazy(exactCharsets)
-	mysqlString  = phrase.Lazy(`'(?:[^'\\]|\\.)*'`)
-	mysqlText    = phrase.Lazy(`(char|text)$`)
-	mysqlNumeric = phrase.Lazy(`^((tiny|small|medium|big)?int|decimal|float|double|year)$`)
+	// mysqlExact matches the character sets whose every character is the same after a trip through UTF-8.
+	mysqlExact = phrase.Lazy(`^(utf|ucs2|latin1|binary)`)
+	mysqlText  = phrase.Lazy(`(char|text)$`)
+	// A DOUBLE is not among the numbers that need no quotes, as -0 would lose its sign.
+	mysqlNumber = phrase.Lazy(`^((tiny|small|medium|big)?int|decimal|year)$`)
+	mysqlBinary = phrase.Lazy(`^bit$|binary|blob|geom|point|linestring|polygon|vector`)
 	// The rows of these engines are another table's.
 	mysqlBorrowing = phrase.Lazy(`(?i)^ ENGINE=(MRG_|FEDERATED|CONNECT|SPIDER|OQGRAPH)`)
+	// The client has already escaped backslashes, tabs, line feeds and zero bytes.
+	mysqlEscapes = strings.NewReplacer("'", `\'`, `"`, `\"`, "\r", `\r`, "\x1a", `\Z`)
 )
 
-// rowSource reads a table. Its query gives two fields for each column: whether the value is binary, or N for NULL, and the value.
-// One more ends the row, as all of its columns may be generated.
-type rowSource struct {
-	query, insert string
-	isNumber      []bool
+// These read a column's default, and a member by its number, which a recursive query turns into the first row's type.
+const (
+	blankRow   = "SELECT %s c, 0 n FROM (SELECT 1) " + workPrefix + " LEFT JOIN %s ON 0"
+	defaultSQL = "SELECT DEFAULT(c) FROM (" + blankRow + " LIMIT 1) blank;"
+	memberSQL  = "WITH RECURSIVE _guardrails_m AS (" + blankRow + " UNION ALL SELECT %d, 1 FROM _guardrails_m WHERE n = 0) " +
+		"SELECT c FROM _guardrails_m WHERE n = 1;"
+)
+
+// withEmoji returns a CREATE TABLE with those of its defaults, ENUMs and SETs, each of which the server prints as a question mark.
+func (p mysqlPart) withEmoji(s session) (_ mysqlPart, err error) {
+	p.text = []byte(mysqlColumn().ReplaceAllStringFunc(string(p.text), func(line string) string {
+		match, count := mysqlColumn().FindStringSubmatch(line), 0
+		name, kind, rest := match[1], match[2], match[3]
+		members := len(mysqlLiteral().FindAllString(mysqlMembers().FindString(rest), -1))
+		return strings.TrimSuffix(line, rest) + mysqlLiteral().ReplaceAllStringFunc(rest, func(literal string) string {
+			lead, _, _ := strings.Cut(literal, "'")
+			var value string
+			switch count++; {
+			case err != nil, !strings.Contains(literal, "?"):
+			case lead != "":
+				value, err = s.value(fmt.Sprintf(defaultSQL, name, quoteMySQL(p.table)))
+			case count <= members && kind == "enum":
+				value, err = s.value(fmt.Sprintf(memberSQL, name, quoteMySQL(p.table), count))
+			case count <= members:
+				value, err = s.value(fmt.Sprintf(memberSQL, name, quoteMySQL(p.table), uint64(1)<<(count-1)))
+			}
+			if !strings.ContainsFunc(value, func(c rune) bool { return c > math.MaxUint16 }) {
+				return literal
+			}
+			return lead + "'" + mysqlEscapes.Replace(value) + "'"
+		})
+	}))
+	return p, err
 }
 
-func newRowSource(create mysqlPart, withHistory bool) (s rowSource) {
-	columns, options := create.columnsAndOptions()
-	if mysqlBorrowing().Match(options) {
-		return s
+// copyRows writes INSERTs of about a megabyte, with one row on each line.
+func (p mysqlPart) copyRows(s session, takesHistory bool, out io.Writer) error {
+	if _, options := p.columnsAndOptions(); mysqlBorrowing().Match(options) {
+		return nil
 	}
-	var names, fields []string
-	add := func(name, kind, rest string) {
-		value, charset := name, mysqlCharset().FindStringSubmatch(rest+string(options))
-		if kind == "float" {
-			value += " * 1e0"
-		} else if mysqlText().MatchString(kind) && charset != nil && !mysqlExact().MatchString(charset[1]) {
-			value = "CAST(" + name + " AS BINARY)"
+	columns, from := p.storedColumns(takesHistory)
+	// The first field has a digit for each column, as the client prints a NULL as it does the word.
+	var nulls, values, names string
+	for _, c := range columns {
+		nulls, values, names = nulls+", ISNULL("+c.value+")", values+", "+c.value, names+", "+c.name
+	}
+	var rows bytes.Buffer
+	flush := func() (err error) {
+		if rows.Len() > 0 {
+			_, err = fmt.Fprintf(out, "%s%s (%s) VALUES%s;\n", insertRows, quoteMySQL(p.table), strings.TrimPrefix(names, ", "), rows.Bytes()[1:])
 		}
-		names, s.isNumber = append(names, name), append(s.isNumber, mysqlNumeric().MatchString(kind))
-		fields = append(fields, fmt.Sprintf("IF(%s IS NULL, 'N', CHARSET(%[1]s) = 'binary'), %s", value, value))
+		rows.Reset()
+		return err
 	}
-	withHistory = withHistory && bytes.Contains(mysqlString().ReplaceAll(options, nil), []byte(" WITH SYSTEM VERSIONING"))
-	period := []string{"`row_start`", "`row_end`"}
+	// The rollback lets go of the table's lock.
+	err := s.ask("SELECT CONCAT(''"+nulls+")"+values+" FROM "+from+"; ROLLBACK TO begun;", func(line string) (err error) {
+		if rows.Len()+len(line) > 1<<20 {
+			err = flush()
+		}
+		return cmp.Or(err, writeRow(&rows, columns, line))
+	})
+	return cmp.Or(err, flush())
+}
+
+func writeRow(rows *bytes.Buffer, columns []column, line string) error {
+	fields := strings.Split(line, "\t")
+	nulls, values := fields[0], fields[1:]
+	if len(nulls) != len(columns) || len(values) != len(columns) {
+		return fmt.Errorf("the client printed %d fields for a row of %d", len(values), len(columns))
+	}
+	rows.WriteString(",\n(")
+	for i, c := range columns {
+		if i > 0 {
+			rows.WriteByte(',')
+		}
+		if nulls[i] == '1' || c.opening == "" {
+			rows.WriteString(values[i])
+		} else {
+			rows.WriteString(c.opening)
+			_, _ = mysqlEscapes.WriteString(rows, values[i])
+			rows.WriteByte('\'')
+		}
+	}
+	return rows.WriteByte(')')
+}
+
+// column says how its value is selected, and how a literal of it opens: with a quote, or for a number with nothing.
+type column struct{ name, value, opening string }
+
+// newColumn takes what follows the type, up to the table's own character set.
+func newColumn(name, kind, rest string) column {
+	charset := mysqlCharset().FindStringSubmatch(rest)
+	switch {
+	case kind == "float":
+		return column{name, name + " * 1e0", "'"}
+	case kind == "enum", kind == "set":
+		// Two members may compare as equal, and the error value prints as an empty one.
+		return column{name, "CAST(" + name + " AS UNSIGNED)", ""}
+	case mysqlNumber().MatchString(kind):
+		return column{name, name, ""}
+	case mysqlBinary().MatchString(kind):
+		return column{name, name, "_binary'"}
+	case mysqlText().MatchString(kind) && charset != nil && !mysqlExact().MatchString(charset[1]):
+		return column{name, "CAST(" + name + " AS BINARY)", "_binary'"}
+	}
+	return column{name, name, "'"}
+}
+
+// storedColumns returns those that an INSERT sets, and what they are selected from.
+func (p mysqlPart) storedColumns(takesHistory bool) (stored []column, from string) {
+	columns, options := p.columnsAndOptions()
+	withHistory := takesHistory && bytes.Contains(mysqlLiteral().ReplaceAll(options, nil), []byte(" WITH SYSTEM VERSIONING"))
+	var period []column
 	for _, match := range mysqlColumn().FindAllStringSubmatch(string(columns), -1) {
-		name, kind, rest := match[1], match[2], mysqlString().ReplaceAllString(match[3], "")
+		name, kind, rest := match[1], match[2], mysqlLiteral().ReplaceAllString(match[3], "")
 		if strings.Contains(rest, " GENERATED ALWAYS AS ROW ") {
 			// No server takes back a history that goes by transactions.
-			if period, withHistory = nil, withHistory && kind == "timestamp"; withHistory {
-				add(name, kind, rest)
-			}
+			period, withHistory = append(period, newColumn(name, kind, "")), withHistory && kind == "timestamp"
 		} else if !strings.Contains(rest, " GENERATED ALWAYS AS ") {
-			add(name, kind, rest)
+			stored = append(stored, newColumn(name, kind, rest+string(options)))
 		}
 	}
-	from := quoteMySQL(create.table)
-	if withHistory {
-		from += " FOR SYSTEM_TIME ALL"
-		for _, name := range period {
-			add(name, "timestamp", "")
-		}
+	if !withHistory {
+		return stored, quoteMySQL(p.table)
+	} else if period == nil {
+		period = []column{newColumn("`row_start`", "timestamp", ""), newColumn("`row_end`", "timestamp", "")}
 	}
-	s.query = "SELECT " + strings.Join(append(fields, "'row'"), ", ") + " FROM " + from + ";\n"
-	s.insert = insertRows + quoteMySQL(create.table) + " (" + strings.Join(names, ", ") + ") VALUES "
-	return s
-}
-
-// copyRows turns the query's answer into INSERTs of about a megabyte.
-func (s rowSource) copyRows(answers *bufio.Reader, out io.Writer) error {
-	// The client has already escaped backslashes, tabs, line feeds and zero bytes.
-	escape := strings.NewReplacer(`\\`, `\\`, `\t`, "\t", "'", `\'`, `"`, `\"`, "\r", `\r`, "\x1a", `\Z`)
-	var rows bytes.Buffer
-	for {
-		line, err := answers.ReadString('\n')
-		if err != nil {
-			return err
-		} else if rows.Len() > 0 && (line == "end\n" || rows.Len()+len(line) > 1<<20) {
-			if _, err := fmt.Fprintf(out, "%s%s;\n", s.insert, rows.Bytes()[1:]); err != nil {
-				return err
-			}
-			rows.Reset()
-		}
-		fields := strings.Split(line, "\t")
-		if line == "end\n" {
-			return nil
-		} else if len(fields)-1 != 2*len(s.isNumber) {
-			return fmt.Errorf("the client printed %d fields for a row of %d", len(fields)-1, 2*len(s.isNumber))
-		}
-		rows.WriteString(",(")
-		for i, isNumber := range s.isNumber {
-			if i > 0 {
-				rows.WriteByte(',')
-			}
-			switch form, value := fields[2*i], fields[2*i+1]; {
-			case form == "N":
-				rows.WriteString("NULL")
-			case form == "1" && value == "0x":
-				rows.WriteString("''")
-			case isNumber, form == "1" && strings.HasPrefix(value, "0x"):
-				rows.WriteString(value)
-			default:
-				rows.WriteString("'" + escape.Replace(value) + "'")
-			}
-		}
-		rows.WriteByte(')')
-	}
+	return append(stored, period...), quoteMySQL(p.table) + " FOR SYSTEM_TIME ALL"
 }

@@ -16,7 +16,7 @@ func (m *mysqlRestore) swap(ctx context.Context) error {
 	var present, referenced []mysqlObject
 	var err error
 	var script string
-	if m.exists || m.workplace == m.target {
+	if m.exists() || m.workplace == m.target {
 		if present, err = m.objects(ctx, m.target, mysqlTableParts+mysqlObjects); err == nil {
 			referenced, err = m.objects(ctx, m.target, mysqlReferenced)
 		}
@@ -26,7 +26,7 @@ func (m *mysqlRestore) swap(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	record := &swapRecord{Target: m.target, Copy: m.copyID, Marker: markerPrefix + checkpoint.NewID(), Replaced: map[string]string{}}
+	record := &swapRecord{Target: m.target, Copy: m.source.ID, Marker: markerPrefix + checkpoint.NewID(), Replaced: map[string]string{}}
 	var renames []string
 	var drops string
 	for i, object := range present {
@@ -53,8 +53,8 @@ func (m *mysqlRestore) swap(ctx context.Context) error {
 	for i, table := range append(m.tables, record.Marker) {
 		renames = append(renames, m.inWorkplace(staged(i))+" TO "+quoteMySQL(table))
 	}
-	if m.options != "" {
-		drops += "ALTER DATABASE " + m.options + ";\n"
+	if options := m.source.Database.Options; options != "" {
+		drops += "ALTER DATABASE " + options + ";\n"
 	}
 	// After the swap, waiting for a lock is better than stopping.
 	record.Script = fmt.Appendf(nil, "SET lock_wait_timeout = 3600;\n%s%s%s%sDROP TABLE %s; SELECT '%[5]s';\n",
@@ -75,20 +75,20 @@ func (m *mysqlRestore) runSwap(ctx context.Context, record *swapRecord, swap str
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	unfinished, _ := readSwapRecord(m.dir)
-	if err := record.write(m.dir); err != nil {
+	unfinished, _ := m.db.readSwapRecord()
+	if err := m.db.writeSwapRecord(record); err != nil {
 		return fmt.Errorf("the restore can't be recorded first: %w", err)
 	}
 	var following sync.WaitGroup
 	var scriptErr error
-	err = m.feed(ctx, "", func(client session) error {
-		if err := client.do(turn(m.staging) + mysqlSettings); err != nil {
+	err = m.feed(m.clientOf(ctx, ""), func(client session) error {
+		if err := client.do(m.db.turn() + mysqlSettings); err != nil {
 			return err
 		}
 		// A second client waits its turn with the script, so that runs even if this process is killed. With no swap it stops at once.
 		ifSwapped := "USE " + quoteMySQL(m.target) + ";\nDELETE FROM " + record.Marker + ";\n"
 		following.Go(func() {
-			scriptErr = m.runToEnd(ctx, m.dir, turn(m.staging)+mysqlSettings+ifSwapped+string(record.Script))
+			scriptErr = m.runToEnd(ctx, m.db.dir(), m.db.turn()+mysqlSettings+ifSwapped+string(record.Script))
 		})
 		if err := client.do(swap); err != nil {
 			return err
@@ -101,7 +101,7 @@ func (m *mysqlRestore) runSwap(ctx context.Context, record *swapRecord, swap str
 	if err = cmp.Or(err, scriptErr); err == nil {
 		return nil
 	}
-	switch isSwapped, finishErr := record.finish(ctx, m.conn, m.dir, m.staging); {
+	switch isSwapped, finishErr := record.finish(ctx, m.conn, m.db); {
 	case finishErr != nil && isSwapped:
 		return unsureError{halfError{finishErr}}
 	case finishErr != nil:
@@ -111,9 +111,9 @@ func (m *mysqlRestore) runSwap(ctx context.Context, record *swapRecord, swap str
 		return nil
 	case unfinished != nil:
 		// That restore was not replaced after all.
-		return errors.Join(err, unfinished.write(m.dir))
+		return errors.Join(err, m.db.writeSwapRecord(unfinished))
 	}
-	dropSwapRecord(m.dir)
+	m.db.dropSwapRecord()
 	return err
 }
 
@@ -126,9 +126,9 @@ func (c *conn) countWrites(ctx context.Context) (string, error) {
 
 // saveBeforeSwap waits for open transactions, one table at a time so that it can't deadlock. It returns the writes counted before.
 func (m *mysqlRestore) saveBeforeSwap(ctx context.Context, record *swapRecord) (writes string, err error) {
-	if !m.exists && len(record.Replaced) > 0 {
+	if !m.exists() && len(record.Replaced) > 0 {
 		return "", errors.New("another connection has created tables in the database; try again")
-	} else if !m.exists {
+	} else if !m.exists() {
 		return "", nil
 	}
 	writes, err = m.countWrites(ctx)
@@ -142,10 +142,7 @@ func (m *mysqlRestore) saveBeforeSwap(ctx context.Context, record *swapRecord) (
 		// The user may not lock tables. A transaction that wrote before the count may yet commit, so the count proves nothing.
 		writes = "unknown"
 	}
-	var options []string
-	for i := range m.tables {
-		options = append(options, "--ignore-table="+m.workplace+"."+staged(i))
-	}
-	record.Saved, err = m.save(ctx, m.dumpWith(options))
+	err = m.save(ctx)
+	record.Saved = m.saved.ID
 	return writes, err
 }

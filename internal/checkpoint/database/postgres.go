@@ -26,7 +26,7 @@ func postgresDialect() dialect {
 		lacks: func(_ string, answer []string) string { return strings.Join(answer, " ") },
 		blockedSQL: `SELECT 1 FROM pg_locks WHERE NOT granted
 			AND pg_blocking_pids(pid) && ARRAY(SELECT pid FROM pg_stat_activity WHERE application_name = 'guardrails')`,
-		reach: reachPostgres, count: readPostgres, restore: restorePostgres, checkTools: checkPostgresTools, dumpData: runDumper,
+		reach: reachPostgres, count: readPostgres, restore: restorePostgres, checkTools: checkPostgresTools, dump: runDumper,
 	}
 }
 
@@ -163,23 +163,24 @@ END $$;
 func quotePostgres(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // restorePostgres fills a new database under another name, so that half of one is never seen.
-func restorePostgres(ctx context.Context, c *conn, r restoration) error {
+func restorePostgres(ctx context.Context, r *restoration) error {
 	const maxTries = 5
-	for try := 1; r.exists; try++ {
-		if err := awaitPostgres(ctx, c); errors.Is(err, errLocked) {
+	for try := 1; r.exists(); try++ {
+		if err := awaitPostgres(ctx, r.conn); errors.Is(err, errLocked) {
 			return err
-		} else if err := loadPostgres(ctx, c, r.target, r); !errors.Is(err, errLocked) || try == maxTries {
+		} else if err := loadPostgres(ctx, r, r.target); !errors.Is(err, errLocked) || try == maxTries {
 			return err
 		}
 	}
-	drop := "DROP DATABASE IF EXISTS " + r.staging
-	_, err := c.query(ctx, c.neutral, drop+"; CREATE DATABASE "+r.staging+" TEMPLATE template0 "+r.options)
+	staging := r.db.staging()
+	drop := "DROP DATABASE IF EXISTS " + staging
+	_, err := r.query(ctx, r.neutral, drop+"; CREATE DATABASE "+staging+" TEMPLATE template0 "+r.source.Database.Options)
 	if err != nil {
 		return fmt.Errorf("the database can't be created: %w", err)
 	}
-	defer c.atExit(ctx, drop)()
-	if err = loadPostgres(ctx, c, r.staging, r); err == nil {
-		_, err = c.query(context.WithoutCancel(ctx), c.neutral, "ALTER DATABASE "+r.staging+" RENAME TO "+quotePostgres(r.target))
+	defer r.atExit(ctx, drop)()
+	if err = loadPostgres(ctx, r, staging); err == nil {
+		_, err = r.query(context.WithoutCancel(ctx), r.neutral, "ALTER DATABASE "+staging+" RENAME TO "+quotePostgres(r.target))
 	}
 	return err
 }
@@ -215,17 +216,18 @@ const (
 )
 
 // loadPostgres is one transaction. It sends the COMMIT itself: psql --single-transaction would commit a script that was cut short.
-func loadPostgres(ctx context.Context, c *conn, database string, r restoration) error {
+// A cancelled context ends the script early, but the client is left to finish its statement.
+func loadPostgres(ctx context.Context, r *restoration, database string) error {
 	isSent := false
-	err := c.feed(ctx, database, func(out session) error {
+	err := r.feed(r.clientOf(context.WithoutCancel(ctx), database), func(out session) error {
 		if err := out.do(lockPostgres); err != nil {
 			return err
-		} else if _, err := r.save(ctx, c.dumpTo); err != nil {
+		} else if err := r.save(ctx); err != nil {
 			return err
 		}
-		_, _ = out.WriteString(refuseLateWrites + emptyPostgres)
+		_, _ = out.WriteString("\\o /dev/null\n" + refuseLateWrites + emptyPostgres)
 		var dump postgresDump
-		err := pipe(ctx, r.source, func(in io.Reader) error {
+		err := pipe(ctx, r.db.dumpOf(r.source), func(in io.Reader) error {
 			return eachLine(in, func(line []byte) error {
 				if !dump.next(line) {
 					line = dump.adapt(line)
@@ -242,7 +244,7 @@ func loadPostgres(ctx context.Context, c *conn, database string, r restoration) 
 		return err
 	})
 	const connectionLost = 2
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == connectionLost && r.exists && isSent {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == connectionLost && r.exists() && isSent {
 		return unsureError{fmt.Errorf("the connection was lost, so the restore was made wholly or not at all: %w", err)}
 	}
 	return err

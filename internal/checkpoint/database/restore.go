@@ -17,18 +17,25 @@ const workPrefix = "_guardrails_"
 
 // restoration is one restore, for a dialect to carry out.
 type restoration struct {
-	// target is the database to fill, which exists or not. staging is a name that is free for the work.
-	target, staging string
-	exists          bool
-	options         string
-	tableCount      int
-	// source is the copy that is restored.
-	source dumpFunc
-	// save copies the present state, if the target exists, and returns the copy's id.
-	// A dialect sees to it that no write is lost between that and the restore.
-	save func(context.Context, dumpFunc) (string, error)
-	// copyID is the entry that is restored, and dir the database's own folder.
-	copyID, dir string
+	*conn
+	db *Database
+	// source is the copy that is restored, and target the database to fill.
+	source *checkpoint.Entry
+	target string
+	// saved is the latest copy of what the target holds, or nil if it does not exist.
+	saved *checkpoint.Entry
+}
+
+func (r *restoration) exists() bool { return r.saved != nil }
+
+// save copies the target again, if it exists. A dialect sees to it that no write is lost between that and the restore.
+func (r *restoration) save(ctx context.Context) error {
+	if !r.exists() {
+		return nil
+	}
+	later, err := r.db.savePresent(ctx, r.conn)
+	r.saved = cmp.Or(later, r.saved)
+	return err
 }
 
 // unsureError is the one kind of failure after which the database may have changed.
@@ -91,17 +98,14 @@ func (d *Database) restore(
 		return nil, err
 	}
 	defer unlock()
-	target := cmp.Or(as, d.Name)
-	saved, err = d.load(ctx, c, entry, target, saved)
-	if half, ok := errors.AsType[halfError](err); ok {
-		return saved, d.rollBack(context.WithoutCancel(ctx), c, target, saved, half.error)
-	} else if err != nil {
-		return saved, err
+	r := &restoration{conn: c, db: d, source: entry, target: cmp.Or(as, d.Name), saved: saved}
+	if err := c.restore(ctx, r); err != nil {
+		return r.saved, err
 	} else if as != "" {
-		dropSwapRecord(d.dir())
+		d.dropSwapRecord()
 		return nil, nil
 	}
-	return saved, d.noteRestored(entry)
+	return r.saved, d.noteRestored(entry)
 }
 
 // lockForRestore first ends a restore that was cut short. If it can't be finished, only one in the same place may follow.
@@ -115,50 +119,8 @@ func (d *Database) lockForRestore(ctx context.Context, c *conn, as string) (unlo
 	return unlock, nil
 }
 
+// staging is a name that is free for a restore's work.
 func (d *Database) staging() string { return workPrefix + d.tag() }
-
-// load takes the copy of what the target holds, or nil if it does not exist. It returns that copy, or a later one.
-func (d *Database) load(
-	ctx context.Context, c *conn, entry *checkpoint.Entry, target string, saved *checkpoint.Entry,
-) (*checkpoint.Entry, error) {
-	err := c.restore(ctx, c, restoration{
-		target: target, staging: d.staging(), exists: saved != nil, options: entry.Database.Options, tableCount: len(entry.Database.Tables),
-		source: d.dumpOf(entry), copyID: entry.ID, dir: d.dir(),
-		save: func(ctx context.Context, dump dumpFunc) (string, error) {
-			if saved == nil {
-				return "", nil
-			}
-			other := *c
-			other.dumpTo = dump
-			later, err := d.savePresent(ctx, &other)
-			saved = cmp.Or(later, saved)
-			return saved.ID, err
-		},
-	})
-	if _, isHalf := errors.AsType[halfError](err); err != nil && !isHalf {
-		return saved, err
-	}
-	late, lateErr := d.dropReplaced(context.WithoutCancel(ctx), c)
-	if lateErr != nil {
-		return saved, unsureError{fmt.Errorf("the tables are restored. The next prompt or guardrailsctl db tries the rest again: %w", lateErr)}
-	}
-	return cmp.Or(late, saved), err
-}
-
-// rollBack takes back a MySQL restore of which only the tables were accepted. With nothing saved, the restore had made the database.
-func (d *Database) rollBack(ctx context.Context, c *conn, target string, saved *checkpoint.Entry, cause error) (err error) {
-	if saved == nil {
-		_, err = c.query(ctx, "", "DROP DATABASE "+quoteMySQL(target))
-	} else if _, err = d.load(ctx, c, saved, target, saved); err == nil {
-		// The half-restored state was saved on the way. Later calls must not be compared with that.
-		_, _ = d.savePresent(ctx, c)
-	}
-	if err != nil {
-		return unsureError{fmt.Errorf("%w: %w. It could not be taken back either: %w", errCutShort, cause, err)}
-	}
-	dropSwapRecord(d.dir())
-	return fmt.Errorf("the server refused a part of the copy, so the restore was taken back: %w", cause)
-}
 
 // noteRestored records the state that later calls are compared with, so that the restore itself is no loss.
 func (d *Database) noteRestored(entry *checkpoint.Entry) error {
@@ -167,7 +129,7 @@ func (d *Database) noteRestored(entry *checkpoint.Entry) error {
 	if err := d.store.Write(d.newEntry(held, "guardrailsctl db restore "+entry.ID)); err != nil {
 		return unsureError{fmt.Errorf("the database is restored, but that could not be recorded: %w", err)}
 	}
-	dropSwapRecord(d.dir())
+	d.dropSwapRecord()
 	return nil
 }
 
@@ -211,10 +173,7 @@ func (d *Database) Pin(ctx context.Context, entry *checkpoint.Entry) checkpoint.
 // savePresent returns nil if the database does not exist.
 func (d *Database) savePresent(ctx context.Context, c *conn) (*checkpoint.Entry, error) {
 	// A mark spares the dump of what has not changed. A user who is kept out of the neutral database has none.
-	var mark string
-	if answer, err := c.query(ctx, c.neutral, c.markSQL); err == nil {
-		mark = c.markOf(answer)
-	}
+	mark, _ := c.mark(ctx, c.neutral)
 	return d.save(ctx, c, mark)
 }
 

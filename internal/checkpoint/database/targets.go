@@ -10,18 +10,18 @@ import (
 
 	"guardrails/internal/effects"
 	"guardrails/internal/resolve/programs"
-	"guardrails/internal/text/textutil"
 )
 
-var (
-	kindsByClient = map[string]Kind{
-		"psql": PostgreSQL, "pgcli": PostgreSQL, "dropdb": PostgreSQL, "pg_restore": PostgreSQL,
-		"mysql": MySQL, "mariadb": MySQL, "mycli": MySQL, "mysqladmin": MySQL, "mariadb-admin": MySQL,
-	}
-	// takesValue has the clients' options whose value may be the next argument. MySQL's -p is the exception.
-	takesValue = textutil.Set(`-h --host -p -P --port -d -D --dbname --database -U -u --user --username -c --command -e --execute
-		-f --file -v --set -S --socket -o -F -j --maintenance-db`)
-)
+var kindsByClient = map[string]Kind{
+	"psql": PostgreSQL, "pgcli": PostgreSQL, "dropdb": PostgreSQL, "pg_restore": PostgreSQL,
+	"mysql": MySQL, "mariadb": MySQL, "mycli": MySQL, "mysqladmin": MySQL, "mariadb-admin": MySQL,
+}
+
+// clientOptions are those that take a value.
+var clientOptions = map[Kind]string{
+	PostgreSQL: "h,host= p,port= d,D,dbname,database= U,u,user,username= v,set= o= F= P= j= maintenance-db=",
+	MySQL:      "h,host= P,port= d,D,dbname,database= u,user,username= p? e,execute= S,socket=",
+}
 
 // Target is a database that a call erases data in. What is not known of it is zero.
 type Target struct {
@@ -112,27 +112,16 @@ func usesProjectDatabase(runs []effects.Run, text string, destroy effects.Destro
 
 func targetOfClient(run effects.Run, statements []string, lookUp func(variable string) (login, error)) Target {
 	kind := kindsByClient[run.Program]
-	portOption := map[Kind]string{PostgreSQL: "-p", MySQL: "-P"}[kind]
-	values, operands := map[string]string{}, []string{}
-	for i := 0; i < len(run.Args); i++ {
-		arg := run.Args[i]
-		name, value, isJoined := strings.Cut(arg, "=")
-		switch {
-		case !strings.HasPrefix(arg, "-"):
-			operands = append(operands, arg)
-		case takesValue[arg] && i+1 < len(run.Args) && (arg != "-p" || kind != MySQL) && (arg != "-f" || run.Program == "psql"):
-			i++
-			values[arg] = run.Args[i]
-		case isJoined && strings.HasPrefix(arg, "--"):
-			values[name] = value
-		case len(arg) > 2:
-			values[arg[:2]] = arg[2:]
-		}
+	options := clientOptions[kind]
+	if run.Program == "psql" {
+		// To dropdb and pg_restore, these are flags.
+		options += " c,command= f,file="
 	}
-	operands = append(slices.DeleteFunc(operands, func(operand string) bool { return operand == "drop" }), "")
-	target := Target{Address: Address{Kind: kind, Host: cmp.Or(values["-h"], values["--host"], "localhost")}}
-	target.Name = cmp.Or(values["-d"], values["-D"], values["--dbname"], values["--database"], operands[0])
-	target.Port, _ = strconv.Atoi(cmp.Or(values[portOption], values["--port"]))
+	given := programs.Parse(options, run.Args, false)
+	given.Operands = slices.DeleteFunc(given.Operands, func(operand string) bool { return operand == "drop" })
+	target := Target{Address: Address{Kind: kind, Host: cmp.Or(given.Value("host"), "localhost")}}
+	target.Name = cmp.Or(given.Value("database"), given.Operand(0))
+	target.Port, _ = strconv.Atoi(given.Value("port"))
 	if found, err := parseURL(target.Name); err == nil {
 		target.Address = found.Address
 	} else if len(run.Unknown) > 0 || strings.Contains(target.Name, "=") {

@@ -35,10 +35,10 @@ type dialect struct {
 	// reach returns the arguments and the variables that lead a tool to a database.
 	reach      func(to login, isDumper bool) (args, variables []string)
 	count      func(dump io.Reader, into *tally) error
-	restore    func(context.Context, *conn, restoration) error
+	restore    func(context.Context, *restoration) error
 	checkTools func(context.Context, *conn) error
-	// dumpData takes more options for the dumper, and the tables if not all are wanted.
-	dumpData func(ctx context.Context, c *conn, out io.Writer, options, tables []string) error
+	// dump writes what a copy is to hold: some tables, or with none the whole database.
+	dump func(ctx context.Context, c *conn, out io.Writer, tables ...string) error
 }
 
 func dialectOf(kind Kind) dialect {
@@ -60,8 +60,6 @@ type conn struct {
 	path, client, dumper string
 	// docker and container are set if the tools are in a container.
 	docker, container string
-	// dumpTo writes what a copy is to hold.
-	dumpTo dumpFunc
 }
 
 func (c Covered) connect(ctx context.Context) (*conn, error) {
@@ -70,7 +68,6 @@ func (c Covered) connect(ctx context.Context) (*conn, error) {
 		return nil, err
 	}
 	conn := &conn{dialect: dialectOf(c.Kind), login: found, path: c.Path}
-	conn.dumpTo = conn.dumpWith(nil)
 	if c.InContainer {
 		if err := conn.findContainer(ctx); err != nil {
 			return nil, err
@@ -149,18 +146,14 @@ func (c *conn) clientOf(ctx context.Context, database string) *exec.Cmd {
 
 type dumpFunc func(context.Context, io.Writer) error
 
-func (c *conn) dumpWith(options []string, tables ...string) dumpFunc {
-	return func(ctx context.Context, out io.Writer) error { return c.dumpData(ctx, c, out, options, tables) }
+func (c *conn) dumpOf(tables ...string) dumpFunc {
+	return func(ctx context.Context, out io.Writer) error { return c.dump(ctx, c, out, tables...) }
 }
 
-func runDumper(ctx context.Context, c *conn, out io.Writer, options, tables []string) error {
+func runDumper(ctx context.Context, c *conn, out io.Writer, tables ...string) error {
 	args, variables := c.reach(c.login, true)
-	// MySQL's first option must stay first.
-	return c.stream(c.command(ctx, c.dumper, slices.Concat(args[:1], options, args[1:], tables), variables), out)
-}
-
-// stream runs a tool whose last output may be taken long after it has ended.
-func (c *conn) stream(cmd *exec.Cmd, out io.Writer) error {
+	cmd := c.command(ctx, c.dumper, append(args, tables...), variables)
+	// Its last output may be taken long after it has ended.
 	cmd.Stdout, cmd.WaitDelay = out, 0
 	return c.run(cmd)
 }
@@ -228,53 +221,59 @@ func pipe(ctx context.Context, write dumpFunc, read func(io.Reader) error) error
 	return err
 }
 
-// session is the input of a running client.
+// session is the input and the output of a running client.
 type session struct {
 	*bufio.Writer
-	answered, ended chan struct{}
+	answers *bufio.Reader
 }
 
-// signal is a writer that only tells of the end of a line.
-type signal chan struct{}
-
-func (s signal) Write(text []byte) (int, error) {
-	if bytes.Contains(text, []byte("\n")) && len(s) == 0 {
-		s <- struct{}{}
-	}
-	return len(text), nil
-}
-
-// do runs statements that print nothing, and waits for their end.
-func (s session) do(sql string) error {
-	_, _ = s.WriteString(sql + "SELECT 1;\n")
+// ask runs statements, and visits the lines that they print.
+func (s session) ask(sql string, visit func(line string) error) error {
+	_, _ = s.WriteString(sql + "SELECT 'end of the answer';\n")
 	_ = s.Flush()
-	select {
-	case <-s.answered:
-		return nil
-	case <-s.ended:
-		return os.ErrClosed
+	for {
+		line, err := s.answers.ReadString('\n')
+		if err != nil {
+			return os.ErrClosed
+		} else if line == "end of the answer\n" {
+			return nil
+		} else if err := visit(line[:len(line)-1]); err != nil {
+			return err
+		}
 	}
 }
 
-// feed runs a script in the client. A cancelled context ends the script early, but the client is left to finish its statement.
-func (c *conn) feed(ctx context.Context, database string, script func(session) error) error {
-	cmd := c.clientOf(context.WithoutCancel(ctx), database)
-	in, err := cmd.StdinPipe()
-	if err != nil {
+// value runs statements, and returns the last line that they print.
+func (s session) value(sql string) (last string, err error) {
+	err = s.ask(sql, func(line string) error {
+		last = line
+		return nil
+	})
+	return last, err
+}
+
+// do runs statements, and waits for their end.
+func (s session) do(sql string) error { return s.ask(sql, func(string) error { return nil }) }
+
+// feed runs a script in a client. The script must read all that the client prints.
+func (c *conn) feed(client *exec.Cmd, script func(session) error) error {
+	in, inErr := client.StdinPipe()
+	answers, out, err := os.Pipe()
+	if err = cmp.Or(inErr, err); err != nil {
 		return err
 	}
-	s := session{bufio.NewWriterSize(in, 64<<10), make(chan struct{}, 1), make(chan struct{})}
-	cmd.Stdout = signal(s.answered)
-	var clientErr error
+	client.Stdout = out
+	ended := make(chan error, 1)
 	go func() {
-		defer close(s.ended)
-		clientErr = c.run(cmd)
+		defer out.Close()
+		ended <- c.run(client)
 	}()
+	s := session{bufio.NewWriterSize(in, 64<<10), bufio.NewReaderSize(answers, 64<<10)}
 	if err = script(s); err == nil {
 		err = s.Flush()
 	}
-	_ = in.Close()
-	<-s.ended
+	_, _ = in.Close(), answers.Close()
+	clientErr := <-ended
 	if errors.Is(err, os.ErrClosed) || errors.Is(err, syscall.EPIPE) {
 		return cmp.Or(clientErr, err)
 	}
@@ -295,22 +294,18 @@ func (c *conn) atExit(ctx context.Context, sql string) (finish func()) {
 	}
 }
 
-// eachLine visits the lines of a dump, with their ends. A line is valid only during its visit.
+// eachLine visits the lines of a dump, with their ends.
 func eachLine(dump io.Reader, visit func(line []byte) error) error {
-	lines := bufio.NewScanner(dump)
-	lines.Buffer(make([]byte, 1<<20), 2<<30)
-	lines.Split(func(data []byte, _ bool) (int, []byte, error) {
-		if end := bytes.IndexByte(data, '\n'); end >= 0 {
-			return end + 1, data[:end+1], nil
-		}
-		return 0, nil, nil
-	})
-	for lines.Scan() {
-		if err := visit(lines.Bytes()); err != nil {
+	lines := bufio.NewReaderSize(dump, 1<<20)
+	for {
+		if line, err := lines.ReadBytes('\n'); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		} else if err := visit(line); err != nil {
 			return err
 		}
 	}
-	return lines.Err()
 }
 
 func starts(line []byte, prefix string) bool {

@@ -209,8 +209,7 @@ func (w *watcher) mark(ctx context.Context) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	answer, err := w.conn.query(ctx, w.conn.Name, w.conn.markSQL)
-	return w.conn.markOf(answer), err
+	return w.conn.mark(ctx, w.conn.Name)
 }
 
 // suspicion is least for a call in the background, which is open all the time.
