@@ -36,6 +36,8 @@ type endpoint struct {
 	state   *pb.Breaker
 	probing bool
 	dropped bool
+	// cause is what opened the breaker, if this process saw it.
+	cause *outage
 
 	// What has been learnt of a model server: its model, the index of the extras that it accepts, and when it last answered.
 	found    atomic.Pointer[servedModel]
@@ -80,7 +82,7 @@ func (e *endpoint) guard(request func() error) error {
 	e.update(func(state *pb.Breaker) bool {
 		e.probing = e.probing && !isProbe
 		if fault, ok := errors.AsType[*outage](err); ok {
-			trip(state, fault, state.GetOpenedUnixNano() == lastOpened)
+			e.trip(fault, state.GetOpenedUnixNano() == lastOpened)
 			return true
 		}
 		// Only a probe closes it: any other request set out before the failure. One that was called off shows nothing.
@@ -89,8 +91,10 @@ func (e *endpoint) guard(request func() error) error {
 	return err
 }
 
-// trip opens a breaker. Requests that were under way together count as one failure: isFirst marks the first of them to fail.
-func trip(state *pb.Breaker, fault *outage, isFirst bool) {
+// trip opens the breaker, and needs the lock.
+// Requests that were under way together count as one failure: isFirst marks the first of them to fail.
+func (e *endpoint) trip(fault *outage, isFirst bool) {
+	state := e.state
 	if isFirst || state.GetFailures() == 0 {
 		state.Failures++
 	}
@@ -98,6 +102,7 @@ func trip(state *pb.Breaker, fault *outage, isFirst bool) {
 	wait := cmp.Or(min(fault.retryAfter, maxRetryAfter), min(firstWait<<min(state.GetFailures()-1, 10), maxWait))
 	if until := now.Add(wait).UnixNano(); isFirst || until > state.GetOpenUntilUnixNano() {
 		state.OpenedUnixNano, state.OpenUntilUnixNano, state.Reason = now.UnixNano(), until, secrets.Excerpt(fault.Error(), 200)
+		e.cause = fault
 	}
 }
 
@@ -108,7 +113,7 @@ func reset(state *pb.Breaker) bool {
 
 // answeredLate closes a breaker that only the wait for this answer opened.
 func (e *endpoint) answeredLate() {
-	e.update(func(state *pb.Breaker) bool { return state.GetReason() == errTimeout.Error() && reset(state) })
+	e.update(func(state *pb.Breaker) bool { return e.cause == errTimeout && reset(state) })
 }
 
 // update changes the stored state. The change reports whether there was one.

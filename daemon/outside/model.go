@@ -92,10 +92,9 @@ func (m *Model) isGuess() bool { return m.settings.ModelFallback != "" }
 
 // find looks at a guessed address before each question, as another program may have taken the port.
 func (m *Model) find(ctx context.Context) (servedModel, error) {
-	if m.settings.ModelName != "" && !m.isGuess() {
+	if !m.isGuess() && m.settings.ModelName != "" {
 		return servedModel{m.settings.ModelURL, m.settings.ModelName}, nil
-	}
-	if found := m.remembered(); found.name != "" && !m.isGuess() {
+	} else if found := m.remembered(); !m.isGuess() && found.name != "" {
 		return found, nil
 	}
 	found, err := m.discover(ctx, m.settings.ModelURL)
@@ -211,28 +210,21 @@ type completion struct {
 	Messages    []message `json:"messages"`
 	Temperature float64   `json:"temperature"`
 	MaxTokens   int       `json:"max_tokens"`
+	Extras      extras    `json:",inline"`
+}
 
+// extras are the optional parts of a request.
+type extras struct {
 	Format   jsontext.Value `json:"response_format,omitzero"`
 	Effort   string         `json:"reasoning_effort,omitzero"`
 	Template jsontext.Value `json:"chat_template_kwargs,omitzero"`
 }
 
-// extras are the optional parts of a request. A strict server rejects what it doesn't know, so these are tried in turn.
-var extras = []struct{ schema, effort, template bool }{
-	{schema: true, effort: true, template: true}, {schema: true, template: true}, {schema: true, effort: true}, {schema: true}, {},
-}
-
-func (c completion) withExtras(index int64, schema string) *completion {
-	if extras[index].schema {
-		c.Format = jsontext.Value(`{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":` + schema + `}}`)
-	}
-	if extras[index].effort {
-		c.Effort = "none"
-	}
-	if extras[index].template {
-		c.Template = jsontext.Value(`{"enable_thinking":false}`)
-	}
-	return &c
+// extrasFor returns the sets to try in turn, as a strict server rejects what it doesn't know.
+func extrasFor(schema string) []extras {
+	format := jsontext.Value(`{"type":"json_schema","json_schema":{"name":"answer","strict":true,"schema":` + schema + `}}`)
+	template := jsontext.Value(`{"enable_thinking":false}`)
+	return []extras{{format, "none", template}, {format, "", template}, {format, "none", nil}, {Format: format}, {}}
 }
 
 func (m *Model) complete(ctx context.Context, e *endpoint, found servedModel, question detectors.Question) (message, error) {
@@ -248,8 +240,10 @@ func (m *Model) complete(ctx context.Context, e *endpoint, found servedModel, qu
 		} `json:"choices"`
 	}
 	address, err := apiURL(found.address, "/v1/chat/completions"), errRejected
-	for i := e.extras.Load(); i < int64(len(extras)) && errors.Is(err, errRejected); i++ {
-		if err = m.services.exchange(ctx, address, m.settings.ModelKey, request.withExtras(i, question.Schema), &response); err == nil {
+	tries := extrasFor(question.Schema)
+	for i := e.extras.Load(); i < int64(len(tries)) && errors.Is(err, errRejected); i++ {
+		request.Extras = tries[i]
+		if err = m.services.exchange(ctx, address, m.settings.ModelKey, &request, &response); err == nil {
 			e.extras.Store(i)
 			e.answered.Store(time.Now().Unix())
 		}

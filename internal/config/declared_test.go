@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"guardrails/e2e/golden"
+	"guardrails/internal/config/envvar"
+	"guardrails/internal/text/textutil"
 )
 
 func TestGeneratedNames(t *testing.T) {
@@ -19,7 +21,9 @@ func TestGeneratedNames(t *testing.T) {
 			continue
 		}
 		fmt.Fprintf(&constants, "%s = %q\n", v.field.Name, v.Name)
-		fmt.Fprintf(&own, "%s,\n", v.field.Name)
+		if !textutil.StartsWithAny(v.Name, envvar.Families...) {
+			fmt.Fprintf(&own, "%s,\n", v.field.Name)
+		}
 		if v.field.Tag.Get("generic") != "" {
 			fmt.Fprintf(&generic, "%s,\n", v.field.Name)
 		}
@@ -32,6 +36,7 @@ package envvar
 const (
 %s)
 
+// ownNames are those in none of the Families.
 var ownNames = [...]string{
 %s}
 

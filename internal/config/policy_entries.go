@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -144,7 +143,7 @@ func readPolicy(text string, add func(*entry) error) (sound []entry, faults []fa
 			faults = append(faults, fault{e.lineIn(lines), err, &e})
 		}
 	}
-	sort.SliceStable(faults, func(i, j int) bool { return faults[i].line < faults[j].line })
+	slices.SortStableFunc(faults, func(a, b fault) int { return a.line - b.line })
 	return sound, faults
 }
 

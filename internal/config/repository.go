@@ -147,8 +147,8 @@ func (l *Loader) variableFile(ctx context.Context, hook Hook, path string, mayBe
 	if mayBeTracked && hook.Project.Repository != "" && (len(file.values) > 0 || file.isUnread) {
 		ctx, cancel := withGitPatience(ctx)
 		defer cancel()
-		listed, err := git.Output(ctx, filepath.Dir(path), "ls-files", "--", ":(icase)"+filepath.Base(path))
-		file.isTracked, file.versions[1] = listed != "" || err != nil, index
+		listed, err := git.At(filepath.Dir(path)).Index(ctx, ":(icase)"+filepath.Base(path))
+		file.isTracked, file.versions[1] = len(listed) > 0 || err != nil, index
 	}
 	l.variableFiles.Add(path, file)
 	return file

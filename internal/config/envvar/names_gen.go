@@ -31,8 +31,8 @@ const (
 	ProseTimeout     = "AXIOM_HOOK_TIMEOUT"
 )
 
+// ownNames are those in none of the Families.
 var ownNames = [...]string{
-	Disabled,
 	WindowSize,
 	FailureThreshold,
 	LoopThreshold,
@@ -40,23 +40,6 @@ var ownNames = [...]string{
 	Cooldown,
 	ContextWarn,
 	ContextCritical,
-	DriftMinCalls,
-	DriftWindow,
-	DriftCooldown,
-	ProseOnError,
-	Log,
-	Unattended,
-	Budget,
-	NotifyURL,
-	ModelURL,
-	ModelKey,
-	ModelName,
-	ModelTimeout,
-	ClaudeProgram,
-	ClaudeDir,
-	ProseURL,
-	ProseKey,
-	ProseTimeout,
 }
 
 var genericNames = [...]string{
