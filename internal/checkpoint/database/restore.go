@@ -67,16 +67,11 @@ type Difference struct {
 func (d *Database) Restore(
 	ctx context.Context, entry *checkpoint.Entry, as string, confirm func([]Difference) error,
 ) (saved *checkpoint.Entry, err error) {
-	saved, err = d.restore(ctx, entry, as, confirm)
-	if err != nil && !isUnsure(err) {
-		return nil, fmt.Errorf("nothing was changed: %w", err)
-	}
-	return saved, err
-}
-
-func (d *Database) restore(
-	ctx context.Context, entry *checkpoint.Entry, as string, confirm func([]Difference) error,
-) (saved *checkpoint.Entry, err error) {
+	defer func() {
+		if err != nil && !isUnsure(err) {
+			saved, err = nil, fmt.Errorf("nothing was changed: %w", err)
+		}
+	}()
 	c, err := d.prepare(ctx, entry, as)
 	if err != nil {
 		return nil, err
