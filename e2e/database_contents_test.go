@@ -96,11 +96,13 @@ func TestDatabaseMembersDefaultsAndSignsComeBack(t *testing.T) {
 	onServers(t, []string{"mariadb"}, func(w *databaseWorkspace) {
 		// In this collation all emoji are equal. Row 0 has the ENUM's error value, which prints as its first member does.
 		w.app(`SET NAMES utf8mb4, sql_mode = ''; CREATE TABLE votes (id INT, size DOUBLE, weight FLOAT,
-				kind ENUM('', 'what?', '👍', 'it''s 😀\\', '🎉') COMMENT 'why?', marks SET('', '?', '👍', '🎉'),
+				kind ENUM('', 'what?', '👍', 'it''s 😀\\', '🎉') COMMENT 'why?',
+				marks SET('', '?', '👍', 'd', 'e', 'f', 'g', 'h', '🎉'),
 				mood VARCHAR(5) NOT NULL DEFAULT '?😀', plain VARCHAR(5) DEFAULT 'é?') COLLATE utf8mb4_general_ci;
 			INSERT INTO votes (id, size, weight, kind, marks) VALUES (0, -0e0, -0e0, 0, 1), (1, 0, 0, 1, 0), (2, 1, 1, 2, 2), (3, 1, 1, 4, 6)`)
-		const content = `SET sql_mode = ''; BEGIN; INSERT INTO votes (id, kind, marks) VALUES (4, 3, 4), (5, 5, 8);
-			SELECT *, kind + 0, marks + 0 FROM votes; ROLLBACK; SHOW CREATE TABLE votes`
+		const content = `SET sql_mode = ''; BEGIN; INSERT INTO votes (id, kind, marks) VALUES (4, 3, 4), (5, 5, 256);
+			SELECT *, kind + 0, marks + 0 FROM votes; ROLLBACK;
+			SELECT column_comment FROM information_schema.columns WHERE table_name = 'votes' AND column_name = 'kind'`
 		before := w.app(content)
 		w.begin()
 		w.ctl("db", "restore", w.restoreID(w.program("app", "DROP TABLE votes").person), "--yes")

@@ -12,10 +12,16 @@ import (
 	"guardrails/internal/text/phrase"
 )
 
-// startSnapshot prints 1 if the server can take back the history of a versioned table, which MariaDB can from 10.11.
 const startSnapshot = `SET sql_select_limit = ~0 /*M!100100 , max_statement_time = 0 */;
 	SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH CONSISTENT SNAPSHOT; SAVEPOINT begun;
-	SELECT 0 /*M!101100 + 1 */;`
+	SELECT CONCAT('' /*M!100300 , 'anchors' */ /*M!101100 , ' history' */);`
+
+// snapshot reads tables as they were at one time.
+type snapshot struct {
+	session
+	// MariaDB can anchor a variable's type to a column from 10.3, and take back the history of a versioned table from 10.11.
+	hasAnchors, takesHistory bool
+}
 
 // dumpMySQL takes only the schema from mysqldump, which would change some rows: it writes six digits of a FLOAT, for one.
 // The rows come from one snapshot of the client's. With no tables named, it dumps them all.
@@ -23,20 +29,21 @@ func dumpMySQL(ctx context.Context, c *conn, out io.Writer, tables ...string) er
 	client := c.clientOf(ctx, c.Name)
 	client.Args = append(client.Args, "--skip-raw", "--quick")
 	schema := func(ctx context.Context, to io.Writer) error { return runDumper(ctx, c, to, tables...) }
-	return c.feed(client, func(s session) error {
-		takesHistory, err := s.value(mysqlSettings + startSnapshot)
+	return c.feed(client, func(opened session) error {
+		features, err := opened.value(mysqlSettings + startSnapshot)
 		if err != nil {
 			return err
 		}
+		s := snapshot{opened, strings.Contains(features, "anchors"), strings.Contains(features, "history")}
 		return eachPartOf(ctx, schema, tables, func(part mysqlPart) error {
 			if part.verb != createTable {
 				return part.writeAs(part.table, out)
 			}
-			part, err := part.withEmoji(s)
+			part, err := s.withEmoji(part)
 			if err != nil {
 				return err
 			}
-			return cmp.Or(part.writeAs(part.table, out), part.copyRows(s, takesHistory == "1", out))
+			return cmp.Or(part.writeAs(part.table, out), s.copyRows(part, out))
 		})
 	})
 }
@@ -63,16 +70,8 @@ var (
 	mysqlEscapes = strings.NewReplacer("'", `\'`, `"`, `\"`, "\r", `\r`, "\x1a", `\Z`)
 )
 
-// These read a column's default, and a member by its number, which a recursive query turns into the first row's type.
-const (
-	blankRow   = "SELECT %s c, 0 n FROM (SELECT 1) " + workPrefix + " LEFT JOIN %s ON 0"
-	defaultSQL = "SELECT DEFAULT(c) FROM (" + blankRow + " LIMIT 1) blank;"
-	memberSQL  = "WITH RECURSIVE _guardrails_m AS (" + blankRow + " UNION ALL SELECT %d, 1 FROM _guardrails_m WHERE n = 0) " +
-		"SELECT c FROM _guardrails_m WHERE n = 1;"
-)
-
 // withEmoji returns a CREATE TABLE with those of its defaults, ENUMs and SETs, each of which the server prints as a question mark.
-func (p mysqlPart) withEmoji(s session) (_ mysqlPart, err error) {
+func (s snapshot) withEmoji(p mysqlPart) (_ mysqlPart, err error) {
 	p.text = []byte(mysqlColumn().ReplaceAllStringFunc(string(p.text), func(line string) string {
 		match, count := mysqlColumn().FindStringSubmatch(line), 0
 		name, kind, rest := match[1], match[2], match[3]
@@ -83,11 +82,11 @@ func (p mysqlPart) withEmoji(s session) (_ mysqlPart, err error) {
 			switch count++; {
 			case err != nil, !strings.Contains(literal, "?"):
 			case lead != "":
-				value, err = s.value(fmt.Sprintf(defaultSQL, name, quoteMySQL(p.table)))
+				value, err = s.value("SELECT DEFAULT(c) FROM (" + blankRow(p.table, name) + " LIMIT 1) blank;")
 			case count <= members && kind == "enum":
-				value, err = s.value(fmt.Sprintf(memberSQL, name, quoteMySQL(p.table), count))
+				value, err = s.member(p.table, name, uint64(count))
 			case count <= members:
-				value, err = s.value(fmt.Sprintf(memberSQL, name, quoteMySQL(p.table), uint64(1)<<(count-1)))
+				value, err = s.member(p.table, name, 1<<(count-1))
 			}
 			if !strings.ContainsFunc(value, func(c rune) bool { return c > math.MaxUint16 }) {
 				return literal
@@ -98,12 +97,28 @@ func (p mysqlPart) withEmoji(s session) (_ mysqlPart, err error) {
 	return p, err
 }
 
+// blankRow selects one row, even of an empty table, whose c has a column's type.
+func blankRow(table, column string) string {
+	return "SELECT " + column + " c, 0 n FROM (SELECT 1) " + workPrefix + " LEFT JOIN " + quoteMySQL(table) + " ON 0"
+}
+
+// member returns that of an ENUM or a SET by its number, and writes to no table.
+// A recursive query gives later rows the first one's type, but in MariaDB only eight members of a SET.
+func (s snapshot) member(table, column string, number uint64) (string, error) {
+	if s.hasAnchors {
+		const block = "DELIMITER //\nBEGIN NOT ATOMIC DECLARE c TYPE OF %s.%s DEFAULT %d; SELECT c; END//\nDELIMITER ;\n"
+		return s.value(fmt.Sprintf(block, quoteMySQL(table), column, number))
+	}
+	const query = "WITH RECURSIVE %s AS (%s UNION ALL SELECT %d, 1 FROM %[1]s WHERE n = 0) SELECT c FROM %[1]s WHERE n = 1;"
+	return s.value(fmt.Sprintf(query, workPrefix+"members", blankRow(table, column), number))
+}
+
 // copyRows writes INSERTs of about a megabyte, with one row on each line.
-func (p mysqlPart) copyRows(s session, takesHistory bool, out io.Writer) error {
+func (s snapshot) copyRows(p mysqlPart, out io.Writer) error {
 	if _, options := p.columnsAndOptions(); mysqlBorrowing().Match(options) {
 		return nil
 	}
-	columns, from := p.storedColumns(takesHistory)
+	columns, from := p.storedColumns(s.takesHistory)
 	// The first field has a digit for each column, as the client prints a NULL as it does the word.
 	var nulls, values, names string
 	for _, c := range columns {
