@@ -3,6 +3,7 @@ package resolve
 import (
 	"errors"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -10,9 +11,14 @@ import (
 	"guardrails/internal/resolve/scripts"
 )
 
+// parsers are reused, as each has large buffers.
+var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
+
 // parse tries bash, then zsh, which is what macOS users' commands run in.
 func parse(text string) (*syntax.File, error) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	bash, _ := parsers.Get().(*syntax.Parser)
+	defer parsers.Put(bash)
+	file, err := bash.Parse(strings.NewReader(text), "")
 	if err != nil {
 		if file, err := syntax.NewParser(syntax.Variant(syntax.LangZsh)).Parse(strings.NewReader(text), ""); err == nil {
 			return file, nil
