@@ -152,6 +152,10 @@ func listed(harm string, words tokens) loss {
 var deleteClauses = []string{"WHERE", "USING", "RETURNING", "ORDER", "OUTPUT"}
 
 func deleted(words tokens) loss {
+	// MySQL and T-SQL may name the table, or its alias, before FROM too.
+	if target, rest := words.name(); rest.at(0, "FROM") && slices.ContainsFunc(rest, func(t token) bool { return t.text == target }) {
+		words = rest
+	}
 	hasFrom := words.at(0, "FROM")
 	name, rest := words.skip("FROM", "ONLY").name()
 	if hasFrom && len(rest) > 0 && !rest.at(0, deleteClauses...) {

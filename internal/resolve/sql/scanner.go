@@ -99,7 +99,7 @@ func (s *scanner) statement() (words tokens, command token) {
 			return words, token{}
 		case len(words) >= maxInsertWords && words.at(0, "INSERT") && s.dialect != SQLServer:
 			continue
-		case words.at(0, "CREATE"):
+		case words.at(0, "CREATE") && (openBlocks > 0 || words.createsRoutine()):
 			openBlocks += blockChange(words[len(words)-1], t)
 		}
 		words = append(words, t)
@@ -228,6 +228,12 @@ func (ts tokens) names() (names []string, rest tokens) {
 		}
 		ts = rest[1:]
 	}
+}
+
+// createsRoutine reports whether the start of a CREATE names something with a body. Elsewhere BEGIN may be a column.
+func (ts tokens) createsRoutine() bool {
+	const maxModifiers = 16
+	return ts[:min(len(ts), maxModifiers)].index("TRIGGER", "PROCEDURE", "PROC", "FUNCTION", "EVENT", "PACKAGE") >= 0
 }
 
 func (ts tokens) beginsTransaction() bool {
