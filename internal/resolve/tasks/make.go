@@ -37,6 +37,9 @@ func (m Make) Read(sh Shell, call Call) []Step {
 		b.read(e.Code(e.Text, 1))
 	}
 	b.at = call.Files[0].Code("", 1)
+	if b.exportsAll || b.rules[".EXPORT_ALL_VARIABLES"] != nil {
+		b.exported = slices.Sorted(maps.Keys(b.variables))
+	}
 	b.exportAll(b.exported)
 	return []Step{b.target(cmp.Or(call.Name, b.settled(b.value(".DEFAULT_GOAL")), b.firstGoal), b.variables)}
 }

@@ -44,7 +44,9 @@ type makefile struct {
 	patterns  []*makeRule
 	firstGoal string
 	exported  []string
-	includes  int
+	// exportsAll is set by a bare export.
+	exportsAll bool
+	includes   int
 	// at is the place of the text being expanded. It loses its trust when a value comes from a file that has none.
 	at scripts.Code
 }
@@ -181,6 +183,7 @@ func (r *makeReader) statement(line string) {
 	case "export":
 		names, _, _, _ := cutAssignment(rest)
 		r.exported = append(r.exported, strings.Fields(names)...)
+		r.exportsAll = r.exportsAll || rest == ""
 		line = rest
 	}
 	if name, operator, value, ok := cutAssignment(line); ok {

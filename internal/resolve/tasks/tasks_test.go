@@ -74,6 +74,8 @@ func TestMakeReadsItsStatements(t *testing.T) {
 		"all:\n\trm x # a comment\n\trm y \\\n\t z\n":                        "x y z",
 		"A = x # a comment\nall: ## Help: a=b\n\trm $A\n":                    "x",
 		"all: ## Clean (all\n\trm x\n":                                       "x",
+		"export\nA = x\nall:\n\trm $$A\n":                                    "x",
+		".EXPORT_ALL_VARIABLES:\nA = x\nall:\n\trm $$A\n":                    "x",
 		"vpath %.c a:b\nall:\n\trm x\n":                                      "x",
 	})
 }
