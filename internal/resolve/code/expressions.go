@@ -101,7 +101,7 @@ func (r *reading) named(name string) *object {
 		return none()
 	case !holes.Known(name):
 		return &object{text: name}
-	case name != "" && name[0] >= '0' && name[0] <= '9':
+	case name != "" && (name[0] == '-' || name[0] >= '0' && name[0] <= '9'):
 		return &object{kind: wordObject, text: name}
 	}
 	return r.libraryObject(name, r.opaqueObject())
@@ -191,6 +191,9 @@ func (r *reading) length(o *object) *object {
 
 func (r *reading) index(owner, key *object) *object {
 	position, isNumber := key.number()
+	if position < 0 && r.length(owner).isExact() {
+		position += len(owner.items)
+	}
 	switch {
 	case isEnvironment(owner.name) && key.isExact():
 		return r.environmentVariable(key.text)

@@ -141,6 +141,9 @@ func (r *reading) lookUp(c libraryCall) *object {
 		}
 		return value
 	case c.method == "get" && c.owner.kind == recordObject:
+		if fallback := c.at(1); fallback.kind == textObject && c.owner.fields[first.text] == nil {
+			return r.oneOf(r.index(c.owner, first), fallback)
+		}
 		return r.index(c.owner, first)
 	}
 	return nil

@@ -1,5 +1,7 @@
 package lang
 
+import "strings"
+
 // precedence orders the binary operators.
 var precedence = map[string]int{
 	"or": 1, "||": 1, "??": 1, "and": 2, "&&": 2,
@@ -71,6 +73,8 @@ func (p *parser) unary() *Node {
 		return p.node(Not, p.binary(comparison))
 	case p.accept("await"), p.language != Python && p.accept("new", "void", "async"):
 		return p.unary()
+	case p.peek(0).is("-") && p.peek(1).kind == word && strings.Trim(p.peek(1).text, "0123456789") == "":
+		return p.named(Name, p.next().text+p.next().text)
 	case p.accept("-", "+", "~", "++", "--"), p.language == JavaScript && p.accept("typeof", "delete"):
 		return p.node(Other, p.unary())
 	}
