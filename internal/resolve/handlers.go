@@ -228,7 +228,7 @@ func allHandlers() []handler {
 		{names: "mise", does: runMise, inOrder: true, options: miseOptions},
 		{
 			names: `uv poetry pipenv pdm hatch pipx bundle conda mamba micromamba pixi
-				asdf rbenv pyenv direnv dotenv dotenvx doppler devbox nix aws-vault`,
+				asdf rbenv pyenv direnv dotenv dotenvx doppler infisical railway devbox nix aws-vault`,
 			does: runner, inOrder: true,
 			options: "C,dir,cwd,prefix,directory= F,filter= e,eval= f=",
 		},

@@ -243,6 +243,9 @@ const runnerOptions = "p,package= c,call= with= python= n,name= project= group= 
 
 // runner is an environment manager, which runs a command after a word such as "exec".
 func runner(c *call) string {
+	if c.entry.LogsIn.Has(c.words) {
+		return remoteLogin(c)
+	}
 	child := c.in(c.Value("directory"))
 	verb := c.Operand(0)
 	if at := slices.Index(c.words, "--"); at >= 0 && !slices.Contains([]string{"uv", "poetry", "pipenv"}, c.name) {
@@ -265,7 +268,7 @@ func runner(c *call) string {
 
 // runInEnvironment runs the words that follow "exec" or "run": options, and then a program or a file of code.
 func (c *call) runInEnvironment(words []string) string {
-	inner := call{Arguments: programs.Parse(runnerOptions, words, true), stdin: c.stdin}
+	inner := call{Arguments: programs.Parse(runnerOptions+" "+c.entry.Options, words, true), stdin: c.stdin}
 	inner.shell = c.in(inner.Value("directory"))
 	if c.name == "uv" && inner.Has("m", "module") {
 		inner.Operands = slices.Concat([]string{"python", "-m"}, inner.Operands)

@@ -145,7 +145,7 @@ var hostingTools = []Program{
 	},
 	{Names: "neonctl neon", Destroys: platformDestroys, Selectors: linkedBy(".neon")},
 	{
-		Names: "railway", Destroys: platformDestroys, Forwards: "run", Selectors: linkedBy("~/.railway/config.json"),
+		Names: "railway", Destroys: platformDestroys, Options: "s,service= e,environment= p,project=", Selectors: linkedBy("~/.railway/config.json"),
 		Deploys: "up|redeploy", LogsIn: "ssh",
 	},
 	{Names: "turso", Destroys: platformDestroys, Database: &Database{Use: "db shell", SQLFrom: 4}},
