@@ -24,3 +24,12 @@ func TestExpansionIsReadLiveAndInReplay(t *testing.T) {
 		t.Errorf("in replay: %+v, %v", got, err)
 	}
 }
+
+func TestContentOfAnUnexpectedTypeCostsNoTokenCount(t *testing.T) {
+	for _, content := range []string{`[{"type":"text","text":{"parts":[]}}]`, `[{"type":"new","id":7}]`, `["text"]`, `{}`} {
+		line := `{"type":"assistant","message":{"content":` + content + `,"usage":{"input_tokens":9}}}`
+		if got := readingsIn([]byte(line), false); len(got) != 1 || got[0].Tokens != 9 {
+			t.Errorf("%s: got %+v", content, got)
+		}
+	}
+}

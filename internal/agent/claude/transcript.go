@@ -92,6 +92,16 @@ type entry struct {
 	} `json:"attachment"`
 }
 
+// decode reports whether a line could be read. Content of an unexpected type is left out, as the token count follows it.
+func (e *entry) decode(line []byte) bool {
+	if json.Unmarshal(line, e, payload.Lenient) == nil {
+		return true
+	}
+	*e = entry{}
+	skipContent := json.UnmarshalFunc(func([]byte, *blocks) error { return nil })
+	return json.Unmarshal(line, e, payload.Lenient, json.WithUnmarshalers(skipContent)) == nil
+}
+
 func (e *entry) reading() event.Reading {
 	switch model := e.Message.Model; {
 	case e.Subtype == "compact_boundary" && e.Compaction.Trigger == "auto":
@@ -146,7 +156,7 @@ func readingsIn(lines []byte, ofSubagent bool) []event.Reading {
 		}
 		var e entry
 		mayTell := contains(line, `"usage"`, `"compact_boundary"`, `"modelId"`, `"isMeta":true`, `"type":"text"`)
-		if !mayTell || json.Unmarshal(line, &e, payload.Lenient) != nil || e.Sidechain && !ofSubagent {
+		if !mayTell || !e.decode(line) || e.Sidechain && !ofSubagent {
 			continue
 		}
 		if reading := e.reading(); reading != (event.Reading{}) {
