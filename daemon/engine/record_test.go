@@ -257,6 +257,27 @@ func TestPushesInScriptsAreReportedAsFarAsTheyAreKnown(t *testing.T) {
 	}
 }
 
+func TestAPushIsNamedByItsRefWhereverItsOutputGoes(t *testing.T) {
+	for command, want := range map[string][]report.Push{
+		"sh ship.sh >ship.log 2>&1":                       {{Target: "origin v1", Unconfirmed: true}},
+		"sh ship.sh 2>&1 | tail -1":                       {{Target: "origin v1", Unconfirmed: true}},
+		"sh ship.sh 2>&1 | tail -9":                       {{Target: "../remote v1"}},
+		"rm notes.txt; sh ship.sh 2>&1 || true":           nil,
+		"git push origin $(git branch --show-current) -u": {{Target: "origin $(git branch --show-current)"}},
+	} {
+		t.Run(command, func(t *testing.T) {
+			s := newRecordedScript(t)
+			_, err := s.Home.Run("sh", "-c", "git init -q --bare ../remote && git remote add origin ../remote")
+			s.must(err)
+			s.must(s.Write("ship.sh", "git tag v1\nif grep -q one notes.txt; then git push origin v1; fi\necho done\n"))
+			s.reallyRun(command)
+			if got := s.report().Sessions[0].Pushes.Items; !slices.Equal(got, want) {
+				t.Errorf("the pushes are %+v, want %+v", got, want)
+			}
+		})
+	}
+}
+
 // slowReflog is a machine on which the first reading of a reflog outlasts its deadline, and the next waits for resume.
 type slowReflog struct {
 	project.Machine

@@ -63,8 +63,10 @@ func (s *pushStep) isUnnamed() bool {
 
 func (s *pushStep) fact(call *event.Call) Fact {
 	refs := strings.Join(s.Refspecs, " ")
-	if s.isUnnamed() {
-		refs = s.run.Args[len(s.run.Args)-1]
+	for _, arg := range s.run.Args {
+		if s.isUnnamed() && strings.ContainsAny(arg, "$`") {
+			refs = arg
+		}
 	}
 	target := effects.Excerpt(call.Effects, s.Remote+" "+refs, maxTextLength)
 	return Fact{Kind: Pushed, Text: target, Forced: s.forced}
@@ -118,9 +120,13 @@ func mayHaveSkipped(call *event.Call, steps []pushStep) bool {
 	return at > 0 && at < len(runs)-1 && !printsPush(call) && !pushFailed(call)
 }
 
+// diversion matches a pipe, or a redirection to a file.
+var diversion = phrase.Lazy(`>[^&]|[^|]\|[^|]`)
+
 // mayBeUntraced reports whether a step could have pushed with no sign of it. Git keeps none of a tag, a deletion or a push to a URL.
 func (o *Observer) mayBeUntraced(ctx context.Context, call *event.Call, step *pushStep) bool {
-	isSilenced := step.run.Fits("push -q|--quiet") || strings.Contains(step.Text+call.First().Command, "/dev/null")
+	isDiverted := diversion().MatchString(step.Text+" "+call.First().Command) && !printsPush(call)
+	isSilenced := isDiverted || step.run.Fits("push -q|--quiet") || strings.Contains(step.Text, "/dev/null")
 	if !isSilenced || step.tree == "" {
 		return false
 	}
