@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -53,6 +55,29 @@ func TestARepeatedSearchOfManyFoldersSeesEachChange(t *testing.T) {
 		for range 3 {
 			f.expect(step.rule, search)
 		}
+	}
+}
+
+// A user has only 128 inotify instances, for their editor too.
+func TestFoldersThatAreSearchedOnceTakeNoWatcher(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	watchers := func() (count int) {
+		open, _ := filepath.Glob("/proc/self/fd/*")
+		for _, name := range open {
+			if target, _ := os.Readlink(name); target == "anon_inode:inotify" {
+				count++
+			}
+		}
+		return count
+	}
+	f := newFixture(t, true)
+	for n := range 12 * 20 {
+		f.write(fmt.Sprintf("packages/p%d/part%d/main.go", n%12, n), "package main\n")
+	}
+	before := watchers()
+	f.expect("", "grep -rn SIGNING_KEY packages/p{0..11}")
+	if added := watchers() - before; added > 0 {
+		t.Errorf("one search took %d", added)
 	}
 }
 

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"path"
+	"sync"
 	"time"
 
 	"guardrails/internal/bounded"
@@ -26,8 +27,8 @@ var folderListings = bounded.NewCache[string, *folderListing](2 * maxFoldersSear
 // Dotenvs lists the .env files below a folder, the nearest first.
 func (d *Disk) Dotenvs(dir string, depth int) []string {
 	dir = path.Clean(dir)
-	if watched, ok := watchedTrees.Get(dir); ok {
-		return watched.dotenvs(d, dir, depth)
+	if watched, ok := watchedTrees.Get(dir); ok && watched() != nil {
+		return watched().dotenvs(d, dir, depth)
 	}
 	folders := 0
 	files := d.findDotenvs(dir, depth, func(folder string) *folderListing {
@@ -36,7 +37,7 @@ func (d *Disk) Dotenvs(dir string, depth int) []string {
 		return listing
 	})
 	if folders > manyFolders {
-		watchTree(dir)
+		watchedTrees.Add(dir, sync.OnceValue(newWatchedTree))
 	}
 	return files
 }

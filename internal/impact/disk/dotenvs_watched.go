@@ -29,16 +29,19 @@ type watchedTree struct {
 	unwatchable bool
 }
 
-var watchedTrees = bounded.NewCache[string, *watchedTree](maxWatchedTrees)
+// watchedTrees makes each tree's watcher only at its second search, as a user may have few of them.
+var watchedTrees = bounded.NewCache[string, func() *watchedTree](maxWatchedTrees)
 
-// watchTree has later searches of a folder watched, on systems that can.
-func watchTree(dir string) {
-	if watcher, err := dirwatch.NewTree(); err == nil {
-		t := &watchedTree{watcher: watcher, unchanged: map[string]*folderListing{}}
-		// Closing takes the kernel several milliseconds, which no hook should wait for.
-		runtime.AddCleanup(t, (*dirwatch.Tree).Close, watcher)
-		watchedTrees.Add(dir, t)
+// newWatchedTree returns nil on a system that can't watch.
+func newWatchedTree() *watchedTree {
+	watcher, err := dirwatch.NewTree()
+	if err != nil {
+		return nil
 	}
+	t := &watchedTree{watcher: watcher, unchanged: map[string]*folderListing{}}
+	// Closing takes the kernel several milliseconds, which no hook should wait for.
+	runtime.AddCleanup(t, (*dirwatch.Tree).Close, watcher)
+	return t
 }
 
 func (t *watchedTree) dotenvs(d *Disk, dir string, depth int) []string {
