@@ -141,7 +141,7 @@ func (o *Observer) mayBeUntraced(ctx context.Context, call *event.Call, step *pu
 	isBranch := !step.isUnnamed() && repo.Resolve(ctx, source) != ""
 	isTracked := step.Remote == "" || repo.Config(ctx, "remote."+step.Remote+".fetch") != ""
 	// If the call failed, only a tag that it had made suggests that it got this far.
-	return !(isBranch && isTracked) && !pushFailed(call)
+	return (!isBranch || !isTracked) && !pushFailed(call)
 }
 
 // trackedPushes are those that moved a remote-tracking branch during the call.
