@@ -266,6 +266,10 @@ func (r *Recorder) remove(c *call) {
 		t.applying.Lock()
 		t.save()
 		t.applying.Unlock()
+		if !r.isDaemon {
+			// This process is about to exit, and the next sees no move to copy the commits for.
+			<-t.commitsKept()
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -118,6 +119,21 @@ func TestCommittedFilesComeBackAfterTheirRepositoryIsWiped(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestACommitIsCopiedBeforeAProcessForOneEventExits(t *testing.T) {
+	bothWays(t, nil, func(r *rig) {
+		r.oneShot()
+		r.hidden("git commit -q --allow-empty -m more")
+		states, _ := filepath.Glob(r.store.Dir() + "/repositories/*/*.json")
+		var kept []byte
+		for _, name := range states {
+			kept, _ = os.ReadFile(name)
+		}
+		if head := git.At(r.project.Root).Head(r.t.Context()); !strings.Contains(string(kept), head) {
+			r.t.Errorf("%s is not in %s", head, kept)
+		}
+	})
 }
 
 func TestAnotherVersionControlSystemsFolderIsLeftAlone(t *testing.T) {
