@@ -149,7 +149,7 @@ func (d *Database) refresh(ctx context.Context, c *conn, mark string, whose func
 		_ = store.Sync(loss.Entry)
 	} else if len(harms) > 0 {
 		// The person is not told of their own doing, but may want it back.
-		d.Pin(ctx, latest)
+		_ = d.Pin(ctx, latest)
 	}
 	defer d.thin()
 	now.Mark, now.Session, now.Called, now.Tables = mark, by.session, by.began, counted.tables
