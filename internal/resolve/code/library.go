@@ -267,8 +267,8 @@ func (r *reading) format(fields *regexp.Regexp, text string, given operands) *ob
 		}
 		position++
 		key := strings.Trim(placeholder, "{}")
-		if numbered, err := strconv.Atoi(key); err == nil {
-			position = numbered
+		if numbered, err := strconv.ParseUint(key, 10, 16); err == nil {
+			position = int(numbered)
 		}
 		value := given.keywords[key]
 		if value == nil && position < len(given.values) {

@@ -81,7 +81,7 @@ func (o *object) truth() (holds, isKnown bool) {
 	case textObject:
 		return o.text != "", holes.Known(o.text)
 	case wordObject:
-		return o.text != "false" && o.text != "0", true
+		return o.text != "false" && o.text != "0" && o.text != "-0", true
 	case noneObject:
 		return false, true
 	case listObject:

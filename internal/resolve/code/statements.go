@@ -182,7 +182,7 @@ func (r *reading) attempted(node *lang.Node) {
 		r.result = result
 	}
 	if r.evaluate(node.Parts[2]); r.flow == scripts.Running {
-		r.flow = ended
+		r.flow, r.raised = ended, isRaising
 	}
 }
 
