@@ -235,6 +235,8 @@ func TestPushesInScriptsAreReportedAsFarAsTheyAreKnown(t *testing.T) {
 		`git tag v1; git push -q origin "$(git tag)"`:                            {{Target: "origin $(git tag)", Unconfirmed: true}},
 		"git push -q origin --delete old":                                        {{Target: "origin --delete old", Unconfirmed: true}},
 		"git push -q ../remote HEAD:new":                                         {{Target: "../remote HEAD:new", Unconfirmed: true}},
+		"git push -q --follow-tags origin HEAD:old":                              {{Target: "origin HEAD:old", Unconfirmed: true}},
+		"git push -q origin +HEAD:new :old":                                      {{Target: "origin new"}, {Target: "origin --delete old", Unconfirmed: true}},
 		"git push origin --delete old":                                           {{Target: "../remote --delete old"}},
 		"git tag v1; git push origin v1":                                         {{Target: "../remote v1"}},
 		"git tag v1; git push -q origin v1 HEAD:new":                             {{Target: "origin new"}},
@@ -246,7 +248,8 @@ func TestPushesInScriptsAreReportedAsFarAsTheyAreKnown(t *testing.T) {
 	} {
 		t.Run(script, func(t *testing.T) {
 			s := newRecordedScript(t)
-			_, err := s.Home.Run("sh", "-c", "git init -q --bare ../remote && git push -q ../remote HEAD:old && git remote add origin ../remote")
+			const setUp = "git init -q --bare ../remote && git push -q ../remote HEAD:old && git remote add -f origin ../remote"
+			_, err := s.Home.Run("sh", "-c", setUp)
 			s.must(err)
 			s.must(s.Write("ship.sh", script+"\n"))
 			s.reallyRun("sh ship.sh")

@@ -69,7 +69,7 @@ func (s *pushStep) fact(call *event.Call) Fact {
 		}
 	}
 	target := effects.Excerpt(call.Effects, s.Remote+" "+refs, maxTextLength)
-	return Fact{Kind: Pushed, Text: target, Forced: s.forced}
+	return Fact{Kind: Pushed, Text: target, Forced: s.forced && !strings.HasPrefix(refs, deletion)}
 }
 
 // pushes takes a typed push at its word. One that may not have run, or that only a program could have made, must have left a trace.
@@ -141,7 +141,7 @@ func (o *Observer) mayBeUntraced(ctx context.Context, call *event.Call, step *pu
 	isBranch := !step.isUnnamed() && repo.Resolve(ctx, source) != ""
 	isTracked := step.Remote == "" || repo.Config(ctx, "remote."+step.Remote+".fetch") != ""
 	// If the call failed, only a tag that it had made suggests that it got this far.
-	return (!isBranch || !isTracked) && !pushFailed(call)
+	return (!isBranch || !isTracked || step.run.Fits("push --follow-tags|--tags")) && !pushFailed(call)
 }
 
 // trackedPushes are those that moved a remote-tracking branch during the call.
