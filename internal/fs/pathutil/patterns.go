@@ -96,6 +96,8 @@ func Ignores(disk FS, rules []string, dir, name string) (ignored, matched bool) 
 				// For git, that leaves out the folder itself.
 				pattern += "/*"
 			}
+			// Git takes a brace as it is.
+			pattern = strings.ReplaceAll(pattern, "{", "[{]")
 			fits, _ := doublestar.Match(strings.TrimPrefix(pattern, "/"), strings.Join(parts[:depth], "/"))
 			if fits && (!onlyFolders || depth < len(parts) || isFolder) {
 				ignored, matched = !negated, true
