@@ -58,7 +58,7 @@ var hostingTools = []Program{
 	{Names: "minikube", Destroys: "delete --all", LogsIn: "ssh", Configures: clusterSettings},
 	{Names: "container", Destroys: "delete|rm -a|--all"},
 	{Names: "multipass", Destroys: "delete|rm -a|--all", Guest: &Guest{When: "exec", From: 3}, Options: "d,working-directory="},
-	{Names: "lxc incus pct", Guest: &Guest{When: "exec", From: 3}, Options: "project= env= cwd= user= group= mode="},
+	{Names: "lxc incus pct", Guest: &Guest{When: "exec", From: 3}, Options: "project= env= cwd= user= group= mode= keep-env="},
 	{Names: "kind k3d", Configures: clusterSettings},
 	{Names: "kubectx kubens", Configures: []Settings{{"*", kubeFiles}}, Aims: "*"},
 	{Names: "kustomize", Aims: "build"},

@@ -102,7 +102,7 @@ var utilities = []Program{
 	},
 	{
 		Names: "pssh parallel-ssh pdsh clush", Guest: &Guest{When: always, From: 1, OverSSH: true},
-		Options: "h,hosts= H,host= l,user= p= t= w= g= x= o= O=",
+		Options: "h,hosts= H,host= l,user= p= t= w= g= x= o= O= R= f= u=",
 	},
 	{Names: "tailscale", Guest: &Guest{When: "ssh", From: 3, OverSSH: true}, Options: "socket= i= l= o= p= L= R="},
 	{Names: "ssh-keygen", Configures: sshSettings},
