@@ -46,7 +46,7 @@ func importedFiles(t *testing.T, state string) []string {
 		for _, change := range entry.Changes {
 			if v := change.Before; v.Kind != checkpoint.Folder {
 				text, _ := reader.Text(v, 100)
-				all = append(all, fmt.Sprintf("%s (%s) %s %o %s%s%s", entry.ID, entry.Command, change.Path, v.Mode, text, v.Target, v.Gap))
+				all = append(all, fmt.Sprintf("%s (%s) %s %o %s%s%s", entry.ID, entry.Command, change.Path, v.Mode, text, v.Target, string(v.Gap)))
 			}
 		}
 	}
